@@ -1,0 +1,20 @@
+function(userbench_target_defaults target)
+  target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/harness" "${PROJECT_SOURCE_DIR}")
+  # Leaving members out of a designated initializer is how we ask for their defaults.
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wconversion -Wshadow -Wnon-virtual-dtor -Wno-missing-field-initializers)
+  target_link_libraries(${target} PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
+endfunction()
+
+# userbench_part(NAME [FOLDER DIR] SOURCES ... [USES PART...] [LINKS LIBRARY...]) makes the static
+# library userbench_NAME. Sources are relative to FOLDER.
+function(userbench_part name)
+  cmake_parse_arguments(PARSE_ARGV 1 part "" "FOLDER" "SOURCES;USES;LINKS")
+  if(part_FOLDER)
+    list(TRANSFORM part_SOURCES PREPEND "${part_FOLDER}/")
+  endif()
+  list(TRANSFORM part_USES PREPEND userbench_)
+  add_library(userbench_${name} STATIC ${part_SOURCES})
+  userbench_target_defaults(userbench_${name})
+  target_link_libraries(userbench_${name} PUBLIC ${part_USES} PRIVATE ${part_LINKS})
+endfunction()

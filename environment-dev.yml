@@ -1,0 +1,19 @@
+# What the tests, linters and benchmarks add. It is installed beside environment.yml, not into it,
+# so that setting it up cannot disturb a run in progress.
+name: userbench-dev
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - catch2=3.16.0
+  - python=3.12
+  - pytorch=2.13.0=cpu_mkl*
+  - torchvision=0.28.0=cpu*
+  - pytest=9.1.1
+  - selenium=4
+  - scipy=1.18.1
+  - clang=22.1.0
+  - clang-tools=22.1.0
+  - mypy=1.20.0
+  - ruff=0.16.9
+  - shellcheck=0.11.0

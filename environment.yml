@@ -1,0 +1,18 @@
+# What it takes to build and run userbench.
+name: userbench
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - libtorch=2.13.0=cpu_mkl*
+  - gxx_linux-64=15.3.0
+  - sysroot_linux-64=2.28
+  - cmake=4.4.4
+  - ninja=1.13.2
+  - ccache=4.14
+  - cli11=2.7.2
+  - fmt=12.1.0
+  - indicators=2.3
+  - libboost-headers=1.91.0
+  - nlohmann_json=3.12.0
+  - yaml-cpp=0.8.0

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace userbench {
+
+/// Splits `line` into words by a shell's quoting rules, expanding nothing. Empty when a quote is
+/// left open.
+std::optional<std::vector<std::string>> split_words(std::string_view line);
+
+/// `word` as it must be typed for a shell to pass it on unchanged.
+std::string shell_quote(std::string_view word);
+
+}  // namespace userbench

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace userbench {
+
+std::string_view trim(std::string_view text);
+std::string lowercase(std::string_view text);
+
+/// The trimmed, non-empty parts of `text`.
+std::vector<std::string> split(std::string_view text, char separator);
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+
+/// These take the whole of `text` or nothing, and ignore the locale.
+std::optional<std::int64_t> parse_integer(std::string_view text);
+std::optional<double> parse_number(std::string_view text);
+
+/// The one of `valid` that `given` is a slip for, if any is close enough.
+std::optional<std::string> nearest(std::string_view given, const std::vector<std::string>& valid);
+
+/// "did you mean 'x'?" for that one, or the whole list when there is none.
+std::string suggest(std::string_view given, const std::vector<std::string>& valid);
+
+bool matches_glob(const std::string& pattern, const std::string& text);
+
+/// `text` with control characters replaced, so that a name from a file cannot drive the terminal.
+std::string printable(std::string_view text);
+
+/// The number of UTF-8 code points.
+std::size_t display_width(std::string_view text);
+std::string_view truncate_to_width(std::string_view text, std::size_t width);
+
+/// 64-bit FNV-1a in hexadecimal. Saved results hold these, so the function must never change.
+std::string stable_hash(std::string_view text);
+
+}  // namespace userbench

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace userbench {
+
+/// Three significant digits, and never an exponent: 0.0123, 41.2, 12346.
+std::string format_significant(double value);
+
+/// In the unit that suits `scale_ms`, so that related figures can share one.
+std::string format_duration(double ms, double scale_ms);
+std::string format_duration(double ms);
+
+std::string format_bytes(double bytes);
+
+/// "1 step", "2 steps".
+std::string format_count(std::size_t count, std::string_view noun);
+
+}  // namespace userbench

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/flags.hpp"
+
+// Each command takes the words after its name and returns the exit status.
+namespace userbench::cli {
+
+using Words = std::vector<std::string>;
+
+int run_command(const Words& words);
+int list_command(const Words& words);
+int show_command(const Words& words);
+
+struct Syntax {
+  /// What follows "userbench".
+  std::string usage;
+  std::string description;
+  OptionSpecs options;
+  std::size_t fewest_operands = 0;
+  std::size_t most_operands = 0;
+};
+
+/// Empty when the words asked for help, which has then been printed.
+std::optional<Flags> parse_command(const Syntax& syntax, const Words& words);
+
+OptionSpec json_option();
+
+/// Prints `text`, and writes `json` to where --json says. When that is stdout, it goes there alone.
+void emit(const Options& options, const std::string& text, const std::string& json);
+
+}  // namespace userbench::cli

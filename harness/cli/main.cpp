@@ -1,0 +1,63 @@
+#include <fmt/format.h>
+
+#include <array>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+#include "system/console.hpp"
+
+namespace userbench::cli {
+namespace {
+
+struct CommandEntry {
+  std::string_view name;
+  std::string_view summary;
+  int (*run)(const Words& words);
+};
+
+constexpr auto kCommands = std::to_array<CommandEntry>({
+    {"run", "Measure a suite of cases", run_command},
+    {"list", "List the models and suites that can run", list_command},
+    {"show", "Print a saved result", show_command},
+});
+
+std::string overview() {
+  std::string text =
+      "Benchmark and profile PyTorch models on LibTorch.\n\nUsage: userbench COMMAND "
+      "[flags]\n\nCommands:\n";
+  for (const CommandEntry& command : kCommands)
+    text += fmt::format("  {:<10}{}\n", command.name, command.summary);
+  return text +
+         "\nTry:\n  userbench run cpu --model resnet50 --profile\n  userbench COMMAND --help\n  "
+         "userbench --version\n";
+}
+
+int dispatch(const Words& words) {
+  if (words.empty()) throw InputError("name a command; 'userbench --help' lists them");
+  const std::string& name = words.front();
+  if (name == "--help" || name == "-h" || name == "help") {
+    print_result(overview());
+    return kExitOk;
+  }
+  if (name == "--version") {
+    print_result("userbench " USERBENCH_VERSION "\n");
+    return kExitOk;
+  }
+  std::vector<std::string> names;
+  for (const CommandEntry& command : kCommands) {
+    if (command.name == name) return command.run({words.begin() + 1, words.end()});
+    names.emplace_back(command.name);
+  }
+  if (name.starts_with('-')) names = {"--help", "--version"};
+  throw InputError(fmt::format("unknown command '{}'; {}", name, suggest(name, names)));
+}
+
+}  // namespace
+}  // namespace userbench::cli
+
+int main(int argc, char** argv) try {
+  return userbench::cli::dispatch({argv + 1, argv + argc});
+} catch (const std::exception& error) {
+  return userbench::report_error(error);
+}

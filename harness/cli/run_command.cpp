@@ -1,0 +1,73 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cli/commands.hpp"
+#include "protocol/messages.hpp"
+#include "results/documents.hpp"
+#include "runner/remote_worker.hpp"
+#include "runner/run.hpp"
+#include "system/console.hpp"
+#include "userbenchmark/suite.hpp"
+
+namespace userbench::cli {
+namespace {
+
+std::string suite_menu() {
+  std::string text = "Usage: userbench run SUITE [flags]\n\nSuites:\n";
+  for (const Suite& suite : suites())
+    text += fmt::format("  {:<10}{}\n", suite.name, suite.description);
+  return text + "\n'userbench run SUITE --help' lists a suite's flags.\n";
+}
+
+void print_dry_run(const Plan& plan) {
+  if (plan.destination.json_to_stdout()) {
+    print_result(summary_document(pending_result(plan)));
+    return;
+  }
+  for (const PlannedCase& planned : plan.cases)
+    print_result(fmt::format("{}  # {}\n", planned.command, planned.id));
+}
+
+[[noreturn]] void become_worker(const Plan& plan) {
+  if (std::ranges::any_of(plan.cases,
+                          [](const PlannedCase& planned) { return planned.repeats > 1; })) {
+    throw InputError(
+        "--repeats needs fresh processes, which --in-process rules out; drop one of them");
+  }
+  const Descriptor file = make_memory_file(serialize_plan(plan));
+  replace_process({.arguments = {plan.worker.path, "--run-plan"},
+                   .variables = plan.worker.variables,
+                   .descriptors = {{kRequestDescriptor, file.get()}}});
+}
+
+}  // namespace
+
+int run_command(const Words& words) {
+  if (!words.empty() && (words.front() == "--help" || words.front() == "-h")) {
+    print_result(suite_menu());
+    return kExitOk;
+  }
+  if (words.empty() || words.front().starts_with('-')) {
+    throw InputError("name a suite before the flags, as in 'userbench run cpu --model resnet50'");
+  }
+  const Value name{.text = words.front(), .origin = "run"};
+  const Suite& suite = find_suite(name);
+  const std::optional<Flags> flags =
+      parse_command({fmt::format("run {} [flags]", suite.name), suite.description, suite.options()},
+                    {words.begin() + 1, words.end()});
+  if (!flags) return kExitOk;
+
+  const auto [plan, options] = suite.plan(flags->options);
+  if (options.is_on("dryrun")) {
+    print_dry_run(plan);
+    return kExitOk;
+  }
+  require_worker(plan.worker);
+  if (options.is_on("in_process")) become_worker(plan);
+  return run_plan(plan, [&](const fs::path& log, const CaseDeadline& deadline) {
+    return std::make_unique<RemoteWorker>(plan.worker, log, deadline);
+  });
+}
+
+}  // namespace userbench::cli

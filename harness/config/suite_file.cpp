@@ -1,0 +1,137 @@
+#include "config/suite_file.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "config/flags.hpp"
+#include "config/yaml.hpp"
+
+namespace userbench {
+namespace {
+
+void add_entry(Options& options, const OptionSpec& spec, const YamlNode& entry) {
+  const bool takes_many =
+      spec.kind == OptionSpec::Kind::kList || spec.kind == OptionSpec::Kind::kRepeated;
+  if (takes_many && entry.kind == YamlNode::Kind::kList) {
+    if (entry.children.empty() && spec.kind == OptionSpec::Kind::kList) {
+      entry.value.fail("the list is empty; add a value or remove the key");
+    }
+    for (const YamlNode& item : entry.list()) options.add(spec, item.scalar());
+    options.mark_listed(spec.key);
+  } else if (spec.value_name == "K=V" && entry.kind == YamlNode::Kind::kMap) {
+    for (const YamlNode& pair : entry.map()) {
+      options.add(spec,
+                  {pair.key.text + '=' + pair.scalar().text, pair.value.origin, pair.value.folder});
+    }
+  } else {
+    options.add(spec, entry.scalar());
+  }
+}
+
+/// Reads the maps of one level of the file, which may set the options up to a scope.
+class LevelReader {
+ public:
+  LevelReader(OptionSpecs specs, OptionSpec::Scope widest, Problems& problems)
+      : specs_(std::move(specs)), problems_(&problems) {
+    const auto too_wide = std::ranges::stable_partition(
+        specs_, [&](const OptionSpec& spec) { return spec.scope <= widest; });
+    misplaced_.assign(too_wide.begin(), too_wide.end());
+    specs_.erase(too_wide.begin(), too_wide.end());
+  }
+
+  /// `keys` are the map's other entries, which the caller reads.
+  [[nodiscard]] Options read(const YamlNode& map, std::vector<std::string> keys = {}) const {
+    Options options;
+    for (const OptionSpec& spec : specs_) {
+      keys.push_back(spec.key);
+      if (const YamlNode* entry = map.find(spec.key))
+        problems_->attempt([&] { add_entry(options, spec, *entry); });
+    }
+    for (const OptionSpec& spec : misplaced_) {
+      const YamlNode* entry = map.find(spec.key);
+      if (entry == nullptr) continue;
+      keys.push_back(spec.key);
+      problems_->add(
+          fmt::format("{}: cannot be set here; move it to the {}", entry->value.origin,
+                      spec.scope == OptionSpec::Scope::kRun ? "top of the file" : "command line"));
+    }
+    keys.emplace_back("extra_args");
+    problems_->attempt([&] { map.allow_only(keys); });
+    if (const YamlNode* line = map.find("extra_args")) {
+      problems_->attempt(
+          [&] { options = options.overridden_by(parse_flag_line(specs_, line->scalar())); });
+    }
+    return options;
+  }
+
+ private:
+  OptionSpecs specs_;
+  OptionSpecs misplaced_;
+  Problems* problems_;
+};
+
+std::vector<Options> read_variants(const YamlNode& groups, const LevelReader& reader) {
+  std::vector<Options> variants;
+  for (const YamlNode& group : groups.map()) {
+    const Options shared = reader.read(group, {"subgroup"});
+    if (const YamlNode* subgroups = group.find("subgroup")) {
+      for (const YamlNode& subgroup : subgroups->list())
+        variants.push_back(shared.overridden_by(reader.read(subgroup)));
+    } else {
+      variants.push_back(shared);
+    }
+  }
+  return variants;
+}
+
+}  // namespace
+
+SuiteFile read_suite_file(const fs::path& file, const OptionSpecs& specs, Problems& problems) {
+  const YamlNode root = read_yaml(file);
+  if (root.map().empty())
+    root.value.fail("the file sets nothing; start with a line such as 'model: resnet50'");
+  const LevelReader top(specs, OptionSpec::Scope::kRun, problems);
+  const LevelReader nested(specs, OptionSpec::Scope::kCase, problems);
+
+  SuiteFile suite{.options = top.read(root, {"models", "test_group"})};
+  if (const YamlNode* models = root.find("models")) {
+    if (models->kind != YamlNode::Kind::kMap) {
+      models->value.fail(
+          "expected a model's name and its settings on each line; a plain list goes under 'model'");
+    }
+    for (const YamlNode& model : models->map())
+      suite.models.push_back({model.key, nested.read(model)});
+  }
+  if (const YamlNode* groups = root.find("test_group"))
+    suite.variants = read_variants(*groups, nested);
+  return suite;
+}
+
+fs::path shipped_configs() {
+  return fs::weakly_canonical(program_folder() / "../share/userbench/configs");
+}
+
+fs::path find_suite_file(const Value& name) {
+  const fs::path shipped = shipped_configs();
+  for (const fs::path& path : {name.as_path(), shipped / name.text, shipped / (name.text + ".yaml"),
+                               shipped.parent_path() / name.text}) {
+    std::error_code unreadable;
+    if (fs::exists(path, unreadable) && !fs::is_directory(path, unreadable)) return path;
+  }
+  name.fail(fmt::format("no file '{}', here or in {}; {}", name.text, shipped.string(),
+                        suggest(fs::path(name.text).stem().string(), yaml_names_in(shipped))));
+}
+
+std::vector<std::string> yaml_names_in(const fs::path& folder) {
+  std::vector<std::string> names;
+  std::error_code absent;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, absent)) {
+    if (entry.path().extension() == ".yaml") names.push_back(entry.path().stem());
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+}  // namespace userbench

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "base/json_fwd.hpp"
+#include "protocol/worker.hpp"
+
+// The wire form of Worker's calls: a line of JSON each way. docs/protocol.md describes it.
+namespace userbench {
+
+inline constexpr int kProtocolVersion = 1;
+inline constexpr int kRequestDescriptor = 3;
+inline constexpr int kReplyDescriptor = 4;
+
+void to_json(Json& json, const Description& description);
+/// Throws when the worker speaks another version.
+void from_json(const Json& json, Description& description);
+void to_json(Json& json, const LoadRequest& request);
+void from_json(const Json& json, LoadRequest& request);
+void to_json(Json& json, const Loaded& loaded);
+void from_json(const Json& json, Loaded& loaded);
+void to_json(Json& json, const StepRequest& request);
+void from_json(const Json& json, StepRequest& request);
+void to_json(Json& json, const Stepped& stepped);
+void from_json(const Json& json, Stepped& stepped);
+void to_json(Json& json, const ProfileRequest& request);
+void from_json(const Json& json, ProfileRequest& request);
+
+Json error_reply(const std::exception& error);
+/// Throws what error_reply() was given, if `reply` is one.
+void throw_if_error(const Json& reply);
+
+}  // namespace userbench

@@ -1,0 +1,40 @@
+#include "protocol/serve.hpp"
+
+#include "base/json.hpp"
+#include "protocol/line_reader.hpp"
+#include "protocol/messages.hpp"
+#include "system/files.hpp"
+
+namespace userbench {
+namespace {
+
+/// Null for "quit", which has no reply.
+Json answer(Worker& worker, const std::string& line) {
+  try {
+    const Json request = Json::parse(line);
+    const std::string op = request.at("op");
+    if (op == "describe") return worker.describe();
+    if (op == "load") return worker.load(request);
+    if (op == "step") return worker.step(request);
+    if (op == "profile") return worker.profile(request);
+    if (op != "quit") throw Unsupported("this worker does not know the request '" + op + "'");
+    worker.quit();
+    return nullptr;
+  } catch (const std::exception& error) {
+    return error_reply(error);
+  }
+}
+
+}  // namespace
+
+void serve(Worker& worker, int request_fd, int reply_fd) {
+  LineReader requests(request_fd);
+  while (requests.fill()) {
+    while (const std::optional<std::string> line = requests.take_line()) {
+      const Json reply = answer(worker, *line);
+      if (reply.is_null() || !write_all(reply_fd, dump_line(reply) + '\n')) return;
+    }
+  }
+}
+
+}  // namespace userbench

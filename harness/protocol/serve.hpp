@@ -1,0 +1,10 @@
+#pragma once
+
+#include "protocol/worker.hpp"
+
+namespace userbench {
+
+/// Answers requests with `worker` until told to quit, or until the supervisor is gone.
+void serve(Worker& worker, int request_fd, int reply_fd);
+
+}  // namespace userbench

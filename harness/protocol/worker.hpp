@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "base/fields.hpp"
+#include "profile/profile.hpp"
+
+namespace userbench {
+
+struct Description {
+  int pid = 0;
+  /// The worker's part of a result's `environ`.
+  Fields environment;
+};
+
+struct LoadRequest {
+  std::string suite;
+  Fields settings;
+  /// What to load, as JSON text that only the suite's two halves understand.
+  std::string definition;
+};
+
+struct Loaded {
+  double load_ms = 0;
+  std::optional<std::int64_t> parameters;
+};
+
+struct StepRequest {
+  int count = 1;
+  /// Record these steps' events for profile().
+  bool record = false;
+};
+
+struct Stepped {
+  std::vector<double> steps_ms;
+  /// So far, without what the recorder holds.
+  std::optional<std::int64_t> peak_rss_bytes;
+};
+
+struct ProfileRequest {
+  /// Where to write the trace; empty for none.
+  std::string trace;
+};
+
+/// The case asks for something that this worker cannot do, which is not a failure.
+class Unsupported : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Runs one case's steps and decides nothing. Any exception ends the case.
+class Worker {
+ public:
+  Worker() = default;
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+  virtual ~Worker() = default;
+
+  virtual Description describe() = 0;
+  virtual Loaded load(const LoadRequest& request) = 0;
+  virtual Stepped step(const StepRequest& request) = 0;
+  /// Aggregates the steps recorded since the last call.
+  virtual Profile profile(const ProfileRequest& request) = 0;
+  virtual void quit() = 0;
+};
+
+}  // namespace userbench

@@ -1,0 +1,184 @@
+#include "results/documents.hpp"
+
+#include <fmt/format.h>
+
+#include "base/errors.hpp"
+#include "base/json.hpp"
+
+namespace userbench {
+namespace {
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json environ_json(const Result& result) {
+  Json json = result.environment;
+  if (!result.tags.empty()) json["tags"] = result.tags;
+  return json;
+}
+
+Json values_json(const std::vector<Metric>& metrics) {
+  Json json = Json::object();
+  for (const Metric& metric : metrics) {
+    json[metric.key] = metric.series ? Json(*metric.series) : Json(metric.value);
+  }
+  return json;
+}
+
+Json info_json(const std::vector<Metric>& metrics) {
+  Json json = Json::object();
+  for (const Metric& metric : metrics) {
+    if (!metric.info) continue;
+    json[metric.key] = {{"case", metric.info->case_id},
+                        {"unit", metric.info->unit},
+                        {"better", metric.info->better == Better::kLower ? "lower" : "higher"}};
+  }
+  return json;
+}
+
+Json process_json(const ProcessSamples& process) {
+  return {{"pid", process.pid},
+          {"load_ms", process.load_ms},
+          {"first_step_ms", process.first_step_ms},
+          {"peak_rss_bytes", process.peak_rss_bytes},
+          {"warmup_stop_reason", text_or_null(process.warmup_stop_reason)},
+          {"stop_reason", text_or_null(process.stop_reason)},
+          {"warmup_ms", process.warmup_ms},
+          {"steps_ms", process.steps_ms}};
+}
+
+ProcessSamples parse_process(const Json& json) {
+  ProcessSamples process;
+  read_member(json, "pid", process.pid);
+  read_member(json, "load_ms", process.load_ms);
+  read_member(json, "first_step_ms", process.first_step_ms);
+  read_member(json, "peak_rss_bytes", process.peak_rss_bytes);
+  read_member(json, "warmup_stop_reason", process.warmup_stop_reason);
+  read_member(json, "stop_reason", process.stop_reason);
+  read_member(json, "warmup_ms", process.warmup_ms);
+  read_member(json, "steps_ms", process.steps_ms);
+  return process;
+}
+
+Json case_json(const CaseResult& result) {
+  Json json{{"id", result.id},
+            {"status", to_string(result.status)},
+            {"error", text_or_null(result.error)},
+            {"warnings", result.warnings},
+            {"parameters", result.parameters},
+            {"command", result.command},
+            {"workload", result.workload},
+            {"settings", result.settings},
+            {"processes", Json::array()}};
+  for (const ProcessSamples& process : result.processes)
+    json["processes"].push_back(process_json(process));
+  if (result.profile) json["profile"] = *result.profile;
+  return json;
+}
+
+CaseResult parse_case(const Json& json) {
+  // A status from a later release is at least not a success.
+  CaseResult result{
+      .id = json.at("id"),
+      .status = parse_status(json.at("status").get<std::string>()).value_or(Status::kFailed)};
+  read_member(json, "error", result.error);
+  read_member(json, "warnings", result.warnings);
+  read_member(json, "parameters", result.parameters);
+  read_member(json, "command", result.command);
+  read_member(json, "workload", result.workload);
+  read_member(json, "settings", result.settings);
+  read_member(json, "profile", result.profile);
+  for (const Json& process : json.value("processes", Json::array())) {
+    result.processes.push_back(parse_process(process));
+  }
+  return result;
+}
+
+std::vector<Metric> parse_metrics(const Json& document) {
+  const Json infos = document.value("metric_info", Json::object());
+  std::vector<Metric> metrics;
+  for (const auto& [key, value] : document.at("metrics").items()) {
+    Metric& metric = metrics.emplace_back(Metric{.key = key});
+    if (value.is_array()) {
+      metric.series = value.get<std::vector<double>>();
+    } else {
+      metric.value = value.get<Scalar>();
+    }
+    if (const auto info = infos.find(key); info != infos.end()) {
+      metric.info = {
+          .case_id = info->value("case", ""),
+          .unit = info->value("unit", ""),
+          .better = info->value("better", "") == "higher" ? Better::kHigher : Better::kLower};
+    }
+  }
+  return metrics;
+}
+
+Result parse_result(const Json& document) {
+  Result result{.metrics = parse_metrics(document)};
+  read_member(document, "name", result.name);
+  read_member(document, "run_id", result.run_id);
+  read_member(document, "folder", result.folder);
+  read_member(document, "environ", result.environment);
+  if (result.environment.erase("tags") > 0)
+    read_member(document.at("environ"), "tags", result.tags);
+  const Json view = document.value("view", Json::object());
+  read_member(view, "sort_by", result.view.sort_by);
+  read_member(view, "rows", result.view.rows);
+  for (const Json& entry : document.value("cases", Json::array()))
+    result.cases.push_back(parse_case(entry));
+  return result;
+}
+
+}  // namespace
+
+std::string summary_document(const Result& result) {
+  Json json{{"name", result.name},
+            {"schema_version", kSchemaVersion},
+            {"run_id", result.run_id},
+            {"folder", result.folder},
+            {"environ", environ_json(result)},
+            {"metrics", values_json(result.metrics)},
+            {"metric_info", info_json(result.metrics)},
+            {"view", {{"sort_by", result.view.sort_by}, {"rows", result.view.rows}}},
+            {"cases", Json::array()}};
+  for (const CaseResult& entry : result.cases) json["cases"].push_back(case_json(entry));
+  return dump_document(json);
+}
+
+std::string process_document(const Result& run, const std::vector<Metric>& metrics) {
+  return dump_document({{"name", run.name},
+                        {"schema_version", kSchemaVersion},
+                        {"environ", environ_json(run)},
+                        {"metrics", values_json(metrics)}});
+}
+
+std::string profile_document(const Profile& profile) {
+  Json json{{"schema_version", kSchemaVersion}};
+  json.update(profile);
+  return dump_document(json);
+}
+
+Result parse_summary(const Json& document, const std::string& source) {
+  if (!document.contains("metrics") || !document.at("metrics").is_object()) {
+    throw InputError(
+        fmt::format("{}: not a result, as it has no \"metrics\"; a run's summary is "
+                    "results/<suite>/metrics-<time>.json",
+                    source));
+  }
+  try {
+    if (const int version = document.value("schema_version", 0); version > kSchemaVersion) {
+      throw InputError(
+          fmt::format("{}: has schema version {}, and this userbench reads up to {}; upgrade it",
+                      source, version, kSchemaVersion));
+    }
+    return parse_result(document);
+  } catch (const Json::exception& error) {
+    throw InputError(fmt::format("{}: damaged result: {}", source, describe_json_error(error)));
+  }
+}
+
+Result read_summary(const fs::path& path) {
+  return parse_summary(parse_json(read_file(path), path.string()), path.string());
+}
+
+}  // namespace userbench

@@ -1,0 +1,135 @@
+#include "results/render.hpp"
+
+#include <fmt/format.h>
+
+#include "base/ranges.hpp"
+#include "base/text.hpp"
+#include "base/text_table.hpp"
+#include "base/units.hpp"
+#include "results/metrics.hpp"
+#include "stats/order.hpp"
+#include "system/console.hpp"
+
+namespace userbench {
+namespace {
+
+constexpr auto kLeft = TextTable::Align::kLeft;
+
+std::string heading(const Result& result) {
+  std::vector<std::string> parts{result.name};
+  if (const auto version = field<std::string>(result.environment, "pytorch_version")) {
+    parts.push_back("PyTorch " + *version);
+  }
+  for (const char* key : {"cpu_model", "timestamp"}) {
+    if (const auto value = field<std::string>(result.environment, key)) parts.push_back(*value);
+  }
+  return printable(join(parts, ", ")) + '\n';
+}
+
+std::string setting_cell(const CaseResult& entry, const char* key) {
+  const auto found = entry.settings.find(key);
+  return found == entry.settings.end() ? "" : to_text(found->second);
+}
+
+/// Load and first-step times are shown only when they were asked for.
+std::string requested_cell(const Result& result, const CaseResult& entry, std::string_view suffix) {
+  const std::string key = fmt::format("{}_{}", entry.id, suffix);
+  for (const Metric& metric : result.metrics) {
+    const double* ms = std::get_if<double>(&metric.value);
+    if (metric.key == key && ms != nullptr) return format_duration(*ms);
+  }
+  return "";
+}
+
+std::vector<std::string> case_row(const Result& result, const CaseResult& entry) {
+  std::vector<std::string> row{entry.id, setting_cell(entry, "batch_size"),
+                               setting_cell(entry, "threads")};
+  const std::optional<double> latency = case_figure(entry, metric_kind("latencies"));
+  if (entry.status != Status::kOk || !latency) {
+    row.insert(row.end(), {"", std::string(to_string(entry.status))});
+    return row;
+  }
+  const std::vector<double> steps = entry.steps_ms();
+  const auto percentile_cell = [&](int percentile) -> std::string {
+    if (steps.size() < samples_for_percentile(percentile)) return "";
+    return format_duration(quantile(steps, percentile / 100.0), *latency);
+  };
+  constexpr std::size_t kStepsForQuartiles = 4;
+  const std::optional<double> throughput = case_figure(entry, metric_kind("throughputs"));
+  const std::optional<double> gigabytes = case_figure(entry, metric_kind("cpu_peak_mem"));
+  row.insert(
+      row.end(),
+      {fmt::to_string(steps.size()), format_duration(*latency),
+       steps.size() < kStepsForQuartiles ? ""
+                                         : fmt::format("{:.1f}%", 100 * relative_spread(steps)),
+       percentile_cell(90), percentile_cell(95), percentile_cell(99),
+       throughput ? format_significant(*throughput) : "",
+       gigabytes ? format_bytes(*gigabytes * 1e9) : "", requested_cell(result, entry, "load"),
+       requested_cell(result, entry, "first_step"), entry.processes.back().stop_reason});
+  return row;
+}
+
+std::string render_cases(const Result& result) {
+  TextTable table({{"Case", kLeft},
+                   {"Batch"},
+                   {"Threads"},
+                   {"Steps"},
+                   {"Median"},
+                   {"IQR"},
+                   {"p90"},
+                   {"p95"},
+                   {"p99"},
+                   {"Samples/s"},
+                   {"Peak memory"},
+                   {"Load"},
+                   {"First step"},
+                   {"Stop", kLeft}});
+  std::string reasons;
+  for (const CaseResult& entry : result.cases) {
+    table.add_row(case_row(result, entry));
+    if (entry.error.empty()) continue;
+    reasons += printable(fmt::format("{}: {}: {}", entry.id, to_string(entry.status),
+                                     join(split(entry.error, '\n'), " "))) +
+               '\n';
+  }
+  return table.render() + (reasons.empty() ? "" : '\n' + reasons);
+}
+
+/// For TorchBench's files, which have nothing else.
+std::string render_metrics(const Result& result) {
+  TextTable table({{"Metric", kLeft}, {"Value"}});
+  for (const Metric& metric : result.metrics) {
+    if (metric.series) {
+      table.add_row({metric.key, format_count(metric.series->size(), "value")});
+    } else if (const double* number = std::get_if<double>(&metric.value)) {
+      table.add_row({metric.key, format_significant(*number)});
+    } else {
+      table.add_row({metric.key, to_text(metric.value)});
+    }
+  }
+  return result.metrics.empty() ? "No metrics.\n" : table.render();
+}
+
+}  // namespace
+
+std::string render_result(const Result& result) {
+  std::string text;
+  for (const CaseResult& entry : result.cases) {
+    if (!entry.profile) continue;
+    text += fmt::format("Profile of {}, step{} {}\n{}\n", printable(entry.id),
+                        entry.profile->steps.size() == 1 ? "" : "s",
+                        format_ranges(entry.profile->steps),
+                        render_profile(*entry.profile, result.view));
+  }
+  return text + heading(result) +
+         (result.cases.empty() ? render_metrics(result) : render_cases(result));
+}
+
+void print_warnings(const Result& result) {
+  for (const CaseResult& entry : result.cases) {
+    for (const std::string& warning : entry.warnings)
+      print_warning(fmt::format("{}: {}", entry.id, warning));
+  }
+}
+
+}  // namespace userbench

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/fields.hpp"
+#include "profile/profile.hpp"
+#include "profile/table.hpp"
+
+namespace userbench {
+
+enum class Status : std::uint8_t { kPending, kOk, kFailed, kTimeout, kUnsupported, kInterrupted };
+
+std::string_view to_string(Status status);
+std::optional<Status> parse_status(std::string_view text);
+
+/// What one worker process measured. Profiled steps are in neither list.
+struct ProcessSamples {
+  int pid = 0;
+  std::optional<double> load_ms;
+  /// Unknown when the first step was profiled.
+  std::optional<double> first_step_ms;
+  std::vector<double> warmup_ms;
+  std::vector<double> steps_ms;
+  std::optional<std::int64_t> peak_rss_bytes;
+  /// Why each phase ended; empty if it was cut short.
+  std::string warmup_stop_reason;
+  std::string stop_reason;
+};
+
+struct CaseResult {
+  std::string id;
+  Status status = Status::kPending;
+  std::string error;
+  std::vector<std::string> warnings;
+  std::optional<std::int64_t> parameters;
+  std::string command;
+  std::string workload;
+  Fields settings;
+  std::vector<ProcessSamples> processes;
+  std::optional<Profile> profile;
+
+  /// The timed steps of all its processes.
+  [[nodiscard]] std::vector<double> steps_ms() const;
+};
+
+enum class Better : std::uint8_t { kLower, kHigher };
+
+struct MetricInfo {
+  std::string case_id;
+  std::string unit;
+  Better better = Better::kLower;
+};
+
+/// One entry of a summary's flat `metrics`.
+struct Metric {
+  std::string key;
+  /// A number, unless another tool wrote a word or null in its place.
+  Scalar value;
+  /// In place of `value`, for a key that holds every step.
+  std::optional<std::vector<double>> series;
+  std::optional<MetricInfo> info;
+};
+
+/// One run of one suite.
+struct Result {
+  std::string name;
+  std::string run_id;
+  /// The run's folder, relative to the summary.
+  std::string folder;
+  Fields environment;
+  Fields tags;
+  std::vector<Metric> metrics;
+  std::vector<CaseResult> cases;
+  /// How profiles were printed.
+  TableView view;
+
+  /// Whether some case ran and none failed or was left out.
+  [[nodiscard]] bool succeeded() const;
+};
+
+}  // namespace userbench

@@ -1,0 +1,49 @@
+#include "runner/case_stop.hpp"
+
+#include <fmt/format.h>
+
+#include "protocol/worker.hpp"
+
+namespace userbench {
+namespace {
+
+constexpr std::chrono::minutes kLongestSilence{10};
+
+}  // namespace
+
+CaseDeadline::CaseDeadline(std::optional<double> timeout_s, Clock::time_point start)
+    : timeout_s_(timeout_s), start_(start) {}
+
+Clock::time_point CaseDeadline::limit(Clock::time_point waiting_since) const {
+  if (!timeout_s_) return waiting_since + kLongestSilence;
+  return start_ + std::chrono::ceil<Clock::duration>(std::chrono::duration<double>(*timeout_s_));
+}
+
+void CaseDeadline::check(Clock::time_point waiting_since, Clock::time_point now) const {
+  if (const std::optional<int> signal = stop_signal()) {
+    throw CaseStop(Status::kInterrupted, "stopped by " + signal_name(*signal));
+  }
+  if (now < limit(waiting_since)) return;
+  throw CaseStop(
+      Status::kTimeout,
+      timeout_s_
+          ? fmt::format("not finished after {} s; raise --timeout, or lower -b or --niter",
+                        *timeout_s_)
+          : fmt::format("no progress for {} minutes; if a step takes that long, set --timeout",
+                        kLongestSilence.count()));
+}
+
+Outcome outcome_of(const std::function<void()>& work) {
+  try {
+    work();
+    return {};
+  } catch (const CaseStop& stop) {
+    return {stop.status(), stop.what()};
+  } catch (const Unsupported& error) {
+    return {Status::kUnsupported, error.what()};
+  } catch (const std::exception& error) {
+    return {Status::kFailed, error.what()};
+  }
+}
+
+}  // namespace userbench

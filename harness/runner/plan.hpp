@@ -1,0 +1,63 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "protocol/worker.hpp"
+#include "results/metrics.hpp"
+#include "results/run_store.hpp"
+#include "system/process.hpp"
+
+namespace userbench {
+
+/// How many steps a process runs. A count that is absent is found by measuring.
+struct Pacing {
+  std::optional<int> warmup_steps;
+  std::optional<int> timed_steps;
+  /// Step time for the whole case, shared by its processes.
+  double budget_s = 10;
+};
+
+struct Profiling {
+  bool enabled = false;
+  /// Sorted indexes from the process's first step; empty for a few after the timed ones.
+  std::vector<int> steps;
+  bool trace = true;
+};
+
+struct PlannedCase {
+  std::string id;
+  std::string command;
+  std::string workload;
+  LoadRequest load;
+  Pacing pacing;
+  Profiling profiling;
+  MetricChoice metrics;
+  /// Processes, one after the other.
+  int repeats = 1;
+  std::optional<double> timeout_s;
+};
+
+struct WorkerProgram {
+  std::string path;
+  Variables variables;
+};
+
+/// Everything that a run will do, checked and fixed before it starts.
+struct Plan {
+  std::string suite;
+  std::vector<PlannedCase> cases;
+  WorkerProgram worker;
+  Destination destination;
+  /// Entries of `environ` that the user set.
+  Fields labels;
+  Fields tags;
+  TableView view;
+};
+
+/// For handing a plan to a worker that will run it in its own process.
+std::string serialize_plan(const Plan& plan);
+Plan parse_plan(const std::string& text);
+
+}  // namespace userbench

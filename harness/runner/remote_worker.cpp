@@ -1,0 +1,133 @@
+#include "runner/remote_worker.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <fstream>
+
+#include "base/errors.hpp"
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "protocol/messages.hpp"
+#include "system/memory.hpp"
+
+namespace userbench {
+namespace {
+
+/// Time to free a large model, or for a tool such as Valgrind to write its report.
+constexpr std::chrono::seconds kTimeToExit{10};
+
+ChildProcess start(const WorkerProgram& program, const fs::path& log, const Pipe& requests,
+                   const Pipe& replies) {
+  const Descriptor output = open_for_append(log);
+  return ChildProcess({.arguments = {program.path, "--serve"},
+                       .variables = program.variables,
+                       .descriptors = {{STDOUT_FILENO, output.get()},
+                                       {STDERR_FILENO, output.get()},
+                                       {kRequestDescriptor, requests.read_end.get()},
+                                       {kReplyDescriptor, replies.write_end.get()}}});
+}
+
+std::string last_line_of(const fs::path& log) {
+  constexpr std::streamoff kTailBytes = 300;
+  std::ifstream file(log, std::ios::ate);
+  file.seekg(std::max<std::streamoff>(0, file.tellg() - kTailBytes));
+  const std::vector<std::string> lines =
+      split(std::string(std::istreambuf_iterator(file), {}), '\n');
+  return lines.empty() ? "" : lines.back();
+}
+
+}  // namespace
+
+RemoteWorker::RemoteWorker(const WorkerProgram& program, fs::path log, CaseDeadline deadline)
+    : log_(std::move(log)),
+      deadline_(deadline),
+      oom_kills_before_(oom_kill_count()),
+      process_(start(program, log_, requests_, replies_)) {
+  requests_.read_end = {};
+  replies_.write_end = {};
+}
+
+template <class Reply>
+Reply RemoteWorker::call(const Json& request) {
+  if (!write_all(requests_.write_end.get(), dump_line(request) + '\n')) throw_cause_of_death();
+  const Json reply = parse_json(receive_line(), "the worker's reply");
+  try {
+    throw_if_error(reply);
+    return reply.get<Reply>();
+  } catch (const Json::exception& error) {
+    throw std::runtime_error(fmt::format("the worker's reply to '{}' breaks the protocol: {}",
+                                         request.value("op", ""), describe_json_error(error)));
+  }
+}
+
+Description RemoteWorker::describe() {
+  return call<Description>({{"op", "describe"}, {"protocol", kProtocolVersion}});
+}
+
+Loaded RemoteWorker::load(const LoadRequest& request) { return call<Loaded>(request); }
+
+Stepped RemoteWorker::step(const StepRequest& request) {
+  auto stepped = call<Stepped>(request);
+  if (std::ssize(stepped.steps_ms) != request.count ||
+      std::ranges::any_of(stepped.steps_ms, [](double ms) { return ms <= 0; })) {
+    throw std::runtime_error(
+        fmt::format("the worker's reply to 'step' breaks the protocol: expected {} times above 0",
+                    request.count));
+  }
+  return stepped;
+}
+
+Profile RemoteWorker::profile(const ProfileRequest& request) { return call<Profile>(request); }
+
+void RemoteWorker::quit() {
+  write_all(requests_.write_end.get(), dump_line({{"op", "quit"}}) + '\n');
+  requests_.write_end = {};
+  process_.finish(Clock::now() + kTimeToExit);
+}
+
+std::string RemoteWorker::receive_line() {
+  const Clock::time_point since = Clock::now();
+  while (true) {
+    if (std::optional<std::string> line = reader_.take_line()) return std::move(*line);
+    if (!wait_readable(replies_.read_end.get(), process_.pid(), deadline_.limit(since))) {
+      deadline_.check(since);
+      throw_cause_of_death();
+    }
+    if (!reader_.fill()) throw_cause_of_death();
+  }
+}
+
+void RemoteWorker::throw_cause_of_death() {
+  const ExitStatus status = process_.finish(Clock::now() + kTimeToExit);
+  // A scheduler that stops a job signals the worker too, and that is no crash.
+  deadline_.check(Clock::now());
+  std::string reason = explain_exit(status, oom_kill_count() != oom_kills_before_);
+  if (const std::string last = last_line_of(log_); !last.empty()) {
+    reason += fmt::format("; {} ends with: {}", log_.string(), last);
+  }
+  throw std::runtime_error(reason);
+}
+
+void require_worker(const WorkerProgram& program) {
+  if (is_executable(program.path)) return;
+  throw InputError(fmt::format("{} is missing; build with LibTorch, or name a worker with --worker",
+                               program.path));
+}
+
+std::string explain_exit(ExitStatus status, bool out_of_memory) {
+  if (status.signal == 0)
+    return fmt::format("the worker exited with status {} before it had finished", status.code);
+  if (status.signal != SIGKILL) {
+    return fmt::format(
+        "the worker died of {} (to debug it, run the case under gdb with --in-process)",
+        signal_name(status.signal));
+  }
+  return out_of_memory
+             ? "the worker ran out of memory and the kernel killed it; lower the batch size with -b"
+             : "the worker was killed by SIGKILL; if memory ran out, lower the batch size with -b";
+}
+
+}  // namespace userbench

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/json_fwd.hpp"
+#include "protocol/line_reader.hpp"
+#include "protocol/worker.hpp"
+#include "runner/case_stop.hpp"
+#include "runner/plan.hpp"
+#include "system/process.hpp"
+
+namespace userbench {
+
+/// A worker in a process of its own, which ends with this object. A crash, a timeout or a stop
+/// signal during a call is an exception that gives the reason.
+class RemoteWorker : public Worker {
+ public:
+  /// The process's output is appended to `log`.
+  RemoteWorker(const WorkerProgram& program, fs::path log, CaseDeadline deadline);
+
+  Description describe() override;
+  Loaded load(const LoadRequest& request) override;
+  Stepped step(const StepRequest& request) override;
+  Profile profile(const ProfileRequest& request) override;
+  void quit() override;
+
+ private:
+  template <class Reply>
+  Reply call(const Json& request);
+  std::string receive_line();
+  [[noreturn]] void throw_cause_of_death();
+
+  fs::path log_;
+  CaseDeadline deadline_;
+  std::optional<std::int64_t> oom_kills_before_;
+  Pipe requests_ = make_pipe();
+  Pipe replies_ = make_pipe();
+  LineReader reader_{replies_.read_end.get()};
+  ChildProcess process_;
+};
+
+/// Throws an InputError when there is no such program, as in a build without LibTorch.
+void require_worker(const WorkerProgram& program);
+
+/// Why a worker ended, and what to try. `out_of_memory` says whether the kernel killed any process
+/// for want of memory while it lived.
+std::string explain_exit(ExitStatus status, bool out_of_memory);
+
+}  // namespace userbench

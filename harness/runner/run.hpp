@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "protocol/worker.hpp"
+#include "runner/case_stop.hpp"
+#include "runner/plan.hpp"
+
+namespace userbench {
+
+/// Makes a fresh worker whose output goes to `log`.
+using WorkerFactory =
+    std::function<std::unique_ptr<Worker>(const fs::path& log, const CaseDeadline& deadline)>;
+
+/// Measures every case, saving as it goes, then prints the result. Returns the exit status.
+int run_plan(const Plan& plan, const WorkerFactory& make_worker);
+
+/// The result of `plan` before anything has run.
+Result pending_result(const Plan& plan);
+
+}  // namespace userbench

@@ -1,0 +1,229 @@
+#include "runner/run_options.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/ranges.hpp"
+#include "base/shell.hpp"
+#include "base/text.hpp"
+#include "system/machine.hpp"
+
+namespace userbench {
+namespace {
+
+constexpr int kMostSteps = 10'000'000;
+constexpr int kMostRepeats = 1000;
+
+MetricChoice default_metrics() { return {.kinds = {"latencies", "throughputs", "cpu_peak_mem"}}; }
+
+MetricChoice read_metrics(const Options& options) {
+  std::vector<std::string> known;
+  for (const MetricKind& kind : metric_kinds()) known.emplace_back(kind.option);
+  MetricChoice choice;
+  for (const Value& value : options.all("metrics")) {
+    const std::string kind = value.as_choice("metric", known);
+    if (std::ranges::count(choice.kinds, kind) == 0) choice.kinds.push_back(kind);
+  }
+  if (choice.kinds.empty()) choice = default_metrics();
+  choice.per_step = options.is_on("output_iter_metrics");
+  return choice;
+}
+
+Profiling read_profiling(const Options& options) {
+  std::set<int> steps;
+  for (const Value& value : options.all("profile_iters")) {
+    const auto range = parse_ranges(value.text, kMostSteps);
+    if (!range)
+      value.fail(fmt::format("expected step indexes such as 0,5-7, up to {}, not '{}'", kMostSteps,
+                             value.text));
+    steps.insert(range->begin(), range->end());
+  }
+  return {.enabled = options.find("profile") != nullptr ? options.is_on("profile") : !steps.empty(),
+          .steps = {steps.begin(), steps.end()},
+          .trace = !options.is_on("no_trace")};
+}
+
+WorkerProgram read_worker(const Options& options) {
+  WorkerProgram worker{.path = program_folder() / "userbench-worker"};
+  if (const Value* path = options.find("worker")) {
+    worker.path = fs::absolute(path->as_path());
+    if (!is_executable(worker.path))
+      path->fail(fmt::format("'{}' is not an executable file", path->text));
+  }
+  for (const Value& assignment : options.all("env")) {
+    auto [name, value] = assignment.as_assignment();
+    worker.variables[name] = std::move(value);
+  }
+  return worker;
+}
+
+bool matches_any(const std::vector<Value>& patterns, const std::string& id) {
+  return std::ranges::any_of(patterns,
+                             [&](const Value& pattern) { return matches_glob(pattern.text, id); });
+}
+
+}  // namespace
+
+OptionSpecs view_options() {
+  using enum OptionSpec::Kind;
+  using enum OptionSpec::Scope;
+  return {
+      {"sort_by", 0, kSingle, kRun, "KEY", "One of " + join(sort_keys(), ", "), "Profiling"},
+      {"rows", 0, kSingle, kRun, "N", "Rows to print; -1 is all (default: 15)", "Profiling"},
+  };
+}
+
+TableView read_view(const Options& options, TableView view) {
+  if (const Value* key = options.find("sort_by"))
+    view.sort_by = key->as_choice("sort key", sort_keys());
+  if (const Value* rows = options.find("rows")) view.rows = rows->as_integer(kAllRows);
+  return view;
+}
+
+OptionSpecs common_run_options() {
+  using enum OptionSpec::Kind;
+  using enum OptionSpec::Scope;
+  OptionSpecs specs{
+      {"config", 'c', kSingle, kCommandLine, "FILE",
+       "A suite YAML, here or in configs/; flags override it", "Cases"},
+      {"filter", 0, kRepeated, kRun, "GLOB", "Run only the cases whose id matches", "Cases"},
+      {"skip", 0, kRepeated, kRun, "GLOB", "Leave out the cases whose id matches", "Cases"},
+      {"dryrun", 0, kSwitch, kRun, "", "Print each case's command; run and write nothing", "Cases"},
+
+      {"nwarmup", 0, kSingle, kCase, "N", "Warm-up steps (default: until step times settle)",
+       "Measuring"},
+      {"niter", 0, kSingle, kCase, "N", "Timed steps (default: until the median is tight)",
+       "Measuring"},
+      {"budget", 0, kSingle, kCase, "SECONDS", "Step time for a case without --niter (default: 10)",
+       "Measuring"},
+      {"repeats", 0, kSingle, kCase, "N", "Fresh processes for each case; the first is profiled",
+       "Measuring"},
+      {"timeout", 0, kSingle, kCase, "SECONDS",
+       "Limit for each case (default: 10 minutes without progress)", "Measuring"},
+      {"metrics", 0, kList, kCase, "LIST",
+       "Of latencies, throughputs, cpu_peak_mem (the default three), p95, p99, load, first_step",
+       "Measuring"},
+      {"output_iter_metrics", 0, kSwitch, kCase, "", "Also list every step among the flat metrics",
+       "Measuring"},
+
+      {"profile", 0, kSwitch, kCase, "", "Profile three steps after the timed ones", "Profiling"},
+      {"profile_iters", 0, kList, kCase, "0,5-7", "Profile these steps instead, counted from 0",
+       "Profiling"},
+      {"no_trace", 0, kSwitch, kCase, "", "Write the tables but no trace", "Profiling"},
+
+      {"results", 0, kSingle, kRun, "DIR", "Root of the results tree (default: results)",
+       "Results"},
+      {"output", 'o', kSingle, kRun, "DIR", "The run's folder instead; the summary goes beside it",
+       "Results"},
+      {"json", 0, kSingle, kRun, "FILE", "Also write the summary there; - is stdout", "Results"},
+      {"machine", 0, kSingle, kRun, "NAME", "The machine's name (default: a hardware fingerprint)",
+       "Results"},
+      {"commit", 0, kSingle, kRun, "SHA", "The commit measured (default: the current repository's)",
+       "Results"},
+      {"branch", 0, kSingle, kRun, "NAME", "Its branch (default: the current repository's)",
+       "Results"},
+      {"tag", 0, kRepeated, kRun, "K=V", "A label to save with the result", "Results"},
+
+      {"worker", 0, kSingle, kRun, "PATH", "Another build of userbench-worker", "Worker"},
+      {"env", 0, kRepeated, kRun, "K=V", "A variable for the worker's environment", "Worker"},
+      {"in_process", 0, kSwitch, kRun, "",
+       "Run everything in one process, for gdb, perf and sanitizers", "Worker"},
+  };
+  std::ranges::copy(view_options(), std::back_inserter(specs));
+  return specs;
+}
+
+Plan read_run_options(const Options& options, Problems& problems) {
+  Plan plan;
+  problems.attempt([&] { plan.worker = read_worker(options); });
+  problems.attempt([&] { plan.view = read_view(options); });
+  if (const auto root = options.text("results")) plan.destination.root = *root;
+  plan.destination.run_folder = options.text("output").value_or("");
+  plan.destination.json = options.text("json").value_or("");
+  for (const char* key : {"machine", "commit", "branch"}) {
+    if (const auto label = options.text(key)) plan.labels[key] = *label;
+  }
+  for (const Value& tag : options.all("tag")) {
+    problems.attempt([&] {
+      auto [key, value] = tag.as_assignment();
+      plan.tags[key] = std::move(value);
+    });
+  }
+  return plan;
+}
+
+PlannedCase read_case_options(const Options& options, Problems& problems) {
+  PlannedCase planned;
+  problems.attempt(
+      [&] { planned.pacing.warmup_steps = options.integer("nwarmup", 0, kMostSteps); });
+  problems.attempt([&] { planned.pacing.timed_steps = options.integer("niter", 1, kMostSteps); });
+  problems.attempt(
+      [&] { planned.repeats = options.integer("repeats", 1, kMostRepeats).value_or(1); });
+  problems.attempt([&] { planned.profiling = read_profiling(options); });
+  problems.attempt([&] { planned.metrics = read_metrics(options); });
+  if (const Value* budget = options.find("budget")) {
+    problems.attempt([&] { planned.pacing.budget_s = budget->as_seconds(); });
+  }
+  if (const Value* timeout = options.find("timeout")) {
+    problems.attempt([&] { planned.timeout_s = timeout->as_seconds(); });
+  }
+  return planned;
+}
+
+std::string reproducing_flags(const PlannedCase& planned, const Options& options) {
+  std::string flags;
+  const auto add = [&](std::string_view flag, const auto& value) {
+    flags += fmt::format(" {} {}", flag, shell_quote(fmt::to_string(value)));
+  };
+  if (planned.pacing.warmup_steps) add("--nwarmup", *planned.pacing.warmup_steps);
+  if (planned.pacing.timed_steps) add("--niter", *planned.pacing.timed_steps);
+  if (planned.pacing.budget_s != Pacing{}.budget_s) add("--budget", planned.pacing.budget_s);
+  if (planned.repeats != 1) add("--repeats", planned.repeats);
+  if (planned.timeout_s) add("--timeout", *planned.timeout_s);
+  if (planned.metrics.kinds != default_metrics().kinds)
+    add("--metrics", join(planned.metrics.kinds, ","));
+  if (planned.metrics.per_step) flags += " --output-iter-metrics";
+  if (planned.profiling.enabled) {
+    flags += " --profile";
+    if (!planned.profiling.steps.empty())
+      add("--profile-iters", format_ranges(planned.profiling.steps));
+    if (!planned.profiling.trace) flags += " --no-trace";
+  }
+  if (const Value* worker = options.find("worker")) add("--worker", worker->as_path().string());
+  for (const Value& assignment : options.all("env")) {
+    const std::string name = assignment.text.substr(0, assignment.text.find('='));
+    if (is_tuning_variable(name)) {
+      add("--env", assignment.text);
+    } else {  // it may be a secret, so it is left for the shell to fill in
+      flags += fmt::format(R"sh( --env {0}="$(printenv {0})")sh", shell_quote(name));
+    }
+  }
+  return options.is_on("in_process") ? flags + " --in-process" : flags;
+}
+
+void select_cases(std::vector<PlannedCase>& cases, const Options& options) {
+  std::vector<std::string> ids;
+  std::set<std::string> seen;
+  for (const PlannedCase& planned : cases) {
+    if (!seen.insert(planned.id).second) {
+      throw InputError(
+          fmt::format("two cases have the id '{}'; remove the repeated value, or rename one model",
+                      planned.id));
+    }
+    ids.push_back(planned.id);
+  }
+  const std::vector<Value> wanted = options.all("filter");
+  const std::vector<Value> skipped = options.all("skip");
+  std::erase_if(cases, [&](const PlannedCase& planned) {
+    return (!wanted.empty() && !matches_any(wanted, planned.id)) ||
+           matches_any(skipped, planned.id);
+  });
+  if (cases.empty()) {
+    throw InputError("--filter and --skip leave no case to run; a pattern must match a whole id: " +
+                     join(ids, ", "));
+  }
+}
+
+}  // namespace userbench

@@ -1,0 +1,67 @@
+#include "runner/warnings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/ranges.hpp"
+#include "stats/order.hpp"
+
+namespace userbench {
+namespace {
+
+/// The spread at which torch.utils.benchmark also starts to warn.
+constexpr double kNoisySpread = 0.1;
+constexpr std::size_t kFewestToJudgeSpread = 5;
+
+std::optional<double> available_cpus(const Fields& environment) {
+  const auto cpus =
+      parse_ranges(field<std::string>(environment, "allowed_cpus").value_or(""), 1 << 16);
+  if (!cpus) return std::nullopt;
+  const auto count = static_cast<double>(cpus->size());
+  return std::min(count, field<double>(environment, "cpu_quota").value_or(count));
+}
+
+}  // namespace
+
+std::vector<std::string> find_warnings(const PlannedCase& planned, const CaseResult& result,
+                                       const Fields& environment) {
+  std::vector<std::string> warnings;
+  const std::vector<double> steps = result.steps_ms();
+  if (steps.size() >= kFewestToJudgeSpread && relative_spread(steps) > kNoisySpread) {
+    warnings.push_back(
+        fmt::format("steps vary widely (IQR {:.0f}% of the median, above {:.0f}%); stop other "
+                    "programs, or raise {}",
+                    100 * relative_spread(steps), 100 * kNoisySpread,
+                    planned.pacing.timed_steps ? "--niter" : "--budget"));
+  }
+  const std::size_t wanted = steps_wanted_for(planned.metrics);
+  if (const std::size_t had = result.processes.front().steps_ms.size(); had < wanted) {
+    warnings.push_back(fmt::format(
+        "too few steps ({}) to trust the tail percentiles; try --niter {}", had, wanted));
+  }
+  if (std::ranges::count(planned.metrics.kinds, "first_step") > 0 &&
+      !result.processes.front().first_step_ms) {
+    warnings.emplace_back(
+        "first_step is not written, as that step was profiled; take 0 out of --profile-iters");
+  }
+  const auto threads = field<std::int64_t>(result.settings, "threads").value_or(1);
+  if (const auto cpus = available_cpus(environment);
+      cpus && threads > 1 && static_cast<double>(threads) > *cpus) {
+    warnings.push_back(fmt::format(
+        "{} threads share {} CPUs, so they wait for each other; lower --threads", threads, *cpus));
+  }
+  if (field<std::string>(environment, "pytorch_build_type") == "Debug") {
+    warnings.emplace_back("LibTorch is a debug build, so these times say little about a release");
+  }
+  return warnings;
+}
+
+std::size_t steps_wanted_for(const MetricChoice& choice) {
+  int highest = 0;
+  for (const std::string& option : choice.kinds)
+    highest = std::max(highest, metric_kind(option).percentile);
+  return samples_for_percentile(highest);
+}
+
+}  // namespace userbench

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+
+namespace userbench {
+
+struct Interval {
+  double low = 0;
+  double high = 0;
+};
+
+// All of these give NaN for no samples.
+
+double mean(std::span<const double> samples);
+double median(std::span<const double> samples);
+
+/// Interpolates linearly between neighbours, as NumPy does. `fraction` is from 0 to 1.
+double quantile(std::span<const double> samples, double fraction);
+
+/// The interquartile range as a fraction of the median.
+double relative_spread(std::span<const double> samples);
+
+/// A 95% interval for the median of independent samples of any distribution. There is none for
+/// fewer than six.
+std::optional<Interval> median_interval(std::span<const double> samples);
+
+/// The fewest samples of which one is expected beyond the percentile.
+constexpr std::size_t samples_for_percentile(int percentile) {
+  return static_cast<std::size_t>(100 / (100 - percentile));
+}
+
+}  // namespace userbench

@@ -1,0 +1,47 @@
+#include "system/console.hpp"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "system/files.hpp"
+
+namespace userbench {
+namespace {
+
+int results_descriptor = STDOUT_FILENO;
+
+}  // namespace
+
+void print_result(std::string_view text) {
+  // EIO is a terminal that has hung up.
+  if (!write_all(results_descriptor, text) && errno != EPIPE && errno != EIO) {
+    throw InputError("cannot write to stdout: " + errno_text());
+  }
+}
+
+void print_note(std::string_view line) { write_all(STDERR_FILENO, printable(line) + '\n'); }
+
+void print_warning(std::string_view line) { print_note("warning: " + std::string(line)); }
+
+void reserve_stdout_for_results() {
+  results_descriptor = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+  dup2(STDERR_FILENO, STDOUT_FILENO);
+}
+
+std::optional<std::size_t> interactive_width() {
+  const char* kind = std::getenv("TERM");
+  winsize size{};
+  if ((kind != nullptr && std::string_view(kind) == "dumb") ||
+      ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0) {
+    return std::nullopt;
+  }
+  return size.ws_col > 0 ? size.ws_col : 80;
+}
+
+}  // namespace userbench

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string_view>
+
+namespace userbench {
+
+/// Results go to stdout. Throws an InputError when they are lost, unless the reader has left.
+void print_result(std::string_view text);
+
+/// Progress and warnings go to stderr, a line each.
+void print_note(std::string_view line);
+void print_warning(std::string_view line);
+
+/// From now on only print_result() reaches stdout; whatever else is written there goes to stderr.
+void reserve_stdout_for_results();
+
+/// The width of stderr, if it is a terminal that can redraw a line.
+std::optional<std::size_t> interactive_width();
+
+}  // namespace userbench

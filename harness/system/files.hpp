@@ -1,0 +1,83 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace userbench {
+
+namespace fs = std::filesystem;
+
+/// Owns a file descriptor.
+class Descriptor {
+ public:
+  Descriptor() = default;
+  explicit Descriptor(int fd) : fd_(fd) {}
+  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Descriptor();
+
+  [[nodiscard]] int get() const { return fd_; }
+  explicit operator bool() const { return fd_ >= 0; }
+
+ private:
+  int fd_ = -1;
+};
+
+/// The text of the current errno.
+std::string errno_text();
+
+/// False, with errno set, when not all of `bytes` could be written.
+bool write_all(int fd, std::string_view bytes);
+/// Everything up to the end of the file; empty, with errno set, on an error.
+std::optional<std::string> read_all(int fd);
+
+std::optional<std::string> try_read_file(const fs::path& path);
+
+// The rest throw an InputError that names the path and the cause.
+
+std::string read_file(const fs::path& path);
+void create_folders(const fs::path& path);
+Descriptor open_for_append(const fs::path& path);
+
+/// A file that appears whole or not at all, whenever the process or the machine stops.
+class AtomicFile {
+ public:
+  explicit AtomicFile(fs::path path);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
+
+  void write(std::string_view bytes);
+  void commit();
+  /// False, and nothing is changed, when the path is taken.
+  bool commit_if_new();
+
+ private:
+  void sync();
+
+  fs::path path_;
+  fs::path draft_;
+  Descriptor file_;
+};
+
+/// Replaces the file atomically. A link is followed; a pipe or device is written in place.
+void write_file(const fs::path& path, std::string_view bytes);
+
+/// Whether `path` is a pipe or device, which can be written to but not rewritten.
+bool is_stream(const fs::path& path);
+
+/// Whether an output's `path` stands for stdout.
+bool means_stdout(const fs::path& path);
+
+bool is_executable(const fs::path& path);
+
+/// The folder of the running program.
+fs::path program_folder();
+
+}  // namespace userbench

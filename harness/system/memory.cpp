@@ -1,0 +1,55 @@
+#include "system/memory.hpp"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <malloc.h>
+
+#include "base/text.hpp"
+#include "system/files.hpp"
+#include "system/procfs.hpp"
+
+namespace userbench {
+namespace {
+
+std::optional<std::int64_t> read_counter(const char* file, std::string_view key) {
+  const std::string entry = find_entry(try_read_file(file).value_or(""), key).value_or("");
+  return parse_integer(entry.substr(0, entry.find(' ')));
+}
+
+/// Sandboxes may refuse; each caller works without.
+void try_to_set(const char* file, std::string_view value) {
+  const Descriptor setting(open(file, O_WRONLY | O_CLOEXEC));
+  if (setting) write_all(setting.get(), value);
+}
+
+}  // namespace
+
+std::optional<std::int64_t> peak_resident_bytes() {
+  const std::optional<std::int64_t> kibibytes = read_counter("/proc/self/status", "VmHWM");
+  return kibibytes ? std::optional(*kibibytes * 1024) : std::nullopt;
+}
+
+void reset_peak_resident_bytes() {
+  malloc_trim(0);
+  try_to_set("/proc/self/clear_refs", "5");
+}
+
+void volunteer_for_oom_kill() { try_to_set("/proc/self/oom_score_adj", "1000"); }
+
+std::optional<std::int64_t> oom_kill_count() { return read_counter("/proc/vmstat", "oom_kill"); }
+
+std::string active_allocator() {
+  const fs::path library = library_at(dlsym(RTLD_DEFAULT, "malloc")).value_or("unknown");
+  const std::string name = library.filename();
+  return name.starts_with("libc.") || name.starts_with("libc-") ? "system" : name;
+}
+
+std::optional<std::string> library_at(const void* address) {
+  Dl_info info{};
+  if (dladdr(address, &info) == 0 || info.dli_fname == nullptr) return std::nullopt;
+  std::error_code gone;
+  const fs::path path = fs::canonical(info.dli_fname, gone);
+  return gone ? info.dli_fname : path.string();
+}
+
+}  // namespace userbench

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace userbench {
+
+/// The most memory this process has had resident. Unlike ru_maxrss, it starts afresh at exec.
+std::optional<std::int64_t> peak_resident_bytes();
+
+/// Returns free heap to the system and lowers that peak to what is resident now.
+void reset_peak_resident_bytes();
+
+/// Makes this process the kernel's first choice when memory runs out.
+void volunteer_for_oom_kill();
+
+/// How many processes the kernel has killed for want of memory since it booted.
+std::optional<std::int64_t> oom_kill_count();
+
+/// "system", or the file name of the library that replaced malloc.
+std::string active_allocator();
+
+/// The real path of the loaded library that holds `address`.
+std::optional<std::string> library_at(const void* address);
+
+}  // namespace userbench

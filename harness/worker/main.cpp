@@ -1,0 +1,46 @@
+#include <fcntl.h>
+
+#include <string_view>
+
+#include "base/errors.hpp"
+#include "protocol/messages.hpp"
+#include "protocol/serve.hpp"
+#include "runner/run.hpp"
+#include "system/console.hpp"
+#include "system/memory.hpp"
+#include "worker/torch_worker.hpp"
+
+namespace userbench {
+namespace {
+
+int serve_supervisor() {
+  // The supervisor arranged this for its own child, which may be a script that started us.
+  die_with_parent();
+  volunteer_for_oom_kill();
+  for (const int fd : {kRequestDescriptor, kReplyDescriptor}) fcntl(fd, F_SETFD, FD_CLOEXEC);
+  TorchWorker worker;
+  serve(worker, kRequestDescriptor, kReplyDescriptor);
+  return kExitOk;
+}
+
+int run_in_process() {
+  const Plan plan = parse_plan(read_all(Descriptor(kRequestDescriptor).get()).value_or(""));
+  reserve_stdout_for_results();
+  return run_plan(plan, [](const fs::path& /*log*/, const CaseDeadline& /*deadline*/) {
+    reset_peak_resident_bytes();
+    return std::make_unique<TorchWorker>();
+  });
+}
+
+}  // namespace
+}  // namespace userbench
+
+int main(int argc, char** argv) try {
+  const std::string_view mode = argc == 2 ? argv[1] : "";
+  if (mode == "--serve") return userbench::serve_supervisor();
+  if (mode == "--run-plan") return userbench::run_in_process();
+  throw userbench::InputError(
+      "this program is started by userbench; try 'userbench run cpu --help'");
+} catch (const std::exception& error) {
+  return userbench::report_error(error);
+}

@@ -1,0 +1,101 @@
+#include "worker/torch_worker.hpp"
+
+#include <ATen/Parallel.h>
+#include <ATen/record_function.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "profile/key_averages.hpp"
+#include "system/machine.hpp"
+#include "system/memory.hpp"
+#include "torch/build_info.hpp"
+#include "trace/chrome_writer.hpp"
+#include "userbenchmark/workloads.hpp"
+
+namespace userbench {
+namespace {
+
+double ms_since(std::int64_t start_ns) {
+  return static_cast<double>(monotonic_ns() - start_ns) / 1e6;
+}
+
+/// Leaves LibTorch's stack trace in the log and passes on the message alone.
+template <class Work>
+void with_plain_errors(const Work& work) {
+  constexpr const char* kOutOfMemory = "out of memory; lower the batch size with -b";
+  try {
+    work();
+  } catch (const c10::Error& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    const std::string message = error.what_without_backtrace();
+    throw std::runtime_error(
+        message.find("can't allocate memory") == std::string::npos ? message : kOutOfMemory);
+  } catch (const std::bad_alloc&) {
+    throw std::runtime_error(kOutOfMemory);
+  }
+}
+
+}  // namespace
+
+Description TorchWorker::describe() {
+  Description description{.pid = getpid(), .environment = describe_libtorch()};
+  description.environment.merge(describe_process());
+  return description;
+}
+
+Loaded TorchWorker::load(const LoadRequest& request) {
+  quit();
+  if (const auto threads = field<std::int64_t>(request.settings, "threads")) {
+    at::set_num_threads(static_cast<int>(*threads));
+  }
+  const std::int64_t start_ns = monotonic_ns();
+  with_plain_errors([&] { workload_ = load_workload(request); });
+  return {.load_ms = ms_since(start_ns), .parameters = workload_->parameter_count()};
+}
+
+Stepped TorchWorker::step(const StepRequest& request) {
+  if (!workload_) throw std::runtime_error("'step' came before 'load'");
+  Stepped stepped;
+  stepped.steps_ms.reserve(static_cast<std::size_t>(request.count));
+  with_plain_errors([&] {
+    for (int i = 0; i < request.count; ++i, ++steps_run_) {
+      stepped.steps_ms.push_back(request.record ? record_step() : time_step());
+    }
+  });
+  if (const std::optional<std::int64_t> peak = peak_resident_bytes()) {
+    stepped.peak_rss_bytes = *peak - (recorder_ ? recorder_->bytes() : 0);
+  }
+  return stepped;
+}
+
+double TorchWorker::time_step() {
+  const std::int64_t start_ns = monotonic_ns();
+  workload_->step();
+  return ms_since(start_ns);
+}
+
+double TorchWorker::record_step() {
+  if (!recorder_) recorder_ = std::make_unique<Recorder>();
+  const std::string name = std::string(kStepPrefix) + std::to_string(steps_run_);
+  const Recorder::Recording recording(*recorder_);
+  RECORD_USER_SCOPE(name);
+  return time_step();
+}
+
+Profile TorchWorker::profile(const ProfileRequest& request) {
+  if (!recorder_) throw std::runtime_error("'profile' came before any recorded step");
+  const Timeline timeline = std::exchange(recorder_, nullptr)->timeline();
+  if (!request.trace.empty()) write_chrome_trace(timeline, request.trace);
+  Profile profile = key_averages(timeline);
+  profile.event_cost_ns = calibrate_event_cost_ns();
+  return profile;
+}
+
+void TorchWorker::quit() {
+  workload_.reset();
+  recorder_.reset();
+  steps_run_ = 0;
+}
+
+}  // namespace userbench

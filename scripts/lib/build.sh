@@ -1,0 +1,56 @@
+# shellcheck shell=bash
+# Builds the checkout with the pinned toolchain. Everything it prints goes to stderr.
+
+root=$(realpath -- "$(dirname -- "${BASH_SOURCE[0]}")/../..")
+# shellcheck source=scripts/lib/environment.sh
+source "$root/scripts/lib/environment.sh"
+
+# A LibTorch source file takes up to 2 GB to compile.
+build_jobs() {
+  awk -v cpus="$(env -u OMP_NUM_THREADS nproc)" '/^MemAvailable/ {
+    jobs = int($2 / 2000000); print (jobs < 1 ? 1 : jobs < cpus ? jobs : cpus) }' /proc/meminfo
+}
+
+configure_and_compile() {
+  local build=$1 prefix=$2
+  shift 2
+  # The caller's own toolchain settings must not leak into this one.
+  unset CC CXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CPATH CPLUS_INCLUDE_PATH LIBRARY_PATH \
+    LD_LIBRARY_PATH LD_PRELOAD CMAKE_PREFIX_PATH CMAKE_TOOLCHAIN_FILE TORCH_INSTALL_PREFIX
+  export PATH=$prefix/bin:$PATH CCACHE_DIR=${prefix%/*}/ccache CCACHE_BASEDIR=$root
+  if [[ ! -e $build/.configured ]]; then
+    say "configuring $build"
+    cmake --fresh -S "$root" -B "$build" -G Ninja -DCMAKE_BUILD_TYPE=Release \
+      -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_CXX_COMPILER="$prefix/bin/x86_64-conda-linux-gnu-g++" \
+      -DCMAKE_CXX_COMPILER_LAUNCHER="$prefix/bin/ccache" -DCMAKE_COMPILE_WARNING_AS_ERROR=ON \
+      "$@" >"$build/configure.log" 2>&1 || {
+      cat -- "$build/configure.log" >&2
+      die "CMake failed"
+    }
+    touch -- "$build/.configured"
+  fi
+  [[ $(ninja -C "$build" -n 2>&1) == *"no work to do"* ]] && return
+  say "building"
+  ninja -C "$build" -j "$(build_jobs)" </dev/null >&2 || die "the build failed"
+}
+
+# ensure_build NAME PREFIX [CMAKE_ARGUMENT...]: prints the folder of an up-to-date Release build.
+ensure_build() {
+  local name=$1 build
+  shift
+  build=$root/.build/$name-$(printf '%s\n' "$root" "$@" | short_hash)
+  mkdir -p -- "$build" 2>/dev/null || die "cannot create $build; the checkout must be writable"
+  with_lock "$build/.lock" configure_and_compile "$build" "$@" || exit
+  echo "$build"
+}
+
+# Builds the tests as well, exports USERBENCH_BUILD, and puts the development tools on PATH.
+enter_development_environment() {
+  local prefix tools
+  require_supported_host
+  prefix=$(ensure_environment "$root/environment.yml") || exit
+  tools=$(ensure_environment "$root/environment-dev.yml") || exit
+  USERBENCH_BUILD=$(ensure_build test "$prefix" -DUSERBENCH_BUILD_TESTS=ON \
+    -DCatch2_DIR="$tools/lib/cmake/Catch2") || exit
+  export USERBENCH_BUILD USERBENCH_PREFIX=$prefix PATH=$tools/bin:$prefix/bin:$PATH PYTHONNOUSERSITE=1
+}

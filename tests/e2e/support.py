@@ -1,0 +1,134 @@
+"""Runs the real programs in a temporary folder."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BIN = Path(os.environ["USERBENCH_BUILD"]) / "bin"
+QUICK = "--nwarmup 1 --niter 3"
+
+TINY_MODEL = """\
+name: {name}
+architecture: resnet
+parameters: {{layers: [1], width: 4, classes: 5}}
+inputs:
+  - {{shape: [batch, {channels}, 16, 16]}}
+batch_size: {{eval: 2, train: 3}}
+"""
+
+
+def unavailable(reason):
+    """Skips for a user; CI must have everything."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def shared_data(name):
+    path = ROOT.parent / "shared" / "data" / name
+    if not path.exists():
+        unavailable(f"the other tools' sample files are not at {path}")
+    return path
+
+
+def program(name):
+    return shutil.which(name) or unavailable(f"{name} is not installed")
+
+
+def load(path):
+    return json.loads(Path(path).read_text())
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+    return value
+
+
+def process_state(pid):
+    """The kernel's letter for it, or None once it has ended."""
+    try:
+        state = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
+    except OSError:
+        return None
+    return None if state in "ZX" else state
+
+
+def children_of(pid):
+    children = []
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        try:
+            if int(stat.read_text().rpartition(")")[2].split()[1]) == pid:
+                children.append(int(stat.parent.name))
+        except OSError:
+            continue
+    return children
+
+
+class Userbench:
+    def __init__(self, folder):
+        self.folder = folder
+        self.started = []
+        self.model("tiny")
+
+    def write(self, name, content):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    def model(self, name, channels=3):
+        """Any number of channels but three makes its first step throw."""
+        return self.write(f"{name}.yaml", TINY_MODEL.format(name=name, channels=channels))
+
+    def scripted_worker(self):
+        script = Path(__file__).with_name("scripted_worker.py")
+        path = self.write("scripted", f'#!/bin/sh\nexec "{sys.executable}" -S "{script}"\n')
+        path.chmod(0o755)
+        return path
+
+    def __call__(self, arguments, status=0, prefix=(), **options):
+        done = subprocess.run(
+            [*prefix, BIN / "userbench", *shlex.split(arguments)],
+            cwd=self.folder,
+            capture_output=True,
+            text=True,
+            timeout=600,
+            **options,
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        return done
+
+    def json(self, arguments, **options):
+        return json.loads(self(f"{arguments} --json -", **options).stdout)
+
+    def start(self, arguments, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}
+        command = [BIN / "userbench", *shlex.split(arguments)]
+        self.started.append(subprocess.Popen(command, cwd=self.folder, **options))
+        return self.started[-1]
+
+    def stop_started(self):
+        for process in self.started:
+            process.kill()
+            process.wait()
+
+    def summaries(self):
+        return sorted(self.folder.glob("results/cpu/metrics-*.json"))
+
+    def summary(self):
+        return load(self.summaries()[-1])
+
+    def statuses(self):
+        return [case["status"] for case in self.summary()["cases"]] if self.summaries() else []
+
+    def case_folder(self, case_id):
+        return self.folder / "results/cpu" / self.summary()["folder"] / case_id

@@ -1,0 +1,122 @@
+"""The profile's table, rows and trace, against Python's torch.profiler."""
+
+import os
+
+import pytest
+import torch
+import torchvision
+from selenium import webdriver
+from support import QUICK, ROOT, load, program, wait_until
+from torch.autograd.profiler_util import EventList, FunctionEventAvg
+
+LABELS = {"ProfilerStep*", "eval", "train", "zero_grad", "forward", "loss", "backward", "optimizer"}
+
+
+def spans(userbench, case_id):
+    events = load(userbench.case_folder(case_id) / "trace/trace.json")["traceEvents"]
+    return [event for event in events if event["ph"] == "X"]
+
+
+@pytest.mark.parametrize("test", ["eval", "train"])
+def test_names_and_calls_match_torch_profiler(userbench, test):
+    # The two languages' Adam use different operators; their SGD do not.
+    config = (ROOT / "configs/models/resnet50.yaml").read_text().replace("adam", "sgd")
+    userbench.write("m.yaml", config)
+    flags = f"-m m.yaml -t {test} -b 2 --threads 1 --nwarmup 0 --niter 1 --profile-iters 1-2"
+    rows = userbench.json(f"run cpu {flags}")["cases"][0]["profile"]["rows"]
+
+    torch.set_num_threads(1)
+    model = torchvision.models.resnet50().train(test == "train")
+    images, target = torch.randn(2, 3, 224, 224), torch.randint(1000, (2,))
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.001)
+    with torch.profiler.profile() as profiler, torch.set_grad_enabled(test == "train"):
+        for _ in range(2):
+            optimizer.zero_grad()
+            output = model(images)
+            if test == "train":
+                torch.nn.functional.cross_entropy(output, target).backward()
+                optimizer.step()
+
+    theirs = {row.key: row.count for row in profiler.key_averages() if "Optimizer." not in row.key}
+    assert {row["name"]: row["calls"] for row in rows if row["name"] not in LABELS} == theirs
+
+
+def test_the_table_is_torch_profilers_to_the_character(userbench):
+    userbench(f"run cpu -m tiny.yaml -t train {QUICK} --profile")
+    folder = userbench.case_folder("tiny-train")
+    averages = EventList(use_device=None)
+    for row in load(folder / "profile.json")["rows"]:
+        average = FunctionEventAvg()
+        average.key, average.count, average.node_id = row["name"], row["calls"], -1
+        average.self_cpu_time_total, average.cpu_time_total = row["self_us"], row["total_us"]
+        averages.append(average)
+    assert (folder / "profile.txt").read_text().startswith(averages.table(row_limit=-1))
+
+
+def test_only_the_chosen_steps_are_recorded_and_none_is_timed(userbench):
+    flags = "-m tiny.yaml --nwarmup 2 --niter 4 --profile-iters 0,5-7,20"
+    (case,) = userbench.json(f"run cpu {flags}")["cases"]
+    (process,) = case["processes"]
+    assert case["profile"]["steps"] == [0, 5, 6, 7, 20]
+    assert (len(process["warmup_ms"]), len(process["steps_ms"])) == (2, 4)
+    labels = [span["name"] for span in spans(userbench, "tiny-eval") if span["cat"] != "cpu_op"]
+    assert labels == [name for n in (0, 5, 6, 7, 20) for name in (f"ProfilerStep#{n}", "eval")]
+
+
+def test_self_times_add_up_to_the_steps_in_the_trace(userbench):
+    printed = userbench(f"run cpu -m tiny.yaml -t train --threads 1 {QUICK} --profile").stdout
+    profile = load(userbench.case_folder("tiny-train") / "profile.json")
+    traced = spans(userbench, "tiny-train")
+    steps_us = sum(span["dur"] for span in traced if span["name"].startswith("ProfilerStep#"))
+    assert min(row["self_us"] for row in profile["rows"]) >= 0
+    assert sum(row["self_us"] for row in profile["rows"]) == pytest.approx(steps_us)
+    assert profile["self_total_us"] == pytest.approx(steps_us)
+    assert {row["name"] for row in profile["rows"]} >= LABELS - {"eval"}
+    assert f"Profiler overhead (estimate): {len(traced)} events x " in printed
+
+
+def test_peak_memory_leaves_out_the_profilers(userbench):
+    def peak_and_events(flags):
+        (case,) = userbench.json(f"run cpu -m tiny.yaml -t train --threads 1 {flags}")["cases"]
+        return case["processes"][0]["peak_rss_bytes"], case.get("profile", {}).get("events")
+
+    plain, _ = peak_and_events(QUICK)
+    profiled, events = peak_and_events(f"{QUICK} --profile-iters 0-4000 --no-trace")
+    held_by_recorder = events * 24
+    assert held_by_recorder > 20e6
+    assert abs(profiled - plain) < held_by_recorder / 3
+    assert not (userbench.case_folder("tiny-train") / "trace").exists()
+
+
+def test_the_trace_opens_in_chromes_viewer(userbench):
+    userbench(f"run cpu -m tiny.yaml -t train {QUICK} --profile")
+    trace = userbench.case_folder("tiny-train") / "trace/trace.json"
+    assert list(trace.parent.iterdir()) == [trace]
+
+    options = webdriver.ChromeOptions()
+    options.binary_location = program("chromium")
+    offline = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    for flag in ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", *offline]:
+        options.add_argument(flag)
+    # The setting behind the button that chrome://tracing asks a person to press once.
+    options.add_experimental_option("localState", {"internal_only_uis_enabled": True})
+    if os.geteuid() == 0:
+        options.add_argument("--no-sandbox")
+    with webdriver.Chrome(options, webdriver.ChromeService(program("chromedriver"))) as browser:
+        browser.get("chrome://tracing")
+        view = "const view = document.querySelector('x-profiling-view');"
+        wait_until(lambda: browser.execute_script(f"{view} return !!view?.setActiveTrace"))
+        browser.execute_script(f"{view} view.setActiveTrace('t', arguments[0])", trace.read_text())
+        summarise = """
+            const model = view.timelineView.model;
+            return model && {
+                warnings: model.importWarnings.map(warning => warning.message),
+                slices: model.getAllThreads().flatMap(thread => thread.sliceGroup.slices).length,
+                top: model.findAllThreadsNamed('main')[0].sliceGroup.topLevelSlices.map(s => s.title),
+            };"""
+        shown = wait_until(lambda: browser.execute_script(view + summarise))
+    assert shown == {
+        "warnings": [],
+        "slices": len(spans(userbench, "tiny-train")),
+        "top": ["ProfilerStep#4", "ProfilerStep#5", "ProfilerStep#6"],
+    }

@@ -1,0 +1,8 @@
+userbench_part(suites USES model_specs runner
+  SOURCES suite.cpp cpu/model_choice.cpp cpu/plan.cpp cpu/refusals.cpp)
+
+if(USERBENCH_WITH_TORCH)
+  userbench_part(workloads USES models
+    SOURCES workloads.cpp cpu/model_steps.cpp)
+  set_target_properties(userbench_workloads PROPERTIES UNITY_BUILD ON)
+endif()

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/errors.hpp"
+#include "config/suite_file.hpp"
+#include "models/spec/model_config.hpp"
+
+namespace userbench::cpu {
+
+struct ChosenModel {
+  /// What to give --model to get it again.
+  std::string argument;
+  ModelConfig config;
+  /// The suite file's settings for it.
+  Options options;
+};
+
+/// Those of --model, else of the file's `model`, else of its `models`, else all that are built in.
+/// One that cannot be read is added to `problems` and returned blank, so that the other options
+/// are still checked.
+std::vector<ChosenModel> choose_models(const SuiteFile& file, const Options& flags,
+                                       Problems& problems);
+
+}  // namespace userbench::cpu

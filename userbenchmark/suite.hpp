@@ -1,0 +1,39 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/errors.hpp"
+#include "config/options.hpp"
+#include "config/suite_file.hpp"
+#include "runner/plan.hpp"
+
+namespace userbench {
+
+/// The planning half of a userbenchmark, which turns options into cases without LibTorch.
+struct Suite {
+  std::string name;
+  std::string description;
+  /// Its own, beside those that every suite has.
+  OptionSpecs (*own_options)();
+  /// `file` is empty without --config, and `flags` override it.
+  std::vector<PlannedCase> (*plan_cases)(const SuiteFile& file, const Options& flags,
+                                         Problems& problems);
+
+  [[nodiscard]] OptionSpecs options() const;
+
+  /// The flags over the top level of the suite YAML that they name.
+  struct Planned {
+    Plan plan;
+    Options options;
+  };
+
+  /// Throws an InputError with everything that is wrong with the flags and the files they name.
+  [[nodiscard]] Planned plan(const Options& flags) const;
+};
+
+std::span<const Suite> suites();
+const Suite& find_suite(const Value& name);
+
+}  // namespace userbench

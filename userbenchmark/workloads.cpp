@@ -1,0 +1,12 @@
+#include "userbenchmark/workloads.hpp"
+
+#include "userbenchmark/cpu/model_steps.hpp"
+
+namespace userbench {
+
+std::unique_ptr<Workload> load_workload(const LoadRequest& request) {
+  if (request.suite == "cpu") return cpu::load_model_steps(request);
+  throw Unsupported("this worker has no suite '" + request.suite + "'");
+}
+
+}  // namespace userbench

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "protocol/worker.hpp"
+#include "torch/workload.hpp"
+
+namespace userbench {
+
+/// Hands the request to the worker half of its suite.
+std::unique_ptr<Workload> load_workload(const LoadRequest& request);
+
+}  // namespace userbench
