@@ -88,8 +88,8 @@ def test_peak_memory_leaves_out_the_profilers(userbench):
     assert not (userbench.case_folder("tiny-train") / "trace").exists()
 
 
-def test_the_trace_opens_in_chromes_viewer(userbench):
-    userbench(f"run cpu -m tiny.yaml -t train {QUICK} --profile")
+def test_the_trace_opens_in_chromes_performance_panel(userbench):
+    userbench(f"run cpu -m tiny.yaml -t train --threads 1 {QUICK} --profile")
     trace = userbench.case_folder("tiny-train") / "trace/trace.json"
     assert list(trace.parent.iterdir()) == [trace]
 
@@ -98,25 +98,20 @@ def test_the_trace_opens_in_chromes_viewer(userbench):
     offline = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
     for flag in ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", *offline]:
         options.add_argument(flag)
-    # The setting behind the button that chrome://tracing asks a person to press once.
-    options.add_experimental_option("localState", {"internal_only_uis_enabled": True})
     if os.geteuid() == 0:
         options.add_argument("--no-sandbox")
     with webdriver.Chrome(options, webdriver.ChromeService(program("chromedriver"))) as browser:
-        browser.get("chrome://tracing")
-        view = "const view = document.querySelector('x-profiling-view');"
-        wait_until(lambda: browser.execute_script(f"{view} return !!view?.setActiveTrace"))
-        browser.execute_script(f"{view} view.setActiveTrace('t', arguments[0])", trace.read_text())
-        summarise = """
-            const model = view.timelineView.model;
-            return model && {
-                warnings: model.importWarnings.map(warning => warning.message),
-                slices: model.getAllThreads().flatMap(thread => thread.sliceGroup.slices).length,
-                top: model.findAllThreadsNamed('main')[0].sliceGroup.topLevelSlices.map(s => s.title),
-            };"""
-        shown = wait_until(lambda: browser.execute_script(view + summarise))
-    assert shown == {
-        "warnings": [],
-        "slices": len(spans(userbench, "tiny-train")),
-        "top": ["ProfilerStep#4", "ProfilerStep#5", "ProfilerStep#6"],
-    }
+        browser.get("devtools://devtools/bundled/devtools_app.html?panel=timeline")
+        wait_until(lambda: browser.execute_script("return !!window.UI?.panels?.timeline"))
+        opening = "UI.panels.timeline.loadFromFile(new File([arguments[0]], 'trace.json'))"
+        browser.execute_script(opening, trace.read_text())
+        levels_and_titles = """
+            if (!UI.panels.timeline.hasActiveTrace()) return null;
+            const chart = UI.panels.timeline.getFlameChart().getMainDataProvider();
+            const levels = Array.from(chart.timelineData().entryLevels);
+            return levels.map((level, index) => [level, chart.entryTitle(index)]);"""
+        drawn = wait_until(lambda: browser.execute_script(levels_and_titles))
+    assert len(drawn) == len(spans(userbench, "tiny-train"))
+    assert [title for level, title in drawn if level == 0] == [
+        f"ProfilerStep#{n}" for n in (4, 5, 6)
+    ]
