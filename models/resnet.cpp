@@ -39,8 +39,8 @@ class ResidualBlock : public nn::Module {
     }
     for (const ConvShape& shape : branch) {
       const std::string number = std::to_string(convs_.size() + 1);
-      convs_.push_back(register_module("conv" + number, padded_conv(in_channels, shape)));
-      norms_.push_back(register_module("bn" + number, nn::BatchNorm2d(shape.out_channels)));
+      convs_.emplace_back(register_module("conv" + number, padded_conv(in_channels, shape)));
+      norms_.emplace_back(register_module("bn" + number, nn::BatchNorm2d(shape.out_channels)));
       in_channels = shape.out_channels;
     }
     if (downsample_) register_module("downsample", downsample_);
@@ -85,7 +85,7 @@ class ResNet : public Network {
         stage->push_back(std::make_shared<ResidualBlock>(channels, branch, stride));
         channels = branch.back().out_channels;
       }
-      stages_.push_back(register_module("layer" + std::to_string(stages_.size() + 1), stage));
+      stages_.emplace_back(register_module("layer" + std::to_string(stages_.size() + 1), stage));
       planes *= 2;
     }
     fc_ = register_module("fc", nn::Linear(channels, parameters.size("classes")));

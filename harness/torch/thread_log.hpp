@@ -29,12 +29,12 @@ class ThreadLog {
   }
 
   void end(const void* scope, std::int64_t ticks) {
-    if (!open_.empty() && open_.back().scope == scope) [[likely]] {
-      open_.back().record->end = ticks;
-      open_.pop_back();
-    } else {
+    if (open_.empty() || open_.back().scope != scope) {
       end_out_of_order(scope, ticks);
+      return;
     }
+    open_.back().record->end = ticks;
+    open_.pop_back();
   }
 
   /// An event that did not end on this thread is counted as dropped.

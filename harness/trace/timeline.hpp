@@ -19,8 +19,8 @@ using NameId = std::uint32_t;
 class NameTable {
  public:
   NameTable() = default;
-  NameTable(NameTable&&) = default;
-  NameTable& operator=(NameTable&&) = default;
+  NameTable(NameTable&&) noexcept = default;
+  NameTable& operator=(NameTable&&) noexcept = default;
 
   NameId intern(std::string_view name);
   const std::string& operator[](NameId id) const { return names_[id]; }
