@@ -9,6 +9,8 @@ dependencies:
   - python=3.12
   - pytorch=2.13.0=cpu_mkl*
   - torchvision=0.28.0=cpu*
+  - timm
+  - transformers
   - pytest=9.1.1
   - selenium=4
   - scipy=1.18.1

@@ -1,5 +1,5 @@
 userbench_part(model_specs FOLDER spec USES config
-  SOURCES architectures.cpp definition_json.cpp model_config.cpp)
+  SOURCES architectures.cpp definition_json.cpp external_model.cpp model_config.cpp)
 
 if(USERBENCH_WITH_TORCH)
   userbench_part(models USES model_specs torch

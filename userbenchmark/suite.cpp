@@ -13,12 +13,13 @@ OptionSpecs Suite::options() const {
   return specs;
 }
 
-Suite::Planned Suite::plan(const Options& flags) const {
+Suite::Planned Suite::plan(const Options& flags, const Options& defaults) const {
   Problems problems;
   SuiteFile file;
   if (const Value* config = flags.find("config"))
     file = read_suite_file(find_suite_file(*config), options(), problems);
 
+  file.options = defaults.overridden_by(file.options);
   const Options merged = file.options.overridden_by(flags);
   Plan plan = read_run_options(merged, problems);
   plan.suite = name;

@@ -11,6 +11,9 @@
 
 namespace userbench {
 
+/// A default, never a flag: the batch size of built-in models, in place of their own.
+inline constexpr const char* kBuiltinBatchSize = "builtin_batch_size";
+
 /// The planning half of a userbenchmark, which turns options into cases without LibTorch.
 struct Suite {
   std::string name;
@@ -30,7 +33,8 @@ struct Suite {
   };
 
   /// Throws an InputError with everything that is wrong with the flags and the files they name.
-  [[nodiscard]] Planned plan(const Options& flags) const;
+  /// `defaults` are weaker than the file.
+  [[nodiscard]] Planned plan(const Options& flags, const Options& defaults = {}) const;
 };
 
 std::span<const Suite> suites();

@@ -7,6 +7,7 @@
 namespace userbench {
 
 inline constexpr int kExitOk = 0;
+inline constexpr int kExitRegressed = 1;
 inline constexpr int kExitBadInput = 2;
 inline constexpr int kExitCaseFailed = 3;
 inline constexpr int kExitSignalBase = 128;

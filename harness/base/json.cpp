@@ -34,6 +34,28 @@ void nlohmann::adl_serializer<Scalar>::from_json(const Json& json, Scalar& value
 }
 
 namespace userbench {
+namespace {
+
+std::string with_null_for_non_finite(std::string_view text) {
+  std::string strict;
+  strict.reserve(text.size());
+  bool in_string = false;
+  while (!text.empty()) {
+    std::size_t length = in_string && text.front() == '\\' ? 2 : 1;
+    std::string_view piece = text.substr(0, length);
+    if (text.front() == '"') in_string = !in_string;
+    for (const std::string_view word : {"NaN", "-NaN", "Infinity", "-Infinity"}) {
+      if (in_string || !text.starts_with(word)) continue;
+      length = word.size();
+      piece = "null";
+    }
+    strict += piece;
+    text.remove_prefix(std::min(length, text.size()));
+  }
+  return strict;
+}
+
+}  // namespace
 
 std::string dump_line(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
@@ -54,13 +76,13 @@ Json parse_json(std::string_view text, std::string_view source) {
     return true;
   };
   try {
-    return Json::parse(text, limit_depth);
+    return Json::parse(with_null_for_non_finite(text), limit_depth);
   } catch (const Json::exception& error) {
     throw InputError(fmt::format("{}: not valid JSON: {}", source, describe_json_error(error)));
   }
 }
 
-std::string describe_json_error(const Json::exception& error) {
+std::string describe_json_error(const std::exception& error) {
   const std::string message = error.what();
   const std::size_t code_end = message.find("] ");
   return code_end == std::string::npos ? message : message.substr(code_end + 2);

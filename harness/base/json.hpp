@@ -32,11 +32,12 @@ namespace userbench {
 std::string dump_line(const Json& json);
 std::string dump_document(const Json& json);
 
-/// Throws an InputError that names `source` and the line.
+/// Throws an InputError that names `source` and the line. The NaN and Infinity that Python and
+/// Google Benchmark write are read as null.
 Json parse_json(std::string_view text, std::string_view source);
 
 /// The library's message without its error code.
-std::string describe_json_error(const Json::exception& error);
+std::string describe_json_error(const std::exception& error);
 
 /// The member, unless it is absent or null.
 template <class Value>

@@ -35,6 +35,12 @@ std::string format_bytes(double bytes) {
   return fmt::format("{} {}", format_significant(bytes), kUnits.at(unit));
 }
 
+std::string format_quantity(double value, std::string_view unit) {
+  if (unit == "ms" || unit == "s") return format_duration(unit == "s" ? value * 1e3 : value);
+  return unit.empty() ? format_significant(value)
+                      : fmt::format("{} {}", format_significant(value), unit);
+}
+
 std::string format_count(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

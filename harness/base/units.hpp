@@ -15,6 +15,9 @@ std::string format_duration(double ms);
 
 std::string format_bytes(double bytes);
 
+/// A time in the unit that suits it, and anything else in the unit given.
+std::string format_quantity(double value, std::string_view unit);
+
 /// "1 step", "2 steps".
 std::string format_count(std::size_t count, std::string_view noun);
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/errors.hpp"
+#include "results/run_store.hpp"
 #include "system/console.hpp"
 
 namespace userbench::cli {
@@ -29,13 +30,41 @@ OptionSpec json_option() {
       .key = "json", .value_name = "FILE", .help = "Also write the result as JSON; - is stdout"};
 }
 
+OptionSpec markdown_option() {
+  return {.key = "markdown",
+          .value_name = "[FILE]",
+          .help = "Write Markdown for a pull request there, or to stdout",
+          .bare_value = "-"};
+}
+
+void check_destinations(const Options& options) {
+  const std::string json = options.text("json").value_or("");
+  const std::string markdown = options.text("markdown").value_or("");
+  if (means_stdout(json) && means_stdout(markdown))
+    throw InputError("--json and --markdown cannot share stdout; give one of them a file");
+  if (!json.empty() && !means_stdout(json)) check_json_destination(json);
+  if (markdown.empty() || means_stdout(markdown)) return;
+  const fs::path extension = fs::path(markdown).extension();
+  if (extension == ".json" || extension == ".yaml")
+    throw InputError(
+        fmt::format("--markdown: {} is no name for Markdown; try a .md file", markdown));
+  require_writable(markdown);
+}
+
+std::string route_markdown(const Options& options, const std::string& text,
+                           const std::string& markdown) {
+  const std::optional<std::string> file = options.text("markdown");
+  if (file && means_stdout(*file)) return markdown;
+  if (file) write_file(*file, markdown);
+  return text;
+}
+
 void emit(const Options& options, const std::string& text, const std::string& json) {
+  check_destinations(options);
   const std::optional<std::string> file = options.text("json");
   const bool json_alone = file && means_stdout(*file);
   print_result(json_alone ? json : text);
-  if (!file || json_alone) return;
-  create_folders(fs::path(*file).parent_path());
-  write_file(*file, json);
+  if (file && !json_alone) write_file(*file, json);
 }
 
 }  // namespace userbench::cli

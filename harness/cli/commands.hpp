@@ -12,6 +12,8 @@ namespace userbench::cli {
 using Words = std::vector<std::string>;
 
 int run_command(const Words& words);
+int compare_command(const Words& words);
+int ab_command(const Words& words);
 int list_command(const Words& words);
 int show_command(const Words& words);
 
@@ -28,6 +30,14 @@ struct Syntax {
 std::optional<Flags> parse_command(const Syntax& syntax, const Words& words);
 
 OptionSpec json_option();
+OptionSpec markdown_option();
+
+/// Throws an InputError if --json or --markdown names a place that cannot take them.
+void check_destinations(const Options& options);
+
+/// Writes --markdown's file, if there is one. Returns what belongs on stdout: `markdown` or `text`.
+std::string route_markdown(const Options& options, const std::string& text,
+                           const std::string& markdown);
 
 /// Prints `text`, and writes `json` to where --json says. When that is stdout, it goes there alone.
 void emit(const Options& options, const std::string& text, const std::string& json);

@@ -18,6 +18,8 @@ struct CommandEntry {
 
 constexpr auto kCommands = std::to_array<CommandEntry>({
     {"run", "Measure a suite of cases", run_command},
+    {"compare", "Judge two saved results, or two folders of them", compare_command},
+    {"ab", "Measure two variants against each other, live", ab_command},
     {"list", "List the models and suites that can run", list_command},
     {"show", "Print a saved result", show_command},
 });

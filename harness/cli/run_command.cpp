@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "cli/commands.hpp"
 #include "protocol/messages.hpp"
 #include "results/documents.hpp"
@@ -30,11 +28,6 @@ void print_dry_run(const Plan& plan) {
 }
 
 [[noreturn]] void become_worker(const Plan& plan) {
-  if (std::ranges::any_of(plan.cases,
-                          [](const PlannedCase& planned) { return planned.repeats > 1; })) {
-    throw InputError(
-        "--repeats needs fresh processes, which --in-process rules out; drop one of them");
-  }
   const Descriptor file = make_memory_file(serialize_plan(plan));
   replace_process({.arguments = {plan.worker.path, "--run-plan"},
                    .variables = plan.worker.variables,

@@ -1,7 +1,9 @@
 #include "base/errors.hpp"
 #include "base/json.hpp"
 #include "cli/commands.hpp"
-#include "results/documents.hpp"
+#include "compare/document.hpp"
+#include "compare/render.hpp"
+#include "results/reading.hpp"
 #include "results/render.hpp"
 #include "runner/run_options.hpp"
 
@@ -11,12 +13,18 @@ int show_command(const Words& words) {
   OptionSpecs options = view_options();
   options.push_back(json_option());
   const std::optional<Flags> flags = parse_command(
-      {"show FILE [flags]", "Print a saved result as it was printed", options, 1, 1}, words);
+      {"show FILE [flags]", "Print a saved result or comparison as it was printed", options, 1, 1},
+      words);
   if (!flags) return kExitOk;
 
   const std::string& file = flags->operands.front();
   const Json document = parse_json(read_file(file), file);
-  Result result = parse_summary(document, file);
+  if (is_comparison(document)) {
+    emit(flags->options, render_comparison(parse_comparison(document, file)),
+         dump_document(document));
+    return kExitOk;
+  }
+  Result result = parse_result(document, file);
   result.view = read_view(flags->options, result.view);
   emit(flags->options, render_result(result), dump_document(document));
   print_warnings(result);

@@ -25,11 +25,17 @@ void declare(CLI::App& app, const OptionSpecs& specs) {
 }
 
 /// In the reversed order that CLI11 wants. It would take the next word for the value of "--flag=".
-std::vector<std::string> prepare(const std::vector<std::string>& words) {
+std::vector<std::string> prepare(const OptionSpecs& specs, const std::vector<std::string>& words) {
   std::vector<std::string> prepared;
-  for (const std::string& word : words) {
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    const std::string& word = words[i];
+    const auto spec = std::ranges::find(specs, word, &OptionSpec::flag);
+    const bool stands_alone =
+        i + 1 == words.size() || (words[i + 1].starts_with('-') && words[i + 1] != "-");
     if (word.starts_with("--") && word.find('=') == word.size() - 1) {
       prepared.insert(prepared.end(), {word.substr(0, word.size() - 1), ""});
+    } else if (spec != specs.end() && !spec->bare_value.empty() && stands_alone) {
+      prepared.insert(prepared.end(), {word, spec->bare_value});
     } else {
       prepared.push_back(word);
     }
@@ -77,7 +83,7 @@ Flags parse_flags(const OptionSpecs& specs, const std::vector<std::string>& word
   app.allow_extras();
   declare(app, specs);
   try {
-    app.parse(prepare(words));
+    app.parse(prepare(specs, words));
   } catch (const CLI::CallForHelp&) {
     return {.wants_help = true};
   } catch (const CLI::ParseError& error) {

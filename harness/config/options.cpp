@@ -12,9 +12,11 @@ std::string OptionSpec::flag() const {
 
 void Options::add(const OptionSpec& spec, const Value& value) {
   Setting& setting = settings_[spec.key];
+  setting.accumulates = spec.kind == OptionSpec::Kind::kAccumulated;
+  setting.displaces = spec.displaces;
   if (spec.kind == OptionSpec::Kind::kList) {
     for (const Value& part : value.as_list()) setting.values.push_back(part);
-  } else if (spec.kind == OptionSpec::Kind::kRepeated) {
+  } else if (spec.kind >= OptionSpec::Kind::kRepeated) {
     setting.values.push_back(value);
   } else {
     setting.values = {value};
@@ -23,8 +25,14 @@ void Options::add(const OptionSpec& spec, const Value& value) {
 }
 
 Options Options::overridden_by(const Options& stronger) const {
-  Options merged = stronger;
-  merged.settings_.insert(settings_.begin(), settings_.end());
+  Options merged = *this;
+  for (const auto& [key, setting] : stronger.settings_) merged.settings_.erase(setting.displaces);
+  for (const auto& [key, setting] : stronger.settings_) {
+    Setting& replaced = merged.settings_[key] = setting;
+    if (!setting.accumulates) continue;
+    const std::vector<Value> earlier = all(key);
+    replaced.values.insert(replaced.values.begin(), earlier.begin(), earlier.end());
+  }
   return merged;
 }
 

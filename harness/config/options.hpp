@@ -20,6 +20,8 @@ struct OptionSpec {
     kList,
     /// Values given by repeating the flag; commas are part of them.
     kRepeated,
+    /// The same, but they add to those of a file and do not replace them.
+    kAccumulated,
   };
   enum class Scope : std::uint8_t {
     /// May differ from one model of a suite to the next.
@@ -37,6 +39,10 @@ struct OptionSpec {
   std::string help;
   /// The heading that --help shows it under.
   std::string group = "Options";
+  /// The option of a file that this one cancels when given as a flag.
+  std::string displaces;
+  /// What the flag means with no value after it, if it may have none.
+  std::string bare_value;
 
   [[nodiscard]] std::string flag() const;
 };
@@ -48,6 +54,8 @@ struct Setting {
   std::vector<Value> values;
   /// Whether it was written as a list, even of one.
   bool listed = false;
+  bool accumulates = false;
+  std::string displaces;
 };
 
 /// Options by key, not yet checked beyond their names.

@@ -12,8 +12,7 @@ namespace userbench {
 namespace {
 
 void add_entry(Options& options, const OptionSpec& spec, const YamlNode& entry) {
-  const bool takes_many =
-      spec.kind == OptionSpec::Kind::kList || spec.kind == OptionSpec::Kind::kRepeated;
+  const bool takes_many = spec.kind >= OptionSpec::Kind::kList;
   if (takes_many && entry.kind == YamlNode::Kind::kList) {
     if (entry.children.empty() && spec.kind == OptionSpec::Kind::kList) {
       entry.value.fail("the list is empty; add a value or remove the key");
@@ -45,9 +44,9 @@ class LevelReader {
   [[nodiscard]] Options read(const YamlNode& map, std::vector<std::string> keys = {}) const {
     Options options;
     for (const OptionSpec& spec : specs_) {
-      keys.push_back(spec.key);
-      if (const YamlNode* entry = map.find(spec.key))
-        problems_->attempt([&] { add_entry(options, spec, *entry); });
+      const YamlNode* entry = map.find(spec.key);
+      if (entry != nullptr) problems_->attempt([&] { add_entry(options, spec, *entry); });
+      if (entry != nullptr || !spec.help.empty()) keys.push_back(spec.key);
     }
     for (const OptionSpec& spec : misplaced_) {
       const YamlNode* entry = map.find(spec.key);
@@ -92,6 +91,12 @@ SuiteFile read_suite_file(const fs::path& file, const OptionSpecs& specs, Proble
   const YamlNode root = read_yaml(file);
   if (root.map().empty())
     root.value.fail("the file sets nothing; start with a line such as 'model: resnet50'");
+  if (root.find("inputs") != nullptr)
+    root.value.fail("this is a model, not a suite; give it to --model");
+  for (const YamlNode& entry : root.map()) {
+    if (entry.key.text == "model" && entry.kind == YamlNode::Kind::kNull)
+      entry.value.fail("name a model, or remove the key to run all");
+  }
   const LevelReader top(specs, OptionSpec::Scope::kRun, problems);
   const LevelReader nested(specs, OptionSpec::Scope::kCase, problems);
 

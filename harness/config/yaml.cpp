@@ -98,6 +98,13 @@ const std::vector<YamlNode>& YamlNode::map() const {
   return children;
 }
 
+std::vector<Value> YamlNode::values() const {
+  if (kind == Kind::kScalar) return value.as_list();
+  std::vector<Value> items;
+  for (const YamlNode& item : list()) items.push_back(item.scalar());
+  return items;
+}
+
 const YamlNode* YamlNode::find(std::string_view name) const {
   for (const YamlNode& entry : map()) {
     if (normal_key(entry.key.text) == name && entry.kind != Kind::kNull) return &entry;

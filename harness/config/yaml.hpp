@@ -24,6 +24,8 @@ struct YamlNode {
   [[nodiscard]] const Value& scalar() const;
   [[nodiscard]] const std::vector<YamlNode>& list() const;
   [[nodiscard]] const std::vector<YamlNode>& map() const;
+  /// A list's items, or a scalar's comma-separated parts.
+  [[nodiscard]] std::vector<Value> values() const;
 
   /// The entry of a map, or nullptr when it is absent or null.
   [[nodiscard]] const YamlNode* find(std::string_view name) const;

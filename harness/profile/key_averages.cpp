@@ -1,7 +1,9 @@
 #include "profile/key_averages.hpp"
 
 #include <algorithm>
+#include <map>
 #include <tuple>
+#include <utility>
 
 #include "base/text.hpp"
 
@@ -12,7 +14,15 @@ struct Sums {
   std::int64_t calls = 0;
   std::int64_t self_ns = 0;
   std::int64_t total_ns = 0;
+
+  void add(const Sums& other) {
+    calls += other.calls;
+    self_ns += other.self_ns;
+    total_ns += other.total_ns;
+  }
 };
+
+using SumsByShapes = std::map<std::optional<NameId>, Sums>;
 
 /// An event whose children are still being visited.
 struct OpenEvent {
@@ -20,7 +30,9 @@ struct OpenEvent {
   std::int64_t covered_until_ns;
   std::int64_t covered_ns = 0;
   int children = 0;
+  /// Held back until it is known whether that child is the only one.
   const Event* last_child = nullptr;
+  Sums last_child_sums;
 
   [[nodiscard]] bool contains(const Event& other) const {
     return other.thread == event->thread && other.start_ns < event->end_ns &&
@@ -32,7 +44,6 @@ struct OpenEvent {
         std::max<std::int64_t>(0, child.end_ns - std::max(child.start_ns, covered_until_ns));
     covered_until_ns = std::max(covered_until_ns, child.end_ns);
     ++children;
-    last_child = &child;
   }
 };
 
@@ -48,21 +59,28 @@ std::vector<const Event*> in_nesting_order(const std::vector<Event>& events) {
   return order;
 }
 
-std::vector<Sums> sum_by_name(const Timeline& timeline) {
-  std::vector<Sums> sums(timeline.names.size());
+std::vector<SumsByShapes> sum_by_name(const Timeline& timeline) {
+  std::vector<SumsByShapes> sums(timeline.names.size());
   std::vector<OpenEvent> open;
+  const auto count = [&](const Event* event, const Sums& own) {
+    if (event != nullptr) sums[event->name][event->shapes].add(own);
+  };
   const auto close_innermost = [&] {
-    const OpenEvent& closing = open.back();
-    const std::int64_t duration_ns = closing.event->end_ns - closing.event->start_ns;
-    Sums& sum = sums[closing.event->name];
-    sum.calls += 1;
-    sum.total_ns += duration_ns;
-    sum.self_ns += duration_ns - closing.covered_ns;
-    if (closing.children == 1 && closing.last_child->name == closing.event->name) {
-      sum.calls -= 1;
-      sum.total_ns -= closing.covered_ns;
-    }
+    const OpenEvent closing = open.back();
     open.pop_back();
+    const std::int64_t duration_ns = closing.event->end_ns - closing.event->start_ns;
+    Sums own{.calls = 1, .self_ns = duration_ns - closing.covered_ns, .total_ns = duration_ns};
+    if (closing.children == 1 && closing.last_child->name == closing.event->name) {
+      own.self_ns += closing.last_child_sums.self_ns;
+    } else {
+      count(closing.last_child, closing.last_child_sums);
+    }
+    if (open.empty()) {
+      count(closing.event, own);
+    } else {
+      count(std::exchange(open.back().last_child, closing.event),
+            std::exchange(open.back().last_child_sums, own));
+    }
   };
   for (const Event* event : in_nesting_order(timeline.events)) {
     while (!open.empty() && !open.back().contains(*event)) close_innermost();
@@ -77,30 +95,31 @@ std::vector<Sums> sum_by_name(const Timeline& timeline) {
 
 Profile key_averages(const Timeline& timeline) {
   Profile profile{.events = std::ssize(timeline.events), .dropped_events = timeline.dropped_events};
-  const auto add_row = [&](const std::string& name, const Sums& sum) {
-    if (sum.calls == 0) return;
-    profile.rows.push_back({.name = name,
-                            .calls = sum.calls,
-                            .self_us = static_cast<double>(sum.self_ns) / 1e3,
-                            .total_us = static_cast<double>(sum.total_ns) / 1e3});
+  const auto add_rows = [&](const std::string& name, const SumsByShapes& sums) {
+    for (const auto& [shapes, sum] : sums) {
+      profile.rows.push_back(
+          {.name = name,
+           .calls = sum.calls,
+           .self_us = static_cast<double>(sum.self_ns) / 1e3,
+           .total_us = static_cast<double>(sum.total_ns) / 1e3,
+           .shapes = shapes ? std::optional(timeline.shapes[*shapes]) : std::nullopt});
+    }
   };
 
-  const std::vector<Sums> sums = sum_by_name(timeline);
-  Sums all_steps;
+  const std::vector<SumsByShapes> sums = sum_by_name(timeline);
+  SumsByShapes all_steps;
   for (NameId id = 0; id < timeline.names.size(); ++id) {
     const std::string& name = timeline.names[id];
     const auto step = name.starts_with(kStepPrefix) ? parse_integer(name.substr(kStepPrefix.size()))
                                                     : std::nullopt;
     if (!step) {
-      add_row(name, sums[id]);
-    } else if (sums[id].calls > 0) {
+      add_rows(name, sums[id]);
+    } else if (!sums[id].empty()) {
       profile.steps.push_back(static_cast<int>(*step));
-      all_steps.calls += sums[id].calls;
-      all_steps.self_ns += sums[id].self_ns;
-      all_steps.total_ns += sums[id].total_ns;
+      for (const auto& [shapes, sum] : sums[id]) all_steps[shapes].add(sum);
     }
   }
-  add_row("ProfilerStep*", all_steps);
+  add_rows("ProfilerStep*", all_steps);
   std::ranges::sort(profile.steps);
   std::ranges::stable_sort(profile.rows, std::greater{}, &ProfileRow::self_us);
   return profile;

@@ -1,5 +1,7 @@
 #include "profile/profile.hpp"
 
+#include <map>
+
 #include "base/json.hpp"
 
 namespace userbench {
@@ -15,6 +17,20 @@ std::optional<double> Profile::overhead_us() const {
   return static_cast<double>(events) * *event_cost_ns / 1e3;
 }
 
+std::vector<ProfileRow> rows_by_name(const std::vector<ProfileRow>& rows) {
+  std::vector<ProfileRow> merged;
+  std::map<std::string_view, std::size_t> positions;
+  for (const ProfileRow& row : rows) {
+    const auto [position, is_new] = positions.emplace(row.name, merged.size());
+    ProfileRow& sum =
+        is_new ? merged.emplace_back(ProfileRow{.name = row.name}) : merged[position->second];
+    sum.calls += row.calls;
+    sum.self_us += row.self_us;
+    sum.total_us += row.total_us;
+  }
+  return merged;
+}
+
 void to_json(Json& json, const Profile& profile) {
   Json rows = Json::array();
   for (const ProfileRow& row : profile.rows) {
@@ -22,6 +38,7 @@ void to_json(Json& json, const Profile& profile) {
                     {"calls", row.calls},
                     {"self_us", row.self_us},
                     {"total_us", row.total_us}});
+    if (row.shapes) rows.back()["shapes"] = *row.shapes;
   }
   json = {{"steps", profile.steps},
           {"self_total_us", profile.self_total_us()},
@@ -30,10 +47,12 @@ void to_json(Json& json, const Profile& profile) {
           {"event_cost_ns", profile.event_cost_ns},
           {"overhead_us", profile.overhead_us()},
           {"rows", std::move(rows)}};
+  if (!profile.trace_error.empty()) json["trace_error"] = profile.trace_error;
 }
 
 void from_json(const Json& json, Profile& profile) {
   read_member(json, "steps", profile.steps);
+  read_member(json, "trace_error", profile.trace_error);
   read_member(json, "events", profile.events);
   read_member(json, "dropped_events", profile.dropped_events);
   read_member(json, "event_cost_ns", profile.event_cost_ns);
@@ -41,7 +60,8 @@ void from_json(const Json& json, Profile& profile) {
     profile.rows.push_back({.name = row.at("name"),
                             .calls = row.at("calls"),
                             .self_us = row.at("self_us"),
-                            .total_us = row.at("total_us")});
+                            .total_us = row.at("total_us"),
+                            .shapes = optional_member<std::string>(row, "shapes")});
   }
 }
 

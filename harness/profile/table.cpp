@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -13,6 +14,7 @@ namespace {
 
 constexpr std::size_t kFigureWidth = 12;
 constexpr std::size_t kMaxNameWidth = 55;
+constexpr std::size_t kMaxShapesWidth = 80;
 constexpr std::size_t kMaxNameLength = kMaxNameWidth - 3;
 
 using Figures = std::array<std::string, 6>;
@@ -48,18 +50,37 @@ std::string shorten(const std::string& name) {
   return printable(truncate_to_width(name, kMaxNameLength)) + "...";
 }
 
-std::string line(const std::string& name, std::size_t name_width, const Figures& figures) {
-  std::string text = fmt::format("{:>{}}  ", name, name_width);
-  for (const std::string& figure : figures) text += fmt::format("{:>{}}  ", figure, kFigureWidth);
-  return text + '\n';
-}
+/// The widths of the two columns that vary; 0 leaves out the shapes.
+struct Layout {
+  std::size_t name_width = 4;
+  std::size_t shapes_width = 0;
 
-std::string notes(const Profile& profile, std::size_t shown) {
-  std::string text;
-  if (shown < profile.rows.size()) {
-    text += fmt::format("Showing {} of {} rows; profile.txt has them all.\n", shown,
-                        profile.rows.size());
+  explicit Layout(const std::vector<ProfileRow>& rows) {
+    for (const ProfileRow& row : rows) {
+      name_width = std::clamp(display_width(row.name) + 4, name_width, kMaxNameWidth);
+      if (row.shapes)
+        shapes_width = std::clamp(row.shapes->size() + 4, shapes_width, kMaxShapesWidth);
+    }
   }
+
+  [[nodiscard]] std::string line(const std::string& name, const Figures& figures,
+                                 const std::string& shapes) const {
+    std::string text = fmt::format("{:>{}}  ", name, name_width);
+    for (const std::string& figure : figures) text += fmt::format("{:>{}}  ", figure, kFigureWidth);
+    if (shapes_width > 0)
+      text += fmt::format("{:>{}}  ", truncate_to_width(shapes, kMaxShapesWidth), shapes_width);
+    return text + '\n';
+  }
+
+  [[nodiscard]] std::string rule() const {
+    Figures dashes;
+    dashes.fill(std::string(kFigureWidth, '-'));
+    return line(std::string(name_width, '-'), dashes, std::string(shapes_width, '-'));
+  }
+};
+
+std::string notes(const Profile& profile) {
+  std::string text;
   if (profile.dropped_events > 0) {
     text += fmt::format("Dropped events, missing from this table: {}\n", profile.dropped_events);
   }
@@ -82,41 +103,38 @@ std::vector<std::string> sort_keys() {
   return names;
 }
 
-void sort_rows(std::vector<ProfileRow>& rows, const std::string& sort_by) {
+std::vector<ProfileRow> arrange_rows(const Profile& profile, const TableView& view) {
+  std::vector<ProfileRow> rows = view.group_by == "op" ? rows_by_name(profile.rows) : profile.rows;
   for (const SortKey& key : kSortKeys) {
-    if (sort_by == key.name) std::ranges::stable_sort(rows, std::greater{}, key.value);
+    if (view.sort_by == key.name) std::ranges::stable_sort(rows, std::greater{}, key.value);
   }
+  return rows;
 }
 
 std::string render_profile(const Profile& profile, const TableView& view) {
-  std::vector<ProfileRow> rows = profile.rows;
-  sort_rows(rows, view.sort_by);
-  std::size_t name_width = 4;
-  for (const ProfileRow& row : rows) {
-    name_width = std::clamp(display_width(row.name) + 4, name_width, kMaxNameWidth);
-  }
-  if (view.rows >= 0 && view.rows < std::ssize(rows))
-    rows.resize(static_cast<std::size_t>(view.rows));
-
-  Figures dashes;
-  dashes.fill(std::string(kFigureWidth, '-'));
-  const std::string rule = line(std::string(name_width, '-'), name_width, dashes);
+  const std::vector<ProfileRow> rows = arrange_rows(profile, view);
+  const std::size_t shown =
+      view.rows < 0 ? rows.size() : std::min(rows.size(), static_cast<std::size_t>(view.rows));
+  const Layout layout(rows);
   const double total_us = profile.self_total_us();
 
-  std::string text = rule;
-  text +=
-      line("Name", name_width,
-           {"Self CPU %", "Self CPU", "CPU total %", "CPU total", "CPU time avg", "# of Calls"});
-  text += rule;
-  for (const ProfileRow& row : rows) {
-    text += line(shorten(row.name), name_width,
-                 {format_share(row.self_us, total_us), format_time(row.self_us),
-                  format_share(row.total_us, total_us), format_time(row.total_us),
-                  format_time(average_us(row)), fmt::to_string(row.calls)});
+  std::string text = layout.rule();
+  text += layout.line(
+      "Name", {"Self CPU %", "Self CPU", "CPU total %", "CPU total", "CPU time avg", "# of Calls"},
+      "Input Shapes");
+  text += layout.rule();
+  for (const ProfileRow& row : std::span(rows).first(shown)) {
+    text += layout.line(shorten(row.name),
+                        {format_share(row.self_us, total_us), format_time(row.self_us),
+                         format_share(row.total_us, total_us), format_time(row.total_us),
+                         format_time(average_us(row)), fmt::to_string(row.calls)},
+                        printable(row.shapes.value_or("")));
   }
-  text += rule;
+  text += layout.rule();
   text += fmt::format("Self CPU time total: {}\n", format_time(total_us));
-  return text + notes(profile, rows.size());
+  if (shown < rows.size())
+    text += fmt::format("Showing {} of {} rows; profile.txt has them all.\n", shown, rows.size());
+  return text + notes(profile);
 }
 
 }  // namespace userbench

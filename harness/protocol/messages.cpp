@@ -45,12 +45,16 @@ void from_json(const Json& json, Loaded& loaded) {
 }
 
 void to_json(Json& json, const StepRequest& request) {
-  json = {{"op", "step"}, {"count", request.count}, {"record", request.record}};
+  json = {{"op", "step"},
+          {"count", request.count},
+          {"record", request.record},
+          {"shapes", request.shapes}};
 }
 
 void from_json(const Json& json, StepRequest& request) {
   request.count = json.at("count");
   read_member(json, "record", request.record);
+  read_member(json, "shapes", request.shapes);
 }
 
 void to_json(Json& json, const Stepped& stepped) {
@@ -68,6 +72,23 @@ void to_json(Json& json, const ProfileRequest& request) {
 
 void from_json(const Json& json, ProfileRequest& request) {
   read_member(json, "trace", request.trace);
+}
+
+void to_json(Json& json, const Outputs& outputs) {
+  json = {{"outputs", Json::array()}};
+  for (const OutputSample& tensor : outputs.tensors) {
+    json["outputs"].push_back({{"shape", tensor.shape}, {"values", tensor.values}});
+  }
+}
+
+void from_json(const Json& json, Outputs& outputs) {
+  for (const Json& tensor : json.at("outputs")) {
+    OutputSample& sample = outputs.tensors.emplace_back(OutputSample{.shape = tensor.at("shape")});
+    for (const Json& value : tensor.at("values")) {
+      sample.values.push_back(value.is_null() ? std::numeric_limits<double>::quiet_NaN()
+                                              : value.get<double>());
+    }
+  }
 }
 
 Json error_reply(const std::exception& error) {

@@ -33,6 +33,8 @@ struct StepRequest {
   int count = 1;
   /// Record these steps' events for profile().
   bool record = false;
+  /// With the shapes of their inputs.
+  bool shapes = false;
 };
 
 struct Stepped {
@@ -44,6 +46,19 @@ struct Stepped {
 struct ProfileRequest {
   /// Where to write the trace; empty for none.
   std::string trace;
+};
+
+/// Enough of an output tensor to tell whether two workers compute the same.
+struct OutputSample {
+  std::vector<std::int64_t> shape;
+  /// Every k-th element, with the smallest k that gives at most kOutputSampleSize.
+  std::vector<double> values;
+};
+
+inline constexpr std::int64_t kOutputSampleSize = 4096;
+
+struct Outputs {
+  std::vector<OutputSample> tensors;
 };
 
 /// The case asks for something that this worker cannot do, which is not a failure.
@@ -65,6 +80,8 @@ class Worker {
   virtual Stepped step(const StepRequest& request) = 0;
   /// Aggregates the steps recorded since the last call.
   virtual Profile profile(const ProfileRequest& request) = 0;
+  /// Those of the last step.
+  virtual Outputs outputs() = 0;
   virtual void quit() = 0;
 };
 

@@ -30,7 +30,7 @@ Json info_json(const std::vector<Metric>& metrics) {
     if (!metric.info) continue;
     json[metric.key] = {{"case", metric.info->case_id},
                         {"unit", metric.info->unit},
-                        {"better", metric.info->better == Better::kLower ? "lower" : "higher"}};
+                        {"better", to_string(metric.info->better)}};
   }
   return json;
 }
@@ -77,9 +77,9 @@ Json case_json(const CaseResult& result) {
 
 CaseResult parse_case(const Json& json) {
   // A status from a later release is at least not a success.
-  CaseResult result{
-      .id = json.at("id"),
-      .status = parse_status(json.at("status").get<std::string>()).value_or(Status::kFailed)};
+  const std::string status = json.at("status");
+  CaseResult result{.id = json.at("id"), .status = parse_status(status).value_or(Status::kFailed)};
+  if (!parse_status(status)) result.error = fmt::format("unknown status '{}'", status);
   read_member(json, "error", result.error);
   read_member(json, "warnings", result.warnings);
   read_member(json, "parameters", result.parameters);
@@ -104,17 +104,18 @@ std::vector<Metric> parse_metrics(const Json& document) {
       metric.value = value.get<Scalar>();
     }
     if (const auto info = infos.find(key); info != infos.end()) {
-      metric.info = {
-          .case_id = info->value("case", ""),
-          .unit = info->value("unit", ""),
-          .better = info->value("better", "") == "higher" ? Better::kHigher : Better::kLower};
+      metric.info = {.case_id = info->value("case", ""),
+                     .unit = info->value("unit", ""),
+                     .better = parse_better(info->value("better", ""))};
     }
   }
   return metrics;
 }
 
-Result parse_result(const Json& document) {
-  Result result{.metrics = parse_metrics(document)};
+Result parse_members(const Json& document) {
+  Result result{.metrics = parse_metrics(document),
+                .producer = document.contains("schema_version") ? Producer::kUserbench
+                                                                : Producer::kTorchBench};
   read_member(document, "name", result.name);
   read_member(document, "run_id", result.run_id);
   read_member(document, "folder", result.folder);
@@ -124,6 +125,7 @@ Result parse_result(const Json& document) {
   const Json view = document.value("view", Json::object());
   read_member(view, "sort_by", result.view.sort_by);
   read_member(view, "rows", result.view.rows);
+  read_member(view, "group_by", result.view.group_by);
   for (const Json& entry : document.value("cases", Json::array()))
     result.cases.push_back(parse_case(entry));
   return result;
@@ -139,7 +141,10 @@ std::string summary_document(const Result& result) {
             {"environ", environ_json(result)},
             {"metrics", values_json(result.metrics)},
             {"metric_info", info_json(result.metrics)},
-            {"view", {{"sort_by", result.view.sort_by}, {"rows", result.view.rows}}},
+            {"view",
+             {{"sort_by", result.view.sort_by},
+              {"rows", result.view.rows},
+              {"group_by", text_or_null(result.view.group_by)}}},
             {"cases", Json::array()}};
   for (const CaseResult& entry : result.cases) json["cases"].push_back(case_json(entry));
   return dump_document(json);
@@ -166,19 +171,19 @@ Result parse_summary(const Json& document, const std::string& source) {
                     source));
   }
   try {
-    if (const int version = document.value("schema_version", 0); version > kSchemaVersion) {
-      throw InputError(
-          fmt::format("{}: has schema version {}, and this userbench reads up to {}; upgrade it",
-                      source, version, kSchemaVersion));
-    }
-    return parse_result(document);
+    require_known_schema(document, source);
+    return parse_members(document);
   } catch (const Json::exception& error) {
     throw InputError(fmt::format("{}: damaged result: {}", source, describe_json_error(error)));
   }
 }
 
-Result read_summary(const fs::path& path) {
-  return parse_summary(parse_json(read_file(path), path.string()), path.string());
+void require_known_schema(const Json& document, const std::string& source) {
+  if (const int version = document.value("schema_version", 0); version > kSchemaVersion) {
+    throw InputError(
+        fmt::format("{}: has schema version {}, and this userbench reads up to {}; upgrade it",
+                    source, version, kSchemaVersion));
+  }
 }
 
 }  // namespace userbench

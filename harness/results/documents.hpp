@@ -19,6 +19,8 @@ std::string profile_document(const Profile& profile);
 
 /// Reads a summary of ours or of TorchBench's. Throws an InputError that names `source`.
 Result parse_summary(const Json& document, const std::string& source);
-Result read_summary(const fs::path& path);
+
+/// Throws an InputError if `document` is from a later release whose format differs.
+void require_known_schema(const Json& document, const std::string& source);
 
 }  // namespace userbench

@@ -72,6 +72,7 @@ const MetricKind& metric_kind(std::string_view option) {
 }
 
 std::optional<double> case_figure(const CaseResult& result, const MetricKind& kind) {
+  if (kind.percentile > 0) return kind.of({.steps_ms = result.steps_ms()}, 1);
   std::vector<double> figures;
   for (const ProcessSamples& process : result.processes) {
     const std::optional<double> figure = kind.of(process, batch_size_of(result));

@@ -37,7 +37,8 @@ struct MetricChoice {
   bool per_step = false;
 };
 
-/// The mean over the case's processes, as TorchBench combines them. Empty unless all have it.
+/// The mean over the case's processes, as TorchBench combines them, and empty unless all have it.
+/// A tail percentile is of all their steps together.
 std::optional<double> case_figure(const CaseResult& result, const MetricKind& kind);
 
 /// A finished case's entries for the summary.

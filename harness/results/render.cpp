@@ -42,20 +42,19 @@ std::string requested_cell(const Result& result, const CaseResult& entry, std::s
 }
 
 std::vector<std::string> case_row(const Result& result, const CaseResult& entry) {
-  std::vector<std::string> row{entry.id, setting_cell(entry, "batch_size"),
-                               setting_cell(entry, "threads")};
+  std::vector<std::string> row{
+      entry.id,
+      result.succeeded() && entry.status == Status::kOk ? "" : std::string(to_string(entry.status)),
+      setting_cell(entry, "batch_size"), setting_cell(entry, "threads")};
   const std::optional<double> latency = case_figure(entry, metric_kind("latencies"));
-  if (entry.status != Status::kOk || !latency) {
-    row.insert(row.end(), {"", std::string(to_string(entry.status))});
-    return row;
-  }
+  if (!entry.was_timed() || !latency) return row;
   const std::vector<double> steps = entry.steps_ms();
   const auto percentile_cell = [&](int percentile) -> std::string {
     if (steps.size() < samples_for_percentile(percentile)) return "";
     return format_duration(quantile(steps, percentile / 100.0), *latency);
   };
   constexpr std::size_t kStepsForQuartiles = 4;
-  const std::optional<double> throughput = case_figure(entry, metric_kind("throughputs"));
+  const std::optional<double> batch_size = parse_number(setting_cell(entry, "batch_size"));
   const std::optional<double> gigabytes = case_figure(entry, metric_kind("cpu_peak_mem"));
   row.insert(
       row.end(),
@@ -63,7 +62,7 @@ std::vector<std::string> case_row(const Result& result, const CaseResult& entry)
        steps.size() < kStepsForQuartiles ? ""
                                          : fmt::format("{:.1f}%", 100 * relative_spread(steps)),
        percentile_cell(90), percentile_cell(95), percentile_cell(99),
-       throughput ? format_significant(*throughput) : "",
+       batch_size ? format_significant(*batch_size * 1e3 / *latency) : "",
        gigabytes ? format_bytes(*gigabytes * 1e9) : "", requested_cell(result, entry, "load"),
        requested_cell(result, entry, "first_step"), entry.processes.back().stop_reason});
   return row;
@@ -71,6 +70,7 @@ std::vector<std::string> case_row(const Result& result, const CaseResult& entry)
 
 std::string render_cases(const Result& result) {
   TextTable table({{"Case", kLeft},
+                   {"Status", kLeft},
                    {"Batch"},
                    {"Threads"},
                    {"Steps"},
@@ -95,14 +95,14 @@ std::string render_cases(const Result& result) {
   return table.render() + (reasons.empty() ? "" : '\n' + reasons);
 }
 
-/// For TorchBench's files, which have nothing else.
+/// For other tools' files, which have nothing else.
 std::string render_metrics(const Result& result) {
   TextTable table({{"Metric", kLeft}, {"Value"}});
   for (const Metric& metric : result.metrics) {
-    if (metric.series) {
+    if (const double* number = std::get_if<double>(&metric.value)) {
+      table.add_row({metric.key, format_quantity(*number, metric.info ? metric.info->unit : "")});
+    } else if (metric.series) {
       table.add_row({metric.key, format_count(metric.series->size(), "value")});
-    } else if (const double* number = std::get_if<double>(&metric.value)) {
-      table.add_row({metric.key, format_significant(*number)});
     } else {
       table.add_row({metric.key, to_text(metric.value)});
     }
@@ -122,7 +122,7 @@ std::string render_result(const Result& result) {
                         render_profile(*entry.profile, result.view));
   }
   return text + heading(result) +
-         (result.cases.empty() ? render_metrics(result) : render_cases(result));
+         (result.producer == Producer::kUserbench ? render_cases(result) : render_metrics(result));
 }
 
 void print_warnings(const Result& result) {

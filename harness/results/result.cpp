@@ -1,24 +1,23 @@
 #include "results/result.hpp"
 
 #include <algorithm>
-#include <array>
+
+#include "base/enum_names.hpp"
 
 namespace userbench {
 namespace {
 
-constexpr std::array<std::string_view, 6> kStatusNames{"pending", "ok",          "failed",
-                                                       "timeout", "unsupported", "interrupted"};
+constexpr EnumNames<Status, 6> kStatuses{
+    {"pending", "ok", "failed", "timeout", "unsupported", "interrupted"}};
+constexpr EnumNames<Better, 2> kDirections{{"lower", "higher"}};
 
 }  // namespace
 
-std::string_view to_string(Status status) {
-  return kStatusNames.at(static_cast<std::size_t>(status));
-}
-
-std::optional<Status> parse_status(std::string_view text) {
-  const auto* found = std::ranges::find(kStatusNames, text);
-  if (found == kStatusNames.end()) return std::nullopt;
-  return static_cast<Status>(found - kStatusNames.begin());
+std::string_view to_string(Status status) { return kStatuses.name(status); }
+std::optional<Status> parse_status(std::string_view text) { return kStatuses.parse(text); }
+std::string_view to_string(Better better) { return kDirections.name(better); }
+Better parse_better(std::string_view text) {
+  return kDirections.parse(text).value_or(Better::kLower);
 }
 
 std::vector<double> CaseResult::steps_ms() const {
@@ -27,6 +26,14 @@ std::vector<double> CaseResult::steps_ms() const {
     all.insert(all.end(), process.steps_ms.begin(), process.steps_ms.end());
   }
   return all;
+}
+
+bool CaseResult::was_timed() const {
+  const auto was_cut_short = [](const ProcessSamples& process) {
+    return process.stop_reason.empty();
+  };
+  return !processes.empty() &&
+         (status == Status::kOk || std::ranges::none_of(processes, was_cut_short));
 }
 
 bool Result::succeeded() const {

@@ -45,14 +45,21 @@ struct CaseResult {
 
   /// The timed steps of all its processes.
   [[nodiscard]] std::vector<double> steps_ms() const;
+  /// Whether each of them finished its timed steps, even if something failed afterwards.
+  [[nodiscard]] bool was_timed() const;
 };
 
 enum class Better : std::uint8_t { kLower, kHigher };
+
+std::string_view to_string(Better better);
+Better parse_better(std::string_view text);
 
 struct MetricInfo {
   std::string case_id;
   std::string unit;
   Better better = Better::kLower;
+  /// What it measures, such as "latency", in the same word whichever tool wrote it.
+  std::string quantity;
 };
 
 /// One entry of a summary's flat `metrics`.
@@ -60,10 +67,12 @@ struct Metric {
   std::string key;
   /// A number, unless another tool wrote a word or null in its place.
   Scalar value;
-  /// In place of `value`, for a key that holds every step.
+  /// Every step: in place of `value` for a key that lists them, or those that `value` came from.
   std::optional<std::vector<double>> series;
   std::optional<MetricInfo> info;
 };
+
+enum class Producer : std::uint8_t { kUserbench, kTorchBench, kGoogleBenchmark };
 
 /// One run of one suite.
 struct Result {
@@ -77,6 +86,7 @@ struct Result {
   std::vector<CaseResult> cases;
   /// How profiles were printed.
   TableView view;
+  Producer producer = Producer::kUserbench;
 
   /// Whether some case ran and none failed or was left out.
   [[nodiscard]] bool succeeded() const;

@@ -2,27 +2,14 @@
 
 #include <fmt/format.h>
 
-#include <array>
-#include <random>
-
 #include "base/errors.hpp"
+#include "base/text.hpp"
 #include "results/documents.hpp"
 #include "system/console.hpp"
+#include "system/utc.hpp"
 
 namespace userbench {
 namespace {
-
-std::string format_utc(std::time_t time, const char* format) {
-  std::tm parts{};
-  gmtime_r(&time, &parts);
-  std::array<char, 32> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), format, &parts)};
-}
-
-std::string random_id() {
-  std::random_device source;
-  return fmt::format("{:08x}{:08x}", source(), source());
-}
 
 /// `folder` spelt so that it has a name and a parent, which "out/" and "." do not.
 fs::path with_own_name(fs::path folder) {
@@ -31,10 +18,16 @@ fs::path with_own_name(fs::path folder) {
   return folder.filename() == "." || folder.filename() == ".." ? fs::canonical(folder) : folder;
 }
 
-void require_writable(const fs::path& file) {
-  if (fs::is_directory(file)) throw InputError(fmt::format("{} is a folder", file.string()));
-  create_folders(file.parent_path());
-  const AtomicFile never_committed(file);
+/// One destination failing must not keep the result from the others.
+template <class Write>
+bool attempt(const Write& write) {
+  try {
+    write();
+    return true;
+  } catch (const InputError& error) {
+    report_error(error);
+    return false;
+  }
 }
 
 }  // namespace
@@ -59,47 +52,44 @@ void CaseFiles::save_process(const Result& run, int pid, const std::vector<Metri
 }
 
 void CaseFiles::save_profile(Profile profile, const TableView& view) const {
-  sort_rows(profile.rows, view.sort_by);
+  profile.rows = arrange_rows(profile, view);
   write_file(folder_ / "profile.json", profile_document(profile));
   write_file(folder_ / "profile.txt",
              render_profile(profile, {.sort_by = view.sort_by, .rows = kAllRows}));
 }
 
-RunStore::RunStore(Destination destination, Result& result, std::time_t started)
+RunStore::RunStore(Destination destination, const Naming& naming,
+                   const std::function<std::string(const std::string&)>& document)
     : destination_(std::move(destination)) {
+  if (has_json_file()) check_json_destination(destination_.json);
+  std::string first;
   try {
-    if (has_json_file()) require_writable(destination_.json);
-  } catch (const std::exception& error) {
-    throw InputError(fmt::format("--json: {}; name a file that can be written", error.what()));
-  }
-  result.run_id = random_id();
-  result.environment["timestamp"] = format_utc(started, "%FT%TZ");
-  try {
-    for (std::time_t second = started; !claim(result, second);) ++second;
+    for (std::time_t second = naming.started;; ++second) {
+      if (!choose_paths(naming, second)) continue;
+      first = document(run_folder_.filename());
+      AtomicFile summary(summary_path_);
+      summary.write(first);
+      if (summary.commit_if_new()) break;
+    }
+    create_folders(run_folder_);
   } catch (const std::exception& error) {
     throw InputError(fmt::format("{}; name a writable folder with {}", error.what(),
                                  destination_.run_folder.empty() ? "--results" : "-o"));
   }
-  if (has_json_file()) write_file(destination_.json, summary_document(result));
+  if (has_json_file()) write_file(destination_.json, first);
 }
 
-bool RunStore::claim(Result& result, std::time_t second) {
-  const std::string stamp = format_utc(second, "%Y%m%d%H%M%S");
+bool RunStore::choose_paths(const Naming& naming, std::time_t second) {
+  const std::string stamp = compact_utc(second);
   if (destination_.run_folder.empty()) {
-    create_folders(destination_.root / result.name);
-    run_folder_ = destination_.root / result.name / fmt::format("{}-{}", result.name, stamp);
+    create_folders(destination_.root / naming.suite);
+    run_folder_ = destination_.root / naming.suite / fmt::format("{}-{}", naming.suite, stamp);
     if (fs::exists(run_folder_)) return false;
   } else {
     require_writable(destination_.run_folder / "log.txt");
     run_folder_ = with_own_name(destination_.run_folder);
   }
-  summary_path_ = run_folder_.parent_path() / fmt::format("metrics-{}.json", stamp);
-  result.folder = run_folder_.filename();
-
-  AtomicFile summary(summary_path_);
-  summary.write(summary_document(result));
-  if (!summary.commit_if_new()) return false;
-  create_folders(run_folder_);
+  summary_path_ = run_folder_.parent_path() / fmt::format("{}-{}.json", naming.prefix, stamp);
   return true;
 }
 
@@ -108,20 +98,27 @@ bool RunStore::has_json_file() const {
          !is_stream(destination_.json);
 }
 
-void RunStore::save(const Result& result) const {
-  const std::string document = summary_document(result);
-  // One destination failing must not keep the result from the other.
-  Problems problems;
-  problems.attempt([&] { write_file(summary_path_, document); });
-  if (has_json_file()) problems.attempt([&] { write_file(destination_.json, document); });
-  problems.throw_if_any();
+void RunStore::save(const std::string& document) {
+  saved_ = attempt([&] { write_file(summary_path_, document); });
+  if (has_json_file()) saved_ = attempt([&] { write_file(destination_.json, document); }) && saved_;
 }
 
-void RunStore::save_to_stream(const Result& result) const {
-  if (destination_.json_to_stdout()) {
-    print_result(summary_document(result));
-  } else if (is_stream(destination_.json)) {
-    write_file(destination_.json, summary_document(result));
+bool RunStore::deliver(const std::string& text, const std::string& document) const {
+  const bool printed =
+      attempt([&] { print_result(destination_.json_to_stdout() ? document : text); });
+  const bool is_streamed = !destination_.json_to_stdout() && is_stream(destination_.json);
+  const bool copied = !is_streamed || attempt([&] { write_file(destination_.json, document); });
+  return printed && copied && saved_;
+}
+
+void check_json_destination(const fs::path& file) {
+  try {
+    require_writable(file);
+    const std::string old = is_stream(file) ? "" : try_read_file(file).value_or("");
+    if (!trim(old).empty() && trim(old).front() != '{')
+      throw InputError(file.string() + " holds something that is not a result");
+  } catch (const std::exception& error) {
+    throw InputError(fmt::format("--json: {}; name another file", error.what()));
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ctime>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -20,13 +21,19 @@ struct Destination {
   [[nodiscard]] bool json_to_stdout() const { return means_stdout(json); }
 };
 
+/// Throws an InputError if --json names a file that cannot be written, or that should not be
+/// replaced, such as a config.
+void check_json_destination(const fs::path& file);
+
 /// The folder of one case.
 class CaseFiles {
  public:
   /// Creates it. One left by an earlier run is renamed, not overwritten.
   explicit CaseFiles(fs::path folder);
 
-  [[nodiscard]] fs::path log() const { return folder_ / "log.txt"; }
+  [[nodiscard]] fs::path log(const std::string& name = "log") const {
+    return folder_ / (name + ".txt");
+  }
   /// Creates the trace's own folder: HolisticTraceAnalysis takes every JSON file there for a trace.
   [[nodiscard]] fs::path prepare_trace() const;
 
@@ -40,13 +47,24 @@ class CaseFiles {
 /// One run's place in a results tree.
 class RunStore {
  public:
-  /// Claims the first free second from `started`, stamps `result` with its id, time and folder,
-  /// and saves it. Throws an InputError if any destination is unwritable.
-  RunStore(Destination destination, Result& result, std::time_t started);
+  struct Naming {
+    std::string suite;
+    /// Of the summary, before its time.
+    std::string prefix = "metrics";
+    std::time_t started = std::time(nullptr);
+  };
 
-  void save(const Result& result) const;
-  /// Writes the --json copy that can be written only once: to stdout, a pipe or a device.
-  void save_to_stream(const Result& result) const;
+  /// Claims the first free second and saves the first summary, which `document` makes from the name
+  /// of the run's folder. Throws an InputError if any destination is unwritable.
+  RunStore(Destination destination, const Naming& naming,
+           const std::function<std::string(const std::string&)>& document);
+
+  /// Reports a failure and goes on: a disk that is full now may not be after the next case.
+  void save(const std::string& document);
+
+  /// Prints `text`, unless stdout is for the JSON, and writes the --json copy that can be written
+  /// only once: to stdout, a pipe or a device. False if that, or the last save, failed.
+  [[nodiscard]] bool deliver(const std::string& text, const std::string& document) const;
 
   [[nodiscard]] CaseFiles open_case(const std::string& id) const {
     return CaseFiles(run_folder_ / id);
@@ -56,11 +74,12 @@ class RunStore {
 
  private:
   [[nodiscard]] bool has_json_file() const;
-  bool claim(Result& result, std::time_t second);
+  bool choose_paths(const Naming& naming, std::time_t second);
 
   Destination destination_;
   fs::path run_folder_;
   fs::path summary_path_;
+  bool saved_ = true;
 };
 
 }  // namespace userbench

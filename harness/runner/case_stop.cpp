@@ -16,7 +16,7 @@ CaseDeadline::CaseDeadline(std::optional<double> timeout_s, Clock::time_point st
 
 Clock::time_point CaseDeadline::limit(Clock::time_point waiting_since) const {
   if (!timeout_s_) return waiting_since + kLongestSilence;
-  return start_ + std::chrono::ceil<Clock::duration>(std::chrono::duration<double>(*timeout_s_));
+  return start_ + to_duration(*timeout_s_);
 }
 
 void CaseDeadline::check(Clock::time_point waiting_since, Clock::time_point now) const {
@@ -27,7 +27,7 @@ void CaseDeadline::check(Clock::time_point waiting_since, Clock::time_point now)
   throw CaseStop(
       Status::kTimeout,
       timeout_s_
-          ? fmt::format("not finished after {} s; raise --timeout, or lower -b or --niter",
+          ? fmt::format("not finished after {} s; raise --timeout, or ask for less work",
                         *timeout_s_)
           : fmt::format("no progress for {} minutes; if a step takes that long, set --timeout",
                         kLongestSilence.count()));

@@ -24,6 +24,7 @@ struct Profiling {
   /// Sorted indexes from the process's first step; empty for a few after the timed ones.
   std::vector<int> steps;
   bool trace = true;
+  bool shapes = false;
 };
 
 struct PlannedCase {

@@ -1,7 +1,6 @@
 #include "runner/progress.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
@@ -10,16 +9,9 @@
 
 #include "base/text.hpp"
 #include "system/console.hpp"
-#include "system/files.hpp"
 
 namespace userbench {
 namespace {
-
-constexpr std::string_view kClearLine = "\r\033[K";
-
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
 
 std::string draw_bar(double fraction) {
   std::ostringstream drawing;
@@ -37,8 +29,7 @@ Progress::Progress(const std::string& id, std::size_t position, std::size_t tota
 }
 
 void Progress::update(std::string_view phase, double fraction) {
-  const std::optional<std::size_t> width = interactive_width();
-  if (!width) return;
+  if (!interactive_width()) return;
   if (phase != phase_) {
     phase_ = phase;
     phase_started_ = Clock::now();
@@ -47,11 +38,10 @@ void Progress::update(std::string_view phase, double fraction) {
   if (const double elapsed_s = seconds_since(phase_started_); fraction > 0 && elapsed_s > 0.5) {
     line += fmt::format(", up to {} s left", std::ceil(elapsed_s * (1 - fraction) / fraction));
   }
-  write_all(STDERR_FILENO, fmt::format("{}{}", kClearLine, truncate_to_width(line, *width - 1)));
+  print_status(line);
 }
 
 void Progress::finish(std::string_view outcome) const {
-  if (interactive_width()) write_all(STDERR_FILENO, kClearLine);
   print_note(fmt::format("{}: {} ({:.1f} s)", label_, outcome, seconds_since(started_)));
 }
 

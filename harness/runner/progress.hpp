@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "system/signals.hpp"
+#include "system/clock.hpp"
 
 namespace userbench {
 

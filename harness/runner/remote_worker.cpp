@@ -50,18 +50,33 @@ RemoteWorker::RemoteWorker(const WorkerProgram& program, fs::path log, CaseDeadl
   replies_.write_end = {};
 }
 
-template <class Reply>
-Reply RemoteWorker::call(const Json& request) {
+void RemoteWorker::send(const Json& request) {
   if (!write_all(requests_.write_end.get(), dump_line(request) + '\n')) throw_cause_of_death();
+}
+
+template <class Reply>
+Reply RemoteWorker::receive(const std::string& op) {
   const Json reply = parse_json(receive_line(), "the worker's reply");
   try {
     throw_if_error(reply);
     return reply.get<Reply>();
   } catch (const Json::exception& error) {
-    throw std::runtime_error(fmt::format("the worker's reply to '{}' breaks the protocol: {}",
-                                         request.value("op", ""), describe_json_error(error)));
+    throw std::runtime_error(fmt::format("the worker's reply to '{}' breaks the protocol: {}", op,
+                                         describe_json_error(error)));
   }
 }
+
+template <class Reply>
+Reply RemoteWorker::call(const Json& request) {
+  send(request);
+  return receive<Reply>(request.at("op"));
+}
+
+void RemoteWorker::start_loading(const LoadRequest& request) { send(request); }
+
+Loaded RemoteWorker::finish_loading() { return receive<Loaded>("load"); }
+
+Outputs RemoteWorker::outputs() { return call<Outputs>({{"op", "outputs"}}); }
 
 Description RemoteWorker::describe() {
   return call<Description>({{"op", "describe"}, {"protocol", kProtocolVersion}});
@@ -85,7 +100,9 @@ Profile RemoteWorker::profile(const ProfileRequest& request) { return call<Profi
 void RemoteWorker::quit() {
   write_all(requests_.write_end.get(), dump_line({{"op", "quit"}}) + '\n');
   requests_.write_end = {};
-  process_.finish(Clock::now() + kTimeToExit);
+  // A crash in a destructor, or a sanitizer's report, shows only now. Our own kill does not count.
+  const ExitStatus status = process_.finish(Clock::now() + kTimeToExit);
+  if (status.code != 0 || (status.signal != 0 && status.signal != SIGKILL)) throw_cause_of_death();
 }
 
 std::string RemoteWorker::receive_line() {
@@ -119,7 +136,7 @@ void require_worker(const WorkerProgram& program) {
 
 std::string explain_exit(ExitStatus status, bool out_of_memory) {
   if (status.signal == 0)
-    return fmt::format("the worker exited with status {} before it had finished", status.code);
+    return fmt::format("the worker exited unexpectedly, with status {}", status.code);
   if (status.signal != SIGKILL) {
     return fmt::format(
         "the worker died of {} (to debug it, run the case under gdb with --in-process)",

@@ -23,11 +23,23 @@ class RemoteWorker : public Worker {
   Loaded load(const LoadRequest& request) override;
   Stepped step(const StepRequest& request) override;
   Profile profile(const ProfileRequest& request) override;
+  Outputs outputs() override;
   void quit() override;
+
+  /// The halves of load(), between which another worker can load too.
+  void start_loading(const LoadRequest& request);
+  Loaded finish_loading();
+
+  /// An idle worker's OpenMP threads spin, and would take CPU time from one that is measured.
+  void pause() { process_.pause(); }
+  void resume() { process_.resume(); }
 
  private:
   template <class Reply>
   Reply call(const Json& request);
+  void send(const Json& request);
+  template <class Reply>
+  Reply receive(const std::string& op);
   std::string receive_line();
   [[noreturn]] void throw_cause_of_death();
 

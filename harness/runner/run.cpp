@@ -4,15 +4,18 @@
 
 #include <algorithm>
 #include <ctime>
+#include <random>
 
 #include "base/errors.hpp"
 #include "base/units.hpp"
+#include "results/documents.hpp"
 #include "results/render.hpp"
 #include "runner/progress.hpp"
 #include "runner/step_loop.hpp"
 #include "runner/warnings.hpp"
 #include "system/console.hpp"
 #include "system/machine.hpp"
+#include "system/utc.hpp"
 
 namespace userbench {
 namespace {
@@ -23,16 +26,19 @@ class Run {
       : plan_(plan),
         make_worker_(make_worker),
         result_(pending_result(plan)),
-        store_(plan.destination, result_, std::time(nullptr)) {}
+        store_(plan.destination, {plan.suite}, [this](const std::string& folder) {
+          result_.folder = folder;
+          return summary_document(result_);
+        }) {}
 
   int execute() {
     for (std::size_t index = 0; index < plan_.cases.size() && !stop_signal(); ++index) {
       run_case(index);
-      save();
+      store_.save(summary_document(result_));
     }
-    report();
+    const bool delivered = report();
     if (const std::optional<int> signal = stop_signal()) return kExitSignalBase + *signal;
-    return result_.succeeded() && saved_ ? kExitOk : kExitCaseFailed;
+    return result_.succeeded() && delivered ? kExitOk : kExitCaseFailed;
   }
 
  private:
@@ -54,14 +60,13 @@ class Run {
     });
     result.status = outcome.status;
     result.error = outcome.error;
-    if (result.status != Status::kOk) {
-      progress.finish(to_string(result.status));
-      return;
+    if (result.was_timed()) {
+      result.warnings = find_warnings(planned, result, result_.environment);
+      std::ranges::move(case_metrics(result, planned.metrics), std::back_inserter(result_.metrics));
     }
-    result.warnings = find_warnings(planned, result, result_.environment);
-    std::ranges::move(case_metrics(result, planned.metrics), std::back_inserter(result_.metrics));
-    progress.finish(format_duration(case_figure(result, metric_kind("latencies")).value_or(0)) +
-                    " a step");
+    const std::optional<double> latency = case_figure(result, metric_kind("latencies"));
+    progress.finish(result.status == Status::kOk ? format_duration(*latency) + " a step"
+                                                 : std::string(to_string(result.status)));
   }
 
   void run_process(Worker& worker, const PlannedCase& planned, const CaseFiles& files,
@@ -83,44 +88,31 @@ class Run {
       result.profile =
           worker.profile({.trace = steps.profiling.trace ? files.prepare_trace() : ""});
       files.save_profile(*result.profile, plan_.view);
+      if (!result.profile->trace_error.empty())
+        throw std::runtime_error(result.profile->trace_error);
     }
     worker.quit();
   }
 
-  /// A disk that is full now may not be after the next case, so the run goes on.
-  void save() {
-    try {
-      store_.save(result_);
-      saved_ = true;
-    } catch (const InputError& error) {
-      report_error(error);
-      saved_ = false;
+  [[nodiscard]] bool report() const {
+    const bool delivered = store_.deliver(render_result(result_), summary_document(result_));
+    for (const CaseResult& entry : result_.cases) {
+      if (plan_.destination.json_to_stdout() && !entry.error.empty())
+        print_note(fmt::format("{}: {}", entry.id, entry.error));
     }
-  }
-
-  void report() const {
-    if (!plan_.destination.json_to_stdout()) {
-      print_result(render_result(result_));
-    } else {
-      for (const CaseResult& entry : result_.cases) {
-        if (!entry.error.empty()) print_note(fmt::format("{}: {}", entry.id, entry.error));
-      }
-    }
-    store_.save_to_stream(result_);
     print_warnings(result_);
-    if (!saved_) return;
     print_note("Summary: " + store_.summary_path().string());
     if (std::ranges::any_of(result_.cases,
                             [](const CaseResult& entry) { return entry.profile.has_value(); })) {
       print_note("Profiles and traces: " + store_.run_folder().string());
     }
+    return delivered;
   }
 
   const Plan& plan_;
   const WorkerFactory& make_worker_;
   Result result_;
   RunStore store_;
-  bool saved_ = true;
 };
 
 }  // namespace
@@ -130,12 +122,22 @@ int run_plan(const Plan& plan, const WorkerFactory& make_worker) {
   return Run(plan, make_worker).execute();
 }
 
+Fields describe_run(const Plan& plan) {
+  Fields environment = plan.labels;
+  environment.merge(describe_machine());
+  environment.merge(describe_repository());
+  environment.emplace("timestamp", iso_utc(std::time(nullptr)));
+  environment.emplace("userbench_version", USERBENCH_VERSION);
+  return environment;
+}
+
 Result pending_result(const Plan& plan) {
-  Result result{
-      .name = plan.suite, .environment = plan.labels, .tags = plan.tags, .view = plan.view};
-  result.environment.merge(describe_machine());
-  result.environment.merge(describe_repository());
-  result.environment.emplace("userbench_version", USERBENCH_VERSION);
+  std::random_device random;
+  Result result{.name = plan.suite,
+                .run_id = fmt::format("{:08x}{:08x}", random(), random()),
+                .environment = describe_run(plan),
+                .tags = plan.tags,
+                .view = plan.view};
   for (const PlannedCase& planned : plan.cases) {
     result.cases.push_back({.id = planned.id,
                             .command = planned.command,

@@ -16,6 +16,9 @@ using WorkerFactory =
 /// Measures every case, saving as it goes, then prints the result. Returns the exit status.
 int run_plan(const Plan& plan, const WorkerFactory& make_worker);
 
+/// What `environ` holds before any worker has described itself.
+Fields describe_run(const Plan& plan);
+
 /// The result of `plan` before anything has run.
 Result pending_result(const Plan& plan);
 

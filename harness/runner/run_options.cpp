@@ -40,9 +40,13 @@ Profiling read_profiling(const Options& options) {
                              value.text));
     steps.insert(range->begin(), range->end());
   }
-  return {.enabled = options.find("profile") != nullptr ? options.is_on("profile") : !steps.empty(),
+  const bool shapes = options.is_on("profile_shapes") ||
+                      lowercase(options.text("group_by").value_or("")) == "shape";
+  const bool implied = shapes || !steps.empty() || options.find("group_by") != nullptr;
+  return {.enabled = options.find("profile") != nullptr ? options.is_on("profile") : implied,
           .steps = {steps.begin(), steps.end()},
-          .trace = !options.is_on("no_trace")};
+          .trace = !options.is_on("no_trace"),
+          .shapes = shapes};
 }
 
 WorkerProgram read_worker(const Options& options) {
@@ -52,10 +56,7 @@ WorkerProgram read_worker(const Options& options) {
     if (!is_executable(worker.path))
       path->fail(fmt::format("'{}' is not an executable file", path->text));
   }
-  for (const Value& assignment : options.all("env")) {
-    auto [name, value] = assignment.as_assignment();
-    worker.variables[name] = std::move(value);
-  }
+  worker.variables = worker_variables(options);
   return worker;
 }
 
@@ -70,6 +71,8 @@ OptionSpecs view_options() {
   using enum OptionSpec::Kind;
   using enum OptionSpec::Scope;
   return {
+      {"group_by", 0, kSingle, kRun, "KEY", "op, or shape for a row per operator and input shapes",
+       "Profiling", "profile"},
       {"sort_by", 0, kSingle, kRun, "KEY", "One of " + join(sort_keys(), ", "), "Profiling"},
       {"rows", 0, kSingle, kRun, "N", "Rows to print; -1 is all (default: 15)", "Profiling"},
   };
@@ -78,6 +81,8 @@ OptionSpecs view_options() {
 TableView read_view(const Options& options, TableView view) {
   if (const Value* key = options.find("sort_by"))
     view.sort_by = key->as_choice("sort key", sort_keys());
+  if (const Value* key = options.find("group_by"))
+    view.group_by = key->as_choice("grouping", {"op", "shape"});
   if (const Value* rows = options.find("rows")) view.rows = rows->as_integer(kAllRows);
   return view;
 }
@@ -89,15 +94,15 @@ OptionSpecs common_run_options() {
       {"config", 'c', kSingle, kCommandLine, "FILE",
        "A suite YAML, here or in configs/; flags override it", "Cases"},
       {"filter", 0, kRepeated, kRun, "GLOB", "Run only the cases whose id matches", "Cases"},
-      {"skip", 0, kRepeated, kRun, "GLOB", "Leave out the cases whose id matches", "Cases"},
+      {"skip", 0, kAccumulated, kRun, "GLOB", "Leave out the cases whose id matches", "Cases"},
       {"dryrun", 0, kSwitch, kRun, "", "Print each case's command; run and write nothing", "Cases"},
 
       {"nwarmup", 0, kSingle, kCase, "N", "Warm-up steps (default: until step times settle)",
        "Measuring"},
       {"niter", 0, kSingle, kCase, "N", "Timed steps (default: until the median is tight)",
        "Measuring"},
-      {"budget", 0, kSingle, kCase, "SECONDS", "Step time for a case without --niter (default: 10)",
-       "Measuring"},
+      {"budget", 0, kSingle, kCase, "SECONDS",
+       "Time for all of a case's steps, without --niter (default: 10)", "Measuring"},
       {"repeats", 0, kSingle, kCase, "N", "Fresh processes for each case; the first is profiled",
        "Measuring"},
       {"timeout", 0, kSingle, kCase, "SECONDS",
@@ -110,11 +115,13 @@ OptionSpecs common_run_options() {
 
       {"profile", 0, kSwitch, kCase, "", "Profile three steps after the timed ones", "Profiling"},
       {"profile_iters", 0, kList, kCase, "0,5-7", "Profile these steps instead, counted from 0",
-       "Profiling"},
+       "Profiling", "profile"},
+      {"profile_shapes", 0, kSwitch, kCase, "", "Record the shapes of each operator's inputs",
+       "Profiling", "profile"},
       {"no_trace", 0, kSwitch, kCase, "", "Write the tables but no trace", "Profiling"},
 
-      {"results", 0, kSingle, kRun, "DIR", "Root of the results tree (default: results)",
-       "Results"},
+      {"results", 0, kSingle, kRun, "DIR", "Root of the results tree (default: results)", "Results",
+       "output"},
       {"output", 'o', kSingle, kRun, "DIR", "The run's folder instead; the summary goes beside it",
        "Results"},
       {"json", 0, kSingle, kRun, "FILE", "Also write the summary there; - is stdout", "Results"},
@@ -124,10 +131,10 @@ OptionSpecs common_run_options() {
        "Results"},
       {"branch", 0, kSingle, kRun, "NAME", "Its branch (default: the current repository's)",
        "Results"},
-      {"tag", 0, kRepeated, kRun, "K=V", "A label to save with the result", "Results"},
+      {"tag", 0, kAccumulated, kRun, "K=V", "A label to save with the result", "Results"},
 
       {"worker", 0, kSingle, kRun, "PATH", "Another build of userbench-worker", "Worker"},
-      {"env", 0, kRepeated, kRun, "K=V", "A variable for the worker's environment", "Worker"},
+      {"env", 0, kAccumulated, kRun, "K=V", "A variable for the worker's environment", "Worker"},
       {"in_process", 0, kSwitch, kRun, "",
        "Run everything in one process, for gdb, perf and sanitizers", "Worker"},
   };
@@ -154,6 +161,15 @@ Plan read_run_options(const Options& options, Problems& problems) {
   return plan;
 }
 
+Variables worker_variables(const Options& options) {
+  Variables variables;
+  for (const Value& assignment : options.all("env")) {
+    auto [name, value] = assignment.as_assignment();
+    variables[name] = std::move(value);
+  }
+  return variables;
+}
+
 PlannedCase read_case_options(const Options& options, Problems& problems) {
   PlannedCase planned;
   problems.attempt(
@@ -163,6 +179,11 @@ PlannedCase read_case_options(const Options& options, Problems& problems) {
       [&] { planned.repeats = options.integer("repeats", 1, kMostRepeats).value_or(1); });
   problems.attempt([&] { planned.profiling = read_profiling(options); });
   problems.attempt([&] { planned.metrics = read_metrics(options); });
+  problems.attempt([&] {
+    if (planned.repeats == 1 || !options.is_on("in_process")) return;
+    options.find("repeats")->fail(
+        "needs fresh processes, which --in-process rules out; drop one of them");
+  });
   if (const Value* budget = options.find("budget")) {
     problems.attempt([&] { planned.pacing.budget_s = budget->as_seconds(); });
   }
@@ -189,6 +210,7 @@ std::string reproducing_flags(const PlannedCase& planned, const Options& options
     flags += " --profile";
     if (!planned.profiling.steps.empty())
       add("--profile-iters", format_ranges(planned.profiling.steps));
+    if (planned.profiling.shapes) flags += " --profile-shapes";
     if (!planned.profiling.trace) flags += " --no-trace";
   }
   if (const Value* worker = options.find("worker")) add("--worker", worker->as_path().string());
@@ -209,7 +231,8 @@ void select_cases(std::vector<PlannedCase>& cases, const Options& options) {
   for (const PlannedCase& planned : cases) {
     if (!seen.insert(planned.id).second) {
       throw InputError(
-          fmt::format("two cases have the id '{}'; remove the repeated value, or rename one model",
+          fmt::format("two cases have the id '{}'; look for a repeated value or model, or for "
+                      "subgroups that end up the same",
                       planned.id));
     }
     ids.push_back(planned.id);

@@ -19,6 +19,9 @@ TableView read_view(const Options& options, TableView view = {});
 /// A plan with no cases yet: its worker, destination and labels.
 Plan read_run_options(const Options& options, Problems& problems);
 
+/// Those of --env.
+Variables worker_variables(const Options& options);
+
 /// A case with no identity or workload yet: its pacing, profiling, metrics and limits.
 PlannedCase read_case_options(const Options& options, Problems& problems);
 

@@ -36,7 +36,7 @@ std::vector<std::string> find_warnings(const PlannedCase& planned, const CaseRes
                     planned.pacing.timed_steps ? "--niter" : "--budget"));
   }
   const std::size_t wanted = steps_wanted_for(planned.metrics);
-  if (const std::size_t had = result.processes.front().steps_ms.size(); had < wanted) {
+  if (const std::size_t had = steps.size(); had < wanted) {
     warnings.push_back(fmt::format(
         "too few steps ({}) to trust the tail percentiles; try --niter {}", had, wanted));
   }
@@ -48,8 +48,9 @@ std::vector<std::string> find_warnings(const PlannedCase& planned, const CaseRes
   const auto threads = field<std::int64_t>(result.settings, "threads").value_or(1);
   if (const auto cpus = available_cpus(environment);
       cpus && threads > 1 && static_cast<double>(threads) > *cpus) {
-    warnings.push_back(fmt::format(
-        "{} threads share {} CPUs, so they wait for each other; lower --threads", threads, *cpus));
+    warnings.push_back(
+        fmt::format("{} threads wait for each other, as the CPU count here is {}; lower --threads",
+                    threads, *cpus));
   }
   if (field<std::string>(environment, "pytorch_build_type") == "Debug") {
     warnings.emplace_back("LibTorch is a debug build, so these times say little about a release");

@@ -14,6 +14,8 @@
 namespace userbench {
 namespace {
 
+constexpr std::string_view kClearLine = "\r\033[K";
+
 int results_descriptor = STDOUT_FILENO;
 
 }  // namespace
@@ -25,7 +27,17 @@ void print_result(std::string_view text) {
   }
 }
 
-void print_note(std::string_view line) { write_all(STDERR_FILENO, printable(line) + '\n'); }
+void print_note(std::string_view line) {
+  write_all(STDERR_FILENO,
+            std::string(interactive_width() ? kClearLine : "") + printable(line) + '\n');
+}
+
+void print_status(std::string_view line) {
+  if (const std::optional<std::size_t> width = interactive_width()) {
+    write_all(STDERR_FILENO,
+              std::string(kClearLine) + printable(truncate_to_width(line, *width - 1)));
+  }
+}
 
 void print_warning(std::string_view line) { print_note("warning: " + std::string(line)); }
 

@@ -13,6 +13,9 @@ void print_result(std::string_view text);
 void print_note(std::string_view line);
 void print_warning(std::string_view line);
 
+/// A line that the next one replaces; nothing unless stderr is a terminal.
+void print_status(std::string_view line);
+
 /// From now on only print_result() reaches stdout; whatever else is written there goes to stderr.
 void reserve_stdout_for_results();
 

@@ -73,6 +73,13 @@ Descriptor open_for_append(const fs::path& path) {
   return file;
 }
 
+void require_writable(const fs::path& file) {
+  if (is_stream(file)) return;
+  if (fs::is_directory(file)) throw InputError(fmt::format("{} is a folder", file.string()));
+  create_folders(file.parent_path());
+  const AtomicFile never_committed(file);
+}
+
 AtomicFile::AtomicFile(fs::path path)
     : path_(std::move(path)),
       draft_(path_.parent_path() / fmt::format(".userbench-{:08x}.tmp", std::random_device{}())),

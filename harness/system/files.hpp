@@ -44,6 +44,8 @@ std::optional<std::string> try_read_file(const fs::path& path);
 std::string read_file(const fs::path& path);
 void create_folders(const fs::path& path);
 Descriptor open_for_append(const fs::path& path);
+/// Creates the folder of `file`, and checks that the file could be written there.
+void require_writable(const fs::path& file);
 
 /// A file that appears whole or not at all, whenever the process or the machine stops.
 class AtomicFile {

@@ -144,6 +144,19 @@ ExitStatus ChildProcess::kill() {
                                              : ExitStatus{.code = WEXITSTATUS(status)});
 }
 
+void ChildProcess::pause() {
+  if (status_) return;
+  ::kill(-pid_, SIGSTOP);
+  siginfo_t info{};
+  while (waitid(P_PID, static_cast<id_t>(pid_), &info, WSTOPPED | WEXITED | WNOWAIT) < 0 &&
+         errno == EINTR) {
+  }
+}
+
+void ChildProcess::resume() {
+  if (!status_) ::kill(-pid_, SIGCONT);
+}
+
 void replace_process(const Command& command) {
   const Executable executable(command);
   executable.exec();

@@ -55,6 +55,10 @@ class ChildProcess {
   ExitStatus finish(Clock::time_point deadline);
   ExitStatus kill();
 
+  /// Stops its whole group, and returns once it has stopped or ended.
+  void pause();
+  void resume();
+
  private:
   int pid_ = -1;
   std::optional<ExitStatus> status_;

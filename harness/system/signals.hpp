@@ -1,12 +1,11 @@
 #pragma once
 
-#include <chrono>
 #include <optional>
 #include <string>
 
-namespace userbench {
+#include "system/clock.hpp"
 
-using Clock = std::chrono::steady_clock;
+namespace userbench {
 
 /// From now on SIGINT, SIGTERM and SIGHUP are noted instead of ending the process, and a closed
 /// pipe is a write error. A SIGHUP that `nohup` disabled stays disabled.

@@ -17,15 +17,32 @@ namespace {
 std::atomic<Recorder*> active_recorder{nullptr};
 std::atomic<std::uint64_t> recorders_made{0};
 
+/// Each input's rank and then its sizes; anything but a tensor has rank 0.
+std::span<const std::int64_t> pack_shapes(c10::ArrayRef<const c10::IValue> inputs) {
+  thread_local std::vector<std::int64_t> packed;
+  packed.clear();
+  for (const c10::IValue& input : inputs) {
+    const bool has_sizes =
+        input.isTensor() && input.toTensor().defined() && !input.toTensor().is_nested();
+    const c10::IntArrayRef sizes = has_sizes ? input.toTensor().sizes() : c10::IntArrayRef();
+    packed.push_back(std::ssize(sizes));
+    packed.insert(packed.end(), sizes.begin(), sizes.end());
+  }
+  return packed;
+}
+
 }  // namespace
 
 struct Recorder::Callbacks {
   static std::unique_ptr<at::ObserverContext> begin(const at::RecordFunction& scope) {
     if (Recorder* recorder = active_recorder.load(std::memory_order_acquire)) {
       const bool is_label = scope.scope() == at::RecordScope::USER_SCOPE;
-      recorder->log_of_this_thread().begin(&scope, scope.name(),
-                                           is_label ? Category::kAnnotation : Category::kOperator,
-                                           recorder->clock_);
+      ThreadLog& log = recorder->log_of_this_thread();
+      const auto shapes = scope.needsInputs()
+                              ? std::optional(log.shapes_id(pack_shapes(scope.inputs())))
+                              : std::nullopt;
+      log.begin(&scope, scope.name(), is_label ? Category::kAnnotation : Category::kOperator,
+                shapes, recorder->clock_);
     }
     return nullptr;  // a context would be an allocation for each event
   }
@@ -38,12 +55,13 @@ struct Recorder::Callbacks {
   }
 };
 
-Recorder::Recording::Recording(Recorder& recorder) {
+Recorder::Recording::Recording(Recorder& recorder, bool shapes) {
   Recorder* none = nullptr;
   if (!active_recorder.compare_exchange_strong(none, &recorder))
     throw std::logic_error("another recording is in progress");
   recorder.log_of_this_thread();  // so that making it is not charged to the first event
-  callback_ = at::addGlobalCallback(at::RecordFunctionCallback(Callbacks::begin, Callbacks::end));
+  callback_ = at::addGlobalCallback(
+      at::RecordFunctionCallback(Callbacks::begin, Callbacks::end).needsInputs(shapes));
 }
 
 Recorder::Recording::~Recording() {
@@ -77,7 +95,7 @@ std::int64_t Recorder::bytes() const {
   return total;
 }
 
-double calibrate_event_cost_ns() {
+double calibrate_event_cost_ns(bool shapes) {
   constexpr int kRounds = 8;
   constexpr int kCalls = 2000;
   // A real operator, as the dispatcher takes a slower path while a callback is installed.
@@ -92,7 +110,7 @@ double calibrate_event_cost_ns() {
   std::int64_t recorded_ns = plain_ns;
   for (int round = 0; round < kRounds; ++round) {
     plain_ns = std::min(plain_ns, time_calls());
-    const Recorder::Recording recording(recorder);
+    const Recorder::Recording recording(recorder, shapes);
     recorded_ns = std::min(recorded_ns, time_calls());
   }
   const double events_per_round = static_cast<double>(recorder.timeline().events.size()) / kRounds;

@@ -18,7 +18,7 @@ class Recorder {
   /// One at a time in a process. No operator may be running on another thread when it ends.
   class Recording {
    public:
-    explicit Recording(Recorder& recorder);
+    explicit Recording(Recorder& recorder, bool shapes = false);
     Recording(const Recording&) = delete;
     Recording& operator=(const Recording&) = delete;
     ~Recording();
@@ -48,6 +48,6 @@ class Recorder {
 };
 
 /// What recording adds to one operator call, measured now.
-double calibrate_event_cost_ns();
+double calibrate_event_cost_ns(bool shapes);
 
 }  // namespace userbench

@@ -1,6 +1,7 @@
 #include "torch/thread_log.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -9,6 +10,18 @@
 #include <new>
 
 namespace userbench {
+namespace {
+
+std::string unpack_shapes(const std::string& bytes) {
+  std::vector<std::int64_t> packed(bytes.size() / sizeof(std::int64_t));
+  bytes.copy(reinterpret_cast<char*>(packed.data()), bytes.size());
+  std::vector<std::vector<std::int64_t>> shapes;
+  for (auto rank = packed.begin(); rank != packed.end(); rank += *rank + 1)
+    shapes.emplace_back(rank + 1, rank + 1 + *rank);
+  return fmt::to_string(shapes);
+}
+
+}  // namespace
 
 ThreadLog::ThreadLog()
     : thread_id_(static_cast<int>(syscall(SYS_gettid))),
@@ -49,6 +62,12 @@ void ThreadLog::append_to(Timeline& timeline, const TickClock& clock) const {
   for (NameId id = 0; id < names_.size(); ++id)
     shared_ids.push_back(timeline.names.intern(names_[id]));
 
+  std::vector<NameId> shared_shapes;
+  shared_shapes.reserve(packed_shapes_.size());
+  for (NameId id = 0; id < packed_shapes_.size(); ++id) {
+    shared_shapes.push_back(timeline.shapes.intern(unpack_shapes(packed_shapes_[id])));
+  }
+
   timeline.thread_names[thread_id_] = thread_name_;
   timeline.events.reserve(timeline.events.size() + size());
   for (std::size_t i = 0; i < size(); ++i) {
@@ -57,11 +76,13 @@ void ThreadLog::append_to(Timeline& timeline, const TickClock& clock) const {
       ++timeline.dropped_events;
       continue;
     }
-    timeline.events.push_back({.name = shared_ids[record.name],
-                               .category = record.category,
-                               .thread = thread_id_,
-                               .start_ns = clock.to_ns(record.start),
-                               .end_ns = clock.to_ns(record.end)});
+    timeline.events.push_back(
+        {.name = shared_ids[record.name],
+         .category = record.category,
+         .thread = thread_id_,
+         .start_ns = clock.to_ns(record.start),
+         .end_ns = clock.to_ns(record.end),
+         .shapes = record.shapes ? std::optional(shared_shapes[*record.shapes]) : std::nullopt});
   }
 }
 

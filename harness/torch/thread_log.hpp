@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstring>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -19,11 +20,18 @@ class ThreadLog {
   /// For the calling thread.
   ThreadLog();
 
+  /// `packed` is each input's rank followed by its sizes. They become text only after the run.
+  NameId shapes_id(std::span<const std::int64_t> packed) {
+    return packed_shapes_.intern(
+        {reinterpret_cast<const char*>(packed.data()), packed.size_bytes()});
+  }
+
   /// `scope` pairs the event with its end(). `name` need not outlive the call.
-  void begin(const void* scope, const char* name, Category category, const TickClock& clock) {
+  void begin(const void* scope, const char* name, Category category, std::optional<NameId> shapes,
+             const TickClock& clock) {
     if (next_ == chunk_end_) add_chunk();
     Record* record = next_++;
-    *record = {.name = name_id(name), .category = category};
+    *record = {.name = name_id(name), .category = category, .shapes = shapes};
     open_.push_back({scope, record});
     record->start = clock.now();
   }
@@ -49,6 +57,7 @@ class ThreadLog {
     std::int64_t end = 0;
     NameId name = 0;
     Category category = Category::kOperator;
+    std::optional<NameId> shapes;
   };
   struct OpenRecord {
     const void* scope;
@@ -88,6 +97,7 @@ class ThreadLog {
   std::vector<std::unique_ptr<Record, Unmap>> chunks_;
   std::array<RecentName, std::size_t{1} << kRecentNameBits> recent_names_{};
   NameTable names_;
+  NameTable packed_shapes_;
   int thread_id_;
   std::string thread_name_;
 };

@@ -65,10 +65,14 @@ void write_chrome_trace(const Timeline& timeline, const fs::path& path) {
     fmt::format_to(fmt::appender(buffer),
                    FMT_COMPILE(",\n"
                                R"({{"ph":"X","cat":"{}","name":{},"pid":{},"tid":{},)"
-                               R"("ts":{}.{:03},"dur":{}.{:03},"args":{{}}}})"),
+                               R"("ts":{}.{:03},"dur":{}.{:03},"args":{{)"),
                    category_name(event.category), quoted_names[event.name], timeline.process,
                    event.thread, event.start_ns / 1000, event.start_ns % 1000, duration_ns / 1000,
                    duration_ns % 1000);
+    if (event.shapes) {
+      fmt::format_to(fmt::appender(buffer), R"("Input Dims":{})", timeline.shapes[*event.shapes]);
+    }
+    buffer.append(std::string_view("}}"));
     if (buffer.size() >= kFlushBytes) flush();
   }
   flush();

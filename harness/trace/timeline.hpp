@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -40,6 +41,8 @@ struct Event {
   int thread = 0;
   std::int64_t start_ns = 0;
   std::int64_t end_ns = 0;
+  /// The inputs' sizes, as in "[[8, 16], []]", when they were recorded.
+  std::optional<NameId> shapes;
 };
 
 /// The events of one process, in any order; of two with the same span, the outer comes first.
@@ -48,6 +51,7 @@ struct Timeline {
   std::string process_name;
   std::map<int, std::string> thread_names;
   NameTable names;
+  NameTable shapes;
   std::vector<Event> events;
   /// Events that were seen but could not be kept.
   std::int64_t dropped_events = 0;

@@ -1,11 +1,13 @@
 #include "worker/torch_worker.hpp"
 
 #include <ATen/Parallel.h>
+#include <ATen/core/Tensor.h>
 #include <ATen/record_function.h>
 #include <unistd.h>
 
 #include <cstdio>
 
+#include "base/errors.hpp"
 #include "profile/key_averages.hpp"
 #include "system/machine.hpp"
 #include "system/memory.hpp"
@@ -60,7 +62,7 @@ Stepped TorchWorker::step(const StepRequest& request) {
   stepped.steps_ms.reserve(static_cast<std::size_t>(request.count));
   with_plain_errors([&] {
     for (int i = 0; i < request.count; ++i, ++steps_run_) {
-      stepped.steps_ms.push_back(request.record ? record_step() : time_step());
+      stepped.steps_ms.push_back(request.record ? record_step(request.shapes) : time_step());
     }
   });
   if (const std::optional<std::int64_t> peak = peak_resident_bytes()) {
@@ -75,10 +77,11 @@ double TorchWorker::time_step() {
   return ms_since(start_ns);
 }
 
-double TorchWorker::record_step() {
+double TorchWorker::record_step(bool shapes) {
+  recorded_shapes_ = shapes;
   if (!recorder_) recorder_ = std::make_unique<Recorder>();
   const std::string name = std::string(kStepPrefix) + std::to_string(steps_run_);
-  const Recorder::Recording recording(*recorder_);
+  const Recorder::Recording recording(*recorder_, shapes);
   RECORD_USER_SCOPE(name);
   return time_step();
 }
@@ -86,10 +89,25 @@ double TorchWorker::record_step() {
 Profile TorchWorker::profile(const ProfileRequest& request) {
   if (!recorder_) throw std::runtime_error("'profile' came before any recorded step");
   const Timeline timeline = std::exchange(recorder_, nullptr)->timeline();
-  if (!request.trace.empty()) write_chrome_trace(timeline, request.trace);
   Profile profile = key_averages(timeline);
-  profile.event_cost_ns = calibrate_event_cost_ns();
+  profile.event_cost_ns = calibrate_event_cost_ns(recorded_shapes_);
+  try {
+    if (!request.trace.empty()) write_chrome_trace(timeline, request.trace);
+  } catch (const InputError& error) {
+    profile.trace_error = error.what();
+  }
   return profile;
+}
+
+Outputs TorchWorker::outputs() {
+  if (steps_run_ == 0) throw std::runtime_error("'outputs' came before any step");
+  const at::Tensor output = workload_->tensors().at("output").detach();
+  const std::int64_t stride =
+      std::max<std::int64_t>(1, (output.numel() + kOutputSampleSize - 1) / kOutputSampleSize);
+  const at::Tensor sample =
+      output.flatten().slice(0, 0, std::nullopt, stride).to(at::kDouble).contiguous();
+  const double* values = sample.const_data_ptr<double>();
+  return {{{.shape = output.sizes().vec(), .values = {values, values + sample.numel()}}}};
 }
 
 void TorchWorker::quit() {

@@ -15,15 +15,17 @@ class TorchWorker : public Worker {
   Loaded load(const LoadRequest& request) override;
   Stepped step(const StepRequest& request) override;
   Profile profile(const ProfileRequest& request) override;
+  Outputs outputs() override;
   void quit() override;
 
  private:
   double time_step();
-  double record_step();
+  double record_step(bool shapes);
 
   std::unique_ptr<Workload> workload_;
   std::unique_ptr<Recorder> recorder_;
   int steps_run_ = 0;
+  bool recorded_shapes_ = false;
 };
 
 }  // namespace userbench

@@ -14,7 +14,8 @@ ParameterValue parse_parameter(const Json& json) {
 }  // namespace
 
 std::string serialize_definition(const ModelDefinition& definition, bool for_training) {
-  Json json{{"architecture", definition.architecture}};
+  Json json = definition.source.empty() ? Json{{"architecture", definition.architecture}}
+                                        : Json{{"source", definition.source}};
   for (const auto& [name, value] : definition.parameters.values) {
     json["parameters"][name] = std::visit([](const auto& held) { return Json(held); }, value);
   }
@@ -35,6 +36,7 @@ std::string serialize_definition(const ModelDefinition& definition, bool for_tra
 
 ModelDefinition parse_definition(const std::string& text) {
   const Json json = Json::parse(text);
+  if (json.contains("source")) return {.source = json.at("source")};
   ModelDefinition definition{.architecture = json.at("architecture")};
   for (const auto& [name, value] : json.at("parameters").items()) {
     definition.parameters.values[name] = parse_parameter(value);

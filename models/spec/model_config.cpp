@@ -12,23 +12,8 @@
 namespace userbench {
 namespace {
 
-/// A name becomes part of a folder's, so it must not be able to leave the results tree.
-std::string read_name(const Value& name) {
-  constexpr std::size_t kLongest = 100;
-  if (name.text.empty() || name.text.size() > kLongest || name.text.front() == '.' ||
-      name.text.find('/') != std::string::npos || name.text != printable(name.text)) {
-    name.fail(
-        fmt::format("'{}' cannot name a folder; use up to {} characters, no '/' and no leading '.'",
-                    name.text, kLongest));
-  }
-  return name.text;
-}
-
-/// A list, or values separated by commas.
 std::vector<Value> read_list(const YamlNode& node) {
-  if (node.kind == YamlNode::Kind::kScalar) return node.value.as_list();
-  std::vector<Value> values;
-  for (const YamlNode& item : node.list()) values.push_back(item.scalar());
+  std::vector<Value> values = node.values();
   if (values.empty()) node.value.fail("expected at least one value");
   return values;
 }
@@ -142,7 +127,7 @@ ModelConfig read_model_config(const fs::path& file) {
   };
   problems.attempt([&] {
     const YamlNode* name = root.find("name");
-    config.name = read_name(name == nullptr ? Value{file.stem(), file} : name->scalar());
+    config.name = read_model_name(name == nullptr ? Value{file.stem(), file} : name->scalar());
   });
   if_given("description", [&](const YamlNode& node) { config.description = node.scalar().text; });
   problems.attempt([&] { read_architecture(root, config.definition); });
@@ -151,6 +136,17 @@ ModelConfig read_model_config(const fs::path& file) {
   if_given("train", [&](const YamlNode& node) { config.definition.train = read_train(node); });
   problems.throw_if_any();
   return config;
+}
+
+std::string read_model_name(const Value& name) {
+  constexpr std::size_t kLongest = 100;
+  if (name.text.empty() || name.text.size() > kLongest || name.text.front() == '.' ||
+      name.text.find('/') != std::string::npos || name.text != printable(name.text)) {
+    name.fail(
+        fmt::format("'{}' cannot name a folder; use up to {} characters, no '/' and no leading '.'",
+                    name.text, kLongest));
+  }
+  return name.text;
 }
 
 fs::path builtin_models_folder() { return shipped_configs() / "models"; }

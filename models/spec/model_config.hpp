@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "config/value.hpp"
 #include "models/spec/architectures.hpp"
 #include "system/files.hpp"
 
@@ -31,10 +32,12 @@ struct TrainSpec {
 
 /// Everything that decides what a step computes, apart from the case's settings.
 struct ModelDefinition {
+  /// Either a built-in family, or else the name of a model that only the worker can resolve.
   std::string architecture;
   Parameters parameters;
   std::vector<InputSpec> inputs;
   TrainSpec train;
+  std::string source;
 };
 
 /// A model YAML.
@@ -48,6 +51,9 @@ struct ModelConfig {
 
 /// Throws an InputError with every problem of the file.
 ModelConfig read_model_config(const fs::path& file);
+
+/// A name becomes part of a folder's, so it must not be able to leave the results tree.
+std::string read_model_name(const Value& name);
 
 /// The folder of the built-in models' YAML files, each named after its model.
 fs::path builtin_models_folder();

@@ -5,6 +5,8 @@ root=$(realpath -- "$(dirname -- "${BASH_SOURCE[0]}")/../..")
 # shellcheck source=scripts/lib/environment.sh
 source "$root/scripts/lib/environment.sh"
 
+build_targets=(all)
+
 # A LibTorch source file takes up to 2 GB to compile.
 build_jobs() {
   awk -v cpus="$(env -u OMP_NUM_THREADS nproc)" '/^MemAvailable/ {
@@ -29,9 +31,10 @@ configure_and_compile() {
     }
     touch -- "$build/.configured"
   fi
-  [[ $(ninja -C "$build" -n 2>&1) == *"no work to do"* ]] && return
+  [[ $(ninja -C "$build" -n "${build_targets[@]}" 2>&1) == *"no work to do"* ]] && return
   say "building"
-  ninja -C "$build" -j "$(build_jobs)" </dev/null >&2 || die "the build failed"
+  ninja -C "$build" -j "$(build_jobs)" "${build_targets[@]}" </dev/null >&2 ||
+    die "the build failed"
 }
 
 # ensure_build NAME PREFIX [CMAKE_ARGUMENT...]: prints the folder of an up-to-date Release build.

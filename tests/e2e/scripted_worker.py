@@ -2,14 +2,25 @@
 
 import json
 import os
+import random
 import subprocess
 import time
+from pathlib import Path
 
 replies = os.fdopen(4, "w", buffering=1)
 model = None
 
 
+def rival_state():
+    """That of the one other worker that is alive."""
+    stats = (Path(f"/proc/{path.name}/stat") for path in Path("pids").iterdir())
+    (rival,) = (stat for stat in stats if stat.exists() and stat.parent.name != str(os.getpid()))
+    return rival.read_text().rpartition(")")[2].split()[0]
+
+
 def step(count):
+    if "WATCH" in os.environ:
+        print(os.getpid(), rival_state(), flush=True)
     if model == "hangs":
         time.sleep(600)
     if model == "exits":
@@ -22,18 +33,27 @@ def step(count):
     if model == "parent":
         print(subprocess.Popen(["sleep", "600"], close_fds=False).pid, flush=True)
         os._exit(1)
-    return {"steps_ms": [float(os.environ.get("STEP_MS", "10"))] * count}
+    jitter = 0.9 if model == "erratic" else float(os.environ.get("JITTER", "0"))
+    step_ms = float(os.environ.get("STEP_MS", "10")) * random.uniform(1 - jitter, 1 + jitter)
+    return {"steps_ms": [step_ms] * count}
+
+
+if "WATCH" in os.environ:
+    Path("pids").mkdir(exist_ok=True)
+    Path(f"pids/{os.getpid()}").touch()
 
 
 for line in os.fdopen(3):
     request = json.loads(line)
     if request["op"] == "quit":
-        break
+        os._exit(1 if model == "sore_loser" else 0)
     if request["op"] == "describe":
         reply = {"protocol": int(os.environ.get("PROTOCOL", "1")), "pid": os.getpid()}
     elif request["op"] == "load":
         model = request["settings"]["model"]
         reply = {"error": "not here", "unsupported": True} if model == "foreign" else {"load_ms": 1}
-    else:
+    elif request["op"] == "step":
         reply = step(request["count"])
+    else:
+        reply = {"error": "not scripted", "unsupported": True}
     replies.write("{oops\n" if model == "garbles" else json.dumps(reply) + "\n")

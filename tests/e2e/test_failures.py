@@ -109,6 +109,22 @@ def test_a_misbehaving_worker(userbench, behaviour, flags, status, message):
     assert message in case["error"]
 
 
+def test_a_worker_that_fails_at_exit_fails_the_case_and_keeps_its_timing(userbench):
+    summary = run_scripted(userbench, ["sore_loser"])
+    assert "exited unexpectedly, with status 1" in summary["cases"][0]["error"]
+    assert summary["metrics"]["sore_loser-eval_latency"] == 10
+
+
+def test_a_trace_that_cannot_be_written_loses_neither_timing_nor_table(userbench):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+
+    done = userbench(f"run cpu -m tiny.yaml {QUICK} --profile-iters 0-99", status=3, preexec_fn=cap)
+    assert "trace.json: File too large" in done.stdout
+    assert "aten::conv2d" in (userbench.case_folder("tiny-eval") / "profile.json").read_text()
+    assert "tiny-eval_latency" in userbench.summary()["metrics"]
+
+
 def test_an_unsupported_case_is_no_failure_when_another_ran(userbench):
     run_scripted(userbench, ["foreign", "tiny"], status=0)
     assert userbench.statuses() == ["unsupported", "ok"]

@@ -70,6 +70,15 @@ def test_flags_override_a_models_settings_which_override_the_files(userbench):
     assert case["command"].endswith("--niter 5")
 
 
+def test_variables_and_tags_of_a_flag_add_to_the_files(userbench):
+    userbench.write(
+        "s.yaml", "model: resnet18\nenv: {OMP_NUM_THREADS: 7}\ntag: {a: 1, b: 1}\nprofile: no"
+    )
+    summary = userbench.json("run cpu -c s.yaml --env X=1 --tag b=2 --profile-iters 0 --dryrun")
+    assert summary["environ"]["tags"] == {"a": "1", "b": "2"}
+    assert "--threads 7 --profile --profile-iters 0" in summary["cases"][0]["command"]
+
+
 def test_groups_run_each_model_once_for_each_subgroup(userbench):
     groups = "g: {extra_args: -b 3, subgroup: [{extra_args: --threads 1}, {threads: 2}]}"
     userbench.write("s.yaml", f"model: resnet18\ntest_group:\n  {groups}\n")
@@ -124,6 +133,8 @@ def test_group_bench_config_is_refused_for_its_device_and_model(userbench):
         ("run cpu --results tiny.yaml/below", "name a writable folder with --results"),
         ("run cpu -o /proc/run", "name a writable folder with -o"),
         ("run cpu --json /proc/out.json", "--json: cannot write /proc/out.json"),
+        ("run cpu -m tiny.yaml --json tiny.yaml", "holds something that is not a result"),
+        ("run cpu -c tiny.yaml", "this is a model, not a suite"),
         ("show absent.json", "cannot read absent.json"),
         ("show tiny.yaml", "tiny.yaml: not valid JSON"),
     ],

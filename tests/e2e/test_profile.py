@@ -1,5 +1,6 @@
 """The profile's table, rows and trace, against Python's torch.profiler."""
 
+import json
 import os
 
 import pytest
@@ -17,19 +18,23 @@ def spans(userbench, case_id):
     return [event for event in events if event["ph"] == "X"]
 
 
-@pytest.mark.parametrize("test", ["eval", "train"])
-def test_names_and_calls_match_torch_profiler(userbench, test):
+@pytest.mark.parametrize(("test", "shapes"), [("eval", False), ("train", False), ("eval", True)])
+def test_names_and_calls_match_torch_profiler(userbench, test, shapes):
     # The two languages' Adam use different operators; their SGD do not.
     config = (ROOT / "configs/models/resnet50.yaml").read_text().replace("adam", "sgd")
     userbench.write("m.yaml", config)
     flags = f"-m m.yaml -t {test} -b 2 --threads 1 --nwarmup 0 --niter 1 --profile-iters 1-2"
+    flags += " --profile-shapes" if shapes else ""
     rows = userbench.json(f"run cpu {flags}")["cases"][0]["profile"]["rows"]
 
     torch.set_num_threads(1)
     model = torchvision.models.resnet50().train(test == "train")
     images, target = torch.randn(2, 3, 224, 224), torch.randint(1000, (2,))
     optimizer = torch.optim.SGD(model.parameters(), lr=0.001)
-    with torch.profiler.profile() as profiler, torch.set_grad_enabled(test == "train"):
+    with (
+        torch.profiler.profile(record_shapes=shapes) as profiler,
+        torch.set_grad_enabled(test == "train"),
+    ):
         for _ in range(2):
             optimizer.zero_grad()
             output = model(images)
@@ -37,18 +42,25 @@ def test_names_and_calls_match_torch_profiler(userbench, test):
                 torch.nn.functional.cross_entropy(output, target).backward()
                 optimizer.step()
 
-    theirs = {row.key: row.count for row in profiler.key_averages() if "Optimizer." not in row.key}
-    assert {row["name"]: row["calls"] for row in rows if row["name"] not in LABELS} == theirs
+    theirs = {
+        (row.key, str(row.input_shapes) if shapes else None): row.count
+        for row in profiler.key_averages(group_by_input_shape=shapes)
+        if "Optimizer." not in row.key
+    }
+    ours = {(row["name"], row.get("shapes")): row["calls"] for row in rows}
+    assert {key: calls for key, calls in ours.items() if key[0] not in LABELS} == theirs
 
 
-def test_the_table_is_torch_profilers_to_the_character(userbench):
-    userbench(f"run cpu -m tiny.yaml -t train {QUICK} --profile")
+@pytest.mark.parametrize("grouping", ["op", "shape"])
+def test_the_table_is_torch_profilers_to_the_character(userbench, grouping):
+    userbench(f"run cpu -m tiny.yaml -t train {QUICK} --profile-shapes --group-by {grouping}")
     folder = userbench.case_folder("tiny-train")
     averages = EventList(use_device=None)
     for row in load(folder / "profile.json")["rows"]:
         average = FunctionEventAvg()
         average.key, average.count, average.node_id = row["name"], row["calls"], -1
         average.self_cpu_time_total, average.cpu_time_total = row["self_us"], row["total_us"]
+        average.input_shapes = json.loads(row.get("shapes", "[]"))
         averages.append(average)
     assert (folder / "profile.txt").read_text().startswith(averages.table(row_limit=-1))
 
@@ -82,7 +94,7 @@ def test_peak_memory_leaves_out_the_profilers(userbench):
 
     plain, _ = peak_and_events(QUICK)
     profiled, events = peak_and_events(f"{QUICK} --profile-iters 0-4000 --no-trace")
-    held_by_recorder = events * 24
+    held_by_recorder = events * 32
     assert held_by_recorder > 20e6
     assert abs(profiled - plain) < held_by_recorder / 3
     assert not (userbench.case_folder("tiny-train") / "trace").exists()

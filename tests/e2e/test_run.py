@@ -137,7 +137,7 @@ def test_show_prints_what_the_run_printed(userbench):
 
 def test_show_reads_torchbench_results(userbench):
     printed = userbench(f"show {shared_data('torchbench/same-code/metrics-20261225030124.json')}")
-    assert re.search(r"resnet50-eval_latency +37\.4\n", printed.stdout)
+    assert re.search(r"resnet50-eval_latency +37\.4 ms\n", printed.stdout)
 
 
 def test_list(userbench):

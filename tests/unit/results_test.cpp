@@ -76,14 +76,13 @@ TEST_CASE("a run succeeds when a case ran and the rest are unsupported") {
 TEST_CASE("runs that start in the same second take the next free ones") {
   const TemporaryFolder folder;
   constexpr std::time_t kLastSecondOfJanuary = 1769903999;
-  Result first{.name = "cpu"};
-  Result second = first;
-  CHECK(RunStore({.root = folder.path()}, first, kLastSecondOfJanuary).summary_path() ==
-        folder.path() / "cpu/metrics-20260131235959.json");
-  CHECK(RunStore({.root = folder.path()}, second, kLastSecondOfJanuary).run_folder() ==
-        folder.path() / "cpu/cpu-20260201000000");
-  CHECK(read_summary(folder.path() / "cpu/metrics-20260131235959.json").run_id == first.run_id);
-  CHECK(first.run_id != second.run_id);
+  const auto claim = [&] {
+    return RunStore({.root = folder.path()}, {.suite = "cpu", .started = kLastSecondOfJanuary},
+                    std::identity{});
+  };
+  CHECK(claim().summary_path() == folder.path() / "cpu/metrics-20260131235959.json");
+  CHECK(claim().run_folder() == folder.path() / "cpu/cpu-20260201000000");
+  CHECK(read_file(folder.path() / "cpu/metrics-20260131235959.json") == "cpu-20260131235959");
 }
 
 }  // namespace userbench

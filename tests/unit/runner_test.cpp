@@ -28,6 +28,7 @@ class ScriptedWorker : public Worker {
   Description describe() override { return {}; }
   Loaded load(const LoadRequest& /*request*/) override { return {}; }
   Profile profile(const ProfileRequest& /*request*/) override { return {}; }
+  Outputs outputs() override { return {}; }
   void quit() override {}
 
   int steps_run = 0;

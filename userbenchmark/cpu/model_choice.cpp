@@ -4,21 +4,60 @@
 
 #include <algorithm>
 
+#include "base/shell.hpp"
 #include "base/text.hpp"
+#include "models/spec/external_model.hpp"
+#include "userbenchmark/suite.hpp"
 
 namespace userbench::cpu {
 namespace {
 
-ChosenModel read_model(const Value& name) {
-  const std::string extension = lowercase(name.as_path().extension().string());
-  if (extension != ".yaml" && extension != ".yml") {
-    const std::string builtin = name.as_choice("model", builtin_model_names());
-    return {.argument = builtin,
-            .config = read_model_config(builtin_models_folder() / (builtin + ".yaml"))};
+/// Another kind of worker may know models that we do not, such as Python's.
+bool is_left_to_worker(const Value& name, const Options& options) {
+  const Value* worker = options.find("worker");
+  return worker != nullptr && worker->as_path().filename() != "userbench-worker" &&
+         std::ranges::count(builtin_model_names(), lowercase(name.text), lowercase) == 0;
+}
+
+ChosenModel read_builtin(const Value& name, const Options& options) {
+  if (name.text.find(':') != std::string::npos)
+    name.fail(
+        fmt::format("'{}' is a Python model; add --worker scripts/python_worker.py", name.text));
+  const std::string builtin = name.as_choice("model", builtin_model_names());
+  ModelConfig config = read_model_config(builtin_models_folder() / (builtin + ".yaml"));
+  if (const Value* size = options.find(kBuiltinBatchSize)) {
+    for (auto& [test, batch_size] : config.batch_size) batch_size = size->as_integer(1);
   }
-  if (!fs::exists(name.as_path())) name.fail(fmt::format("no file {}", name.as_path().string()));
-  return {.argument = name.as_path().lexically_normal(),
-          .config = read_model_config(name.as_path())};
+  return {.flags = "--model " + builtin, .config = std::move(config)};
+}
+
+ChosenModel read_model(const Value& name, const Options& options) {
+  const std::string extension = lowercase(name.as_path().extension().string());
+  if (extension == ".yaml" || extension == ".yml") {
+    if (!fs::exists(name.as_path())) name.fail(fmt::format("no file {}", name.as_path().string()));
+    return {.flags = "--model " + shell_quote(name.as_path().lexically_normal().string()),
+            .config = read_model_config(name.as_path())};
+  }
+  if (!is_left_to_worker(name, options)) return read_builtin(name, options);
+  ChosenModel model{.flags = "--model " + shell_quote(name.text),
+                    .config = external_model_config(name, options.all("input"))};
+  for (const Value& input : options.all("input"))
+    model.flags += " --input " + shell_quote(input.text);
+  return model;
+}
+
+void apply_name_and_inputs(std::vector<ChosenModel>& models, const Options& options) {
+  const Value* input = options.find("input");
+  if (input != nullptr && std::ranges::all_of(models, [](const ChosenModel& model) {
+        return model.config.definition.source.empty();
+      })) {
+    input->fail("is for Python models; the others take their inputs from a model YAML");
+  }
+  const Value* name = options.find("name");
+  if (name == nullptr) return;
+  if (models.size() > 1) name->fail("names one model, and several are chosen");
+  models.front().config.name = read_model_name(*name);
+  models.front().flags += " --name " + shell_quote(name->text);
 }
 
 std::vector<Value> names_to_run(const SuiteFile& file, const Options& flags) {
@@ -42,10 +81,11 @@ std::vector<Value> names_to_run(const SuiteFile& file, const Options& flags) {
 
 std::vector<ChosenModel> choose_models(const SuiteFile& file, const Options& flags,
                                        Problems& problems) {
+  const Options options = file.options.overridden_by(flags);
   std::vector<ChosenModel> models;
   for (const Value& name : names_to_run(file, flags)) {
     ChosenModel& model = models.emplace_back();
-    problems.attempt([&] { model = read_model(name); });
+    problems.attempt([&] { model = read_model(name, options); });
   }
   const auto name_of = [](const ChosenModel& model) { return model.config.name; };
   for (const SuiteFile::ModelSettings& entry : file.models) {
@@ -53,10 +93,11 @@ std::vector<ChosenModel> choose_models(const SuiteFile& file, const Options& fla
       // A key is a chosen model's name, or anything that --model takes.
       auto model = std::ranges::find(models, entry.model.text, name_of);
       if (model == models.end())
-        model = std::ranges::find(models, read_model(entry.model).config.name, name_of);
+        model = std::ranges::find(models, read_model(entry.model, options).config.name, name_of);
       if (model != models.end()) model->options = entry.options;
     });
   }
+  problems.attempt([&] { apply_name_and_inputs(models, options); });
   return models;
 }
 

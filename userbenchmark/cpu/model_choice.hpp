@@ -10,8 +10,8 @@
 namespace userbench::cpu {
 
 struct ChosenModel {
-  /// What to give --model to get it again.
-  std::string argument;
+  /// What chooses it again, for a shell.
+  std::string flags;
   ModelConfig config;
   /// The suite file's settings for it.
   Options options;

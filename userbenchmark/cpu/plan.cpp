@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <set>
 
-#include "base/shell.hpp"
 #include "base/text.hpp"
 #include "models/spec/definition_json.hpp"
 #include "runner/run_options.hpp"
@@ -18,19 +17,21 @@ namespace {
 
 constexpr int kMostThreads = 4096;
 
-/// As PyTorch does, it follows OpenMP's and MKL's variables where they are set.
-int default_threads(const Options& options) {
-  Variables variables = environment_variables();
-  for (const Value& assignment : options.all("env")) {
-    auto [name, value] = assignment.as_assignment();
-    variables[name] = std::move(value);
-  }
+std::optional<int> threads_set_by(Variables variables) {
   for (const char* name : {"MKL_NUM_THREADS", "OMP_NUM_THREADS"}) {
-    const std::int64_t count = parse_integer(trim(variables[name])).value_or(0);
+    const std::string& levels = variables[name];  // "4,2" is for nested regions
+    const std::int64_t count = parse_integer(trim(levels.substr(0, levels.find(',')))).value_or(0);
     if (count >= 1 && count <= kMostThreads) return static_cast<int>(count);
   }
+  return std::nullopt;
+}
+
+/// As PyTorch does, it follows OpenMP's and MKL's variables. One that is merely inherited may have
+/// been meant for a larger machine, so it can only lower the count.
+int default_threads(const Options& options) {
   static const int usable = read_cpu_limits().usable_threads();
-  return usable;
+  const int inherited = std::min(usable, threads_set_by(environment_variables()).value_or(usable));
+  return threads_set_by(worker_variables(options)).value_or(inherited);
 }
 
 std::vector<int> counts(const Options& options, const char* key, int fallback, int highest) {
@@ -85,10 +86,9 @@ PlannedCase plan_case(PlannedCase planned, const ChosenModel& model, const Field
       .settings = settings,
       .definition = serialize_definition(model.config.definition, setting("test") == "train")};
   planned.workload = stable_hash(planned.load.definition);
-  planned.command =
-      fmt::format("userbench run cpu --model {} --test {} --batch-size {} --threads {}{}",
-                  shell_quote(model.argument), setting("test"), setting("batch_size"),
-                  setting("threads"), reproducing_flags(planned, options));
+  planned.command = fmt::format("userbench run cpu {} --test {} --batch-size {} --threads {}{}",
+                                model.flags, setting("test"), setting("batch_size"),
+                                setting("threads"), reproducing_flags(planned, options));
   return planned;
 }
 
@@ -100,7 +100,10 @@ OptionSpecs options() {
   OptionSpecs specs{
       {"model", 'm', kList, kRun, "LIST",
        "Built-in models or model YAML files (default: all built in)", "Cases"},
-      {"test", 't', kList, kCase, "LIST", "eval, train or both (default: eval)", "Cases"},
+      {"input", 0, kRepeated, kRun, "SHAPE", "An input of a Python model, as 1x3x224x224[:dtype]",
+       "Cases"},
+      {"name", 0, kSingle, kRun, "NAME", "The model's name in results", "Cases"},
+      {"test", 't', kList, kCase, "LIST", "eval, train, or eval,train (default: eval)", "Cases"},
       {"batch_size", 'b', kList, kCase, "LIST", "Batch sizes (default: the model's own)", "Cases"},
       {"threads", 0, kList, kCase, "LIST", "Compute threads (default: one for each usable core)",
        "Cases"},
@@ -114,6 +117,11 @@ OptionSpecs options() {
 std::vector<PlannedCase> plan_cases(const SuiteFile& file, const Options& flags,
                                     Problems& problems) {
   std::vector<PlannedCase> cases;
+  // A mistake under a model that is not chosen today would otherwise wait for the night that it is.
+  for (const SuiteFile::ModelSettings& entry : file.models) {
+    read_case_options(entry.options, problems);
+    problems.attempt([&] { matrix({}, entry.options); });
+  }
   for (const ChosenModel& model : choose_models(file, flags, problems)) {
     std::vector<Options> variants = file.variants.empty() ? std::vector{Options{}} : file.variants;
     for (Options& variant : variants) {

@@ -1,0 +1,165 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/shell.hpp"
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+#include "compare/render.hpp"
+#include "experiment/ab.hpp"
+#include "runner/remote_worker.hpp"
+#include "system/console.hpp"
+#include "system/machine.hpp"
+#include "userbenchmark/suite.hpp"
+
+namespace userbench::cli {
+namespace {
+
+/// Run flags that mean nothing here. They are accepted, since one config serves both commands.
+constexpr std::array kIdleKeys{"repeats",  "metrics",       "output_iter_metrics",
+                               "profile",  "profile_iters", "profile_shapes",
+                               "no_trace", "group_by",      "sort_by",
+                               "rows",     "in_process"};
+
+/// Those that a side cannot have to itself.
+constexpr std::array kSharedKeys{"results", "output", "json", "dryrun"};
+
+OptionSpecs ab_options(const Suite& suite) {
+  using enum OptionSpec::Kind;
+  using enum OptionSpec::Scope;
+  OptionSpecs specs{
+      {"control", 0, kSingle, kCommandLine, "FLAGS",
+       "Run flags for the control alone, as --control='--threads 1'", "Sides"},
+      {"treatment", 0, kSingle, kCommandLine, "FLAGS", "Run flags for the treatment alone",
+       "Sides"},
+      {"control_label", 0, kSingle, kCommandLine, "NAME", "What to call the control", "Sides"},
+      {"treatment_label", 0, kSingle, kCommandLine, "NAME", "What to call the treatment", "Sides"},
+      {"require_same_output", 0, kSwitch, kCommandLine, "",
+       "Fail a case whose sides compute different outputs", "Verdicts"},
+      {"bisect", 0, kSwitch, kCommandLine, "",
+       "Exit as 'git bisect run' needs; --threshold is the size sought", "Verdicts"},
+  };
+  std::ranges::copy(policy_options(), std::back_inserter(specs));
+  for (OptionSpec spec : suite.options()) {
+    if (std::ranges::count(kIdleKeys, spec.key) > 0) spec.help.clear();
+    if (spec.key == "budget") spec.help = "Time for each case (default: 60)";
+    if (spec.key == "batch_size") spec.help = "Batch sizes (default: 1 for built-in models)";
+    if (spec.key == "nwarmup") spec.help = "Warm-up steps of each process (default: 3)";
+    if (spec.key == "niter")
+      spec.help = "Timed steps of each process (default: to suit the budget)";
+    specs.push_back(std::move(spec));
+  }
+  specs.insert(specs.end(), {{"total_budget", 0, kSingle, kCommandLine, "SECONDS",
+                              "Time for all cases, in place of --budget", "Measuring"},
+                             {"no_pin", 0, kSwitch, kCommandLine, "",
+                              "Do not bind compute threads to cores", "Measuring"},
+                             markdown_option()});
+  return specs;
+}
+
+Options defaults(bool small_batches) {
+  Options options;
+  options.add({.key = "budget"}, {"60"});
+  if (small_batches) options.add({.key = kBuiltinBatchSize}, {"1"});
+  return options;
+}
+
+/// The line as it is saved and printed, where a variable that may be a secret has no value.
+std::string without_secrets(const std::string& line) {
+  std::vector<std::string> words = split_words(line).value_or(std::vector<std::string>{});
+  bool follows_env = false;
+  for (std::string& word : words) {
+    const std::size_t name = word.starts_with("--env=") ? word.find('=') + 1 : 0;
+    if ((follows_env || name > 0) && !is_tuning_variable(word.substr(name)))
+      word = word.substr(0, word.find('=', name)) + "=...";
+    follows_env = word == "--env";
+    word = shell_quote(word);
+  }
+  return join(words, " ");
+}
+
+Options side_options(const Suite& suite, const Options& shared, const std::string& side) {
+  const Value* line = shared.find(side);
+  const Options own = line == nullptr ? Options{} : parse_flag_line(suite.options(), *line);
+  for (const char* key : kSharedKeys) {
+    if (const Value* value = own.find(key))
+      value->fail("is for the whole comparison; move it out of the side");
+  }
+  return shared.overridden_by(own);
+}
+
+AbPlan plan_ab(const Suite& suite, const Options& options) {
+  AbPlan plan{.policy = read_policy(options),
+              .bisect = options.is_on("bisect"),
+              .require_same_output = options.is_on("require_same_output")};
+  if (const Value* total = options.find("total_budget")) {
+    if (options.find("budget") != nullptr)
+      total->fail("takes the place of --budget; give one of them");
+    plan.total_budget_s = total->as_seconds();
+  }
+  bool batches_were_lowered = false;
+  for (const std::size_t side : kSides) {
+    const std::string name = kSideNames.at(side);
+    const Options flags = side_options(suite, options, name);
+    for (const char* key : kIdleKeys) {
+      const Value* value = flags.find(key);
+      if (value != nullptr && (side == kControl || options.find(key) == nullptr))
+        print_warning(value->origin + " has no effect on 'ab'");
+    }
+    plan.sides.at(side) = {options.text(name + "_label").value_or(""),
+                           without_secrets(options.text(name).value_or("")),
+                           suite.plan(flags, defaults(true)).plan};
+    batches_were_lowered = batches_were_lowered ||
+                           !std::ranges::equal(plan.sides.at(side).plan.cases,
+                                               suite.plan(flags, defaults(false)).plan.cases, {},
+                                               &PlannedCase::command, &PlannedCase::command);
+  }
+  if (batches_were_lowered)
+    plan.notes.emplace_back(
+        "Built-in models run at batch 1, for more pairs in the time; -b sets another.");
+  if (!options.is_on("no_pin")) pin_threads(plan);
+  return plan;
+}
+
+void print_dry_run(const AbPlan& plan) {
+  for (const CasePairing& cases : pair_cases(plan)) {
+    for (const std::size_t side : kSides) {
+      const PlannedCase* planned = cases.at(side);
+      if (planned != nullptr)
+        print_result(
+            fmt::format("{}  # {}, {}\n", planned->command, planned->id, kSideNames.at(side)));
+    }
+  }
+}
+
+int compare_live(const Words& words) {
+  const Suite& suite = suites().front();
+  const std::optional<Flags> flags = parse_command(
+      {"ab [run flags] --control='FLAGS' --treatment='FLAGS'",
+       "Measure two variants in turns, and say whether and why they differ.", ab_options(suite)},
+      words);
+  if (!flags) return kExitOk;
+  const Options& options = flags->options;
+  const AbPlan plan = plan_ab(suite, options);
+  if (options.is_on("dryrun")) {
+    print_dry_run(plan);
+    return kExitOk;
+  }
+  check_destinations(options);
+  for (const AbSide& side : plan.sides) require_worker(side.plan.worker);
+  return run_ab(plan, [&](const Comparison& result) {
+    return route_markdown(options, render_comparison(result), render_comparison_markdown(result));
+  });
+}
+
+}  // namespace
+
+int ab_command(const Words& words) try {
+  return compare_live(words);
+} catch (const std::exception& error) {
+  // To git, the usual status would mark the commit as bad.
+  const int status = report_error(error);
+  return std::ranges::count(words, "--bisect") > 0 ? kExitSkipCommit : status;
+}
+
+}  // namespace userbench::cli

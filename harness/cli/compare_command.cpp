@@ -1,0 +1,47 @@
+#include "base/errors.hpp"
+#include "cli/commands.hpp"
+#include "compare/document.hpp"
+#include "compare/render.hpp"
+#include "compare/saved.hpp"
+
+namespace userbench::cli {
+
+int compare_command(const Words& words) {
+  OptionSpecs specs = policy_options();
+  specs.insert(specs.end(), {{.key = "history",
+                              .value_name = "DIR",
+                              .help = "Earlier runs, which show each metric's noise",
+                              .group = "Verdicts"},
+                             {.key = "results",
+                              .value_name = "DIR",
+                              .help = "The tree that 'latest' means (default: results)"},
+                             json_option(),
+                             markdown_option()});
+  const std::optional<Flags> flags =
+      parse_command({"compare CONTROL TREATMENT [flags]",
+                     "Judge saved results. A side is a file, a folder of runs, latest, or latest~1 "
+                     "for the run before.",
+                     specs, 2, 2},
+                    words);
+  if (!flags) return kExitOk;
+
+  const Options& options = flags->options;
+  const Policy policy = read_policy(options);
+  const auto read = [&](const std::string& name) {
+    return read_runs_named(name, options.text("results").value_or("results"));
+  };
+  const SavedSide control{flags->operands[0], read(flags->operands[0])};
+  const SavedSide treatment{flags->operands[1], read(flags->operands[1])};
+  const std::optional<std::string> history = options.text("history");
+  const Comparison comparison =
+      compare_saved(control, treatment, history ? read(*history) : std::vector<SavedRun>{}, policy);
+
+  check_destinations(options);
+  emit(options,
+       route_markdown(options, render_comparison(comparison),
+                      render_comparison_markdown(comparison)),
+       comparison_document(comparison));
+  return comparison.exit_status(policy.strict);
+}
+
+}  // namespace userbench::cli

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compare/comparison.hpp"
+#include "config/options.hpp"
+
+namespace userbench {
+
+/// What a team counts as a problem. A glob matches a metric's key or its case's id.
+struct Policy {
+  struct Threshold {
+    std::string glob;
+    double fraction;
+  };
+  struct Limit {
+    std::string glob;
+    std::optional<double> min;
+    std::optional<double> max;
+  };
+
+  /// For metrics that no glob of `thresholds` matches.
+  std::optional<double> threshold;
+  /// The first that matches counts.
+  std::vector<Threshold> thresholds;
+  std::vector<Limit> limits;
+  std::vector<std::string> report_only;
+  std::vector<std::string> removed;
+  /// The treatment may leave out cases.
+  bool subset = false;
+  /// Inconclusive is not good enough.
+  bool strict = false;
+
+  [[nodiscard]] std::optional<double> threshold_for(const ComparisonRow& row) const;
+
+  /// Applies the limits and the exemptions to a judged row.
+  void enforce(ComparisonRow& row) const;
+};
+
+/// --threshold, --policy, --subset and --strict.
+OptionSpecs policy_options();
+Policy read_policy(const Options& options);
+
+}  // namespace userbench

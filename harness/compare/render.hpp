@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "compare/comparison.hpp"
+
+namespace userbench {
+
+/// For the terminal. What differs in the set-up comes before any verdict.
+std::string render_comparison(const Comparison& comparison);
+
+/// For a pull-request comment. Names from results stay text.
+std::string render_comparison_markdown(const Comparison& comparison);
+
+}  // namespace userbench

@@ -1,0 +1,160 @@
+#include "experiment/trial.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/units.hpp"
+#include "compare/causes.hpp"
+#include "compare/judge.hpp"
+#include "experiment/outputs.hpp"
+#include "stats/sequential.hpp"
+#include "system/console.hpp"
+
+namespace userbench {
+namespace {
+
+/// Profiles are spread over several pairs, since one pair's luck could outweigh a small cause.
+constexpr int kProfiledRoundsPerPair = 8;
+constexpr std::size_t kEnoughProfiledRounds = 40;
+
+double median_turn(const std::vector<PairTimes>& pairs, std::vector<double> PairTimes::* side) {
+  std::vector<double> all;
+  for (const PairTimes& pair : pairs)
+    all.insert(all.end(), (pair.*side).begin(), (pair.*side).end());
+  return median(all);
+}
+
+}  // namespace
+
+Trial::Trial(ComparisonRow row, BothSides<Variant> variants, const TrialRules& rules)
+    : row_(std::move(row)),
+      variants_(std::move(variants)),
+      rules_(rules),
+      test_(rules.question, rules.alpha) {
+  const Pacing& control = variants_[kControl].planned.pacing;
+  const Pacing& treatment = variants_[kTreatment].planned.pacing;
+  limits_ = {.warmup_steps = {control.warmup_steps, treatment.warmup_steps},
+             .timed_steps = std::max(control.timed_steps, treatment.timed_steps),
+             .budget_s = rules.budget_s};
+}
+
+template <class Work>
+void Trial::with_warm_pair(const RunStore& store, const Work& work) {
+  const Clock::time_point start = Clock::now();
+  // --timeout is for the whole case, of which earlier pairs have used some.
+  const CaseDeadline deadline(
+      std::max(variants_[kControl].planned.timeout_s, variants_[kTreatment].planned.timeout_s),
+      start - to_duration(spent_s_));
+  outcome_ = outcome_of([&] {
+    if (!files_) files_ = store.open_case(id());
+    const std::size_t first = random_() % 2;
+    LivePair pair(variants_, *files_, deadline, first);
+    BothSides<double> step_ms{};
+    for (const std::size_t side : {first, 1 - first}) {
+      environments_.at(side) = pair.environment(side);
+      step_ms.at(side) = pair.step(side, 1).front();
+    }
+    if (!turns_) check_outputs(pair);
+    step_ms = warm_up(pair, limits_, step_ms);
+    if (!turns_) {
+      turns_ = plan_turns(limits_, step_ms, seconds_since(start));
+      check_budget(seconds_since(start), step_ms);
+    }
+    work(pair);
+  });
+  pair_s_ = seconds_since(start);
+  spent_s_ += pair_s_;
+}
+
+void Trial::run_pair(const RunStore& store) {
+  with_warm_pair(store, [&](Pair& pair) {
+    const double log_ratio =
+        pair_log_ratio(row_.pairs.emplace_back(take_turns(pair, *turns_, random_)));
+    const bool is_worth_profiling = test_.leans_to_change(log_ratio) && pairs() > 1;
+    test_.add(log_ratio);
+    // After the timed turns, and only when it looks needed, so that it costs no fresh processes.
+    if (is_worth_profiling && profiles_[kControl].size() < kEnoughProfiledRounds) profile(pair);
+  });
+}
+
+void Trial::explain(const RunStore& store) {
+  if (can_profile_ && profiles_[kControl].empty() && is_change(row().verdict)) {
+    with_warm_pair(store, [&](Pair& pair) { profile(pair); });
+  }
+}
+
+void Trial::profile(Pair& pair) {
+  if (!can_profile_) return;
+  try {
+    profile_turns(pair, {turns_->block, std::min(turns_->rounds, kProfiledRoundsPerPair)}, random_,
+                  profiles_);
+  } catch (const CaseStop& stop) {
+    if (stop.status() != Status::kUnsupported) throw;
+    can_profile_ = false;
+    profiles_ = {};
+  }
+}
+
+void Trial::check_outputs(Pair& pair) {
+  const std::optional<Outputs> control = pair.outputs(kControl);
+  const std::optional<Outputs> treatment = pair.outputs(kTreatment);
+  if (!control || !treatment) {
+    if (rules_.require_same_output)
+      throw std::runtime_error("a worker cannot report its outputs, so they cannot be checked");
+    return;
+  }
+  const std::optional<std::string> mismatch = describe_mismatch(*control, *treatment);
+  if (!mismatch) return;
+  const std::string message = "the two sides' outputs differ: " + *mismatch;
+  if (rules_.require_same_output) throw std::runtime_error(message);
+  warn(message);
+}
+
+void Trial::check_budget(double setup_s, BothSides<double> step_ms) {
+  const double pair_s =
+      setup_s + (turns_->rounds * turns_->block * (step_ms[kControl] + step_ms[kTreatment]) / 1e3);
+  if (kFirstLook * pair_s <= rules_.budget_s) return;
+  warn(
+      fmt::format("a budget of {:g} s is too small for steps of {}: a pair takes {:.1f} s, so "
+                  "expect no verdict "
+                  "on a small change; try --budget {:.0f}, or a smaller -b",
+                  rules_.budget_s, format_duration(std::ranges::max(step_ms)), pair_s,
+                  std::ceil(2 * kFirstLook * pair_s)));
+}
+
+void Trial::warn(const std::string& warning) {
+  print_warning(warnings_.emplace_back(fmt::format("{}: {}", id(), warning)));
+}
+
+ComparisonRow Trial::row() const {
+  ComparisonRow row = row_;
+  if (const std::optional<Evidence> evidence = test_.evidence()) {
+    conclude(row, *evidence, test_.reported_from());
+    // The sides' own medians would also carry the drift that pairing removes.
+    row.control = median_turn(row.pairs, &PairTimes::control_ms);
+    row.treatment = *row.control * *row.ratio;
+    if (is_change(row.verdict) && !profiles_[kControl].empty() && !profiles_[kTreatment].empty()) {
+      row.causes =
+          find_causes(profiles_[kControl], profiles_[kTreatment], *row.treatment - *row.control);
+    }
+  } else {
+    row.verdict = Verdict::kMissing;
+    row.note = "not measured";
+  }
+  if (outcome_.status == Status::kOk) return row;
+  const bool is_failure = outcome_.status == Status::kFailed || outcome_.status == Status::kTimeout;
+  row.verdict = is_failure ? Verdict::kFailed : Verdict::kMissing;
+  row.note = fmt::format("{}: {}", to_string(outcome_.status), outcome_.error);
+  return row;
+}
+
+BisectAnswer Trial::answer_for_bisect() const {
+  const std::optional<Evidence> evidence = test_.evidence();
+  return evidence && outcome_.status == Status::kOk
+             ? bisect_answer(*evidence, rules_.question.threshold)
+             : BisectAnswer::kSkip;
+}
+
+}  // namespace userbench

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <ctime>
+#include <string>
+
+namespace userbench {
+
+/// "2026-01-31T02:00:00Z".
+std::string iso_utc(std::time_t time);
+
+/// "20260131020000".
+std::string compact_utc(std::time_t time);
+
+}  // namespace userbench

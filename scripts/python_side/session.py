@@ -1,0 +1,103 @@
+"""Answers the requests of docs/protocol.md."""
+
+import math
+import os
+import platform
+import re
+import time
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from python_side.profiles import Recordings
+from python_side.steps import ModelSteps, tensors_in
+
+PROTOCOL = 1
+OUTPUT_SAMPLE_SIZE = 4096
+
+Message = dict[str, Any]
+
+
+def ms_since(start_ns: int) -> float:
+    return (time.perf_counter_ns() - start_ns) / 1e6
+
+
+def peak_resident_bytes() -> int | None:
+    found = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    return int(found[1]) * 1024 if found else None
+
+
+def sample_of(tensor: torch.Tensor) -> Message:
+    stride = max(1, math.ceil(tensor.numel() / OUTPUT_SAMPLE_SIZE))
+    values = tensor.detach().flatten()[::stride].double().tolist()
+    return {
+        "shape": list(tensor.shape),
+        "values": [v if math.isfinite(v) else None for v in values],
+    }
+
+
+class Session:
+    model: ModelSteps
+
+    def __init__(self) -> None:
+        self.recordings = Recordings()
+        self.steps_run = 0
+        self.has_recorded = False
+
+    def answer(self, request: Message) -> Message:
+        handlers = {
+            "describe": self.describe,
+            "load": self.load,
+            "step": self.step,
+            "profile": self.profile,
+            "outputs": self.outputs,
+        }
+        if request["op"] not in handlers:
+            raise NotImplementedError(f"this worker does not know the request '{request['op']}'")
+        return handlers[request["op"]](request)
+
+    def describe(self, _: Message) -> Message:
+        environ = {
+            "frontend": f"Python {platform.python_version()}",
+            "pytorch_version": str(torch.__version__),
+            "pytorch_git_version": torch.version.git_version,
+            "pytorch_cpu_capability": torch.backends.cpu.get_cpu_capability(),
+        }
+        return {"protocol": PROTOCOL, "pid": os.getpid(), "environ": environ}
+
+    def load(self, request: Message) -> Message:
+        torch.set_num_threads(request["settings"]["threads"])
+        start = time.perf_counter_ns()
+        self.model = ModelSteps(request["definition"], request["settings"])
+        return {"load_ms": ms_since(start), "parameters": self.model.parameter_count()}
+
+    def step(self, request: Message) -> Message:
+        indexes = range(self.steps_run, self.steps_run + request["count"])
+        self.steps_run = indexes.stop
+        if request.get("record"):
+            self.has_recorded = True
+            start = time.perf_counter_ns()
+            self.recordings.record(self.model, indexes, request.get("shapes", False))
+            return {"steps_ms": [ms_since(start) / len(indexes)] * len(indexes)}
+        steps_ms = []
+        for _ in indexes:
+            start = time.perf_counter_ns()
+            self.model.step()
+            steps_ms.append(ms_since(start))
+        # torch.profiler's memory cannot be told from the model's afterwards.
+        peak = None if self.has_recorded else peak_resident_bytes()
+        return {"steps_ms": steps_ms, "peak_rss_bytes": peak}
+
+    def profile(self, request: Message) -> Message:
+        recordings, self.recordings = self.recordings, Recordings()
+        profile = recordings.profile()
+        try:
+            if request.get("trace"):
+                recordings.write_trace(Path(request["trace"]))
+        except OSError as error:
+            profile["trace_error"] = str(error)
+        return profile
+
+    def outputs(self, _: Message) -> Message:
+        return {"outputs": [sample_of(tensor) for tensor in tensors_in(self.model.output)]}

@@ -1,0 +1,100 @@
+"""A Python model's eval and train steps, made to match the native worker's."""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import torch
+
+from python_side.models import Found, find_model, twin_of
+
+SEED = 1337
+BATCH = -1
+# Token ids below this suit any vocabulary.
+LARGEST_INTEGER = 100
+
+
+def tensors_in(value: Any) -> Iterator[torch.Tensor]:
+    if isinstance(value, torch.Tensor):
+        yield value
+    elif isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from tensors_in(item)
+
+
+def make_input(spec: dict[str, Any], batch_size: int) -> torch.Tensor:
+    shape = [batch_size if size == BATCH else size for size in spec["shape"]]
+    dtype = getattr(torch, spec["dtype"])
+    if dtype.is_floating_point:
+        return torch.randn(shape, dtype=dtype)
+    return torch.randint(2 if dtype == torch.bool else LARGEST_INTEGER, shape).to(dtype)
+
+
+def make_inputs(found: Found, definition: dict[str, Any], batch_size: int) -> list[torch.Tensor]:
+    if definition.get("inputs"):
+        return [make_input(spec, batch_size) for spec in definition["inputs"]]
+    if found.make_inputs is None:
+        raise ValueError(
+            "its inputs are unknown; add --input 1x3x224x224, or return (model, inputs)"
+        )
+    return found.make_inputs(batch_size)
+
+
+def make_optimizer(spec: dict[str, Any], model: torch.nn.Module) -> torch.optim.Optimizer:
+    shared = {"lr": spec["lr"], "weight_decay": spec["weight_decay"]}
+    if spec["name"] == "adam":
+        return torch.optim.Adam(model.parameters(), **shared)
+    return torch.optim.SGD(model.parameters(), momentum=spec["momentum"], **shared)
+
+
+class ModelSteps:
+    def __init__(self, definition: dict[str, Any], settings: dict[str, Any]) -> None:
+        torch.manual_seed(SEED)
+        if "source" in definition:
+            found = find_model(definition["source"])
+        else:
+            found = twin_of(definition["architecture"], definition["parameters"])
+        self.model = found.model
+        self.inputs = make_inputs(found, definition, settings["batch_size"])
+        self.output: Any = None
+        self.target: torch.Tensor | None = None
+        self.optimizer: torch.optim.Optimizer | None = None
+        training = settings["test"] == "train"
+        if isinstance(self.model, torch.nn.Module):
+            self.model.train(training)
+            if training:
+                self.optimizer = make_optimizer(definition["train"]["optimizer"], self.model)
+        elif training:
+            raise NotImplementedError("only a torch.nn.Module can be trained")
+
+    def parameter_count(self) -> int | None:
+        if not isinstance(self.model, torch.nn.Module):
+            return None
+        return sum(parameter.numel() for parameter in self.model.parameters())
+
+    def step(self, labelled: bool = False) -> None:
+        """Labels cost microseconds in Python, so timed steps go without."""
+        label: Any = torch.profiler.record_function if labelled else contextlib.nullcontext
+        self.output = None
+        if self.optimizer is None:
+            with label("eval"), torch.no_grad():
+                self.output = self.model(*self.inputs)
+            return
+        with label("train"):
+            with label("zero_grad"):
+                self.optimizer.zero_grad()
+            with label("forward"):
+                self.output = self.model(*self.inputs)
+            with label("loss"):
+                loss = self.loss(next(tensors_in(self.output)))
+            with label("backward"):
+                torch.autograd.backward(loss)
+            with label("optimizer"):
+                self.optimizer.step()
+
+    def loss(self, output: torch.Tensor) -> torch.Tensor:
+        """Cross entropy over the last dimension, against fixed random classes."""
+        scores = output if output.dim() == 2 else output.reshape(-1, output.size(-1))
+        if self.target is None:
+            self.target = torch.randint(scores.size(1), (scores.size(0),))
+        return torch.nn.functional.cross_entropy(scores, self.target)

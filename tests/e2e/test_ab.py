@@ -1,0 +1,190 @@
+"""Live comparisons. Their effects are scripted, or far above the noise."""
+
+import os
+import signal
+import statistics
+import subprocess
+
+import numpy as np
+import pytest
+from scipy import stats
+from support import BIN, children_of, load, process_state, program, wait_until
+
+FAST = "--threads 1 --niter 30"
+
+
+def scripted(userbench, flags, status=0):
+    return userbench.json(f"ab --worker {userbench.scripted_worker()} {flags}", status=status)
+
+
+def slower_model(userbench, name="deep.yaml"):
+    return userbench.write(name, userbench.model("tiny").read_text().replace("[1]", "[40]"))
+
+
+def test_a_real_change_is_found_explained_and_saved(userbench):
+    slower_model(userbench)
+    sides = "--control='-m tiny.yaml' --treatment='-m deep.yaml' --treatment-label deeper"
+    done = userbench(f"ab {FAST} {sides} --markdown out.md", status=1)
+    (saved,) = userbench.folder.glob("results/ab/comparison-*.json")
+    (row,) = load(saved)["rows"]
+    assert (row["verdict"], row["basis"]) == ("regressed", "paired")
+    assert row["interval"][0] < row["ratio"] < row["interval"][1]
+    assert "conv" in row["causes"][0]["name"]
+    assert (row["causes"][0]["control_calls"], row["causes"][0]["treatment_calls"]) == (3, 81)
+    assert sum(cause["delta_ms"] for cause in row["causes"]) == pytest.approx(
+        row["treatment"] - row["control"]
+    )
+    assert "outputs differ" in done.stderr
+    assert "Treatment: deeper (-m deep.yaml)" in done.stdout
+    assert userbench(f"show {saved}").stdout == done.stdout
+    assert "**Verdict: regressed**" in (userbench.folder / "out.md").read_text()
+
+
+def test_the_paired_interval_is_scipys_at_the_looks_share_of_the_error_rate(userbench):
+    flags = "-m tiny.yaml --env JITTER=0.05 --treatment='--env STEP_MS=30' --niter 5"
+    (row,) = scripted(userbench, flags, status=1)["rows"]
+    samples = [
+        statistics.median(np.log(pair["treatment_ms"]) - np.log(pair["control_ms"]))
+        for pair in row["pairs"]
+    ]
+    assert len(samples) == 5
+    expected = stats.ttest_1samp(samples, 0).confidence_interval(1 - 0.05 / 8)
+    assert row["interval"] == pytest.approx(np.exp(expected))
+
+
+def test_pairs_are_fresh_and_the_idle_side_is_stopped(userbench):
+    result = scripted(userbench, "-m tiny.yaml --env WATCH=1 --control= --treatment=")
+    assert result["verdict"] == "unchanged"
+    for log in userbench.folder.glob("results/ab/ab-*/tiny-eval/*.txt"):
+        pids, rival_states = zip(*map(str.split, log.read_text().splitlines()), strict=True)
+        assert len(set(pids)) == len(result["rows"][0]["pairs"]) == 5
+        assert set(rival_states) == {"T"}
+    assert log
+
+
+def test_built_in_models_run_at_batch_one_and_it_says_so(userbench):
+    assert "batch 1" in scripted(userbench, "-m resnet18")["notes"][0]
+    assert scripted(userbench, "-m resnet18 -b 8")["notes"] == []
+    planned = userbench("ab -m resnet18,tiny.yaml --treatment='--threads 7' --dryrun").stdout
+    assert [line.split()[8] for line in planned.splitlines()] == ["1", "1", "2", "2"]
+    assert ["--threads 7" in line for line in planned.splitlines()] == [False, True] * 2
+
+
+def test_threads_are_pinned_unless_the_user_places_them(userbench):
+    def binding(flags):
+        result = userbench.json(f"ab -m tiny.yaml {FAST} --budget 0.1 --threshold 900% {flags}")
+        return result["control"]["environ"].get("OMP_PROC_BIND")
+
+    assert [binding(""), binding("--no-pin")] == ["close", None]
+    assert binding("--treatment='--env OMP_PROC_BIND=spread'") is None
+
+
+def test_a_budget_too_small_is_said_at_the_start_and_still_kept_to(userbench):
+    command = f"ab -m tiny.yaml --worker {userbench.scripted_worker()} --env STEP_MS=900"
+    done = userbench(f"{command} --env JITTER=0.5 --budget 0.01 --json out.json --threshold 900%")
+    assert done.stderr.index("too small for steps of") < done.stderr.index("after 2 pairs")
+
+
+def test_a_total_budget_goes_to_the_undecided_case(userbench):
+    userbench.model("erratic")
+    result = scripted(userbench, "-m erratic.yaml,tiny.yaml --total-budget 8 --niter 1")
+    erratic, steady = (len(row["pairs"]) for row in result["rows"])
+    assert erratic > steady == 5
+
+
+def test_cases_pair_by_id_and_one_left_out_is_missing(userbench):
+    userbench.model("other")
+    sides = "--control='-m tiny.yaml,other.yaml' --treatment='-m other.yaml'"
+    rows = scripted(userbench, sides, status=3)["rows"]
+    assert [(row["case"], row["verdict"]) for row in rows] == [
+        ("other-eval", "unchanged"),
+        ("tiny-eval", "missing"),
+    ]
+    scripted(userbench, f"{sides} --subset")
+
+
+def test_different_outputs_can_be_a_failure(userbench):
+    slower_model(userbench)
+    flags = f"ab {FAST} -m tiny.yaml --require-same-output --budget 0.1 --threshold 900%"
+    assert not any("differ" in note for note in userbench.json(flags)["notes"])
+    (row,) = userbench.json(f"{flags} --treatment='-m deep.yaml'", status=3)["rows"]
+    assert row["verdict"] == "failed"
+    assert "outputs differ" in row["note"]
+
+
+@pytest.mark.parametrize(
+    ("behaviour", "message"), [("exits", "failed: treatment:"), ("hangs", "timeout: treatment:")]
+)
+def test_a_side_that_crashes_or_hangs_ends_its_case_cleanly(userbench, behaviour, message):
+    flags = f"-m tiny.yaml --treatment='-m {userbench.model(behaviour)}' --timeout 3 --env WATCH=1"
+    (row,) = scripted(userbench, flags, status=3)["rows"]
+    assert row["verdict"] == "failed"
+    assert row["note"].startswith(message)
+    assert [process_state(path.name) for path in userbench.folder.glob("pids/*")] == [None, None]
+    scripted(userbench, f"{flags} --bisect", status=125)
+
+
+@pytest.mark.parametrize("cause", [signal.SIGINT, signal.SIGKILL])
+def test_no_stopped_worker_is_left_behind(userbench, cause):
+    supervisor = userbench.start("ab -m tiny.yaml --niter 1000000")
+    wait_until(lambda: "T" in map(process_state, children_of(supervisor.pid)))
+    workers = children_of(supervisor.pid)
+    supervisor.send_signal(cause)
+    assert supervisor.wait() == (130 if cause == signal.SIGINT else -cause)
+    wait_until(lambda: [process_state(worker) for worker in workers] == [None, None])
+    (saved,) = userbench.folder.glob("results/ab/comparison-*.json")
+    assert load(saved)["verdict"] == "missing"
+
+
+def test_a_sides_secret_is_not_saved(userbench):
+    result = scripted(userbench, "-m tiny.yaml --treatment='--env TOKEN=hunter2 --env=KEY=hunter2'")
+    assert result["treatment"]["source"] == "--env TOKEN=... --env=KEY=..."
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--treatment='--thraeds 1'", "--treatment: unknown flag '--thraeds'; did you mean"),
+        ("--control='--json x'", "is for the whole comparison"),
+        ("--control='-m resnet18' --treatment='-m resnet50' -t eval,train", "no case id in common"),
+        ("--budget 5 --total-budget 9", "give one of them"),
+    ],
+)
+def test_bad_input(userbench, flags, message):
+    assert message in userbench(f"ab {flags}", status=2).stderr
+    userbench(f"ab {flags} --bisect", status=125)
+
+
+def test_git_bisect_finds_the_commit_that_slowed_a_model(userbench):
+    repository = userbench.folder / "repository"
+    repository.mkdir()
+    identity = {
+        f"GIT_{who}_{what}": "t" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")
+    }
+
+    def git(*arguments):
+        command = [program("git"), *arguments]
+        return subprocess.check_output(
+            command, cwd=repository, text=True, env=os.environ | identity
+        )
+
+    git("init", "-q")
+    userbench.write("repository/net.yaml", userbench.model("tiny").read_text())
+    for number in range(8):
+        if number == 5:
+            slower_model(userbench, "repository/net.yaml")
+        git("add", "net.yaml")
+        git("commit", "-q", "--allow-empty", "-m", f"commit {number}")
+    git("bisect", "start", "HEAD", "HEAD~7")
+    sides = ["--control=-m ../tiny.yaml", "--treatment=-m net.yaml"]
+    git(
+        "bisect",
+        "run",
+        BIN / "userbench",
+        "ab",
+        "--bisect",
+        "--threshold=200%",
+        *FAST.split(),
+        *sides,
+    )
+    assert git("log", "-1", "--format=%s", "refs/bisect/bad") == "commit 5\n"
