@@ -41,6 +41,12 @@ std::string format_quantity(double value, std::string_view unit) {
                       : fmt::format("{} {}", format_significant(value), unit);
 }
 
+std::string format_change(double ratio) {
+  if (ratio > 1000) return "over 1000x";
+  if (ratio > 0.9995 && ratio < 1) ratio = 1;  // not "-0.0%"
+  return ratio >= 2 ? format_significant(ratio) + "x" : fmt::format("{:+.1f}%", 100 * (ratio - 1));
+}
+
 std::string format_count(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

@@ -18,6 +18,9 @@ std::string format_bytes(double bytes);
 /// A time in the unit that suits it, and anything else in the unit given.
 std::string format_quantity(double value, std::string_view unit);
 
+/// A ratio as "+4.2%", or as "3.10x" from double up.
+std::string format_change(double ratio);
+
 /// "1 step", "2 steps".
 std::string format_count(std::size_t count, std::string_view noun);
 

@@ -92,6 +92,10 @@ AbPlan plan_ab(const Suite& suite, const Options& options) {
   AbPlan plan{.policy = read_policy(options),
               .bisect = options.is_on("bisect"),
               .require_same_output = options.is_on("require_same_output")};
+  if (plan.bisect) {  // a policy's thresholds say what matters, not what is being sought
+    plan.policy.thresholds.clear();
+    if (options.find("threshold") == nullptr) plan.policy.threshold.reset();
+  }
   if (const Value* total = options.find("total_budget")) {
     if (options.find("budget") != nullptr)
       total->fail("takes the place of --budget; give one of them");
@@ -132,14 +136,7 @@ void print_dry_run(const AbPlan& plan) {
   }
 }
 
-int compare_live(const Words& words) {
-  const Suite& suite = suites().front();
-  const std::optional<Flags> flags = parse_command(
-      {"ab [run flags] --control='FLAGS' --treatment='FLAGS'",
-       "Measure two variants in turns, and say whether and why they differ.", ab_options(suite)},
-      words);
-  if (!flags) return kExitOk;
-  const Options& options = flags->options;
+int compare_live(const Suite& suite, const Options& options) {
   const AbPlan plan = plan_ab(suite, options);
   if (options.is_on("dryrun")) {
     print_dry_run(plan);
@@ -154,12 +151,24 @@ int compare_live(const Words& words) {
 
 }  // namespace
 
-int ab_command(const Words& words) try {
-  return compare_live(words);
-} catch (const std::exception& error) {
-  // To git, the usual status would mark the commit as bad.
-  const int status = report_error(error);
-  return std::ranges::count(words, "--bisect") > 0 ? kExitSkipCommit : status;
+int ab_command(const Words& words) {
+  // To git bisect, the usual status for bad input would mark the commit as bad. A wrong flag is
+  // wrong at every commit and must end the bisection; a wrong file may be this commit's alone.
+  int status_on_error = kExitAbortBisection;
+  try {
+    const Suite& suite = suites().front();
+    const std::optional<Flags> flags = parse_command(
+        {"ab [run flags] --control='FLAGS' --treatment='FLAGS'",
+         "Measure two variants in turns, and say whether and why they differ.", ab_options(suite)},
+        words);
+    if (!flags) return kExitOk;
+    for (const char* side : kSideNames) side_options(suite, flags->options, side);
+    status_on_error = kExitSkipCommit;
+    return compare_live(suite, flags->options);
+  } catch (const std::exception& error) {
+    const int status = report_error(error);
+    return std::ranges::count(words, "--bisect") > 0 ? status_on_error : status;
+  }
 }
 
 }  // namespace userbench::cli

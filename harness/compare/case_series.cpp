@@ -76,6 +76,7 @@ std::vector<CaseSeries> series_by_case(const std::vector<SavedRun>& runs) {
       const auto [position, is_new] = positions.emplace(identity, all.size());
       if (is_new) all.push_back({.producer = run.result.producer});
       all[position->second].runs.push_back(&entry);
+      all[position->second].last_run = static_cast<std::size_t>(&run - runs.data());
       by_id[entry.id] = position->second;
     }
     for (const Metric& metric : run.result.metrics) {

@@ -33,6 +33,8 @@ struct CaseSeries {
   std::vector<const CaseResult*> runs;
   std::vector<MetricSeries> metrics;
   Producer producer = Producer::kUserbench;
+  /// The place of the last of them among the side's runs.
+  std::size_t last_run = 0;
 
   [[nodiscard]] const CaseResult& latest() const { return *runs.back(); }
   [[nodiscard]] const MetricSeries* find(const std::string& quantity) const;

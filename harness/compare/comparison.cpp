@@ -24,7 +24,7 @@ std::optional<Basis> parse_basis(std::string_view text) { return kBases.parse(te
 Verdict Comparison::verdict() const {
   std::optional<Verdict> most_pressing;
   for (const ComparisonRow& row : rows) {
-    if (!row.report_only)
+    if (!row.report_only && !row.derived)
       most_pressing = std::max(most_pressing.value_or(row.verdict), row.verdict);
   }
   return most_pressing.value_or(Verdict::kUnchanged);

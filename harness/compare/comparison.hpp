@@ -74,8 +74,10 @@ struct ComparisonRow {
   std::string note;
   /// Shown, but without effect on the comparison's verdict.
   bool report_only = false;
-  /// Restates another row, as throughput does latency.
+  /// Restates another row, as throughput does latency, and so adds nothing to the verdict.
   bool derived = false;
+  /// Missing because the treatment did not set out to measure it.
+  bool left_out = false;
   /// The last is the remainder, so that they add up to the change.
   std::vector<Cause> causes;
   std::vector<PairTimes> pairs;

@@ -11,6 +11,9 @@
 namespace userbench {
 namespace {
 
+/// No metric is believed to repeat more closely than this.
+constexpr double kLeastDeviation = 0.003;
+
 constexpr const char* kLoneRunCaveat =
     "this rests on one run, and too few others show how bad a run can be; run it again to confirm";
 
@@ -108,6 +111,8 @@ Evidence evidence_from_runs(const RunValues& control, const RunValues& treatment
   const double in_a_row = separation * separation * 2 / kMostRunsInARow;
 
   Estimate difference = estimate_difference(before, after);
+  difference.standard_error =
+      std::max(difference.standard_error, kLeastDeviation * std::sqrt(independent));
   difference.standard_error *= std::sqrt(std::max(1.0, in_a_row / independent));
   return {.basis = fewer == 1 ? Basis::kHistory : Basis::kRuns,
           .log_ratio = difference.center,
@@ -119,8 +124,6 @@ Evidence evidence_from_runs(const RunValues& control, const RunValues& treatment
 }
 
 RunNoise measure_run_noise(std::span<const double> history) {
-  /// No metric is believed to repeat more closely than this.
-  constexpr double kLeastDeviation = 0.003;
   /// The 75th percentile of the absolute difference of two standard normal values.
   constexpr double kThirdQuartileOfMoves = 1.627;
   const std::vector<double> logs = logs_of(history);
@@ -135,7 +138,7 @@ RunNoise measure_run_noise(std::span<const double> history) {
   for (std::size_t i = 0; i + 1 < logs.size(); ++i) {
     const std::size_t begin = std::min(i - std::min(i, kWindow / 2), logs.size() - kWindow);
     const double spike = std::abs(logs[i] - median(std::span(logs).subspan(begin, kWindow)));
-    noise.worst_spike = std::max(noise.worst_spike, spike / noise.deviation);
+    noise.worst_spike = std::max(noise.worst_spike, spike);
   }
   return noise;
 }
@@ -149,7 +152,7 @@ Evidence evidence_from_history(double control, double treatment, const RunNoise&
       .degrees_of_freedom = std::clamp(static_cast<double>(noise.runs) / 3, 3.0, 10.0)};
   // A bad run has happened with nothing changed, so one side may be another, and a worse one.
   constexpr double kSpikeMargin = 2;
-  const double spike = kSpikeMargin * noise.worst_spike * noise.deviation;
+  const double spike = kSpikeMargin * noise.worst_spike;
   return {.basis = Basis::kHistory,
           .log_ratio = estimate.center,
           .interval = around(estimate.center, std::max(estimate.half_width(alpha), spike)),

@@ -45,7 +45,7 @@ Evidence evidence_from_runs(const RunValues& control, const RunValues& treatment
 struct RunNoise {
   double deviation = 0;
   std::size_t runs = 0;
-  /// The furthest that one run strayed from those around it, in deviations.
+  /// The furthest that one run strayed from those around it.
   double worst_spike = 0;
 };
 

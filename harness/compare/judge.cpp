@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/units.hpp"
+
 namespace userbench {
 namespace {
 
@@ -19,7 +21,7 @@ std::string what_would_decide(const Evidence& evidence, double threshold) {
   const double needed = std::floor(static_cast<double>(evidence.samples) * shrink * shrink) + 1;
   if (evidence.basis == Basis::kPaired) {
     if (needed > kMostWorthTrying) return "a larger --threshold would decide it";
-    return fmt::format("about {} pairs would decide it ({} ran): raise --budget or --threshold",
+    return fmt::format("about {} pairs would decide it ({} ran): raise the budget or --threshold",
                        needed, evidence.samples);
   }
   if (needed > kMostWorthTrying) return "'userbench ab' would decide it";
@@ -28,11 +30,12 @@ std::string what_would_decide(const Evidence& evidence, double threshold) {
 }
 
 std::string explain_inconclusive(const Evidence& evidence, double threshold) {
-  const std::string known = evidence.doubt.empty()
-                                ? fmt::format("rules out a change below {:+.1f}% or above {:+.1f}%",
-                                              100 * std::expm1(evidence.interval->low),
-                                              100 * std::expm1(evidence.interval->high))
-                                : evidence.doubt + ", so this rules out nothing";
+  std::string known = evidence.doubt + ", so this rules out nothing";
+  if (evidence.doubt.empty()) {
+    known = fmt::format("rules out a change below {} or above {}",
+                        format_change(std::exp(evidence.interval->low)),
+                        format_change(std::exp(evidence.interval->high)));
+  }
   return fmt::format("{}; {}", known, what_would_decide(evidence, threshold));
 }
 

@@ -35,8 +35,9 @@ KnownNoise::KnownNoise(std::vector<SavedRun> history, const std::vector<SavedRun
       }
       if (values.size() < kFewestHistoryRuns) continue;
       const RunNoise& noise = noise_[&metric] = measure_run_noise(values);
-      double& worst = worst_spikes_[metric.latest().info->unit];
-      worst = std::max(worst, noise.worst_spike);
+      Spike& worst = worst_spikes_[metric.latest().info->unit];
+      worst = {std::max(worst.size, noise.worst_spike),
+               std::max(worst.in_deviations, noise.worst_spike / noise.deviation)};
     }
   }
 }
@@ -45,7 +46,9 @@ std::optional<RunNoise> KnownNoise::of(const MetricSeries& metric) const {
   const auto found = noise_.find(&metric);
   if (found == noise_.end()) return std::nullopt;
   RunNoise noise = found->second;
-  noise.worst_spike = worst_spikes_.at(metric.latest().info->unit);
+  // Scaled to this metric's noise, but never beyond what has happened to any.
+  const Spike& worst = worst_spikes_.at(metric.latest().info->unit);
+  noise.worst_spike = std::min(worst.size, worst.in_deviations * noise.deviation);
   return noise;
 }
 

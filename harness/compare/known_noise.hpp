@@ -20,9 +20,14 @@ class KnownNoise {
   [[nodiscard]] std::optional<RunNoise> of(const MetricSeries& metric) const;
 
  private:
+  struct Spike {
+    double size = 0;
+    double in_deviations = 0;
+  };
+
   std::map<const MetricSeries*, RunNoise> noise_;
   /// By unit. A bad run can strike any metric, so one seen anywhere counts for all of its kind.
-  std::map<std::string, double> worst_spikes_;
+  std::map<std::string, Spike> worst_spikes_;
 };
 
 }  // namespace userbench

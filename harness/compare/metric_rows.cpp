@@ -79,12 +79,14 @@ class CaseJudge {
     row.control = typical_value(before);
     const std::optional<Evidence> evidence = best_evidence(before, after);
     if (!evidence) {
+      if (!after.readings.back().number()) row.treatment.reset();
       judge_without_ratio(row, before.latest().value, after.latest().value);
     } else if (const std::string obstacle = obstacle_to(row.info); !obstacle.empty()) {
       row.note = obstacle + "; measure both sides with one tool";
     } else if (restates_latency(row.info, *evidence)) {
-      conclude(row, latency_evidence_->inverted(), *latency_row_.threshold);
-      row.derived = true;
+      conclude(row, latency_evidence_->inverted(),
+               judging_.policy.threshold_for(row).value_or(*latency_row_.threshold));
+      row.derived = row.threshold == latency_row_.threshold;
     } else {
       conclude(row, *evidence,
                judging_.policy.threshold_for(row).value_or(default_threshold(evidence->basis)));
@@ -100,16 +102,17 @@ class CaseJudge {
     const RunValues old_runs = run_values(before, judging_);
     const RunValues new_runs = run_values(after, judging_);
     const std::size_t fewest_runs = std::min(old_runs.values.size(), new_runs.values.size());
-    if (fewest_runs == 0) return std::nullopt;
+    if (fewest_runs == 0 || !after.readings.back().number()) return std::nullopt;
+    // The fewer the runs, the less they tell of their own noise.
+    const std::size_t all_runs = old_runs.values.size() + new_runs.values.size();
     const std::optional<RunNoise> noise = judging_.noise.of(after);
-    if (fewest_runs == 1 && noise) {
+    if (fewest_runs < 3 && noise) {
       return evidence_from_history(*typical_value(before), *typical_value(after), *noise,
                                    judging_.alpha);
     }
-    if (old_runs.values.size() + new_runs.values.size() > 2)
-      return evidence_from_runs(old_runs, new_runs, judging_.alpha);
+    if (all_runs > 3) return evidence_from_runs(old_runs, new_runs, judging_.alpha);
 
-    const double log_ratio = std::log(new_runs.values.front() / old_runs.values.front());
+    const double log_ratio = std::log(*typical_value(after) / *typical_value(before));
     const std::vector<double> old_steps = usable_steps(before);
     const std::vector<double> new_steps = usable_steps(after);
     if (old_steps.empty() || new_steps.empty()) return Evidence{.log_ratio = log_ratio};
@@ -149,6 +152,7 @@ class CaseJudge {
       row.note = fmt::format("was {}, and is {}", to_text(before), to_text(after));
     } else if (!row.control && !row.treatment) {
       row.note = "neither side has a value";
+      row.report_only = true;
     } else if (!row.treatment) {
       row.verdict = Verdict::kMissing;
       row.note = "the treatment's value is null or not a number";
@@ -215,6 +219,7 @@ std::vector<ComparisonRow> compare_metrics(const CaseSeries& control, const Case
     if (treatment.find(before.latest().info->quantity) != nullptr) continue;
     ComparisonRow& row = rows.emplace_back(describe_metric(before, &ComparisonRow::control));
     row.verdict = Verdict::kMissing;
+    row.left_out = true;
     row.note = "the treatment ran this case without this metric; --subset accepts that";
   }
   return rows;

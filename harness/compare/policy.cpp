@@ -12,10 +12,13 @@
 namespace userbench {
 namespace {
 
+/// Other tools' keys hold brackets, which a glob would not take literally.
+bool names(const std::string& glob, const std::string& key) {
+  return glob == key || matches_glob(glob, key);
+}
+
 bool applies(const std::string& glob, const ComparisonRow& row) {
-  // Other tools' keys hold brackets, which a glob would not take literally.
-  return glob == row.metric || glob == row.info.case_id || matches_glob(glob, row.metric) ||
-         matches_glob(glob, row.info.case_id);
+  return names(glob, row.metric) || names(glob, row.info.case_id);
 }
 
 bool any_applies(const std::vector<std::string>& globs, const ComparisonRow& row) {
@@ -78,7 +81,8 @@ std::optional<double> Policy::threshold_for(const ComparisonRow& row) const {
 
 void Policy::enforce(ComparisonRow& row) const {
   for (const Limit& limit : limits) {
-    if (!row.treatment || row.verdict > Verdict::kRegressed || !applies(limit.glob, row)) continue;
+    if (!row.treatment || row.verdict > Verdict::kRegressed || !names(limit.glob, row.metric))
+      continue;
     const bool above = limit.max && *row.treatment > *limit.max;
     if (!above && !(limit.min && *row.treatment < *limit.min)) continue;
     row.verdict = Verdict::kRegressed;
@@ -86,8 +90,22 @@ void Policy::enforce(ComparisonRow& row) const {
     row.note = fmt::format("{} the policy's limit of {}", above ? "above" : "below",
                            format_quantity(above ? *limit.max : *limit.min, row.info.unit));
   }
-  const bool excused = row.verdict == Verdict::kMissing && (subset || any_applies(removed, row));
+  const bool excused =
+      row.verdict == Verdict::kMissing && ((subset && row.left_out) || any_applies(removed, row));
+  if (excused && row.left_out) row.note.clear();
   row.report_only = row.report_only || excused || any_applies(report_only, row);
+}
+
+void Policy::enforce(Comparison& comparison) const {
+  for (ComparisonRow& row : comparison.rows) enforce(row);
+  for (const Limit& limit : limits) {
+    if (std::ranges::any_of(comparison.rows, [&](const ComparisonRow& row) {
+          return names(limit.glob, row.metric);
+        }))
+      continue;
+    comparison.notes.push_back(fmt::format(
+        "The policy's limit on '{}' matches no metric's key, so it guards nothing.", limit.glob));
+  }
 }
 
 OptionSpecs policy_options() {

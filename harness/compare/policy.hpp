@@ -9,7 +9,8 @@
 
 namespace userbench {
 
-/// What a team counts as a problem. A glob matches a metric's key or its case's id.
+/// What a team counts as a problem. A glob matches a metric's key or its case's id, but a
+/// limit's only the key, as a case's metrics have different units.
 struct Policy {
   struct Threshold {
     std::string glob;
@@ -35,7 +36,10 @@ struct Policy {
 
   [[nodiscard]] std::optional<double> threshold_for(const ComparisonRow& row) const;
 
-  /// Applies the limits and the exemptions to a judged row.
+  /// Applies the limits and the exemptions to the judged rows.
+  void enforce(Comparison& comparison) const;
+
+ private:
   void enforce(ComparisonRow& row) const;
 };
 

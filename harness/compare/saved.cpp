@@ -51,6 +51,10 @@ bool ran(const CaseSeries* series) {
          std::ranges::count(series->runs, Status::kOk, &CaseResult::status) > 0;
 }
 
+bool runs_now(const CaseSeries* series) {
+  return series != nullptr && series->latest().status == Status::kOk;
+}
+
 bool is_failure(const CaseResult* run) {
   return run->status == Status::kFailed || run->status == Status::kTimeout;
 }
@@ -74,7 +78,7 @@ ComparisonRow judge_absence(const CaseMatch& match) {
     return {.verdict = Verdict::kFailed,
             .note = ever_failed(match.control) ? note + "; the control failed too" : note};
   }
-  if (ran(match.treatment)) {
+  if (runs_now(match.treatment)) {
     return {.verdict = Verdict::kNew,
             .note = match.control == nullptr
                         ? ""
@@ -83,7 +87,8 @@ ComparisonRow judge_absence(const CaseMatch& match) {
   if (match.treatment == nullptr) {
     return {.verdict = Verdict::kMissing,
             .note = "not in the treatment; --subset, or 'removed' in a policy, accepts that",
-            .report_only = match.control->latest().status == Status::kUnsupported};
+            .report_only = match.control->latest().status == Status::kUnsupported,
+            .left_out = true};
   }
   const CaseResult& latest = match.treatment->latest();
   if (latest.status != Status::kUnsupported)
@@ -108,13 +113,39 @@ std::vector<ComparisonRow> rows_of_absence(const CaseMatch& match) {
     row.verdict = judged.verdict;
     row.note = judged.note;
     row.report_only = judged.report_only;
+    row.left_out = judged.left_out;
     row.derived = &row != &rows.front();
   }
   return rows;
 }
 
+/// Only the treatment as it now is gets judged. A case's runs under earlier settings are dropped.
+/// TorchBench leaves out a model that crashed, so one that its newest run lacks has gone.
+std::vector<CaseSeries> current_series(const SavedSide& treatment, bool subset) {
+  const std::vector<CaseSeries> all = series_by_case(treatment.runs);
+  std::vector<CaseSeries> current;
+  std::ranges::copy_if(all, std::back_inserter(current), [&](const CaseSeries& series) {
+    const Result& own = treatment.runs[series.last_run].result;
+    const bool has_gone = own.producer == Producer::kTorchBench && !subset &&
+                          series.last_run + 1 < treatment.runs.size() &&
+                          own.name == treatment.runs.back().result.name;
+    return !has_gone && std::ranges::none_of(all, [&](const CaseSeries& other) {
+      return other.last_run > series.last_run && other.latest().id == series.latest().id;
+    });
+  });
+  return current;
+}
+
 bool is_comparable(const CaseMatch& match) {
-  return ran(match.control) && ran(match.treatment) && !ever_failed(match.treatment);
+  return ran(match.control) && runs_now(match.treatment) && !ever_failed(match.treatment);
+}
+
+void note_absences(Comparison& comparison, const CaseMatch& match, const SavedSide& treatment) {
+  const auto finished = std::ranges::count(match.treatment->runs, Status::kOk, &CaseResult::status);
+  if (finished == std::ssize(treatment.runs)) return;
+  comparison.notes.push_back(fmt::format("{} rests on {} of the treatment's {} runs.",
+                                         match.treatment->latest().id, finished,
+                                         treatment.runs.size()));
 }
 
 void add_notes(Comparison& comparison, bool had_history) {
@@ -143,7 +174,7 @@ void add_notes(Comparison& comparison, bool had_history) {
 Comparison compare_saved(const SavedSide& control, const SavedSide& treatment,
                          std::vector<SavedRun> history, const Policy& policy) {
   const std::vector<CaseSeries> before = series_by_case(control.runs);
-  const std::vector<CaseSeries> after = series_by_case(treatment.runs);
+  const std::vector<CaseSeries> after = current_series(treatment, policy.subset);
   const std::vector<CaseMatch> matches = match_cases(before, after);
   const bool had_history = !history.empty();
   const KnownNoise noise(std::move(history), treatment.runs, after);
@@ -163,16 +194,13 @@ Comparison compare_saved(const SavedSide& control, const SavedSide& treatment,
       add_case_differences(comparison.differences, match.treatment->latest().id,
                            facts_of(*match.control), facts_of(*match.treatment));
     }
-    // --subset excuses what was left out, not what was meant to run and did not.
-    Policy rules = policy;
-    rules.subset = policy.subset && (match.treatment == nullptr || is_comparable(match));
-    for (ComparisonRow& row : is_comparable(match)
-                                  ? compare_metrics(*match.control, *match.treatment, judging)
-                                  : rows_of_absence(match)) {
-      rules.enforce(row);
-      comparison.rows.push_back(std::move(row));
-    }
+    if (is_comparable(match)) note_absences(comparison, match, treatment);
+    std::ranges::move(is_comparable(match)
+                          ? compare_metrics(*match.control, *match.treatment, judging)
+                          : rows_of_absence(match),
+                      std::back_inserter(comparison.rows));
   }
+  policy.enforce(comparison);
   if (findings == 0 && comparison.exit_status(policy.strict) == kExitOk) {
     throw InputError(
         fmt::format("{} and {} have no measured metric in common", control.label, treatment.label));

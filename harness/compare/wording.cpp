@@ -11,12 +11,6 @@
 namespace userbench {
 namespace {
 
-std::string format_change(double ratio) {
-  if (ratio > 1000) return "over 1000x";
-  if (ratio > 0.9995 && ratio < 1) ratio = 1;  // not "-0.0%"
-  return ratio >= 2 ? format_significant(ratio) + "x" : fmt::format("{:+.1f}%", 100 * (ratio - 1));
-}
-
 /// Of a long text, such as build options, only the words that `other` lacks.
 std::string what_stands_out(const Scalar& value, const Scalar& other) {
   constexpr std::size_t kLongest = 80;

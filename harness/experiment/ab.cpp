@@ -71,16 +71,18 @@ class Experiment {
           environment_differences(result.control.environment, result.treatment.environment);
     }
     std::ranges::copy(case_differences_, std::back_inserter(result.differences));
-    Policy rules = plan_.policy;
-    rules.subset = false;  // it excuses only cases that were never meant to run
+    const bool any_ran =
+        std::ranges::any_of(trials_, [](const Trial& trial) { return trial.pairs() > 0; });
     for (const Trial& trial : trials_) {
       // A case is judged once, at its end; until then it must not look like an answer.
-      ComparisonRow row =
-          std::ranges::count(closed_, &trial) > 0 ? trial.row() : unfinished_row(trial.id());
-      rules.enforce(result.rows.emplace_back(std::move(row)));
+      result.rows.push_back(std::ranges::count(closed_, &trial) > 0 ? trial.row()
+                                                                    : unfinished_row(trial.id()));
+      // An unsupported case is no failure, unless none ran.
+      if (!any_ran) result.rows.back().report_only = false;
       std::ranges::copy(trial.warnings(), std::back_inserter(result.notes));
     }
     std::ranges::copy(unpaired_rows_, std::back_inserter(result.rows));
+    plan_.policy.enforce(result);
     return result;
   }
 
@@ -114,7 +116,8 @@ class Experiment {
     if (control == nullptr || treatment == nullptr) {
       row.verdict = control == nullptr ? Verdict::kNew : Verdict::kMissing;
       row.note = "on one side only, so not measured";
-      plan_.policy.enforce(unpaired_rows_.emplace_back(row));
+      row.left_out = true;
+      unpaired_rows_.push_back(row);
       return;
     }
     add_case_differences(case_differences_, treatment->id, facts_of(*control),
@@ -138,6 +141,7 @@ class Experiment {
   static bool can_go_on(const Trial& trial, double left_s) {
     // Pairs vary, and the budget is a promise.
     constexpr double kMargin = 1.25;
+    left_s = std::min(left_s, trial.time_to_timeout_s());
     return !stop_signal() && !trial.is_over() &&
            (trial.pairs() < kFewestPairs || kMargin * trial.pair_s() <= left_s);
   }
@@ -242,7 +246,13 @@ int run_ab(const AbPlan& plan, const std::function<std::string(const Comparison&
   const bool delivered = store.deliver(render(result), comparison_document(result));
   print_note("Comparison: " + store.summary_path().string());
   if (const std::optional<int> signal = stop_signal()) return kExitSignalBase + *signal;
-  if (plan.bisect) return experiment.bisect_status(result);
+  if (plan.bisect) {
+    const int status = experiment.bisect_status(result);
+    print_note(status == kExitSkipCommit
+                   ? "For git bisect: skip"
+                   : fmt::format("For git bisect: {}", status == kExitOk ? "good" : "bad"));
+    return status;
+  }
   return delivered ? result.exit_status(plan.policy.strict) : kExitCaseFailed;
 }
 

@@ -12,6 +12,7 @@ namespace userbench {
 
 /// For `git bisect run`: this commit cannot be judged.
 inline constexpr int kExitSkipCommit = 125;
+inline constexpr int kExitAbortBisection = 128;
 
 struct AbSide {
   std::string label;

@@ -36,7 +36,8 @@ LivePair::LivePair(const BothSides<Variant>& variants, const CaseFiles& files,
       worker->start_loading(variants.at(side).planned.load);
     });
   }
-  for (const std::size_t side : order)
+  // The control first, so that a case which neither side supports is blamed on it.
+  for (const std::size_t side : kSides)
     in_turn(side, [](RemoteWorker& worker) { worker.finish_loading(); });
 }
 

@@ -33,6 +33,12 @@ std::optional<std::string> describe_mismatch(const OutputSample& control,
 
 }  // namespace
 
+bool is_checkable(const Outputs& outputs) {
+  return std::ranges::any_of(outputs.tensors, [](const OutputSample& tensor) {
+    return std::ranges::any_of(tensor.values, [](double value) { return std::isfinite(value); });
+  });
+}
+
 std::optional<std::string> describe_mismatch(const Outputs& control, const Outputs& treatment) {
   if (control.tensors.size() != treatment.tensors.size()) {
     return fmt::format("{} tensors against {}", control.tensors.size(), treatment.tensors.size());

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "base/units.hpp"
 #include "compare/causes.hpp"
@@ -40,13 +41,19 @@ Trial::Trial(ComparisonRow row, BothSides<Variant> variants, const TrialRules& r
              .budget_s = rules.budget_s};
 }
 
+std::optional<double> Trial::timeout_s() const {
+  return std::max(variants_[kControl].planned.timeout_s, variants_[kTreatment].planned.timeout_s);
+}
+
+double Trial::time_to_timeout_s() const {
+  return timeout_s().value_or(std::numeric_limits<double>::infinity()) - spent_s_;
+}
+
 template <class Work>
 void Trial::with_warm_pair(const RunStore& store, const Work& work) {
   const Clock::time_point start = Clock::now();
   // --timeout is for the whole case, of which earlier pairs have used some.
-  const CaseDeadline deadline(
-      std::max(variants_[kControl].planned.timeout_s, variants_[kTreatment].planned.timeout_s),
-      start - to_duration(spent_s_));
+  const CaseDeadline deadline(timeout_s(), start - to_duration(spent_s_));
   outcome_ = outcome_of([&] {
     if (!files_) files_ = store.open_case(id());
     const std::size_t first = random_() % 2;
@@ -82,6 +89,8 @@ void Trial::run_pair(const RunStore& store) {
 void Trial::explain(const RunStore& store) {
   if (can_profile_ && profiles_[kControl].empty() && is_change(row().verdict)) {
     with_warm_pair(store, [&](Pair& pair) { profile(pair); });
+    if (outcome_.status != Status::kOk)
+      warn("no causes, as profiling failed: " + std::exchange(outcome_, {}).error);
   }
 }
 
@@ -91,7 +100,10 @@ void Trial::profile(Pair& pair) {
     profile_turns(pair, {turns_->block, std::min(turns_->rounds, kProfiledRoundsPerPair)}, random_,
                   profiles_);
   } catch (const CaseStop& stop) {
-    if (stop.status() != Status::kUnsupported) throw;
+    if (stop.status() == Status::kInterrupted) throw;
+    // The timed turns stand without their explanation.
+    if (stop.status() != Status::kUnsupported)
+      warn(fmt::format("no causes, as profiling failed: {}", stop.what()));
     can_profile_ = false;
     profiles_ = {};
   }
@@ -100,9 +112,9 @@ void Trial::profile(Pair& pair) {
 void Trial::check_outputs(Pair& pair) {
   const std::optional<Outputs> control = pair.outputs(kControl);
   const std::optional<Outputs> treatment = pair.outputs(kTreatment);
-  if (!control || !treatment) {
+  if (!control || !treatment || (!is_checkable(*control) && !is_checkable(*treatment))) {
     if (rules_.require_same_output)
-      throw std::runtime_error("a worker cannot report its outputs, so they cannot be checked");
+      throw std::runtime_error("the outputs cannot be checked, as a side reports no finite values");
     return;
   }
   const std::optional<std::string> mismatch = describe_mismatch(*control, *treatment);
@@ -119,7 +131,7 @@ void Trial::check_budget(double setup_s, BothSides<double> step_ms) {
   warn(
       fmt::format("a budget of {:g} s is too small for steps of {}: a pair takes {:.1f} s, so "
                   "expect no verdict "
-                  "on a small change; try --budget {:.0f}, or a smaller -b",
+                  "on a small change; give it {:.0f} s, or a smaller -b",
                   rules_.budget_s, format_duration(std::ranges::max(step_ms)), pair_s,
                   std::ceil(2 * kFirstLook * pair_s)));
 }
@@ -147,6 +159,8 @@ ComparisonRow Trial::row() const {
   const bool is_failure = outcome_.status == Status::kFailed || outcome_.status == Status::kTimeout;
   row.verdict = is_failure ? Verdict::kFailed : Verdict::kMissing;
   row.note = fmt::format("{}: {}", to_string(outcome_.status), outcome_.error);
+  row.report_only =
+      outcome_.status == Status::kUnsupported && outcome_.error.starts_with(kSideNames[kControl]);
   return row;
 }
 

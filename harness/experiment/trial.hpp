@@ -37,6 +37,8 @@ class Trial {
   [[nodiscard]] double spent_s() const { return spent_s_; }
   /// What another pair is expected to take.
   [[nodiscard]] double pair_s() const { return pair_s_; }
+  /// Infinite without --timeout.
+  [[nodiscard]] double time_to_timeout_s() const;
   [[nodiscard]] const std::string& id() const { return row_.info.case_id; }
   [[nodiscard]] const Fields& environment(std::size_t side) const { return environments_.at(side); }
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
@@ -47,6 +49,7 @@ class Trial {
  private:
   template <class Work>
   void with_warm_pair(const RunStore& store, const Work& work);
+  [[nodiscard]] std::optional<double> timeout_s() const;
   void check_outputs(Pair& pair);
   void check_budget(double setup_s, BothSides<double> step_ms);
   void profile(Pair& pair);

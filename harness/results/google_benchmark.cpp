@@ -88,6 +88,9 @@ Result parse_google_benchmark(const Json& document) {
   const Json context = document.value("context", Json::object());
   for (const auto& [theirs, ours] : {std::pair{"date", "timestamp"},
                                      {"num_cpus", "cpu_count"},
+                                     {"mhz_per_cpu", "cpu_mhz"},
+                                     {"cpu_scaling_enabled", "cpu_scaling"},
+                                     {"caches", "cpu_caches"},
                                      {"library_build_type", "build_type"},
                                      {"library_version", "library_version"}}) {
     if (context.contains(theirs)) result.environment[ours] = context.at(theirs).get<Scalar>();

@@ -24,19 +24,25 @@ std::string digits_of(std::string text) {
   return text;
 }
 
-SavedRun saved_run(const fs::path& file, Result result) {
-  std::string time = digits_of(field<std::string>(result.environment, "timestamp").value_or(""));
-  if (time.size() < kTimeDigits) time = digits_of(file.stem());
-  return {file, std::move(result), time.size() < kTimeDigits ? "" : time.substr(0, kTimeDigits)};
+std::string time_in(const std::string& text) {
+  const std::string digits = digits_of(text);
+  return digits.size() < kTimeDigits ? "" : digits.substr(0, kTimeDigits);
 }
 
-/// A process's file has keys such as "latency", with no case before them, or none at all.
-bool is_per_process(const Json& document) {
+SavedRun saved_run(const fs::path& file, Result result) {
+  const std::string recorded =
+      time_in(field<std::string>(result.environment, "timestamp").value_or(""));
+  return {file, std::move(result), recorded.empty() ? time_in(file.stem()) : recorded};
+}
+
+/// A process's file has keys such as "latency", with no case before them. When it has none
+/// at all, only its name tells it from the summary of a run in which everything failed.
+bool is_per_process(const Json& document, const fs::path& file) {
   if (document.contains("cases")) return false;
   const std::set<std::string> bare{"latency", "throughput", "cpu_peak_mem", "p95",
                                    "p99",     "load",       "first_step",   "iter_latencies"};
   const Json& metrics = document.at("metrics");
-  return metrics.empty() ||
+  return (metrics.empty() && time_in(file.stem()).empty()) ||
          std::ranges::any_of(bare, [&](const std::string& key) { return metrics.contains(key); });
 }
 
@@ -45,11 +51,15 @@ std::optional<Result> read_if_run(const fs::path& file) {
       file.filename() == "profile.json") {
     return std::nullopt;
   }
-  const Json document = parse_json(read_file(file), file.string());
+  const std::string text = read_file(file);
+  const Json document = parse_json(text, file.string());
   if (!document.contains("benchmarks") &&
-      (!document.contains("metrics") || is_per_process(document)))
+      (!document.contains("metrics") || is_per_process(document, file)))
     return std::nullopt;
-  return parse_result(document, file);
+  Result result = parse_result(document, file);
+  // Other tools give a run no id, so a copy is known by its content.
+  if (result.run_id.empty()) result.run_id = stable_hash(text) + time_in(file.stem());
+  return result;
 }
 
 /// Of copies of a run, such as its summary and its --json, each case is kept once.
@@ -57,7 +67,7 @@ void drop_repeated_cases(std::vector<SavedRun>& runs) {
   std::set<std::pair<std::string, std::string>> finished;
   for (SavedRun& run : runs) {
     Result& result = run.result;
-    if (result.run_id.empty()) continue;
+    const bool had_cases = !result.cases.empty();
     const auto was_seen = [&](const std::string& id) {
       return finished.contains({result.run_id, id});
     };
@@ -67,8 +77,30 @@ void drop_repeated_cases(std::vector<SavedRun>& runs) {
     for (const CaseResult& entry : result.cases) {
       if (entry.status != Status::kPending) finished.emplace(result.run_id, entry.id);
     }
+    if (had_cases && result.cases.empty()) run.file.clear();
   }
-  std::erase_if(runs, [](const SavedRun& run) { return run.result.cases.empty(); });
+  std::erase_if(runs, [](const SavedRun& run) { return run.file.empty(); });
+}
+
+std::vector<SavedRun> read_folder(const fs::path& path, std::vector<fs::path>& damaged) {
+  std::vector<SavedRun> runs;
+  for (const fs::directory_entry& entry :
+       fs::recursive_directory_iterator(path, fs::directory_options::skip_permission_denied)) {
+    try {
+      if (!entry.is_regular_file()) continue;
+      if (std::optional<Result> result = read_if_run(entry.path()))
+        runs.push_back(saved_run(entry.path(), std::move(*result)));
+    } catch (const InputError& error) {
+      print_warning(fmt::format("skipped {}", error.what()));
+      damaged.push_back(entry.path());
+    }
+  }
+  // Of runs that began in the same second, the later one's folder took a later name.
+  std::ranges::sort(runs, {}, [](const SavedRun& run) {
+    return std::tie(run.time, run.result.folder, run.file);
+  });
+  drop_repeated_cases(runs);
+  return runs;
 }
 
 }  // namespace
@@ -92,24 +124,9 @@ Result read_result(const fs::path& file) {
 }
 
 std::vector<SavedRun> read_runs(const fs::path& path) {
-  if (!fs::is_directory(path)) return {saved_run(path, read_result(path))};
-  std::vector<SavedRun> runs;
-  for (const fs::directory_entry& entry :
-       fs::recursive_directory_iterator(path, fs::directory_options::skip_permission_denied)) {
-    try {
-      if (!entry.is_regular_file()) continue;
-      if (std::optional<Result> result = read_if_run(entry.path()))
-        runs.push_back(saved_run(entry.path(), std::move(*result)));
-    } catch (const InputError& error) {
-      print_warning(fmt::format("skipped {}", error.what()));
-    }
-  }
-  // Of runs that began in the same second, the later one's folder took a later name.
-  std::ranges::sort(runs, {}, [](const SavedRun& run) {
-    return std::tie(run.time, run.result.folder, run.file);
-  });
-  drop_repeated_cases(runs);
-  return runs;
+  std::vector<fs::path> damaged;
+  return fs::is_directory(path) ? read_folder(path, damaged)
+                                : std::vector{saved_run(path, read_result(path))};
 }
 
 std::vector<SavedRun> read_runs_named(const std::string& name, const fs::path& results_root) {
@@ -122,13 +139,20 @@ std::vector<SavedRun> read_runs_named(const std::string& name, const fs::path& r
     if (runs.empty()) throw InputError(fmt::format("{}: no results below this folder", name));
     return runs;
   }
+  std::vector<fs::path> damaged;
   std::vector<SavedRun> runs =
-      fs::is_directory(results_root) ? read_runs(results_root) : std::vector<SavedRun>{};
+      fs::is_directory(results_root) ? read_folder(results_root, damaged) : std::vector<SavedRun>{};
   if (*back >= std::ssize(runs)) {
     throw InputError(fmt::format("{}: {} holds {}; name another tree with --results", name,
                                  results_root.string(), format_count(runs.size(), "run")));
   }
-  return {std::move(runs[runs.size() - 1 - static_cast<std::size_t>(*back)])};
+  SavedRun& chosen = runs[runs.size() - 1 - static_cast<std::size_t>(*back)];
+  for (const fs::path& file : damaged) {
+    if (time_in(file.stem()) <= chosen.time) continue;
+    throw InputError(fmt::format(
+        "{}: the later run {} cannot be read; remove it, or name the files", name, file.string()));
+  }
+  return {std::move(chosen)};
 }
 
 }  // namespace userbench

@@ -152,7 +152,21 @@ def test_a_sides_secret_is_not_saved(userbench):
 )
 def test_bad_input(userbench, flags, message):
     assert message in userbench(f"ab {flags}", status=2).stderr
-    userbench(f"ab {flags} --bisect", status=125)
+
+
+def test_a_wrong_flag_ends_a_bisection_and_a_wrong_file_skips_its_commit(userbench):
+    userbench("ab --bisect --treatment='--thraeds 1'", status=128)
+    userbench("ab --bisect --treatment='-m absent.yaml'", status=125)
+
+
+def test_an_undecided_case_stops_short_of_its_timeout_and_an_unsupported_one_is_no_failure(
+    userbench,
+):
+    models = ",".join(str(userbench.model(name)) for name in ("erratic", "foreign"))
+    rows = scripted(userbench, f"-m {models} --niter 1 --timeout 3 --threshold 0")["rows"]
+    assert rows[0]["basis"] == "paired"
+    assert (rows[1]["verdict"], rows[1]["report_only"]) == ("missing", True)
+    scripted(userbench, "-m foreign.yaml", status=3)
 
 
 def test_git_bisect_finds_the_commit_that_slowed_a_model(userbench):

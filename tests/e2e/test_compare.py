@@ -191,6 +191,49 @@ def test_a_case_that_fails_or_vanishes_is_a_failure_unless_excused(userbench):
     assert "no measured metric in common" in errors
 
 
+def test_the_treatment_is_judged_as_it_now_is(userbench):
+    control, good = summary("c", {"a-eval": 10}), summary("t1", {"a-eval": 10})
+    interrupted = summary("t2", {"a-eval": {"status": "interrupted"}})
+    assert compare(userbench, control, [good, interrupted], status=3)["verdict"] == "missing"
+    assert (
+        "rests on 1 of the treatment's 2 runs"
+        in compare(userbench, control, [interrupted, good])["notes"][0]
+    )
+    changed = summary("t3", {"a-eval": {"ms": 30, "settings": {"threads": 1}}})
+    assert (
+        compare(userbench, control, [good, changed], status=1)["differences"][0]["field"]
+        == "threads"
+    )
+    both, crashed = torchbench({"a_latency": 1, "b_latency": 1}), torchbench({"a_latency": 1})
+    assert verdicts(compare(userbench, both, [both, crashed], status=3))["b_latency"] == "missing"
+    compare(userbench, both, torchbench({"a_latency": 1, "b_latency": None}), "--subset", status=3)
+
+
+def test_latest_does_not_step_over_a_run_that_failed_or_is_damaged(userbench):
+    for second, metrics in enumerate([{"a_latency": 1}, {"a_latency": 1}, {}]):
+        userbench.write(
+            f"results/metrics-2026010100000{second}.json", json.dumps(torchbench(metrics))
+        )
+    userbench("compare latest~1 latest", status=3)
+    userbench.write("results/metrics-20260101000002.json", "{")
+    assert "cannot be read" in userbench("compare latest~1 latest", status=2).stderr
+
+
+def test_copies_of_another_tools_file_are_one_run(userbench):
+    result = compare(
+        userbench, [torchbench({"a_latency": 10})] * 3, [torchbench({"a_latency": 10.4})] * 3
+    )
+    assert result["rows"]["a_latency"]["basis"] == "threshold"
+
+
+def test_a_latency_rule_covers_its_throughput_and_a_limit_that_guards_nothing_is_named(userbench):
+    policy = userbench.write("p.yaml", "report_only: a-eval_latency\nlimits: {a-eval: {max: 1}}")
+    result = compare(
+        userbench, summary("c", {"a-eval": 10}), summary("t", {"a-eval": 20}), f"--policy {policy}"
+    )
+    assert "guards nothing" in result["notes"][0]
+
+
 def test_a_policy_sets_thresholds_limits_and_exemptions(userbench):
     policy = """\
 threshold: 20%
