@@ -1,9 +1,12 @@
 userbench_part(model_specs FOLDER spec USES config
-  SOURCES architectures.cpp definition_json.cpp external_model.cpp model_config.cpp)
+  SOURCES architectures.cpp definition_json.cpp external_model.cpp model_config.cpp
+          yaml_sections.cpp)
 
 if(USERBENCH_WITH_TORCH)
   userbench_part(models USES model_specs torch
-    SOURCES network.cpp resnet.cpp)
+    SOURCES bert.cpp blocks.cpp dcgan.cpp densenet.cpp dlrm.cpp gpt.cpp inputs.cpp layer.cpp
+            mobile.cpp network.cpp plain.cpp resnet.cpp shufflenet.cpp squeezenet.cpp training.cpp
+            transformer_block.cpp unet.cpp vit.cpp)
   # LibTorch's headers take longer to compile than any model does.
-  set_target_properties(userbench_models PROPERTIES UNITY_BUILD ON)
+  set_target_properties(userbench_models PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 9)
 endif()

@@ -1,20 +1,32 @@
 #pragma once
 
-#include <torch/nn/module.h>
-
 #include <memory>
+#include <vector>
 
+#include "models/blocks.hpp"
 #include "models/spec/model_config.hpp"
 
 namespace userbench {
 
-/// A built-in model.
-class Network : public torch::nn::Module {
+/// A built-in model. Its parameters have the names of the Python model that it mirrors.
+class Network : public Container {
  public:
-  virtual torch::Tensor run(torch::TensorList inputs) = 0;
+  /// A train step's loss is taken of the first output.
+  virtual std::vector<Tensor> run(torch::TensorList inputs) = 0;
+};
+
+using NetworkPtr = std::shared_ptr<Network>;
+
+/// What a family builds a model from.
+struct Blueprint : Parameters {
+  std::vector<InputSpec> inputs;
+  bool training = false;
 };
 
 /// Draws its weights from LibTorch's default generator.
-std::shared_ptr<Network> make_network(const ModelDefinition& definition);
+NetworkPtr make_network(const ModelDefinition& definition, bool training);
+
+/// A network that is these layers in order, with its convolutions redrawn.
+NetworkPtr feed_forward(const std::vector<NamedLayer>& layers, Fan fan = Fan::kIn);
 
 }  // namespace userbench

@@ -1,120 +1,97 @@
-#include "models/resnet.hpp"
-
-#include <torch/nn/init.h>
-#include <torch/nn/modules/batchnorm.h>
-#include <torch/nn/modules/container/sequential.h>
-#include <torch/nn/modules/conv.h>
-#include <torch/nn/modules/linear.h>
+#include "models/families.hpp"
 
 namespace userbench {
 namespace {
 
-namespace nn = torch::nn;
-using torch::Tensor;
-
-struct ConvShape {
-  std::int64_t out_channels;
-  std::int64_t kernel;
-  std::int64_t stride = 1;
-  std::int64_t groups = 1;
-};
-
-nn::Conv2d padded_conv(std::int64_t in_channels, const ConvShape& shape) {
-  return nn::Conv2d(nn::Conv2dOptions(in_channels, shape.out_channels, shape.kernel)
-                        .stride(shape.stride)
-                        .padding(shape.kernel / 2)
-                        .groups(shape.groups)
-                        .bias(false));
-}
-
-/// Normalised convolutions, added to the input or to a projection of it that has their shape.
-class ResidualBlock : public nn::Module {
+/// A branch added to the input, or to a projection of it that has the branch's shape.
+class ResidualBlock : public Layer {
  public:
-  ResidualBlock(std::int64_t in_channels, const std::vector<ConvShape>& branch,
-                std::int64_t stride) {
-    const std::int64_t out_channels = branch.back().out_channels;
-    if (stride != 1 || in_channels != out_channels) {
-      downsample_ = nn::Sequential(padded_conv(in_channels, {out_channels, 1, stride}),
-                                   nn::BatchNorm2d(out_channels));
-    }
-    for (const ConvShape& shape : branch) {
-      const std::string number = std::to_string(convs_.size() + 1);
-      convs_.emplace_back(register_module("conv" + number, padded_conv(in_channels, shape)));
-      norms_.emplace_back(register_module("bn" + number, nn::BatchNorm2d(shape.out_channels)));
-      in_channels = shape.out_channels;
-    }
-    if (downsample_) register_module("downsample", downsample_);
+  ResidualBlock(const std::vector<NamedLayer>& branch, const LayerPtr& projection)
+      : Layer("ResidualBlock") {
+    for (const auto& [path, layer] : branch) branch_.push_back(attach(path, layer));
+    if (projection) projection_ = attach("downsample", projection);
   }
 
-  Tensor forward(const Tensor& input) {
+  Tensor forward(const Tensor& input) override {
     Tensor x = input;
-    for (std::size_t i = 0; i < convs_.size(); ++i) {
-      if (i > 0) x.relu_();
-      x = convs_[i](x);
-      x = norms_[i](x);
-    }
-    return x.add_(downsample_ ? downsample_->forward(input) : input).relu_();
+    for (const LayerPtr& layer : branch_) x = layer->forward(x);
+    return x.add_(projection_ ? projection_->forward(input) : input).relu_();
   }
 
  private:
-  std::vector<nn::Conv2d> convs_;
-  std::vector<nn::BatchNorm2d> norms_;
-  nn::Sequential downsample_{nullptr};
+  std::vector<LayerPtr> branch_;
+  LayerPtr projection_;
 };
 
-std::vector<ConvShape> branch_of(const Parameters& parameters, std::int64_t planes,
-                                 std::int64_t stride) {
-  if (parameters.word("block") == "basic") return {{planes, 3, stride}, {planes, 3}};
-  const std::int64_t groups = parameters.size("groups");
-  const std::int64_t inner = planes * parameters.size("width_per_group") / 64 * groups;
-  return {{inner, 1}, {inner, 3, stride, groups}, {planes * 4, 1}};
+std::vector<ConvShape> branch_shapes(const Blueprint& blueprint, Size in, Size planes,
+                                     Size stride) {
+  if (blueprint.word("block") == "basic") return {{in, planes, 3, stride}, {planes, planes, 3}};
+  const Size groups = blueprint.size("groups");
+  const Size inner = planes * blueprint.size("width_per_group") / 64 * groups;
+  return {{in, inner}, {inner, inner, 3, stride, groups}, {inner, planes * 4}};
 }
 
-class ResNet : public Network {
- public:
-  explicit ResNet(const Parameters& parameters) {
-    std::int64_t planes = parameters.size("width");
-    std::int64_t channels = planes;
-    conv1_ = register_module("conv1", padded_conv(3, {channels, 7, 2}));
-    bn1_ = register_module("bn1", nn::BatchNorm2d(channels));
-    for (const std::int64_t blocks : parameters.sizes("layers")) {
-      nn::Sequential stage;
-      for (std::int64_t block = 0; block < blocks; ++block) {
-        const std::int64_t stride = block == 0 && !stages_.empty() ? 2 : 1;
-        const std::vector<ConvShape> branch = branch_of(parameters, planes, stride);
-        stage->push_back(std::make_shared<ResidualBlock>(channels, branch, stride));
-        channels = branch.back().out_channels;
-      }
-      stages_.emplace_back(register_module("layer" + std::to_string(stages_.size() + 1), stage));
-      planes *= 2;
-    }
-    fc_ = register_module("fc", nn::Linear(channels, parameters.size("classes")));
-    for (const auto& module : modules(/*include_self=*/false)) {
-      if (auto* conv = module->as<nn::Conv2d>())
-        nn::init::kaiming_normal_(conv->weight, 0, torch::kFanOut, torch::kReLU);
-    }
+LayerPtr imagenet_block(const std::vector<ConvShape>& shapes, Size stride) {
+  const Size in = shapes.front().in;
+  const Size out = shapes.back().out;
+  const LayerPtr projection =
+      stride == 1 && in == out ? nullptr : sequence(conv_norm({in, out, 1, stride}, nullptr));
+  std::vector<NamedLayer> branch;
+  for (std::size_t i = 0; i < shapes.size(); ++i) {
+    const std::string number = std::to_string(i + 1);
+    branch.insert(branch.end(),
+                  {{"conv" + number, conv(shapes[i])}, {"bn" + number, batch_norm(shapes[i].out)}});
+    if (i + 1 < shapes.size()) branch.push_back({"relu" + number, relu()});
   }
-
-  Tensor run(torch::TensorList inputs) override {
-    Tensor x = conv1_(inputs.at(0));
-    x = bn1_(x).relu_();
-    x = torch::max_pool2d(x, {3, 3}, {2, 2}, {1, 1});
-    for (nn::Sequential& stage : stages_) x = stage->forward(x);
-    // nn::Linear's own forward bypasses aten::linear, which profiles from Python show.
-    return torch::linear(torch::adaptive_avg_pool2d(x, {1, 1}).flatten(1), fc_->weight, fc_->bias);
-  }
-
- private:
-  nn::Conv2d conv1_{nullptr};
-  nn::BatchNorm2d bn1_{nullptr};
-  std::vector<nn::Sequential> stages_;
-  nn::Linear fc_{nullptr};
-};
+  return std::make_shared<ResidualBlock>(branch, projection);
+}
 
 }  // namespace
 
-std::shared_ptr<Network> make_resnet(const Parameters& parameters) {
-  return std::make_shared<ResNet>(parameters);
+NetworkPtr make_resnet(const Blueprint& blueprint) {
+  Size planes = blueprint.size("width");
+  Size channels = planes;
+  std::vector<NamedLayer> layers{{"conv1", conv({3, channels, 7, 2})},
+                                 {"bn1", batch_norm(channels)},
+                                 {"relu", relu()},
+                                 {"maxpool", max_pool(3, 2, 1)}};
+  int stages = 0;
+  for (const Size blocks : blueprint.sizes("layers")) {
+    const SequencePtr stage = sequence();
+    for (Size block = 0; block < blocks; ++block) {
+      const Size stride = block == 0 && stages > 0 ? 2 : 1;
+      const std::vector<ConvShape> shapes = branch_shapes(blueprint, channels, planes, stride);
+      stage->add(imagenet_block(shapes, stride));
+      channels = shapes.back().out;
+    }
+    layers.push_back({"layer" + std::to_string(++stages), stage});
+    planes *= 2;
+  }
+  layers.insert(layers.end(), {{"avgpool", pool_and_flatten()},
+                               {"fc", linear(channels, blueprint.size("classes"))}});
+  return feed_forward(layers, Fan::kOut);
+}
+
+NetworkPtr make_cifar_resnet(const Blueprint& blueprint) {
+  const Sizes& widths = blueprint.sizes("channels");
+  Size channels = widths.front();
+  const LayerPtr stem = sequence(conv_norm({3, channels, 3}, relu()));
+  const SequencePtr blocks = sequence();
+  for (std::size_t stage = 0; stage < widths.size(); ++stage) {
+    for (Size block = 0; block < blueprint.sizes("layers")[stage]; ++block) {
+      const bool shrinks = block == 0 && stage > 0;
+      const Size in = std::exchange(channels, widths[stage]);
+      const SequencePtr branch = sequence(conv_norm({in, channels, 3, shrinks ? 2 : 1}, relu()));
+      branch->add(conv_norm({channels, channels, 3}, nullptr));
+      blocks->add(std::make_shared<ResidualBlock>(
+          std::vector<NamedLayer>{{"net", branch}},
+          shrinks ? conv({.in = in, .out = channels, .stride = 2, .bias = true}) : nullptr));
+    }
+  }
+  return feed_forward({{"input_net", stem},
+                       {"blocks", blocks},
+                       {"output_net.0", pool_and_flatten()},
+                       {"output_net.2", linear(channels, blueprint.size("classes"))}});
 }
 
 }  // namespace userbench

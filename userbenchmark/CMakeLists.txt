@@ -1,5 +1,5 @@
 userbench_part(suites USES model_specs runner
-  SOURCES suite.cpp cpu/model_choice.cpp cpu/plan.cpp cpu/refusals.cpp)
+  SOURCES suite.cpp cpu/matrix.cpp cpu/model_choice.cpp cpu/plan.cpp cpu/refusals.cpp)
 
 if(USERBENCH_WITH_TORCH)
   userbench_part(workloads USES models

@@ -2,7 +2,8 @@ name: resnet50
 description: ResNet-50 image classifier
 architecture: resnet
 parameters: {block: bottleneck, layers: [3, 4, 6, 3]}
+dims: {image: 224}
 inputs:
-  - {shape: [batch, 3, 224, 224], dtype: float32}
+  - {shape: [batch, 3, image, image], dtype: float32}
 batch_size: {eval: 32, train: 32}
 train: {loss: cross_entropy, optimizer: {name: adam, lr: 0.001}}

@@ -14,14 +14,24 @@ namespace {
 constexpr auto kLeft = TextTable::Align::kLeft;
 
 std::string list_models(Json& entries) {
-  TextTable table({{"Model", kLeft}, {"Eval batch"}, {"Train batch"}, {"Description", kLeft}});
+  TextTable table({{"Model", kLeft},
+                   {"Eval batch"},
+                   {"Train batch"},
+                   {"Dimensions", kLeft},
+                   {"Description", kLeft}});
   for (const std::string& name : builtin_model_names()) {
     const ModelConfig model = read_model_config(builtin_models_folder() / (name + ".yaml"));
+    std::vector<std::string> dimensions;
+    dimensions.reserve(model.dimensions.size());
+    for (const auto& [key, sizes] : model.dimensions)
+      dimensions.push_back(fmt::format("{}={}", key, sizes.at("eval")));
     table.add_row({model.name, fmt::to_string(model.batch_size.at("eval")),
-                   fmt::to_string(model.batch_size.at("train")), model.description});
+                   fmt::to_string(model.batch_size.at("train")), join(dimensions, " "),
+                   model.description});
     entries.push_back({{"name", model.name},
                        {"description", model.description},
-                       {"batch_size", model.batch_size}});
+                       {"batch_size", model.batch_size},
+                       {"dims", model.dimensions}});
   }
   return table.render();
 }

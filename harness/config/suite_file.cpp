@@ -11,6 +11,14 @@
 namespace userbench {
 namespace {
 
+/// A list becomes its items with commas between.
+std::string text_of(const YamlNode& node) {
+  if (node.kind != YamlNode::Kind::kList) return node.scalar().text;
+  std::vector<std::string> items;
+  for (const Value& item : node.values()) items.push_back(item.text);
+  return join(items, ",");
+}
+
 void add_entry(Options& options, const OptionSpec& spec, const YamlNode& entry) {
   const bool takes_many = spec.kind >= OptionSpec::Kind::kList;
   if (takes_many && entry.kind == YamlNode::Kind::kList) {
@@ -22,7 +30,7 @@ void add_entry(Options& options, const OptionSpec& spec, const YamlNode& entry) 
   } else if (spec.value_name == "K=V" && entry.kind == YamlNode::Kind::kMap) {
     for (const YamlNode& pair : entry.map()) {
       options.add(spec,
-                  {pair.key.text + '=' + pair.scalar().text, pair.value.origin, pair.value.folder});
+                  {pair.key.text + '=' + text_of(pair), pair.value.origin, pair.value.folder});
     }
   } else {
     options.add(spec, entry.scalar());

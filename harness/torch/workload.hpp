@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace userbench {
 
@@ -23,7 +24,10 @@ class Workload {
 
   [[nodiscard]] virtual std::optional<std::int64_t> parameter_count() const = 0;
 
-  /// Its live weights and inputs, and the last step's "output", for checking what it computes.
+  /// Those of the last step.
+  [[nodiscard]] virtual std::vector<at::Tensor> outputs() const = 0;
+
+  /// Its live weights, inputs, target and loss, for checking what it computes.
   [[nodiscard]] virtual NamedTensors tensors() const = 0;
 };
 

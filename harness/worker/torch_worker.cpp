@@ -101,13 +101,17 @@ Profile TorchWorker::profile(const ProfileRequest& request) {
 
 Outputs TorchWorker::outputs() {
   if (steps_run_ == 0) throw std::runtime_error("'outputs' came before any step");
-  const at::Tensor output = workload_->tensors().at("output").detach();
-  const std::int64_t stride =
-      std::max<std::int64_t>(1, (output.numel() + kOutputSampleSize - 1) / kOutputSampleSize);
-  const at::Tensor sample =
-      output.flatten().slice(0, 0, std::nullopt, stride).to(at::kDouble).contiguous();
-  const double* values = sample.const_data_ptr<double>();
-  return {{{.shape = output.sizes().vec(), .values = {values, values + sample.numel()}}}};
+  Outputs outputs;
+  for (const at::Tensor& output : workload_->outputs()) {
+    const std::int64_t stride =
+        std::max<std::int64_t>(1, (output.numel() + kOutputSampleSize - 1) / kOutputSampleSize);
+    const at::Tensor sample =
+        output.detach().flatten().slice(0, 0, std::nullopt, stride).to(at::kDouble).contiguous();
+    const auto* values = sample.const_data_ptr<double>();
+    outputs.tensors.push_back(
+        {.shape = output.sizes().vec(), .values = {values, values + sample.numel()}});
+  }
+  return outputs;
 }
 
 void TorchWorker::quit() {

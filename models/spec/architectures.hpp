@@ -18,14 +18,23 @@ using ParameterValue = std::variant<std::int64_t, Sizes, std::string>;
 
 struct ParameterSpec {
   std::string name;
-  /// The default, whose type is the parameter's.
+  /// The default, whose type is the parameter's; 0 or an empty list if there is none.
   ParameterValue fallback;
   /// What a word may be.
   std::vector<std::string> choices;
+  /// A list as long as the architecture's other columns.
+  bool is_column = false;
+  int lowest = 1;
+
+  [[nodiscard]] bool is_required() const {
+    return fallback == ParameterValue(0) || fallback == ParameterValue(Sizes{});
+  }
 };
 
 struct Architecture {
   std::string name;
+  /// How many sizes each input has.
+  std::vector<std::size_t> input_ranks;
   std::vector<ParameterSpec> parameters;
 };
 

@@ -21,6 +21,8 @@ std::string serialize_definition(const ModelDefinition& definition, bool for_tra
   }
   for (const InputSpec& input : definition.inputs) {
     json["inputs"].push_back({{"shape", input.shape}, {"dtype", input.dtype}});
+    if (input.range) json["inputs"].back()["range"] = *input.range;
+    if (input.fill) json["inputs"].back()["fill"] = *input.fill;
   }
   if (for_training) {
     const OptimizerSpec& optimizer = definition.train.optimizer;
@@ -30,6 +32,8 @@ std::string serialize_definition(const ModelDefinition& definition, bool for_tra
                        {"lr", optimizer.lr},
                        {"momentum", optimizer.momentum},
                        {"weight_decay", optimizer.weight_decay}}}};
+    if (optimizer.betas != OptimizerSpec{}.betas)
+      json["train"]["optimizer"]["betas"] = optimizer.betas;
   }
   return dump_line(json);
 }
@@ -42,7 +46,11 @@ ModelDefinition parse_definition(const std::string& text) {
     definition.parameters.values[name] = parse_parameter(value);
   }
   for (const Json& input : json.at("inputs")) {
-    definition.inputs.push_back({.shape = input.at("shape"), .dtype = input.at("dtype")});
+    definition.inputs.push_back(
+        {.shape = input.at("shape"),
+         .dtype = input.at("dtype"),
+         .range = optional_member<std::pair<double, double>>(input, "range"),
+         .fill = optional_member<double>(input, "fill")});
   }
   if (const auto train = json.find("train"); train != json.end()) {
     const Json& optimizer = train->at("optimizer");
@@ -51,6 +59,7 @@ ModelDefinition parse_definition(const std::string& text) {
                                       .lr = optimizer.at("lr"),
                                       .momentum = optimizer.at("momentum"),
                                       .weight_decay = optimizer.at("weight_decay")}};
+    read_member(optimizer, "betas", definition.train.optimizer.betas);
   }
   return definition;
 }

@@ -32,8 +32,8 @@ InputSpec parse_input(const Value& value) {
         fmt::format("expected sizes such as 1x3x224x224 or 1x128:int64, not '{}'", value.text));
   }
   if (colon != std::string::npos) {
-    input.dtype = Value{value.text.substr(colon + 1), value.origin}.as_choice(
-        "dtype", {"float32", "float64", "float16", "bfloat16", "int64", "int32", "bool"});
+    input.dtype =
+        Value{value.text.substr(colon + 1), value.origin}.as_choice("dtype", dtype_names());
   }
   return input;
 }

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <array>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "base/fields.hpp"
 #include "config/value.hpp"
 #include "models/spec/architectures.hpp"
 #include "system/files.hpp"
@@ -13,9 +16,19 @@ namespace userbench {
 /// Stands for the batch size in an input's shape.
 inline constexpr std::int64_t kBatchDimension = -1;
 
+/// Integers without a range are drawn below this, which suits any vocabulary.
+inline constexpr double kDefaultIntegerLimit = 100;
+
+std::vector<std::string> dtype_names();
+
 struct InputSpec {
   Sizes shape;
   std::string dtype = "float32";
+  /// Uniform from the first up to the second, which is excluded.
+  std::optional<std::pair<double, double>> range;
+  std::optional<double> fill;
+  /// By position in `shape`, the dimensions that a case's settings fill in.
+  std::map<std::size_t, std::string> named_sizes;
 };
 
 struct OptimizerSpec {
@@ -23,6 +36,7 @@ struct OptimizerSpec {
   double lr = 0.01;
   double momentum = 0;
   double weight_decay = 0;
+  std::array<double, 2> betas{0.9, 0.999};
 };
 
 struct TrainSpec {
@@ -40,13 +54,18 @@ struct ModelDefinition {
   std::string source;
 };
 
+using SizeByTest = std::map<std::string, int>;
+
 /// A model YAML.
 struct ModelConfig {
   std::string name;
   std::string description;
-  /// By test.
-  std::map<std::string, int> batch_size{{"eval", 1}, {"train", 1}};
+  SizeByTest batch_size{{"eval", 1}, {"train", 1}};
+  /// The named dimensions and their defaults.
+  std::map<std::string, SizeByTest> dimensions;
   ModelDefinition definition;
+
+  [[nodiscard]] ModelDefinition sized_by(const Fields& settings) const;
 };
 
 /// Throws an InputError with every problem of the file.

@@ -93,10 +93,52 @@ def find_model(source: str) -> Found:
     raise LookupError(f"no model '{name}' in {places}; for your own, write module:callable")
 
 
-def twin_of(architecture: str, parameters: dict[str, Any]) -> Found:
-    """The Python model that a built-in architecture is the native form of."""
+def language_model(architecture: str, sizes: dict[str, Any]) -> Found:
+    import transformers
+
+    hidden = {"bert": "intermediate_size", "distilbert": "hidden_dim", "gpt2": "n_inner"}
+    config = transformers.AutoConfig.for_model(
+        architecture,
+        num_hidden_layers=sizes["layers"],
+        hidden_size=sizes["width"],
+        num_attention_heads=sizes["heads"],
+        vocab_size=sizes["vocabulary"],
+        max_position_embeddings=sizes["positions"],
+        use_cache=False,
+        **{hidden[architecture]: sizes["hidden"]},
+    )
+    if architecture == "gpt2":
+        return Found(transformers.AutoModelForCausalLM.from_config(config))
+    return Found(transformers.AutoModelForMaskedLM.from_config(config))
+
+
+def vision_transformer(sizes: dict[str, Any], image: list[int]) -> Found:
+    import timm
+
+    return Found(
+        timm.models.VisionTransformer(
+            img_size=tuple(image[2:]),
+            patch_size=sizes["patch"],
+            num_classes=sizes["classes"],
+            embed_dim=sizes["width"],
+            depth=sizes["layers"],
+            num_heads=sizes["heads"],
+            mlp_ratio=sizes["hidden"] / sizes["width"],
+        )
+    )
+
+
+def twin_of(name: str, definition: dict[str, Any]) -> Found:
+    """The Python model that a built-in one is the native form of."""
+    architecture, parameters = definition["architecture"], definition["parameters"]
+    if architecture in ("bert", "distilbert", "gpt2"):
+        return language_model(architecture, parameters)
+    if architecture == "vit":
+        return vision_transformer(parameters, definition["inputs"][0]["shape"])
+    if architecture != "resnet" and (found := from_torchvision(name)):
+        return found
     if architecture != "resnet" or parameters["width"] != 64 or len(parameters["layers"]) != 4:
-        raise NotImplementedError(f"torchvision has no twin of this {architecture}")
+        raise NotImplementedError(f"{name} has no twin in Python")
     from torchvision.models import resnet
 
     return Found(

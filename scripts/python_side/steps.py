@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import torch
+from torch import optim
 
 from python_side.models import Found, find_model, twin_of
 
@@ -25,9 +26,14 @@ def tensors_in(value: Any) -> Iterator[torch.Tensor]:
 def make_input(spec: dict[str, Any], batch_size: int) -> torch.Tensor:
     shape = [batch_size if size == BATCH else size for size in spec["shape"]]
     dtype = getattr(torch, spec["dtype"])
+    if "fill" in spec:
+        return torch.full(shape, spec["fill"], dtype=dtype)
+    if dtype.is_floating_point and "range" in spec:
+        return torch.empty(shape, dtype=dtype).uniform_(*spec["range"])
     if dtype.is_floating_point:
         return torch.randn(shape, dtype=dtype)
-    return torch.randint(2 if dtype == torch.bool else LARGEST_INTEGER, shape).to(dtype)
+    low, high = spec.get("range", (0, 2 if dtype == torch.bool else LARGEST_INTEGER))
+    return torch.randint(int(low), int(high), shape).to(dtype)
 
 
 def make_inputs(found: Found, definition: dict[str, Any], batch_size: int) -> list[torch.Tensor]:
@@ -41,10 +47,16 @@ def make_inputs(found: Found, definition: dict[str, Any], batch_size: int) -> li
 
 
 def make_optimizer(spec: dict[str, Any], model: torch.nn.Module) -> torch.optim.Optimizer:
-    shared = {"lr": spec["lr"], "weight_decay": spec["weight_decay"]}
-    if spec["name"] == "adam":
-        return torch.optim.Adam(model.parameters(), **shared)
-    return torch.optim.SGD(model.parameters(), momentum=spec["momentum"], **shared)
+    kinds: dict[str, Any] = {
+        "sgd": optim.SGD,
+        "adam": optim.Adam,
+        "adamw": optim.AdamW,
+        "rmsprop": optim.RMSprop,
+    }
+    unused = {"name", "momentum" if spec["name"].startswith("adam") else "betas"}
+    options = {key: value for key, value in spec.items() if key not in unused}
+    optimizer: torch.optim.Optimizer = kinds[spec["name"]](model.parameters(), **options)
+    return optimizer
 
 
 class ModelSteps:
@@ -53,7 +65,7 @@ class ModelSteps:
         if "source" in definition:
             found = find_model(definition["source"])
         else:
-            found = twin_of(definition["architecture"], definition["parameters"])
+            found = twin_of(settings["model"], definition)
         self.model = found.model
         self.inputs = make_inputs(found, definition, settings["batch_size"])
         self.output: Any = None
@@ -62,6 +74,8 @@ class ModelSteps:
         training = settings["test"] == "train"
         if isinstance(self.model, torch.nn.Module):
             self.model.train(training)
+            if training and definition["train"]["loss"] != "cross_entropy":
+                raise NotImplementedError("the Python worker trains with cross_entropy only")
             if training:
                 self.optimizer = make_optimizer(definition["train"]["optimizer"], self.model)
         elif training:

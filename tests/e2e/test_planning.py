@@ -36,6 +36,23 @@ def test_lists_form_a_matrix_and_name_the_cases(userbench):
     ]
 
 
+def test_named_dimensions_are_settings_of_the_models_that_have_them(userbench):
+    cases = plan(userbench, "-m hf_GPT2,resnet18 -b 1,2 --dim seq=32,128 --filter '*size=1*'")
+    assert list(cases) == [
+        "hf_GPT2-eval-batch_size=1-seq=32",
+        "hf_GPT2-eval-batch_size=1-seq=128",
+        "resnet18-eval-batch_size=1",
+    ]
+    assert cases["hf_GPT2-eval-batch_size=1-seq=32"]["command"].endswith("--dim seq=32")
+    defaults = plan(userbench, "-m hf_GPT2 -t eval,train").values()
+    assert [case["settings"]["seq"] for case in defaults] == [256, 512]
+    userbench.write("s.yaml", "model: resnet18\ndim: {image: [32, 64]}\n")
+    assert list(plan(userbench, "-c s.yaml")) == [
+        "resnet18-eval-image=32",
+        "resnet18-eval-image=64",
+    ]
+
+
 def test_the_workload_hash_is_stable_and_follows_the_model(userbench):
     assert plan(userbench, "-m resnet50")["resnet50-eval"]["workload"] == "8e99301a38bb51a7"
     userbench.model("renamed")
@@ -122,6 +139,8 @@ def test_group_bench_config_is_refused_for_its_device_and_model(userbench):
         ("run cpu -b 1.5", "--batch-size: expected a whole number"),
         ("run cpu --budget nan", "--budget: expected seconds"),
         ("run cpu --profile-iters 7-5", "such as 0,5-7"),
+        ("run cpu -m hf_Bert --dim sqe=4", "did you mean 'seq'?"),
+        ("run cpu -m hf_Bert --dim seq=0", "--dim: expected a whole number"),
         ("run cpu -d cuda", "'cuda' is not supported"),
         ("run cpu --launcher", "taskset"),
         ("run cpu -m resnet18 -b 2,2", "two cases have the id 'resnet18-eval-batch_size=2'"),
@@ -168,6 +187,9 @@ def test_every_mistake_of_a_suite_is_reported_with_its_line(userbench):
         ("width", "widht", "m.yaml:3: unknown key 'widht'; did you mean 'width'?"),
         ("[batch", "[bacth", "m.yaml:5: shape: unknown dimension 'bacth'; did you mean 'batch'?"),
         ("[batch", "[1", "m.yaml:4: inputs: no shape has a 'batch' dimension"),
+        (", 16, 16]", "]", "m.yaml:5: inputs: resnet takes a shape of 4 sizes"),
+        ("16]}", "16], range: [1, 1]}", "m.yaml:5: range: the second number is excluded"),
+        ("resnet", "vgg", "m.yaml:3: unknown key 'width'"),
         ("eval: 2", "eval: -2", "m.yaml:6: eval: expected a whole number from 1 up"),
     ],
 )

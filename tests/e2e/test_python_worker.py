@@ -44,6 +44,9 @@ def test_a_callable_is_timed_trained_and_profiled(userbench):
     [
         ("lib/nets.py:with_inputs", "nets.with_inputs", 27),
         ("squeezenet1_1", "squeezenet1_1", 1_235_496),
+        ("hf_DistilBert --dim seq=4", "hf_DistilBert", 66_985_530),
+        ("timm_vision_transformer", "timm_vision_transformer", 22_050_664),
+        ("squeezenet1_0", "squeezenet1_0", 1_248_424),
         ("timm:vit_small_patch16_224", "vit_small_patch16_224", 22_050_664),
         ("transformers:albert_config", "albert_config", 5_136),
     ],

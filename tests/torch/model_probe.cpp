@@ -1,9 +1,13 @@
-// Usage: model-probe MODEL.yaml eval|train BATCH OUTPUT.pt [WEIGHTS.pt]
-// Runs one real step and saves every tensor and gradient, for Python to check.
+// Usage: model-probe MODEL.yaml eval|train STEPS OUTPUT.pt [WEIGHTS.pt]
+// Runs real steps at batch 2, and saves every tensor, gradient and loss for Python to check.
 
 #include <ATen/core/Tensor.h>
+#include <ATen/record_function.h>
 #include <c10/core/GradMode.h>
 #include <torch/csrc/jit/serialization/pickle.h>
+
+#include <cstdio>
+#include <cstdlib>
 
 #include "base/errors.hpp"
 #include "models/spec/definition_json.hpp"
@@ -11,6 +15,8 @@
 
 namespace userbench {
 namespace {
+
+using Saved = c10::Dict<std::string, at::Tensor>;
 
 void load_weights(const Workload& workload, const fs::path& file) {
   const c10::NoGradGuard no_grad;
@@ -22,25 +28,50 @@ void load_weights(const Workload& workload, const fs::path& file) {
   }
 }
 
-void save_tensors(const Workload& workload, const fs::path& file) {
-  c10::Dict<std::string, at::Tensor> saved;
+void add_tensors(const Workload& workload, Saved& saved) {
   for (const auto& [name, tensor] : workload.tensors()) {
     saved.insert(name, tensor.detach());
-    if (tensor.is_leaf() && tensor.grad().defined()) saved.insert(name + ".grad", tensor.grad());
+    if (tensor.is_leaf() && tensor.grad().defined())
+      saved.insert(name + ".grad", tensor.grad().to_dense());
   }
-  const std::vector<char> bytes = torch::jit::pickle_save(saved);
-  write_file(file, {bytes.data(), bytes.size()});
+  int index = 0;
+  for (const at::Tensor& output : workload.outputs())
+    saved.insert("output." + std::to_string(index++), output.detach());
+}
+
+/// Exits when a layer takes activations that are anywhere near overflow or denormals.
+std::unique_ptr<at::ObserverContext> check_activation(const at::RecordFunction& scope) {
+  const std::string_view name = scope.name();
+  if (name != "aten::conv2d" && name != "aten::linear") return nullptr;
+  const float largest = scope.inputs().front().toTensor().abs().max().item<float>();
+  if (!(largest > 1e-20F && largest < 1e20F)) {
+    std::fprintf(stderr, "%s took values up to %g\n", scope.name(), static_cast<double>(largest));
+    std::_Exit(1);
+  }
+  return nullptr;
 }
 
 void probe(const std::vector<std::string>& words) {
-  const ModelDefinition definition = read_model_config(words.at(0)).definition;
-  const auto workload =
-      load_workload({.suite = "cpu",
-                     .settings = {{"test", words.at(1)}, {"batch_size", std::stoi(words.at(2))}},
-                     .definition = serialize_definition(definition, words.at(1) == "train")});
+  const ModelConfig config = read_model_config(words.at(0));
+  const std::string& test = words.at(1);
+  Fields settings{{"test", test}, {"batch_size", 2}};
+  for (const auto& [name, sizes] : config.dimensions) settings[name] = sizes.at(test);
+  const auto workload = load_workload(
+      {.suite = "cpu",
+       .settings = settings,
+       .definition = serialize_definition(config.sized_by(settings), test == "train")});
   if (words.size() > 4) load_weights(*workload, words[4]);
-  workload->step();
-  save_tensors(*workload, words.at(3));
+
+  Saved saved;
+  at::addThreadLocalCallback(at::RecordFunctionCallback(check_activation).needsInputs(true));
+  for (int step = 0; step < std::stoi(words.at(2)); ++step) {
+    workload->step();
+    if (test == "train")
+      saved.insert("loss." + std::to_string(step), workload->tensors().at("loss").detach());
+  }
+  add_tensors(*workload, saved);
+  const std::vector<char> bytes = torch::jit::pickle_save(saved);
+  write_file(words.at(3), {bytes.data(), bytes.size()});
 }
 
 }  // namespace

@@ -1,50 +1,25 @@
 #include "userbenchmark/cpu/model_steps.hpp"
 
 #include <ATen/record_function.h>
-#include <torch/optim/adam.h>
-#include <torch/optim/sgd.h>
 #include <torch/utils.h>
 
-#include <algorithm>
-
+#include "models/inputs.hpp"
 #include "models/network.hpp"
 #include "models/spec/definition_json.hpp"
+#include "models/training.hpp"
 
 namespace userbench::cpu {
 namespace {
 
-using torch::Tensor;
-
 /// TorchBench's.
 constexpr std::uint64_t kSeed = 1337;
-
-std::vector<Tensor> make_inputs(const std::vector<InputSpec>& specs, std::int64_t batch_size) {
-  std::vector<Tensor> inputs;
-  for (const InputSpec& spec : specs) {
-    Sizes shape = spec.shape;
-    std::ranges::replace(shape, kBatchDimension, batch_size);
-    inputs.push_back(torch::randn(shape));
-  }
-  return inputs;
-}
-
-std::unique_ptr<torch::optim::Optimizer> make_optimizer(const OptimizerSpec& spec,
-                                                        const std::vector<Tensor>& parameters) {
-  namespace optim = torch::optim;
-  if (spec.name == "adam") {
-    return std::make_unique<optim::Adam>(
-        parameters, optim::AdamOptions(spec.lr).weight_decay(spec.weight_decay));
-  }
-  return std::make_unique<optim::SGD>(
-      parameters,
-      optim::SGDOptions(spec.lr).momentum(spec.momentum).weight_decay(spec.weight_decay));
-}
 
 class ModelSteps : public Workload {
  public:
   ModelSteps(const ModelDefinition& definition, std::int64_t batch_size, bool training)
-      : network_(make_network(definition)), inputs_(make_inputs(definition.inputs, batch_size)) {
-    network_->train(training);
+      : network_(make_network(definition, training)),
+        inputs_(make_inputs(definition.inputs, batch_size)),
+        loss_name_(definition.train.loss) {
     if (training) optimizer_ = make_optimizer(definition.train.optimizer, network_->parameters());
   }
 
@@ -57,36 +32,37 @@ class ModelSteps : public Workload {
   }
 
   [[nodiscard]] NamedTensors tensors() const override {
-    NamedTensors tensors{{"output", output_}};
+    NamedTensors tensors;
     for (const auto& parameter : network_->named_parameters())
       tensors.emplace(parameter.key(), parameter.value());
     for (const auto& buffer : network_->named_buffers())
       tensors.emplace(buffer.key(), buffer.value());
     for (std::size_t i = 0; i < inputs_.size(); ++i)
       tensors.emplace("input." + std::to_string(i), inputs_[i]);
-    if (target_.defined()) tensors.emplace("target", target_);
+    if (target_.defined()) tensors.insert({{"target", target_}, {"loss", loss_}});
     return tensors;
   }
+
+  [[nodiscard]] std::vector<Tensor> outputs() const override { return outputs_; }
 
  private:
   void eval() {
     RECORD_USER_SCOPE("eval");
     const torch::NoGradGuard no_grad;
-    output_.reset();
-    output_ = network_->run(inputs_);
+    outputs_.clear();
+    outputs_ = network_->run(inputs_);
   }
 
   void train() {
     RECORD_USER_SCOPE("train");
-    output_.reset();
+    loss_.reset();
+    outputs_.clear();
     labelled("zero_grad", [&] { drop_gradients(); });
-    labelled("forward", [&] { output_ = network_->run(inputs_); });
+    labelled("forward", [&] { outputs_ = network_->run(inputs_); });
     // Only an output tells how many classes there are; a forward just to ask would warm things up.
-    if (!target_.defined())
-      target_ = torch::randint(output_.size(-1), {output_.size(0)}, torch::kLong);
-    const Tensor loss =
-        labelled("loss", [&] { return torch::cross_entropy_loss(output_, target_); });
-    labelled("backward", [&] { loss.backward(torch::ones_like(loss)); });
+    if (!target_.defined()) target_ = make_target(loss_name_, outputs_.at(0));
+    labelled("loss", [&] { loss_ = compute_loss(loss_name_, outputs_.front(), target_); });
+    labelled("backward", [&] { loss_.backward(torch::ones_like(loss_)); });
     labelled("optimizer", [&] { optimizer_->step(); });
   }
 
@@ -97,16 +73,18 @@ class ModelSteps : public Workload {
   }
 
   template <class Work>
-  static std::invoke_result_t<Work> labelled(const char* label, const Work& work) {
+  static void labelled(const char* label, const Work& work) {
     RECORD_USER_SCOPE(label);
-    return work();
+    work();
   }
 
   std::shared_ptr<Network> network_;
   std::vector<Tensor> inputs_;
+  std::string loss_name_;
   std::unique_ptr<torch::optim::Optimizer> optimizer_;
   Tensor target_;
-  Tensor output_;
+  Tensor loss_;
+  std::vector<Tensor> outputs_;
 };
 
 }  // namespace

@@ -1,0 +1,39 @@
+#include "models/inputs.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace userbench {
+namespace {
+
+torch::Tensor make_input(const InputSpec& spec, std::int64_t batch_size) {
+  static const std::map<std::string, torch::Dtype> dtypes{
+      {"float32", torch::kFloat},     {"float64", torch::kDouble}, {"float16", torch::kHalf},
+      {"bfloat16", torch::kBFloat16}, {"int64", torch::kLong},     {"int32", torch::kInt},
+      {"bool", torch::kBool}};
+  const torch::Dtype dtype = dtypes.at(spec.dtype);
+  Sizes shape = spec.shape;
+  std::ranges::replace(shape, kBatchDimension, batch_size);
+  if (spec.fill) return torch::full(shape, *spec.fill, dtype);
+  if (c10::isFloatingType(dtype)) {
+    return spec.range ? torch::empty(shape, dtype).uniform_(spec.range->first, spec.range->second)
+                      : torch::randn(shape, dtype);
+  }
+  const auto [low, high] =
+      spec.range.value_or(std::pair{0.0, dtype == torch::kBool ? 2.0 : kDefaultIntegerLimit});
+  return torch::randint(static_cast<std::int64_t>(low), static_cast<std::int64_t>(high), shape,
+                        torch::kLong)
+      .to(dtype);
+}
+
+}  // namespace
+
+std::vector<torch::Tensor> make_inputs(const std::vector<InputSpec>& specs,
+                                       std::int64_t batch_size) {
+  std::vector<torch::Tensor> inputs;
+  inputs.reserve(specs.size());
+  for (const InputSpec& spec : specs) inputs.push_back(make_input(spec, batch_size));
+  return inputs;
+}
+
+}  // namespace userbench

@@ -1,0 +1,159 @@
+#include "models/spec/yaml_sections.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace userbench {
+namespace {
+
+std::vector<Value> read_list(const YamlNode& node) {
+  std::vector<Value> values = node.values();
+  if (values.empty()) node.value.fail("expected at least one value");
+  return values;
+}
+
+std::pair<double, double> read_two_numbers(const YamlNode& node) {
+  const std::vector<Value> values = node.values();
+  if (values.size() != 2) node.value.fail("expected two numbers, such as [0, 1]");
+  return {values[0].as_number(), values[1].as_number()};
+}
+
+ParameterValue read_parameter(const ParameterSpec& spec, const YamlNode& node) {
+  if (std::holds_alternative<std::int64_t>(spec.fallback))
+    return node.scalar().as_integer(spec.lowest);
+  if (std::holds_alternative<std::string>(spec.fallback))
+    return node.scalar().as_choice(spec.name, spec.choices);
+  Sizes sizes;
+  for (const Value& item : read_list(node)) sizes.push_back(item.as_integer(spec.lowest));
+  return sizes;
+}
+
+void check_parameters(const Architecture& architecture, const Parameters& parameters,
+                      const YamlNode& given) {
+  const auto first = std::ranges::find(architecture.parameters, true, &ParameterSpec::is_column);
+  for (const ParameterSpec& spec : architecture.parameters) {
+    if (!spec.is_column ||
+        parameters.sizes(spec.name).size() == parameters.sizes(first->name).size())
+      continue;
+    given.require(spec.name).value.fail(fmt::format(
+        "expected {} values, as '{}' has", parameters.sizes(first->name).size(), first->name));
+  }
+  if (parameters.values.contains("heads") &&
+      parameters.size("width") % parameters.size("heads") != 0) {
+    given.require("heads").value.fail(
+        fmt::format("must divide the width, {}", parameters.size("width")));
+  }
+}
+
+InputSpec read_input(const YamlNode& node, const std::vector<std::string>& dimensions) {
+  node.allow_only({"shape", "dtype", "range", "fill"});
+  InputSpec input;
+  for (const Value& size : read_list(node.require("shape"))) {
+    if (parse_number(trim(size.text))) {
+      input.shape.push_back(size.as_integer(1));
+      continue;
+    }
+    const std::string name = size.as_choice("dimension", dimensions);
+    if (name != "batch") input.named_sizes[input.shape.size()] = name;
+    input.shape.push_back(name == "batch" ? kBatchDimension : 0);
+  }
+  if (const YamlNode* dtype = node.find("dtype"))
+    input.dtype = dtype->scalar().as_choice("dtype", dtype_names());
+  if (const YamlNode* fill = node.find("fill")) input.fill = fill->scalar().as_number();
+  if (const YamlNode* range = node.find("range")) {
+    input.range = read_two_numbers(*range);
+    if (input.fill) range->value.fail("give either a range or a fill");
+    if (input.range->first >= input.range->second)
+      range->value.fail("the second number is excluded, so it must be the larger");
+  }
+  return input;
+}
+
+OptimizerSpec read_optimizer(const YamlNode& node) {
+  OptimizerSpec optimizer;
+  optimizer.name =
+      node.require("name").scalar().as_choice("optimizer", {"sgd", "adam", "adamw", "rmsprop"});
+  const bool is_adam = optimizer.name.starts_with("adam");
+  node.allow_only({"name", "lr", "weight_decay", is_adam ? "betas" : "momentum"});
+  // PyTorch's defaults.
+  if (is_adam) optimizer.lr = 1e-3;
+  if (optimizer.name == "adamw") optimizer.weight_decay = 0.01;
+  for (auto [key, rate] : {std::pair{"lr", &optimizer.lr},
+                           {"weight_decay", &optimizer.weight_decay},
+                           {"momentum", &optimizer.momentum}}) {
+    const YamlNode* given = node.find(key);
+    if (given == nullptr) continue;
+    *rate = given->scalar().as_number();
+    if (*rate < 0) given->value.fail("cannot be negative");
+  }
+  if (const YamlNode* betas = node.find("betas")) {
+    std::tie(optimizer.betas[0], optimizer.betas[1]) = read_two_numbers(*betas);
+    if (std::ranges::min(optimizer.betas) < 0 || std::ranges::max(optimizer.betas) >= 1)
+      betas->value.fail("each must be from 0 to below 1");
+  }
+  return optimizer;
+}
+
+}  // namespace
+
+const Architecture& read_architecture(const YamlNode& root, ModelDefinition& definition) {
+  std::vector<std::string> names;
+  for (const Architecture& known : architectures()) names.push_back(known.name);
+  definition.architecture = root.require("architecture").scalar().as_choice("architecture", names);
+  const Architecture& architecture =
+      *std::ranges::find(architectures(), definition.architecture, &Architecture::name);
+
+  const YamlNode none{.value = root.require("architecture").value};
+  const YamlNode& given = root.find("parameters") == nullptr ? none : root.require("parameters");
+  std::vector<std::string> keys;
+  keys.reserve(architecture.parameters.size());
+  for (const ParameterSpec& spec : architecture.parameters) keys.push_back(spec.name);
+  given.allow_only(keys);
+  for (const ParameterSpec& spec : architecture.parameters) {
+    const YamlNode* node = spec.is_required() ? &given.require(spec.name) : given.find(spec.name);
+    definition.parameters.values[spec.name] =
+        node == nullptr ? spec.fallback : read_parameter(spec, *node);
+  }
+  check_parameters(architecture, definition.parameters, given);
+  return architecture;
+}
+
+std::vector<InputSpec> read_inputs(const YamlNode& node, std::vector<std::string> dimensions) {
+  dimensions.insert(dimensions.begin(), "batch");
+  std::vector<InputSpec> inputs;
+  for (const YamlNode& item : node.list()) inputs.push_back(read_input(item, dimensions));
+  if (std::ranges::none_of(inputs, [](const InputSpec& input) {
+        return std::ranges::count(input.shape, kBatchDimension) > 0;
+      })) {
+    node.value.fail(
+        "no shape has a 'batch' dimension, so throughput would be wrong; write one like [batch, 3, "
+        "224, 224]");
+  }
+  return inputs;
+}
+
+SizeByTest read_size_by_test(const YamlNode& node) {
+  if (node.kind == YamlNode::Kind::kScalar)
+    return {{"eval", node.value.as_integer(1)}, {"train", node.value.as_integer(1)}};
+  node.allow_only({"eval", "train"});
+  SizeByTest sizes = ModelConfig{}.batch_size;
+  for (auto& [test, size] : sizes) {
+    if (const YamlNode* given = node.find(test)) size = given->scalar().as_integer(1);
+  }
+  return sizes;
+}
+
+TrainSpec read_train(const YamlNode& node) {
+  node.allow_only({"loss", "optimizer"});
+  TrainSpec train;
+  if (const YamlNode* loss = node.find("loss"))
+    train.loss = loss->scalar().as_choice("loss", {"cross_entropy", "mse", "bce"});
+  if (const YamlNode* optimizer = node.find("optimizer"))
+    train.optimizer = read_optimizer(*optimizer);
+  return train;
+}
+
+}  // namespace userbench

@@ -1,0 +1,102 @@
+#include "userbenchmark/cpu/matrix.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "base/text.hpp"
+#include "runner/run_options.hpp"
+#include "system/cpu_limits.hpp"
+
+namespace userbench::cpu {
+namespace {
+
+constexpr int kMostThreads = 4096;
+
+std::optional<int> threads_set_by(Variables variables) {
+  for (const char* name : {"MKL_NUM_THREADS", "OMP_NUM_THREADS"}) {
+    const std::string& levels = variables[name];  // "4,2" is for nested regions
+    const std::int64_t count = parse_integer(trim(levels.substr(0, levels.find(',')))).value_or(0);
+    if (count >= 1 && count <= kMostThreads) return static_cast<int>(count);
+  }
+  return std::nullopt;
+}
+
+/// As PyTorch does, it follows OpenMP's and MKL's variables. One that is merely inherited may have
+/// been meant for a larger machine, so it can only lower the count.
+int default_threads(const Options& options) {
+  static const int usable = read_cpu_limits().usable_threads();
+  const int inherited = std::min(usable, threads_set_by(environment_variables()).value_or(usable));
+  return threads_set_by(worker_variables(options)).value_or(inherited);
+}
+
+std::vector<std::string> tests(const Options& options) {
+  std::vector<std::string> names;
+  for (const Value& value : options.all("test"))
+    names.push_back(value.as_choice("test", {"eval", "train"}));
+  return names.empty() ? std::vector<std::string>{"eval"} : names;
+}
+
+/// What was given for a setting, which is an option or, through --dim, a dimension.
+std::vector<Value> values_of(const Options& options, const std::string& key) {
+  if (key == "batch_size" || key == "threads") return options.all(key);
+  std::vector<Value> values;
+  for (const Value& assignment : options.all("dim")) {
+    const auto [name, list] = assignment.as_assignment();
+    if (lowercase(name) == key) values = Value{list, assignment.origin}.as_list();
+  }
+  return values;
+}
+
+void multiply(std::vector<Fields>& cases, const Options& options, const std::string& key,
+              int fallback) {
+  std::vector<int> sizes;
+  for (const Value& value : values_of(options, key)) {
+    sizes.push_back(
+        value.as_integer(1, key == "threads" ? kMostThreads : std::numeric_limits<int>::max()));
+  }
+  if (sizes.empty()) sizes = {fallback};
+  std::vector<Fields> product;
+  for (const Fields& settings : cases) {
+    for (const int size : sizes) product.emplace_back(settings)[key] = size;
+  }
+  cases = std::move(product);
+}
+
+}  // namespace
+
+std::vector<Fields> settings_matrix(const ModelConfig& model, const Options& options) {
+  std::vector<Fields> all;
+  for (const std::string& test : tests(options)) {
+    std::vector<Fields> cases{{{"model", model.name}, {"test", test}, {"precision", "fp32"}}};
+    multiply(cases, options, "batch_size", model.batch_size.at(test));
+    for (const auto& [name, sizes] : model.dimensions)
+      multiply(cases, options, name, sizes.at(test));
+    multiply(cases, options, "threads", default_threads(options));
+    all.insert(all.end(), cases.begin(), cases.end());
+  }
+  return all;
+}
+
+std::set<std::string> keys_in_id(const ModelConfig& model, const std::vector<Options>& variants) {
+  std::set<std::string> keys{"batch_size", "threads"};
+  for (const auto& [name, sizes] : model.dimensions) keys.insert(name);
+  std::erase_if(keys, [&](const std::string& key) {
+    const std::vector<Value> first = values_of(variants.front(), key);
+    return std::ranges::all_of(variants, [&](const Options& variant) {
+      return first.size() <= 1 && !variant.is_listed(key) &&
+             std::ranges::equal(values_of(variant, key), first, {}, &Value::text, &Value::text);
+    });
+  });
+  return keys;
+}
+
+void require_known_dimensions(const Options& options, const std::set<std::string>& known) {
+  for (const Value& assignment : options.all("dim")) {
+    const Value name{assignment.as_assignment().first, assignment.origin};
+    if (known.empty())
+      name.fail("no chosen model has a named dimension; a model YAML declares them under 'dims'");
+    std::ignore = name.as_choice("dimension", {known.begin(), known.end()});
+  }
+}
+
+}  // namespace userbench::cpu
