@@ -29,15 +29,17 @@ Interval around(double center, double half_width) {
 
 double percent(double log_ratio) { return 100 * std::expm1(log_ratio); }
 
-/// A trend inside each side that, carried across the gap between them, gives half the difference.
-std::string doubt_from_trend(const Series& control, const Series& treatment, double difference) {
+/// A trend inside each side, carried across the gap between them, may be what sets them apart.
+std::string doubt_from_trend(const Series& control, const Series& treatment,
+                             const Interval& difference) {
   constexpr double kTrendAlpha = 0.2;
-  if (control.x.size() + treatment.x.size() < 5) return "";
+  constexpr std::size_t kFewestForTrend = 8;
+  if (control.x.size() + treatment.x.size() < kFewestForTrend) return "";
   const Estimate slope = estimate_common_slope(control, treatment);
   const double carried = slope.center * (mean(treatment.x) - mean(control.x));
-  if (std::abs(slope.center) <= slope.half_width(kTrendAlpha) ||
-      carried * difference <= difference * difference / 2)
-    return "";
+  const bool explains_it = (difference.low > 0 && carried > difference.low) ||
+                           (difference.high < 0 && carried < difference.high);
+  if (!explains_it || std::abs(slope.center) <= slope.half_width(kTrendAlpha)) return "";
   return fmt::format(
       "the runs drift by {:+.1f}% each, which could explain it; alternate the sides' runs",
       percent(slope.center));
@@ -53,6 +55,12 @@ std::vector<double> stretches(std::span<const double> steps) {
         std::log(median(steps.subspan(begin, ((i + 1) * steps.size() / count) - begin))));
   }
   return medians;
+}
+
+/// How far the 5th or the 95th percentile is from the median.
+double excursion_of(std::span<const double> steps) {
+  return std::log(
+      std::max(quantile(steps, 0.95) / median(steps), median(steps) / quantile(steps, 0.05)));
 }
 
 /// A disturbance casts doubt when it is large in itself and also beside the change.
@@ -114,11 +122,11 @@ Evidence evidence_from_runs(const RunValues& control, const RunValues& treatment
   difference.standard_error =
       std::max(difference.standard_error, kLeastDeviation * std::sqrt(independent));
   difference.standard_error *= std::sqrt(std::max(1.0, in_a_row / independent));
+  const Interval interval = difference.interval(alpha * kMarginForOutliers);
   return {.basis = fewer == 1 ? Basis::kHistory : Basis::kRuns,
           .log_ratio = difference.center,
-          .interval = difference.interval(alpha * kMarginForOutliers),
-          .doubt = doubt_from_trend({control.order, before}, {treatment.order, after},
-                                    difference.center),
+          .interval = interval,
+          .doubt = doubt_from_trend({control.order, before}, {treatment.order, after}, interval),
           .samples = fewer == 1 ? 0 : fewer,
           .caveat = fewer == 1 ? kLoneRunCaveat : ""};
 }
@@ -161,12 +169,12 @@ Evidence evidence_from_history(double control, double treatment, const RunNoise&
 
 Evidence evidence_from_steps(std::span<const double> control, std::span<const double> treatment,
                              double alpha) {
-  // Two processes differ by more than their own steps show: by a few percent on a quiet machine,
-  // and by more where steps are spread.
+  // Two processes differ by more than their own steps show: by a few percent on a quiet machine.
+  // And a speed that the machine touched for a few steps, it can hold for a whole run.
   constexpr double kBetweenProcesses = 0.04;
-  constexpr double kPerSpread = 1.5;
+  constexpr double kPerExcursion = 2;
   const double log_ratio = std::log(median(treatment) / median(control));
-  const double spread = std::max(relative_spread(control), relative_spread(treatment));
+  const double excursion = std::max(excursion_of(control), excursion_of(treatment));
   const double within =
       estimate_difference(stretches(control), stretches(treatment)).half_width(alpha);
 
@@ -175,7 +183,8 @@ Evidence evidence_from_steps(std::span<const double> control, std::span<const do
   if (doubt.empty()) doubt = doubt_from_fastest(control, treatment, log_ratio);
   return {.basis = Basis::kSteps,
           .log_ratio = log_ratio,
-          .interval = around(log_ratio, std::hypot(within, kBetweenProcesses, kPerSpread * spread)),
+          .interval =
+              around(log_ratio, std::hypot(within, kBetweenProcesses, kPerExcursion * excursion)),
           .doubt = doubt};
 }
 

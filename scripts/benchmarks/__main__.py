@@ -11,6 +11,7 @@ from benchmarks.measuring import Row
 GROUPS: dict[str, Callable[[], Iterable[Row]]] = {
     "startup": costs.startup,
     "headline": costs.headline,
+    "smoke": costs.smoke,
     "build": costs.build,
     "identical": comparisons.identical,
     "added-work": comparisons.added_work,

@@ -63,9 +63,9 @@ def with_classes(classes: int) -> str:
 
 def added_work() -> Iterator[Row]:
     extra = 8000
-    for _ in range(2):  # the second pass corrects for the cost not being linear
-        trial = ab(with_classes(1000 + extra), "--threshold=5%", "--budget=30")
-        extra = round(extra * 0.05 / max(trial["ratio"] - 1, 0.01))
+    for trials in (1, 3):  # the second pass corrects for the cost not being linear
+        ratios = [ab(with_classes(1000 + extra), "--threshold=0")["ratio"] for _ in range(trials)]
+        extra = round(extra * 0.05 / max(statistics.mean(ratios) - 1, 0.01))
     rows, took = timed_ab(10, with_classes(1000 + extra))
     found = [row for row in rows if row["verdict"] == "regressed" and row["seconds"] <= 60]
     named = sum(row["causes"][0]["name"] == "aten::addmm" for row in found)

@@ -41,6 +41,13 @@ def headline() -> Iterator[Row]:
     yield Row("`run cpu --model resnet50 --profile`", f"{took:.0f} s", "at most 45 s", took <= 45)
 
 
+def smoke() -> Iterator[Row]:
+    took = seconds([USERBENCH, "run", "cpu", "-c", "smoke.yaml"])
+    yield Row(
+        "`run cpu -c smoke.yaml`, 44 cases", f"{took / 60:.1f} min", "at most 4 min", took <= 240
+    )
+
+
 def build() -> Iterator[Row]:
     shutil.copytree(ROOT, "copy", ignore=shutil.ignore_patterns(".*", "build"))
     took = seconds(["copy/scripts/userbench", "--version"], {"CCACHE_DISABLE": "1"})

@@ -67,6 +67,7 @@ class ModelSteps:
         else:
             found = twin_of(settings["model"], definition)
         self.model = found.model
+        torch.manual_seed(SEED + 1)
         self.inputs = make_inputs(found, definition, settings["batch_size"])
         self.output: Any = None
         self.target: torch.Tensor | None = None

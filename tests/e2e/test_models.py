@@ -146,6 +146,12 @@ def test_nanogpt_generates_likely_tokens_from_the_plain_definitions_logits(tmp_p
     assert (logits.topk(200).indices == tokens[:, -1:]).any(1).all()
 
 
+def test_training_lowers_the_loss_of_dcgans_discriminator(tmp_path):
+    # The generator's rises as it does, so their sum has no direction.
+    first, last = (probe(tmp_path, "dcgan", "train", steps=steps)["output.0"] for steps in (1, 6))
+    assert -last[:, :2].log().mean() < -first[:, :2].log().mean()
+
+
 def test_each_of_dcgans_networks_gets_only_its_own_gradient(tmp_path):
     ours = probe(tmp_path, "dcgan", "train", edits={"lr: 0.0002": "lr: 0"})
     learnt = [key.removesuffix(".grad") for key in ours if key.endswith(".grad")]
@@ -180,7 +186,9 @@ def test_a_train_step_matches_torchvision(tmp_path, name):
         torch.testing.assert_close(ours[key], updated)
 
 
-@pytest.mark.parametrize("name", sorted(PARAMETERS.keys() - {"resnet152", "resnext50_32x4d"}))
+@pytest.mark.parametrize(
+    "name", sorted(PARAMETERS.keys() - {"resnet152", "resnext50_32x4d", "dcgan"})
+)
 def test_training_lowers_the_loss(tmp_path, name):
     ours = probe(tmp_path, name, "train", steps=6, edits=SMALL_INPUTS | FEWER_WEIGHTS)
     assert min(ours["loss.4"], ours["loss.5"]) < ours["loss.0"]

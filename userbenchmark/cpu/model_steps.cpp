@@ -14,11 +14,17 @@ namespace {
 /// TorchBench's.
 constexpr std::uint64_t kSeed = 1337;
 
+/// From their own seed, so that two models get the same however many weights each drew.
+std::vector<Tensor> seeded_inputs(const ModelDefinition& definition, std::int64_t batch_size) {
+  torch::manual_seed(kSeed + 1);
+  return make_inputs(definition.inputs, batch_size);
+}
+
 class ModelSteps : public Workload {
  public:
   ModelSteps(const ModelDefinition& definition, std::int64_t batch_size, bool training)
       : network_(make_network(definition, training)),
-        inputs_(make_inputs(definition.inputs, batch_size)),
+        inputs_(seeded_inputs(definition, batch_size)),
         loss_name_(definition.train.loss) {
     if (training) optimizer_ = make_optimizer(definition.train.optimizer, network_->parameters());
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.hpp"
 #include "models/spec/definition_json.hpp"
 #include "runner/run_options.hpp"
 #include "userbenchmark/cpu/matrix.hpp"
