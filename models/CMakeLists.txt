@@ -4,9 +4,12 @@ userbench_part(model_specs FOLDER spec USES config
 
 if(USERBENCH_WITH_TORCH)
   userbench_part(models USES model_specs torch
-    SOURCES bert.cpp blocks.cpp dcgan.cpp densenet.cpp dlrm.cpp gpt.cpp inputs.cpp layer.cpp
-            mobile.cpp network.cpp plain.cpp resnet.cpp shufflenet.cpp squeezenet.cpp training.cpp
-            transformer_block.cpp unet.cpp vit.cpp)
+    SOURCES bert.cpp blocks.cpp dcgan.cpp densenet.cpp dlrm.cpp gpt.cpp layer.cpp mobile.cpp
+            network.cpp plain.cpp resnet.cpp shufflenet.cpp squeezenet.cpp transformer_block.cpp
+            unet.cpp vit.cpp)
+  userbench_part(model_runtime FOLDER runtime USES models
+    SOURCES archive.cpp compiled_model.cpp inputs.cpp model.cpp script_model.cpp training.cpp)
   # LibTorch's headers take longer to compile than any model does.
-  set_target_properties(userbench_models PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 9)
+  set_target_properties(userbench_models userbench_model_runtime PROPERTIES
+    UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endif()

@@ -42,6 +42,12 @@ bool Value::as_switch() const {
   fail(fmt::format("expected true or false, not '{}'", text));
 }
 
+fs::path Value::as_existing_file() const {
+  std::error_code error;
+  if (!fs::is_regular_file(as_path(), error)) fail(fmt::format("no file {}", as_path().string()));
+  return fs::absolute(as_path()).lexically_normal();
+}
+
 std::string Value::as_choice(const std::string& noun, const std::vector<std::string>& valid) const {
   for (const std::string& name : valid) {
     if (lowercase(name) == lowercase(trim(text))) return name;

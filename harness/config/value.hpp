@@ -26,6 +26,9 @@ struct Value {
   [[nodiscard]] bool as_switch() const;
   [[nodiscard]] fs::path as_path() const { return folder / text; }
 
+  /// The same made absolute, after checking that it is a file.
+  [[nodiscard]] fs::path as_existing_file() const;
+
   /// The one of `valid` that it is, in any letter case. `noun` says what they are.
   [[nodiscard]] std::string as_choice(const std::string& noun,
                                       const std::vector<std::string>& valid) const;

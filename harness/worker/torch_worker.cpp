@@ -8,6 +8,7 @@
 #include <cstdio>
 
 #include "base/errors.hpp"
+#include "base/text.hpp"
 #include "profile/key_averages.hpp"
 #include "system/machine.hpp"
 #include "system/memory.hpp"
@@ -24,17 +25,24 @@ double ms_since(std::int64_t start_ns) {
 
 /// Leaves LibTorch's stack trace in the log and passes on the message alone.
 template <class Work>
-void with_plain_errors(const Work& work) {
+void with_plain_errors(const Work& work, const std::string& hint = "") {
   constexpr const char* kOutOfMemory = "out of memory; lower the batch size with -b";
   try {
     work();
-  } catch (const c10::Error& error) {
-    std::fprintf(stderr, "%s\n", error.what());
-    const std::string message = error.what_without_backtrace();
-    throw std::runtime_error(
-        message.find("can't allocate memory") == std::string::npos ? message : kOutOfMemory);
+  } catch (const Unsupported&) {
+    throw;
   } catch (const std::bad_alloc&) {
     throw std::runtime_error(kOutOfMemory);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    const auto* own = dynamic_cast<const c10::Error*>(&error);
+    std::string message = own == nullptr ? error.what() : own->what_without_backtrace();
+    if (message.find("can't allocate memory") != std::string::npos)
+      throw std::runtime_error(kOutOfMemory);
+    // TorchScript's own traceback ends with the cause.
+    if (message.find("Traceback of TorchScript") != std::string::npos)
+      message = split(message, '\n').back();
+    throw std::runtime_error(message + hint);
   }
 }
 
@@ -60,11 +68,14 @@ Stepped TorchWorker::step(const StepRequest& request) {
   if (!workload_) throw std::runtime_error("'step' came before 'load'");
   Stepped stepped;
   stepped.steps_ms.reserve(static_cast<std::size_t>(request.count));
-  with_plain_errors([&] {
-    for (int i = 0; i < request.count; ++i, ++steps_run_) {
-      stepped.steps_ms.push_back(request.record ? record_step(request.shapes) : time_step());
-    }
-  });
+  with_plain_errors(
+      [&] {
+        for (int i = 0; i < request.count; ++i, ++steps_run_) {
+          stepped.steps_ms.push_back(request.record ? record_step(request.shapes) : time_step());
+        }
+      },
+      steps_run_ == 0 ? " (this was its first step, so check the inputs' number, shapes and dtypes)"
+                      : "");
   if (const std::optional<std::int64_t> peak = peak_resident_bytes()) {
     stepped.peak_rss_bytes = *peak - (recorder_ ? recorder_->bytes() : 0);
   }
@@ -106,7 +117,11 @@ Outputs TorchWorker::outputs() {
     const std::int64_t stride =
         std::max<std::int64_t>(1, (output.numel() + kOutputSampleSize - 1) / kOutputSampleSize);
     const at::Tensor sample =
-        output.detach().flatten().slice(0, 0, std::nullopt, stride).to(at::kDouble).contiguous();
+        (output.is_quantized() ? output.dequantize() : output.detach().to_dense())
+            .flatten()
+            .slice(0, 0, std::nullopt, stride)
+            .to(at::kDouble)
+            .contiguous();
     const auto* values = sample.const_data_ptr<double>();
     outputs.tensors.push_back(
         {.shape = output.sizes().vec(), .values = {values, values + sample.numel()}});

@@ -1,9 +1,26 @@
 #include "models/spec/definition_json.hpp"
 
 #include "base/json.hpp"
+#include "base/text.hpp"
 
 namespace userbench {
 namespace {
+
+constexpr auto kOptionalTexts =
+    std::to_array<std::pair<const char*, std::string ModelDefinition::*>>(
+        {{"architecture", &ModelDefinition::architecture},
+         {"source", &ModelDefinition::source},
+         {"file", &ModelDefinition::file},
+         {"method", &ModelDefinition::method},
+         {"weights", &ModelDefinition::weights}});
+
+void replace_by_content(std::string& path) {
+  // A matrix has many cases of one large file.
+  static std::map<std::string, std::string> hashes;
+  if (path.empty()) return;
+  if (!hashes.contains(path)) hashes[path] = stable_hash(read_file(path));
+  path = hashes.at(path);
+}
 
 ParameterValue parse_parameter(const Json& json) {
   if (json.is_array()) return json.get<Sizes>();
@@ -14,13 +31,16 @@ ParameterValue parse_parameter(const Json& json) {
 }  // namespace
 
 std::string serialize_definition(const ModelDefinition& definition, bool for_training) {
-  Json json = definition.source.empty() ? Json{{"architecture", definition.architecture}}
-                                        : Json{{"source", definition.source}};
+  Json json = Json::object();
+  for (const auto& [key, text] : kOptionalTexts) {
+    if (definition.*text != ModelDefinition{}.*text) json[key] = definition.*text;
+  }
   for (const auto& [name, value] : definition.parameters.values) {
     json["parameters"][name] = std::visit([](const auto& held) { return Json(held); }, value);
   }
   for (const InputSpec& input : definition.inputs) {
     json["inputs"].push_back({{"shape", input.shape}, {"dtype", input.dtype}});
+    if (!input.file.empty()) json["inputs"].back()["file"] = input.file;
     if (input.range) json["inputs"].back()["range"] = *input.range;
     if (input.fill) json["inputs"].back()["fill"] = *input.fill;
   }
@@ -38,19 +58,28 @@ std::string serialize_definition(const ModelDefinition& definition, bool for_tra
   return dump_line(json);
 }
 
+std::string workload_hash(ModelDefinition definition, bool for_training) {
+  replace_by_content(definition.file);
+  replace_by_content(definition.weights);
+  for (InputSpec& input : definition.inputs) replace_by_content(input.file);
+  return stable_hash(serialize_definition(definition, for_training));
+}
+
 ModelDefinition parse_definition(const std::string& text) {
   const Json json = Json::parse(text);
-  if (json.contains("source")) return {.source = json.at("source")};
-  ModelDefinition definition{.architecture = json.at("architecture")};
-  for (const auto& [name, value] : json.at("parameters").items()) {
+  ModelDefinition definition;
+  for (const auto& [key, text] : kOptionalTexts) read_member(json, key, definition.*text);
+  const Json parameters = json.value("parameters", Json::object());
+  for (const auto& [name, value] : parameters.items()) {
     definition.parameters.values[name] = parse_parameter(value);
   }
-  for (const Json& input : json.at("inputs")) {
+  for (const Json& input : json.value("inputs", Json::array())) {
     definition.inputs.push_back(
         {.shape = input.at("shape"),
          .dtype = input.at("dtype"),
          .range = optional_member<std::pair<double, double>>(input, "range"),
-         .fill = optional_member<double>(input, "fill")});
+         .fill = optional_member<double>(input, "fill"),
+         .file = input.value("file", "")});
   }
   if (const auto train = json.find("train"); train != json.end()) {
     const Json& optimizer = train->at("optimizer");

@@ -41,8 +41,19 @@ InputSpec parse_input(const Value& value) {
 }  // namespace
 
 ModelConfig external_model_config(const Value& source, const std::vector<Value>& inputs) {
-  ModelConfig config{.name = read_model_name({name_from(source.text), source.origin}),
-                     .definition = {.source = source.text}};
+  const bool is_file = format_of(source.text).has_value();
+  ModelConfig config{
+      .name = read_model_name(
+          {is_file ? source.as_path().stem().string() : name_from(source.text), source.origin})};
+  if (is_file) {
+    config.definition.file = source.as_existing_file();
+    if (inputs.empty())
+      source.fail(fmt::format(
+          "the inputs of {} are unknown; add --input 1x3x224x224, or write a model YAML",
+          source.text));
+  } else {
+    config.definition.source = source.text;
+  }
   for (const Value& value : inputs) {
     InputSpec input = parse_input(value);
     const auto batch_size = static_cast<int>(std::exchange(input.shape.front(), kBatchDimension));

@@ -15,16 +15,13 @@ namespace {
 
 /// A dimension becomes a setting of the case, and part of its id.
 std::map<std::string, SizeByTest> read_dimensions(const YamlNode& node) {
-  const std::vector<std::string> taken{"batch", "batch_size", "model",   "precision",
-                                       "test",  "threads",    "workload"};
   std::map<std::string, SizeByTest> dimensions;
   for (const YamlNode& entry : node.map()) {
     const std::string name = lowercase(entry.key.text);
-    if (std::ranges::count(taken, name) > 0 || name.empty() ||
+    if (is_reserved_setting(name) || name.empty() ||
         name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") != std::string::npos) {
-      entry.key.fail(
-          fmt::format("'{}' cannot name a dimension; use letters, digits and '_', and none of {}",
-                      name, join(taken, ", ")));
+      entry.key.fail(fmt::format(
+          "'{}' cannot name a dimension; use letters, digits and '_', and no flag's name", name));
     }
     if (entry.kind == YamlNode::Kind::kNull) entry.value.fail("expected its default size");
     dimensions[name] = read_size_by_test(entry);
@@ -47,6 +44,13 @@ void check_ranks(const Architecture& architecture, const std::vector<InputSpec>&
 
 }  // namespace
 
+std::optional<ModelFormat> format_of(const fs::path& file) {
+  const std::string ending = lowercase(file.extension().string());
+  if (ending == ".pt" || ending == ".pth") return ModelFormat::kScript;
+  if (ending == ".ptl") return ModelFormat::kLite;
+  return ending == ".pt2" ? std::optional(ModelFormat::kCompiled) : std::nullopt;
+}
+
 std::vector<std::string> dtype_names() {
   return {"float32", "float64", "float16", "bfloat16", "int64", "int32", "bool"};
 }
@@ -62,8 +66,8 @@ ModelDefinition ModelConfig::sized_by(const Fields& settings) const {
 
 ModelConfig read_model_config(const fs::path& file) {
   const YamlNode root = read_yaml(file);
-  root.allow_only({"name", "description", "architecture", "parameters", "dims", "inputs",
-                   "batch_size", "train"});
+  root.allow_only({"name", "description", "architecture", "parameters", "file", "method", "dims",
+                   "inputs", "batch_size", "train"});
   ModelConfig config;
   Problems problems;
   const auto if_given = [&](const char* key, const auto& read) {
@@ -76,7 +80,13 @@ ModelConfig read_model_config(const fs::path& file) {
   if_given("description", [&](const YamlNode& node) { config.description = node.scalar().text; });
   if_given("dims", [&](const YamlNode& node) { config.dimensions = read_dimensions(node); });
   const Architecture* architecture = nullptr;
-  problems.attempt([&] { architecture = &read_architecture(root, config.definition); });
+  problems.attempt([&] {
+    if (root.find("file") != nullptr) {
+      read_model_file(root, config.definition);
+    } else {
+      architecture = &read_architecture(root, config.definition);
+    }
+  });
   problems.attempt([&] {
     std::vector<std::string> names;
     names.reserve(config.dimensions.size());
@@ -101,6 +111,13 @@ std::string read_model_name(const Value& name) {
                     name.text, kLongest));
   }
   return name.text;
+}
+
+bool is_reserved_setting(const std::string& key) {
+  constexpr std::array kReserved{"backend",   "batch",          "batch_size", "channels_last",
+                                 "fuser",     "inference_mode", "model",      "no_ofi",
+                                 "precision", "test",           "threads",    "workload"};
+  return std::ranges::count(kReserved, key) > 0;
 }
 
 fs::path builtin_models_folder() { return shipped_configs() / "models"; }

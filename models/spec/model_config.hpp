@@ -29,6 +29,8 @@ struct InputSpec {
   std::optional<double> fill;
   /// By position in `shape`, the dimensions that a case's settings fill in.
   std::map<std::size_t, std::string> named_sizes;
+  /// A saved tensor, in place of all the above.
+  std::string file;
 };
 
 struct OptimizerSpec {
@@ -46,13 +48,24 @@ struct TrainSpec {
 
 /// Everything that decides what a step computes, apart from the case's settings.
 struct ModelDefinition {
-  /// Either a built-in family, or else the name of a model that only the worker can resolve.
+  /// A model is of a built-in family, or in a `file`, or has a `source` that only the worker can
+  /// resolve.
   std::string architecture;
   Parameters parameters;
   std::vector<InputSpec> inputs;
   TrainSpec train;
   std::string source;
+  /// Like every path here, absolute.
+  std::string file;
+  std::string method = "forward";
+  /// Saved weights for a built-in model.
+  std::string weights;
 };
+
+enum class ModelFormat : std::uint8_t { kScript, kLite, kCompiled };
+
+/// By its ending.
+std::optional<ModelFormat> format_of(const fs::path& file);
 
 using SizeByTest = std::map<std::string, int>;
 
@@ -73,6 +86,9 @@ ModelConfig read_model_config(const fs::path& file);
 
 /// A name becomes part of a folder's, so it must not be able to leave the results tree.
 std::string read_model_name(const Value& name);
+
+/// Whether a case's settings use that key for something other than a dimension.
+bool is_reserved_setting(const std::string& key);
 
 /// The folder of the built-in models' YAML files, each named after its model.
 fs::path builtin_models_folder();

@@ -49,7 +49,12 @@ void check_parameters(const Architecture& architecture, const Parameters& parame
 }
 
 InputSpec read_input(const YamlNode& node, const std::vector<std::string>& dimensions) {
-  node.allow_only({"shape", "dtype", "range", "fill"});
+  if (const YamlNode* file = node.find("file")) {
+    if (node.map().size() > 1)
+      node.value.fail("a saved tensor has its own shape and values; keep only 'file'");
+    return {.file = file->scalar().as_existing_file()};
+  }
+  node.allow_only({"shape", "dtype", "range", "fill", "file"});
   InputSpec input;
   for (const Value& size : read_list(node.require("shape"))) {
     if (parse_number(trim(size.text))) {
@@ -100,6 +105,8 @@ OptimizerSpec read_optimizer(const YamlNode& node) {
 }  // namespace
 
 const Architecture& read_architecture(const YamlNode& root, ModelDefinition& definition) {
+  if (const YamlNode* method = root.find("method"))
+    method->value.fail("is for a model in a 'file'");
   std::vector<std::string> names;
   for (const Architecture& known : architectures()) names.push_back(known.name);
   definition.architecture = root.require("architecture").scalar().as_choice("architecture", names);
@@ -121,12 +128,27 @@ const Architecture& read_architecture(const YamlNode& root, ModelDefinition& def
   return architecture;
 }
 
+void read_model_file(const YamlNode& root, ModelDefinition& definition) {
+  for (const char* key : {"architecture", "parameters"}) {
+    if (const YamlNode* node = root.find(key))
+      node->value.fail("is for a built-in model; keep either it or 'file'");
+  }
+  const Value& file = root.require("file").scalar();
+  if (!format_of(file.text)) file.fail("expected a .pt, .ptl or .pt2 file");
+  definition.file = file.as_existing_file();
+  const YamlNode* method = root.find("method");
+  if (method == nullptr) return;
+  definition.method = method->scalar().text;
+  if (format_of(file.text) == ModelFormat::kCompiled)
+    method->value.fail("a .pt2 package has only what was exported; remove it");
+}
+
 std::vector<InputSpec> read_inputs(const YamlNode& node, std::vector<std::string> dimensions) {
   dimensions.insert(dimensions.begin(), "batch");
   std::vector<InputSpec> inputs;
   for (const YamlNode& item : node.list()) inputs.push_back(read_input(item, dimensions));
   if (std::ranges::none_of(inputs, [](const InputSpec& input) {
-        return std::ranges::count(input.shape, kBatchDimension) > 0;
+        return !input.file.empty() || std::ranges::count(input.shape, kBatchDimension) > 0;
       })) {
     node.value.fail(
         "no shape has a 'batch' dimension, so throughput would be wrong; write one like [batch, 3, "

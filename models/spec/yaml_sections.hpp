@@ -9,6 +9,9 @@ namespace userbench {
 /// `architecture` and its `parameters`.
 const Architecture& read_architecture(const YamlNode& root, ModelDefinition& definition);
 
+/// `file` and its `method`, in their place.
+void read_model_file(const YamlNode& root, ModelDefinition& definition);
+
 /// `dimensions` are the names that a shape may use beside "batch".
 std::vector<InputSpec> read_inputs(const YamlNode& node, std::vector<std::string> dimensions);
 

@@ -17,12 +17,14 @@ LAYERS = [
     ["harness/experiment"],
     ["harness/torch", "models/spec"],
     ["models"],
+    ["models/runtime"],
     ["userbenchmark"],
     ["harness/cli", "harness/worker"],
 ]
 HEIGHTS = {ROOT / folder: height for height, layer in enumerate(LAYERS) for folder in layer}
 MAY_USE_LIBTORCH = {
-    ROOT / f for f in ("harness/torch", "harness/worker", "models", "userbenchmark")
+    ROOT / f
+    for f in ("harness/torch", "harness/worker", "models", "models/runtime", "userbenchmark")
 }
 
 

@@ -11,6 +11,7 @@ from python_side.models import Found, find_model, twin_of
 
 SEED = 1337
 BATCH = -1
+NATIVE_ONLY = {"file", "weights", "channels_last", "inference_mode", "backend"}
 # Token ids below this suit any vocabulary.
 LARGEST_INTEGER = 100
 
@@ -61,6 +62,8 @@ def make_optimizer(spec: dict[str, Any], model: torch.nn.Module) -> torch.optim.
 
 class ModelSteps:
     def __init__(self, definition: dict[str, Any], settings: dict[str, Any]) -> None:
+        if settings["precision"] != "fp32" or NATIVE_ONLY & (settings.keys() | definition.keys()):
+            raise NotImplementedError("the Python worker runs a model as its callable makes it")
         torch.manual_seed(SEED)
         if "source" in definition:
             found = find_model(definition["source"])

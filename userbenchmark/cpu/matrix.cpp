@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "runner/run_options.hpp"
 #include "system/cpu_limits.hpp"
+#include "userbenchmark/cpu/styles.hpp"
 
 namespace userbench::cpu {
 namespace {
@@ -38,7 +39,7 @@ std::vector<std::string> tests(const Options& options) {
 
 /// What was given for a setting, which is an option or, through --dim, a dimension.
 std::vector<Value> values_of(const Options& options, const std::string& key) {
-  if (key == "batch_size" || key == "threads") return options.all(key);
+  if (options.find(key) != nullptr && is_reserved_setting(key)) return options.all(key);
   std::vector<Value> values;
   for (const Value& assignment : options.all("dim")) {
     const auto [name, list] = assignment.as_assignment();
@@ -67,7 +68,13 @@ void multiply(std::vector<Fields>& cases, const Options& options, const std::str
 std::vector<Fields> settings_matrix(const ModelConfig& model, const Options& options) {
   std::vector<Fields> all;
   for (const std::string& test : tests(options)) {
-    std::vector<Fields> cases{{{"model", model.name}, {"test", test}, {"precision", "fp32"}}};
+    std::vector<Fields> cases = style_settings(model.definition, options);
+    for (Fields& settings : cases) settings.insert({{"model", model.name}, {"test", test}});
+    const auto is_saved = [](const InputSpec& input) { return !input.file.empty(); };
+    if (options.find("batch_size") != nullptr && !model.definition.inputs.empty() &&
+        std::ranges::all_of(model.definition.inputs, is_saved)) {
+      options.find("batch_size")->fail("cannot resize the saved inputs of " + model.name);
+    }
     multiply(cases, options, "batch_size", model.batch_size.at(test));
     for (const auto& [name, sizes] : model.dimensions)
       multiply(cases, options, name, sizes.at(test));
@@ -79,11 +86,12 @@ std::vector<Fields> settings_matrix(const ModelConfig& model, const Options& opt
 
 std::set<std::string> keys_in_id(const ModelConfig& model, const std::vector<Options>& variants) {
   std::set<std::string> keys{"batch_size", "threads"};
+  for (const OptionSpec& spec : style_options()) keys.insert(spec.key);
   for (const auto& [name, sizes] : model.dimensions) keys.insert(name);
   std::erase_if(keys, [&](const std::string& key) {
     const std::vector<Value> first = values_of(variants.front(), key);
     return std::ranges::all_of(variants, [&](const Options& variant) {
-      return first.size() <= 1 && !variant.is_listed(key) &&
+      return first.size() <= 1 && !(is_reserved_setting(key) && variant.is_listed(key)) &&
              std::ranges::equal(values_of(variant, key), first, {}, &Value::text, &Value::text);
     });
   });

@@ -9,7 +9,8 @@
 
 namespace userbench::cpu {
 
-/// The settings of each case: every combination of test, batch size, named dimension and threads.
+/// The settings of each case: every combination of test, precision, batch size, named dimension and
+/// threads.
 std::vector<Fields> settings_matrix(const ModelConfig& model, const Options& options);
 
 /// The settings that a model's ids name: those given as a list, or set apart by its variants.

@@ -34,13 +34,15 @@ ChosenModel read_builtin(const Value& name, const Options& options) {
 ChosenModel read_model(const Value& name, const Options& options) {
   const std::string extension = lowercase(name.as_path().extension().string());
   if (extension == ".yaml" || extension == ".yml") {
-    if (!fs::exists(name.as_path())) name.fail(fmt::format("no file {}", name.as_path().string()));
+    std::ignore = name.as_existing_file();
     return {.flags = "--model " + shell_quote(name.as_path().lexically_normal().string()),
             .config = read_model_config(name.as_path())};
   }
-  if (!is_left_to_worker(name, options)) return read_builtin(name, options);
-  ChosenModel model{.flags = "--model " + shell_quote(name.text),
-                    .config = external_model_config(name, options.all("input"))};
+  const bool is_file = format_of(name.text).has_value();
+  if (!is_file && !is_left_to_worker(name, options)) return read_builtin(name, options);
+  ChosenModel model{
+      .flags = "--model " + shell_quote(is_file ? name.as_path().string() : name.text),
+      .config = external_model_config(name, options.all("input"))};
   for (const Value& input : options.all("input"))
     model.flags += " --input " + shell_quote(input.text);
   return model;
@@ -49,9 +51,10 @@ ChosenModel read_model(const Value& name, const Options& options) {
 void apply_name_and_inputs(std::vector<ChosenModel>& models, const Options& options) {
   const Value* input = options.find("input");
   if (input != nullptr && std::ranges::all_of(models, [](const ChosenModel& model) {
-        return model.config.definition.source.empty();
+        return model.flags.find(" --input ") == std::string::npos && !model.flags.empty();
       })) {
-    input->fail("is for Python models; the others take their inputs from a model YAML");
+    input->fail(
+        "is for exported files and Python models; the others take their inputs from a model YAML");
   }
   const Value* name = options.find("name");
   if (name == nullptr) return;

@@ -1,62 +1,74 @@
 #include "userbenchmark/cpu/model_steps.hpp"
 
+#include <ATen/autocast_mode.h>
 #include <ATen/record_function.h>
-#include <torch/utils.h>
+#include <c10/core/InferenceMode.h>
 
-#include "models/inputs.hpp"
-#include "models/network.hpp"
+#include "models/runtime/model.hpp"
+#include "models/runtime/training.hpp"
 #include "models/spec/definition_json.hpp"
-#include "models/training.hpp"
 
 namespace userbench::cpu {
 namespace {
 
-/// TorchBench's.
-constexpr std::uint64_t kSeed = 1337;
+using at::Tensor;
 
-/// From their own seed, so that two models get the same however many weights each drew.
-std::vector<Tensor> seeded_inputs(const ModelDefinition& definition, std::int64_t batch_size) {
-  torch::manual_seed(kSeed + 1);
-  return make_inputs(definition.inputs, batch_size);
-}
+/// What `with torch.autocast("cpu")` does.
+class Autocast {
+ public:
+  Autocast() {
+    at::autocast::set_autocast_dtype(at::kCPU, at::kBFloat16);
+    at::autocast::set_autocast_enabled(at::kCPU, true);
+  }
+  Autocast(const Autocast&) = delete;
+  Autocast& operator=(const Autocast&) = delete;
+  ~Autocast() {
+    at::autocast::set_autocast_enabled(at::kCPU, false);
+    at::autocast::clear_cache();
+  }
+};
 
 class ModelSteps : public Workload {
  public:
-  ModelSteps(const ModelDefinition& definition, std::int64_t batch_size, bool training)
-      : network_(make_network(definition, training)),
-        inputs_(seeded_inputs(definition, batch_size)),
-        loss_name_(definition.train.loss) {
-    if (training) optimizer_ = make_optimizer(definition.train.optimizer, network_->parameters());
+  ModelSteps(const ModelDefinition& definition, const RunStyle& style, std::int64_t batch_size,
+             bool training)
+      : loaded_(load_model(definition, style, batch_size, training)),
+        loss_name_(definition.train.loss),
+        autocast_(style.precision.starts_with("amp")),
+        inference_mode_(style.inference_mode) {
+    if (training)
+      optimizer_ = make_optimizer(definition.train.optimizer, loaded_.model->parameters());
   }
 
   void step() override { optimizer_ ? train() : eval(); }
 
   [[nodiscard]] std::optional<std::int64_t> parameter_count() const override {
-    std::int64_t count = 0;
-    for (const Tensor& parameter : network_->parameters()) count += parameter.numel();
-    return count;
+    return loaded_.parameter_count;
   }
+  [[nodiscard]] std::vector<Tensor> outputs() const override { return outputs_; }
 
   [[nodiscard]] NamedTensors tensors() const override {
-    NamedTensors tensors;
-    for (const auto& parameter : network_->named_parameters())
-      tensors.emplace(parameter.key(), parameter.value());
-    for (const auto& buffer : network_->named_buffers())
-      tensors.emplace(buffer.key(), buffer.value());
-    for (std::size_t i = 0; i < inputs_.size(); ++i)
-      tensors.emplace("input." + std::to_string(i), inputs_[i]);
+    NamedTensors tensors = loaded_.model->weights();
+    for (std::size_t i = 0; i < loaded_.inputs.size(); ++i)
+      tensors.emplace("input." + std::to_string(i), loaded_.inputs[i]);
     if (target_.defined()) tensors.insert({{"target", target_}, {"loss", loss_}});
     return tensors;
   }
 
-  [[nodiscard]] std::vector<Tensor> outputs() const override { return outputs_; }
-
  private:
+  void forward() {
+    std::optional<Autocast> autocast;
+    if (autocast_) autocast.emplace();
+    outputs_ = loaded_.model->run(loaded_.inputs);
+  }
+
   void eval() {
     RECORD_USER_SCOPE("eval");
-    const torch::NoGradGuard no_grad;
+    const c10::NoGradGuard no_grad;
+    std::optional<c10::InferenceMode> inference;
+    if (inference_mode_) inference.emplace();
     outputs_.clear();
-    outputs_ = network_->run(inputs_);
+    forward();
   }
 
   void train() {
@@ -64,11 +76,12 @@ class ModelSteps : public Workload {
     loss_.reset();
     outputs_.clear();
     labelled("zero_grad", [&] { drop_gradients(); });
-    labelled("forward", [&] { outputs_ = network_->run(inputs_); });
+    labelled("forward", [&] { forward(); });
+    TORCH_CHECK(!outputs_.empty(), "the model returns no tensor to take a loss of");
     // Only an output tells how many classes there are; a forward just to ask would warm things up.
-    if (!target_.defined()) target_ = make_target(loss_name_, outputs_.at(0));
+    if (!target_.defined()) target_ = make_target(loss_name_, outputs_.front());
     labelled("loss", [&] { loss_ = compute_loss(loss_name_, outputs_.front(), target_); });
-    labelled("backward", [&] { loss_.backward(torch::ones_like(loss_)); });
+    labelled("backward", [&] { loss_.backward(at::ones_like(loss_)); });
     labelled("optimizer", [&] { optimizer_->step(); });
   }
 
@@ -84,23 +97,34 @@ class ModelSteps : public Workload {
     work();
   }
 
-  std::shared_ptr<Network> network_;
-  std::vector<Tensor> inputs_;
+  LoadedModel loaded_;
   std::string loss_name_;
+  bool autocast_;
+  bool inference_mode_;
   std::unique_ptr<torch::optim::Optimizer> optimizer_;
   Tensor target_;
   Tensor loss_;
   std::vector<Tensor> outputs_;
 };
 
+/// Such a case is reported, and the rest of a matrix still runs.
+void require_trainable(const ModelDefinition& definition, const RunStyle& style) {
+  if (format_of(definition.file).value_or(ModelFormat::kScript) != ModelFormat::kScript) {
+    throw Unsupported("this format cannot train; export the model as TorchScript (.pt)");
+  }
+  if (style.inference_mode || style.onednn_graph)
+    throw Unsupported("--inference-mode and --fuser are for eval only");
+}
+
 }  // namespace
 
 std::unique_ptr<Workload> load_model_steps(const LoadRequest& request) {
-  torch::manual_seed(kSeed);
+  const ModelDefinition definition = parse_definition(request.definition);
+  const RunStyle style = RunStyle::of(request.settings);
+  const bool training = field<std::string>(request.settings, "test") == "train";
+  if (training) require_trainable(definition, style);
   return std::make_unique<ModelSteps>(
-      parse_definition(request.definition),
-      field<std::int64_t>(request.settings, "batch_size").value_or(1),
-      field<std::string>(request.settings, "test") == "train");
+      definition, style, field<std::int64_t>(request.settings, "batch_size").value_or(1), training);
 }
 
 }  // namespace userbench::cpu

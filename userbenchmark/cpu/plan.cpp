@@ -5,12 +5,13 @@
 #include <algorithm>
 #include <set>
 
-#include "base/text.hpp"
+#include "base/shell.hpp"
 #include "models/spec/definition_json.hpp"
 #include "runner/run_options.hpp"
 #include "userbenchmark/cpu/matrix.hpp"
 #include "userbenchmark/cpu/model_choice.hpp"
 #include "userbenchmark/cpu/refusals.hpp"
+#include "userbenchmark/cpu/styles.hpp"
 
 namespace userbench::cpu {
 namespace {
@@ -19,12 +20,18 @@ PlannedCase plan_case(PlannedCase planned, const ChosenModel& model, const Field
                       const std::set<std::string>& id_keys, const Options& options) {
   const auto setting = [&](const std::string& key) { return to_text(settings.at(key)); };
   planned.id = fmt::format("{}-{}", setting("model"), setting("test"));
-  for (const std::string& key : id_keys) planned.id += fmt::format("-{}={}", key, setting(key));
-  planned.load = {.suite = "cpu",
-                  .settings = settings,
-                  .definition = serialize_definition(model.config.sized_by(settings),
-                                                     setting("test") == "train")};
-  planned.workload = stable_hash(planned.load.definition);
+  for (const std::string& key : id_keys) {
+    if (settings.contains(key)) planned.id += fmt::format("-{}={}", key, setting(key));
+  }
+  ModelDefinition definition = model.config.sized_by(settings);
+  const Value* weights = options.find("weights");
+  if (weights != nullptr && definition.architecture.empty())
+    weights->fail("is for built-in models; a file has its own");
+  if (weights != nullptr) definition.weights = weights->as_existing_file();
+  const bool trains = setting("test") == "train";
+  planned.load = {
+      .suite = "cpu", .settings = settings, .definition = serialize_definition(definition, trains)};
+  planned.workload = workload_hash(definition, trains);
   planned.command =
       fmt::format("userbench run cpu {} --test {} --batch-size {} --threads {}", model.flags,
                   setting("test"), setting("batch_size"), setting("threads"));
@@ -32,7 +39,9 @@ PlannedCase plan_case(PlannedCase planned, const ChosenModel& model, const Field
     if (settings.at(name) != Scalar(sizes.at(setting("test"))))
       planned.command += fmt::format(" --dim {}={}", name, setting(name));
   }
-  planned.command += reproducing_flags(planned, options);
+  if (weights != nullptr)
+    planned.command += " --weights " + shell_quote(weights->as_path().string());
+  planned.command += style_flags(settings) + reproducing_flags(planned, options);
   return planned;
 }
 
@@ -43,9 +52,11 @@ OptionSpecs options() {
   using enum OptionSpec::Scope;
   OptionSpecs specs{
       {"model", 'm', kList, kRun, "LIST",
-       "Built-in models or model YAML files (default: all built in)", "Cases"},
-      {"input", 0, kRepeated, kRun, "SHAPE", "An input of a Python model, as 1x3x224x224[:dtype]",
+       "Built-in models, model YAMLs, or .pt, .ptl and .pt2 files (default: all built in)",
        "Cases"},
+      {"input", 0, kRepeated, kRun, "SHAPE",
+       "An input of a file or Python model, as 1x3x224x224[:dtype]", "Cases"},
+      {"weights", 0, kSingle, kCase, "FILE", "A dict of tensors for a built-in model", "Cases"},
       {"name", 0, kSingle, kRun, "NAME", "The model's name in results", "Cases"},
       {"test", 't', kList, kCase, "LIST", "eval, train, or eval,train (default: eval)", "Cases"},
       {"batch_size", 'b', kList, kCase, "LIST", "Batch sizes (default: the model's own)", "Cases"},
@@ -54,8 +65,9 @@ OptionSpecs options() {
       {"threads", 0, kList, kCase, "LIST", "Compute threads (default: one for each usable core)",
        "Cases"},
       {"device", 'd', kList, kCase, "LIST", "Only cpu", "Cases"},
-      {"precision", 0, kSingle, kCase, "NAME", "Only fp32", "Cases"},
+
   };
+  std::ranges::copy(style_options(), std::back_inserter(specs));
   std::ranges::copy(refused_options(), std::back_inserter(specs));
   return specs;
 }

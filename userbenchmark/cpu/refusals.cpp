@@ -16,33 +16,21 @@ struct Refusal {
   const char* advice;
 };
 
-constexpr const char* kEagerOnly =
-    "models run eagerly, in fp32 and the default memory format; remove it";
+constexpr const char* kCompileFirst =
+    "compile the model to a .pt2 with scripts/export_model.py, and give that to --model";
 constexpr const char* kPinYourself =
     "pin the run with taskset or numactl instead; the thread count follows";
 
 constexpr auto kRefusals = std::to_array<Refusal>({
     {"launcher", "", kPinYourself},
     {"launcher_args", "FLAGS", kPinYourself},
-    {"channels_last", "", kEagerOnly},
-    {"backend", "NAME", kEagerOnly},
-    {"no_ofi", "", kEagerOnly},
-    {"fuser", "NAME", kEagerOnly},
-    {"torchdynamo", "NAME", kEagerOnly},
-    {"inductor", "", kEagerOnly},
-    {"quant_engine", "NAME", kEagerOnly},
-    {"accuracy", "", kEagerOnly},
+    {"torchdynamo", "NAME", kCompileFirst},
+    {"inductor", "", kCompileFirst},
+    {"quant_engine", "NAME",
+     "quantize in Python, save as TorchScript, and give that file to --model"},
+    {"accuracy", "", "'userbench ab --require-same-output' checks a variant against the stock run"},
     {"num_batch", "N", "a step is always one batch; remove it"},
 });
-
-void allow_only(const Options& options, const char* key, std::string_view allowed,
-                Problems& problems) {
-  for (const Value& value : options.all(key)) {
-    if (lowercase(value.text) == allowed) continue;
-    problems.add(
-        fmt::format("{}: '{}' is not supported; use {}", value.origin, value.text, allowed));
-  }
-}
 
 }  // namespace
 
@@ -58,8 +46,10 @@ OptionSpecs refused_options() {
 }
 
 void refuse_impossible(const Options& options, Problems& problems) {
-  allow_only(options, "device", "cpu", problems);
-  allow_only(options, "precision", "fp32", problems);
+  for (const Value& device : options.all("device")) {
+    if (lowercase(device.text) != "cpu")
+      problems.add(fmt::format("{}: '{}' is not supported; use cpu", device.origin, device.text));
+  }
   for (const Refusal& refusal : kRefusals) {
     const Value* value = options.find(refusal.key);
     problems.attempt([&] {

@@ -1,4 +1,4 @@
-#include "models/training.hpp"
+#include "models/runtime/training.hpp"
 
 #include <torch/optim/adam.h>
 #include <torch/optim/adamw.h>

@@ -1,7 +1,9 @@
-#include "models/inputs.hpp"
+#include "models/runtime/inputs.hpp"
 
 #include <algorithm>
 #include <map>
+
+#include "models/runtime/archive.hpp"
 
 namespace userbench {
 namespace {
@@ -11,6 +13,7 @@ torch::Tensor make_input(const InputSpec& spec, std::int64_t batch_size) {
       {"float32", torch::kFloat},     {"float64", torch::kDouble}, {"float16", torch::kHalf},
       {"bfloat16", torch::kBFloat16}, {"int64", torch::kLong},     {"int32", torch::kInt},
       {"bool", torch::kBool}};
+  if (!spec.file.empty()) return read_tensor(spec.file);
   const torch::Dtype dtype = dtypes.at(spec.dtype);
   Sizes shape = spec.shape;
   std::ranges::replace(shape, kBatchDimension, batch_size);

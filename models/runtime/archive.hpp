@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "models/spec/model_config.hpp"
+#include "torch/workload.hpp"
+
+// The zip files that PyTorch saves. Each function throws with the fix when a file is not what it
+// should be.
+namespace userbench {
+
+void check_model_archive(const std::string& file, ModelFormat format);
+
+/// What torch.save wrote of one tensor, or of a plain dict of them.
+at::Tensor read_tensor(const std::string& file);
+NamedTensors read_tensor_dict(const std::string& file);
+
+}  // namespace userbench

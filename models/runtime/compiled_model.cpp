@@ -1,0 +1,28 @@
+#include "models/runtime/compiled_model.hpp"
+
+#include <torch/csrc/inductor/aoti_package/model_package_loader.h>
+
+#include <cstdlib>
+
+namespace userbench {
+namespace {
+
+class CompiledModel : public Model {
+ public:
+  explicit CompiledModel(const std::string& file) : package_(file) {}
+
+  std::vector<at::Tensor> run(at::TensorList inputs) override { return package_.run(inputs.vec()); }
+
+ private:
+  torch::inductor::AOTIModelPackageLoader package_;
+};
+
+}  // namespace
+
+std::unique_ptr<Model> load_compiled_model(const std::string& file) {
+  // Unchecked, a package computes on whatever it is given as if it had the exported shape.
+  setenv("AOTI_RUNTIME_CHECK_INPUTS", "1", /*overwrite=*/0);
+  return std::make_unique<CompiledModel>(file);
+}
+
+}  // namespace userbench

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "models/runtime/model.hpp"
+
+namespace userbench {
+
+/// An AOTInductor package.
+std::unique_ptr<Model> load_compiled_model(const std::string& file);
+
+}  // namespace userbench

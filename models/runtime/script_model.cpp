@@ -1,0 +1,155 @@
+#include "models/runtime/script_model.hpp"
+
+#include <torch/csrc/jit/api/module.h>
+#include <torch/csrc/jit/frontend/tracer.h>
+#include <torch/csrc/jit/mobile/import.h>
+#include <torch/csrc/jit/mobile/module.h>
+#include <torch/csrc/jit/passes/onednn_graph_fuser.h>
+#include <torch/csrc/jit/serialization/import.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace userbench {
+namespace {
+
+namespace jit = torch::jit;
+
+void collect_tensors(const c10::IValue& value, std::vector<at::Tensor>& tensors) {
+  if (value.isTensor()) {
+    tensors.push_back(value.toTensor());
+  } else if (value.isTuple()) {
+    for (const c10::IValue& item : value.toTupleRef().elements()) collect_tensors(item, tensors);
+  } else if (value.isList()) {
+    for (const c10::IValue& item : value.toListRef()) collect_tensors(item, tensors);
+  } else if (value.isGenericDict()) {
+    for (const auto& entry : value.toGenericDict()) collect_tensors(entry.value(), tensors);
+  }
+}
+
+/// A method of a full or a lite module.
+template <class Module>
+class MethodModel : public Model {
+ public:
+  MethodModel(const Module& loaded, const std::string& name)
+      : module(loaded), method(find_method(name)) {}
+
+  std::vector<at::Tensor> run(at::TensorList inputs) override {
+    std::vector<at::Tensor> outputs;
+    collect_tensors(method({inputs.begin(), inputs.end()}), outputs);
+    return outputs;
+  }
+
+  Module module;
+  decltype(module.get_method("")) method;
+
+ private:
+  [[nodiscard]] decltype(method) find_method(const std::string& name) const {
+    std::vector<std::string> names;
+    for (const auto& known : module.get_methods()) names.push_back(known.name());
+    TORCH_CHECK(std::ranges::count(names, name) > 0, "the model has no method '", name, "'; ",
+                suggest(name, names));
+    return module.get_method(name);
+  }
+};
+
+class ScriptModel : public MethodModel<jit::Module> {
+ public:
+  using MethodModel::MethodModel;
+
+  [[nodiscard]] NamedTensors weights() const override {
+    NamedTensors all;
+    for (const auto& [name, tensor] : module.named_parameters()) all.emplace(name, tensor);
+    for (const auto& [name, tensor] : module.named_buffers()) all.emplace(name, tensor);
+    return all;
+  }
+
+  [[nodiscard]] std::vector<at::Tensor> parameters() const override {
+    std::vector<at::Tensor> unique;
+    for (const at::Tensor& parameter : module.parameters()) {
+      const auto is_tied = [&](const at::Tensor& known) { return known.is_same(parameter); };
+      if (std::ranges::none_of(unique, is_tied)) unique.push_back(parameter);
+    }
+    return unique;
+  }
+};
+
+/// LibTorch's report of an unknown operator is long, and offers no fix.
+template <class Load>
+auto naming_missing_operators(const Load& load) {
+  try {
+    return load();
+  } catch (const std::exception& error) {
+    const std::vector<std::string> lines = split(error.what(), '\n');
+    const auto line = std::ranges::find_if(lines, [](const std::string& text) {
+      return text.find("Unknown builtin op") != std::string::npos ||
+             text.find("ops cannot be found") != std::string::npos;
+    });
+    if (line == lines.end()) throw;
+    throw std::runtime_error(
+        "the model needs an operator that LibTorch lacks; load its library with --env "
+        "LD_PRELOAD=/path/lib.so. " +
+        *line);
+  }
+}
+
+/// The module shares the model's weights. Sizes become constants, which suits one reused batch.
+jit::Module trace(Model& model, at::TensorList inputs, bool training) {
+  jit::Module module("Traced");
+  module.register_attribute("training", c10::BoolType::get(), training);
+  for (const auto& [path, weight] : model.weights()) {
+    std::string name = path;
+    std::ranges::replace(name, '.', '_');
+    module.register_parameter(name, weight, /*is_buffer=*/!weight.requires_grad());
+  }
+  const auto run = [&](const jit::Stack& stack) -> jit::Stack {
+    std::vector<at::Tensor> traced_inputs;
+    for (const c10::IValue& input : stack) collect_tensors(input, traced_inputs);
+    const std::vector<at::Tensor> outputs = model.run(traced_inputs);
+    return {c10::ivalue::Tuple::create(jit::Stack(outputs.begin(), outputs.end()))};
+  };
+  const auto unnamed = [](const at::Tensor&) { return std::string(); };
+  const auto state = jit::tracer::trace({inputs.begin(), inputs.end()}, run, unnamed,
+                                        /*strict=*/false, /*force_outplace=*/false, &module)
+                         .first;
+  const c10::QualifiedName forward(*module.type()->name(), "forward");
+  module.type()->addMethod(
+      module._ivalue()->compilation_unit()->create_function(forward, state->graph));
+  return module;
+}
+
+}  // namespace
+
+std::unique_ptr<Model> load_script_model(const std::string& file, const std::string& method,
+                                         bool training) {
+  jit::Module module = naming_missing_operators([&] { return jit::load(file, at::kCPU); });
+  if (module.hasattr("training")) module.train(training);
+  return std::make_unique<ScriptModel>(module, method);
+}
+
+std::unique_ptr<Model> load_lite_model(const std::string& file, const std::string& method) {
+  jit::mobile::Module module =
+      naming_missing_operators([&] { return jit::_load_for_mobile(file); });
+  if (module.hasattr("training")) module.eval();
+  return std::make_unique<MethodModel<jit::mobile::Module>>(module, method);
+}
+
+std::unique_ptr<Model> as_torchscript(std::unique_ptr<Model> model, at::TensorList inputs,
+                                      const RunStyle& style, bool training) {
+  const auto* scripted = dynamic_cast<const ScriptModel*>(model.get());
+  const std::string method = scripted == nullptr ? "forward" : scripted->method.name();
+  jit::Module module = scripted == nullptr ? trace(*model, inputs, training) : scripted->module;
+  const std::vector<std::string> kept =
+      method == "forward" ? std::vector<std::string>{} : std::vector{method};
+
+  jit::RegisterLlgaFuseGraph::setEnabled(style.onednn_graph);
+  if (style.onednn_graph) {
+    if (module.hasattr("training")) module = jit::freeze(module, kept);
+  } else if (!training && style.optimize_for_inference) {
+    module = jit::optimize_for_inference(module, kept);
+  }
+  return std::make_unique<ScriptModel>(module, method);
+}
+
+}  // namespace userbench

@@ -1,0 +1,151 @@
+"""Models that Python PyTorch exports during the tests."""
+
+import os
+import subprocess
+import sys
+import zipfile
+
+import pytest
+import torch
+from support import QUICK, ROOT
+
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::UserWarning")
+
+NETS = """\
+import torch
+
+def small():
+    layers = torch.nn.Linear(4, 8), torch.nn.Tanh(), torch.nn.Dropout(), torch.nn.Linear(8, 3)
+    return torch.nn.Sequential(*layers), torch.randn(1, 5, 4)
+"""
+SAME_OUTPUT = "--require-same-output --niter 1 --budget 0.1 --threshold 90000%"
+
+
+class Checked(torch.nn.Module):
+    """Fails unless its inputs are what the YAML asked for."""
+
+    def __init__(self):
+        super().__init__()
+        self.table = torch.nn.Embedding(20, 3)
+
+    @torch.jit.export
+    def encode(self, ids, mask, given) -> dict[str, list[torch.Tensor]]:
+        assert ids.shape == [2, 7] and int(ids.min()) >= 10 and int(ids.max()) < 20
+        assert mask.dtype == torch.bool and bool(mask.all())
+        assert torch.equal(given, torch.arange(3))
+        return {"scores": [self.table(ids), mask]}
+
+
+def export(userbench, arguments):
+    userbench.write("nets.py", NETS)
+    compiler = f"{os.environ['USERBENCH_PREFIX']}/bin/x86_64-conda-linux-gnu-g++"
+    command = [sys.executable, ROOT / "scripts/export_model.py", *arguments.split()]
+    subprocess.run(command, cwd=userbench.folder, env=os.environ | {"CXX": compiler}, check=True)
+
+
+def calls(case):
+    return {row["name"]: row["calls"] for row in case["profile"]["rows"]}
+
+
+def error_of(userbench, flags):
+    return userbench.json(f"run cpu {flags} {QUICK}", status=3)["cases"][0]["error"]
+
+
+@pytest.mark.parametrize("ending", ["pt", "ptl", "pt2"])
+def test_each_format_computes_what_python_does_at_any_size(userbench, ending):
+    export(userbench, f"nets:small net.{ending} --dynamic batch --dynamic seq=1")
+    python = f"--worker {ROOT}/scripts/python_worker.py -m nets:small --input 3x6x4"
+    userbench(f"ab {SAME_OUTPUT} --control='{python}' --treatment='-m net.yaml -b 3 --dim seq=6'")
+
+    flags = f"-m net.{ending} --input 2x5x4 -t eval,train {QUICK} --profile"
+    evaluated, trained = userbench.json(f"run cpu {flags}")["cases"]
+    assert (evaluated["id"], evaluated["settings"]["batch_size"]) == ("net-eval", 2)
+    assert any("tanh" in name and count == 3 for name, count in calls(evaluated).items())
+    assert not any("bernoulli" in name for name in calls(evaluated))
+    if ending == "pt":
+        assert (trained["parameters"], calls(trained)["optimizer"]) == (67, 3)
+        assert calls(trained)["aten::bernoulli_"] == 3
+    else:
+        assert (trained["status"], evaluated["parameters"]) == ("unsupported", None)
+    assert "check the inputs" in error_of(userbench, f"-m net.{ending} --input 2x5x9")
+
+
+def test_a_yaml_describes_several_inputs_and_another_method(userbench):
+    torch.jit.script(Checked()).save(userbench.write("models/checked.pt", ""))
+    torch.save(torch.arange(3), userbench.folder / "models/given.pt")
+    config = """\
+file: checked.pt
+method: encode
+dims: {seq: 4}
+inputs:
+  - {shape: [batch, seq], dtype: int64, range: [10, 20]}
+  - {shape: [batch, seq], dtype: bool, fill: 1}
+  - {file: given.pt}
+"""
+    userbench.write("models/m.yaml", config)
+    command = f"run cpu -m models/m.yaml -b 2 --dim seq=7 -t eval,train {QUICK}"
+    before = userbench.json(command)["cases"][0]["workload"]
+    torch.jit.script(Checked()).save(userbench.folder / "models/checked.pt")
+    assert userbench.json(command)["cases"][0]["workload"] != before
+    userbench.write("models/m.yaml", config.replace("encode", "encdoe"))
+    assert "did you mean 'encode'?" in error_of(userbench, "-m models/m.yaml")
+
+
+def test_a_quantized_model_runs(userbench):
+    quantized = torch.ao.quantization.quantize_dynamic(torch.nn.Sequential(torch.nn.Linear(4, 4)))
+    torch.jit.script(quantized).save(userbench.folder / "q.pt")
+    cases = userbench.json(f"run cpu -m q.pt --input 1x4 -t eval,train {QUICK} --profile")["cases"]
+    assert calls(cases[0])["quantized::linear_dynamic"] == 3
+    assert cases[1]["status"] == "unsupported"
+
+
+def test_exported_weights_make_a_built_in_model_compute_what_its_twin_does(userbench):
+    export(userbench, "squeezenet1_1 w.pt --weights")
+    python = f"--control='--worker {ROOT}/scripts/python_worker.py'"
+    userbench(f"ab -m squeezenet1_1 {SAME_OUTPUT} {python} --treatment='--weights w.pt'")
+    assert "weights of another model" in error_of(userbench, "-m tiny.yaml --weights w.pt")
+    torch.save(torch.nn.Linear(1, 1).state_dict(), userbench.folder / "ordered.pt")
+    assert "dict(model.state_dict())" in error_of(userbench, "-m tiny.yaml --weights ordered.pt")
+
+
+def rewrite(source, target, change):
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, change(name, old.read(name)))
+
+
+def test_the_usual_mistakes_each_get_their_fix(userbench):
+    folder, model = userbench.folder, torch.nn.Sequential(torch.nn.Linear(4, 4), torch.nn.Tanh())
+    torch.jit.script(model).save(folder / "good.pt")
+    torch.save(model.state_dict(), folder / "state.pt")
+    torch.save(model, folder / "pickled.pt")
+    torch.export.save(torch.export.export(model, (torch.randn(1, 4),)), folder / "plain.pt2")
+    userbench.write("cut.pt", (folder / "good.pt").read_bytes()[:900])
+    userbench.write("misnamed.ptl", (folder / "good.pt").read_bytes())
+    rewrite(
+        folder / "good.pt",
+        folder / "newer.pt",
+        lambda name, data: b"99\n" if name.endswith("/version") else data,
+    )
+    rewrite(
+        folder / "good.pt",
+        folder / "custom.pt",
+        lambda _, data: data.replace(b"torch.tanh(", b"ops.my.tanh("),
+    )
+    fixes = {
+        "state.pt": "holds no code",
+        "pickled.pt": "holds no code",
+        "plain.pt2": "never compiled",
+        "cut.pt": "is cut off",
+        "misnamed.ptl": "rename it to end in .pt",
+        "newer.pt": "from a newer PyTorch",
+        "custom.pt": "Unknown builtin op: my::tanh",
+    }
+    cases = userbench.json(f"run cpu -m {','.join(fixes)} --input 1x4", status=3)["cases"]
+    for case, fix in zip(cases, fixes.values(), strict=True):
+        assert fix in case["error"]
+    assert "add --input" in userbench("run cpu -m good.pt", status=2).stderr
+    assert (
+        "set it before exporting"
+        in userbench("run cpu -m plain.pt2 --input 1x4 --precision bf16", status=2).stderr
+    )
