@@ -37,7 +37,7 @@ class MethodModel : public Model {
 
   std::vector<at::Tensor> run(at::TensorList inputs) override {
     std::vector<at::Tensor> outputs;
-    collect_tensors(method({inputs.begin(), inputs.end()}), outputs);
+    collect_tensors(method(jit::Stack(inputs.begin(), inputs.end())), outputs);
     return outputs;
   }
 
@@ -110,7 +110,7 @@ jit::Module trace(Model& model, at::TensorList inputs, bool training) {
     return {c10::ivalue::Tuple::create(jit::Stack(outputs.begin(), outputs.end()))};
   };
   const auto unnamed = [](const at::Tensor&) { return std::string(); };
-  const auto state = jit::tracer::trace({inputs.begin(), inputs.end()}, run, unnamed,
+  const auto state = jit::tracer::trace(jit::Stack(inputs.begin(), inputs.end()), run, unnamed,
                                         /*strict=*/false, /*force_outplace=*/false, &module)
                          .first;
   const c10::QualifiedName forward(*module.type()->name(), "forward");
@@ -131,7 +131,7 @@ std::unique_ptr<Model> load_script_model(const std::string& file, const std::str
 std::unique_ptr<Model> load_lite_model(const std::string& file, const std::string& method) {
   jit::mobile::Module module =
       naming_missing_operators([&] { return jit::_load_for_mobile(file); });
-  if (module.hasattr("training")) module.eval();
+  if (module._ivalue()->type()->hasAttribute("training")) module.eval();
   return std::make_unique<MethodModel<jit::mobile::Module>>(module, method);
 }
 

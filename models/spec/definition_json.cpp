@@ -32,8 +32,8 @@ ParameterValue parse_parameter(const Json& json) {
 
 std::string serialize_definition(const ModelDefinition& definition, bool for_training) {
   Json json = Json::object();
-  for (const auto& [key, text] : kOptionalTexts) {
-    if (definition.*text != ModelDefinition{}.*text) json[key] = definition.*text;
+  for (const auto& [key, member] : kOptionalTexts) {
+    if (definition.*member != ModelDefinition{}.*member) json[key] = definition.*member;
   }
   for (const auto& [name, value] : definition.parameters.values) {
     json["parameters"][name] = std::visit([](const auto& held) { return Json(held); }, value);
@@ -68,7 +68,7 @@ std::string workload_hash(ModelDefinition definition, bool for_training) {
 ModelDefinition parse_definition(const std::string& text) {
   const Json json = Json::parse(text);
   ModelDefinition definition;
-  for (const auto& [key, text] : kOptionalTexts) read_member(json, key, definition.*text);
+  for (const auto& [key, member] : kOptionalTexts) read_member(json, key, definition.*member);
   const Json parameters = json.value("parameters", Json::object());
   for (const auto& [name, value] : parameters.items()) {
     definition.parameters.values[name] = parse_parameter(value);

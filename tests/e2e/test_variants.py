@@ -45,7 +45,7 @@ def test_lower_precision_is_close_but_not_the_same(userbench, precision):
 
 def test_each_variant_really_changes_the_work(userbench):
     stock = operators(userbench, "")
-    assert "aten::_to_copy" in operators(userbench, "--precision amp").keys() - stock.keys()
+    assert operators(userbench, "--precision amp")["aten::_to_copy"] > stock["aten::_to_copy"]
     assert "aten::batch_norm" in stock.keys() - operators(userbench, "--backend torchscript").keys()
     assert "aten::batch_norm" in operators(userbench, "--backend torchscript --no-ofi")
     assert any(
