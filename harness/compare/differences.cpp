@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <set>
 
 #include "base/text.hpp"
@@ -16,14 +17,15 @@ constexpr std::array<std::string_view, 7> kIncidental{
     "memory_bytes", "pytorch_library", "openmp_library"};
 
 /// `absent_is_unset` says for which keys a missing value is a fact and not a gap.
-template <class Predicate>
-std::vector<Difference> differences_of(const Fields& control, const Fields& treatment,
-                                       const Predicate& absent_is_unset) {
+std::vector<Difference> differences_of(
+    const Fields& control, const Fields& treatment,
+    const std::function<bool(const std::string&)>& absent_is_unset) {
   Fields all = control;
   all.insert(treatment.begin(), treatment.end());
   std::vector<Difference> differences;
   for (const auto& [key, unused] : all) {
-    if (!(control.contains(key) && treatment.contains(key)) && !absent_is_unset(key)) continue;
+    const bool both_have_it = control.contains(key) && treatment.contains(key);
+    if (!both_have_it && !absent_is_unset(key)) continue;
     const auto value_in = [&](const Fields& fields) {
       return fields.contains(key) ? fields.at(key) : Scalar();
     };

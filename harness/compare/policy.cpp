@@ -84,7 +84,8 @@ void Policy::enforce(ComparisonRow& row) const {
     if (!row.treatment || row.verdict > Verdict::kRegressed || !names(limit.glob, row.metric))
       continue;
     const bool above = limit.max && *row.treatment > *limit.max;
-    if (!above && !(limit.min && *row.treatment < *limit.min)) continue;
+    const bool below = limit.min && *row.treatment < *limit.min;
+    if (!above && !below) continue;
     row.verdict = Verdict::kRegressed;
     row.derived = false;
     row.note = fmt::format("{} the policy's limit of {}", above ? "above" : "below",

@@ -15,7 +15,7 @@ namespace {
 std::string what_stands_out(const Scalar& value, const Scalar& other) {
   constexpr std::size_t kLongest = 80;
   if (std::holds_alternative<std::monostate>(value)) return "none";
-  const std::string text = to_text(value);
+  std::string text = to_text(value);
   if (std::max(text.size(), to_text(other).size()) <= kLongest) return text;
   const std::vector<std::string> theirs = split(to_text(other), ' ');
   std::vector<std::string> words = split(text, ' ');

@@ -151,6 +151,7 @@ class Experiment {
   void share_total_budget(RunStore& store) {
     Progress progress(format_count(trials_.size(), "case"), 1, 1);
     std::vector<Trial*> open;
+    open.reserve(trials_.size());
     for (Trial& trial : trials_) open.push_back(&trial);
     while (!open.empty()) {
       double spent_s = 0;

@@ -32,8 +32,8 @@ void collect_tensors(const c10::IValue& value, std::vector<at::Tensor>& tensors)
 template <class Module>
 class MethodModel : public Model {
  public:
-  MethodModel(const Module& loaded, const std::string& name)
-      : module(loaded), method(find_method(name)) {}
+  MethodModel(Module loaded, const std::string& name)
+      : module(std::move(loaded)), method(find_method(name)) {}
 
   std::vector<at::Tensor> run(at::TensorList inputs) override {
     std::vector<at::Tensor> outputs;

@@ -82,14 +82,16 @@ find_installer() {
 }
 
 create_environment() {
-  local file=$1 prefix=$2 installer
+  local file=$1 prefix=$2 installer packages
   [[ -e $prefix/.complete ]] && return
   installer=$(find_installer "$(dirname -- "$prefix")") || exit
   say "installing ${file##*/} into $prefix (once)"
   # A prefix cannot be moved into place, so a stamp marks it whole and a partial one is redone.
   rm -rf -- "$prefix"
-  CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true \
-    "$installer" env create --quiet --prefix "$prefix" --file "$file" </dev/null >&2 ||
+  # The three installers disagree about the channels of a file, but not about these flags.
+  mapfile -t packages < <(sed -n '/^dependencies:/,$s/^  - //p' -- "$file")
+  "$installer" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
+    "${packages[@]}" </dev/null >&2 ||
     die "${installer##*/} could not install $file; fix what it reports above and try again"
   touch -- "$prefix/.complete"
 }

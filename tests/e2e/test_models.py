@@ -72,8 +72,8 @@ def probe(folder, name, test, weights=None, steps=1, edits=SMALL_INPUTS):
 
 
 def twin_of(name):
-    """With no weight left at a value, such as 0 or 1, that could hide a mix-up, and with activations
-    that keep their size, so that the output depends on every layer."""
+    """With no weight left at a value, such as 0 or 1, that could hide a mix-up, and with
+    activations that keep their size, so that the output depends on every layer."""
     torch.manual_seed(7)
     if name == "timm_vision_transformer":
         twin = timm.create_model("vit_small_patch16_224", img_size=64)

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 from support import ROOT, wait_until
 
-# Called as: env create --quiet --prefix PREFIX --file FILE
+# Called as: create --yes --quiet --prefix PREFIX ...
 INSTALLER = b"""#!/bin/sh
 echo "$5" >>"$HOME/installs"
 mkdir "$5" || exit 9

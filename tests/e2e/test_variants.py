@@ -49,7 +49,7 @@ def test_each_variant_really_changes_the_work(userbench):
     assert "aten::batch_norm" in stock.keys() - operators(userbench, "--backend torchscript").keys()
     assert "aten::batch_norm" in operators(userbench, "--backend torchscript --no-ofi")
     assert any(
-        "convolution+" in name
+        "LlgaPartition" in name
         for name in operators(userbench, "--backend torchscript --fuser fuser3")
     )
     assert operators(userbench, "--backend torchscript -t train")["aten::convolution_backward"] == 9

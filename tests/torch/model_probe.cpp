@@ -6,6 +6,7 @@
 #include <c10/core/GradMode.h>
 #include <torch/csrc/jit/serialization/pickle.h>
 
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 
@@ -43,8 +44,8 @@ void add_tensors(const Workload& workload, Saved& saved) {
 std::unique_ptr<at::ObserverContext> check_activation(const at::RecordFunction& scope) {
   const std::string_view name = scope.name();
   if (name != "aten::conv2d" && name != "aten::linear") return nullptr;
-  const float largest = scope.inputs().front().toTensor().abs().max().item<float>();
-  if (!(largest > 1e-20F && largest < 1e20F)) {
+  const auto largest = scope.inputs().front().toTensor().abs().max().item<float>();
+  if (!std::isfinite(largest) || largest < 1e-20F || largest > 1e20F) {
     std::fprintf(stderr, "%s took values up to %g\n", scope.name(), static_cast<double>(largest));
     std::_Exit(1);
   }
