@@ -24,13 +24,12 @@ std::vector<Difference> differences_of(
   all.insert(treatment.begin(), treatment.end());
   std::vector<Difference> differences;
   for (const auto& [key, unused] : all) {
-    const bool both_have_it = control.contains(key) && treatment.contains(key);
-    if (!both_have_it && !absent_is_unset(key)) continue;
-    const auto value_in = [&](const Fields& fields) {
-      return fields.contains(key) ? fields.at(key) : Scalar();
-    };
-    if (value_in(control) != value_in(treatment))
-      differences.push_back({key, value_in(control), value_in(treatment)});
+    const auto before = control.find(key);
+    const auto after = treatment.find(key);
+    if ((before == control.end() || after == treatment.end()) && !absent_is_unset(key)) continue;
+    const Difference found{key, before == control.end() ? Scalar() : before->second,
+                           after == treatment.end() ? Scalar() : after->second};
+    if (found.control != found.treatment) differences.push_back(found);
   }
   return differences;
 }

@@ -10,6 +10,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "protocol/worker.hpp"
 
 namespace userbench {
 namespace {
@@ -123,7 +124,12 @@ jit::Module trace(Model& model, at::TensorList inputs, bool training) {
 
 std::unique_ptr<Model> load_script_model(const std::string& file, const std::string& method,
                                          bool training) {
-  jit::Module module = naming_missing_operators([&] { return jit::load(file, at::kCPU); });
+  // scripts/export_model.py leaves this mark.
+  jit::ExtraFilesMap marks{{"traced_in_eval", ""}};
+  jit::Module module = naming_missing_operators([&] { return jit::load(file, at::kCPU, marks); });
+  if (training && !marks.begin()->second.empty())
+    throw Unsupported(
+        "this model was traced in eval mode, so it cannot train as it would in Python");
   if (module.hasattr("training")) module.train(training);
   return std::make_unique<ScriptModel>(module, method);
 }

@@ -40,8 +40,8 @@ std::unique_ptr<torch::optim::Optimizer> make_optimizer(
 torch::Tensor make_target(const std::string& loss, const torch::Tensor& output) {
   if (loss == "bce") return torch::ones_like(output);
   if (loss == "mse") return torch::rand_like(output);
-  TORCH_CHECK(output.dim() >= 2,
-              "cross_entropy needs an output with classes, and this one has the shape ",
+  TORCH_CHECK(output.dim() >= 2 && as_scores(output).size(1) > 1,
+              "cross_entropy needs an output with several classes, and this one has the shape ",
               output.sizes(), "; set 'train: {loss: mse}' in the model's YAML");
   std::vector<std::int64_t> shape = as_scores(output).sizes().vec();
   const std::int64_t classes = shape[1];

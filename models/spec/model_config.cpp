@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
@@ -24,6 +25,8 @@ std::map<std::string, SizeByTest> read_dimensions(const YamlNode& node) {
           "'{}' cannot name a dimension; use letters, digits and '_', and no flag's name", name));
     }
     if (entry.kind == YamlNode::Kind::kNull) entry.value.fail("expected its default size");
+    if (entry.kind == YamlNode::Kind::kMap && entry.children.size() < 2)
+      entry.value.fail("expected a size for both eval and train");
     dimensions[name] = read_size_by_test(entry);
   }
   return dimensions;
@@ -36,9 +39,28 @@ void check_ranks(const Architecture& architecture, const std::vector<InputSpec>&
                                 format_count(architecture.input_ranks.size(), "input")));
   }
   for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (!inputs[i].file.empty())
+      node.list()[i].value.fail("a saved input is for a model in a 'file'");
     if (inputs[i].shape.size() == architecture.input_ranks[i]) continue;
     node.list()[i].value.fail(fmt::format("{} takes a shape of {} sizes here", architecture.name,
                                           architecture.input_ranks[i]));
+  }
+}
+
+void check_sizes_are_used(const YamlNode& root, const std::vector<InputSpec>& inputs) {
+  if (std::ranges::none_of(inputs, &InputSpec::has_batch) && root.find("batch_size") == nullptr) {
+    root.require("inputs").value.fail(
+        "add 'batch_size', to say how many samples the saved inputs hold");
+  }
+  const YamlNode* dimensions = root.find("dims");
+  if (dimensions == nullptr) return;
+  std::set<std::string> used;
+  for (const InputSpec& input : inputs) {
+    for (const auto& [axis, name] : input.named_sizes) used.insert(name);
+  }
+  for (const YamlNode& entry : dimensions->map()) {
+    if (!used.contains(lowercase(entry.key.text)))
+      entry.value.fail("no input's shape uses it; use it or remove it");
   }
 }
 
@@ -92,6 +114,7 @@ ModelConfig read_model_config(const fs::path& file) {
     names.reserve(config.dimensions.size());
     for (const auto& [name, sizes] : config.dimensions) names.push_back(name);
     config.definition.inputs = read_inputs(root.require("inputs"), names);
+    check_sizes_are_used(root, config.definition.inputs);
     if (architecture != nullptr)
       check_ranks(*architecture, config.definition.inputs, root.require("inputs"));
   });

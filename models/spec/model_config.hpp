@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <optional>
@@ -31,6 +32,8 @@ struct InputSpec {
   std::map<std::size_t, std::string> named_sizes;
   /// A saved tensor, in place of all the above.
   std::string file;
+
+  [[nodiscard]] bool has_batch() const { return std::ranges::count(shape, kBatchDimension) > 0; }
 };
 
 struct OptimizerSpec {

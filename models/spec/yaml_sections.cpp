@@ -41,6 +41,11 @@ void check_parameters(const Architecture& architecture, const Parameters& parame
     given.require(spec.name).value.fail(fmt::format(
         "expected {} values, as '{}' has", parameters.sizes(first->name).size(), first->name));
   }
+  if (parameters.values.contains("block") && parameters.word("block") == "basic") {
+    for (const char* key : {"groups", "width_per_group"}) {
+      if (const YamlNode* node = given.find(key)) node->value.fail("is for 'block: bottleneck'");
+    }
+  }
   if (parameters.values.contains("heads") &&
       parameters.size("width") % parameters.size("heads") != 0) {
     given.require("heads").value.fail(
@@ -148,7 +153,7 @@ std::vector<InputSpec> read_inputs(const YamlNode& node, std::vector<std::string
   std::vector<InputSpec> inputs;
   for (const YamlNode& item : node.list()) inputs.push_back(read_input(item, dimensions));
   if (std::ranges::none_of(inputs, [](const InputSpec& input) {
-        return !input.file.empty() || std::ranges::count(input.shape, kBatchDimension) > 0;
+        return !input.file.empty() || input.has_batch();
       })) {
     node.value.fail(
         "no shape has a 'batch' dimension, so throughput would be wrong; write one like [batch, 3, "

@@ -34,7 +34,9 @@ def scripted(model: torch.nn.Module, inputs: list[torch.Tensor]) -> Any:
 
 
 def save_script(model: torch.nn.Module, inputs: list[torch.Tensor], _: Dynamic, path: Path) -> None:
-    scripted(model, inputs).save(str(path))
+    module = scripted(model, inputs)
+    is_traced = isinstance(module, torch.jit.TopLevelTracedModule)
+    module.save(str(path), _extra_files={"traced_in_eval": "1"} if is_traced else {})
 
 
 def save_lite(model: torch.nn.Module, inputs: list[torch.Tensor], _: Dynamic, path: Path) -> None:

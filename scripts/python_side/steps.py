@@ -111,8 +111,10 @@ class ModelSteps:
                 self.optimizer.step()
 
     def loss(self, output: torch.Tensor) -> torch.Tensor:
-        """Cross entropy over the last dimension, against fixed random classes."""
-        scores = output if output.dim() == 2 else output.reshape(-1, output.size(-1))
+        """Against fixed random classes, which come last in a sequence's output and else second."""
+        scores = output.flatten(0, 1) if output.dim() == 3 else output
         if self.target is None:
-            self.target = torch.randint(scores.size(1), (scores.size(0),))
+            if scores.dim() < 2 or scores.size(1) < 2:
+                raise ValueError(f"an output of shape {list(output.shape)} has no classes to learn")
+            self.target = torch.randint(scores.size(1), (scores.size(0), *scores.shape[2:]))
         return torch.nn.functional.cross_entropy(scores, self.target)

@@ -17,6 +17,13 @@ import torch
 def small():
     layers = torch.nn.Linear(4, 8), torch.nn.Tanh(), torch.nn.Dropout(), torch.nn.Linear(8, 3)
     return torch.nn.Sequential(*layers), torch.randn(1, 5, 4)
+
+class Unscriptable(torch.nn.Linear):
+    def forward(self, *inputs):
+        return super().forward(*inputs)
+
+def unscriptable():
+    return Unscriptable(4, 3), torch.randn(1, 4)
 """
 SAME_OUTPUT = "--require-same-output --niter 1 --budget 0.1 --threshold 90000%"
 
@@ -89,6 +96,24 @@ inputs:
     assert userbench.json(command)["cases"][0]["workload"] != before
     userbench.write("models/m.yaml", config.replace("encode", "encdoe"))
     assert "did you mean 'encode'?" in error_of(userbench, "-m models/m.yaml")
+
+
+def test_a_step_that_would_not_really_train_is_not_reported_as_one(userbench):
+    export(userbench, "nets:unscriptable traced.pt")
+    cases = userbench.json(f"run cpu -m traced.yaml -t eval,train {QUICK}")["cases"]
+    assert [case["status"] for case in cases] == ["ok", "unsupported"]
+    torch.jit.script(torch.nn.Linear(4, 1)).save(userbench.folder / "regressor.pt")
+    assert "loss: mse" in error_of(userbench, "-m regressor.pt --input 2x4 -t train")
+
+
+def test_saved_inputs_keep_their_batch(userbench):
+    torch.jit.script(torch.nn.Linear(4, 2)).save(userbench.folder / "net.pt")
+    torch.save(torch.ones(5, 4), userbench.folder / "x.pt")
+    config = userbench.write("m.yaml", "file: net.pt\ninputs: [{file: x.pt}]\n")
+    assert "add 'batch_size'" in userbench("run cpu -m m.yaml", status=2).stderr
+    config.write_text(config.read_text() + "batch_size: 5\n")
+    userbench(f"run cpu -m m.yaml -b 5 {QUICK}")
+    assert "cannot resize" in userbench("run cpu -m m.yaml -b 6", status=2).stderr
 
 
 def test_a_quantized_model_runs(userbench):

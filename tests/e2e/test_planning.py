@@ -96,6 +96,14 @@ def test_variables_and_tags_of_a_flag_add_to_the_files(userbench):
     assert "--threads 7 --profile --profile-iters 0" in summary["cases"][0]["command"]
 
 
+def test_a_models_settings_build_on_the_files_and_stay_its_own(userbench):
+    userbench.write("copy.yaml", TINY_MODEL.format(name="resnet18", channels=3))
+    models = "resnet18: {fuser: fuser3}, copy.yaml: {batch_size: 3}"
+    userbench.write("s.yaml", f"backend: torchscript\nmodels: {{{models}}}\n")
+    settings = plan(userbench, "-c s.yaml -m resnet18")["resnet18-eval"]["settings"]
+    assert (settings["batch_size"], settings["fuser"]) == (8, "fuser3")
+
+
 def test_groups_run_each_model_once_for_each_subgroup(userbench):
     groups = "g: {extra_args: -b 3, subgroup: [{extra_args: --threads 1}, {threads: 2}]}"
     userbench.write("s.yaml", f"model: resnet18\ntest_group:\n  {groups}\n")
@@ -190,6 +198,9 @@ def test_every_mistake_of_a_suite_is_reported_with_its_line(userbench):
         (", 16, 16]", "]", "m.yaml:5: inputs: resnet takes a shape of 4 sizes"),
         ("16]}", "16], range: [1, 1]}", "m.yaml:5: range: the second number is excluded"),
         ("resnet", "vgg", "m.yaml:3: unknown key 'width'"),
+        ("classes: 5", "groups: 2", "m.yaml:3: groups: is for 'block: bottleneck'"),
+        ("name: m", "dims: {seq: 4}", "m.yaml:1: seq: no input's shape uses it"),
+        ("name: m", "dims: {seq: {train: 4}}", "m.yaml:1: seq: expected a size for both"),
         ("eval: 2", "eval: -2", "m.yaml:6: eval: expected a whole number from 1 up"),
     ],
 )

@@ -48,6 +48,16 @@ std::vector<Value> values_of(const Options& options, const std::string& key) {
   return values;
 }
 
+/// Saved inputs have the batch that the YAML says, and no other.
+void require_resizable(const ModelConfig& model, const Options& options, const std::string& test) {
+  const std::vector<InputSpec>& inputs = model.definition.inputs;
+  if (inputs.empty() || std::ranges::any_of(inputs, &InputSpec::has_batch)) return;
+  for (const Value& size : options.all("batch_size")) {
+    if (size.as_integer(1) != model.batch_size.at(test))
+      size.fail("cannot resize the saved inputs of " + model.name);
+  }
+}
+
 void multiply(std::vector<Fields>& cases, const Options& options, const std::string& key,
               int fallback) {
   std::vector<int> sizes;
@@ -70,11 +80,7 @@ std::vector<Fields> settings_matrix(const ModelConfig& model, const Options& opt
   for (const std::string& test : tests(options)) {
     std::vector<Fields> cases = style_settings(model.definition, options);
     for (Fields& settings : cases) settings.insert({{"model", model.name}, {"test", test}});
-    const auto is_saved = [](const InputSpec& input) { return !input.file.empty(); };
-    if (options.find("batch_size") != nullptr && !model.definition.inputs.empty() &&
-        std::ranges::all_of(model.definition.inputs, is_saved)) {
-      options.find("batch_size")->fail("cannot resize the saved inputs of " + model.name);
-    }
+    require_resizable(model, options, test);
     multiply(cases, options, "batch_size", model.batch_size.at(test));
     for (const auto& [name, sizes] : model.dimensions)
       multiply(cases, options, name, sizes.at(test));

@@ -93,10 +93,12 @@ std::vector<ChosenModel> choose_models(const SuiteFile& file, const Options& fla
   const auto name_of = [](const ChosenModel& model) { return model.config.name; };
   for (const SuiteFile::ModelSettings& entry : file.models) {
     problems.attempt([&] {
-      // A key is a chosen model's name, or anything that --model takes.
-      auto model = std::ranges::find(models, entry.model.text, name_of);
+      // A key is anything that --model takes, or else the name of a model chosen by its file.
+      const bool is_builtin = std::ranges::count(builtin_model_names(), entry.model.text) > 0;
+      auto model = is_builtin ? models.end() : std::ranges::find(models, entry.model.text, name_of);
       if (model == models.end())
-        model = std::ranges::find(models, read_model(entry.model, options).config.name, name_of);
+        model =
+            std::ranges::find(models, read_model(entry.model, options).flags, &ChosenModel::flags);
       if (model != models.end()) model->options = entry.options;
     });
   }

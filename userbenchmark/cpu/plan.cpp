@@ -78,7 +78,12 @@ std::vector<PlannedCase> plan_cases(const SuiteFile& file, const Options& flags,
   // A mistake under a model that is not chosen today would otherwise wait for the night that it is.
   for (const SuiteFile::ModelSettings& entry : file.models) {
     read_case_options(entry.options, problems);
-    problems.attempt([&] { settings_matrix({}, entry.options); });
+    const Options variant = file.variants.empty() ? Options{} : file.variants.front();
+    problems.attempt([&] {
+      settings_matrix(
+          {},
+          file.options.overridden_by(variant).overridden_by(entry.options).overridden_by(flags));
+    });
   }
   std::set<std::string> dimensions;
   for (const ChosenModel& model : choose_models(file, flags, problems)) {
