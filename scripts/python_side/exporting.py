@@ -35,7 +35,7 @@ def scripted(model: torch.nn.Module, inputs: list[torch.Tensor]) -> Any:
 
 def save_script(model: torch.nn.Module, inputs: list[torch.Tensor], _: Dynamic, path: Path) -> None:
     module = scripted(model, inputs)
-    is_traced = isinstance(module, torch.jit.TopLevelTracedModule)
+    is_traced = isinstance(module, torch.jit._trace.TopLevelTracedModule)
     module.save(str(path), _extra_files={"traced_in_eval": "1"} if is_traced else {})
 
 
