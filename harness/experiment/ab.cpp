@@ -141,7 +141,7 @@ class Experiment {
   static bool can_go_on(const Trial& trial, double left_s) {
     // Pairs vary, and the budget is a promise.
     constexpr double kMargin = 1.25;
-    left_s = std::min(left_s, trial.time_to_timeout_s());
+    left_s = std::min(left_s, trial.safe_time_left_s());
     return !stop_signal() && !trial.is_over() &&
            (trial.pairs() < kFewestPairs || kMargin * trial.pair_s() <= left_s);
   }

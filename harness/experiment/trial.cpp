@@ -45,8 +45,9 @@ std::optional<double> Trial::timeout_s() const {
   return std::max(variants_[kControl].planned.timeout_s, variants_[kTreatment].planned.timeout_s);
 }
 
-double Trial::time_to_timeout_s() const {
-  return timeout_s().value_or(std::numeric_limits<double>::infinity()) - spent_s_;
+double Trial::safe_time_left_s() const {
+  constexpr double kSafeShare = 0.75;
+  return (kSafeShare * timeout_s().value_or(std::numeric_limits<double>::infinity())) - spent_s_;
 }
 
 template <class Work>

@@ -37,8 +37,8 @@ class Trial {
   [[nodiscard]] double spent_s() const { return spent_s_; }
   /// What another pair is expected to take.
   [[nodiscard]] double pair_s() const { return pair_s_; }
-  /// Infinite without --timeout.
-  [[nodiscard]] double time_to_timeout_s() const;
+  /// What can be spent while staying well clear of --timeout, so that one slow pair is no failure.
+  [[nodiscard]] double safe_time_left_s() const;
   [[nodiscard]] const std::string& id() const { return row_.info.case_id; }
   [[nodiscard]] const Fields& environment(std::size_t side) const { return environments_.at(side); }
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }

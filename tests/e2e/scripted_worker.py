@@ -33,7 +33,12 @@ def step(count):
     if model == "parent":
         print(subprocess.Popen(["sleep", "600"], close_fds=False).pid, flush=True)
         os._exit(1)
-    jitter = 0.9 if model == "erratic" else float(os.environ.get("JITTER", "0"))
+    if model == "erratic" and "SWING" in os.environ:  # faster in one process, slower in the next
+        with Path("processes").open("a") as tally:
+            seen = Path("processes").read_text().split()
+            tally.write("" if str(os.getpid()) in seen else f"{os.getpid()}\n")
+        return {"steps_ms": [5 if len({*seen, str(os.getpid())}) % 2 else 20] * count}
+    jitter = float(os.environ.get("JITTER", "0"))
     step_ms = float(os.environ.get("STEP_MS", "10")) * random.uniform(1 - jitter, 1 + jitter)
     return {"steps_ms": [step_ms] * count}
 

@@ -10,6 +10,7 @@ import pytest
 from scipy import stats
 from support import BIN, children_of, load, process_state, program, wait_until
 
+SWING = "--treatment='--env SWING=1'"
 FAST = "--threads 1 --niter 30"
 
 
@@ -87,7 +88,7 @@ def test_a_budget_too_small_is_said_at_the_start_and_still_kept_to(userbench):
 
 def test_a_total_budget_goes_to_the_undecided_case(userbench):
     userbench.model("erratic")
-    result = scripted(userbench, "-m erratic.yaml,tiny.yaml --total-budget 8 --niter 1")
+    result = scripted(userbench, f"-m erratic.yaml,tiny.yaml --total-budget 8 --niter 1 {SWING}")
     erratic, steady = (len(row["pairs"]) for row in result["rows"])
     assert erratic > steady == 5
 
@@ -163,7 +164,7 @@ def test_an_undecided_case_stops_short_of_its_timeout_and_an_unsupported_one_is_
     userbench,
 ):
     models = ",".join(str(userbench.model(name)) for name in ("erratic", "foreign"))
-    rows = scripted(userbench, f"-m {models} --niter 1 --timeout 3 --threshold 0")["rows"]
+    rows = scripted(userbench, f"-m {models} --niter 1 --timeout 4 {SWING}")["rows"]
     assert rows[0]["basis"] == "paired"
     assert (rows[1]["verdict"], rows[1]["report_only"]) == ("missing", True)
     scripted(userbench, "-m foreign.yaml", status=3)
