@@ -20,6 +20,7 @@ configure_and_compile() {
   unset CC CXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CPATH CPLUS_INCLUDE_PATH LIBRARY_PATH \
     LD_LIBRARY_PATH LD_PRELOAD CMAKE_PREFIX_PATH CMAKE_TOOLCHAIN_FILE TORCH_INSTALL_PREFIX
   export PATH=$prefix/bin:$PATH CCACHE_DIR=${prefix%/*}/ccache CCACHE_BASEDIR=$root
+  export CCACHE_SLOPPINESS=locale # it changes only the language of messages
   if [[ ! -e $build/.configured ]]; then
     say "configuring $build"
     cmake --fresh -S "$root" -B "$build" -G Ninja -DCMAKE_BUILD_TYPE=Release \
