@@ -52,8 +52,8 @@ class Experiment {
     for (std::size_t index = 0; index < trials_.size() && !stop_signal(); ++index) {
       Trial& trial = trials_[index];
       Progress progress(trial.id(), index + 1, trials_.size());
-      while (can_go_on(trial, budgets_s_[index] - trial.spent_s())) {
-        progress.update("taking turns", trial.spent_s() / budgets_s_[index]);
+      while (can_go_on(trial, trial.budget_s() - trial.spent_s())) {
+        progress.update("taking turns", trial.spent_s() / trial.budget_s());
         trial.run_pair(store);
       }
       close(trial, store);
@@ -127,7 +127,6 @@ class Experiment {
     const double budget_s = plan_.total_budget_s
                                 ? *plan_.total_budget_s / paired_cases
                                 : std::max(control->pacing.budget_s, treatment->pacing.budget_s);
-    budgets_s_.push_back(budget_s);
     trials_.emplace_back(
         row,
         BothSides<Variant>{{{plan_.sides[kControl].plan.worker, *control},
@@ -189,7 +188,6 @@ class Experiment {
   const AbPlan& plan_;
   BothSides<Fields> environments_;
   std::deque<Trial> trials_;
-  std::vector<double> budgets_s_;
   std::vector<const Trial*> closed_;
   std::vector<ComparisonRow> unpaired_rows_;
   std::vector<Difference> case_differences_;

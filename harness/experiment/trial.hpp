@@ -34,6 +34,7 @@ class Trial {
     return test_.is_decided() || outcome_.status != Status::kOk;
   }
   [[nodiscard]] std::size_t pairs() const { return row_.pairs.size(); }
+  [[nodiscard]] double budget_s() const { return rules_.budget_s; }
   [[nodiscard]] double spent_s() const { return spent_s_; }
   /// What another pair is expected to take.
   [[nodiscard]] double pair_s() const { return pair_s_; }

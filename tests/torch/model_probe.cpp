@@ -3,7 +3,6 @@
 
 #include <ATen/core/Tensor.h>
 #include <ATen/record_function.h>
-#include <c10/core/GradMode.h>
 #include <torch/csrc/jit/serialization/pickle.h>
 
 #include <cmath>
@@ -18,16 +17,6 @@ namespace userbench {
 namespace {
 
 using Saved = c10::Dict<std::string, at::Tensor>;
-
-void load_weights(const Workload& workload, const fs::path& file) {
-  const c10::NoGradGuard no_grad;
-  const NamedTensors tensors = workload.tensors();
-  const std::string bytes = read_file(file);
-  const c10::IValue weights = torch::jit::pickle_load({bytes.begin(), bytes.end()});
-  for (const auto& entry : weights.toGenericDict()) {
-    tensors.at(entry.key().toStringRef()).copy_(entry.value().toTensor());
-  }
-}
 
 void add_tensors(const Workload& workload, Saved& saved) {
   for (const auto& [name, tensor] : workload.tensors()) {
@@ -57,11 +46,12 @@ void probe(const std::vector<std::string>& words) {
   const std::string& test = words.at(1);
   Fields settings{{"test", test}, {"batch_size", 2}};
   for (const auto& [name, sizes] : config.dimensions) settings[name] = sizes.at(test);
-  const auto workload = load_workload(
-      {.suite = "cpu",
-       .settings = settings,
-       .definition = serialize_definition(config.sized_by(settings), test == "train")});
-  if (words.size() > 4) load_weights(*workload, words[4]);
+  ModelDefinition definition = config.sized_by(settings);
+  if (words.size() > 4) definition.weights = words[4];
+  const auto workload =
+      load_workload({.suite = "cpu",
+                     .settings = settings,
+                     .definition = serialize_definition(definition, test == "train")});
 
   Saved saved;
   at::addThreadLocalCallback(at::RecordFunctionCallback(check_activation).needsInputs(true));
