@@ -1,5 +1,6 @@
 function(userbench_target_defaults target)
-  target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/harness" "${PROJECT_SOURCE_DIR}")
+  target_include_directories(${target} PRIVATE
+    "${PROJECT_SOURCE_DIR}/harness" "${PROJECT_SOURCE_DIR}/harness/include" "${PROJECT_SOURCE_DIR}")
   # Leaving members out of a designated initializer is how we ask for their defaults.
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wconversion -Wshadow -Wnon-virtual-dtor -Wno-missing-field-initializers)

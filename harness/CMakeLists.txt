@@ -17,13 +17,13 @@ userbench_part(config FOLDER config USES system LINKS CLI11::CLI11 yaml-cpp::yam
 userbench_part(protocol FOLDER protocol USES profile
   SOURCES line_reader.cpp messages.cpp serve.cpp)
 userbench_part(runner FOLDER runner USES config protocol results LINKS indicators::indicators
-  SOURCES case_stop.cpp plan.cpp progress.cpp remote_worker.cpp run.cpp run_options.cpp
-          step_loop.cpp stopping.cpp warnings.cpp)
+  SOURCES accuracy.cpp case_stop.cpp outputs.cpp plan.cpp progress.cpp remote_worker.cpp run.cpp
+          run_options.cpp step_loop.cpp stopping.cpp warnings.cpp)
 userbench_part(compare FOLDER compare USES config results
   SOURCES case_series.cpp causes.cpp comparison.cpp differences.cpp document.cpp evidence.cpp
           judge.cpp known_noise.cpp metric_rows.cpp policy.cpp render.cpp saved.cpp wording.cpp)
 userbench_part(experiment FOLDER experiment USES compare runner
-  SOURCES ab.cpp live_pair.cpp outputs.cpp paired_test.cpp trial.cpp turns.cpp)
+  SOURCES ab.cpp live_pair.cpp paired_test.cpp trial.cpp turns.cpp)
 
 add_executable(userbench
   cli/ab_command.cpp cli/commands.cpp cli/compare_command.cpp cli/list_command.cpp cli/main.cpp

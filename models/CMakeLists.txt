@@ -8,7 +8,8 @@ if(USERBENCH_WITH_TORCH)
             network.cpp plain.cpp resnet.cpp shufflenet.cpp squeezenet.cpp transformer_block.cpp
             unet.cpp vit.cpp)
   userbench_part(model_runtime FOLDER runtime USES models
-    SOURCES archive.cpp compiled_model.cpp inputs.cpp model.cpp script_model.cpp training.cpp)
+    SOURCES archive.cpp compiled_model.cpp inputs.cpp model.cpp plugins.cpp script_model.cpp
+            training.cpp)
   # LibTorch's headers take longer to compile than any model does.
   set_target_properties(userbench_models userbench_model_runtime PROPERTIES
     UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -48,10 +48,6 @@ NetworkPtr make_network(const ModelDefinition& definition, bool training) {
       {"vgg", make_vgg},
       {"vit", make_vit},
   };
-  if (!definition.source.empty()) {
-    throw std::runtime_error("unknown model '" + definition.source +
-                             "'; 'userbench list' shows those of this worker");
-  }
   const auto family = families.find(definition.architecture);
   if (family == families.end())
     throw Unsupported("this worker has no architecture '" + definition.architecture + "'");

@@ -19,7 +19,8 @@ namespace {
 constexpr std::array kIdleKeys{"repeats",  "metrics",       "output_iter_metrics",
                                "profile",  "profile_iters", "profile_shapes",
                                "no_trace", "group_by",      "sort_by",
-                               "rows",     "in_process"};
+                               "rows",     "in_process",    "accuracy",
+                               "reference"};
 
 /// Those that a side cannot have to itself.
 constexpr std::array kSharedKeys{"results", "output", "json", "dryrun"};

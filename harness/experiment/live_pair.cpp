@@ -60,7 +60,7 @@ std::optional<Outputs> LivePair::outputs(std::size_t side) {
   std::optional<Outputs> outputs;
   in_turn(side, [&](Worker& worker) {
     try {
-      outputs = worker.outputs();
+      outputs = worker.outputs({});
     } catch (const Unsupported&) {
       outputs.reset();
     }

@@ -9,7 +9,7 @@
 #include "base/units.hpp"
 #include "compare/causes.hpp"
 #include "compare/judge.hpp"
-#include "experiment/outputs.hpp"
+#include "runner/outputs.hpp"
 #include "stats/sequential.hpp"
 #include "system/console.hpp"
 

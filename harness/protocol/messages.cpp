@@ -74,6 +74,14 @@ void from_json(const Json& json, ProfileRequest& request) {
   read_member(json, "trace", request.trace);
 }
 
+void to_json(Json& json, const OutputsRequest& request) {
+  json = {{"op", "outputs"}, {"most", request.most}};
+}
+
+void from_json(const Json& json, OutputsRequest& request) {
+  read_member(json, "most", request.most);
+}
+
 void to_json(Json& json, const Outputs& outputs) {
   json = {{"outputs", Json::array()}};
   for (const OutputSample& tensor : outputs.tensors) {

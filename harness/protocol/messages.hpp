@@ -23,6 +23,8 @@ void to_json(Json& json, const Stepped& stepped);
 void from_json(const Json& json, Stepped& stepped);
 void to_json(Json& json, const ProfileRequest& request);
 void from_json(const Json& json, ProfileRequest& request);
+void to_json(Json& json, const OutputsRequest& request);
+void from_json(const Json& json, OutputsRequest& request);
 void to_json(Json& json, const Outputs& outputs);
 void from_json(const Json& json, Outputs& outputs);
 

@@ -48,18 +48,28 @@ struct ProfileRequest {
   std::string trace;
 };
 
+struct OutputsRequest {
+  /// Of each tensor's values.
+  std::int64_t most = 4096;
+};
+
 /// Enough of an output tensor to tell whether two workers compute the same.
 struct OutputSample {
   std::vector<std::int64_t> shape;
-  /// Every k-th element, with the smallest k that gives at most kOutputSampleSize.
+  /// Every k-th element, with the smallest k that gives no more than were asked for.
   std::vector<double> values;
 };
-
-inline constexpr std::int64_t kOutputSampleSize = 4096;
 
 struct Outputs {
   std::vector<OutputSample> tensors;
 };
+
+/// How a message about a case that ran out of memory ends.
+inline std::string memory_advice(const Fields& settings) {
+  const std::optional<std::int64_t> size = field<std::int64_t>(settings, "batch_size");
+  if (size.value_or(1) == 1) return "use smaller inputs or a smaller model";
+  return "lower the batch size from " + std::to_string(*size) + " with -b";
+}
 
 /// The case asks for something that this worker cannot do, which is not a failure.
 class Unsupported : public std::runtime_error {
@@ -81,7 +91,7 @@ class Worker {
   /// Aggregates the steps recorded since the last call.
   virtual Profile profile(const ProfileRequest& request) = 0;
   /// Those of the last step.
-  virtual Outputs outputs() = 0;
+  virtual Outputs outputs(const OutputsRequest& request) = 0;
   virtual void quit() = 0;
 };
 

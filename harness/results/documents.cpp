@@ -6,6 +6,10 @@
 #include "base/json.hpp"
 
 namespace userbench {
+
+// NOLINTNEXTLINE(misc-use-internal-linkage): nlohmann finds these by argument-dependent lookup.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Accuracy, reference, max_abs_error, relative_error, values)
+
 namespace {
 
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
@@ -71,6 +75,7 @@ Json case_json(const CaseResult& result) {
             {"processes", Json::array()}};
   for (const ProcessSamples& process : result.processes)
     json["processes"].push_back(process_json(process));
+  if (result.accuracy) json["accuracy"] = *result.accuracy;
   if (result.profile) json["profile"] = *result.profile;
   return json;
 }
@@ -86,6 +91,7 @@ CaseResult parse_case(const Json& json) {
   read_member(json, "command", result.command);
   read_member(json, "workload", result.workload);
   read_member(json, "settings", result.settings);
+  read_member(json, "accuracy", result.accuracy);
   read_member(json, "profile", result.profile);
   for (const Json& process : json.value("processes", Json::array())) {
     result.processes.push_back(parse_process(process));

@@ -64,7 +64,9 @@ std::vector<std::string> case_row(const Result& result, const CaseResult& entry)
        percentile_cell(90), percentile_cell(95), percentile_cell(99),
        batch_size ? format_significant(*batch_size * 1e3 / *latency) : "",
        gigabytes ? format_bytes(*gigabytes * 1e9) : "", requested_cell(result, entry, "load"),
-       requested_cell(result, entry, "first_step"), entry.processes.back().stop_reason});
+       requested_cell(result, entry, "first_step"),
+       entry.accuracy ? fmt::format("{:.2g}", entry.accuracy->relative_error) : "",
+       entry.processes.back().stop_reason});
   return row;
 }
 
@@ -83,6 +85,7 @@ std::string render_cases(const Result& result) {
                    {"Peak memory"},
                    {"Load"},
                    {"First step"},
+                   {"Rel. error"},
                    {"Stop", kLeft}});
   std::string reasons;
   for (const CaseResult& entry : result.cases) {

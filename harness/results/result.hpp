@@ -31,6 +31,16 @@ struct ProcessSamples {
   std::string stop_reason;
 };
 
+/// How far a case's outputs are from a reference's, in the tensor that is relatively furthest.
+struct Accuracy {
+  std::string reference;
+  double max_abs_error = 0;
+  /// As a share of that tensor's largest magnitude.
+  double relative_error = 0;
+  /// Compared, over all tensors.
+  std::int64_t values = 0;
+};
+
 struct CaseResult {
   std::string id;
   Status status = Status::kPending;
@@ -42,6 +52,7 @@ struct CaseResult {
   Fields settings;
   std::vector<ProcessSamples> processes;
   std::optional<Profile> profile;
+  std::optional<Accuracy> accuracy;
 
   /// The timed steps of all its processes.
   [[nodiscard]] std::vector<double> steps_ms() const;

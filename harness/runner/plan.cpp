@@ -9,8 +9,9 @@ namespace userbench {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Pacing, warmup_steps, timed_steps, budget_s)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Profiling, enabled, steps, trace, shapes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MetricChoice, kinds, per_step)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AccuracyCheck, name, reference, steps, tolerance)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlannedCase, id, command, workload, load, pacing, profiling,
-                                   metrics, repeats, timeout_s)
+                                   metrics, repeats, timeout_s, accuracy)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Destination, root, run_folder, json)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableView, sort_by, rows, group_by)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, suite, cases, destination, labels, tags, view)

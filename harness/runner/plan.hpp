@@ -27,6 +27,16 @@ struct Profiling {
   bool shapes = false;
 };
 
+/// What a case's outputs should agree with.
+struct AccuracyCheck {
+  std::string name;
+  LoadRequest reference;
+  /// Both run this many first.
+  int steps = 1;
+  /// A larger relative error gets a warning.
+  double tolerance = 0;
+};
+
 struct PlannedCase {
   std::string id;
   std::string command;
@@ -38,6 +48,7 @@ struct PlannedCase {
   /// Processes, one after the other.
   int repeats = 1;
   std::optional<double> timeout_s;
+  std::optional<AccuracyCheck> accuracy;
 };
 
 struct WorkerProgram {

@@ -72,17 +72,23 @@ Reply RemoteWorker::call(const Json& request) {
   return receive<Reply>(request.at("op"));
 }
 
-void RemoteWorker::start_loading(const LoadRequest& request) { send(request); }
+void RemoteWorker::start_loading(const LoadRequest& request) {
+  settings_ = request.settings;
+  send(request);
+}
 
 Loaded RemoteWorker::finish_loading() { return receive<Loaded>("load"); }
 
-Outputs RemoteWorker::outputs() { return call<Outputs>({{"op", "outputs"}}); }
+Outputs RemoteWorker::outputs(const OutputsRequest& request) { return call<Outputs>(request); }
 
 Description RemoteWorker::describe() {
   return call<Description>({{"op", "describe"}, {"protocol", kProtocolVersion}});
 }
 
-Loaded RemoteWorker::load(const LoadRequest& request) { return call<Loaded>(request); }
+Loaded RemoteWorker::load(const LoadRequest& request) {
+  start_loading(request);
+  return finish_loading();
+}
 
 Stepped RemoteWorker::step(const StepRequest& request) {
   auto stepped = call<Stepped>(request);
@@ -121,7 +127,7 @@ void RemoteWorker::throw_cause_of_death() {
   const ExitStatus status = process_.finish(Clock::now() + kTimeToExit);
   // A scheduler that stops a job signals the worker too, and that is no crash.
   deadline_.check(Clock::now());
-  std::string reason = explain_exit(status, oom_kill_count() != oom_kills_before_);
+  std::string reason = explain_exit(status, oom_kill_count() != oom_kills_before_, settings_);
   if (const std::string last = last_line_of(log_); !last.empty()) {
     reason += fmt::format("; {} ends with: {}", log_.string(), last);
   }
@@ -134,7 +140,7 @@ void require_worker(const WorkerProgram& program) {
                                program.path));
 }
 
-std::string explain_exit(ExitStatus status, bool out_of_memory) {
+std::string explain_exit(ExitStatus status, bool out_of_memory, const Fields& settings) {
   if (status.signal == 0)
     return fmt::format("the worker exited unexpectedly, with status {}", status.code);
   if (status.signal != SIGKILL) {
@@ -142,9 +148,9 @@ std::string explain_exit(ExitStatus status, bool out_of_memory) {
         "the worker died of {} (to debug it, run the case under gdb with --in-process)",
         signal_name(status.signal));
   }
-  return out_of_memory
-             ? "the worker ran out of memory and the kernel killed it; lower the batch size with -b"
-             : "the worker was killed by SIGKILL; if memory ran out, lower the batch size with -b";
+  return (out_of_memory ? "the worker ran out of memory and the kernel killed it; "
+                        : "the worker was killed by SIGKILL; if memory ran out, ") +
+         memory_advice(settings);
 }
 
 }  // namespace userbench

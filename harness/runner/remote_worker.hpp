@@ -23,7 +23,7 @@ class RemoteWorker : public Worker {
   Loaded load(const LoadRequest& request) override;
   Stepped step(const StepRequest& request) override;
   Profile profile(const ProfileRequest& request) override;
-  Outputs outputs() override;
+  Outputs outputs(const OutputsRequest& request) override;
   void quit() override;
 
   /// The halves of load(), between which another worker can load too.
@@ -45,6 +45,7 @@ class RemoteWorker : public Worker {
 
   fs::path log_;
   CaseDeadline deadline_;
+  Fields settings_;
   std::optional<std::int64_t> oom_kills_before_;
   Pipe requests_ = make_pipe();
   Pipe replies_ = make_pipe();
@@ -57,6 +58,6 @@ void require_worker(const WorkerProgram& program);
 
 /// Why a worker ended, and what to try. `out_of_memory` says whether the kernel killed any process
 /// for want of memory while it lived.
-std::string explain_exit(ExitStatus status, bool out_of_memory);
+std::string explain_exit(ExitStatus status, bool out_of_memory, const Fields& settings);
 
 }  // namespace userbench

@@ -10,6 +10,7 @@
 #include "base/units.hpp"
 #include "results/documents.hpp"
 #include "results/render.hpp"
+#include "runner/accuracy.hpp"
 #include "runner/progress.hpp"
 #include "runner/step_loop.hpp"
 #include "runner/warnings.hpp"
@@ -57,11 +58,15 @@ class Run {
         observe("loading", 0);
         run_process(*make_worker_(files.log(), deadline), planned, files, observe, result);
       }
+      if (!planned.accuracy) return;
+      observe("checking accuracy", 0);
+      check_accuracy(planned, [&] { return make_worker_(files.log(), deadline); }, result);
     });
     result.status = outcome.status;
     result.error = outcome.error;
     if (result.was_timed()) {
-      result.warnings = find_warnings(planned, result, result_.environment);
+      std::ranges::move(find_warnings(planned, result, result_.environment),
+                        std::back_inserter(result.warnings));
       std::ranges::move(case_metrics(result, planned.metrics), std::back_inserter(result_.metrics));
     }
     const std::optional<double> latency = case_figure(result, metric_kind("latencies"));

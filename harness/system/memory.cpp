@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <malloc.h>
+#include <sys/resource.h>
 
 #include "base/text.hpp"
 #include "system/files.hpp"
@@ -32,6 +33,18 @@ std::optional<std::int64_t> peak_resident_bytes() {
 void reset_peak_resident_bytes() {
   malloc_trim(0);
   try_to_set("/proc/self/clear_refs", "5");
+}
+
+void limit_to_available_memory() {
+  constexpr double kShare = 0.95;
+  const std::optional<std::int64_t> available = read_counter("/proc/meminfo", "MemAvailable");
+  const std::optional<std::int64_t> held = read_counter("/proc/self/status", "VmData");
+  rlimit limit{};
+  if (!available || !held || getrlimit(RLIMIT_DATA, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY)
+    return;
+  limit.rlim_cur = static_cast<rlim_t>(
+      1024 * (static_cast<double>(*held) + (kShare * static_cast<double>(*available))));
+  setrlimit(RLIMIT_DATA, &limit);
 }
 
 void volunteer_for_oom_kill() { try_to_set("/proc/self/oom_score_adj", "1000"); }

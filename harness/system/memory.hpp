@@ -12,6 +12,10 @@ std::optional<std::int64_t> peak_resident_bytes();
 /// Returns free heap to the system and lowers that peak to what is resident now.
 void reset_peak_resident_bytes();
 
+/// Makes an allocation fail once this process has taken nearly all that is available now, which is
+/// before the machine would swap or stall. A limit from `ulimit -d` is left as it is.
+void limit_to_available_memory();
+
 /// Makes this process the kernel's first choice when memory runs out.
 void volunteer_for_oom_kill();
 

@@ -37,6 +37,7 @@ int run_in_process() {
 
 int main(int argc, char** argv) try {
   const std::string_view mode = argc == 2 ? argv[1] : "";
+  userbench::limit_to_available_memory();
   if (mode == "--serve") return userbench::serve_supervisor();
   if (mode == "--run-plan") return userbench::run_in_process();
   throw userbench::InputError(

@@ -25,20 +25,21 @@ double ms_since(std::int64_t start_ns) {
 
 /// Leaves LibTorch's stack trace in the log and passes on the message alone.
 template <class Work>
-void with_plain_errors(const Work& work, const std::string& hint = "") {
-  constexpr const char* kOutOfMemory = "out of memory; lower the batch size with -b";
+void with_plain_errors(const Work& work, const Fields& settings, const std::string& hint = "") {
+  const auto out_of_memory = [&] {
+    return std::runtime_error("out of memory; " + memory_advice(settings));
+  };
   try {
     work();
   } catch (const Unsupported&) {
     throw;
   } catch (const std::bad_alloc&) {
-    throw std::runtime_error(kOutOfMemory);
+    throw out_of_memory();
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     const auto* own = dynamic_cast<const c10::Error*>(&error);
     std::string message = own == nullptr ? error.what() : own->what_without_backtrace();
-    if (message.find("can't allocate memory") != std::string::npos)
-      throw std::runtime_error(kOutOfMemory);
+    if (message.find("can't allocate memory") != std::string::npos) throw out_of_memory();
     // TorchScript's own traceback ends with the cause.
     if (message.find("Traceback of TorchScript") != std::string::npos)
       message = split(message, '\n').back();
@@ -56,11 +57,12 @@ Description TorchWorker::describe() {
 
 Loaded TorchWorker::load(const LoadRequest& request) {
   quit();
+  settings_ = request.settings;
   if (const auto threads = field<std::int64_t>(request.settings, "threads")) {
     at::set_num_threads(static_cast<int>(*threads));
   }
   const std::int64_t start_ns = monotonic_ns();
-  with_plain_errors([&] { workload_ = load_workload(request); });
+  with_plain_errors([&] { workload_ = load_workload(request); }, settings_);
   return {.load_ms = ms_since(start_ns), .parameters = workload_->parameter_count()};
 }
 
@@ -74,6 +76,7 @@ Stepped TorchWorker::step(const StepRequest& request) {
           stepped.steps_ms.push_back(request.record ? record_step(request.shapes) : time_step());
         }
       },
+      settings_,
       steps_run_ == 0 ? " (this was its first step, so check the inputs' number, shapes and dtypes)"
                       : "");
   if (const std::optional<std::int64_t> peak = peak_resident_bytes()) {
@@ -110,12 +113,12 @@ Profile TorchWorker::profile(const ProfileRequest& request) {
   return profile;
 }
 
-Outputs TorchWorker::outputs() {
+Outputs TorchWorker::outputs(const OutputsRequest& request) {
   if (steps_run_ == 0) throw std::runtime_error("'outputs' came before any step");
   Outputs outputs;
   for (const at::Tensor& output : workload_->outputs()) {
     const std::int64_t stride =
-        std::max<std::int64_t>(1, (output.numel() + kOutputSampleSize - 1) / kOutputSampleSize);
+        std::max<std::int64_t>(1, (output.numel() + request.most - 1) / request.most);
     const at::Tensor sample =
         (output.is_quantized() ? output.dequantize() : output.detach().to_dense())
             .flatten()

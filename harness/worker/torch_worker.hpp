@@ -15,7 +15,7 @@ class TorchWorker : public Worker {
   Loaded load(const LoadRequest& request) override;
   Stepped step(const StepRequest& request) override;
   Profile profile(const ProfileRequest& request) override;
-  Outputs outputs() override;
+  Outputs outputs(const OutputsRequest& request) override;
   void quit() override;
 
  private:
@@ -24,6 +24,7 @@ class TorchWorker : public Worker {
 
   std::unique_ptr<Workload> workload_;
   std::unique_ptr<Recorder> recorder_;
+  Fields settings_;
   int steps_run_ = 0;
   bool recorded_shapes_ = false;
 };

@@ -33,13 +33,32 @@ c10::IValue read_saved_value(const std::string& file) {
 
 }  // namespace
 
+void collect_tensors(const c10::IValue& value, std::vector<at::Tensor>& tensors) {
+  if (value.isTensor()) {
+    tensors.push_back(value.toTensor());
+  } else if (value.isTuple()) {
+    for (const c10::IValue& item : value.toTupleRef().elements()) collect_tensors(item, tensors);
+  } else if (value.isList()) {
+    for (const c10::IValue& item : value.toListRef()) collect_tensors(item, tensors);
+  } else if (value.isGenericDict()) {
+    for (const auto& entry : value.toGenericDict()) collect_tensors(entry.value(), tensors);
+  }
+}
+
+std::vector<at::Tensor> read_saved_tensors(const std::string& file) {
+  std::vector<at::Tensor> tensors;
+  if (std::ranges::count(records_of(file), "constants.pkl") == 0)
+    collect_tensors(read_saved_value(file), tensors);
+  return tensors;
+}
+
 void check_model_archive(const std::string& file, ModelFormat format) {
   const std::vector<std::string> records = records_of(file);
-  const auto has = [&](std::string_view part) {
+  const auto has = [&](std::string_view start) {
     return std::ranges::any_of(
-        records, [&](const std::string& record) { return record.find(part) != std::string::npos; });
+        records, [&](const std::string& record) { return record.starts_with(start); });
   };
-  if (has("aotinductor/")) {
+  if (has("data/aotinductor/")) {
     TORCH_CHECK(format == ModelFormat::kCompiled, file,
                 " is an AOTInductor package; rename it to end in .pt2");
     return;

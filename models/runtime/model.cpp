@@ -2,10 +2,14 @@
 
 #include <ATen/Context.h>
 
+#include <unordered_set>
+
 #include "models/network.hpp"
 #include "models/runtime/archive.hpp"
 #include "models/runtime/compiled_model.hpp"
+#include "models/runtime/eager_model.hpp"
 #include "models/runtime/inputs.hpp"
+#include "models/runtime/plugins.hpp"
 #include "models/runtime/script_model.hpp"
 #include "protocol/worker.hpp"
 
@@ -15,28 +19,14 @@ namespace {
 /// TorchBench's.
 constexpr std::uint64_t kSeed = 1337;
 
-class NativeModel : public Model {
- public:
-  explicit NativeModel(NetworkPtr network) : network_(std::move(network)) {}
-
-  std::vector<Tensor> run(at::TensorList inputs) override { return network_->run(inputs); }
-  [[nodiscard]] std::vector<Tensor> parameters() const override { return network_->parameters(); }
-
-  [[nodiscard]] NamedTensors weights() const override {
-    NamedTensors all;
-    for (const auto& parameter : network_->named_parameters())
-      all.emplace(parameter.key(), parameter.value());
-    for (const auto& buffer : network_->named_buffers()) all.emplace(buffer.key(), buffer.value());
-    return all;
-  }
-
- private:
-  NetworkPtr network_;
-};
-
 std::unique_ptr<Model> open_model(const ModelDefinition& definition, bool training) {
-  if (definition.file.empty())
-    return std::make_unique<NativeModel>(make_network(definition, training));
+  const Plugins plugins(definition.plugins);
+  at::manual_seed(kSeed);
+  if (!definition.source.empty()) return plugins.make_model(definition.source, training);
+  if (definition.file.empty()) {
+    const NetworkPtr network = make_network(definition, training);
+    return std::make_unique<EagerModel>(network, std::bind_front(&Network::run, network));
+  }
   const ModelFormat format = *format_of(definition.file);
   check_model_archive(definition.file, format);
   if (format == ModelFormat::kCompiled) return load_compiled_model(definition.file);
@@ -67,9 +57,16 @@ Tensor restyled(Tensor tensor, const RunStyle& style) {
 
 }  // namespace
 
+std::vector<Tensor> without_ties(std::vector<Tensor> parameters) {
+  std::unordered_set<const c10::TensorImpl*> seen;
+  std::erase_if(parameters, [&](const Tensor& parameter) {
+    return !seen.insert(parameter.unsafeGetTensorImpl()).second;
+  });
+  return parameters;
+}
+
 LoadedModel load_model(const ModelDefinition& definition, const RunStyle& style,
                        std::int64_t batch_size, bool training) {
-  at::manual_seed(kSeed);
   LoadedModel loaded{.model = open_model(definition, training)};
   if (!definition.weights.empty()) load_weights(*loaded.model, definition.weights);
   for (const Tensor& parameter : loaded.model->parameters()) {

@@ -29,6 +29,9 @@ class Model {
   [[nodiscard]] virtual std::vector<at::Tensor> parameters() const { return {}; }
 };
 
+/// With a tensor that several modules share listed once.
+std::vector<at::Tensor> without_ties(std::vector<at::Tensor> parameters);
+
 struct LoadedModel {
   std::unique_ptr<Model> model;
   /// One batch, in the model's precision and layout.

@@ -10,24 +10,13 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "models/runtime/archive.hpp"
 #include "protocol/worker.hpp"
 
 namespace userbench {
 namespace {
 
 namespace jit = torch::jit;
-
-void collect_tensors(const c10::IValue& value, std::vector<at::Tensor>& tensors) {
-  if (value.isTensor()) {
-    tensors.push_back(value.toTensor());
-  } else if (value.isTuple()) {
-    for (const c10::IValue& item : value.toTupleRef().elements()) collect_tensors(item, tensors);
-  } else if (value.isList()) {
-    for (const c10::IValue& item : value.toListRef()) collect_tensors(item, tensors);
-  } else if (value.isGenericDict()) {
-    for (const auto& entry : value.toGenericDict()) collect_tensors(entry.value(), tensors);
-  }
-}
 
 /// A method of a full or a lite module.
 template <class Module>
@@ -67,12 +56,9 @@ class ScriptModel : public MethodModel<jit::Module> {
   }
 
   [[nodiscard]] std::vector<at::Tensor> parameters() const override {
-    std::vector<at::Tensor> unique;
-    for (const at::Tensor& parameter : module.parameters()) {
-      const auto is_tied = [&](const at::Tensor& known) { return known.is_same(parameter); };
-      if (std::ranges::none_of(unique, is_tied)) unique.push_back(parameter);
-    }
-    return unique;
+    std::vector<at::Tensor> all;
+    for (const at::Tensor& parameter : module.parameters()) all.push_back(parameter);
+    return without_ties(std::move(all));
   }
 };
 
@@ -89,8 +75,7 @@ auto naming_missing_operators(const Load& load) {
     });
     if (line == lines.end()) throw;
     throw std::runtime_error(
-        "the model needs an operator that LibTorch lacks; load its library with --env "
-        "LD_PRELOAD=/path/lib.so. " +
+        "the model needs an operator that LibTorch lacks; load its library with --plugin. " +
         *line);
   }
 }

@@ -1,9 +1,10 @@
 #include "models/runtime/training.hpp"
 
 #include <torch/optim/adam.h>
-#include <torch/optim/adamw.h>
 #include <torch/optim/rmsprop.h>
 #include <torch/optim/sgd.h>
+
+#include <cmath>
 
 namespace userbench {
 namespace {
@@ -13,20 +14,61 @@ torch::Tensor as_scores(const torch::Tensor& output) {
   return output.dim() == 3 ? output.flatten(0, 1) : output;
 }
 
+/// With the operators of Python's Adam and AdamW. LibTorch's make one more pass over the weights.
+class Adam : public torch::optim::Optimizer {
+ public:
+  Adam(const std::vector<torch::Tensor>& parameters, OptimizerSpec spec)
+      : Optimizer(parameters, std::make_unique<torch::optim::AdamOptions>()),
+        spec_(std::move(spec)),
+        moments_(parameters.size()) {}
+
+  torch::Tensor step(LossClosure /*closure*/) override {
+    const torch::NoGradGuard no_grad;
+    const std::vector<torch::Tensor>& parameters = param_groups().front().params();
+    for (std::size_t i = 0; i < parameters.size(); ++i) {
+      if (parameters[i].grad().defined()) update(parameters[i], moments_[i]);
+    }
+    return {};
+  }
+
+ private:
+  struct Moments {
+    torch::Tensor mean;
+    torch::Tensor square;
+    int steps = 0;
+  };
+
+  void update(const torch::Tensor& parameter, Moments& moments) const {
+    constexpr double kEpsilon = 1e-8;
+    const auto [beta1, beta2] = spec_.betas;
+    if (moments.steps++ == 0) {
+      moments.mean = torch::zeros_like(parameter);
+      moments.square = torch::zeros_like(parameter);
+    }
+    torch::Tensor gradient = parameter.grad();
+    if (spec_.weight_decay != 0 && spec_.name == "adamw") {
+      parameter.mul_(1 - (spec_.lr * spec_.weight_decay));
+    } else if (spec_.weight_decay != 0) {
+      gradient = gradient.add(parameter, spec_.weight_decay);
+    }
+    moments.mean.lerp_(gradient, 1 - beta1);
+    moments.square.mul_(beta2).addcmul_(gradient, gradient, 1 - beta2);
+    const torch::Tensor scale =
+        moments.square.sqrt() / std::sqrt(1 - std::pow(beta2, moments.steps));
+    parameter.addcdiv_(moments.mean, scale.add_(kEpsilon),
+                       -spec_.lr / (1 - std::pow(beta1, moments.steps)));
+  }
+
+  OptimizerSpec spec_;
+  std::vector<Moments> moments_;
+};
+
 }  // namespace
 
 std::unique_ptr<torch::optim::Optimizer> make_optimizer(
     const OptimizerSpec& spec, const std::vector<torch::Tensor>& parameters) {
   namespace optim = torch::optim;
-  const std::tuple betas{spec.betas[0], spec.betas[1]};
-  if (spec.name == "adam") {
-    return std::make_unique<optim::Adam>(
-        parameters, optim::AdamOptions(spec.lr).betas(betas).weight_decay(spec.weight_decay));
-  }
-  if (spec.name == "adamw") {
-    return std::make_unique<optim::AdamW>(
-        parameters, optim::AdamWOptions(spec.lr).betas(betas).weight_decay(spec.weight_decay));
-  }
+  if (spec.name.starts_with("adam")) return std::make_unique<Adam>(parameters, spec);
   if (spec.name == "rmsprop") {
     return std::make_unique<optim::RMSprop>(
         parameters,

@@ -35,6 +35,7 @@ std::string serialize_definition(const ModelDefinition& definition, bool for_tra
   for (const auto& [key, member] : kOptionalTexts) {
     if (definition.*member != ModelDefinition{}.*member) json[key] = definition.*member;
   }
+  if (!definition.plugins.empty()) json["plugins"] = definition.plugins;
   for (const auto& [name, value] : definition.parameters.values) {
     json["parameters"][name] = std::visit([](const auto& held) { return Json(held); }, value);
   }
@@ -61,6 +62,7 @@ std::string serialize_definition(const ModelDefinition& definition, bool for_tra
 std::string workload_hash(ModelDefinition definition, bool for_training) {
   replace_by_content(definition.file);
   replace_by_content(definition.weights);
+  for (std::string& plugin : definition.plugins) replace_by_content(plugin);
   for (InputSpec& input : definition.inputs) replace_by_content(input.file);
   return stable_hash(serialize_definition(definition, for_training));
 }
@@ -69,6 +71,7 @@ ModelDefinition parse_definition(const std::string& text) {
   const Json json = Json::parse(text);
   ModelDefinition definition;
   for (const auto& [key, member] : kOptionalTexts) read_member(json, key, definition.*member);
+  read_member(json, "plugins", definition.plugins);
   const Json parameters = json.value("parameters", Json::object());
   for (const auto& [name, value] : parameters.items()) {
     definition.parameters.values[name] = parse_parameter(value);

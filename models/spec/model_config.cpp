@@ -88,8 +88,8 @@ ModelDefinition ModelConfig::sized_by(const Fields& settings) const {
 
 ModelConfig read_model_config(const fs::path& file) {
   const YamlNode root = read_yaml(file);
-  root.allow_only({"name", "description", "architecture", "parameters", "file", "method", "dims",
-                   "inputs", "batch_size", "train"});
+  root.allow_only({"name", "description", "architecture", "parameters", "file", "method", "source",
+                   "dims", "inputs", "batch_size", "train"});
   ModelConfig config;
   Problems problems;
   const auto if_given = [&](const char* key, const auto& read) {
@@ -103,7 +103,12 @@ ModelConfig read_model_config(const fs::path& file) {
   if_given("dims", [&](const YamlNode& node) { config.dimensions = read_dimensions(node); });
   const Architecture* architecture = nullptr;
   problems.attempt([&] {
-    if (root.find("file") != nullptr) {
+    if (const YamlNode* source = root.find("source")) {
+      for (const char* key : {"architecture", "parameters", "file", "method"}) {
+        if (const YamlNode* other = root.find(key)) other->value.fail("keep either it or 'source'");
+      }
+      config.definition.source = source->scalar().text;
+    } else if (root.find("file") != nullptr) {
       read_model_file(root, config.definition);
     } else {
       architecture = &read_architecture(root, config.definition);

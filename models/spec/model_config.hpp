@@ -63,6 +63,8 @@ struct ModelDefinition {
   std::string method = "forward";
   /// Saved weights for a built-in model.
   std::string weights;
+  /// Libraries to load first, for their models or operators.
+  std::vector<std::string> plugins;
 };
 
 enum class ModelFormat : std::uint8_t { kScript, kLite, kCompiled };

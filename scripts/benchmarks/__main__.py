@@ -5,18 +5,19 @@ import contextlib
 import tempfile
 from collections.abc import Callable, Iterable
 
-from benchmarks import comparisons, costs
+from benchmarks import comparisons, costs, twins
 from benchmarks.measuring import Row
 
 GROUPS: dict[str, Callable[[], Iterable[Row]]] = {
     "startup": costs.startup,
     "headline": costs.headline,
     "smoke": costs.smoke,
+    "nightly": costs.nightly,
     "build": costs.build,
     "identical": comparisons.identical,
     "added-work": comparisons.added_work,
     "saved": comparisons.saved,
-    "python": comparisons.against_python,
+    "twins": twins.against_python,
     "turns": comparisons.turns,
 }
 

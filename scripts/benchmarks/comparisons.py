@@ -93,21 +93,6 @@ def saved() -> Iterator[Row]:
     )
 
 
-def against_python() -> Iterator[Row]:
-    row = ab(
-        f"--control=--worker {ROOT}/scripts/python_worker.py",
-        "--budget=120",
-        "--require-same-output",
-    )
-    low, high = row["interval"]
-    yield Row(
-        "resnet50 eval step at batch 1, against Python eager",
-        f"{row['ratio']:.3f}x ({low:.3f} to {high:.3f})",
-        "interval not above 1.03",
-        low <= 1.03,
-    )
-
-
 def turns() -> Iterator[Row]:
     """The deviation between pairs of identical sides, under each choice that `ab` could make."""
     pairs: dict[str, list[list[float]]] = {"pinned": [], "not pinned": []}

@@ -1,8 +1,10 @@
 """What it costs to build userbench, to start it, and to run its headline command."""
 
+import json
 import shutil
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 
 from benchmarks.measuring import ROOT, USERBENCH, Row, seconds, side_by_side
 
@@ -46,6 +48,15 @@ def smoke() -> Iterator[Row]:
     yield Row(
         "`run cpu -c smoke.yaml`, 44 cases", f"{took / 60:.1f} min", "at most 4 min", took <= 240
     )
+
+
+def nightly() -> Iterator[Row]:
+    took = seconds([USERBENCH, "run", "cpu", "-c", "nightly.yaml", "--json", "night.json"])
+    cases = json.loads(Path("night.json").read_text())["cases"]
+    peak = max(case["processes"][0]["peak_rss_bytes"] for case in cases) / 2**30
+    what = f"`run cpu -c nightly.yaml`, {len(cases)} cases"
+    yield Row(what, f"{took / 60:.1f} min", "at most 30 min", took <= 1800)
+    yield Row("Its largest peak of memory", f"{peak:.1f} GiB", "at most 16 GiB", peak <= 16)
 
 
 def build() -> Iterator[Row]:

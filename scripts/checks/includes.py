@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+SEARCH_PATH = (ROOT / "harness", ROOT / "harness/include", ROOT)
 INCLUDE = re.compile(r'^#include ([<"])(.+?)[>"]', re.MULTILINE)
 
 
@@ -14,8 +15,9 @@ def sources(*folders: str) -> list[Path]:
 
 @functools.cache
 def project_includes(path: Path) -> list[Path]:
-    names = [name for quote, name in INCLUDE.findall(path.read_text()) if quote == '"']
-    candidates = (folder / name for name in names for folder in (ROOT / "harness", ROOT))
+    included = INCLUDE.findall(path.read_text())
+    names = [name for quote, name in included if quote == '"' or name.startswith("userbench/")]
+    candidates = (folder / name for name in names for folder in SEARCH_PATH)
     return [candidate for candidate in candidates if candidate.exists()]
 
 

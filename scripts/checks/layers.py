@@ -8,6 +8,7 @@ from includes import ROOT, library_includes, project_includes, reachable_from, s
 
 # Lowest first. Folders on one line may not include each other.
 LAYERS = [
+    ["harness/include"],
     ["harness/base"],
     ["harness/stats", "harness/system"],
     ["harness/trace"],
@@ -24,7 +25,14 @@ LAYERS = [
 HEIGHTS = {ROOT / folder: height for height, layer in enumerate(LAYERS) for folder in layer}
 MAY_USE_LIBTORCH = {
     ROOT / f
-    for f in ("harness/torch", "harness/worker", "models", "models/runtime", "userbenchmark")
+    for f in (
+        "harness/include",
+        "harness/torch",
+        "harness/worker",
+        "models",
+        "models/runtime",
+        "userbenchmark",
+    )
 }
 
 

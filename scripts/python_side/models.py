@@ -44,17 +44,21 @@ def from_timm(name: str) -> Found | None:
 
 
 def from_transformers(name: str) -> Found | None:
-    """`name` is a model type, such as bert, or a folder or Hub repository with a config."""
+    """`name` is a model type, a class, or a folder or Hub repository with a config."""
     import transformers
 
+    build = transformers.AutoModel.from_config
     if name in transformers.CONFIG_MAPPING:
         config = transformers.AutoConfig.for_model(name)
     elif "/" in name or Path(name).is_dir():
         config = transformers.AutoConfig.from_pretrained(name)
+    elif hasattr(getattr(transformers, name, None), "config_class"):
+        build = getattr(transformers, name)
+        config = build.config_class()
     else:
         return None
     config.use_cache = False
-    model = transformers.AutoModel.from_config(config)
+    model = build(config)
     if model.main_input_name == "pixel_values":
         size = getattr(config, "image_size", IMAGE[1])
         return Found(model, images((config.num_channels, size, size)))

@@ -28,8 +28,8 @@ def peak_resident_bytes() -> int | None:
     return int(found[1]) * 1024 if found else None
 
 
-def sample_of(tensor: torch.Tensor) -> Message:
-    stride = max(1, math.ceil(tensor.numel() / OUTPUT_SAMPLE_SIZE))
+def sample_of(tensor: torch.Tensor, most: int) -> Message:
+    stride = max(1, math.ceil(tensor.numel() / most))
     values = tensor.detach().flatten()[::stride].double().tolist()
     return {
         "shape": list(tensor.shape),
@@ -99,5 +99,6 @@ class Session:
             profile["trace_error"] = str(error)
         return profile
 
-    def outputs(self, _: Message) -> Message:
-        return {"outputs": [sample_of(tensor) for tensor in tensors_in(self.model.output)]}
+    def outputs(self, request: Message) -> Message:
+        most = request.get("most", OUTPUT_SAMPLE_SIZE)
+        return {"outputs": [sample_of(tensor, most) for tensor in tensors_in(self.model.output)]}

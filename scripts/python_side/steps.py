@@ -11,7 +11,7 @@ from python_side.models import Found, find_model, twin_of
 
 SEED = 1337
 BATCH = -1
-NATIVE_ONLY = {"file", "weights", "channels_last", "inference_mode", "backend"}
+NATIVE_ONLY = {"file", "weights", "plugins", "channels_last", "inference_mode", "backend"}
 # Token ids below this suit any vocabulary.
 LARGEST_INTEGER = 100
 

@@ -39,7 +39,22 @@ def test_a_batch_too_large_to_allocate_names_the_flag(userbench):
 
     userbench(f"run cpu -m tiny.yaml -b 2000000000,1 {QUICK}", status=3, preexec_fn=cap)
     assert userbench.statuses() == ["failed", "ok"]
-    assert "lower the batch size with -b" in userbench.summary()["cases"][0]["error"]
+    assert "lower the batch size from 2000000000" in userbench.summary()["cases"][0]["error"]
+
+
+def test_a_worker_cannot_take_more_memory_than_the_machine_has(userbench):
+    _, worker = start_with_endless_second_case(userbench)
+    limit = wait_until(lambda: max(0, resource.prlimit(worker, resource.RLIMIT_DATA)[0]))
+    assert limit < os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") + (1 << 30)
+
+
+def test_a_step_that_outgrows_its_memory_fails_alone(userbench):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, resource.RLIM_INFINITY))
+
+    userbench(f"run cpu -m resnet18 -t train -b 128,2 {QUICK}", status=3, preexec_fn=cap)
+    assert userbench.statuses() == ["failed", "ok"]
+    assert "lower the batch size from 128" in userbench.summary()["cases"][0]["error"]
 
 
 @pytest.mark.parametrize("cause", [signal.SIGSEGV, signal.SIGKILL])

@@ -1,6 +1,8 @@
 """Models that Python PyTorch exports during the tests."""
 
+import json
 import os
+import re
 import subprocess
 import sys
 import zipfile
@@ -21,6 +23,9 @@ def small():
 class Unscriptable(torch.nn.Linear):
     def forward(self, *inputs):
         return super().forward(*inputs)
+
+def pointwise():
+    return torch.nn.Tanh(), torch.randn(1, 1 << 20)
 
 def unscriptable():
     return Unscriptable(4, 3), torch.randn(1, 4)
@@ -131,6 +136,31 @@ def test_exported_weights_make_a_built_in_model_compute_what_its_twin_does(userb
     assert "weights of another model" in error_of(userbench, "-m tiny.yaml --weights w.pt")
     torch.save(torch.nn.Linear(1, 1).state_dict(), userbench.folder / "ordered.pt")
     assert "dict(model.state_dict())" in error_of(userbench, "-m tiny.yaml --weights ordered.pt")
+
+
+def test_a_compiled_package_obeys_the_thread_count(userbench):
+    export(userbench, "nets:pointwise net.pt2")
+    counts = []
+    for threads in (1, 3):
+        flags = f"-m net.yaml --threads {threads} --env OMP_DISPLAY_AFFINITY=true {QUICK}"
+        userbench(f"run cpu {flags} --env OMP_AFFINITY_FORMAT=team=%N")
+        log = (userbench.case_folder("net-eval") / "log.txt").read_text()
+        counts.append(max(map(int, re.findall(r"team=(\d+)", log)), default=1))
+    assert counts == [1, 3]
+
+
+@pytest.mark.parametrize("source", ["timm:test_vit", "transformers:./bert"])
+def test_a_librarys_model_is_exported_with_inputs_that_fit(userbench, source):
+    sizes = {"hidden_size": 24, "num_hidden_layers": 1, "vocab_size": 50}
+    userbench.write("bert/config.json", json.dumps({"model_type": "bert", **sizes}))
+    export(userbench, f"{source} net.pt")
+    (case,) = userbench.json(f"run cpu -m net.yaml {QUICK} --profile")["cases"]
+    assert "aten::scaled_dot_product_attention" in calls(case)
+
+
+def test_a_transformers_class_gives_weights_for_its_built_in_twin(userbench):
+    export(userbench, "transformers:DistilBertForMaskedLM w.pt --weights")
+    userbench(f"run cpu -m hf_DistilBert --dim seq=4 --weights w.pt {QUICK}")
 
 
 def rewrite(source, target, change):

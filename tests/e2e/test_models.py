@@ -186,6 +186,22 @@ def test_a_train_step_matches_torchvision(tmp_path, name):
         torch.testing.assert_close(ours[key], updated)
 
 
+@pytest.mark.parametrize("kind", [torch.optim.Adam, torch.optim.AdamW])
+def test_several_steps_of_adam_match_pythons(tmp_path, kind):
+    optimizer = f"{{name: {kind.__name__}, lr: 0.01, weight_decay: 0.1, betas: [0.8, 0.9]}}"
+    edits = {r"optimizer: \{.*?\}": f"optimizer: {optimizer}"}
+    fresh, ours = (probe(tmp_path, "mlp", test, steps=3, edits=edits) for test in ("eval", "train"))
+    weights = {key: fresh[key].requires_grad_() for key in fresh if f"{key}.grad" in ours}
+    theirs = kind(weights.values(), lr=0.01, weight_decay=0.1, betas=(0.8, 0.9))
+    for _ in range(3):
+        theirs.zero_grad()
+        output = reference_models.mlp(weights, ours["input.0"])
+        torch.nn.functional.cross_entropy(output, ours["target"]).backward()
+        theirs.step()
+    for key, weight in weights.items():
+        torch.testing.assert_close(ours[key], weight)
+
+
 @pytest.mark.parametrize(
     "name", sorted(PARAMETERS.keys() - {"resnet152", "resnext50_32x4d", "dcgan"})
 )

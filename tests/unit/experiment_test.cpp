@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "experiment/outputs.hpp"
 #include "experiment/paired_test.hpp"
 #include "experiment/turns.hpp"
+#include "runner/outputs.hpp"
 #include "stats/sequential.hpp"
 #include "tests/unit/support.hpp"
 

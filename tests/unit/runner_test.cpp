@@ -28,7 +28,7 @@ class ScriptedWorker : public Worker {
   Description describe() override { return {}; }
   Loaded load(const LoadRequest& /*request*/) override { return {}; }
   Profile profile(const ProfileRequest& /*request*/) override { return {}; }
-  Outputs outputs() override { return {}; }
+  Outputs outputs(const OutputsRequest& /*request*/) override { return {}; }
   void quit() override {}
 
   int steps_run = 0;
@@ -128,9 +128,10 @@ TEST_CASE("a deadline limits the whole case if given, and else each wait") {
 }
 
 TEST_CASE("a kill is blamed on memory only when the kernel counted one") {
-  CHECK_THAT(explain_exit({.signal = SIGKILL}, true), ContainsSubstring("ran out of memory"));
-  CHECK_THAT(explain_exit({.signal = SIGKILL}, false), ContainsSubstring("killed by SIGKILL"));
-  CHECK_THAT(explain_exit({.signal = SIGSEGV}, true),
+  CHECK_THAT(explain_exit({.signal = SIGKILL}, true, {{"batch_size", 256}}),
+             ContainsSubstring("ran out of memory") && ContainsSubstring("from 256"));
+  CHECK_THAT(explain_exit({.signal = SIGKILL}, false, {}), ContainsSubstring("killed by SIGKILL"));
+  CHECK_THAT(explain_exit({.signal = SIGSEGV}, true, {}),
              ContainsSubstring("SIGSEGV") && !ContainsSubstring("memory"));
 }
 

@@ -12,10 +12,11 @@
 namespace userbench::cpu {
 namespace {
 
-/// Another kind of worker may know models that we do not, such as Python's.
+/// A plugin, or another kind of worker such as Python's, may know models that we do not.
 bool is_left_to_worker(const Value& name, const Options& options) {
   const Value* worker = options.find("worker");
-  return worker != nullptr && worker->as_path().filename() != "userbench-worker" &&
+  const bool is_foreign = worker != nullptr && worker->as_path().filename() != "userbench-worker";
+  return (is_foreign || options.find("plugin") != nullptr) &&
          std::ranges::count(builtin_model_names(), lowercase(name.text), lowercase) == 0;
 }
 
@@ -42,7 +43,14 @@ ChosenModel read_model(const Value& name, const Options& options) {
   if (!is_file && !is_left_to_worker(name, options)) return read_builtin(name, options);
   ChosenModel model{
       .flags = "--model " + shell_quote(is_file ? name.as_path().string() : name.text),
-      .config = external_model_config(name, options.all("input"))};
+      .config = external_model_config(name, options.all("input")),
+      .takes_input_flags = true};
+  if (options.find("plugin") != nullptr && model.config.definition.inputs.empty()) {
+    name.fail(
+        fmt::format("'{}' is not built in, so its inputs are unknown; add --input 1x3x224x224, or "
+                    "write a model YAML",
+                    name.text));
+  }
   for (const Value& input : options.all("input"))
     model.flags += " --input " + shell_quote(input.text);
   return model;
@@ -51,16 +59,25 @@ ChosenModel read_model(const Value& name, const Options& options) {
 void apply_name_and_inputs(std::vector<ChosenModel>& models, const Options& options) {
   const Value* input = options.find("input");
   if (input != nullptr && std::ranges::all_of(models, [](const ChosenModel& model) {
-        return model.flags.find(" --input ") == std::string::npos && !model.flags.empty();
+        return !model.takes_input_flags && !model.flags.empty();
       })) {
     input->fail(
-        "is for exported files and Python models; the others take their inputs from a model YAML");
+        "is for files, plugins and Python models; the others take their inputs from a model YAML");
   }
   const Value* name = options.find("name");
   if (name == nullptr) return;
   if (models.size() > 1) name->fail("names one model, and several are chosen");
   models.front().config.name = read_model_name(*name);
   models.front().flags += " --name " + shell_quote(name->text);
+}
+
+/// A model's own settings may name the plugin that it is in.
+Options with_own_settings(const Value& name, const SuiteFile& file, const Options& flags) {
+  Options options = file.options;
+  for (const SuiteFile::ModelSettings& entry : file.models) {
+    if (entry.model.text == name.text) options = options.overridden_by(entry.options);
+  }
+  return options.overridden_by(flags);
 }
 
 std::vector<Value> names_to_run(const SuiteFile& file, const Options& flags) {
@@ -88,7 +105,7 @@ std::vector<ChosenModel> choose_models(const SuiteFile& file, const Options& fla
   std::vector<ChosenModel> models;
   for (const Value& name : names_to_run(file, flags)) {
     ChosenModel& model = models.emplace_back();
-    problems.attempt([&] { model = read_model(name, options); });
+    problems.attempt([&] { model = read_model(name, with_own_settings(name, file, flags)); });
   }
   const auto name_of = [](const ChosenModel& model) { return model.config.name; };
   for (const SuiteFile::ModelSettings& entry : file.models) {
@@ -97,8 +114,9 @@ std::vector<ChosenModel> choose_models(const SuiteFile& file, const Options& fla
       const bool is_builtin = std::ranges::count(builtin_model_names(), entry.model.text) > 0;
       auto model = is_builtin ? models.end() : std::ranges::find(models, entry.model.text, name_of);
       if (model == models.end())
-        model =
-            std::ranges::find(models, read_model(entry.model, options).flags, &ChosenModel::flags);
+        model = std::ranges::find(
+            models, read_model(entry.model, with_own_settings(entry.model, file, flags)).flags,
+            &ChosenModel::flags);
       if (model != models.end()) model->options = entry.options;
     });
   }

@@ -15,6 +15,7 @@ struct ChosenModel {
   ModelConfig config;
   /// The suite file's settings for it.
   Options options;
+  bool takes_input_flags = false;
 };
 
 /// Those of --model, else of the file's `model`, else of its `models`, else all that are built in.

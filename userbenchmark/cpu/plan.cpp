@@ -8,6 +8,7 @@
 #include "base/shell.hpp"
 #include "models/spec/definition_json.hpp"
 #include "runner/run_options.hpp"
+#include "userbenchmark/cpu/accuracy.hpp"
 #include "userbenchmark/cpu/matrix.hpp"
 #include "userbenchmark/cpu/model_choice.hpp"
 #include "userbenchmark/cpu/refusals.hpp"
@@ -25,9 +26,11 @@ PlannedCase plan_case(PlannedCase planned, const ChosenModel& model, const Field
   }
   ModelDefinition definition = model.config.sized_by(settings);
   const Value* weights = options.find("weights");
-  if (weights != nullptr && definition.architecture.empty())
-    weights->fail("is for built-in models; a file has its own");
+  if (weights != nullptr && !definition.file.empty())
+    weights->fail("is for built-in models and plugins'; a file has its own");
   if (weights != nullptr) definition.weights = weights->as_existing_file();
+  for (const Value& plugin : options.all("plugin"))
+    definition.plugins.push_back(plugin.as_existing_file());
   const bool trains = setting("test") == "train";
   planned.load = {
       .suite = "cpu", .settings = settings, .definition = serialize_definition(definition, trains)};
@@ -41,6 +44,9 @@ PlannedCase plan_case(PlannedCase planned, const ChosenModel& model, const Field
   }
   if (weights != nullptr)
     planned.command += " --weights " + shell_quote(weights->as_path().string());
+  for (const Value& plugin : options.all("plugin"))
+    planned.command += " --plugin " + shell_quote(plugin.as_path().string());
+  plan_accuracy_check(planned, definition, options);
   planned.command += style_flags(settings) + reproducing_flags(planned, options);
   return planned;
 }
@@ -55,8 +61,10 @@ OptionSpecs options() {
        "Built-in models, model YAMLs, or .pt, .ptl and .pt2 files (default: all built in)",
        "Cases"},
       {"input", 0, kRepeated, kRun, "SHAPE",
-       "An input of a file or Python model, as 1x3x224x224[:dtype]", "Cases"},
+       "An input of a file, plugin or Python model, as 1x3x224x224[:dtype]", "Cases"},
       {"weights", 0, kSingle, kCase, "FILE", "A dict of tensors for a built-in model", "Cases"},
+      {"plugin", 0, kRepeated, kCase, "LIB", "A library of C++ models or custom operators",
+       "Cases"},
       {"name", 0, kSingle, kRun, "NAME", "The model's name in results", "Cases"},
       {"test", 't', kList, kCase, "LIST", "eval, train, or eval,train (default: eval)", "Cases"},
       {"batch_size", 'b', kList, kCase, "LIST", "Batch sizes (default: the model's own)", "Cases"},
@@ -65,9 +73,9 @@ OptionSpecs options() {
       {"threads", 0, kList, kCase, "LIST", "Compute threads (default: one for each usable core)",
        "Cases"},
       {"device", 'd', kList, kCase, "LIST", "Only cpu", "Cases"},
-
   };
   std::ranges::copy(style_options(), std::back_inserter(specs));
+  std::ranges::copy(accuracy_options(), std::back_inserter(specs));
   std::ranges::copy(refused_options(), std::back_inserter(specs));
   return specs;
 }

@@ -28,7 +28,6 @@ constexpr auto kRefusals = std::to_array<Refusal>({
     {"inductor", "", kCompileFirst},
     {"quant_engine", "NAME",
      "quantize in Python, save as TorchScript, and give that file to --model"},
-    {"accuracy", "", "'userbench ab --require-same-output' checks a variant against the stock run"},
     {"num_batch", "N", "a step is always one batch; remove it"},
 });
 

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <torch/nn/module.h>
+
+#include <functional>
+
+#include "models/runtime/model.hpp"
+
+namespace userbench {
+
+/// A torch::nn module, built in or from a plugin.
+class EagerModel : public Model {
+ public:
+  using Forward = std::function<std::vector<at::Tensor>(at::TensorList)>;
+
+  EagerModel(std::shared_ptr<torch::nn::Module> module, Forward forward)
+      : module_(std::move(module)), forward_(std::move(forward)) {}
+
+  std::vector<at::Tensor> run(at::TensorList inputs) override { return forward_(inputs); }
+
+  [[nodiscard]] std::vector<at::Tensor> parameters() const override {
+    return without_ties(module_->parameters());
+  }
+
+  [[nodiscard]] NamedTensors weights() const override {
+    NamedTensors all;
+    for (const auto& entry : module_->named_parameters()) all.emplace(entry.key(), entry.value());
+    for (const auto& entry : module_->named_buffers()) all.emplace(entry.key(), entry.value());
+    return all;
+  }
+
+ private:
+  std::shared_ptr<torch::nn::Module> module_;
+  Forward forward_;
+};
+
+}  // namespace userbench
