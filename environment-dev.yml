@@ -5,6 +5,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
+  - benchmark=1.9.5
   - catch2=3.16.0
   - python=3.12
   - pytorch=2.13.0=cpu_mkl*

@@ -11,8 +11,11 @@ dependencies:
   - ninja=1.13.2
   - ccache=4.14
   - cli11=2.7.2
+  - cpptrace=1.0.4
   - fmt=12.1.0
   - indicators=2.3
   - libboost-headers=1.91.0
   - nlohmann_json=3.12.0
+  - simdjson=4.6
   - yaml-cpp=0.8.0
+  - zlib=1.3
