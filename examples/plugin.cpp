@@ -9,12 +9,12 @@
 
 #include <userbench/plugin.hpp>
 
-namespace {
+namespace example {
 
 namespace nn = torch::nn;
 using torch::Tensor;
 
-Tensor swiglu(const Tensor& input) {
+inline Tensor swiglu(const Tensor& input) {
   const std::vector<Tensor> halves = input.chunk(2, -1);
   return torch::silu(halves[0]) * halves[1];
 }
@@ -26,7 +26,10 @@ class GatedMlp : public nn::Module {
         up_(register_module("up", nn::Linear(width, 8 * width))),
         down_(register_module("down", nn::Linear(4 * width, classes))) {}
 
-  Tensor forward(const Tensor& input) { return down_(swiglu(up_(norm_(input)))); }
+  Tensor forward(const Tensor& input) {
+    const userbench::ModuleScope scope(*this);  // optional; see docs/profiling.md
+    return down_(swiglu(up_(norm_(input))));
+  }
 
  private:
   nn::LayerNorm norm_;
@@ -34,9 +37,9 @@ class GatedMlp : public nn::Module {
   nn::Linear down_;
 };
 
-}  // namespace
+}  // namespace example
 
-USERBENCH_MODEL("gated_mlp", std::make_shared<GatedMlp>(/*width=*/256, /*classes=*/10));
+USERBENCH_MODEL("gated_mlp", std::make_shared<example::GatedMlp>(/*width=*/256, /*classes=*/10));
 
 // TorchScript files that call torch.ops.example.swiglu load with this plugin too.
-TORCH_LIBRARY(example, library) { library.def("swiglu", swiglu); }
+TORCH_LIBRARY(example, library) { library.def("swiglu", example::swiglu); }

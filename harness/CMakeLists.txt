@@ -1,14 +1,21 @@
 userbench_part(base FOLDER base
-  SOURCES errors.cpp fields.cpp json.cpp ranges.cpp shell.cpp text.cpp text_table.cpp units.cpp)
+  SOURCES errors.cpp escaping.cpp fields.cpp json.cpp ranges.cpp shell.cpp text.cpp text_table.cpp
+          units.cpp)
 userbench_part(system FOLDER system USES base LINKS ${CMAKE_DL_LIBS}
   SOURCES console.cpp cpu_limits.cpp files.cpp machine.cpp memory.cpp process.cpp procfs.cpp
-          signals.cpp ticks.cpp utc.cpp)
+          signals.cpp symbols.cpp ticks.cpp utc.cpp)
 userbench_part(stats FOLDER stats LINKS Boost::headers
   SOURCES estimate.cpp order.cpp sequential.cpp)
-userbench_part(trace FOLDER trace USES system
-  SOURCES chrome_writer.cpp timeline.cpp)
+userbench_part(trace FOLDER trace USES system LINKS simdjson::simdjson ZLIB::ZLIB
+  SOURCES attribution.cpp chrome_events.cpp chrome_reader.cpp chrome_writer.cpp event_stream.cpp
+          inputs.cpp merge.cpp modules.cpp timeline.cpp trace_file.cpp)
+userbench_part(tracer FOLDER tracer USES trace LINKS Threads::Threads
+  SOURCES appending_file.cpp chrome_tracer.cpp event_bytes.cpp identity.cpp record.cpp
+          shared_log.cpp switches.cpp time_summary.cpp timeline_trace.cpp tracer_state.cpp)
+add_library(userbench::core ALIAS userbench_tracer)
 userbench_part(profile FOLDER profile USES trace
-  SOURCES key_averages.cpp profile.cpp table.cpp)
+  SOURCES csv.cpp diff.cpp event_sums.cpp figures.cpp flame.cpp flops.cpp grouping.cpp
+          key_averages.cpp module_tree.cpp operator_table.cpp profile.cpp schedule.cpp table.cpp)
 userbench_part(results FOLDER results USES profile stats
   SOURCES documents.cpp google_benchmark.cpp metrics.cpp reading.cpp render.cpp result.cpp
           run_store.cpp torchbench.cpp)
@@ -16,9 +23,10 @@ userbench_part(config FOLDER config USES system LINKS CLI11::CLI11 yaml-cpp::yam
   SOURCES flags.cpp options.cpp suite_file.cpp value.cpp yaml.cpp)
 userbench_part(protocol FOLDER protocol USES profile
   SOURCES line_reader.cpp messages.cpp serve.cpp)
-userbench_part(runner FOLDER runner USES config protocol results LINKS indicators::indicators
-  SOURCES accuracy.cpp case_stop.cpp outputs.cpp plan.cpp progress.cpp remote_worker.cpp run.cpp
-          run_options.cpp step_loop.cpp stopping.cpp warnings.cpp)
+userbench_part(runner FOLDER runner USES config protocol results tracer LINKS indicators::indicators
+  SOURCES accuracy.cpp case_stop.cpp harness_trace.cpp outputs.cpp plan.cpp profile_options.cpp
+          progress.cpp remote_worker.cpp run.cpp run_options.cpp
+          step_loop.cpp stopping.cpp warnings.cpp)
 userbench_part(compare FOLDER compare USES config results
   SOURCES case_series.cpp causes.cpp comparison.cpp differences.cpp document.cpp evidence.cpp
           judge.cpp known_noise.cpp metric_rows.cpp policy.cpp render.cpp saved.cpp wording.cpp)
@@ -27,7 +35,7 @@ userbench_part(experiment FOLDER experiment USES compare runner
 
 add_executable(userbench
   cli/ab_command.cpp cli/commands.cpp cli/compare_command.cpp cli/list_command.cpp cli/main.cpp
-  cli/run_command.cpp cli/show_command.cpp)
+  cli/run_command.cpp cli/show_command.cpp cli/trace_command.cpp)
 userbench_target_defaults(userbench)
 target_link_libraries(userbench PRIVATE userbench_experiment userbench_suites)
 
@@ -35,8 +43,12 @@ set_source_files_properties(cli/main.cpp runner/run.cpp PROPERTIES
   COMPILE_DEFINITIONS USERBENCH_VERSION="${PROJECT_VERSION}")
 
 if(USERBENCH_WITH_TORCH)
-  userbench_part(torch FOLDER torch USES trace
-    SOURCES build_info.cpp recorder.cpp thread_log.cpp)
+  userbench_part(torch FOLDER torch USES results tracer LINKS cpptrace::cpptrace
+    SOURCES allocation_watch.cpp build_info.cpp kineto_source.cpp model_map.cpp module_finder.cpp
+            native_stack.cpp packed_inputs.cpp profile_session.cpp profiler.cpp recorder.cpp
+            script_frames.cpp thread_log.cpp)
+  set_target_properties(userbench_torch PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  add_library(userbench::torch ALIAS userbench_torch)
   target_link_libraries(userbench_torch PUBLIC ${TORCH_LIBRARIES})
   set_property(SOURCE torch/build_info.cpp PROPERTY COMPILE_DEFINITIONS
     USERBENCH_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}"

@@ -10,6 +10,8 @@ if(USERBENCH_WITH_TORCH)
   userbench_part(model_runtime FOLDER runtime USES models
     SOURCES archive.cpp compiled_model.cpp inputs.cpp model.cpp plugins.cpp script_model.cpp
             training.cpp)
+  # Lines for --profile-stack.
+  target_compile_options(userbench_models PRIVATE -g1)
   # LibTorch's headers take longer to compile than any model does.
   set_target_properties(userbench_models userbench_model_runtime PROPERTIES
     UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

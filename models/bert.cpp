@@ -13,6 +13,7 @@ struct BertStyle {
   BlockStyle block;
   std::string transform;
   std::string transform_norm;
+  std::string decoder;
   std::string decoder_bias;
   bool has_token_types = false;
 };
@@ -36,6 +37,9 @@ class MaskedLanguageModel : public Network {
     blocks_ = attach(style.blocks, transformer_blocks(blueprint, style.block));
     transform_ = attach(style.transform, linear(width, width));
     transform_norm_ = attach(style.transform_norm, layer_norm(width, kBertEps));
+    decoder_ = attach(style.decoder, stateless("Linear", [this](const Tensor& x) {
+                        return torch::linear(x, words_, decoder_bias_);
+                      }));
     decoder_bias_ = attach(style.decoder_bias, torch::zeros({blueprint.size("vocabulary")}));
   }
 
@@ -44,7 +48,7 @@ class MaskedLanguageModel : public Network {
     if (types_.defined()) x = x + types_.select(0, 0);
     x = blocks_->forward(torch::dropout(norm_->forward(x), kBertDropout, is_training()));
     x = transform_norm_->forward(torch::gelu(transform_->forward(x)));
-    return {torch::linear(x, words_, decoder_bias_)};
+    return {decoder_->forward(x)};
   }
 
  private:
@@ -56,6 +60,7 @@ class MaskedLanguageModel : public Network {
   LayerPtr transform_;
   LayerPtr transform_norm_;
   Tensor decoder_bias_;
+  LayerPtr decoder_;
 };
 
 }  // namespace
@@ -73,6 +78,7 @@ NetworkPtr make_bert(const Blueprint& blueprint) {
                           "output.LayerNorm"},
                 .transform = "cls.predictions.transform.dense",
                 .transform_norm = "cls.predictions.transform.LayerNorm",
+                .decoder = "cls.predictions.decoder",
                 .decoder_bias = "cls.predictions.bias",
                 .has_token_types = true});
 }
@@ -89,6 +95,7 @@ NetworkPtr make_distilbert(const Blueprint& blueprint) {
                                      "output_layer_norm"},
                            .transform = "vocab_transform",
                            .transform_norm = "vocab_layer_norm",
+                           .decoder = "vocab_projector",
                            .decoder_bias = "vocab_projector.bias"});
 }
 

@@ -22,7 +22,10 @@ class Affine : public Layer {
         bias_(bias.defined() ? attach("bias", bias) : bias),
         compute_(std::move(compute)) {}
 
-  Tensor forward(const Tensor& input) override { return compute_(input, weight_, bias_); }
+  Tensor forward(const Tensor& input) override {
+    const ModuleScope scope(*this);
+    return compute_(input, weight_, bias_);
+  }
 
  private:
   Tensor weight_;
@@ -49,6 +52,7 @@ class BatchNorm : public Layer {
         batches_(register_buffer("num_batches_tracked", torch::zeros({}, torch::kLong))) {}
 
   Tensor forward(const Tensor& input) override {
+    const ModuleScope scope(*this);
     if (is_training()) batches_.add_(1);
     return torch::batch_norm(input, weight_, bias_, mean_, variance_, is_training(),
                              options_.momentum, options_.eps, true);
@@ -68,7 +72,10 @@ class Stateless : public Layer {
   using Compute = std::function<Tensor(const Tensor& input, bool training)>;
 
   Stateless(const std::string& name, Compute compute) : Layer(name), compute_(std::move(compute)) {}
-  Tensor forward(const Tensor& input) override { return compute_(input, is_training()); }
+  Tensor forward(const Tensor& input) override {
+    const ModuleScope scope(*this);
+    return compute_(input, is_training());
+  }
 
  private:
   Compute compute_;

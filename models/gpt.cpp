@@ -22,6 +22,9 @@ class CausalLanguageModel : public Network {
                           embedding_table({blueprint.size("positions"), blueprint.size("width")}))),
         blocks_(attach("transformer.h", transformer_blocks(blueprint, style))),
         norm_(attach("transformer.ln_f", layer_norm(blueprint.size("width"), style.eps))),
+        head_(attach(
+            "lm_head",
+            stateless("Linear", [this](const Tensor& x) { return torch::linear(x, words_); }))),
         dropout_(style.dropout) {}
 
   std::vector<Tensor> run(torch::TensorList inputs) override {
@@ -33,13 +36,14 @@ class CausalLanguageModel : public Network {
     return norm_->forward(blocks_->forward(
         torch::dropout(embed_tokens(tokens, words_, positions_), dropout_, is_training())));
   }
-  [[nodiscard]] Tensor logits(const Tensor& x) const { return torch::linear(x, words_); }
+  [[nodiscard]] Tensor logits(const Tensor& x) const { return head_->forward(x); }
 
  private:
   Tensor words_;
   Tensor positions_;
   LayerPtr blocks_;
   LayerPtr norm_;
+  LayerPtr head_;
   double dropout_;
 };
 

@@ -25,6 +25,7 @@ void Sequence::add(const std::vector<LayerPtr>& layers) {
 }
 
 Tensor Sequence::forward(const Tensor& input) {
+  const ModuleScope scope(*this);
   Tensor x = input;
   for (const LayerPtr& layer : layers_) x = layer->forward(x);
   return merge_ ? merge_(input, x) : x;

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "userbench/module_scope.hpp"
+
 namespace userbench {
 
 using torch::Tensor;
@@ -29,7 +31,7 @@ class Container : public torch::nn::Module {
   std::pair<Module*, std::string> make_way_to(const std::string& path);
 };
 
-/// A module from one tensor to another.
+/// A module from one tensor to another. Each `forward` opens a ModuleScope.
 class Layer : public Container {
  public:
   using Container::Container;

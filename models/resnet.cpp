@@ -6,13 +6,15 @@ namespace {
 /// A branch added to the input, or to a projection of it that has the branch's shape.
 class ResidualBlock : public Layer {
  public:
-  ResidualBlock(const std::vector<NamedLayer>& branch, const LayerPtr& projection)
-      : Layer("ResidualBlock") {
+  ResidualBlock(const std::string& type, const std::vector<NamedLayer>& branch,
+                const LayerPtr& projection)
+      : Layer(type) {
     for (const auto& [path, layer] : branch) branch_.push_back(attach(path, layer));
     if (projection) projection_ = attach("downsample", projection);
   }
 
   Tensor forward(const Tensor& input) override {
+    const ModuleScope scope(*this);
     Tensor x = input;
     for (const LayerPtr& layer : branch_) x = layer->forward(x);
     return x.add_(projection_ ? projection_->forward(input) : input).relu_();
@@ -43,7 +45,8 @@ LayerPtr imagenet_block(const std::vector<ConvShape>& shapes, Size stride) {
                   {{"conv" + number, conv(shapes[i])}, {"bn" + number, batch_norm(shapes[i].out)}});
     if (i + 1 < shapes.size()) branch.push_back({"relu" + number, relu()});
   }
-  return std::make_shared<ResidualBlock>(branch, projection);
+  return std::make_shared<ResidualBlock>(shapes.size() == 2 ? "BasicBlock" : "Bottleneck", branch,
+                                         projection);
 }
 
 }  // namespace
@@ -84,7 +87,7 @@ NetworkPtr make_cifar_resnet(const Blueprint& blueprint) {
       const SequencePtr branch = sequence(conv_norm({in, channels, 3, shrinks ? 2 : 1}, relu()));
       branch->add(conv_norm({channels, channels, 3}, nullptr));
       blocks->add(std::make_shared<ResidualBlock>(
-          std::vector<NamedLayer>{{"net", branch}},
+          "ResNetBlock", std::vector<NamedLayer>{{"net", branch}},
           shrinks ? conv({.in = in, .out = channels, .stride = 2, .bias = true}) : nullptr));
     }
   }

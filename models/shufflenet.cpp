@@ -20,6 +20,7 @@ class ShuffleUnit : public Layer {
   }
 
   Tensor forward(const Tensor& input) override {
+    const ModuleScope scope(*this);
     std::vector<Tensor> halves =
         side_ ? std::vector{side_->forward(input), input} : input.chunk(2, 1);
     halves[1] = main_->forward(halves[1]);

@@ -13,6 +13,7 @@ class Fire : public Layer {
                      conv({.in = squeezed, .out = expanded, .kernel = 3, .bias = true}))) {}
 
   Tensor forward(const Tensor& input) override {
+    const ModuleScope scope(*this);
     const Tensor x = squeeze_->forward(input).relu_();
     return torch::cat({narrow_->forward(x).relu_(), wide_->forward(x).relu_()}, 1);
   }

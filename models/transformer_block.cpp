@@ -20,6 +20,7 @@ class TransformerBlock : public Layer {
   }
 
   Tensor forward(const Tensor& input) override {
+    const ModuleScope scope(*this);
     const Tensor attended =
         with_skip(input, *attention_norm_, [this](const Tensor& x) { return attend(x); });
     return with_skip(attended, *mlp_norm_, [this](const Tensor& x) {

@@ -15,15 +15,35 @@ userbench_tests(unit-tests LINKS userbench_experiment userbench_suites SOURCES
   unit/config_test.cpp
   unit/experiment_test.cpp
   unit/false_alarm_test.cpp
+  unit/flops_test.cpp
   unit/profile_test.cpp
   unit/results_test.cpp
   unit/runner_test.cpp
   unit/stats_test.cpp
   unit/system_test.cpp
-  unit/text_test.cpp)
+  unit/text_test.cpp
+  unit/tracer_test.cpp)
+
+# The tracer is compiled again, as ThreadSanitizer sees only what it has instrumented.
+get_target_property(tracer_sources userbench_tracer SOURCES)
+list(TRANSFORM tracer_sources PREPEND "${PROJECT_SOURCE_DIR}/harness/")
+add_executable(tracer-stress tracer/stress.cpp ${tracer_sources})
+userbench_target_defaults(tracer-stress)
+target_link_libraries(tracer-stress PRIVATE userbench_trace)
+target_compile_options(tracer-stress PRIVATE -fsanitize=thread -O1 -g1)
+target_link_options(tracer-stress PRIVATE -fsanitize=thread)
+
+find_package(benchmark CONFIG REQUIRED)
+add_executable(tracer-benchmark benchmarks/tracer_benchmark.cpp)
+userbench_target_defaults(tracer-benchmark)
+target_link_libraries(tracer-benchmark PRIVATE userbench::core benchmark::benchmark)
 
 if(USERBENCH_WITH_TORCH)
-  userbench_tests(torch-tests LINKS userbench_torch userbench_profile SOURCES torch/recorder_test.cpp)
+  add_executable(profiler-benchmark benchmarks/profiler_benchmark.cpp)
+  userbench_target_defaults(profiler-benchmark)
+  target_link_libraries(profiler-benchmark PRIVATE userbench::torch)
+
+  userbench_tests(torch-tests LINKS userbench::torch SOURCES torch/profiler_test.cpp)
 
   add_executable(model-probe torch/model_probe.cpp)
   userbench_target_defaults(model-probe)

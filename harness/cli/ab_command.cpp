@@ -7,6 +7,7 @@
 #include "cli/commands.hpp"
 #include "compare/render.hpp"
 #include "experiment/ab.hpp"
+#include "runner/profile_options.hpp"
 #include "runner/remote_worker.hpp"
 #include "system/console.hpp"
 #include "system/machine.hpp"
@@ -16,11 +17,15 @@ namespace userbench::cli {
 namespace {
 
 /// Run flags that mean nothing here. They are accepted, since one config serves both commands.
-constexpr std::array kIdleKeys{"repeats",  "metrics",       "output_iter_metrics",
-                               "profile",  "profile_iters", "profile_shapes",
-                               "no_trace", "group_by",      "sort_by",
-                               "rows",     "in_process",    "accuracy",
-                               "reference"};
+std::vector<std::string> idle_keys() {
+  std::vector<std::string> keys{"repeats",    "metrics",       "output_iter_metrics",
+                                "in_process", "trace_harness", "accuracy",
+                                "reference"};
+  for (const OptionSpecs& specs : {profile_options(), view_options()}) {
+    for (const OptionSpec& spec : specs) keys.push_back(spec.key);
+  }
+  return keys;
+}
 
 /// Those that a side cannot have to itself.
 constexpr std::array kSharedKeys{"results", "output", "json", "dryrun"};
@@ -42,7 +47,7 @@ OptionSpecs ab_options(const Suite& suite) {
   };
   std::ranges::copy(policy_options(), std::back_inserter(specs));
   for (OptionSpec spec : suite.options()) {
-    if (std::ranges::count(kIdleKeys, spec.key) > 0) spec.help.clear();
+    if (std::ranges::count(idle_keys(), spec.key) > 0) spec.help.clear();
     if (spec.key == "budget") spec.help = "Time for each case (default: 60)";
     if (spec.key == "batch_size") spec.help = "Batch sizes (default: 1 for built-in models)";
     if (spec.key == "nwarmup") spec.help = "Warm-up steps of each process (default: 3)";
@@ -106,7 +111,7 @@ AbPlan plan_ab(const Suite& suite, const Options& options) {
   for (const std::size_t side : kSides) {
     const std::string name = kSideNames.at(side);
     const Options flags = side_options(suite, options, name);
-    for (const char* key : kIdleKeys) {
+    for (const std::string& key : idle_keys()) {
       const Value* value = flags.find(key);
       if (value != nullptr && (side == kControl || options.find(key) == nullptr))
         print_warning(value->origin + " has no effect on 'ab'");

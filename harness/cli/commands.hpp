@@ -14,8 +14,15 @@ using Words = std::vector<std::string>;
 int run_command(const Words& words);
 int compare_command(const Words& words);
 int ab_command(const Words& words);
+int trace_command(const Words& words);
 int list_command(const Words& words);
 int show_command(const Words& words);
+
+struct CommandEntry {
+  std::string_view name;
+  std::string_view summary;
+  int (*run)(const Words& words);
+};
 
 struct Syntax {
   /// What follows "userbench".

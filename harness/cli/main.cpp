@@ -5,21 +5,17 @@
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
+#include "runner/harness_trace.hpp"
 #include "system/console.hpp"
 
 namespace userbench::cli {
 namespace {
 
-struct CommandEntry {
-  std::string_view name;
-  std::string_view summary;
-  int (*run)(const Words& words);
-};
-
 constexpr auto kCommands = std::to_array<CommandEntry>({
     {"run", "Measure a suite of cases", run_command},
     {"compare", "Judge two saved results, or two folders of them", compare_command},
     {"ab", "Measure two variants against each other, live", ab_command},
+    {"trace", "Tables, diffs, flame graphs and merges of any Chrome trace", trace_command},
     {"list", "List the models and suites that can run", list_command},
     {"show", "Print a saved result", show_command},
 });
@@ -59,6 +55,7 @@ int dispatch(const Words& words) {
 }  // namespace userbench::cli
 
 int main(int argc, char** argv) try {
+  userbench::trace_only_when_asked();
   return userbench::cli::dispatch({argv + 1, argv + argc});
 } catch (const std::exception& error) {
   return userbench::report_error(error);

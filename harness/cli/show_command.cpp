@@ -5,7 +5,7 @@
 #include "compare/render.hpp"
 #include "results/reading.hpp"
 #include "results/render.hpp"
-#include "runner/run_options.hpp"
+#include "runner/profile_options.hpp"
 
 namespace userbench::cli {
 

@@ -46,6 +46,8 @@ struct Difference {
 /// One operator's part in a change, for each step.
 struct Cause {
   std::string name;
+  /// The instance, or the subtree, in which most of it is.
+  std::optional<std::string> module;
   /// The input shapes that account for most of it, if any do.
   std::optional<std::string> shapes;
   double delta_ms = 0;

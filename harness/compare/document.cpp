@@ -10,8 +10,8 @@ namespace userbench {
 
 // NOLINTBEGIN(misc-use-internal-linkage): nlohmann finds these by argument-dependent lookup.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Difference, field, control, treatment, cases)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Cause, name, shapes, delta_ms, control_calls,
-                                                treatment_calls)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Cause, name, module, shapes, delta_ms,
+                                                control_calls, treatment_calls)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PairTimes, control_ms, treatment_ms)
 // NOLINTEND(misc-use-internal-linkage)
 

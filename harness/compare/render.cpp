@@ -106,7 +106,7 @@ std::string render_comparison_markdown(const Comparison& comparison) {
         fmt::format("\nWhy {} changed:\n\n{}", code(row.metric), markdown_heading(kCauseHeadings));
     for (const Cause& cause : row.causes) {
       const std::vector<std::string> cells = cause_cells(cause);
-      text += markdown_row({code(cells[0]), cells[1], cells[2], code(cells[3])});
+      text += markdown_row({code(cells[0]), cells[1], cells[2], code(cells[3]), code(cells[4])});
     }
   }
   if (const std::string unchanged = markdown_rows(comparison, false); !unchanged.empty()) {

@@ -55,6 +55,7 @@ std::vector<std::string> cause_cells(const Cause& cause) {
       calls += fmt::format(" -> {:g}", *cause.treatment_calls);
   }
   return {cause.name, (cause.delta_ms > 0 ? "+" : "") + format_duration(cause.delta_ms), calls,
+          cause.module == "" ? "(the model itself)" : cause.module.value_or(""),
           cause.shapes.value_or("")};
 }
 

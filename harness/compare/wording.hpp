@@ -13,7 +13,8 @@ inline constexpr std::array kRowHeadings{"Metric",   "Control", "Treatment", "Ch
                                          "Interval", "Verdict", "Basis"};
 std::vector<std::string> row_cells(const ComparisonRow& row);
 
-inline constexpr std::array kCauseHeadings{"Operator", "Per step", "Calls", "Mostly with inputs"};
+inline constexpr std::array kCauseHeadings{"Operator", "Per step", "Calls", "Module",
+                                           "Mostly with inputs"};
 std::vector<std::string> cause_cells(const Cause& cause);
 
 /// "threads: 2 -> 1 (resnet50-eval)".

@@ -50,7 +50,7 @@ std::vector<double> LivePair::step(std::size_t side, int count) {
 Profile LivePair::profile(std::size_t side, int count) {
   Profile profile;
   in_turn(side, [&](Worker& worker) {
-    worker.step({.count = count, .record = true, .shapes = true});
+    worker.step({.count = count, .record = true, .options = {.shapes = true, .trace = false}});
     profile = worker.profile({});
   });
   return profile;

@@ -1,127 +1,94 @@
 #include "profile/key_averages.hpp"
 
-#include <algorithm>
-#include <map>
-#include <tuple>
-#include <utility>
+#include <fmt/format.h>
 
-#include "base/text.hpp"
+#include <algorithm>
+
+#include "profile/event_sums.hpp"
 
 namespace userbench {
 namespace {
 
-struct Sums {
-  std::int64_t calls = 0;
-  std::int64_t self_ns = 0;
-  std::int64_t total_ns = 0;
+double as_us(std::int64_t ns) { return static_cast<double>(ns) / 1e3; }
 
-  void add(const Sums& other) {
-    calls += other.calls;
-    self_ns += other.self_ns;
-    total_ns += other.total_ns;
-  }
-};
-
-using SumsByShapes = std::map<std::optional<NameId>, Sums>;
-
-/// An event whose children are still being visited.
-struct OpenEvent {
-  const Event* event;
-  std::int64_t covered_until_ns;
-  std::int64_t covered_ns = 0;
-  int children = 0;
-  /// Held back until it is known whether that child is the only one.
-  const Event* last_child = nullptr;
-  Sums last_child_sums;
-
-  [[nodiscard]] bool contains(const Event& other) const {
-    return other.thread == event->thread && other.start_ns < event->end_ns &&
-           other.end_ns <= event->end_ns;
-  }
-
-  void adopt(const Event& child) {
-    covered_ns +=
-        std::max<std::int64_t>(0, child.end_ns - std::max(child.start_ns, covered_until_ns));
-    covered_until_ns = std::max(covered_until_ns, child.end_ns);
-    ++children;
-  }
-};
-
-/// Thread by thread, each parent before its children.
-std::vector<const Event*> in_nesting_order(const std::vector<Event>& events) {
-  std::vector<const Event*> order;
-  order.reserve(events.size());
-  for (const Event& event : events) order.push_back(&event);
-  const auto key = [](const Event* event) {
-    return std::tuple(event->thread, event->start_ns, -event->end_ns);
-  };
-  if (!std::ranges::is_sorted(order, {}, key)) std::ranges::stable_sort(order, {}, key);
-  return order;
+std::optional<std::string> path_of(const Timeline& timeline, NameId module) {
+  return module == kNoId ? std::nullopt : std::optional(timeline.modules[module].path);
 }
 
-std::vector<SumsByShapes> sum_by_name(const Timeline& timeline) {
-  std::vector<SumsByShapes> sums(timeline.names.size());
-  std::vector<OpenEvent> open;
-  const auto count = [&](const Event* event, const Sums& own) {
-    if (event != nullptr) sums[event->name][event->shapes].add(own);
-  };
-  const auto close_innermost = [&] {
-    const OpenEvent closing = open.back();
-    open.pop_back();
-    const std::int64_t duration_ns = closing.event->end_ns - closing.event->start_ns;
-    Sums own{.calls = 1, .self_ns = duration_ns - closing.covered_ns, .total_ns = duration_ns};
-    if (closing.children == 1 && closing.last_child->name == closing.event->name) {
-      own.self_ns += closing.last_child_sums.self_ns;
-    } else {
-      count(closing.last_child, closing.last_child_sums);
-    }
-    if (open.empty()) {
-      count(closing.event, own);
-    } else {
-      count(std::exchange(open.back().last_child, closing.event),
-            std::exchange(open.back().last_child_sums, own));
-    }
-  };
-  for (const Event* event : in_nesting_order(timeline.events)) {
-    while (!open.empty() && !open.back().contains(*event)) close_innermost();
-    if (!open.empty()) open.back().adopt(*event);
-    open.push_back({.event = event, .covered_until_ns = event->start_ns});
+std::vector<RowThread> row_threads(const std::vector<Thread>& threads) {
+  std::set<std::string> processes;
+  for (const Thread& thread : threads) {
+    if (!thread.is_device) processes.insert(thread.process);
   }
-  while (!open.empty()) close_innermost();
-  return sums;
+  std::vector<RowThread> rows;
+  rows.reserve(threads.size());
+  for (const Thread& thread : threads) {
+    std::string label = thread.name;
+    if (label.find(thread.id) == std::string::npos)
+      label = label.empty() ? thread.id : fmt::format("{} ({})", label, thread.id);
+    rows.push_back(
+        {thread.id, processes.size() > 1 ? fmt::format("{} of {}", label, thread.process) : label});
+  }
+  return rows;
+}
+
+ProfileRow row_of(const EventSums& sums, const Timeline& timeline, const Grouping& grouping) {
+  const EventKey& key = sums.key;
+  ProfileRow row{.name = key.name == kNoId ? "[memory]" : timeline.names[key.name],
+                 .calls = sums.calls,
+                 .self_us = as_us(sums.self_ns),
+                 .total_us = as_us(sums.total_ns),
+                 .phase = key.phase,
+                 .module = path_of(timeline, key.module),
+                 .self_bytes = sums.self_bytes,
+                 .total_bytes = sums.total_bytes};
+  if (step_named(row.name)) row.name = "ProfilerStep*";
+  if (grouping.shapes)
+    row.shapes = key.inputs == kNoId ? "[]" : shapes_of(timeline.inputs[key.inputs]);
+  if (grouping.shapes && key.inputs != kNoId) row.dtypes = dtypes_of(timeline.inputs[key.inputs]);
+  if (grouping.stacks) row.stack = key.stack == kNoId ? "" : timeline.stacks[key.stack];
+  if (sums.flops) row.work = {*sums.flops, as_us(sums.flops_ns)};
+  return row;
+}
+
+MemoryPeak peak_of(const Timeline& timeline) {
+  if (timeline.allocations.empty()) return {};
+  const Allocation& peak =
+      *std::ranges::max_element(timeline.allocations, {}, &Allocation::live_bytes);
+  const auto outermost = std::ranges::find_if(timeline.events, [&](const Event& event) {
+    return event.thread == peak.thread && event.start_ns <= peak.time_ns &&
+           peak.time_ns <= event.end_ns && event.category == Category::kOperator &&
+           timeline.names[event.name].find("::") != std::string::npos;
+  });
+  if (outermost == timeline.events.end()) return {peak.live_bytes};
+  return {peak.live_bytes, timeline.names[outermost->name], path_of(timeline, outermost->module)};
 }
 
 }  // namespace
 
-Profile key_averages(const Timeline& timeline) {
-  Profile profile{.events = std::ssize(timeline.events), .dropped_events = timeline.dropped_events};
-  const auto add_rows = [&](const std::string& name, const SumsByShapes& sums) {
-    for (const auto& [shapes, sum] : sums) {
-      profile.rows.push_back(
-          {.name = name,
-           .calls = sum.calls,
-           .self_us = static_cast<double>(sum.self_ns) / 1e3,
-           .total_us = static_cast<double>(sum.total_ns) / 1e3,
-           .shapes = shapes ? std::optional(timeline.shapes[*shapes]) : std::nullopt});
+Profile key_averages(const Timeline& timeline, const Wanted& wanted) {
+  Profile profile{.modules = timeline.modules,
+                  .has_flops = wanted.flops,
+                  .peak = wanted.memory ? std::optional(peak_of(timeline)) : std::nullopt,
+                  .events = std::ssize(timeline.events),
+                  .dropped_events = timeline.dropped_events};
+  const std::vector<RowThread> threads = row_threads(timeline.threads);
+  std::set<int> steps;
+  for (const EventSums& sums : sum_events(timeline, wanted.flops)) {
+    const bool is_device = timeline.threads[sums.key.thread].is_device;
+    ProfileRow row = row_of(sums, timeline, wanted.grouping);
+    row.thread = threads[sums.key.thread];
+    if (row.name == "ProfilerStep*" && !is_device) {
+      if (const std::optional<int> step = step_named(timeline.names[sums.key.name]))
+        steps.insert(*step);
     }
-  };
-
-  const std::vector<SumsByShapes> sums = sum_by_name(timeline);
-  SumsByShapes all_steps;
-  for (NameId id = 0; id < timeline.names.size(); ++id) {
-    const std::string& name = timeline.names[id];
-    const auto step = name.starts_with(kStepPrefix) ? parse_integer(name.substr(kStepPrefix.size()))
-                                                    : std::nullopt;
-    if (!step) {
-      add_rows(name, sums[id]);
-    } else if (!sums[id].empty()) {
-      profile.steps.push_back(static_cast<int>(*step));
-      for (const auto& [shapes, sum] : sums[id]) all_steps[shapes].add(sum);
-    }
+    (is_device ? profile.device_rows : profile.rows).push_back(std::move(row));
   }
-  add_rows("ProfilerStep*", all_steps);
-  std::ranges::sort(profile.steps);
-  std::ranges::stable_sort(profile.rows, std::greater{}, &ProfileRow::self_us);
+  profile.steps.assign(steps.begin(), steps.end());
+  profile.rows = regroup(profile.rows, wanted.grouping);
+  profile.device_rows = regroup(profile.device_rows, {});
+  for (std::vector<ProfileRow>* rows : {&profile.rows, &profile.device_rows})
+    std::ranges::stable_sort(*rows, std::greater{}, &ProfileRow::self_us);
   return profile;
 }
 

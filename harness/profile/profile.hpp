@@ -2,31 +2,83 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "base/json_fwd.hpp"
+#include "trace/timeline.hpp"
 
 namespace userbench {
 
-/// The events of one name and input shapes, summed over the profiled steps.
+struct RowThread {
+  std::string id;
+  /// Tells threads of several processes apart too.
+  std::string label;
+
+  auto operator<=>(const RowThread&) const = default;
+};
+
+/// Work with a known number of floating-point operations.
+struct CountedWork {
+  double flops = 0;
+  double us = 0;
+
+  [[nodiscard]] double gigaflops_per_second() const { return us > 0 ? flops / us / 1e3 : 0; }
+};
+
+/// The events that agree in name and in all that was kept apart, summed over the profiled steps.
 struct ProfileRow {
   std::string name;
   std::int64_t calls = 0;
   double self_us = 0;
   double total_us = 0;
-  /// When they were recorded.
+
   std::optional<std::string> shapes;
+  /// Set whenever modules are kept apart; `module` is then empty for work that is in none.
+  std::optional<Phase> phase;
+  std::optional<std::string> module;
+  /// Frames from the innermost outwards, one to a line.
+  std::optional<std::string> stack;
+  std::optional<RowThread> thread;
+
+  std::set<std::string> dtypes;
+  std::optional<CountedWork> work;
+  /// Allocated less freed.
+  std::int64_t self_bytes = 0;
+  std::int64_t total_bytes = 0;
+
+  [[nodiscard]] double average_us() const;
+  /// Adds the other's figures.
+  void add(const ProfileRow& other);
+};
+
+struct MemoryPeak {
+  std::int64_t bytes = 0;
+  /// The outermost operator that was running.
+  std::optional<std::string> name;
+  std::optional<std::string> module;
 };
 
 struct Profile {
   /// Indexes from the process's first step.
   std::vector<int> steps;
   std::vector<ProfileRow> rows;
+  /// What ran on a GPU, which is no part of the CPU's time.
+  std::vector<ProfileRow> device_rows;
+  Modules modules;
+  /// Why the modules are missing, or how far they can be trusted.
+  std::string module_note;
+  /// What stands in a table for a module that is not known.
+  std::string unknown_module;
+  bool has_flops = false;
+  /// Set when memory was recorded.
+  std::optional<MemoryPeak> peak;
   std::int64_t events = 0;
   std::int64_t dropped_events = 0;
   /// What recording adds to one event, where that was calibrated.
   std::optional<double> event_cost_ns;
+  std::vector<std::string> notes;
 
   /// Why the trace is missing, if writing it failed.
   std::string trace_error;
@@ -35,8 +87,8 @@ struct Profile {
   [[nodiscard]] std::optional<double> overhead_us() const;
 };
 
-/// One row for each name, whatever the shapes.
-std::vector<ProfileRow> rows_by_name(const std::vector<ProfileRow>& rows);
+/// Such as "layer1.0.conv1 (Conv2d)" or "(no module)".
+std::string module_label(const Profile& profile, const std::optional<std::string>& path);
 
 void to_json(Json& json, const Profile& profile);
 void from_json(const Json& json, Profile& profile);

@@ -7,21 +7,15 @@
 #include <span>
 
 #include "base/text.hpp"
+#include "base/text_table.hpp"
 #include "base/units.hpp"
+#include "profile/figures.hpp"
+#include "profile/grouping.hpp"
+#include "profile/module_tree.hpp"
+#include "profile/operator_table.hpp"
 
 namespace userbench {
 namespace {
-
-constexpr std::size_t kFigureWidth = 12;
-constexpr std::size_t kMaxNameWidth = 55;
-constexpr std::size_t kMaxShapesWidth = 80;
-constexpr std::size_t kMaxNameLength = kMaxNameWidth - 3;
-
-using Figures = std::array<std::string, 6>;
-
-double average_us(const ProfileRow& row) {
-  return row.total_us / static_cast<double>(std::max<std::int64_t>(row.calls, 1));
-}
 
 struct SortKey {
   const char* name;
@@ -31,58 +25,34 @@ struct SortKey {
 constexpr std::array kSortKeys{
     SortKey{"self_cpu_time_total", [](const ProfileRow& row) { return row.self_us; }},
     SortKey{"cpu_time_total", [](const ProfileRow& row) { return row.total_us; }},
-    SortKey{"cpu_time", average_us},
+    SortKey{"cpu_time", [](const ProfileRow& row) { return row.average_us(); }},
     SortKey{"count", [](const ProfileRow& row) { return static_cast<double>(row.calls); }},
+    SortKey{"cpu_memory_usage",
+            [](const ProfileRow& row) { return static_cast<double>(row.total_bytes); }},
+    SortKey{"self_cpu_memory_usage",
+            [](const ProfileRow& row) { return static_cast<double>(row.self_bytes); }},
+    SortKey{"flops", [](const ProfileRow& row) { return row.work ? row.work->flops : -1; }},
 };
 
-std::string format_time(double us) {
-  if (us >= 1e6) return fmt::format("{:.3f}s", us / 1e6);
-  if (us >= 1e3) return fmt::format("{:.3f}ms", us / 1e3);
-  return fmt::format("{:.3f}us", us);
+std::string describe_peak(const Profile& profile, const MemoryPeak& peak) {
+  if (peak.bytes == 0) return "No tensor was allocated.\n";
+  std::string text = "Peak of live tensors: " + format_memory(peak.bytes);
+  if (peak.name) text += ", during " + *peak.name;
+  if (peak.module) text += " in " + module_label(profile, peak.module);
+  return printable(text) + '\n';
 }
-
-std::string format_share(double us, double total_us) {
-  return total_us > 0 ? fmt::format("{:.2f}%", 100 * us / total_us) : "--";
-}
-
-std::string shorten(const std::string& name) {
-  if (display_width(name) < kMaxNameLength) return printable(name);
-  return printable(truncate_to_width(name, kMaxNameLength)) + "...";
-}
-
-/// The widths of the two columns that vary; 0 leaves out the shapes.
-struct Layout {
-  std::size_t name_width = 4;
-  std::size_t shapes_width = 0;
-
-  explicit Layout(const std::vector<ProfileRow>& rows) {
-    for (const ProfileRow& row : rows) {
-      name_width = std::clamp(display_width(row.name) + 4, name_width, kMaxNameWidth);
-      if (row.shapes)
-        shapes_width = std::clamp(row.shapes->size() + 4, shapes_width, kMaxShapesWidth);
-    }
-  }
-
-  [[nodiscard]] std::string line(const std::string& name, const Figures& figures,
-                                 const std::string& shapes) const {
-    std::string text = fmt::format("{:>{}}  ", name, name_width);
-    for (const std::string& figure : figures) text += fmt::format("{:>{}}  ", figure, kFigureWidth);
-    if (shapes_width > 0)
-      text += fmt::format("{:>{}}  ", truncate_to_width(shapes, kMaxShapesWidth), shapes_width);
-    return text + '\n';
-  }
-
-  [[nodiscard]] std::string rule() const {
-    Figures dashes;
-    dashes.fill(std::string(kFigureWidth, '-'));
-    return line(std::string(name_width, '-'), dashes, std::string(shapes_width, '-'));
-  }
-};
 
 std::string notes(const Profile& profile) {
   std::string text;
+  if (profile.peak) text += describe_peak(profile, *profile.peak);
+  if (profile.has_flops && std::ranges::none_of(profile.rows, [](const ProfileRow& row) {
+        return row.work.has_value();
+      }))
+    text += "FLOPs are unknown: no operator here has a formula and recorded inputs.\n";
+  for (const std::string& note : profile.notes) text += printable(note) + '\n';
   if (profile.dropped_events > 0) {
-    text += fmt::format("Dropped events, missing from this table: {}\n", profile.dropped_events);
+    text += fmt::format("Dropped events, missing from this table: {}; --max-events sets the cap\n",
+                        profile.dropped_events);
   }
   if (profile.event_cost_ns) {
     const double overhead_us = profile.overhead_us().value_or(0);
@@ -94,6 +64,28 @@ std::string notes(const Profile& profile) {
   return text;
 }
 
+std::string render_devices(const std::vector<ProfileRow>& rows, const TableView& view) {
+  constexpr std::size_t kLongestName = 80;
+  if (rows.empty()) return "";
+  double all_us = 0;
+  for (const ProfileRow& row : rows) all_us += row.self_us;
+  TextTable table({{"Device event", TextTable::Align::kLeft},
+                   {"Self %"},
+                   {"Self"},
+                   {"Total"},
+                   {"Average"},
+                   {"Calls"}});
+  const std::size_t shown = view.shown_of(rows.size());
+  for (const ProfileRow& row : std::span(rows).first(shown)) {
+    table.add_row({std::string(truncate_to_width(row.name, kLongestName)),
+                   format_share(row.self_us, all_us), format_time(row.self_us),
+                   format_time(row.total_us), format_time(row.average_us()),
+                   fmt::to_string(row.calls)});
+  }
+  return fmt::format("\n{}Self device time total: {}\n{}", table.render(), format_time(all_us),
+                     hidden_rows(shown, rows.size()));
+}
+
 }  // namespace
 
 std::vector<std::string> sort_keys() {
@@ -103,38 +95,26 @@ std::vector<std::string> sort_keys() {
   return names;
 }
 
-std::vector<ProfileRow> arrange_rows(const Profile& profile, const TableView& view) {
-  std::vector<ProfileRow> rows = view.group_by == "op" ? rows_by_name(profile.rows) : profile.rows;
+Profile arranged(Profile profile, const TableView& view) {
+  const Grouping grouping = Grouping::named(view.group_by);
+  profile.rows = regroup(profile.rows, grouping);
+  if (!grouping.modules && !(profile.peak && profile.peak->module)) profile.modules = {};
   for (const SortKey& key : kSortKeys) {
-    if (view.sort_by == key.name) std::ranges::stable_sort(rows, std::greater{}, key.value);
+    if (view.sort_by != key.name) continue;
+    std::ranges::stable_sort(profile.rows, std::greater{}, key.value);
+    std::ranges::stable_sort(profile.device_rows, std::greater{}, key.value);
   }
-  return rows;
+  return profile;
 }
 
 std::string render_profile(const Profile& profile, const TableView& view) {
-  const std::vector<ProfileRow> rows = arrange_rows(profile, view);
-  const std::size_t shown =
-      view.rows < 0 ? rows.size() : std::min(rows.size(), static_cast<std::size_t>(view.rows));
-  const Layout layout(rows);
-  const double total_us = profile.self_total_us();
-
-  std::string text = layout.rule();
-  text += layout.line(
-      "Name", {"Self CPU %", "Self CPU", "CPU total %", "CPU total", "CPU time avg", "# of Calls"},
-      "Input Shapes");
-  text += layout.rule();
-  for (const ProfileRow& row : std::span(rows).first(shown)) {
-    text += layout.line(shorten(row.name),
-                        {format_share(row.self_us, total_us), format_time(row.self_us),
-                         format_share(row.total_us, total_us), format_time(row.total_us),
-                         format_time(average_us(row)), fmt::to_string(row.calls)},
-                        printable(row.shapes.value_or("")));
-  }
-  text += layout.rule();
-  text += fmt::format("Self CPU time total: {}\n", format_time(total_us));
-  if (shown < rows.size())
-    text += fmt::format("Showing {} of {} rows; profile.txt has them all.\n", shown, rows.size());
-  return text + notes(profile);
+  const Profile table = arranged(profile, view);
+  const std::size_t shown = view.shown_of(table.rows.size());
+  return fmt::format(
+      "{}{}Self CPU time total: {}\n{}{}{}",
+      view.group_by == "module" ? render_module_tree(table, view.rows < 0) + '\n' : "",
+      render_operator_table(table, shown), format_time(table.self_total_us()),
+      hidden_rows(shown, table.rows.size()), notes(table), render_devices(table.device_rows, view));
 }
 
 }  // namespace userbench

@@ -45,16 +45,14 @@ void from_json(const Json& json, Loaded& loaded) {
 }
 
 void to_json(Json& json, const StepRequest& request) {
-  json = {{"op", "step"},
-          {"count", request.count},
-          {"record", request.record},
-          {"shapes", request.shapes}};
+  json = {{"op", "step"}, {"count", request.count}, {"record", request.record}};
+  if (request.record) json.update(request.options);
 }
 
 void from_json(const Json& json, StepRequest& request) {
   request.count = json.at("count");
   read_member(json, "record", request.record);
-  read_member(json, "shapes", request.shapes);
+  request.options = json;
 }
 
 void to_json(Json& json, const Stepped& stepped) {

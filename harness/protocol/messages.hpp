@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/json_fwd.hpp"
+#include "base/json.hpp"
 #include "protocol/worker.hpp"
 
 // The wire form of Worker's calls: a line of JSON each way. docs/protocol.md describes it.
@@ -9,6 +9,9 @@ namespace userbench {
 inline constexpr int kProtocolVersion = 1;
 inline constexpr int kRequestDescriptor = 3;
 inline constexpr int kReplyDescriptor = 4;
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RecordOptions, shapes, memory, flops, stack_depth,
+                                                by_module, kineto, trace, max_events)
 
 void to_json(Json& json, const Description& description);
 /// Throws when the worker speaks another version.

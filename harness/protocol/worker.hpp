@@ -8,6 +8,7 @@
 
 #include "base/fields.hpp"
 #include "profile/profile.hpp"
+#include "profile/record_options.hpp"
 
 namespace userbench {
 
@@ -33,8 +34,8 @@ struct StepRequest {
   int count = 1;
   /// Record these steps' events for profile().
   bool record = false;
-  /// With the shapes of their inputs.
-  bool shapes = false;
+  /// The same for all the steps of one profile.
+  RecordOptions options;
 };
 
 struct Stepped {

@@ -42,20 +42,19 @@ CaseFiles::CaseFiles(fs::path folder) : folder_(std::move(folder)) {
   create_folders(folder_);
 }
 
-fs::path CaseFiles::prepare_trace() const {
+fs::path CaseFiles::prepare_trace(bool gzip) const {
   create_folders(folder_ / "trace");
-  return fs::absolute(folder_ / "trace" / "trace.json");
+  return fs::absolute(folder_ / "trace" / (gzip ? "trace.json.gz" : "trace.json"));
 }
 
 void CaseFiles::save_process(const Result& run, int pid, const std::vector<Metric>& metrics) const {
   write_file(folder_ / fmt::format("metrics-{}.json", pid), process_document(run, metrics));
 }
 
-void CaseFiles::save_profile(Profile profile, const TableView& view) const {
-  profile.rows = arrange_rows(profile, view);
-  write_file(folder_ / "profile.json", profile_document(profile));
-  write_file(folder_ / "profile.txt",
-             render_profile(profile, {.sort_by = view.sort_by, .rows = kAllRows}));
+void CaseFiles::save_profile(const Profile& profile, TableView view) const {
+  write_file(folder_ / "profile.json", profile_document(arranged(profile, view)));
+  view.rows = kAllRows;
+  write_file(folder_ / "profile.txt", render_profile(profile, view));
 }
 
 RunStore::RunStore(Destination destination, const Naming& naming,

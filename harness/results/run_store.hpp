@@ -35,10 +35,10 @@ class CaseFiles {
     return folder_ / (name + ".txt");
   }
   /// Creates the trace's own folder: HolisticTraceAnalysis takes every JSON file there for a trace.
-  [[nodiscard]] fs::path prepare_trace() const;
+  [[nodiscard]] fs::path prepare_trace(bool gzip) const;
 
   void save_process(const Result& run, int pid, const std::vector<Metric>& metrics) const;
-  void save_profile(Profile profile, const TableView& view) const;
+  void save_profile(const Profile& profile, TableView view) const;
 
  private:
   fs::path folder_;

@@ -7,14 +7,15 @@ namespace userbench {
 
 // NOLINTBEGIN(misc-use-internal-linkage): nlohmann finds these by argument-dependent lookup.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Pacing, warmup_steps, timed_steps, budget_s)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Profiling, enabled, steps, trace, shapes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Profiling, enabled, steps, record, gzip)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MetricChoice, kinds, per_step)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AccuracyCheck, name, reference, steps, tolerance)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlannedCase, id, command, workload, load, pacing, profiling,
                                    metrics, repeats, timeout_s, accuracy)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Destination, root, run_folder, json)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableView, sort_by, rows, group_by)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, suite, cases, destination, labels, tags, view)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, suite, cases, destination, labels, tags, view,
+                                   traces_harness)
 // NOLINTEND(misc-use-internal-linkage)
 
 std::string serialize_plan(const Plan& plan) { return dump_line(plan); }

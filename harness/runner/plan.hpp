@@ -11,6 +11,8 @@
 
 namespace userbench {
 
+inline constexpr int kMostSteps = 10'000'000;
+
 /// How many steps a process runs. A count that is absent is found by measuring.
 struct Pacing {
   std::optional<int> warmup_steps;
@@ -23,8 +25,8 @@ struct Profiling {
   bool enabled = false;
   /// Sorted indexes from the process's first step; empty for a few after the timed ones.
   std::vector<int> steps;
-  bool trace = true;
-  bool shapes = false;
+  RecordOptions record;
+  bool gzip = false;
 };
 
 /// What a case's outputs should agree with.
@@ -66,6 +68,7 @@ struct Plan {
   Fields labels;
   Fields tags;
   TableView view;
+  bool traces_harness = false;
 };
 
 /// For handing a plan to a worker that will run it in its own process.

@@ -8,9 +8,11 @@
 
 #include "base/errors.hpp"
 #include "base/units.hpp"
+#include "profile/grouping.hpp"
 #include "results/documents.hpp"
 #include "results/render.hpp"
 #include "runner/accuracy.hpp"
+#include "runner/harness_trace.hpp"
 #include "runner/progress.hpp"
 #include "runner/step_loop.hpp"
 #include "runner/warnings.hpp"
@@ -33,9 +35,12 @@ class Run {
         }) {}
 
   int execute() {
+    std::optional<HarnessTrace> trace;
+    if (plan_.traces_harness) trace.emplace(store_.run_folder());
     for (std::size_t index = 0; index < plan_.cases.size() && !stop_signal(); ++index) {
       run_case(index);
       store_.save(summary_document(result_));
+      if (trace) trace->flush();
     }
     const bool delivered = report();
     if (const std::optional<int> signal = stop_signal()) return kExitSignalBase + *signal;
@@ -46,16 +51,19 @@ class Run {
   void run_case(std::size_t index) {
     const PlannedCase& planned = plan_.cases[index];
     CaseResult& result = result_.cases[index];
+    const Scope whole_case = record(planned.id);
+    PhaseSpans phases;
     Progress progress(planned.id, index + 1, plan_.cases.size());
     const CaseDeadline deadline(planned.timeout_s);
     const PhaseObserver observe = [&](std::string_view phase, double fraction) {
       deadline.check(Clock::now());
+      phases.enter(phase);
       progress.update(phase, fraction);
     };
     const Outcome outcome = outcome_of([&] {
       const CaseFiles files = store_.open_case(planned.id);
       for (int repeat = 0; repeat < planned.repeats; ++repeat) {
-        observe("loading", 0);
+        observe("starting", 0);
         run_process(*make_worker_(files.log(), deadline), planned, files, observe, result);
       }
       if (!planned.accuracy) return;
@@ -83,6 +91,7 @@ class Run {
     Description description = worker.describe();
     result_.environment.merge(description.environment);
     ProcessSamples& samples = result.processes.emplace_back(ProcessSamples{.pid = description.pid});
+    observe("loading", 0);
     const Loaded loaded = worker.load(planned.load);
     samples.load_ms = loaded.load_ms;
     result.parameters = loaded.parameters;
@@ -90,12 +99,14 @@ class Run {
     run_steps(worker, steps, samples, observe);
     files.save_process(result_, samples.pid, process_metrics(result, samples, planned.metrics));
     if (steps.profiling.enabled) {
-      result.profile =
-          worker.profile({.trace = steps.profiling.trace ? files.prepare_trace() : ""});
+      result.profile = worker.profile(
+          {.trace = steps.profiling.record.trace ? files.prepare_trace(steps.profiling.gzip) : ""});
       files.save_profile(*result.profile, plan_.view);
+      condense(*result.profile, Grouping::named(plan_.view.group_by));
       if (!result.profile->trace_error.empty())
         throw std::runtime_error(result.profile->trace_error);
     }
+    const Scope quitting = record("quit");
     worker.quit();
   }
 

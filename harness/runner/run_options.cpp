@@ -5,15 +5,14 @@
 #include <algorithm>
 #include <set>
 
-#include "base/ranges.hpp"
 #include "base/shell.hpp"
 #include "base/text.hpp"
+#include "runner/profile_options.hpp"
 #include "system/machine.hpp"
 
 namespace userbench {
 namespace {
 
-constexpr int kMostSteps = 10'000'000;
 constexpr int kMostRepeats = 1000;
 
 MetricChoice default_metrics() { return {.kinds = {"latencies", "throughputs", "cpu_peak_mem"}}; }
@@ -29,24 +28,6 @@ MetricChoice read_metrics(const Options& options) {
   if (choice.kinds.empty()) choice = default_metrics();
   choice.per_step = options.is_on("output_iter_metrics");
   return choice;
-}
-
-Profiling read_profiling(const Options& options) {
-  std::set<int> steps;
-  for (const Value& value : options.all("profile_iters")) {
-    const auto range = parse_ranges(value.text, kMostSteps);
-    if (!range)
-      value.fail(fmt::format("expected step indexes such as 0,5-7, up to {}, not '{}'", kMostSteps,
-                             value.text));
-    steps.insert(range->begin(), range->end());
-  }
-  const bool shapes = options.is_on("profile_shapes") ||
-                      lowercase(options.text("group_by").value_or("")) == "shape";
-  const bool implied = shapes || !steps.empty() || options.find("group_by") != nullptr;
-  return {.enabled = options.find("profile") != nullptr ? options.is_on("profile") : implied,
-          .steps = {steps.begin(), steps.end()},
-          .trace = !options.is_on("no_trace"),
-          .shapes = shapes};
 }
 
 WorkerProgram read_worker(const Options& options) {
@@ -66,26 +47,6 @@ bool matches_any(const std::vector<Value>& patterns, const std::string& id) {
 }
 
 }  // namespace
-
-OptionSpecs view_options() {
-  using enum OptionSpec::Kind;
-  using enum OptionSpec::Scope;
-  return {
-      {"group_by", 0, kSingle, kRun, "KEY", "op, or shape for a row per operator and input shapes",
-       "Profiling", "profile"},
-      {"sort_by", 0, kSingle, kRun, "KEY", "One of " + join(sort_keys(), ", "), "Profiling"},
-      {"rows", 0, kSingle, kRun, "N", "Rows to print; -1 is all (default: 15)", "Profiling"},
-  };
-}
-
-TableView read_view(const Options& options, TableView view) {
-  if (const Value* key = options.find("sort_by"))
-    view.sort_by = key->as_choice("sort key", sort_keys());
-  if (const Value* key = options.find("group_by"))
-    view.group_by = key->as_choice("grouping", {"op", "shape"});
-  if (const Value* rows = options.find("rows")) view.rows = rows->as_integer(kAllRows);
-  return view;
-}
 
 OptionSpecs common_run_options() {
   using enum OptionSpec::Kind;
@@ -113,13 +74,6 @@ OptionSpecs common_run_options() {
       {"output_iter_metrics", 0, kSwitch, kCase, "", "Also list every step among the flat metrics",
        "Measuring"},
 
-      {"profile", 0, kSwitch, kCase, "", "Profile three steps after the timed ones", "Profiling"},
-      {"profile_iters", 0, kList, kCase, "0,5-7", "Profile these steps instead, counted from 0",
-       "Profiling", "profile"},
-      {"profile_shapes", 0, kSwitch, kCase, "", "Record the shapes of each operator's inputs",
-       "Profiling", "profile"},
-      {"no_trace", 0, kSwitch, kCase, "", "Write the tables but no trace", "Profiling"},
-
       {"results", 0, kSingle, kRun, "DIR", "Root of the results tree (default: results)", "Results",
        "output"},
       {"output", 'o', kSingle, kRun, "DIR", "The run's folder instead; the summary goes beside it",
@@ -135,9 +89,12 @@ OptionSpecs common_run_options() {
 
       {"worker", 0, kSingle, kRun, "PATH", "Another build of userbench-worker", "Worker"},
       {"env", 0, kAccumulated, kRun, "K=V", "A variable for the worker's environment", "Worker"},
+      {"trace_harness", 0, kSwitch, kRun, "",
+       "Write a trace of the run itself: each spawn, load and step", "Worker"},
       {"in_process", 0, kSwitch, kRun, "",
        "Run everything in one process, for gdb, perf and sanitizers", "Worker"},
   };
+  std::ranges::copy(profile_options(), std::back_inserter(specs));
   std::ranges::copy(view_options(), std::back_inserter(specs));
   return specs;
 }
@@ -148,6 +105,7 @@ Plan read_run_options(const Options& options, Problems& problems) {
   problems.attempt([&] { plan.view = read_view(options); });
   if (const auto root = options.text("results")) plan.destination.root = *root;
   plan.destination.run_folder = options.text("output").value_or("");
+  problems.attempt([&] { plan.traces_harness = options.is_on("trace_harness"); });
   plan.destination.json = options.text("json").value_or("");
   for (const char* key : {"machine", "commit", "branch"}) {
     if (const auto label = options.text(key)) plan.labels[key] = *label;
@@ -206,13 +164,7 @@ std::string reproducing_flags(const PlannedCase& planned, const Options& options
   if (planned.metrics.kinds != default_metrics().kinds)
     add("--metrics", join(planned.metrics.kinds, ","));
   if (planned.metrics.per_step) flags += " --output-iter-metrics";
-  if (planned.profiling.enabled) {
-    flags += " --profile";
-    if (!planned.profiling.steps.empty())
-      add("--profile-iters", format_ranges(planned.profiling.steps));
-    if (planned.profiling.shapes) flags += " --profile-shapes";
-    if (!planned.profiling.trace) flags += " --no-trace";
-  }
+  flags += profiling_flags(planned.profiling);
   if (const Value* worker = options.find("worker")) add("--worker", worker->as_path().string());
   for (const Value& assignment : options.all("env")) {
     const std::string name = assignment.text.substr(0, assignment.text.find('='));

@@ -12,10 +12,6 @@ namespace userbench {
 
 OptionSpecs common_run_options();
 
-/// Those of them that say how a profile is printed.
-OptionSpecs view_options();
-TableView read_view(const Options& options, TableView view = {});
-
 /// A plan with no cases yet: its worker, destination and labels.
 Plan read_run_options(const Options& options, Problems& problems);
 

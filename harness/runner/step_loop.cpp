@@ -63,7 +63,7 @@ class StepLoop {
 
   bool record_if_due() {
     if (to_record_.empty() || to_record_.front() != next_index_) return false;
-    worker_.step({.count = 1, .record = true, .shapes = plan_.profiling.shapes});
+    worker_.step({.count = 1, .record = true, .options = plan_.profiling.record});
     to_record_.pop_front();
     ++next_index_;
     return true;

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -181,5 +182,7 @@ std::optional<std::string> capture_output(const std::vector<std::string>& argume
 }
 
 void die_with_parent() { prctl(PR_SET_PDEATHSIG, SIGKILL); }
+
+int this_thread_id() { return static_cast<int>(syscall(SYS_gettid)); }
 
 }  // namespace userbench

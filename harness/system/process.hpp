@@ -73,4 +73,7 @@ std::optional<std::string> capture_output(const std::vector<std::string>& argume
 /// Has the kernel kill this process when its parent ends, even by SIGKILL.
 void die_with_parent();
 
+/// The kernel's id for the calling thread.
+int this_thread_id();
+
 }  // namespace userbench

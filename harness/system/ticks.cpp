@@ -20,6 +20,11 @@ std::int64_t monotonic_ns() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
+std::int64_t boot_unix_time_ns() {
+  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count() -
+         monotonic_ns();
+}
+
 TickClock::TickClock() : use_cycle_counter_(kernel_trusts_cycle_counter()), origin_(read_both()) {}
 
 TickClock::Reading TickClock::read_both() const {

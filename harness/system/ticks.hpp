@@ -9,6 +9,9 @@ namespace userbench {
 /// CLOCK_MONOTONIC, which every process of the machine shares.
 std::int64_t monotonic_ns();
 
+/// The Unix time at which that was 0.
+std::int64_t boot_unix_time_ns();
+
 /// A clock that is cheap to read now and converted to monotonic_ns() later. It uses the cycle
 /// counter where the kernel trusts that to agree between cores.
 class TickClock {

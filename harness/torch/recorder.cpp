@@ -1,120 +1,143 @@
 #include "torch/recorder.hpp"
 
-#include <ATen/ops/alias.h>
-#include <ATen/ops/empty.h>
-#include <ATen/record_function.h>
-#include <unistd.h>
-
-#include <algorithm>
 #include <atomic>
-#include <limits>
+#include <mutex>
+#include <optional>
 #include <stdexcept>
+
+#include "torch/allocation_watch.hpp"
+#include "torch/thread_log.hpp"
 
 namespace userbench {
 namespace {
 
-// LibTorch's callbacks are plain functions, so they can reach the recorder only through a global.
-std::atomic<Recorder*> active_recorder{nullptr};
-std::atomic<std::uint64_t> recorders_made{0};
+class Recorder : public EventSource {
+ public:
+  Recorder(const RecordOptions& options, const ModelMap& model)
+      : context_{options, model, {}, options.max_events} {}
 
-/// Each input's rank and then its sizes; anything but a tensor has rank 0.
-std::span<const std::int64_t> pack_shapes(c10::ArrayRef<const c10::IValue> inputs) {
-  thread_local std::vector<std::int64_t> packed;
-  packed.clear();
-  for (const c10::IValue& input : inputs) {
-    const bool has_sizes =
-        input.isTensor() && input.toTensor().defined() && !input.toTensor().is_nested();
-    const c10::IntArrayRef sizes = has_sizes ? input.toTensor().sizes() : c10::IntArrayRef();
-    packed.push_back(std::ssize(sizes));
-    packed.insert(packed.end(), sizes.begin(), sizes.end());
+  ~Recorder() override {
+    Recorder::stop();
+    for (const auto& log : logs_) log->release_memory();
   }
-  return packed;
-}
 
-}  // namespace
-
-struct Recorder::Callbacks {
-  static std::unique_ptr<at::ObserverContext> begin(const at::RecordFunction& scope) {
-    if (Recorder* recorder = active_recorder.load(std::memory_order_acquire)) {
-      const bool is_label = scope.scope() == at::RecordScope::USER_SCOPE;
-      ThreadLog& log = recorder->log_of_this_thread();
-      const auto shapes = scope.needsInputs()
-                              ? std::optional(log.shapes_id(pack_shapes(scope.inputs())))
-                              : std::nullopt;
-      log.begin(&scope, scope.name(), is_label ? Category::kAnnotation : Category::kOperator,
-                shapes, recorder->clock_);
+  void start(const std::vector<at::Tensor>& resident) override {
+    {
+      const std::scoped_lock lock(mutex);
+      if (active != nullptr) throw std::logic_error("another profiler is recording");
+      for (const auto& log : logs_) log->open();
+      active = this;
+      active_id.store(id_);
     }
+    log_of_this_thread();  // so that making it is not charged to the first event
+    const RecordOptions& options = context_.options;
+    const bool needs_inputs = options.shapes || options.flops || context_.model.modules.size() > 0;
+    callback_ = at::addGlobalCallback(
+        at::RecordFunctionCallback(on_begin, on_end).needsInputs(needs_inputs));
+    if (options.memory) watch_.emplace(on_allocation, resident);
+  }
+
+  void stop() override {
+    watch_.reset();
+    if (callback_) at::removeCallback(*std::exchange(callback_, std::nullopt));
+    const std::scoped_lock lock(mutex);
+    if (active != this) return;
+    active = nullptr;
+    active_id.store(0);
+    for (const auto& log : logs_) log->close();
+  }
+
+  void drain(Timeline& timeline) override {
+    timeline.events.reserve(timeline.events.size() + static_cast<std::size_t>(held_events()));
+    context_.clock.calibrate();
+    const std::scoped_lock lock(mutex);
+    for (const auto& log : logs_) log->drain(timeline, context_.clock);
+    // Only its thread's end leaves a log with no other owner.
+    std::erase_if(logs_, [&](const auto& log) {
+      if (log.use_count() == 1) add_to(of_ended_threads_, log->findings());
+      return log.use_count() == 1;
+    });
+  }
+
+  void renew_cap() override { context_.room = context_.options.max_events; }
+
+  [[nodiscard]] std::int64_t held_events() const override {
+    return sum_of(&ThreadLog::held_events);
+  }
+  [[nodiscard]] std::int64_t held_bytes() const override { return sum_of(&ThreadLog::held_bytes); }
+
+  [[nodiscard]] Findings findings() const override {
+    const std::scoped_lock lock(mutex);
+    Findings all = of_ended_threads_;
+    for (const auto& log : logs_) add_to(all, log->findings());
+    return all;
+  }
+
+ private:
+  static void add_to(Findings& all, const Findings& more) {
+    all = {all.has_module_scopes || more.has_module_scopes, all.locating_ns + more.locating_ns};
+  }
+
+  [[nodiscard]] std::int64_t sum_of(std::int64_t (ThreadLog::*figure)() const) const {
+    const std::scoped_lock lock(mutex);
+    std::int64_t sum = 0;
+    for (const auto& log : logs_) sum += ((*log).*figure)();
+    return sum;
+  }
+
+  static ThreadLog* log_of_this_thread() {
+    return log_id == active_id.load(std::memory_order_relaxed) ? own_log : make_log();
+  }
+
+  /// The thread shares its log, as a callback may still be running when the recorder ends.
+  [[gnu::noinline]] static ThreadLog* make_log() {
+    struct Share {
+      std::shared_ptr<ThreadLog> log;
+      ~Share() { own_log = nullptr; }
+    };
+    thread_local Share share;
+    const std::scoped_lock lock(mutex);
+    if (active == nullptr) return nullptr;
+    if (log_id == active->id_) return own_log;
+    share.log = active->logs_.emplace_back(std::make_shared<ThreadLog>(active->context_));
+    log_id = active->id_;
+    return own_log = share.log.get();
+  }
+
+  static std::unique_ptr<at::ObserverContext> on_begin(const at::RecordFunction& call) {
+    if (ThreadLog* log = log_of_this_thread()) log->begin(call);
     return nullptr;  // a context would be an allocation for each event
   }
 
-  static void end(const at::RecordFunction& scope, at::ObserverContext* /*context*/) {
-    if (Recorder* recorder = active_recorder.load(std::memory_order_acquire)) {
-      const std::int64_t ticks = recorder->clock_.now();
-      recorder->log_of_this_thread().end(&scope, ticks);
-    }
+  static void on_end(const at::RecordFunction& call, at::ObserverContext* /*context*/) {
+    if (ThreadLog* log = log_of_this_thread()) log->end(call);
   }
+
+  static void on_allocation(std::int64_t bytes, std::int64_t live_bytes) {
+    if (ThreadLog* log = log_of_this_thread()) log->allocated(bytes, live_bytes);
+  }
+
+  // LibTorch's callbacks are plain functions, so they can reach a recorder only through these.
+  static inline std::mutex mutex;
+  static inline Recorder* active = nullptr;
+  static inline std::atomic<std::uint64_t> active_id{0};
+  static inline std::atomic<std::uint64_t> last_id{0};
+  static inline thread_local std::uint64_t log_id = 0;
+  static inline thread_local ThreadLog* own_log = nullptr;
+
+  /// Unlike an address, it is never used again.
+  std::uint64_t id_ = ++last_id;
+  RecorderContext context_;
+  std::vector<std::shared_ptr<ThreadLog>> logs_;
+  Findings of_ended_threads_;
+  std::optional<at::CallbackHandle> callback_;
+  std::optional<AllocationWatch> watch_;
 };
 
-Recorder::Recording::Recording(Recorder& recorder, bool shapes) {
-  Recorder* none = nullptr;
-  if (!active_recorder.compare_exchange_strong(none, &recorder))
-    throw std::logic_error("another recording is in progress");
-  recorder.log_of_this_thread();  // so that making it is not charged to the first event
-  callback_ = at::addGlobalCallback(
-      at::RecordFunctionCallback(Callbacks::begin, Callbacks::end).needsInputs(shapes));
-}
+}  // namespace
 
-Recorder::Recording::~Recording() {
-  at::removeCallback(callback_);
-  active_recorder.store(nullptr);
-}
-
-Recorder::Recorder() : id_(++recorders_made) {}
-
-ThreadLog& Recorder::log_of_this_thread() {
-  thread_local std::uint64_t owner = 0;
-  thread_local ThreadLog* log = nullptr;
-  if (owner != id_) [[unlikely]] {
-    const std::scoped_lock lock(logs_mutex_);
-    log = logs_.emplace_back(std::make_unique<ThreadLog>()).get();
-    owner = id_;
-  }
-  return *log;
-}
-
-Timeline Recorder::timeline() {
-  clock_.calibrate();
-  Timeline timeline{.process = getpid(), .process_name = program_invocation_short_name};
-  for (const auto& log : logs_) log->append_to(timeline, clock_);
-  return timeline;
-}
-
-std::int64_t Recorder::bytes() const {
-  std::int64_t total = 0;
-  for (const auto& log : logs_) total += log->bytes();
-  return total;
-}
-
-double calibrate_event_cost_ns(bool shapes) {
-  constexpr int kRounds = 8;
-  constexpr int kCalls = 2000;
-  // A real operator, as the dispatcher takes a slower path while a callback is installed.
-  const at::Tensor tensor = at::empty({1});
-  const auto time_calls = [&] {
-    const std::int64_t start = monotonic_ns();
-    for (int call = 0; call < kCalls; ++call) at::alias(tensor);
-    return monotonic_ns() - start;
-  };
-  Recorder recorder;
-  std::int64_t plain_ns = std::numeric_limits<std::int64_t>::max();
-  std::int64_t recorded_ns = plain_ns;
-  for (int round = 0; round < kRounds; ++round) {
-    plain_ns = std::min(plain_ns, time_calls());
-    const Recorder::Recording recording(recorder, shapes);
-    recorded_ns = std::min(recorded_ns, time_calls());
-  }
-  const double events_per_round = static_cast<double>(recorder.timeline().events.size()) / kRounds;
-  return std::max(0.0, static_cast<double>(recorded_ns - plain_ns) / events_per_round);
+std::unique_ptr<EventSource> make_recorder(const RecordOptions& options, const ModelMap& model) {
+  return std::make_unique<Recorder>(options, model);
 }
 
 }  // namespace userbench

@@ -1,89 +1,181 @@
 #include "torch/thread_log.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <new>
+#include <ranges>
+
+#include "system/process.hpp"
+#include "torch/native_stack.hpp"
+#include "torch/packed_inputs.hpp"
 
 namespace userbench {
 namespace {
 
-std::string unpack_shapes(const std::string& bytes) {
-  std::vector<std::int64_t> packed(bytes.size() / sizeof(std::int64_t));
-  bytes.copy(reinterpret_cast<char*>(packed.data()), bytes.size());
-  std::vector<std::vector<std::int64_t>> shapes;
-  for (auto rank = packed.begin(); rank != packed.end(); rank += *rank + 1)
-    shapes.emplace_back(rank + 1, rank + 1 + *rank);
-  return fmt::to_string(shapes);
+/// The timeline's id for each of a table's entries.
+template <class Intern>
+std::vector<NameId> translate(const NameTable& table, const Intern& intern) {
+  std::vector<NameId> ids;
+  ids.reserve(table.size());
+  for (NameId id = 0; id < table.size(); ++id) ids.push_back(intern(table[id]));
+  return ids;
+}
+
+/// From the last, since the lite interpreter shows its whole stack as the inputs.
+NameId weight_owner(const ModelMap& model, c10::ArrayRef<const c10::IValue> inputs) {
+  for (const c10::IValue& input : inputs | std::views::reverse) {
+    const NameId owner = input.isTensor() ? model.owner_of(input.toTensor()) : kNoId;
+    if (owner != kNoId) return owner;
+  }
+  return kNoId;
 }
 
 }  // namespace
 
-ThreadLog::ThreadLog()
-    : thread_id_(static_cast<int>(syscall(SYS_gettid))),
-      thread_name_(thread_id_ == getpid() ? "main" : fmt::format("thread {}", thread_id_)) {}
+ThreadLog::ThreadLog(RecorderContext& context)
+    : context_(context), finder_(context.model.modules), thread_id_(this_thread_id()) {}
 
-void ThreadLog::Unmap::operator()(Record* chunk) const {
-  munmap(chunk, kChunkRecords * sizeof(Record));
+bool ThreadLog::refill_room() {
+  constexpr std::int64_t kAtOnce = 64;
+  room_ = std::clamp<std::int64_t>(context_.room.fetch_sub(kAtOnce, std::memory_order_relaxed), 0,
+                                   kAtOnce);
+  if (room_ == 0) ++dropped_;
+  return room_ > 0;
 }
 
-void ThreadLog::add_chunk() {
-  // Not from the heap, where it would change how the model's tensors are laid out and freed.
-  // Populating it at once is cheaper than a page fault every few events.
-  void* chunk = mmap(nullptr, kChunkRecords * sizeof(Record), PROT_READ | PROT_WRITE,
-                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-  if (chunk == MAP_FAILED) throw std::bad_alloc();
-  next_ = chunks_.emplace_back(static_cast<Record*>(chunk)).get();
-  chunk_end_ = next_ + kChunkRecords;
+void ThreadLog::enter_module(const at::RecordFunction& call) {
+  OpenCall scope{&call, nullptr, context_.model.owner_at(call.debugHandle()),
+                 open_.back().is_in_operator};
+  findings_.has_module_scopes = findings_.has_module_scopes || scope.module != kNoId;
+  if (scope.module == kNoId) scope.module = open_.back().module;
+  open_.push_back(scope);
 }
 
-void ThreadLog::end_out_of_order(const void* scope, std::int64_t ticks) {
-  const auto found = std::ranges::find(open_.rbegin(), open_.rend(), scope, &OpenRecord::scope);
-  if (found == open_.rend()) return;
-  found->record->end = ticks;
-  open_.erase(std::next(found).base());
+void ThreadLog::describe(const at::RecordFunction& call, OpenCall& own, bool is_outermost) {
+  const RecordOptions& options = context_.options;
+  if ((options.shapes || options.flops) && call.scope() != at::RecordScope::LITE_INTERPRETER)
+    own.event->inputs = packed_inputs_.intern(pack_inputs(call.inputs(), options.flops));
+  // What runs inside an operator is located with it, and the backward pass by its forward.
+  if (!is_outermost || names_[own.event->name].starts_with("autograd::")) return;
+  if (!context_.model.is_scripted && call.needsInputs()) attribute_by_weight(call, *own.event);
+  if (context_.model.is_scripted || options.stack_depth > 0) locate(call, *own.event);
+  own.module = own.event->module;
 }
 
-std::size_t ThreadLog::size() const {
-  return (chunks_.size() * kChunkRecords) - static_cast<std::size_t>(chunk_end_ - next_);
+void ThreadLog::attribute_by_weight(const at::RecordFunction& call, Event& event) const {
+  const ModelMap& model = context_.model;
+  const NameId owner = weight_owner(model, call.inputs());
+  if (owner == kNoId || !model.modules.is_within(owner, event.module)) return;
+  const c10::IValue& first = *call.inputs().data();
+  const bool updates_parameter = names_[event.name].ends_with('_') && first.isTensor() &&
+                                 model.owner_of(first.toTensor()) != kNoId &&
+                                 first.toTensor().is_floating_point();
+  if (updates_parameter && event.module == kNoId) event.phase = Phase::kOptimizer;
+  event.module = owner;
 }
 
-std::int64_t ThreadLog::bytes() const {
-  return static_cast<std::int64_t>(chunks_.size() * kChunkRecords * sizeof(Record));
+void ThreadLog::locate(const at::RecordFunction& call, Event& event) {
+  const std::int64_t start_ns = monotonic_ns();
+  const ModelMap& model = context_.model;
+  const int depth = context_.options.stack_depth;
+  const bool is_lite = call.scope() == at::RecordScope::LITE_INTERPRETER && model.frames_of_handle;
+  const ScriptFrames frames =
+      is_lite ? model.frames_of_handle(call.debugHandle()) : current_script_frames(depth > 0);
+  if (model.is_scripted) event.module = finder_.find(frames, weight_owner(model, call.inputs()));
+  if (depth > 0)
+    event.stack = stacks_.intern(frames.empty() ? 'N' + capture_native_stack()
+                                                : 'T' + script_stack(frames, depth));
+  findings_.locating_ns += monotonic_ns() - start_ns;
 }
 
-void ThreadLog::append_to(Timeline& timeline, const TickClock& clock) const {
-  std::vector<NameId> shared_ids;
-  shared_ids.reserve(names_.size());
-  for (NameId id = 0; id < names_.size(); ++id)
-    shared_ids.push_back(timeline.names.intern(names_[id]));
+void ThreadLog::allocated(std::int64_t bytes, std::int64_t live_bytes) {
+  const std::scoped_lock lock(lock_);
+  if (is_open_ && take_room()) allocations_.add({context_.clock.now(), bytes, live_bytes});
+}
 
-  std::vector<NameId> shared_shapes;
-  shared_shapes.reserve(packed_shapes_.size());
-  for (NameId id = 0; id < packed_shapes_.size(); ++id) {
-    shared_shapes.push_back(timeline.shapes.intern(unpack_shapes(packed_shapes_[id])));
+void ThreadLog::open() {
+  const std::scoped_lock lock(lock_);
+  is_open_ = true;
+}
+
+void ThreadLog::close() {
+  const std::scoped_lock lock(lock_);
+  is_open_ = false;
+  open_.resize(1);
+}
+
+void ThreadLog::drain(Timeline& timeline, const TickClock& clock) {
+  const std::scoped_lock lock(lock_);
+  std::vector<std::pair<OpenCall*, Event>> running;
+  const std::int64_t now = clock.now();
+  for (OpenCall& call : open_) {
+    if (call.event == nullptr) continue;
+    running.emplace_back(&call, *call.event).second.start_ns = now;
+    call.event->end_ns = now;
+    call.event->is_unfinished = true;
   }
 
-  timeline.thread_names[thread_id_] = thread_name_;
-  timeline.events.reserve(timeline.events.size() + size());
-  for (std::size_t i = 0; i < size(); ++i) {
-    const Record& record = chunks_[i / kChunkRecords].get()[i % kChunkRecords];
-    if (record.end < record.start) {
-      ++timeline.dropped_events;
+  const NameId thread = timeline.local_thread(thread_id_);
+  const auto names =
+      translate(names_, [&](const std::string& name) { return timeline.names.intern(name); });
+  const auto inputs = translate(packed_inputs_, [&](const std::string& bytes) {
+    return timeline.inputs.intern(unpack_inputs(bytes));
+  });
+  const auto stacks = translate(stacks_, [&](std::string_view stack) {
+    const std::string frames =
+        stack.front() == 'T' ? std::string(stack.substr(1))
+                             : resolve_native_stack(stack.substr(1), context_.options.stack_depth);
+    return frames.empty() ? kNoId : timeline.stacks.intern(frames);
+  });
+  for (std::size_t i = 0; i < events_.size(); ++i) {
+    Event event = events_[i];
+    if (event.end_ns < event.start_ns) {
+      ++dropped_;
       continue;
     }
-    timeline.events.push_back(
-        {.name = shared_ids[record.name],
-         .category = record.category,
-         .thread = thread_id_,
-         .start_ns = clock.to_ns(record.start),
-         .end_ns = clock.to_ns(record.end),
-         .shapes = record.shapes ? std::optional(shared_shapes[*record.shapes]) : std::nullopt});
+    event.start_ns = clock.to_ns(event.start_ns);
+    event.end_ns = clock.to_ns(event.end_ns);
+    event.thread = thread;
+    event.name = names[event.name];
+    if (event.inputs != kNoId) event.inputs = inputs[event.inputs];
+    if (event.stack != kNoId) event.stack = stacks[event.stack];
+    timeline.events.push_back(event);
   }
+  for (std::size_t i = 0; i < allocations_.size(); ++i) {
+    const Allocation& allocation = allocations_[i];
+    timeline.allocations.push_back(
+        {clock.to_ns(allocation.time_ns), allocation.bytes, allocation.live_bytes, thread});
+  }
+  timeline.dropped_events += std::exchange(dropped_, 0);
+
+  // Each step has a name of its own, so the names too would grow without end.
+  const NameTable old_names = std::exchange(names_, {});
+  recent_names_ = {};
+  events_.clear();
+  allocations_.clear();
+  for (auto& [call, rest] : running) {
+    rest.name = names_.intern(old_names[rest.name]);
+    call->event = &events_.add(rest);
+  }
+}
+
+void ThreadLog::release_memory() {
+  const std::scoped_lock lock(lock_);
+  events_.release();
+  allocations_.release();
+}
+
+std::int64_t ThreadLog::held_events() const {
+  const std::scoped_lock lock(lock_);
+  return static_cast<std::int64_t>(events_.size() + allocations_.size());
+}
+
+std::int64_t ThreadLog::held_bytes() const {
+  const std::scoped_lock lock(lock_);
+  return static_cast<std::int64_t>(events_.resident_bytes() + allocations_.resident_bytes());
+}
+
+EventSource::Findings ThreadLog::findings() const {
+  const std::scoped_lock lock(lock_);
+  return findings_;
 }
 
 }  // namespace userbench

@@ -1,77 +1,104 @@
 #pragma once
 
+#include <ATen/record_function.h>
+
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <cstring>
-#include <memory>
-#include <span>
-#include <string>
+#include <mutex>
 #include <vector>
 
+#include "profile/record_options.hpp"
+#include "system/mapped_log.hpp"
+#include "system/spin_lock.hpp"
 #include "system/ticks.hpp"
-#include "trace/timeline.hpp"
+#include "torch/event_source.hpp"
+#include "torch/model_map.hpp"
+#include "torch/module_finder.hpp"
+#include "userbench/module_scope.hpp"
 
 namespace userbench {
 
-/// The events of one thread, written by that thread alone. Recording one takes no lock, and
-/// allocates only for a new name or once in many thousands of events.
+/// What a recorder's threads have in common.
+struct RecorderContext {
+  RecordOptions options;
+  const ModelMap& model;
+  TickClock clock;
+  /// Events that may still be kept. Threads take them a few at a time.
+  std::atomic<std::int64_t> room;
+};
+
+/// The events of one thread. Recording one builds no string, and allocates only for a new name.
 class ThreadLog {
  public:
-  /// For the calling thread.
-  ThreadLog();
+  /// For the calling thread. It uses `context` only while it is open.
+  explicit ThreadLog(RecorderContext& context);
 
-  /// `packed` is each input's rank followed by its sizes. They become text only after the run.
-  NameId shapes_id(std::span<const std::int64_t> packed) {
-    return packed_shapes_.intern(
-        {reinterpret_cast<const char*>(packed.data()), packed.size_bytes()});
-  }
+  // Its own thread calls these three, and any thread the rest.
 
-  /// `scope` pairs the event with its end(). `name` need not outlive the call.
-  void begin(const void* scope, const char* name, Category category, std::optional<NameId> shapes,
-             const TickClock& clock) {
-    if (next_ == chunk_end_) add_chunk();
-    Record* record = next_++;
-    *record = {.name = name_id(name), .category = category, .shapes = shapes};
-    open_.push_back({scope, record});
-    record->start = clock.now();
-  }
-
-  void end(const void* scope, std::int64_t ticks) {
-    if (open_.empty() || open_.back().scope != scope) {
-      end_out_of_order(scope, ticks);
+  void begin(const at::RecordFunction& call) {
+    const std::scoped_lock lock(lock_);
+    if (!is_open_) return;
+    const at::RecordScope kind = call.scope();
+    if (kind == ModuleScope::kKind) {
+      enter_module(call);
       return;
     }
-    open_.back().record->end = ticks;
-    open_.pop_back();
+    const bool is_label = kind == at::RecordScope::USER_SCOPE;
+    const bool is_operator = !is_label && kind != at::RecordScope::TORCHSCRIPT_FUNCTION;
+    const OpenCall outer = open_.back();
+    OpenCall& own =
+        open_.emplace_back(&call, nullptr, outer.module, outer.is_in_operator || is_operator);
+    if (!take_room()) return;
+    Event& event =
+        events_.add({.sequence = call.seqNr(),
+                     .name = name_id(call.name()),
+                     .module = outer.module,
+                     .category = is_label ? Category::kAnnotation : Category::kOperator});
+    own.event = &event;
+    if (call.needsInputs() || context_.options.stack_depth > 0)
+      describe(call, own, is_operator && !outer.is_in_operator);
+    event.start_ns = context_.clock.now();
   }
 
-  /// An event that did not end on this thread is counted as dropped.
-  void append_to(Timeline& timeline, const TickClock& clock) const;
+  void end(const at::RecordFunction& call) {
+    const std::scoped_lock lock(lock_);
+    if (!is_open_) return;
+    auto own = open_.end() - 1;
+    for (; own->call != &call; --own) {
+      if (own == open_.begin()) return;
+    }
+    if (own->event != nullptr) own->event->end_ns = context_.clock.now();
+    open_.erase(own);
+  }
 
-  /// The resident memory of its events.
-  [[nodiscard]] std::int64_t bytes() const;
+  void allocated(std::int64_t bytes, std::int64_t live_bytes);
+
+  void open();
+  /// A call that has not ended on this thread by now is counted as dropped.
+  void close();
+  /// Of a call that is still running, it takes the part so far.
+  void drain(Timeline& timeline, const TickClock& clock);
+  void release_memory();
+
+  [[nodiscard]] std::int64_t held_events() const;
+  [[nodiscard]] std::int64_t held_bytes() const;
+  [[nodiscard]] EventSource::Findings findings() const;
 
  private:
-  struct Record {
-    std::int64_t start = 0;
-    std::int64_t end = 0;
-    NameId name = 0;
-    Category category = Category::kOperator;
-    std::optional<NameId> shapes;
-  };
-  struct OpenRecord {
-    const void* scope;
-    Record* record;
+  struct OpenCall {
+    const at::RecordFunction* call = nullptr;
+    /// Null for a module's scope, and past the cap.
+    Event* event = nullptr;
+    NameId module = kNoId;
+    bool is_in_operator = false;
   };
   struct RecentName {
     const char* text = nullptr;
     NameId id = 0;
   };
-  struct Unmap {
-    void operator()(Record* chunk) const;
-  };
 
-  static constexpr std::size_t kChunkRecords = 16384;
   static constexpr unsigned kRecentNameBits = 10;
 
   /// An operator's name keeps its address, which makes a quick key. A label's address may be
@@ -87,19 +114,37 @@ class ThreadLog {
     return recent.id;
   }
 
-  void add_chunk();
-  void end_out_of_order(const void* scope, std::int64_t ticks);
-  [[nodiscard]] std::size_t size() const;
+  bool take_room() {
+    if (room_ == 0 && !refill_room()) [[unlikely]]
+      return false;
+    --room_;
+    return true;
+  }
 
-  Record* next_ = nullptr;
-  Record* chunk_end_ = nullptr;
-  std::vector<OpenRecord> open_;
-  std::vector<std::unique_ptr<Record, Unmap>> chunks_;
+  bool refill_room();
+  void enter_module(const at::RecordFunction& call);
+  void describe(const at::RecordFunction& call, OpenCall& own, bool is_outermost);
+  void locate(const at::RecordFunction& call, Event& event);
+  void attribute_by_weight(const at::RecordFunction& call, Event& event) const;
+
+  mutable SpinLock lock_;
+  bool is_open_ = true;
+  std::int64_t room_ = 0;
+  RecorderContext& context_;
+  /// The first stands for being in no call.
+  std::vector<OpenCall> open_{1};
+  /// Their times are ticks, and their ids are into the tables below.
+  MappedLog<Event> events_;
+  MappedLog<Allocation> allocations_;
   std::array<RecentName, std::size_t{1} << kRecentNameBits> recent_names_{};
   NameTable names_;
-  NameTable packed_shapes_;
+  NameTable packed_inputs_;
+  /// Text after a 'T', or a native stack that is not yet resolved after an 'N'.
+  NameTable stacks_;
+  ScriptModuleFinder finder_;
+  std::int64_t dropped_ = 0;
+  EventSource::Findings findings_;
   int thread_id_;
-  std::string thread_name_;
 };
 
 }  // namespace userbench

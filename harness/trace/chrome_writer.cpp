@@ -1,82 +1,112 @@
 #include "trace/chrome_writer.hpp"
 
-#include <fmt/compile.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/json.hpp"
+#include "trace/attribution.hpp"
+#include "trace/chrome_events.hpp"
+#include "trace/trace_file.hpp"
 
 namespace userbench {
 namespace {
 
-constexpr std::size_t kFlushBytes = 1 << 20;
-
-std::string_view category_name(Category category) {
-  return category == Category::kOperator ? "cpu_op" : "user_annotation";
+template <class Table, class Render>
+std::vector<std::string> render_each(const Table& table, const Render& render) {
+  std::vector<std::string> texts;
+  texts.reserve(table.size());
+  for (NameId id = 0; id < table.size(); ++id) texts.push_back(render(table[id]));
+  return texts;
 }
 
-std::string metadata_event(std::string_view kind, int process, int thread,
-                           const std::string& name) {
-  return dump_line({{"ph", "M"},
-                    {"name", kind},
-                    {"pid", process},
-                    {"tid", thread},
-                    {"ts", 0},
-                    {"args", {{"name", name}}}});
-}
-
-std::string header(const Timeline& timeline) {
-  // HolisticTraceAnalysis finds the rank by a text search that needs the space after its colon.
-  std::string text = fmt::format(R"({{
-"schemaVersion": 1,
-"schema_version": 1,
-"deviceProperties": [],
-"distributedInfo": {{"rank": 0}},
-"displayTimeUnit": "ms",
-"dropped_events": {},
-"traceEvents": [
-)",
-                                 timeline.dropped_events);
-  text += metadata_event("process_name", timeline.process, 0, timeline.process_name);
-  for (const auto& [thread, name] : timeline.thread_names) {
-    text += ",\n" + metadata_event("thread_name", timeline.process, thread, name);
+std::string input_members(const Inputs& inputs) {
+  Json types = Json::array();
+  Json values = Json::array();
+  for (const Argument& argument : inputs) {
+    types.push_back(argument.type);
+    values.push_back(argument.value);
   }
+  std::string text =
+      fmt::format(R"("Input Dims":{},"Input type":{})", shapes_of(inputs), dump_line(types));
+  if (std::ranges::any_of(inputs, [](const Argument& argument) { return !argument.value.empty(); }))
+    text += R"(,"Concrete Inputs":)" + dump_line(values);
   return text;
+}
+
+std::string stack_member(std::string frames) {
+  std::ranges::replace(frames, '\n', ';');
+  return R"("Call stack":)" + chrome::quoted(frames);
+}
+
+std::string module_members(const ModuleInfo& module) {
+  return fmt::format(R"("path":{},"class":{})", chrome::quoted(module.path),
+                     chrome::quoted(module.type));
+}
+
+void write_spans(const Timeline& timeline, const std::vector<std::string>& places,
+                 TraceFile& file) {
+  const auto names = render_each(timeline.names, chrome::quoted);
+  const auto inputs = render_each(timeline.inputs, input_members);
+  const auto stacks = render_each(timeline.stacks, stack_member);
+  const auto modules = render_each(timeline.modules, module_members);
+  const auto labels = render_each(
+      timeline.modules, [](const ModuleInfo& module) { return chrome::quoted(module.label()); });
+  std::string arguments;
+  const auto add = [&](std::string_view members) {
+    arguments.append(arguments.empty() ? "" : ",").append(members);
+  };
+  for (const Event& event : with_module_spans(timeline)) {
+    chrome::Common common{"", "module", places[event.thread], event.start_ns};
+    arguments.clear();
+    if (event.category == Category::kModule) {
+      common.name = labels[event.module];
+      add(modules[event.module]);
+    } else {
+      common.name = names[event.name];
+      common.category = event.category == Category::kOperator ? "cpu_op" : "user_annotation";
+      if (event.sequence >= 0) add(fmt::format(R"("Sequence number":{})", event.sequence));
+      if (event.inputs != kNoId) add(inputs[event.inputs]);
+      if (event.stack != kNoId) add(stacks[event.stack]);
+    }
+    common.arguments = arguments;
+    chrome::append_span(file.text(), common, event.end_ns);
+    file.spill();
+  }
+}
+
+void write_memory(const Timeline& timeline, const std::vector<std::string>& places,
+                  TraceFile& file) {
+  for (const auto& [time_ns, bytes, live_bytes, thread] : timeline.allocations) {
+    chrome::append_instant(
+        file.text(),
+        {R"("[memory]")", "cpu_instant_event", places[thread], time_ns,
+         fmt::format(R"("Bytes":{},"Total Allocated":{},"Device Type":0)", bytes, live_bytes)});
+    chrome::append_counter(file.text(), {R"("Live tensors")", "memory", places.front(), time_ns,
+                                         fmt::format(R"("bytes":{})", live_bytes)});
+    file.spill();
+  }
 }
 
 }  // namespace
 
 void write_chrome_trace(const Timeline& timeline, const fs::path& path) {
-  std::vector<std::string> quoted_names;
-  quoted_names.reserve(timeline.names.size());
-  for (NameId id = 0; id < timeline.names.size(); ++id) {
-    quoted_names.push_back(dump_line(timeline.names[id]));
+  TraceFile file(path);
+  file.text() = chrome::opening();
+  std::vector<std::string> places;
+  for (const Thread& thread : timeline.threads) {
+    chrome::append_thread_name(
+        file.text(), places.emplace_back(chrome::place(thread.process, thread.id)), thread.name);
   }
-
-  AtomicFile file(path);
-  file.write(header(timeline));
-  fmt::memory_buffer buffer;
-  const auto flush = [&] {
-    file.write({buffer.data(), buffer.size()});
-    buffer.clear();
-  };
-  for (const Event& event : timeline.events) {
-    // Microseconds are printed from integers, so rounding cannot push a child out of its parent.
-    const std::int64_t duration_ns = event.end_ns - event.start_ns;
-    fmt::format_to(fmt::appender(buffer),
-                   FMT_COMPILE(",\n"
-                               R"({{"ph":"X","cat":"{}","name":{},"pid":{},"tid":{},)"
-                               R"("ts":{}.{:03},"dur":{}.{:03},"args":{{)"),
-                   category_name(event.category), quoted_names[event.name], timeline.process,
-                   event.thread, event.start_ns / 1000, event.start_ns % 1000, duration_ns / 1000,
-                   duration_ns % 1000);
-    if (event.shapes) {
-      fmt::format_to(fmt::appender(buffer), R"("Input Dims":{})", timeline.shapes[*event.shapes]);
-    }
-    buffer.append(std::string_view("}}"));
-    if (buffer.size() >= kFlushBytes) flush();
+  write_spans(timeline, places, file);
+  for (std::size_t id = 1; const Arrow& arrow : timeline.arrows) {
+    chrome::append_arrow(file.text(),
+                         {R"("fwdbwd")", "fwdbwd", places[arrow.from_thread], arrow.from_ns},
+                         {R"("fwdbwd")", "fwdbwd", places[arrow.to_thread], arrow.to_ns}, id++);
+    file.spill();
   }
-  flush();
-  file.write("\n]}\n");
+  write_memory(timeline, places, file);
+  file.text() += chrome::closing(timeline.dropped_events);
   file.commit();
 }
 

@@ -5,8 +5,8 @@
 
 namespace userbench {
 
-/// Writes Chrome's trace format in Kineto's dialect, which Perfetto, chrome://tracing and
-/// HolisticTraceAnalysis all read. The file appears whole or not at all.
+/// Writes this process's attributed events in Kineto's dialect of Chrome's trace format, with
+/// module spans, arrows and a memory track. A name that ends in .gz is compressed.
 void write_chrome_trace(const Timeline& timeline, const fs::path& path);
 
 }  // namespace userbench

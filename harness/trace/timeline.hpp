@@ -1,60 +1,99 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
+
+#include "trace/inputs.hpp"
+#include "trace/modules.hpp"
+#include "trace/name_table.hpp"
 
 namespace userbench {
 
 /// The name of the span around a profiled step; the step's index follows it.
 inline constexpr std::string_view kStepPrefix = "ProfilerStep#";
 
-using NameId = std::uint32_t;
+std::optional<int> step_named(std::string_view name);
 
-/// Stores each distinct name once. Ids count from 0, and the strings never move.
-class NameTable {
- public:
-  NameTable() = default;
-  NameTable(NameTable&&) noexcept = default;
-  NameTable& operator=(NameTable&&) noexcept = default;
-
-  NameId intern(std::string_view name);
-  const std::string& operator[](NameId id) const { return names_[id]; }
-  [[nodiscard]] NameId size() const { return static_cast<NameId>(names_.size()); }
-
- private:
-  std::deque<std::string> names_;
-  std::unordered_map<std::string_view, NameId> ids_;
+enum class Category : std::uint8_t {
+  kOperator,
+  kAnnotation,
+  kPythonFrame,
+  /// Says whose the events inside it are, and is never a row of a table.
+  kModule,
 };
 
-enum class Category : std::uint8_t { kOperator, kAnnotation };
+enum class Phase : std::uint8_t { kForward, kBackward, kOptimizer };
 
-/// A span of time on one thread, in nanoseconds of CLOCK_MONOTONIC.
+std::string_view to_string(Phase phase);
+Phase parse_phase(std::string_view text);
+
+/// A span of time on one thread. Its ids are into the tables of its Timeline.
 struct Event {
-  NameId name = 0;
-  Category category = Category::kOperator;
-  int thread = 0;
   std::int64_t start_ns = 0;
   std::int64_t end_ns = 0;
-  /// The inputs' sizes, as in "[[8, 16], []]", when they were recorded.
-  std::optional<NameId> shapes;
+  /// Autograd's number for the node that it makes or runs.
+  std::int64_t sequence = -1;
+  NameId name = 0;
+  NameId thread = 0;
+  NameId inputs = kNoId;
+  NameId module = kNoId;
+  NameId stack = kNoId;
+  Category category = Category::kOperator;
+  Phase phase = Phase::kForward;
+  /// Only the part so far; the call is counted with the rest.
+  bool is_unfinished = false;
 };
 
-/// The events of one process, in any order; of two with the same span, the outer comes first.
+/// A thread of a process, or a stream of a device. Other tools' ids need not be numbers.
+struct Thread {
+  std::string process;
+  std::string id;
+  std::string name;
+  bool is_device = false;
+};
+
+struct Allocation {
+  std::int64_t time_ns = 0;
+  /// Negative when freed.
+  std::int64_t bytes = 0;
+  /// Of all tensors, afterwards.
+  std::int64_t live_bytes = 0;
+  NameId thread = 0;
+};
+
+/// From a forward operator's start to that of its backward.
+struct Arrow {
+  std::int64_t from_ns = 0;
+  std::int64_t to_ns = 0;
+  NameId from_thread = 0;
+  NameId to_thread = 0;
+};
+
+/// Events in any order; of two with the same span, the outer comes first.
 struct Timeline {
-  int process = 0;
-  std::string process_name;
-  std::map<int, std::string> thread_names;
+  std::vector<Thread> threads;
   NameTable names;
-  NameTable shapes;
+  InputsTable inputs;
+  /// Frames from the innermost outwards, one to a line.
+  NameTable stacks;
+  Modules modules;
   std::vector<Event> events;
+  std::vector<Allocation> allocations;
+  std::vector<Arrow> arrows;
   /// Events that were seen but could not be kept.
   std::int64_t dropped_events = 0;
+
+  /// Adds that thread of this process, unless it is there.
+  NameId local_thread(int thread_id);
 };
+
+/// Sorted.
+std::vector<int> steps_of(const Timeline& timeline);
+
+/// Keeps what starts during one of those steps, which are sorted.
+void keep_steps(Timeline& timeline, const std::vector<int>& steps);
 
 }  // namespace userbench

@@ -5,6 +5,7 @@
 #include "base/errors.hpp"
 #include "protocol/messages.hpp"
 #include "protocol/serve.hpp"
+#include "runner/harness_trace.hpp"
 #include "runner/run.hpp"
 #include "system/console.hpp"
 #include "system/memory.hpp"
@@ -37,6 +38,7 @@ int run_in_process() {
 
 int main(int argc, char** argv) try {
   const std::string_view mode = argc == 2 ? argv[1] : "";
+  userbench::trace_only_when_asked();
   userbench::limit_to_available_memory();
   if (mode == "--serve") return userbench::serve_supervisor();
   if (mode == "--run-plan") return userbench::run_in_process();

@@ -2,18 +2,17 @@
 
 #include <ATen/Parallel.h>
 #include <ATen/core/Tensor.h>
-#include <ATen/record_function.h>
 #include <unistd.h>
 
 #include <cstdio>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
-#include "profile/key_averages.hpp"
 #include "system/machine.hpp"
 #include "system/memory.hpp"
+#include "system/ticks.hpp"
 #include "torch/build_info.hpp"
-#include "trace/chrome_writer.hpp"
+#include "userbench/record.hpp"
 #include "userbenchmark/workloads.hpp"
 
 namespace userbench {
@@ -57,6 +56,7 @@ Description TorchWorker::describe() {
 
 Loaded TorchWorker::load(const LoadRequest& request) {
   quit();
+  const Scope scope = record("load");
   settings_ = request.settings;
   if (const auto threads = field<std::int64_t>(request.settings, "threads")) {
     at::set_num_threads(static_cast<int>(*threads));
@@ -73,43 +73,46 @@ Stepped TorchWorker::step(const StepRequest& request) {
   with_plain_errors(
       [&] {
         for (int i = 0; i < request.count; ++i, ++steps_run_) {
-          stepped.steps_ms.push_back(request.record ? record_step(request.shapes) : time_step());
+          const Scope scope = record(request.record ? "profiled step" : "step");
+          stepped.steps_ms.push_back(request.record ? record_step(request.options)
+                                                    : time_step(&Workload::step));
         }
       },
       settings_,
       steps_run_ == 0 ? " (this was its first step, so check the inputs' number, shapes and dtypes)"
                       : "");
   if (const std::optional<std::int64_t> peak = peak_resident_bytes()) {
-    stepped.peak_rss_bytes = *peak - (recorder_ ? recorder_->bytes() : 0);
+    stepped.peak_rss_bytes = *peak - (session_ ? session_->bytes() : 0);
   }
   return stepped;
 }
 
-double TorchWorker::time_step() {
+double TorchWorker::time_step(void (Workload::*run)()) {
   const std::int64_t start_ns = monotonic_ns();
-  workload_->step();
+  ((*workload_).*run)();
   return ms_since(start_ns);
 }
 
-double TorchWorker::record_step(bool shapes) {
-  recorded_shapes_ = shapes;
-  if (!recorder_) recorder_ = std::make_unique<Recorder>();
-  const std::string name = std::string(kStepPrefix) + std::to_string(steps_run_);
-  const Recorder::Recording recording(*recorder_, shapes);
-  RECORD_USER_SCOPE(name);
-  return time_step();
+double TorchWorker::record_step(const RecordOptions& options) {
+  if (!session_) session_.emplace(options, workload_->model_map());
+  session_->start(options.memory ? workload_->resident_tensors() : std::vector<at::Tensor>{});
+  session_->begin_step(steps_run_);
+  const double ms = time_step(options.by_module ? &Workload::step_by_module : &Workload::step);
+  session_->stop();
+  session_->end_step();
+  return ms;
 }
 
 Profile TorchWorker::profile(const ProfileRequest& request) {
-  if (!recorder_) throw std::runtime_error("'profile' came before any recorded step");
-  const Timeline timeline = std::exchange(recorder_, nullptr)->timeline();
-  Profile profile = key_averages(timeline);
-  profile.event_cost_ns = calibrate_event_cost_ns(recorded_shapes_);
+  if (!session_) throw std::runtime_error("'profile' came before any recorded step");
+  const Scope scope = record("profile");
+  Profile profile = session_->profile();
   try {
-    if (!request.trace.empty()) write_chrome_trace(timeline, request.trace);
+    if (!request.trace.empty()) session_->write_trace(request.trace);
   } catch (const InputError& error) {
     profile.trace_error = error.what();
   }
+  session_.reset();
   return profile;
 }
 
@@ -133,8 +136,8 @@ Outputs TorchWorker::outputs(const OutputsRequest& request) {
 }
 
 void TorchWorker::quit() {
+  session_.reset();
   workload_.reset();
-  recorder_.reset();
   steps_run_ = 0;
 }
 

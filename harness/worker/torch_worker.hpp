@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "protocol/worker.hpp"
-#include "torch/recorder.hpp"
+#include "torch/profile_session.hpp"
 #include "torch/workload.hpp"
 
 namespace userbench {
@@ -19,14 +19,13 @@ class TorchWorker : public Worker {
   void quit() override;
 
  private:
-  double time_step();
-  double record_step(bool shapes);
+  double time_step(void (Workload::*run)());
+  double record_step(const RecordOptions& options);
 
   std::unique_ptr<Workload> workload_;
-  std::unique_ptr<Recorder> recorder_;
+  std::optional<ProfileSession> session_;
   Fields settings_;
   int steps_run_ = 0;
-  bool recorded_shapes_ = false;
 };
 
 }  // namespace userbench

@@ -13,6 +13,11 @@ class CompiledModel : public Model {
 
   std::vector<at::Tensor> run(at::TensorList inputs) override { return package_.run(inputs.vec()); }
 
+  [[nodiscard]] ModelMap map() const override {
+    return {.module_note =
+                "An AOTInductor package hides its modules; export the model as .pt to see them."};
+  }
+
  private:
   torch::inductor::AOTIModelPackageLoader package_;
 };

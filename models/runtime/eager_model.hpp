@@ -13,10 +13,12 @@ class EagerModel : public Model {
  public:
   using Forward = std::function<std::vector<at::Tensor>(at::TensorList)>;
 
-  EagerModel(std::shared_ptr<torch::nn::Module> module, Forward forward)
-      : module_(std::move(module)), forward_(std::move(forward)) {}
+  EagerModel(std::shared_ptr<torch::nn::Module> module, Forward forward, std::string type = "")
+      : module_(std::move(module)), forward_(std::move(forward)), type_(std::move(type)) {}
 
   std::vector<at::Tensor> run(at::TensorList inputs) override { return forward_(inputs); }
+
+  [[nodiscard]] ModelMap map() const override { return map_of(*module_, type_); }
 
   [[nodiscard]] std::vector<at::Tensor> parameters() const override {
     return without_ties(module_->parameters());
@@ -32,6 +34,7 @@ class EagerModel : public Model {
  private:
   std::shared_ptr<torch::nn::Module> module_;
   Forward forward_;
+  std::string type_;
 };
 
 }  // namespace userbench

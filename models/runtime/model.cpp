@@ -25,7 +25,11 @@ std::unique_ptr<Model> open_model(const ModelDefinition& definition, bool traini
   if (!definition.source.empty()) return plugins.make_model(definition.source, training);
   if (definition.file.empty()) {
     const NetworkPtr network = make_network(definition, training);
-    return std::make_unique<EagerModel>(network, std::bind_front(&Network::run, network));
+    const auto forward = [network](at::TensorList inputs) {
+      const ModuleScope scope(*network);
+      return network->run(inputs);
+    };
+    return std::make_unique<EagerModel>(network, forward, definition.architecture);
   }
   const ModelFormat format = *format_of(definition.file);
   check_model_archive(definition.file, format);

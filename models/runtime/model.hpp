@@ -22,6 +22,10 @@ class Model {
 
   /// Every tensor of its result, in order. A train step's loss is taken of the first.
   virtual std::vector<at::Tensor> run(at::TensorList inputs) = 0;
+  /// With an autograd node for each operator, where run() would merge them.
+  virtual std::vector<at::Tensor> run_unoptimized(at::TensorList inputs) { return run(inputs); }
+
+  [[nodiscard]] virtual ModelMap map() const = 0;
 
   /// Its live parameters and buffers, where its format shows them.
   [[nodiscard]] virtual NamedTensors weights() const { return {}; }

@@ -1,5 +1,6 @@
 #include "models/runtime/script_model.hpp"
 
+#include <torch/csrc/jit/api/function_impl.h>
 #include <torch/csrc/jit/api/module.h>
 #include <torch/csrc/jit/frontend/tracer.h>
 #include <torch/csrc/jit/mobile/import.h>
@@ -31,6 +32,8 @@ class MethodModel : public Model {
     return outputs;
   }
 
+  [[nodiscard]] ModelMap map() const override { return map_of(module); }
+
   Module module;
   decltype(module.get_method("")) method;
 
@@ -48,6 +51,19 @@ class ScriptModel : public MethodModel<jit::Module> {
  public:
   using MethodModel::MethodModel;
 
+  std::vector<at::Tensor> run_unoptimized(at::TensorList inputs) override {
+    if (!plain_code_)
+      plain_code_.emplace(jit::toGraphFunction(method.function()).optimized_graph()->copy(),
+                          method.name());
+    jit::Stack stack{module._ivalue()};
+    stack.insert(stack.end(), inputs.begin(), inputs.end());
+    method.function().getSchema().checkAndNormalizeInputs(stack);
+    jit::InterpreterState(*plain_code_).run(stack);
+    std::vector<at::Tensor> outputs;
+    collect_tensors(stack.front(), outputs);
+    return outputs;
+  }
+
   [[nodiscard]] NamedTensors weights() const override {
     NamedTensors all;
     for (const auto& [name, tensor] : module.named_parameters()) all.emplace(name, tensor);
@@ -59,6 +75,25 @@ class ScriptModel : public MethodModel<jit::Module> {
     std::vector<at::Tensor> all;
     for (const at::Tensor& parameter : module.parameters()) all.push_back(parameter);
     return without_ties(std::move(all));
+  }
+
+ private:
+  /// Inlined, and no more.
+  std::optional<jit::Code> plain_code_;
+};
+
+/// A C++ model's trace is one flat graph.
+class TracedModel : public ScriptModel {
+ public:
+  using ScriptModel::ScriptModel;
+
+  std::vector<at::Tensor> run_unoptimized(at::TensorList inputs) override { return run(inputs); }
+
+  [[nodiscard]] ModelMap map() const override {
+    return {
+        .weights = ScriptModel::map().weights,
+        .is_scripted = true,
+        .module_note = "A traced graph hides its modules; drop --backend torchscript to see them."};
   }
 };
 
@@ -140,6 +175,7 @@ std::unique_ptr<Model> as_torchscript(std::unique_ptr<Model> model, at::TensorLi
   } else if (!training && style.optimize_for_inference) {
     module = jit::optimize_for_inference(module, kept);
   }
+  if (scripted == nullptr) return std::make_unique<TracedModel>(module, method);
   return std::make_unique<ScriptModel>(module, method);
 }
 

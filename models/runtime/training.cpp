@@ -31,6 +31,12 @@ class Adam : public torch::optim::Optimizer {
     return {};
   }
 
+  [[nodiscard]] std::vector<torch::Tensor> moments() const {
+    std::vector<torch::Tensor> all;
+    for (const Moments& each : moments_) all.insert(all.end(), {each.mean, each.square});
+    return all;
+  }
+
  private:
   struct Moments {
     torch::Tensor mean;
@@ -77,6 +83,18 @@ std::unique_ptr<torch::optim::Optimizer> make_optimizer(
   return std::make_unique<optim::SGD>(
       parameters,
       optim::SGDOptions(spec.lr).momentum(spec.momentum).weight_decay(spec.weight_decay));
+}
+
+std::vector<torch::Tensor> state_of(const torch::optim::Optimizer& optimizer) {
+  if (const auto* adam = dynamic_cast<const Adam*>(&optimizer)) return adam->moments();
+  std::vector<torch::Tensor> all;
+  for (const auto& [parameter, state] : optimizer.state()) {
+    if (const auto* sgd = dynamic_cast<const torch::optim::SGDParamState*>(state.get()))
+      all.push_back(sgd->momentum_buffer());
+    if (const auto* rms = dynamic_cast<const torch::optim::RMSpropParamState*>(state.get()))
+      all.insert(all.end(), {rms->square_avg(), rms->momentum_buffer()});
+  }
+  return all;
 }
 
 torch::Tensor make_target(const std::string& loss, const torch::Tensor& output) {

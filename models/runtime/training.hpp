@@ -12,6 +12,9 @@ namespace userbench {
 std::unique_ptr<torch::optim::Optimizer> make_optimizer(
     const OptimizerSpec& spec, const std::vector<torch::Tensor>& parameters);
 
+/// The tensors that it keeps from step to step.
+std::vector<torch::Tensor> state_of(const torch::optim::Optimizer& optimizer);
+
 /// A target that suits `output`, which is random unless the loss is "bce".
 torch::Tensor make_target(const std::string& loss, const torch::Tensor& output);
 

@@ -37,6 +37,15 @@ def seconds(command: Command, variables: dict[str, str] | None = None) -> float:
     return elapsed
 
 
+def peak_bytes(command: Command) -> int:
+    """Its peak of resident memory, or this process's at the start if that is more."""
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        raise SystemExit(f"{command} failed")
+    return usage.ru_maxrss * 1024
+
+
 def side_by_side(first: Command, second: Command, rounds: int) -> tuple[float, float]:
     """Median wall times. The commands take turns, after a round that fills the file cache."""
     pairs = [(seconds(first), seconds(second)) for _ in range(rounds + 1)][1:]

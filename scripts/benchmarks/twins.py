@@ -7,6 +7,8 @@ from benchmarks.comparisons import first_row
 from benchmarks.measuring import ROOT, Row
 
 LIMIT = 1.03
+# An interval whose ends are further apart than this could not have failed.
+WIDEST = 1.3
 # Small batches, so that a minute holds enough pairs. Batch norm needs two samples to train.
 SIZES = {"eval": "-b 1", "train": "-b 2"}
 TEXT = "--dim seq=64"
@@ -34,11 +36,14 @@ TWINS = {
 def against_twin(model: str, test: str) -> tuple[float, Row]:
     flags = f"-m {model} -t {test} {SIZES[test]} {TWINS[model][0]}"
     python = f"--control=--worker {ROOT}/scripts/python_worker.py"
-    budget = "--budget=" + ("45" if test == "eval" else "80")
-    row = first_row("ab", *flags.split(), python, budget, "--threshold=3%")
-    low, high = row["interval"]
+    for budget in (150, 450):  # Python takes ten seconds to start, and a verdict takes five pairs
+        row = first_row("ab", *flags.split(), python, f"--budget={budget}", "--threshold=15%")
+        low, high = row["interval"]
+        if high / low <= WIDEST:
+            break
     measured = f"{row['ratio']:.3f}x ({low:.3f} to {high:.3f})"
-    return row["ratio"], Row(f"`{flags.strip()}`", measured, f"not above {LIMIT}", low <= LIMIT)
+    met = low <= LIMIT and high / low <= WIDEST
+    return row["ratio"], Row(f"`{flags.strip()}`", measured, f"not above {LIMIT}", met)
 
 
 def against_python() -> Iterator[Row]:

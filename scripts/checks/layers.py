@@ -12,7 +12,7 @@ LAYERS = [
     ["harness/base"],
     ["harness/stats", "harness/system"],
     ["harness/trace"],
-    ["harness/profile"],
+    ["harness/profile", "harness/tracer"],
     ["harness/results", "harness/config", "harness/protocol"],
     ["harness/compare", "harness/runner"],
     ["harness/experiment"],

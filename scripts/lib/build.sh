@@ -55,6 +55,6 @@ enter_development_environment() {
   prefix=$(ensure_environment "$root/environment.yml") || exit
   tools=$(ensure_environment "$root/environment-dev.yml") || exit
   USERBENCH_BUILD=$(ensure_build test "$prefix" -DUSERBENCH_BUILD_TESTS=ON \
-    -DCatch2_DIR="$tools/lib/cmake/Catch2") || exit
+    -DCatch2_DIR="$tools/lib/cmake/Catch2" -Dbenchmark_DIR="$tools/lib/cmake/benchmark") || exit
   export USERBENCH_BUILD USERBENCH_PREFIX=$prefix PATH=$tools/bin:$prefix/bin:$PATH PYTHONNOUSERSITE=1
 }

@@ -40,7 +40,7 @@ def save_script(model: torch.nn.Module, inputs: list[torch.Tensor], _: Dynamic, 
 
 
 def save_lite(model: torch.nn.Module, inputs: list[torch.Tensor], _: Dynamic, path: Path) -> None:
-    scripted(model, inputs)._save_for_lite_interpreter(str(path))
+    scripted(model, inputs)._save_for_lite_interpreter(str(path), _save_mobile_debug_info=True)
 
 
 def save_compiled(

@@ -1,5 +1,6 @@
 """Records steps with torch.profiler, and reports them in userbench's forms."""
 
+import gzip
 import json
 import tempfile
 from pathlib import Path
@@ -52,5 +53,6 @@ class Recordings:
                 profiler.export_chrome_trace(str(draft))
                 events += json.loads(draft.read_text())["traceEvents"]
             trace = {"schema_version": 1, "distributedInfo": {"rank": 0}, "traceEvents": events}
-            draft.write_text(json.dumps(trace))
+            text = json.dumps(trace).encode()
+            draft.write_bytes(gzip.compress(text) if path.suffix == ".gz" else text)
             draft.replace(path)

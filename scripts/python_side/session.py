@@ -15,6 +15,7 @@ from python_side.steps import ModelSteps, tensors_in
 
 PROTOCOL = 1
 OUTPUT_SAMPLE_SIZE = 4096
+NATIVE_ONLY_RECORDS = ("memory", "flops", "stack_depth")
 
 Message = dict[str, Any]
 
@@ -44,6 +45,7 @@ class Session:
         self.recordings = Recordings()
         self.steps_run = 0
         self.has_recorded = False
+        self.left_out: list[str] = []
 
     def answer(self, request: Message) -> Message:
         handlers = {
@@ -77,6 +79,7 @@ class Session:
         self.steps_run = indexes.stop
         if request.get("record"):
             self.has_recorded = True
+            self.left_out = [key for key in NATIVE_ONLY_RECORDS if request.get(key)]
             start = time.perf_counter_ns()
             self.recordings.record(self.model, indexes, request.get("shapes", False))
             return {"steps_ms": [ms_since(start) / len(indexes)] * len(indexes)}
@@ -92,6 +95,8 @@ class Session:
     def profile(self, request: Message) -> Message:
         recordings, self.recordings = self.recordings, Recordings()
         profile = recordings.profile()
+        profile["module_note"] = "The Python worker records no modules."
+        profile["notes"] = [f"The Python worker does not record {key}." for key in self.left_out]
         try:
             if request.get("trace"):
                 recordings.write_trace(Path(request["trace"]))

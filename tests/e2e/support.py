@@ -1,5 +1,6 @@
 """Runs the real programs in a temporary folder."""
 
+import collections
 import json
 import os
 import shlex
@@ -10,6 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
+from selenium import webdriver
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ["USERBENCH_BUILD"]) / "bin"
@@ -41,8 +43,28 @@ def program(name):
     return shutil.which(name) or unavailable(f"{name} is not installed")
 
 
+def browser():
+    """Chromium, which reaches for no network of its own accord."""
+    options = webdriver.ChromeOptions()
+    options.binary_location = program("chromium")
+    offline = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    for flag in ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", *offline]:
+        options.add_argument(flag)
+    if os.geteuid() == 0:
+        options.add_argument("--no-sandbox")
+    return webdriver.Chrome(options, webdriver.ChromeService(program("chromedriver")))
+
+
 def load(path):
     return json.loads(Path(path).read_text())
+
+
+def calls(profile):
+    """By name, over all the rows."""
+    counts = collections.Counter()
+    for row in profile["rows"]:
+        counts[row["name"]] += row["calls"]
+    return counts
 
 
 def wait_until(condition, seconds=60):

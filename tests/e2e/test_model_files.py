@@ -9,7 +9,7 @@ import zipfile
 
 import pytest
 import torch
-from support import QUICK, ROOT
+from support import QUICK, ROOT, calls
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::UserWarning")
 
@@ -55,10 +55,6 @@ def export(userbench, arguments):
     subprocess.run(command, cwd=userbench.folder, env=os.environ | {"CXX": compiler}, check=True)
 
 
-def calls(case):
-    return {row["name"]: row["calls"] for row in case["profile"]["rows"]}
-
-
 def error_of(userbench, flags):
     return userbench.json(f"run cpu {flags} {QUICK}", status=3)["cases"][0]["error"]
 
@@ -72,11 +68,11 @@ def test_each_format_computes_what_python_does_at_any_size(userbench, ending):
     flags = f"-m net.{ending} --input 2x5x4 -t eval,train {QUICK} --profile"
     evaluated, trained = userbench.json(f"run cpu {flags}")["cases"]
     assert (evaluated["id"], evaluated["settings"]["batch_size"]) == ("net-eval", 2)
-    assert any("tanh" in name and count == 3 for name, count in calls(evaluated).items())
-    assert not any("bernoulli" in name for name in calls(evaluated))
+    assert any("tanh" in name and count == 3 for name, count in calls(evaluated["profile"]).items())
+    assert not any("bernoulli" in name for name in calls(evaluated["profile"]))
     if ending == "pt":
-        assert (trained["parameters"], calls(trained)["optimizer"]) == (67, 3)
-        assert calls(trained)["aten::bernoulli_"] == 3
+        assert (trained["parameters"], calls(trained["profile"])["optimizer"]) == (67, 3)
+        assert calls(trained["profile"])["aten::bernoulli_"] == 3
     else:
         assert (trained["status"], evaluated["parameters"]) == ("unsupported", None)
     assert "check the inputs" in error_of(userbench, f"-m net.{ending} --input 2x5x9")
@@ -125,7 +121,7 @@ def test_a_quantized_model_runs(userbench):
     quantized = torch.ao.quantization.quantize_dynamic(torch.nn.Sequential(torch.nn.Linear(4, 4)))
     torch.jit.script(quantized).save(userbench.folder / "q.pt")
     cases = userbench.json(f"run cpu -m q.pt --input 1x4 -t eval,train {QUICK} --profile")["cases"]
-    assert calls(cases[0])["quantized::linear_dynamic"] == 3
+    assert calls(cases[0]["profile"])["quantized::linear_dynamic"] == 3
     assert cases[1]["status"] == "unsupported"
 
 
@@ -155,7 +151,7 @@ def test_a_librarys_model_is_exported_with_inputs_that_fit(userbench, source):
     userbench.write("bert/config.json", json.dumps({"model_type": "bert", **sizes}))
     export(userbench, f"{source} net.pt")
     (case,) = userbench.json(f"run cpu -m net.yaml {QUICK} --profile")["cases"]
-    assert "aten::scaled_dot_product_attention" in calls(case)
+    assert "aten::scaled_dot_product_attention" in calls(case["profile"])
 
 
 def test_a_transformers_class_gives_weights_for_its_built_in_twin(userbench):

@@ -1,13 +1,15 @@
 """The profile's table, rows and trace, against Python's torch.profiler."""
 
 import json
-import os
+import re
+import subprocess
+import time
+from pathlib import Path
 
 import pytest
 import torch
 import torchvision
-from selenium import webdriver
-from support import QUICK, ROOT, load, program, wait_until
+from support import QUICK, ROOT, browser, load, wait_until
 from torch.autograd.profiler_util import EventList, FunctionEventAvg
 
 LABELS = {"ProfilerStep*", "eval", "train", "zero_grad", "forward", "loss", "backward", "optimizer"}
@@ -25,7 +27,8 @@ def test_names_and_calls_match_torch_profiler(userbench, test, shapes):
     userbench.write("m.yaml", config)
     flags = f"-m m.yaml -t {test} -b 2 --threads 1 --nwarmup 0 --niter 1 --profile-iters 1-2"
     flags += " --profile-shapes" if shapes else ""
-    rows = userbench.json(f"run cpu {flags}")["cases"][0]["profile"]["rows"]
+    userbench(f"run cpu {flags}")
+    rows = load(userbench.case_folder(f"resnet50-{test}") / "profile.json")["rows"]
 
     torch.set_num_threads(1)
     model = torchvision.models.resnet50().train(test == "train")
@@ -62,7 +65,10 @@ def test_the_table_is_torch_profilers_to_the_character(userbench, grouping):
         average.self_cpu_time_total, average.cpu_time_total = row["self_us"], row["total_us"]
         average.input_shapes = json.loads(row.get("shapes", "[]"))
         averages.append(average)
-    assert (folder / "profile.txt").read_text().startswith(averages.table(row_limit=-1))
+    ours = (folder / "profile.txt").read_text().splitlines()
+    theirs = averages.table(row_limit=-1).splitlines()
+    assert ours[1].removeprefix(theirs[1]).strip() == ("Input Types" if grouping == "shape" else "")
+    assert [line[: len(theirs[0])] for line in ours[: len(theirs)]] == theirs
 
 
 def test_only_the_chosen_steps_are_recorded_and_none_is_timed(userbench):
@@ -71,14 +77,14 @@ def test_only_the_chosen_steps_are_recorded_and_none_is_timed(userbench):
     (process,) = case["processes"]
     assert case["profile"]["steps"] == [0, 5, 6, 7, 20]
     assert (len(process["warmup_ms"]), len(process["steps_ms"])) == (2, 4)
-    labels = [span["name"] for span in spans(userbench, "tiny-eval") if span["cat"] != "cpu_op"]
+    labels = [s["name"] for s in spans(userbench, "tiny-eval") if s["cat"] == "user_annotation"]
     assert labels == [name for n in (0, 5, 6, 7, 20) for name in (f"ProfilerStep#{n}", "eval")]
 
 
 def test_self_times_add_up_to_the_steps_in_the_trace(userbench):
     printed = userbench(f"run cpu -m tiny.yaml -t train --threads 1 {QUICK} --profile").stdout
     profile = load(userbench.case_folder("tiny-train") / "profile.json")
-    traced = spans(userbench, "tiny-train")
+    traced = [span for span in spans(userbench, "tiny-train") if span["cat"] != "module"]
     steps_us = sum(span["dur"] for span in traced if span["name"].startswith("ProfilerStep#"))
     assert min(row["self_us"] for row in profile["rows"]) >= 0
     assert sum(row["self_us"] for row in profile["rows"]) == pytest.approx(steps_us)
@@ -87,17 +93,54 @@ def test_self_times_add_up_to_the_steps_in_the_trace(userbench):
     assert f"Profiler overhead (estimate): {len(traced)} events x " in printed
 
 
-def test_peak_memory_leaves_out_the_profilers(userbench):
+def test_a_schedule_chooses_the_steps(userbench):
+    schedule = "--profile-schedule wait=1,warmup=1,active=2,repeat=2"
+    (case,) = userbench.json(f"run cpu -m tiny.yaml {QUICK} {schedule}")["cases"]
+    assert case["profile"]["steps"] == [2, 3, 6, 7]
+    assert "'active'?" in userbench("run cpu --profile-schedule activ=1", status=2).stderr
+
+
+def test_events_past_the_cap_are_counted_everywhere(userbench):
+    command = f"run cpu -m tiny.yaml --threads 1 {QUICK} --profile"
+    whole = userbench.json(command)["cases"][0]["profile"]["events"]
+    printed = userbench(f"{command} --max-events 100").stdout
+    folder = userbench.case_folder("tiny-eval")
+    assert f"missing from this table: {whole - 100}" in printed
+    assert load(folder / "profile.json")["dropped_events"] == whole - 100
+    assert load(folder / "trace/trace.json")["dropped_events"] == whole - 100
+
+
+@pytest.mark.parametrize("flags", ["--no-trace", "--max-events 700000"])
+def test_peak_memory_leaves_out_the_profilers(userbench, flags):
     def peak_and_events(flags):
         (case,) = userbench.json(f"run cpu -m tiny.yaml -t train --threads 1 {flags}")["cases"]
         return case["processes"][0]["peak_rss_bytes"], case.get("profile", {}).get("events")
 
     plain, _ = peak_and_events(QUICK)
-    profiled, events = peak_and_events(f"{QUICK} --profile-iters 0-4000 --no-trace")
+    profiled, events = peak_and_events(f"{QUICK} --profile-iters 0-4000 {flags}")
     held_by_recorder = events * 32
     assert held_by_recorder > 20e6
     assert abs(profiled - plain) < held_by_recorder / 3
-    assert not (userbench.case_folder("tiny-train") / "trace").exists()
+    assert (userbench.case_folder("tiny-train") / "trace").exists() == (flags != "--no-trace")
+
+
+def test_without_a_trace_a_long_profile_takes_flat_memory(userbench):
+    def peak_kibibytes(steps):
+        flags = f"-m tiny.yaml -t train --threads 1 {QUICK} --profile-iters 0-{steps} --no-trace"
+        process = userbench.start(f"run cpu {flags} --in-process", stdout=subprocess.DEVNULL)
+        peak = 0
+        while match := re.search(
+            r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()
+        ):
+            peak = int(match[1])
+            time.sleep(0.005)
+        assert process.wait() == 0
+        return peak
+
+    assert peak_kibibytes(5000) - peak_kibibytes(500) < 10_000
+    profile = userbench.summary()["cases"][0]["profile"]
+    assert profile["dropped_events"] == 0
+    assert 9 * profile["events"] * 48 > 50e6  # what the longer run would have held beyond it
 
 
 def test_the_trace_opens_in_chromes_performance_panel(userbench):
@@ -105,24 +148,17 @@ def test_the_trace_opens_in_chromes_performance_panel(userbench):
     trace = userbench.case_folder("tiny-train") / "trace/trace.json"
     assert list(trace.parent.iterdir()) == [trace]
 
-    options = webdriver.ChromeOptions()
-    options.binary_location = program("chromium")
-    offline = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-    for flag in ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", *offline]:
-        options.add_argument(flag)
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    with webdriver.Chrome(options, webdriver.ChromeService(program("chromedriver"))) as browser:
-        browser.get("devtools://devtools/bundled/devtools_app.html?panel=timeline")
-        wait_until(lambda: browser.execute_script("return !!window.UI?.panels?.timeline"))
+    with browser() as page:
+        page.get("devtools://devtools/bundled/devtools_app.html?panel=timeline")
+        wait_until(lambda: page.execute_script("return !!window.UI?.panels?.timeline"))
         opening = "UI.panels.timeline.loadFromFile(new File([arguments[0]], 'trace.json'))"
-        browser.execute_script(opening, trace.read_text())
+        page.execute_script(opening, trace.read_text())
         levels_and_titles = """
             if (!UI.panels.timeline.hasActiveTrace()) return null;
             const chart = UI.panels.timeline.getFlameChart().getMainDataProvider();
             const levels = Array.from(chart.timelineData().entryLevels);
             return levels.map((level, index) => [level, chart.entryTitle(index)]);"""
-        drawn = wait_until(lambda: browser.execute_script(levels_and_titles))
+        drawn = wait_until(lambda: page.execute_script(levels_and_titles))
     assert len(drawn) == len(spans(userbench, "tiny-train"))
     assert [title for level, title in drawn if level == 0] == [
         f"ProfilerStep#{n}" for n in (4, 5, 6)

@@ -1,7 +1,7 @@
 """Precision, layout, grad mode and backend."""
 
 import pytest
-from support import QUICK, shared_data
+from support import QUICK, calls, shared_data
 
 
 def operators(userbench, flags):
@@ -12,7 +12,7 @@ def operators(userbench, flags):
         ]
         == case["settings"]
     )
-    return {row["name"]: row["calls"] for row in case["profile"]["rows"]}
+    return calls(case["profile"])
 
 
 def output_notes(userbench, flags):

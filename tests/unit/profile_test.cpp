@@ -5,6 +5,7 @@
 #include "profile/key_averages.hpp"
 #include "profile/table.hpp"
 #include "tests/unit/support.hpp"
+#include "trace/attribution.hpp"
 #include "trace/chrome_writer.hpp"
 
 namespace userbench {
@@ -15,16 +16,22 @@ struct Span {
   std::int64_t start_us;
   std::int64_t end_us;
   int thread = 1;
+  std::int64_t sequence = -1;
+  std::optional<std::string> module;
 };
 
 Timeline timeline_of(const std::vector<Span>& spans) {
   Timeline timeline;
   for (const Span& span : spans) {
-    timeline.events.push_back({.name = timeline.names.intern(span.name),
-                               .thread = span.thread,
-                               .start_ns = span.start_us * 1000,
-                               .end_ns = span.end_us * 1000});
+    timeline.events.push_back(
+        {.start_ns = span.start_us * 1000,
+         .end_ns = span.end_us * 1000,
+         .sequence = span.sequence,
+         .name = timeline.names.intern(span.name),
+         .thread = timeline.local_thread(span.thread),
+         .module = span.module ? timeline.modules.add(*span.module, "Net") : kNoId});
   }
+  attribute(timeline);
   return timeline;
 }
 
@@ -57,6 +64,44 @@ TEST_CASE("an only child of the same name is not a call, but one with siblings i
                 "add") == Figures{1, 9, 10});
   CHECK(figures(key_averages(timeline_of({{"add", 0, 10}, {"add", 1, 4}, {"copy", 5, 6}})),
                 "add") == Figures{2, 9, 13});
+}
+
+TEST_CASE("a backward node is the module's whose operator made it, on that thread") {
+  const std::string node = "autograd::engine::evaluate_function: ";
+  const Timeline timeline = timeline_of({{"peeks at 7", 0, 1, 1, 7, "a"},
+                                         {"makes 7", 1, 2, 1, 7, "b"},
+                                         {"another thread's 7", 3, 4, 2, 7, "c"},
+                                         {node + "Mul", 10, 20},
+                                         {"Mul", 11, 19, 1, 7},
+                                         {"mul", 12, 18},
+                                         {node + "AccumulateGrad", 20, 22},
+                                         {node + "Unknown", 22, 23, 1, 99}});
+  std::map<std::string, std::string> backward;
+  for (const ProfileRow& row : key_averages(timeline, {{.modules = true}}).rows) {
+    if (row.phase == Phase::kBackward) backward[row.name] = row.module.value_or("none");
+  }
+  CHECK(backward == std::map<std::string, std::string>{{node + "Mul", "b"},
+                                                       {"Mul", "b"},
+                                                       {"mul", "b"},
+                                                       {node + "AccumulateGrad", "b"},
+                                                       {node + "Unknown", "none"}});
+  REQUIRE(timeline.arrows.size() == 1);
+  CHECK(timeline.arrows.front().from_ns == 1000);
+}
+
+TEST_CASE("a condensed profile keeps every total, and the modules of all but the cheapest") {
+  const auto row = [](const char* name, double us, const char* module) {
+    return ProfileRow{
+        .name = name, .calls = 1, .self_us = us, .phase = Phase::kForward, .module = module};
+  };
+  Profile profile{
+      .rows = {row("mm", 500, "a"), row("mm", 495, "b"), row("view", 3, "a"), row("view", 2, "b")}};
+  condense(profile, Grouping::named("module"));
+  CHECK(profile.rows.size() == 4);
+  condense(profile, {});
+  REQUIRE(profile.rows.size() == 3);
+  CHECK(figures(profile, "view") == Figures{2, 5, 0});
+  CHECK(profile.rows.at(1).module == "b");
 }
 
 TEST_CASE("steps share one row") {
@@ -103,9 +148,9 @@ TEST_CASE("a trace is valid JSON whatever the names") {
   write_chrome_trace(timeline_of({{awkward, 1, 3}, {"not UTF-8 \xff", 4, 5}}),
                      folder.path() / "t.json");
   const Json events = Json::parse(read_file(folder.path() / "t.json")).at("traceEvents");
-  CHECK(events.at(1).at("name").get<std::string>() == awkward);
-  CHECK(events.at(1).at("dur").get<double>() == 2);
-  CHECK(events.at(2).at("name").get<std::string>() == "not UTF-8 \uFFFD");
+  CHECK(events.at(2).at("name").get<std::string>() == awkward);
+  CHECK(events.at(2).at("dur").get<double>() == 2);
+  CHECK(events.at(3).at("name").get<std::string>() == "not UTF-8 \uFFFD");
 }
 
 }  // namespace userbench

@@ -40,12 +40,22 @@ class ModelSteps : public Workload {
       optimizer_ = make_optimizer(definition.train.optimizer, loaded_.model->parameters());
   }
 
-  void step() override { optimizer_ ? train() : eval(); }
+  void step() override { optimizer_ ? train(&Model::run) : eval(); }
+  void step_by_module() override { optimizer_ ? train(&Model::run_unoptimized) : eval(); }
 
   [[nodiscard]] std::optional<std::int64_t> parameter_count() const override {
     return loaded_.parameter_count;
   }
   [[nodiscard]] std::vector<Tensor> outputs() const override { return outputs_; }
+
+  [[nodiscard]] ModelMap model_map() const override { return loaded_.model->map(); }
+
+  [[nodiscard]] std::vector<Tensor> resident_tensors() const override {
+    std::vector<Tensor> resident = optimizer_ ? state_of(*optimizer_) : std::vector<Tensor>{};
+    resident.insert(resident.end(), loaded_.inputs.begin(), loaded_.inputs.end());
+    resident.push_back(target_);
+    return resident;
+  }
 
   [[nodiscard]] NamedTensors tensors() const override {
     NamedTensors tensors = loaded_.model->weights();
@@ -56,10 +66,12 @@ class ModelSteps : public Workload {
   }
 
  private:
-  void forward() {
+  using Run = std::vector<Tensor> (Model::*)(at::TensorList);
+
+  void forward(Run run) {
     std::optional<Autocast> autocast;
     if (autocast_) autocast.emplace();
-    outputs_ = loaded_.model->run(loaded_.inputs);
+    outputs_ = ((*loaded_.model).*run)(loaded_.inputs);
   }
 
   void eval() {
@@ -68,15 +80,15 @@ class ModelSteps : public Workload {
     std::optional<c10::InferenceMode> inference;
     if (inference_mode_) inference.emplace();
     outputs_.clear();
-    forward();
+    forward(&Model::run);
   }
 
-  void train() {
+  void train(Run run) {
     RECORD_USER_SCOPE("train");
     loss_.reset();
     outputs_.clear();
     labelled("zero_grad", [&] { drop_gradients(); });
-    labelled("forward", [&] { forward(); });
+    labelled("forward", [&] { forward(run); });
     TORCH_CHECK(!outputs_.empty(), "the model returns no tensor to take a loss of");
     // Only an output tells how many classes there are; a forward just to ask would warm things up.
     if (!target_.defined()) target_ = make_target(loss_name_, outputs_.front());

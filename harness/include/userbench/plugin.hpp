@@ -17,6 +17,8 @@
 #include <utility>
 #include <vector>
 
+#include "userbench/module_scope.hpp"
+
 /// Registers a model. The expression after the name is evaluated when a case loads, and gives a
 /// torch::nn module whose `forward` takes tensors and returns one, or a tuple or vector of them.
 #define USERBENCH_MODEL(name, ...)                            \

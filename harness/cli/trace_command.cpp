@@ -1,0 +1,210 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "base/errors.hpp"
+#include "base/json.hpp"
+#include "base/ranges.hpp"
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+#include "profile/csv.hpp"
+#include "profile/diff.hpp"
+#include "profile/flame.hpp"
+#include "profile/key_averages.hpp"
+#include "results/documents.hpp"
+#include "runner/profile_options.hpp"
+#include "system/console.hpp"
+#include "trace/attribution.hpp"
+#include "trace/chrome_reader.hpp"
+#include "trace/merge.hpp"
+
+namespace userbench::cli {
+namespace {
+
+OptionSpec steps_option() {
+  return {.key = "steps",
+          .kind = OptionSpec::Kind::kList,
+          .value_name = "3,5-7",
+          .help = "Only these ProfilerStep numbers"};
+}
+
+OptionSpec switch_option(const std::string& key, const std::string& help) {
+  return {.key = key, .kind = OptionSpec::Kind::kSwitch, .help = help};
+}
+
+OptionSpec output_option(const std::string& help) {
+  return {.key = "output", .letter = 'o', .value_name = "FILE", .help = help};
+}
+
+/// Refuses an output that would replace one of the traces.
+void check_outputs(const Flags& flags) {
+  for (const char* key : {"output", "json", "csv"}) {
+    const Value* output = flags.options.find(key);
+    if (output == nullptr || means_stdout(output->text)) continue;
+    for (const std::string& input : flags.operands) {
+      if (std::error_code absent; fs::equivalent(input, output->text, absent))
+        output->fail("would replace the trace; name another file");
+    }
+    require_writable(output->text);
+  }
+}
+
+Timeline load_timeline(const std::string& file, const Options& options,
+                       const ReadOptions& wanted = {}) {
+  auto [timeline, warnings] = read_chrome_trace(file, wanted);
+  for (const std::string& warning : warnings) print_warning(warning);
+  if (timeline.events.empty()) print_warning(file + " has no spans");
+  attribute(timeline, wanted.stacks ? kDefaultStackDepth : 0);
+  if (const Value* steps = options.find("steps")) {
+    const std::vector<int> present = steps_of(timeline);
+    const std::vector<int> chosen = read_steps(options.all("steps"));
+    if (std::ranges::find_first_of(chosen, present) == chosen.end()) {
+      steps->fail(present.empty()
+                      ? file + " has no ProfilerStep spans"
+                      : fmt::format("{} has only the steps {}", file, format_ranges(present)));
+    }
+    keep_steps(timeline, chosen);
+  }
+  return std::move(timeline);
+}
+
+Profile load_profile(const std::string& file, const Options& options, const TableView& view) {
+  const Grouping grouping{.shapes = view.group_by == "shape",
+                          .modules = view.group_by == "module",
+                          .stacks = view.group_by == "stack",
+                          .threads = view.group_by == "thread"};
+  const bool flops = options.is_on("flops") || view.sort_by == "flops";
+  const Timeline timeline =
+      load_timeline(file, options, {.inputs = grouping.shapes || flops, .stacks = grouping.stacks});
+  if (grouping.shapes && timeline.inputs.size() == 0)
+    print_warning(
+        file +
+        " has no shapes; record them with --profile-shapes, or record_shapes=True in Python");
+  if (grouping.stacks && timeline.stacks.size() == 0)
+    print_warning(file +
+                  " has no stacks; record them with --profile-stack, or with_stack=True in Python");
+  Profile profile = key_averages(timeline, {grouping, flops, !timeline.allocations.empty()});
+  if (grouping.modules && timeline.modules.size() == 0)
+    profile.module_note = "This trace has no modules; in Python, with_stack=True records them.";
+  return profile;
+}
+
+int table_command(const Words& words) {
+  OptionSpecs specs = view_options();
+  specs.insert(specs.end(), {steps_option(),
+                             switch_option("flops", "Count FLOPs, from the trace's shapes"),
+                             json_option(),
+                             {.key = "csv",
+                              .value_name = "[FILE]",
+                              .help = "Write every row as CSV there, or to stdout",
+                              .bare_value = "-"}});
+  const auto flags = parse_command(
+      {"trace table FILE [flags]", "Key averages, as torch.profiler prints them", specs, 1, 1},
+      words);
+  if (!flags) return kExitOk;
+  const Options& options = flags->options;
+  const std::string csv = options.text("csv").value_or("");
+  if (means_stdout(csv) && means_stdout(options.text("json").value_or("")))
+    throw InputError("--json and --csv cannot share stdout; give one of them a file");
+  check_outputs(*flags);
+  const TableView view = read_view(options);
+  const Profile profile = arranged(load_profile(flags->operands.front(), options, view), view);
+  if (!csv.empty() && !means_stdout(csv)) write_file(csv, profile_csv(profile));
+  emit(options, means_stdout(csv) ? profile_csv(profile) : render_profile(profile, view),
+       options.find("json") == nullptr ? "" : profile_document(profile));
+  return kExitOk;
+}
+
+int diff_command(const Words& words) {
+  const OptionSpecs specs{
+      {.key = "group_by", .value_name = "KEY", .help = "op (the default), shape or module"},
+      view_options().back(),
+      steps_option(),
+      json_option()};
+  const auto flags =
+      parse_command({"trace diff A B [flags]",
+                     "What changed from one trace to another, for each step", specs, 2, 2},
+                    words);
+  if (!flags) return kExitOk;
+  const Options& options = flags->options;
+  if (const Value* key = options.find("group_by"))
+    std::ignore = key->as_choice("grouping", {"op", "shape", "module"});
+  check_outputs(*flags);
+  const TableView view = read_view(options);
+  const Profile before = load_profile(flags->operands[0], options, view);
+  const ProfileDiff diff(before, load_profile(flags->operands[1], options, view));
+  emit(options, diff.render(view), dump_document(diff.json()));
+  return kExitOk;
+}
+
+int flame_command(const Words& words) {
+  const OptionSpecs specs{
+      output_option("A page if it ends in .html, and else folded stacks (default: stdout)"),
+      steps_option()};
+  const auto flags = parse_command(
+      {"trace flame FILE [flags]", "Folded stacks, or a flame graph page", specs, 1, 1}, words);
+  if (!flags) return kExitOk;
+  check_outputs(*flags);
+  const std::string& file = flags->operands.front();
+  const FlameFrame root = flame_graph(load_timeline(file, flags->options, {}));
+  const fs::path output = flags->options.text("output").value_or("-");
+  if (means_stdout(output)) {
+    print_result(folded_stacks(root));
+  } else {
+    write_file(output, lowercase(output.extension().string()).starts_with(".htm")
+                           ? flame_page(root, file)
+                           : folded_stacks(root));
+  }
+  return kExitOk;
+}
+
+int merge_traces_command(const Words& words) {
+  const OptionSpecs specs{
+      output_option("The merged trace; compressed if it ends in .gz"),
+      switch_option("from_zero", "Start every trace at time 0, whatever its clock says")};
+  const auto flags = parse_command(
+      {"trace merge FILE... -o FILE [flags]", "Several processes or ranks on one timeline", specs,
+       1, std::numeric_limits<std::size_t>::max()},
+      words);
+  if (!flags) return kExitOk;
+  const std::string output = flags->options.text("output").value_or("-");
+  if (means_stdout(output) || is_stream(output))
+    throw InputError("name a file for the merged trace with -o");
+  check_outputs(*flags);
+  for (const std::string& warning : merge_traces({flags->operands.begin(), flags->operands.end()},
+                                                 output, flags->options.is_on("from_zero")))
+    print_warning(warning);
+  return kExitOk;
+}
+
+constexpr auto kTools = std::to_array<CommandEntry>({
+    {"table", "Key averages, as torch.profiler prints them", table_command},
+    {"diff", "What changed from one trace to another", diff_command},
+    {"flame", "Folded stacks, or a flame graph page", flame_command},
+    {"merge", "Several processes or ranks on one timeline", merge_traces_command},
+});
+
+}  // namespace
+
+int trace_command(const Words& words) {
+  std::vector<std::string> names;
+  std::string help =
+      "Analyse any Chrome trace, plain or gzip.\n\nUsage: userbench trace TOOL FILE "
+      "[flags]\n\nTools:\n";
+  for (const CommandEntry& tool : kTools) {
+    if (!words.empty() && tool.name == words.front())
+      return tool.run({words.begin() + 1, words.end()});
+    names.emplace_back(tool.name);
+    help += fmt::format("  {:<10}{}\n", tool.name, tool.summary);
+  }
+  if (words.empty()) throw InputError("name a tool, of " + join(names, ", "));
+  if (words.front() != "--help" && words.front() != "-h")
+    throw InputError(
+        fmt::format("unknown tool '{}'; {}", words.front(), suggest(words.front(), names)));
+  print_result(help);
+  return kExitOk;
+}
+
+}  // namespace userbench::cli

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "trace/inputs.hpp"
+
+namespace userbench {
+
+/// The multiplications and additions of a matrix product, a convolution or fused attention, without
+/// biases and the softmax. Empty for other operators, and when the inputs say too little.
+std::optional<double> count_flops(std::string_view name, const Inputs& inputs);
+
+}  // namespace userbench

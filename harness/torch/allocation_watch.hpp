@@ -1,0 +1,26 @@
+#pragma once
+
+#include <ATen/core/TensorBody.h>
+
+#include <cstdint>
+#include <vector>
+
+namespace userbench {
+
+/// Wraps LibTorch's CPU allocator while it exists. One at a time in a process.
+class AllocationWatch {
+ public:
+  /// Called on the thread that allocates or frees; `bytes` is negative for the latter.
+  using Listener = void (*)(std::int64_t bytes, std::int64_t live_bytes);
+
+  /// `resident` are tensors that stay alive throughout, and count as live however old they are.
+  AllocationWatch(Listener listener, const std::vector<at::Tensor>& resident);
+  AllocationWatch(const AllocationWatch&) = delete;
+  AllocationWatch& operator=(const AllocationWatch&) = delete;
+  ~AllocationWatch();
+};
+
+/// Of their distinct storages, but for those that a watch saw allocated.
+std::int64_t unwatched_bytes(const std::vector<at::Tensor>& tensors);
+
+}  // namespace userbench

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+// Events as text in Chrome's trace format. Each is appended after a comma and on a line of its own.
+namespace userbench::chrome {
+
+/// A JSON string; bytes that are not UTF-8 are replaced.
+std::string quoted(std::string_view text);
+
+/// A JSON number, or null when it is not finite.
+std::string number(double value);
+
+/// A JSON number of them, printed from the integer so that no rounding can push a child out of its
+/// parent.
+std::string microseconds(std::int64_t ns);
+
+/// The "pid" and "tid" members.
+std::string place(std::string_view process, std::string_view thread);
+
+/// The parts of an event that all kinds have, each already JSON but for `category`.
+struct Common {
+  std::string_view name;
+  std::string_view category;
+  std::string_view place;
+  std::int64_t time_ns = 0;
+  /// The members of "args", without braces.
+  std::string_view arguments;
+};
+
+void append_span(std::string& text, const Common& event, std::int64_t end_ns);
+void append_instant(std::string& text, const Common& event);
+void append_counter(std::string& text, const Common& event);
+void append_arrow(std::string& text, const Common& from, const Common& to, std::size_t id);
+void append_thread_name(std::string& text, std::string_view place, std::string_view name);
+void append_process_name(std::string& text, std::string_view place, std::string_view name);
+
+/// A document in Kineto's dialect up to its first event, which names this process. Its times are
+/// those of CLOCK_MONOTONIC.
+std::string opening();
+/// What follows the last event.
+std::string closing(std::int64_t dropped_events);
+
+}  // namespace userbench::chrome

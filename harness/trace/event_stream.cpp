@@ -1,0 +1,260 @@
+#include "trace/event_stream.hpp"
+
+#include <fmt/format.h>
+#include <zlib.h>
+
+#include <cmath>
+#include <memory>
+
+#include "base/errors.hpp"
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+
+namespace userbench {
+namespace {
+
+namespace dom = simdjson::dom;
+
+/// Small enough that a chunk and its parsed form stay in the cache.
+constexpr std::size_t kChunkBytes = 128 << 10;
+constexpr std::size_t kLargestValueBytes = 256 << 20;
+constexpr std::string_view kBlanks = " \t\r\n";
+
+/// Of the JSON value that `text` starts with, if all of it is there.
+std::optional<std::size_t> value_length(std::string_view text) {
+  int depth = 0;
+  bool in_string = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (in_string && c == '\\') {
+      ++i;
+    } else if (c == '"') {
+      in_string = !in_string;
+      if (!in_string && depth == 0) return i + 1;
+    } else if (in_string) {
+      continue;
+    } else if (c == '{' || c == '[') {
+      ++depth;
+    } else if (depth == 0 && (c == ',' || c == '}' || c == ']')) {
+      return std::max<std::size_t>(i, 1);
+    } else if ((c == '}' || c == ']') && --depth == 0) {
+      return i + 1;
+    }
+  }
+  return std::nullopt;
+}
+
+/// Up to the last "}" that a comma and a "{" follow, which is nearly always the end of an event.
+std::string_view likely_whole_events(std::string_view text) {
+  while (true) {
+    const std::size_t brace = text.rfind('{');
+    if (brace == std::string_view::npos) return {};
+    text = trim(text.substr(0, brace));
+    if (!text.ends_with(',')) continue;
+    text = trim(text.substr(0, text.size() - 1));
+    if (text.ends_with('}')) return text;
+  }
+}
+
+/// A window that moves over a file.
+class Window {
+ public:
+  explicit Window(const fs::path& path) : path_(path), file_(gzopen(path.c_str(), "rbe"), gzclose) {
+    if (!file_) fail_to_read();
+  }
+
+  [[nodiscard]] std::string_view rest() const { return {bytes_.data() + start_, end_ - start_}; }
+  [[nodiscard]] std::size_t position() const { return passed_ + start_; }
+  void skip(std::size_t count) { start_ += count; }
+
+  /// False at the end of the file.
+  bool extend() {
+    const std::size_t kept = end_ - start_;
+    if (kept > kLargestValueBytes)
+      throw InputError(fmt::format("{}: one value is over {}; is this a trace?", path_.string(),
+                                   format_bytes(kLargestValueBytes)));
+    std::memmove(bytes_.data(), bytes_.data() + start_, kept);
+    passed_ += std::exchange(start_, 0);
+    const std::size_t wanted = std::max(kChunkBytes, kept);
+    if (bytes_.size() < kept + wanted) bytes_.resize(kept + wanted);
+    const int count = gzread(file_.get(), bytes_.data() + kept, static_cast<unsigned>(wanted));
+    int error = Z_OK;
+    gzerror(file_.get(), &error);
+    if (error == Z_ERRNO) fail_to_read();
+    is_damaged_ = is_damaged_ || error != Z_OK;
+    end_ = kept + static_cast<std::size_t>(std::max(count, 0));
+    return count > 0;
+  }
+
+  /// The next character that is not in `ignored`, which it moves to.
+  std::optional<char> peek(std::string_view ignored = kBlanks) {
+    do {
+      skip(std::min(rest().find_first_not_of(ignored), rest().size()));
+    } while (rest().empty() && extend());
+    return rest().empty() ? std::nullopt : std::optional(rest().front());
+  }
+
+  std::optional<std::string_view> take_value() {
+    std::optional<std::size_t> length;
+    while (!(length = value_length(rest()))) {
+      if (!extend()) return std::nullopt;
+    }
+    const std::string_view value = rest().substr(0, *length);
+    skip(*length);
+    return value;
+  }
+
+  [[nodiscard]] bool is_damaged() const { return is_damaged_; }
+
+ private:
+  [[noreturn]] void fail_to_read() const {
+    throw InputError(fmt::format("cannot read {}: {}", path_.string(), errno_text()));
+  }
+
+  fs::path path_;
+  std::unique_ptr<gzFile_s, decltype(&gzclose)> file_;
+  std::string bytes_;
+  std::size_t passed_ = 0;
+  std::size_t start_ = 0;
+  std::size_t end_ = 0;
+  bool is_damaged_ = false;
+};
+
+class TraceStream {
+ public:
+  TraceStream(const fs::path& file, const TraceVisitor& visitor)
+      : name_(file.string()), window_(file), visitor_(visitor) {}
+
+  std::vector<std::string> read() {
+    const bool is_whole = read_document() && !window_.is_damaged();
+    if (!has_events_) {
+      throw InputError(fmt::format("{}: {}", name_,
+                                   is_whole
+                                       ? "not a Chrome trace, which is an array of events or has "
+                                         "\"traceEvents\"; a run's is <case>/trace/trace.json"
+                                       : "cut off before its first event; write it again"));
+    }
+    std::vector<std::string> warnings;
+    if (!is_whole)
+      warnings.push_back(fmt::format("{} is cut off; using the {} before the cut", name_,
+                                     format_count(events_, "event")));
+    if (skipped_ > 0)
+      warnings.push_back(
+          fmt::format("{}: skipped {}", name_, format_count(skipped_, "malformed event")));
+    return warnings;
+  }
+
+ private:
+  /// Like the two below, false if it is cut off.
+  bool read_document() {
+    window_.extend();
+    if (window_.rest().starts_with("\xFF\xFE") || window_.rest().starts_with("\xFE\xFF"))
+      throw InputError(name_ + ": is in UTF-16; save it as UTF-8");
+    if (window_.rest().starts_with("\xEF\xBB\xBF")) window_.skip(3);
+    const std::optional<char> first = window_.peek();
+    // The format lets a bare array stay open, so that a writer can append to it.
+    if (first == '[') return read_events() || window_.rest().empty();
+    return first != '{' || read_members();
+  }
+
+  bool read_members() {
+    window_.skip(1);
+    while (window_.peek(", \t\r\n") == '"') {
+      const std::string key(window_.take_value().value_or(""));
+      if (key.empty() || !window_.peek(": \t\r\n")) return false;
+      if (key == R"("traceEvents")" && window_.peek() == '[') {
+        if (!read_events()) return false;
+        continue;
+      }
+      const std::optional<std::string_view> text = window_.take_value();
+      if (!text) return false;
+      if (const auto value = parse(*text))
+        visitor_.member(std::string_view(key).substr(1, key.size() - 2), *value);
+    }
+    return window_.peek() == '}';
+  }
+
+  bool read_events() {
+    has_events_ = true;
+    window_.skip(1);
+    while (const std::optional<char> next = window_.peek(", \t\r\n")) {
+      if (next == ']') {
+        window_.skip(1);
+        return true;
+      }
+      if (window_.position() >= singly_until_ && read_batch()) continue;
+      const std::optional<std::string_view> text = window_.take_value();
+      if (!text) break;
+      visit(parse(*text));
+    }
+    return false;
+  }
+
+  /// Guesses where the last whole event ends. If the text up to there parses, that was right.
+  bool read_batch() {
+    if (window_.rest().size() < kChunkBytes) window_.extend();
+    const std::string_view text = likely_whole_events(window_.rest());
+    batch_.reserve(text.size() + 2 + simdjson::SIMDJSON_PADDING);
+    batch_.assign(1, '[').append(text).push_back(']');
+    dom::array events;
+    if (text.empty() || parser_.parse(batch_).get(events) != simdjson::SUCCESS) {
+      singly_until_ = window_.position() + window_.rest().size();
+      return false;
+    }
+    for (const dom::element event : events) visit(event);
+    window_.skip(text.size());
+    return true;
+  }
+
+  std::optional<dom::element> parse(std::string_view text) {
+    dom::element value;
+    if (parser_.parse(text.data(), text.size()).get(value) == simdjson::SUCCESS) return value;
+    try {  // it may only hold a NaN, as Python writes them
+      const std::string repaired = dump_line(parse_json(text, name_));
+      if (parser_.parse(repaired.data(), repaired.size()).get(value) == simdjson::SUCCESS)
+        return value;
+    } catch (const InputError&) {
+      return std::nullopt;
+    }
+    return std::nullopt;
+  }
+
+  void visit(const std::optional<dom::element>& element) {
+    dom::object event;
+    const bool is_good =
+        element && element->get(event) == simdjson::SUCCESS && visitor_.event(event);
+    ++(is_good ? events_ : skipped_);
+  }
+
+  std::string name_;
+  Window window_;
+  const TraceVisitor& visitor_;
+  dom::parser parser_;
+  std::string batch_;
+  std::size_t singly_until_ = 0;
+  bool has_events_ = false;
+  std::size_t events_ = 0;
+  std::size_t skipped_ = 0;
+};
+
+}  // namespace
+
+std::vector<std::string> stream_trace(const fs::path& file, const TraceVisitor& visitor) {
+  return TraceStream(file, visitor).read();
+}
+
+std::optional<std::int64_t> as_nanoseconds(dom::element microseconds) {
+  // A start and a duration must add up without overflow.
+  constexpr double kLargest = 4e15;
+  double value = 0;
+  if (std::string_view text; microseconds.get(value) != simdjson::SUCCESS) {
+    if (microseconds.get(text) != simdjson::SUCCESS) return std::nullopt;
+    value = parse_number(text).value_or(kLargest);
+  }
+  if (!(std::abs(value) < kLargest)) return std::nullopt;
+  const auto whole = static_cast<std::int64_t>(value);
+  return (whole * 1000) + std::llrint((value - static_cast<double>(whole)) * 1000);
+}
+
+}  // namespace userbench

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <simdjson.h>
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "system/files.hpp"
+
+namespace userbench {
+
+/// What they are given lasts only for the call.
+struct TraceVisitor {
+  /// Returns false for one that makes no sense, which is then counted in a warning.
+  std::function<bool(simdjson::dom::object event)> event;
+  /// For the document's other members.
+  std::function<void(std::string_view key, simdjson::dom::element value)> member;
+};
+
+/// Reads a Chrome trace, plain or gzip, in little memory, and as far as it goes. Returns warnings
+/// about what was lost. Throws an InputError if it is no trace.
+std::vector<std::string> stream_trace(const fs::path& file, const TraceVisitor& visitor);
+
+/// From microseconds, exactly as far as a double holds them.
+std::optional<std::int64_t> as_nanoseconds(simdjson::dom::element microseconds);
+
+}  // namespace userbench

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "system/files.hpp"
+
+struct z_stream_s;
+
+namespace userbench {
+
+/// A large file that appears whole or not at all, compressed if its name ends in .gz.
+class TraceFile {
+ public:
+  explicit TraceFile(const fs::path& path);
+
+  /// Append to it, and call spill() now and then.
+  std::string& text() { return text_; }
+  void spill();
+  void commit();
+
+ private:
+  struct EndDeflate {
+    void operator()(z_stream_s* stream) const;
+  };
+
+  void write_text(bool is_last);
+
+  AtomicFile file_;
+  std::string text_;
+  std::unique_ptr<z_stream_s, EndDeflate> gzip_;
+};
+
+}  // namespace userbench

@@ -1,0 +1,202 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <mutex>
+
+#include "base/errors.hpp"
+#include "system/console.hpp"
+#include "tracer/appending_file.hpp"
+#include "tracer/event_bytes.hpp"
+#include "tracer/shared_log.hpp"
+#include "tracer/switches.hpp"
+#include "tracer/tracer_state.hpp"
+#include "userbench/record.hpp"
+
+namespace userbench {
+namespace {
+
+constexpr const char* kAddressVariable = "USERBENCH_TRACER";
+
+bool is_name(const TraceEvent& event) {
+  return event.kind == TraceEvent::Kind::kThreadName ||
+         event.kind == TraceEvent::Kind::kProcessName;
+}
+
+template <class Work>
+void reporting_errors(const Work& work) noexcept {
+  try {
+    work();
+  } catch (const std::exception& error) {
+    report_error(error);
+  }
+}
+
+}  // namespace
+
+struct ChromeTracer::Parts {
+  std::unique_ptr<SharedLog> log;
+  fs::path file;
+  bool has_own_file = false;
+
+  /// Guards reading the log, and the members below. A forked child must not take it.
+  std::recursive_mutex mutex;
+  std::map<fs::path, AppendingFile> files;
+  /// Restored from a checkpoint, or names that outlived a clear().
+  std::vector<TraceEvent> waiting;
+
+  [[nodiscard]] bool is_child() const { return log->creator() != getpid(); }
+
+  /// Returns how many events, other than names.
+  std::int64_t write_to(TraceWriter& writer) {
+    std::int64_t count = 0;
+    const auto write = [&](const std::vector<TraceEvent>& events) {
+      writer.write(events, log->settings().dropped_events);
+      count += std::ssize(events) - std::ranges::count_if(events, is_name);
+    };
+    write(waiting);
+    waiting.clear();
+    log->consume([&](std::string_view records) { write(decode_events(records)); });
+    return count;
+  }
+
+  AppendingFile& open(const fs::path& path, AppendingFile::Old old = AppendingFile::Old::kReplace) {
+    const fs::path absolute = fs::absolute(path).lexically_normal();
+    AppendingFile& opened = files.try_emplace(absolute, absolute, old).first->second;
+    if (!has_own_file) file = absolute;
+    return opened;
+  }
+};
+
+ChromeTracer::ChromeTracer(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {
+  use_switch(parts_->log->settings().is_enabled);
+}
+
+ChromeTracer::ChromeTracer(const ChromeTracerOptions& options)
+    : ChromeTracer(std::make_unique<Parts>(SharedLog::create())) {
+  if (options.max_events < 0) throw std::invalid_argument("max_events cannot be negative");
+  parts_->has_own_file = !options.file.empty();
+  if (parts_->has_own_file) parts_->file = fs::absolute(options.file).lexically_normal();
+  parts_->log->settings().max_events = options.max_events;
+  parts_->log->settings().is_enabled = options.enabled;
+}
+
+ChromeTracer::~ChromeTracer() {
+  Tracer* self = this;
+  record_detail::default_tracer.compare_exchange_strong(self, nullptr);
+  reporting_errors([&] { ChromeTracer::finalize(); });
+}
+
+void ChromeTracer::add_event(const TraceEvent& event) {
+  SharedLog::Settings& settings = parts_->log->settings();
+  const std::int64_t cap = settings.max_events.load(std::memory_order_relaxed);
+  const bool is_past_cap = cap > 0 && !is_name(event) && settings.counted_events++ >= cap;
+  const ThreadIdentity self = own_identity();
+  const ThreadIdentity origin{event.process == 0 ? self.process : event.process,
+                              event.thread == 0 ? self.thread : event.thread};
+  const std::string arguments =
+      event.arguments.empty() ? std::string() : encode_arguments(event.arguments);
+  const auto fill = [&](char* place) { encode_event(event, origin, arguments, place); };
+  if (is_past_cap || !parts_->log->append(encoded_size(event, arguments), fill))
+    ++settings.dropped_events;
+}
+
+void ChromeTracer::clear() {
+  if (parts_->is_child()) return;
+  const std::scoped_lock lock(parts_->mutex);
+  std::erase_if(parts_->waiting, std::not_fn(is_name));
+  parts_->log->consume([&](std::string_view records) {
+    std::ranges::copy_if(decode_events(records), std::back_inserter(parts_->waiting), is_name);
+  });
+  parts_->log->settings().counted_events = 0;
+  parts_->log->settings().dropped_events = 0;
+}
+
+Flushed ChromeTracer::flush(TraceWriter& writer) {
+  if (parts_->is_child()) return {};
+  const std::scoped_lock lock(parts_->mutex);
+  Flushed flushed{parts_->write_to(writer), parts_->log->settings().dropped_events};
+  if (flushed.events == 0) flushed.note = explain_silence(*this);
+  if (!flushed.note.empty()) print_warning("nothing to flush, as " + flushed.note);
+  return flushed;
+}
+
+Flushed ChromeTracer::flush(const fs::path& file) {
+  if (parts_->is_child()) return {};
+  const std::scoped_lock lock(parts_->mutex);
+  return flush(parts_->open(file));
+}
+
+Flushed ChromeTracer::flush() {
+  if (parts_->is_child()) return {};
+  const std::scoped_lock lock(parts_->mutex);
+  return flush(parts_->file.empty() ? "chrome_trace.json" : parts_->file);
+}
+
+void ChromeTracer::finalize() {
+  if (parts_->is_child()) return;
+  const std::scoped_lock lock(parts_->mutex);
+  // Only a trace that was never written deserves a word on why it is empty.
+  if (!parts_->file.empty() && parts_->files.empty()) ChromeTracer::flush();
+  ChromeTracer::enable(false);
+  if (!parts_->file.empty()) parts_->write_to(parts_->open(parts_->file));
+}
+
+void ChromeTracer::share_with_spawned() {
+  setenv(kAddressVariable, parts_->log->address().c_str(), /*overwrite=*/1);
+}
+
+std::string ChromeTracer::state() const {
+  if (parts_->is_child())
+    throw std::logic_error("only the process that made a tracer has its state");
+  const std::scoped_lock lock(parts_->mutex);
+  const SharedLog::Settings& settings = parts_->log->settings();
+  const auto file = parts_->files.find(parts_->file);
+  TracerState state{settings.is_enabled,
+                    settings.max_events,
+                    settings.counted_events,
+                    settings.dropped_events,
+                    parts_->file,
+                    file == parts_->files.end() ? 0 : file->second.length(),
+                    parts_->waiting};
+  parts_->log->peek([&](std::string_view records) {
+    std::ranges::move(decode_events(records), std::back_inserter(state.events));
+  });
+  return serialize_state(state);
+}
+
+void ChromeTracer::load_state(const std::string& state) {
+  if (parts_->is_child())
+    throw std::logic_error("only the process that made a tracer can load its state");
+  TracerState saved = parse_state(state);
+  const std::scoped_lock lock(parts_->mutex);
+  clear();
+  const bool keeps_file =
+      !saved.file.empty() && (!parts_->has_own_file || parts_->file == saved.file);
+  if (keeps_file &&
+      parts_->open(saved.file, AppendingFile::Old::kContinue).length() > saved.file_length)
+    saved.events.clear();
+  std::ranges::move(saved.events, std::back_inserter(parts_->waiting));
+  SharedLog::Settings& settings = parts_->log->settings();
+  settings.max_events = saved.max_events;
+  settings.counted_events = saved.counted_events;
+  settings.dropped_events = saved.dropped_events;
+  enable(saved.enabled);
+}
+
+ChromeTracer& built_in_tracer() {
+  // Never destroyed, as threads and static objects may record to the very end.
+  static ChromeTracer* const tracer = [] {
+    std::atexit([] { reporting_errors([] { built_in_tracer().finalize(); }); });
+    const char* address = std::getenv(kAddressVariable);
+    std::unique_ptr<SharedLog> shared = address == nullptr ? nullptr : SharedLog::join(address);
+    if (!shared) return new ChromeTracer;
+    auto* joined = new ChromeTracer(std::make_unique<ChromeTracer::Parts>(std::move(shared)));
+    joined->add_event({TraceEvent::Kind::kProcessName, program_invocation_short_name});
+    return joined;
+  }();
+  return *tracer;
+}
+
+}  // namespace userbench

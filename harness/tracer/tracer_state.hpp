@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "userbench/tracer.hpp"
+
+namespace userbench {
+
+/// A ChromeTracer in a checkpoint.
+struct TracerState {
+  bool enabled = true;
+  std::int64_t max_events = 0;
+  std::int64_t counted_events = 0;
+  std::int64_t dropped_events = 0;
+  std::string file;
+  /// If the file is longer by now, `events` have been flushed to it since.
+  std::int64_t file_length = 0;
+  std::vector<TraceEvent> events;
+};
+
+std::string serialize_state(const TracerState& state);
+/// With its times on this boot's clock. Throws std::invalid_argument.
+TracerState parse_state(const std::string& text);
+
+}  // namespace userbench
