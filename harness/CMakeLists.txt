@@ -3,7 +3,7 @@ userbench_part(base FOLDER base
           units.cpp)
 userbench_part(system FOLDER system USES base LINKS ${CMAKE_DL_LIBS}
   SOURCES console.cpp cpu_limits.cpp files.cpp machine.cpp memory.cpp process.cpp procfs.cpp
-          signals.cpp symbols.cpp ticks.cpp utc.cpp)
+          quick_clock.cpp signals.cpp symbols.cpp ticks.cpp utc.cpp)
 userbench_part(stats FOLDER stats LINKS Boost::headers
   SOURCES estimate.cpp order.cpp sequential.cpp)
 userbench_part(trace FOLDER trace USES system LINKS simdjson::simdjson ZLIB::ZLIB

@@ -6,15 +6,12 @@
 #include "system/files.hpp"
 
 namespace userbench {
-namespace {
 
 bool kernel_trusts_cycle_counter() {
   const auto sources =
       try_read_file("/sys/devices/system/clocksource/clocksource0/available_clocksource");
   return sources && sources->find("tsc ") != std::string::npos;
 }
-
-}  // namespace
 
 std::int64_t monotonic_ns() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();

@@ -12,6 +12,9 @@ std::int64_t monotonic_ns();
 /// The Unix time at which that was 0.
 std::int64_t boot_unix_time_ns();
 
+/// Whether it agrees between cores, and runs at one rate.
+bool kernel_trusts_cycle_counter();
+
 /// A clock that is cheap to read now and converted to monotonic_ns() later. It uses the cycle
 /// counter where the kernel trusts that to agree between cores.
 class TickClock {

@@ -2,14 +2,17 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
-#include "system/ticks.hpp"
+#include "system/quick_clock.hpp"
 #include "tracer/identity.hpp"
 #include "userbench/time_summary.hpp"
 
 namespace userbench {
 namespace {
+
+constinit thread_local QuickClock thread_clock;
 
 /// Null when a switch is off.
 Tracer* listening(Tracer* tracer) {
@@ -20,7 +23,7 @@ Tracer* listening(Tracer* tracer) {
 
 TraceEvent event_now(TraceEvent::Kind kind, std::string_view name, TraceArguments arguments = {}) {
   const auto [process, thread] = own_identity();
-  return {kind, std::string(name), monotonic_ns(), 0, process, thread, std::move(arguments)};
+  return {kind, std::string(name), thread_clock.now_ns(), 0, process, thread, std::move(arguments)};
 }
 
 }  // namespace
@@ -46,14 +49,15 @@ Scope::Open::Open(std::string_view tag, const RecordTo& to)
   if (summary != nullptr) metric = to.metric;
 }
 
-void Scope::begin(std::string_view tag, const RecordTo& to) {
-  TraceEvent& event = open_.emplace(tag, to).event;
-  event.start_ns = monotonic_ns();
+void Scope::begin(std::string_view tag, Tracer* tracer, TimeSummary* summary,
+                  std::string_view metric) {
+  TraceEvent& event = open_.emplace(tag, RecordTo{tracer, summary, metric}).event;
+  event.start_ns = thread_clock.now_ns();
 }
 
 void Scope::finish() noexcept {
   auto& [event, tracer, summary, metric, observer, observed] = *open_;
-  event.end_ns = monotonic_ns();
+  event.end_ns = std::max(event.start_ns, thread_clock.now_ns());
   if (observer != nullptr) observer->end(observed);
   // One that was open at a fork ends in the child too, but it is the parent's.
   if (event.process == own_identity().process) {

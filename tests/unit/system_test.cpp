@@ -3,6 +3,7 @@
 #include "base/errors.hpp"
 #include "system/cpu_limits.hpp"
 #include "system/process.hpp"
+#include "system/quick_clock.hpp"
 #include "system/ticks.hpp"
 #include "tests/unit/support.hpp"
 
@@ -98,6 +99,17 @@ TEST_CASE("ticks convert to the monotonic clock") {
   clock.calibrate();
   CHECK(clock.to_ns(ticks) > before);
   CHECK(clock.to_ns(ticks) < after);
+}
+
+TEST_CASE("the quick clock is never far from the true one") {
+  QuickClock clock;
+  std::int64_t furthest_ns = 0;
+  for (const std::int64_t end_ns = monotonic_ns() + 50'000'000; monotonic_ns() < end_ns;) {
+    const std::int64_t before_ns = monotonic_ns();
+    const std::int64_t quick_ns = clock.now_ns();
+    furthest_ns = std::max({furthest_ns, before_ns - quick_ns, quick_ns - monotonic_ns()});
+  }
+  CHECK(furthest_ns < 2000);
 }
 
 }  // namespace userbench

@@ -60,7 +60,7 @@ class [[nodiscard]] Scope {
  public:
   Scope() noexcept {}  // NOLINT(modernize-use-equals-default): that would zero the whole object
   Scope(std::string_view tag, const RecordTo& to) {
-    if (record_detail::is_heard(to)) begin(tag, to);
+    if (record_detail::is_heard(to)) begin(tag, to.tracer, to.summary, to.metric);
   }
   Scope(Scope&& other) noexcept : open_(std::exchange(other.open_, std::nullopt)) {}
   Scope& operator=(Scope&& other) noexcept {
@@ -91,7 +91,8 @@ class [[nodiscard]] Scope {
     Open(std::string_view tag, const RecordTo& to);
   };
 
-  void begin(std::string_view tag, const RecordTo& to);
+  /// By value, so that a scope which is not heard need not put them in memory.
+  void begin(std::string_view tag, Tracer* tracer, TimeSummary* summary, std::string_view metric);
   void finish() noexcept;
 
   std::optional<Open> open_;
