@@ -105,7 +105,6 @@ void train(Sampler& sampler) {
 
     auto phase = record("forward");
     const torch::Tensor loss = torch::mse_loss(model->forward(batch.inputs), batch.targets);
-    phase.end();
     phase = record("update");
     optimizer.zero_grad();
     loss.backward();

@@ -31,9 +31,7 @@ class HarnessTrace {
 class PhaseSpans {
  public:
   void enter(std::string_view phase) {
-    if (phase == phase_) return;
-    span_.end();
-    span_ = record(phase_ = phase);
+    if (phase != phase_) span_ = record(phase_ = phase);
   }
 
  private:

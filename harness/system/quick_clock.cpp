@@ -20,20 +20,27 @@ constexpr double kRateMargin = 1e-4;
 /// Shared, so that a new thread need not measure it first.
 std::atomic<double> confirmed_rate{0};
 
+/// Not a local static, whose guard a fork could leave locked.
+std::atomic<int> known_trust{-1};
+
+bool is_usable() {
+  if (known_trust < 0) known_trust = kernel_trusts_cycle_counter() ? 1 : 0;
+  return known_trust == 1;
+}
+
 }  // namespace
 
 std::int64_t QuickClock::read_and_anchor() {
-  static const bool is_usable = kernel_trusts_cycle_counter();
   const std::uint64_t before = __rdtsc();
   anchor_.ns = monotonic_ns();
   anchor_.ticks = __rdtsc();
   valid_ticks_ = 0;
-  if (!is_usable || anchor_.ticks - before > kLongestReadingTicks) return anchor_.ns;
+  if (anchor_.ticks - before > kLongestReadingTicks) return anchor_.ns;
   if (anchor_.ns - reference_.ns >= kRateSpanNs) {
     const double rate = (1 - kRateMargin) * static_cast<double>(anchor_.ns - reference_.ns) /
                         static_cast<double>(anchor_.ticks - reference_.ticks);
     // One that spans a suspend, or the very first, agrees with no other.
-    if (std::abs(rate - std::exchange(last_rate_, rate)) < kRateMargin * rate)
+    if (std::abs(rate - std::exchange(last_rate_, rate)) < kRateMargin * rate && is_usable())
       confirmed_rate = rate;
     reference_ = anchor_;
   }

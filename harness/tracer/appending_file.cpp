@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "base/errors.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
 #include "system/procfs.hpp"
 #include "system/ticks.hpp"
@@ -50,45 +51,59 @@ std::string read_at(const Descriptor& file, std::int64_t offset, std::int64_t co
   return bytes;
 }
 
-}  // namespace
-
-AppendingFile::AppendingFile(fs::path path, Old old) : path_(std::move(path)) {
-  if (path_.has_parent_path()) create_folders(path_.parent_path());
-  file_ = Descriptor(open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
-  if (!file_) throw InputError(fmt::format("cannot write {}: {}", path_.string(), errno_text()));
-  if (old == Old::kContinue) find_end();
+/// Of `text`, up to the end of its last whole event. Each is a line, as no name holds a line break.
+std::size_t length_of_whole_events(std::string_view text) {
+  while (true) {
+    const std::size_t start = text.rfind("\n{\"ph\"");
+    if (start == std::string_view::npos) return 0;
+    std::string_view line = text.substr(start + 1, text.find('\n', start + 1) - start - 1);
+    if (line.ends_with(',')) line.remove_suffix(1);
+    if (Json::accept(line)) return start + 1 + line.size();
+    text = text.substr(0, start);
+  }
 }
 
-void AppendingFile::find_end() {
-  const std::string opening = read_at(file_, 0, kOpeningBytes);
-  const std::string base = find_entry(opening, R"("baseTimeNanoseconds")").value_or("");
+/// Cuts first, so that a kill leaves a file that merely ends early.
+bool replace_from(const Descriptor& file, std::int64_t offset, std::string_view text) {
+  return ftruncate(file.get(), offset) == 0 && lseek(file.get(), offset, SEEK_SET) == offset &&
+         write_all(file.get(), text);
+}
+
+}  // namespace
+
+void AppendingFile::continue_existing() {
+  const Descriptor file(open(path_.c_str(), O_RDONLY | O_CLOEXEC));
+  const std::string base =
+      find_entry(read_at(file, 0, kOpeningBytes), R"("baseTimeNanoseconds")").value_or("");
   const std::optional<std::int64_t> boot_ns = parse_integer(base.substr(0, base.find(',')));
-  const std::int64_t start =
-      std::max<std::int64_t>(0, lseek(file_.get(), 0, SEEK_END) - kTailBytes);
-  // An event is a line, and no name holds a line break.
-  const std::string tail = read_at(file_, start, kTailBytes);
-  const std::size_t last_whole = std::max(tail.rfind("}},\n") + 1, tail.rfind("}}\n") + 1);
-  if (!boot_ns || last_whole == 0) return;
-  length_ = start + static_cast<std::int64_t>(last_whole) + 1;
+  const std::int64_t start = std::max<std::int64_t>(0, lseek(file.get(), 0, SEEK_END) - kTailBytes);
+  const std::size_t whole = length_of_whole_events(read_at(file, start, kTailBytes));
+  if (!boot_ns || whole == 0) return;
+  length_ = start + static_cast<std::int64_t>(whole);
   shift_ns_ = clock_shift_ns(boot_unix_time_ns(), *boot_ns);
 }
 
-bool AppendingFile::write_at_end(const std::string& text) const {
-  return lseek(file_.get(), length_, SEEK_SET) == length_ && write_all(file_.get(), text) &&
-         ftruncate(file_.get(), length_ + std::ssize(text)) == 0;
+bool AppendingFile::is_new() const {
+  std::error_code absent;
+  const std::uintmax_t size = fs::file_size(path_, absent);
+  return length_ == 0 || absent || std::cmp_less(size, length_);
 }
 
 void AppendingFile::write(std::span<const TraceEvent> events, std::int64_t dropped) {
+  if (is_new()) {
+    length_ = shift_ns_ = 0;
+    create_folders(path_.parent_path());
+  }
   std::string text = length_ == 0 ? chrome::opening() : "";
   for (const TraceEvent& event : events) append_event(text, event, shift_ns_);
   const std::int64_t added = std::ssize(text);
-  // Cut first, so that a kill leaves a file that merely ends early.
-  if (ftruncate(file_.get(), length_) == 0 && write_at_end(text += chrome::closing(dropped))) {
+  const Descriptor file(open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
+  if (file && replace_from(file, length_, text += chrome::closing(dropped))) {
     length_ += added;
     return;
   }
   const std::string cause = errno_text();
-  if (length_ > 0) std::ignore = write_at_end(chrome::closing(dropped));
+  if (length_ > 0) replace_from(file, length_, chrome::closing(dropped));
   throw InputError(fmt::format("cannot write {}: {}", path_.string(), cause));
 }
 

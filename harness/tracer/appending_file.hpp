@@ -10,22 +10,20 @@ namespace userbench {
 /// A Chrome trace that grows. Each write replaces only the few bytes that close the document.
 class AppendingFile : public TraceWriter {
  public:
-  enum class Old : std::uint8_t { kReplace, kContinue };
+  explicit AppendingFile(fs::path path) : path_(std::move(path)) {}
 
-  /// To continue a file that a kill cut off, it drops the last, partial event.
-  AppendingFile(fs::path path, Old old);
+  /// Goes on from the last whole event of the file that is there, which would otherwise be
+  /// replaced.
+  void continue_existing();
+
+  /// Whether the next write starts the file, as it does again if that has been removed or cut.
+  [[nodiscard]] bool is_new() const;
 
   void write(std::span<const TraceEvent> events, std::int64_t dropped) override;
 
-  /// Where its last event ends.
-  [[nodiscard]] std::int64_t length() const { return length_; }
-
  private:
-  void find_end();
-  [[nodiscard]] bool write_at_end(const std::string& text) const;
-
   fs::path path_;
-  Descriptor file_;
+  /// Where its last event ends.
   std::int64_t length_ = 0;
   /// From this boot's clock to the file's.
   std::int64_t shift_ns_ = 0;

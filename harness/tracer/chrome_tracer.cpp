@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -24,14 +25,7 @@ bool is_name(const TraceEvent& event) {
          event.kind == TraceEvent::Kind::kProcessName;
 }
 
-template <class Work>
-void reporting_errors(const Work& work) noexcept {
-  try {
-    work();
-  } catch (const std::exception& error) {
-    report_error(error);
-  }
-}
+fs::path normal(const fs::path& file) { return fs::absolute(file).lexically_normal(); }
 
 }  // namespace
 
@@ -43,17 +37,35 @@ struct ChromeTracer::Parts {
   /// Guards reading the log, and the members below. A forked child must not take it.
   std::recursive_mutex mutex;
   std::map<fs::path, AppendingFile> files;
-  /// Restored from a checkpoint, or names that outlived a clear().
+  /// Restored from a checkpoint, or names that are to be written again.
   std::vector<TraceEvent> waiting;
+  /// Each new file gets them all.
+  std::map<std::tuple<TraceEvent::Kind, int, int>, TraceEvent> names;
 
   [[nodiscard]] bool is_child() const { return log->creator() != getpid(); }
+
+  [[nodiscard]] Flushed refuse_in_child() const {
+    const std::string note =
+        fmt::format("only process {}, which made this tracer, can flush it", log->creator());
+    print_warning("nothing to flush, as " + note);
+    return {.note = note};
+  }
+
+  [[nodiscard]] bool has_events() const {
+    bool found = !waiting.empty();
+    log->peek([&](std::string_view records) { found = found || !records.empty(); });
+    return found;
+  }
 
   /// Returns how many events, other than names.
   std::int64_t write_to(TraceWriter& writer) {
     std::int64_t count = 0;
     const auto write = [&](const std::vector<TraceEvent>& events) {
       writer.write(events, log->settings().dropped_events);
-      count += std::ssize(events) - std::ranges::count_if(events, is_name);
+      for (const TraceEvent& event : events) {
+        if (is_name(event)) names[{event.kind, event.process, event.thread}] = event;
+      }
+      count += std::ranges::count_if(events, std::not_fn(is_name));
     };
     write(waiting);
     waiting.clear();
@@ -61,11 +73,29 @@ struct ChromeTracer::Parts {
     return count;
   }
 
-  AppendingFile& open(const fs::path& path, AppendingFile::Old old = AppendingFile::Old::kReplace) {
-    const fs::path absolute = fs::absolute(path).lexically_normal();
-    AppendingFile& opened = files.try_emplace(absolute, absolute, old).first->second;
-    if (!has_own_file) file = absolute;
+  AppendingFile& open(const fs::path& given) {
+    const fs::path path = normal(given);
+    AppendingFile& opened = files.try_emplace(path, path).first->second;
+    if (!has_own_file) file = path;
+    if (opened.is_new()) {
+      for (auto& [place, name] : std::exchange(names, {})) waiting.push_back(std::move(name));
+    }
     return opened;
+  }
+
+  /// Without a word, and without replacing an earlier trace by an empty one.
+  void flush_at_end() noexcept try {
+    if (is_child()) return;
+    const std::scoped_lock lock(mutex);
+    if (!file.empty() && (has_events() || files.contains(file) || !fs::exists(file)))
+      write_to(open(file));
+  } catch (const std::exception& error) {
+    report_error(error);
+  }
+
+  /// After the destructors of static objects, which may still record.
+  [[gnu::destructor]] static void flush_built_in() {
+    if (ChromeTracer* tracer = record_detail::built_in_tracer) tracer->parts_->flush_at_end();
   }
 };
 
@@ -77,7 +107,7 @@ ChromeTracer::ChromeTracer(const ChromeTracerOptions& options)
     : ChromeTracer(std::make_unique<Parts>(SharedLog::create())) {
   if (options.max_events < 0) throw std::invalid_argument("max_events cannot be negative");
   parts_->has_own_file = !options.file.empty();
-  if (parts_->has_own_file) parts_->file = fs::absolute(options.file).lexically_normal();
+  if (parts_->has_own_file) parts_->file = normal(options.file);
   parts_->log->settings().max_events = options.max_events;
   parts_->log->settings().is_enabled = options.enabled;
 }
@@ -85,7 +115,7 @@ ChromeTracer::ChromeTracer(const ChromeTracerOptions& options)
 ChromeTracer::~ChromeTracer() {
   Tracer* self = this;
   record_detail::default_tracer.compare_exchange_strong(self, nullptr);
-  reporting_errors([&] { ChromeTracer::finalize(); });
+  parts_->flush_at_end();
 }
 
 void ChromeTracer::add_event(const TraceEvent& event) {
@@ -114,7 +144,7 @@ void ChromeTracer::clear() {
 }
 
 Flushed ChromeTracer::flush(TraceWriter& writer) {
-  if (parts_->is_child()) return {};
+  if (parts_->is_child()) return parts_->refuse_in_child();
   const std::scoped_lock lock(parts_->mutex);
   Flushed flushed{parts_->write_to(writer), parts_->log->settings().dropped_events};
   if (flushed.events == 0) flushed.note = explain_silence(*this);
@@ -123,13 +153,13 @@ Flushed ChromeTracer::flush(TraceWriter& writer) {
 }
 
 Flushed ChromeTracer::flush(const fs::path& file) {
-  if (parts_->is_child()) return {};
+  if (parts_->is_child()) return parts_->refuse_in_child();
   const std::scoped_lock lock(parts_->mutex);
   return flush(parts_->open(file));
 }
 
 Flushed ChromeTracer::flush() {
-  if (parts_->is_child()) return {};
+  if (parts_->is_child()) return parts_->refuse_in_child();
   const std::scoped_lock lock(parts_->mutex);
   return flush(parts_->file.empty() ? "chrome_trace.json" : parts_->file);
 }
@@ -138,28 +168,24 @@ void ChromeTracer::finalize() {
   if (parts_->is_child()) return;
   const std::scoped_lock lock(parts_->mutex);
   // Only a trace that was never written deserves a word on why it is empty.
-  if (!parts_->file.empty() && parts_->files.empty()) ChromeTracer::flush();
-  ChromeTracer::enable(false);
-  if (!parts_->file.empty()) parts_->write_to(parts_->open(parts_->file));
+  if (parts_->files.empty()) flush();
+  enable(false);
+  parts_->write_to(parts_->open(parts_->file));
 }
 
 void ChromeTracer::share_with_spawned() {
   setenv(kAddressVariable, parts_->log->address().c_str(), /*overwrite=*/1);
 }
 
-std::string ChromeTracer::state() const {
+std::string ChromeTracer::state() {
   if (parts_->is_child())
     throw std::logic_error("only the process that made a tracer has its state");
   const std::scoped_lock lock(parts_->mutex);
   const SharedLog::Settings& settings = parts_->log->settings();
-  const auto file = parts_->files.find(parts_->file);
-  TracerState state{settings.is_enabled,
-                    settings.max_events,
-                    settings.counted_events,
-                    settings.dropped_events,
-                    parts_->file,
-                    file == parts_->files.end() ? 0 : file->second.length(),
-                    parts_->waiting};
+  // Events that were in both would be repeated, or lost, by how far a later flush had come.
+  if (!parts_->file.empty()) parts_->write_to(parts_->open(parts_->file));
+  TracerState state{settings.is_enabled,     settings.max_events, settings.counted_events,
+                    settings.dropped_events, parts_->file,        parts_->waiting};
   parts_->log->peek([&](std::string_view records) {
     std::ranges::move(decode_events(records), std::back_inserter(state.events));
   });
@@ -171,12 +197,9 @@ void ChromeTracer::load_state(const std::string& state) {
     throw std::logic_error("only the process that made a tracer can load its state");
   TracerState saved = parse_state(state);
   const std::scoped_lock lock(parts_->mutex);
-  clear();
   const bool keeps_file =
       !saved.file.empty() && (!parts_->has_own_file || parts_->file == saved.file);
-  if (keeps_file &&
-      parts_->open(saved.file, AppendingFile::Old::kContinue).length() > saved.file_length)
-    saved.events.clear();
+  if (keeps_file) parts_->open(saved.file).continue_existing();
   std::ranges::move(saved.events, std::back_inserter(parts_->waiting));
   SharedLog::Settings& settings = parts_->log->settings();
   settings.max_events = saved.max_events;
@@ -186,9 +209,9 @@ void ChromeTracer::load_state(const std::string& state) {
 }
 
 ChromeTracer& built_in_tracer() {
+  if (ChromeTracer* made = record_detail::built_in_tracer) return *made;
   // Never destroyed, as threads and static objects may record to the very end.
   static ChromeTracer* const tracer = [] {
-    std::atexit([] { reporting_errors([] { built_in_tracer().finalize(); }); });
     const char* address = std::getenv(kAddressVariable);
     std::unique_ptr<SharedLog> shared = address == nullptr ? nullptr : SharedLog::join(address);
     if (!shared) return new ChromeTracer;
@@ -196,6 +219,7 @@ ChromeTracer& built_in_tracer() {
     joined->add_event({TraceEvent::Kind::kProcessName, program_invocation_short_name});
     return joined;
   }();
+  record_detail::built_in_tracer = tracer;
   return *tracer;
 }
 

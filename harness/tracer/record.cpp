@@ -55,9 +55,9 @@ void Scope::begin(std::string_view tag, Tracer* tracer, TimeSummary* summary,
   event.start_ns = thread_clock.now_ns();
 }
 
-void Scope::finish() noexcept {
+void Scope::finish(std::int64_t end_ns) noexcept {
   auto& [event, tracer, summary, metric, observer, observed] = *open_;
-  event.end_ns = std::max(event.start_ns, thread_clock.now_ns());
+  event.end_ns = end_ns > event.start_ns ? end_ns : std::max(event.start_ns, thread_clock.now_ns());
   if (observer != nullptr) observer->end(observed);
   // One that was open at a fork ends in the child too, but it is the parent's.
   if (event.process == own_identity().process) {

@@ -19,7 +19,7 @@ namespace {
 constexpr std::uint64_t kFree = 0;
 constexpr std::uint64_t kFull = 1;
 
-std::atomic<std::uint64_t> last_id{0};
+std::atomic<std::uint64_t> logs_opened{0};
 
 bool is_abandoned(std::uint64_t owner) {
   return owner > kFull && !is_alive(std::bit_cast<ThreadIdentity>(owner));
@@ -32,7 +32,7 @@ void* map_shared(const Descriptor& file, std::size_t bytes) {
 }  // namespace
 
 SharedLog::SharedLog(Descriptor file, void* memory, std::size_t bytes)
-    : id_(++last_id),
+    : hint_slot_(logs_opened++ % likely_chunks.size()),
       file_(std::move(file)),
       header_(static_cast<Header*>(memory)),
       chunks_(reinterpret_cast<Chunk*>(header_ + 1)),
@@ -73,7 +73,7 @@ std::unique_ptr<SharedLog> SharedLog::join(const std::string& address) {
       file && bytes >= sizeof(Header) + sizeof(Chunk) ? map_shared(file, bytes) : MAP_FAILED;
   if (memory == MAP_FAILED) return nullptr;
   std::unique_ptr<SharedLog> log(new SharedLog(std::move(file), memory, bytes));
-  return address.ends_with(log->seal()) ? std::move(log) : nullptr;
+  return address.ends_with(log->seal()) && log->creator() != getpid() ? std::move(log) : nullptr;
 }
 
 std::string SharedLog::seal() const { return fmt::format(":v1:{:x}", header_->token); }
@@ -86,30 +86,30 @@ bool SharedLog::change_owner(std::size_t index, std::uint64_t from, std::uint64_
   return header_->owners.at(index).compare_exchange_strong(from, to);
 }
 
-SharedLog::Chunk* SharedLog::find_room(ThreadIdentity self, std::size_t size) {
-  if (size > sizeof(Chunk::bytes)) return nullptr;
-  const auto own = std::bit_cast<std::uint64_t>(self);
+std::size_t SharedLog::find_room(std::uint64_t self, std::size_t size) {
+  if (size > sizeof(Chunk::bytes) || header_->is_full) return kNoChunk;
   const std::size_t reached = std::min(header_->reached.load(), chunk_count_);
   for (std::size_t index = 0; index < reached; ++index) {
-    if (header_->owners.at(index) != own) continue;
-    if (chunks_[index].room() >= size) return &chunks_[index];
-    change_owner(index, own, kFull);
+    if (header_->owners.at(index) != self) continue;
+    if (chunks_[index].room() >= size) return index;
+    change_owner(index, self, kFull);
   }
   for (std::size_t index = 0; index < chunk_count_; ++index) {
-    if (header_->owners.at(index) != kFree || !change_owner(index, kFree, own)) continue;
+    if (header_->owners.at(index) != kFree || !change_owner(index, kFree, self)) continue;
     for (std::size_t seen = 0;
          seen <= index && !header_->reached.compare_exchange_weak(seen, index + 1);) {
     }
-    return &chunks_[index];
+    return index;
   }
   // Many short-lived threads can use up the chunks, and leave them nearly empty.
   for (std::size_t index = 0; index < chunk_count_; ++index) {
     const std::uint64_t owner = header_->owners.at(index);
-    if (!is_abandoned(owner) || !change_owner(index, owner, own)) continue;
-    if (chunks_[index].room() >= size) return &chunks_[index];
-    change_owner(index, own, kFull);
+    if (!is_abandoned(owner) || !change_owner(index, owner, self)) continue;
+    if (chunks_[index].room() >= size) return index;
+    change_owner(index, self, kFull);
   }
-  return nullptr;
+  header_->is_full = true;
+  return kNoChunk;
 }
 
 std::string_view SharedLog::unread(std::size_t index) const {
@@ -139,6 +139,7 @@ void SharedLog::consume(const Reader& read) {
     chunks_[index].length = consumed_[index] = 0;
     change_owner(index, kFull, kFree);
   }
+  header_->is_full = false;
 }
 
 }  // namespace userbench

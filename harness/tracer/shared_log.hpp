@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <bit>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -31,7 +32,7 @@ class SharedLog {
   };
 
   static std::unique_ptr<SharedLog> create();
-  /// Null if that log is gone.
+  /// Null if that log is gone, or is this process's own.
   static std::unique_ptr<SharedLog> join(const std::string& address);
 
   SharedLog(const SharedLog&) = delete;
@@ -46,16 +47,17 @@ class SharedLog {
   /// Calls `fill(place)` to write `size` bytes. False if there is no room for them.
   template <class Fill>
   bool append(std::size_t size, const Fill& fill) {
-    const ThreadIdentity self = own_identity();
-    Cursor& cursor = cursors[id_ % cursors.size()];
-    if (cursor.log != id_ || cursor.writer != self || cursor.chunk->room() < size) [[unlikely]] {
-      Chunk* chunk = find_room(self, size);
-      cursor = {chunk == nullptr ? 0 : id_, self, chunk};
-      if (chunk == nullptr) return false;
+    const auto self = std::bit_cast<std::uint64_t>(own_identity());
+    std::size_t& index = likely_chunks[hint_slot_];
+    if (index >= chunk_count_ || header_->owners[index].load(std::memory_order_relaxed) != self ||
+        chunks_[index].room() < size) [[unlikely]] {
+      index = find_room(self, size);
+      if (index == kNoChunk) return false;
     }
-    const std::size_t length = cursor.chunk->length.load(std::memory_order_relaxed);
-    fill(cursor.chunk->bytes.data() + length);
-    cursor.chunk->length.store(length + size, std::memory_order_release);
+    Chunk& chunk = chunks_[index];
+    const std::size_t length = chunk.length.load(std::memory_order_relaxed);
+    fill(chunk.bytes.data() + length);
+    chunk.length.store(length + size, std::memory_order_release);
     return true;
   }
 
@@ -68,6 +70,7 @@ class SharedLog {
  private:
   static constexpr std::size_t kChunkBytes = 256 << 10;
   static constexpr std::size_t kMostChunks = 2048;
+  static constexpr std::size_t kNoChunk = kMostChunks;
 
   struct Chunk {
     std::atomic<std::size_t> length;
@@ -84,27 +87,23 @@ class SharedLog {
     int creator;
     /// No chunk from this one on has ever been used.
     std::atomic<std::size_t> reached;
+    /// Until the next read, so that an event that is dropped need not search for room.
+    std::atomic<bool> is_full;
     alignas(64) Settings settings;
-    std::array<std::atomic<std::uint64_t>, kMostChunks> owners;
-  };
-
-  struct Cursor {
-    std::uint64_t log;
-    ThreadIdentity writer;
-    Chunk* chunk;
+    alignas(64) std::array<std::atomic<std::uint64_t>, kMostChunks> owners;
   };
 
   SharedLog(Descriptor file, void* memory, std::size_t bytes);
 
   [[nodiscard]] std::string seal() const;
-  Chunk* find_room(ThreadIdentity self, std::size_t size);
+  std::size_t find_room(std::uint64_t self, std::size_t size);
   bool change_owner(std::size_t index, std::uint64_t from, std::uint64_t to);
   [[nodiscard]] std::string_view unread(std::size_t index) const;
 
-  static inline thread_local std::array<Cursor, 4> cursors{};
+  /// Where this thread last wrote, for a few logs. It is checked before it is trusted.
+  static inline thread_local std::array<std::size_t, 8> likely_chunks{};
 
-  /// Of this object in this process, and never 0.
-  std::uint64_t id_;
+  std::size_t hint_slot_;
   Descriptor file_;
   Header* header_;
   Chunk* chunks_;

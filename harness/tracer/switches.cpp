@@ -25,8 +25,8 @@ void make_default_before_fork() {
 }  // namespace
 
 void Tracer::finalize() {
-  enable(false);
   flush();
+  enable(false);
 }
 
 Tracer& default_tracer() {
@@ -41,6 +41,10 @@ void set_default_tracer(Tracer* tracer) { record_detail::default_tracer = tracer
 void enable_global_trace(bool on) { record_detail::is_globally_on = on; }
 
 void enable_thread_trace(bool on) {
+  struct UncountAtEnd {
+    ~UncountAtEnd() { threads_switched_off -= record_detail::is_thread_on ? 0 : 1; }
+  };
+  thread_local const UncountAtEnd uncount;
   if (std::exchange(record_detail::is_thread_on, on) != on) threads_switched_off += on ? -1 : 1;
 }
 

@@ -16,9 +16,10 @@ TimeSummary::~TimeSummary() {
   record_detail::default_summary.compare_exchange_strong(self, nullptr);
 }
 
+bool TimeSummary::is_in_child() const { return own_identity().process != process_; }
+
 void TimeSummary::add(std::string_view tag, double seconds) {
-  // In a forked child, a thread that no longer exists may hold the mutex.
-  if (own_identity().process != process_ || !std::isfinite(seconds)) return;
+  if (is_in_child() || !std::isfinite(seconds)) return;
   const std::scoped_lock lock(mutex_);
   auto found = sums_.find(tag);
   if (found == sums_.end())
@@ -43,11 +44,13 @@ std::map<std::string, TimeStatistics> TimeSummary::statistics_of(const SumsByTag
 }
 
 std::map<std::string, TimeStatistics> TimeSummary::statistics() const {
+  if (is_in_child()) return {};
   const std::scoped_lock lock(mutex_);
   return statistics_of(sums_);
 }
 
 std::map<std::string, TimeStatistics> TimeSummary::take() {
+  if (is_in_child()) return {};
   const std::scoped_lock lock(mutex_);
   return statistics_of(std::exchange(sums_, {}));
 }

@@ -7,11 +7,11 @@
 namespace userbench {
 
 TimelineTrace::TimelineTrace(const TimelineTraceOptions& options, Tracer& tracer)
-    : options_(options), tracer_(tracer) {
+    : options_(options), tracer_(tracer), step_(options.first_step) {
   if (options.enable_at < 0 || options.flush_every < 1 || !traces(options.enable_at))
     throw std::invalid_argument(
         "a TimelineTrace needs 0 <= enable_at < disable_at, and flush_every of at least 1");
-  tracer_.enable(traces(0));
+  tracer_.enable(traces(step_));
 }
 
 TimelineTrace::~TimelineTrace() {
@@ -29,9 +29,9 @@ bool TimelineTrace::traces(std::int64_t step) const {
 
 void TimelineTrace::step() {
   const bool was_traced = traces(step_++);
-  if (was_traced != traces(step_)) tracer_.enable(!was_traced);
   if (was_traced && (!traces(step_) || (step_ - options_.enable_at) % options_.flush_every == 0))
     tracer_.flush();
+  if (was_traced != traces(step_)) tracer_.enable(!was_traced);
 }
 
 }  // namespace userbench

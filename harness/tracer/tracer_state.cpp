@@ -49,7 +49,7 @@ std::string serialize_state(const TracerState& state) {
                     {"counted_events", state.counted_events},
                     {"dropped_events", state.dropped_events},
                     {"file", state.file},
-                    {"file_length", state.file_length},
+
                     {"events", std::move(events)}});
 }
 
@@ -57,8 +57,8 @@ TracerState parse_state(const std::string& text) try {
   const Json json = Json::parse(text);
   if (json.at("schema_version") > kStateVersion)
     throw std::invalid_argument("this tracer state is from a newer userbench; upgrade it");
-  TracerState state{json.at("enabled"),        json.at("max_events"), json.at("counted_events"),
-                    json.at("dropped_events"), json.at("file"),       json.at("file_length")};
+  TracerState state{json.at("enabled"), json.at("max_events"), json.at("counted_events"),
+                    json.at("dropped_events"), json.at("file")};
   const std::int64_t shift_ns = clock_shift_ns(json.at("boot_ns"), boot_unix_time_ns());
   for (const Json& event : json.at("events")) state.events.push_back(parse_event(event, shift_ns));
   return state;

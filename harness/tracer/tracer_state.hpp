@@ -15,8 +15,6 @@ struct TracerState {
   std::int64_t counted_events = 0;
   std::int64_t dropped_events = 0;
   std::string file;
-  /// If the file is longer by now, `events` have been flushed to it since.
-  std::int64_t file_length = 0;
   std::vector<TraceEvent> events;
 };
 

@@ -36,7 +36,12 @@ def test_after_a_kill_everything_that_was_flushed_is_recovered(userbench):
     with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as process:
         flushed = next(count for count in map(int, process.stdout) if count > 5000)
         os.killpg(process.pid, signal.SIGKILL)
-    assert sum(row["calls"] for row in userbench.json("trace table t.json")["rows"]) >= flushed
+    # Wherever the kill fell, this is what one in the next write would have left.
+    text = (userbench.folder / "t.json").read_text()
+    userbench.write("cut.json", text[: text.rindex("}}") + 2] + ',\n{"ph":"X","cat":"us')
+    assert "cut off" in userbench("trace table cut.json").stderr
+    for file in ("t.json", "cut.json"):
+        assert sum(row["calls"] for row in userbench.json(f"trace table {file}")["rows"]) >= flushed
 
 
 def test_the_example_has_its_threads_and_its_child_on_one_clock(userbench):

@@ -16,6 +16,14 @@
 namespace userbench {
 namespace {
 
+/// Made before the tracer, so destroyed after whatever that would arrange for the exit.
+struct RecordsLast {
+  bool is_armed = false;
+  ~RecordsLast() {
+    if (is_armed) record("last").end();
+  }
+} records_last;
+
 void record_many(int events) {
   for (int index = 0; index < events; ++index) {
     Scope scope = record("work");
@@ -27,6 +35,7 @@ std::vector<pid_t> start_children(char* program, char* events) {
   std::vector<pid_t> children;
   for (int pair = 0; pair < 2; ++pair) {
     if (children.emplace_back(fork()) == 0) {
+      records_last.is_armed = false;
       record_many(std::stoi(events));
       pair == 0 ? _exit(0) : std::exit(0);
     }
@@ -39,6 +48,7 @@ std::vector<pid_t> start_children(char* program, char* events) {
 int stress(char* program, const char* file, char* events) {
   ChromeTracer& tracer = built_in_tracer();
   tracer.share_with_spawned();
+  records_last.is_armed = true;
   TimeSummary summary;
   set_default_summary(&summary);
   record("before the children").end();
@@ -61,7 +71,6 @@ int stress(char* program, const char* file, char* events) {
       failures += waitpid(child, &status, 0) == child && status == 0 ? 0 : 1;
     }
   }
-  record("last").end();
   return failures + (summary.statistics().at("work").count == 8L * std::stoi(events) ? 0 : 1);
 }
 

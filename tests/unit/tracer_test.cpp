@@ -1,13 +1,16 @@
 #include "userbench/tracer.hpp"
 
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <catch2/generators/catch_generators.hpp>
 #include <cmath>
+#include <csignal>
+#include <fstream>
 #include <thread>
 
 #include "base/json.hpp"
+#include "system/procfs.hpp"
 #include "tests/unit/support.hpp"
 #include "userbench/time_summary.hpp"
 #include "userbench/timeline_trace.hpp"
@@ -19,12 +22,10 @@ using Names = std::vector<std::string>;
 
 struct Collector : TraceWriter {
   void write(std::span<const TraceEvent> batch, std::int64_t /*dropped*/) override {
-    if (is_broken && !batch.empty()) throw std::runtime_error("broken");
     events.insert(events.end(), batch.begin(), batch.end());
   }
 
   std::vector<TraceEvent> events;
-  bool is_broken = false;
 };
 
 /// The default tracer for the length of a test.
@@ -62,7 +63,7 @@ void mark(std::string_view tag) { const Scope scope = record(tag); }
 
 TEST_CASE("scopes close on exceptions, and are tagged by their place unless told") {
   Traced traced;
-  auto throws = record_function("throws", [](int) -> int { throw std::runtime_error("no"); });
+  const auto throws = record_function("throws", [](int) -> int { throw std::runtime_error("no"); });
   CHECK_THROWS(throws(1));
   const int line = (record().end(), __LINE__);
   const Names names = traced.flushed_names();
@@ -129,14 +130,74 @@ TEST_CASE("any name survives, and nothing that JSON cannot hold reaches the file
         R"({"infinite":null,"count":3,"a\"b":"text","flag":true})");
 }
 
-TEST_CASE("a writer that fails loses nothing") {
+TEST_CASE("a flush that fails midway loses nothing, and leaves the file valid") {
   Traced traced;
-  mark("kept");
+  mark("first");
+  traced.tracer.flush();
+  const std::string tag(1000, 'x');
+  mark(tag);
+  rlimit unlimited{};
+  getrlimit(RLIMIT_FSIZE, &unlimited);
+  const rlimit tight{fs::file_size(traced.file) + 100, unlimited.rlim_max};
+  std::signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &tight);
+  std::string error;
+  try {
+    traced.tracer.flush();
+  } catch (const std::exception& thrown) {
+    error = thrown.what();
+  }
+  setrlimit(RLIMIT_FSIZE, &unlimited);
+  CHECK_THAT(error, ContainsSubstring("trace.json: File too large"));
+  CHECK(traced.spans_in_file() == Names{"first"});
+  traced.tracer.flush();
+  CHECK(traced.spans_in_file() == Names{"first", tag});
+}
+
+TEST_CASE("a flush to a large file reads and writes only what is new") {
+  const auto bytes_moved = [] {
+    const std::string counters = read_file("/proc/self/io");
+    return std::stoll(*find_entry(counters, "rchar")) + std::stoll(*find_entry(counters, "wchar"));
+  };
+  Traced traced;
+  for (int i = 0; i < 20'000; ++i) mark("bulk");
+  traced.tracer.flush();
+  mark("one more");
+  const std::int64_t before = bytes_moved();
+  traced.tracer.flush();
+  CHECK(bytes_moved() - before < 1000);
+}
+
+TEST_CASE("a file that was removed starts afresh, with the names of its threads") {
+  Traced traced;
+  name_thread("trainer");
+  traced.tracer.flush();
+  fs::remove(traced.file);
+  traced.tracer.add_remote_event(
+      {.name = "remote", .start_ns = 1000, .end_ns = 3000, .process = 7, .thread = 8});
+  traced.tracer.finalize();
+  CHECK(traced.events().at(1).at("args").at("name") == "trainer");
+  CHECK_THAT(dump_line(traced.events().at(2)),
+             ContainsSubstring(R"("pid":7,"tid":8,"ts":1.0,"dur":2.0)"));
+}
+
+TEST_CASE("a tracer that recorded nothing leaves an earlier trace alone") {
+  const TemporaryFolder folder;
+  folder.write("trace.json", "earlier");
+  CHECK_THROWS_AS(ChromeTracer({.file = folder.path() / "trace.json"}).load_state("{}"),
+                  std::invalid_argument);
+  CHECK(read_file(folder.path() / "trace.json") == "earlier");
+}
+
+TEST_CASE("a scope that replaces another begins where that ends") {
+  Traced traced;
+  Scope phase = record("first");
+  phase = record("second");
+  phase.add_argument("size", Names{}.size());
+  phase.end();
   Collector collector;
-  collector.is_broken = true;
-  CHECK_THROWS(traced.tracer.flush(collector));
-  CHECK_THROWS_WITH(traced.tracer.flush("/dev/full"), ContainsSubstring("/dev/full"));
-  CHECK(traced.flushed_names() == Names{"kept"});
+  traced.tracer.flush(collector);
+  CHECK(collector.events.at(0).end_ns == collector.events.at(1).start_ns);
 }
 
 TEST_CASE("more threads can come and go between flushes than there are chunks") {
@@ -153,34 +214,43 @@ TEST_CASE("a fork repeats neither the events before it nor the scope around it")
   around.end();
   if (child == 0) {
     mark("child");
-    traced.tracer.flush();
-    _exit(0);
+    _exit(traced.tracer.flush().note.empty() ? 1 : 0);
   }
-  waitpid(child, nullptr, 0);
+  int status = -1;
+  waitpid(child, &status, 0);
+  CHECK(status == 0);
   traced.tracer.flush();
   CHECK(traced.spans_in_file() == Names{"before", "around", "child"});
   CHECK(traced.events().back().at("pid") == child);
 }
 
-TEST_CASE("a restored tracer goes on with its file, whatever happened after the checkpoint") {
+TEST_CASE("a restored tracer goes on with its file, however that was cut") {
   Traced traced(10);
-  mark("flushed");
-  traced.tracer.flush();
-  mark("pending");
+  mark("before");
   const std::string state = traced.tracer.state();
+  mark("after");
   traced.tracer.flush();
   const std::string text = read_file(traced.file);
-  const std::size_t cut = GENERATE(0UL, 25UL, 60UL);  // whole; without its end; within "pending"
-  write_file(traced.file, text.substr(0, text.size() - cut));
+  const std::size_t end_of_after = text.rfind("}}") + 2;
+  for (std::size_t length = text.rfind("}},") + 2; length <= text.size(); ++length) {
+    std::ofstream(traced.file) << text.substr(0, length);
+    ChromeTracer restored;
+    restored.load_state(state);
+    for (int i = 0; i < 10; ++i) record("later", {.tracer = &restored}).end();
+    REQUIRE(restored.flush().dropped == 1);
+    Names expected = length < end_of_after ? Names{"before"} : Names{"before", "after"};
+    expected.resize(expected.size() + 9, "later");
+    REQUIRE(traced.spans_in_file() == expected);
+  }
+}
 
-  ChromeTracer restored;
-  restored.load_state(state);
-  for (int i = 0; i < 9; ++i) record("later", {.tracer = &restored}).end();
-  CHECK(restored.flush().dropped == 1);
-  Names expected{"flushed", "pending"};
-  expected.resize(10, "later");
-  CHECK(traced.spans_in_file() == expected);
-  CHECK_THROWS_AS(restored.load_state("{}"), std::invalid_argument);
+TEST_CASE("the state of a tracer without a file holds its events") {
+  ChromeTracer original;
+  record_instant("kept", {{"rate", 0.5}}, &original);
+  Traced traced;
+  traced.tracer.load_state(original.state());
+  traced.tracer.flush();
+  CHECK(traced.events().back().at("args").at("rate") == 0.5);
 }
 
 TEST_CASE("a summary has each tag's statistics, from any thread and with tracing off") {

@@ -35,6 +35,7 @@ struct Observer {
 inline std::atomic<bool> is_globally_on{true};
 inline thread_local bool is_thread_on = true;
 inline std::atomic<Tracer*> default_tracer{nullptr};
+inline std::atomic<ChromeTracer*> built_in_tracer{nullptr};
 inline std::atomic<TimeSummary*> default_summary{nullptr};
 inline std::atomic<const Observer*> observer{nullptr};
 
@@ -52,6 +53,17 @@ inline bool is_heard(const RecordTo& to) {
 
 std::string tag_of(const std::source_location& location);
 
+// Unlike std::ranges::begin, these take the iterators of LibTorch's data loaders too.
+auto begin_of(auto& range) {
+  using std::begin;
+  return begin(range);
+}
+
+auto end_of(auto& range) {
+  using std::end;
+  return end(range);
+}
+
 }  // namespace record_detail
 
 /// A span of time that ends with this object, or at end(). To finish it later, or on another
@@ -63,8 +75,9 @@ class [[nodiscard]] Scope {
     if (record_detail::is_heard(to)) begin(tag, to.tracer, to.summary, to.metric);
   }
   Scope(Scope&& other) noexcept : open_(std::exchange(other.open_, std::nullopt)) {}
+  /// This one ends where the other began, so `phase = record("next")` leaves no overlap.
   Scope& operator=(Scope&& other) noexcept {
-    end();
+    if (open_) finish(other.open_ ? other.open_->event.start_ns : 0);
     open_ = std::exchange(other.open_, std::nullopt);
     return *this;
   }
@@ -76,7 +89,7 @@ class [[nodiscard]] Scope {
   }
 
   void end() noexcept {
-    if (open_) finish();
+    if (open_) finish(0);
   }
 
  private:
@@ -93,7 +106,8 @@ class [[nodiscard]] Scope {
 
   /// By value, so that a scope which is not heard need not put them in memory.
   void begin(std::string_view tag, Tracer* tracer, TimeSummary* summary, std::string_view metric);
-  void finish() noexcept;
+  /// Now, unless `end_ns` is after its start.
+  void finish(std::int64_t end_ns) noexcept;
 
   std::optional<Open> open_;
 };
@@ -107,26 +121,44 @@ inline Scope record(const RecordTo& to = {},
   return record_detail::is_heard(to) ? Scope(record_detail::tag_of(location), to) : Scope();
 }
 
+/// What record_function() gives.
+template <class Function>
+class RecordedFunction {
+ public:
+  RecordedFunction(std::string tag, Function function, const RecordTo& to)
+      : tag_(std::move(tag)), metric_(to.metric), function_(std::move(function)), to_(to) {}
+
+  template <class... Arguments>
+  decltype(auto) operator()(Arguments&&... arguments) const {
+    const Scope scope(tag_, {to_.tracer, to_.summary, metric_});
+    return std::invoke(function_, std::forward<Arguments>(arguments)...);
+  }
+
+ private:
+  std::string tag_;
+  std::string metric_;
+  mutable Function function_;
+  RecordTo to_;
+};
+
 /// A function that calls `function` in a scope.
 template <class Function>
-auto record_function(std::string tag, Function function, const RecordTo& to = {}) {
-  return [tag = std::move(tag), function = std::move(function), to,
-          metric = std::string(to.metric)](auto&&... arguments) mutable -> decltype(auto) {
-    const Scope scope(tag, {to.tracer, to.summary, metric});
-    return std::invoke(function, std::forward<decltype(arguments)>(arguments)...);
-  };
+[[nodiscard]] RecordedFunction<Function> record_function(std::string tag, Function function,
+                                                         const RecordTo& to = {}) {
+  return {std::move(tag), std::move(function), to};
 }
 
 /// What record_range() gives, for a range-based `for`.
 template <class Range>
 class RecordedRange {
-  using Begin = decltype(std::begin(std::declval<Range&>()));
-  using End = decltype(std::end(std::declval<Range&>()));
+  using Begin = decltype(record_detail::begin_of(std::declval<Range&>()));
+  using End = decltype(record_detail::end_of(std::declval<Range&>()));
 
  public:
   class Iterator {
    public:
-    explicit Iterator(RecordedRange& owner) : owner_(&owner), position_(std::begin(owner.range_)) {}
+    explicit Iterator(RecordedRange& owner)
+        : owner_(&owner), position_(record_detail::begin_of(owner.range_)) {}
 
     decltype(auto) operator*() {
       if (!std::exchange(is_begun_, true)) scope_ = owner_->scope_of(index_);
@@ -158,7 +190,7 @@ class RecordedRange {
         to_(to) {}
 
   Iterator begin() { return Iterator(*this); }
-  End end() { return std::end(range_); }
+  End end() { return record_detail::end_of(range_); }
 
  private:
   [[nodiscard]] Scope scope_of(std::size_t index) const {
@@ -175,7 +207,8 @@ class RecordedRange {
 /// Puts the loop's work on each item in a scope, "tag-0", "tag-1" and so on. A summary has them all
 /// under the tag.
 template <class Range>
-RecordedRange<Range> record_range(std::string tag, Range&& range, const RecordTo& to = {}) {
+[[nodiscard]] RecordedRange<Range> record_range(std::string tag, Range&& range,
+                                                const RecordTo& to = {}) {
   return {std::move(tag), std::forward<Range>(range), to};
 }
 

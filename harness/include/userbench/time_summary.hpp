@@ -21,6 +21,7 @@ struct TimeStatistics {
 };
 
 /// Statistics for each tag, from any thread of the process that made it, whatever the switches.
+/// It must outlive every scope that counts in it.
 class TimeSummary {
  public:
   TimeSummary();
@@ -28,7 +29,7 @@ class TimeSummary {
   TimeSummary& operator=(const TimeSummary&) = delete;
   ~TimeSummary();
 
-  /// A scope that counts here when it ends, which must be before this does.
+  /// A scope that counts here when it ends.
   Scope record(std::string_view tag) { return {tag, {.summary = this}}; }
   void add(std::string_view tag, double seconds);
 
@@ -46,6 +47,9 @@ class TimeSummary {
   using SumsByTag = std::map<std::string, Sums, std::less<>>;
 
   static std::map<std::string, TimeStatistics> statistics_of(const SumsByTag& sums);
+
+  /// Where a thread that no longer exists may hold the mutex.
+  [[nodiscard]] bool is_in_child() const;
 
   int process_;
   mutable std::mutex mutex_;

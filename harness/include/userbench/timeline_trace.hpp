@@ -11,8 +11,10 @@ struct TimelineTraceOptions {
   /// Steps count from 0. The first traced, and the first after it that is not.
   std::int64_t enable_at = 0;
   std::optional<std::int64_t> disable_at;
-  /// Traced steps between flushes. It also flushes when it switches off, and at its end.
+  /// Traced steps between flushes. It also flushes after the last.
   std::int64_t flush_every = 100;
+  /// The step that the loop starts at, as after a checkpoint.
+  std::int64_t first_step = 0;
 };
 
 /// Switches and flushes a tracer for a loop. Bad options throw std::invalid_argument.
@@ -32,7 +34,7 @@ class TimelineTrace {
 
   TimelineTraceOptions options_;
   Tracer& tracer_;
-  std::int64_t step_ = 0;
+  std::int64_t step_;
 };
 
 }  // namespace userbench

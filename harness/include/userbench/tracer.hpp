@@ -1,18 +1,29 @@
 #pragma once
 
 #include <atomic>
+#include <concepts>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <variant>
 #include <vector>
 
 namespace userbench {
 
-using TraceValue = std::variant<bool, std::int64_t, double, std::string>;
+/// A switch, a number or a text, made from any type of these.
+struct TraceValue : std::variant<bool, std::int64_t, double, std::string> {
+  TraceValue(bool value) : variant(value) {}
+  TraceValue(std::integral auto value) : variant(static_cast<std::int64_t>(value)) {}
+  TraceValue(std::floating_point auto value) : variant(static_cast<double>(value)) {}
+  TraceValue(const char* value) : variant(std::string(value)) {}
+  TraceValue(std::string_view value) : variant(std::string(value)) {}
+  TraceValue(std::string value) : variant(std::move(value)) {}
+};
+
 using TraceArguments = std::vector<std::pair<std::string, TraceValue>>;
 
 struct TraceEvent {
@@ -51,7 +62,8 @@ struct Flushed {
   std::string note;
 };
 
-/// Collects events. Any thread may call any of its functions at any time.
+/// Collects events. Any thread may call any of its functions at any time. It must outlive every
+/// scope that began with it.
 class Tracer {
  public:
   Tracer() = default;
@@ -69,9 +81,10 @@ class Tracer {
   virtual Flushed flush(TraceWriter& writer) = 0;
   /// The same, to the tracer's own destination.
   virtual Flushed flush() = 0;
-  /// Switches it off and flushes what is left.
+  /// Flushes what is left, and switches it off.
   virtual void finalize();
 
+  /// An override must call this one.
   virtual void enable(bool on) { switch_->store(on, std::memory_order_relaxed); }
   [[nodiscard]] bool is_enabled() const { return switch_->load(std::memory_order_relaxed); }
 
@@ -112,8 +125,9 @@ class ChromeTracer : public Tracer {
   /// USERBENCH_TRACER. Forked children need no such thing.
   void share_with_spawned();
 
-  /// Its switch, limit, counts, file and unflushed events, as text for a checkpoint.
-  [[nodiscard]] std::string state() const;
+  /// Its switch, limit and counts, as text for a checkpoint. Its events are flushed if it has a
+  /// file, and are otherwise part of the text.
+  [[nodiscard]] std::string state();
   /// Later flushes append to that state's file. Throws std::invalid_argument for other text.
   void load_state(const std::string& state);
 
@@ -128,8 +142,7 @@ class ChromeTracer : public Tracer {
 /// The process's own, which lasts until it exits; in a spawned program, the one shared with it.
 ChromeTracer& built_in_tracer();
 
-/// Where scopes go unless they name a tracer. It is built_in_tracer() unless another is set, which
-/// must last until it is unset with nullptr.
+/// Where scopes go unless they name a tracer: built_in_tracer(), unless another is set.
 Tracer& default_tracer();
 void set_default_tracer(Tracer* tracer);
 
