@@ -45,8 +45,8 @@ set_source_files_properties(cli/main.cpp runner/run.cpp PROPERTIES
 if(USERBENCH_WITH_TORCH)
   userbench_part(torch FOLDER torch USES results tracer LINKS cpptrace::cpptrace
     SOURCES allocation_watch.cpp build_info.cpp kineto_source.cpp model_map.cpp module_finder.cpp
-            native_stack.cpp packed_inputs.cpp profile_session.cpp profiler.cpp recorder.cpp
-            script_frames.cpp thread_log.cpp)
+            native_stack.cpp packed_inputs.cpp profile_notes.cpp profile_session.cpp profiler.cpp
+            recorder.cpp script_frames.cpp thread_log.cpp)
   set_target_properties(userbench_torch PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   add_library(userbench::torch ALIAS userbench_torch)
   target_link_libraries(userbench_torch PUBLIC ${TORCH_LIBRARIES})

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/errors.hpp"
 #include "base/json.hpp"
 #include "cli/commands.hpp"
@@ -6,8 +8,27 @@
 #include "results/reading.hpp"
 #include "results/render.hpp"
 #include "runner/profile_options.hpp"
+#include "system/console.hpp"
 
 namespace userbench::cli {
+namespace {
+
+void warn_of_what_was_not_kept(const Result& result) {
+  const TableView& view = result.view;
+  const auto suits_view = [&](const ProfileRow& row) {
+    return (view.group_by != "shape" || row.shapes) && (view.group_by != "stack" || row.stack) &&
+           (view.group_by != "thread" || row.thread) && (view.sort_by != "flops" || row.work) &&
+           (!view.sort_by.ends_with("memory_usage") || row.total_bytes != 0);
+  };
+  for (const CaseResult& entry : result.cases) {
+    if (entry.profile && std::ranges::none_of(entry.profile->rows, suits_view))
+      print_warning(
+          entry.id +
+          ": its profile lacks what this --group-by or --sort-by needs; give that flag to 'run'");
+  }
+}
+
+}  // namespace
 
 int show_command(const Words& words) {
   OptionSpecs options = view_options();
@@ -27,6 +48,7 @@ int show_command(const Words& words) {
   Result result = parse_result(document, file);
   result.view = read_view(flags->options, result.view);
   emit(flags->options, render_result(result), dump_document(document));
+  warn_of_what_was_not_kept(result);
   print_warnings(result);
   return kExitOk;
 }

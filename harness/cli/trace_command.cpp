@@ -53,8 +53,11 @@ void check_outputs(const Flags& flags) {
 
 Timeline load_timeline(const std::string& file, const Options& options,
                        const ReadOptions& wanted = {}) {
-  auto [timeline, warnings] = read_chrome_trace(file, wanted);
+  auto [timeline, warnings] = read_chrome_trace(file == "-" ? "/dev/stdin" : file, wanted);
   for (const std::string& warning : warnings) print_warning(warning);
+  if (timeline.dropped_events > 0)
+    print_warning(fmt::format("{} lacks {} events that were dropped as it was recorded", file,
+                              timeline.dropped_events));
   if (timeline.events.empty()) print_warning(file + " has no spans");
   attribute(timeline, wanted.stacks ? kDefaultStackDepth : 0);
   if (const Value* steps = options.find("steps")) {
@@ -172,6 +175,10 @@ int merge_traces_command(const Words& words) {
   const std::string output = flags->options.text("output").value_or("-");
   if (means_stdout(output) || is_stream(output))
     throw InputError("name a file for the merged trace with -o");
+  for (const std::string& file : flags->operands) {
+    if (file == "-" || is_stream(file))
+      throw InputError(file + " is a pipe, and a merge reads each trace twice; save it to a file");
+  }
   check_outputs(*flags);
   for (const std::string& warning : merge_traces({flags->operands.begin(), flags->operands.end()},
                                                  output, flags->options.is_on("from_zero")))

@@ -1,6 +1,7 @@
 #include "compare/causes.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 #include <set>
@@ -117,8 +118,13 @@ class Sides {
     return change(control_.by_part.at(part).ms, treatment_.by_part.at(part).ms);
   }
 
+  /// A side that does not know them matters little if it spent next to nothing there.
   [[nodiscard]] bool knows_modules(const Part& part) const {
-    return control_.by_part.at(part).knows_modules && treatment_.by_part.at(part).knows_modules;
+    return std::ranges::all_of(std::array{&control_, &treatment_}, [&](const SideUsage* side) {
+      const Usage& usage = side->by_part.at(part);
+      return usage.knows_modules ||
+             median(usage.ms.over(side->profiles)) < kProminentShare * std::abs(delta_ms(part));
+    });
   }
 
   /// Each entry's change, over the whole part's.
@@ -168,6 +174,10 @@ class Sides {
 
 std::vector<Cause> find_causes(const std::vector<Profile>& control,
                                const std::vector<Profile>& treatment, double delta_ms) {
+  const auto has_gaps = [](const Profile& profile) { return profile.dropped_events > 0; };
+  if (std::ranges::any_of(control, has_gaps) || std::ranges::any_of(treatment, has_gaps))
+    return {{.name = "(unknown, as a profile dropped events; raise --max-events)",
+             .delta_ms = delta_ms}};
   const double smallest_ms = kSmallestShare * std::abs(delta_ms);
   const std::set<Part> apart = Sides(control, treatment, {}).prominent_parts(smallest_ms);
   std::vector<Cause> causes = Sides(control, treatment, apart).causes(smallest_ms);

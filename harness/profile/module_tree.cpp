@@ -99,7 +99,7 @@ class Tree {
                     {"Total"},
                     {"Share"},
                     {"Memory"},
-                    {"GFLOPs"},
+                    {"Known GFLOPs"},
                     {"GFLOP/s"},
                     {"Own"},
                     {"Largest own operator", TextTable::Align::kLeft}}};

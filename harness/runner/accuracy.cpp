@@ -43,10 +43,12 @@ void check_accuracy(const PlannedCase& planned,
                      .relative_error = gap.relative_error(),
                      .values = gap.finite_values};
   if (gap.relative_error() <= check.tolerance) return;
+  const bool trains = field<std::string>(planned.load.settings, "test") == "train";
   result.warnings.push_back(
       fmt::format("its output differs from that of {} by up to {:.3g}, in values up to {:.3g}; "
-                  "that is more than rounding explains",
-                  check.name, gap.error, gap.magnitude));
+                  "that is more than rounding explains{}",
+                  check.name, gap.error, gap.magnitude,
+                  trains ? ", but dropout may have drawn other masks, so judge by eval" : ""));
 }
 
 }  // namespace userbench

@@ -16,6 +16,7 @@ class EventSource {
   /// What it has seen of the model, and what that cost.
   struct Findings {
     bool has_module_scopes = false;
+    bool has_guessed_modules = false;
     /// Spent on finding modules and stacks.
     std::int64_t locating_ns = 0;
   };

@@ -49,7 +49,7 @@ class KinetoSource : public EventSource {
     config.experimental_config.verbose = config.with_stack || config.with_modules;
     // It sees allocations only when it is tied to one thread.
     config.experimental_config.profile_all_threads = !options_.memory;
-    if (options_.memory && !live_bytes_) live_bytes_ = unwatched_bytes(resident);
+    if (options_.memory) live_bytes_ = resident_bytes_ = unwatched_bytes(resident);
     kineto::prepareProfiler(config, {impl::ActivityType::CPU});
     kineto::enableProfiler(config, {impl::ActivityType::CPU});
     is_recording_ = true;
@@ -60,16 +60,19 @@ class KinetoSource : public EventSource {
     const std::unique_ptr<kineto::ProfilerResult> result = kineto::disableProfiler();
     for (const kineto::KinetoEvent& event : result->events()) {
       if (event.isHiddenEvent()) continue;
+      // Below the resident tensors it would be freeing what an earlier recording left.
+      if (options_.memory && event.name() == "[memory]")
+        live_bytes_ = std::max(resident_bytes_, live_bytes_ + event.nBytes());
       if (event.isAsync() || room_-- <= 0) {
         ++dropped_;
       } else {
-        held_.push_back(event);
+        held_.emplace_back(event, live_bytes_);
       }
     }
   }
 
   void drain(Timeline& timeline) override {
-    for (const kineto::KinetoEvent& event : held_) add(event, timeline);
+    for (const auto& [event, live_bytes] : held_) add(event, live_bytes, timeline);
     held_.clear();
     timeline.dropped_events += std::exchange(dropped_, 0);
   }
@@ -80,7 +83,7 @@ class KinetoSource : public EventSource {
   [[nodiscard]] Findings findings() const override { return findings_; }
 
  private:
-  void add(const kineto::KinetoEvent& source, Timeline& timeline) {
+  void add(const kineto::KinetoEvent& source, std::int64_t live_bytes, Timeline& timeline) {
     const auto kind = static_cast<at::RecordScope>(source.scope());
     Event event{.start_ns = static_cast<std::int64_t>(source.startNs()) - clock_offset_ns_,
                 .end_ns = static_cast<std::int64_t>(source.endNs()) - clock_offset_ns_,
@@ -89,8 +92,7 @@ class KinetoSource : public EventSource {
                 .category = kind == at::RecordScope::USER_SCOPE ? Category::kAnnotation
                                                                 : Category::kOperator};
     if (source.name() == "[memory]") {
-      timeline.allocations.push_back(
-          {event.start_ns, source.nBytes(), *live_bytes_ += source.nBytes(), event.thread});
+      timeline.allocations.push_back({event.start_ns, source.nBytes(), live_bytes, event.thread});
       return;
     }
     event.name = timeline.names.intern(source.name());
@@ -111,6 +113,7 @@ class KinetoSource : public EventSource {
     const ScriptFrames frames = is_lite ? model_.frames_of_handle(source.debugHandle())
                                         : parse_hierarchy(source.moduleHierarchy().vec());
     event.module = finder_.find(frames, kNoId);
+    findings_.has_guessed_modules = finder_.has_guessed();
     if (options_.stack_depth > 0 && !frames.empty())
       event.stack = timeline.stacks.intern(script_stack(frames, options_.stack_depth));
   }
@@ -122,8 +125,10 @@ class KinetoSource : public EventSource {
   std::int64_t room_;
   std::int64_t dropped_ = 0;
   std::int64_t clock_offset_ns_ = boot_unix_time_ns();
-  std::optional<std::int64_t> live_bytes_;
-  std::vector<kineto::KinetoEvent> held_;
+  std::int64_t resident_bytes_ = 0;
+  std::int64_t live_bytes_ = 0;
+  /// With the bytes that were live after each.
+  std::vector<std::pair<kineto::KinetoEvent, std::int64_t>> held_;
   Findings findings_;
 };
 

@@ -12,6 +12,7 @@ NameId ScriptModuleFinder::find(const ScriptFrames& frames, NameId weight_owner)
   if (is_new) known->second = fitting(frames);
   const std::vector<NameId>& candidates = known->second;
   if (candidates.size() == 1) return last_ = candidates.front();
+  has_guessed_ = has_guessed_ || weight_owner == kNoId;
   const std::vector<NameId> hint = modules_.lineage(weight_owner == kNoId ? last_ : weight_owner);
   return last_ = std::ranges::max(candidates, {}, [&](NameId candidate) {
            return std::ranges::mismatch(hint, modules_.lineage(candidate)).in1 - hint.begin();

@@ -17,12 +17,15 @@ class ScriptModuleFinder {
   /// of a weight that the operator reads then decides, or else nearness to the one found last.
   NameId find(const ScriptFrames& frames, NameId weight_owner);
 
+  [[nodiscard]] bool has_guessed() const { return has_guessed_; }
+
  private:
   [[nodiscard]] std::vector<NameId> fitting(const ScriptFrames& frames) const;
 
   const Modules& modules_;
   std::map<std::string, std::vector<NameId>> known_;
   NameId last_ = kNoId;
+  bool has_guessed_ = false;
 };
 
 }  // namespace userbench

@@ -9,6 +9,7 @@
 #include "profile/key_averages.hpp"
 #include "system/ticks.hpp"
 #include "torch/kineto_source.hpp"
+#include "torch/profile_notes.hpp"
 #include "torch/recorder.hpp"
 #include "trace/attribution.hpp"
 #include "trace/chrome_writer.hpp"
@@ -73,6 +74,7 @@ ProfileSession::ProfileSession(const RecordOptions& options, ModelMap model)
 ProfileSession::~ProfileSession() { stop(); }
 
 void ProfileSession::start(std::vector<at::Tensor> also_resident) {
+  if (record_detail::observer != nullptr) throw std::logic_error("another profiler is recording");
   if (options_.memory)
     also_resident.insert(also_resident.end(), model_.weights.begin(), model_.weights.end());
   source_->start(also_resident);
@@ -131,48 +133,15 @@ Profile ProfileSession::profile() {
   Profile profile = earlier_;
   extend(profile, summarize());
   profile.steps = steps_;
-  if (!event_cost_ns_)
+  // Not while another profiler is recording, whose table the calibration would end up in.
+  if (!event_cost_ns_ && record_detail::observer == nullptr)
     event_cost_ns_ = calibrate_event_cost_ns(options_, model_.modules.size() > 0);
   const auto events = static_cast<double>(std::max<std::int64_t>(profile.events, 1));
-  profile.event_cost_ns =
-      *event_cost_ns_ + (static_cast<double>(source_->findings().locating_ns) / events);
-  add_notes(profile);
+  if (event_cost_ns_)
+    profile.event_cost_ns =
+        *event_cost_ns_ + (static_cast<double>(source_->findings().locating_ns) / events);
+  add_notes(profile, options_, model_, source_->findings());
   return profile;
-}
-
-void ProfileSession::add_notes(Profile& profile) const {
-  profile.module_note = model_.module_note;
-  profile.unknown_module = model_.unknown_module;
-  if (!model_.is_scripted && model_.modules.size() > 0 && !source_->findings().has_module_scopes) {
-    profile.module_note =
-        std::string(options_.kineto
-                        ? "Kineto cannot see this model's modules"
-                        : "Only operators that read a module's weights are counted as its own") +
-        "; a userbench::ModuleScope in each forward makes this exact.";
-  }
-  const auto has_row = [&](std::string_view ending) {
-    return std::ranges::any_of(profile.rows,
-                               [&](const ProfileRow& row) { return row.name.ends_with(ending); });
-  };
-  if (profile.module_note.empty() && has_row("DifferentiableGraphBackward")) {
-    profile.module_note =
-        "TorchScript merged some backward work into nodes that are in no module; 'run --group-by "
-        "module' keeps it apart.";
-  } else if (options_.by_module && model_.is_scripted && profile.module_note.empty() &&
-             has_row("AccumulateGrad")) {
-    profile.module_note =
-        "These steps ran TorchScript's graph unoptimised, to keep each module's backward apart; "
-        "the timed steps did not.";
-  }
-  if (model_.frames_of_handle) profile.notes.emplace_back("Clock: wall time");
-  if (!model_.unknown_module.empty())
-    profile.notes.push_back(std::exchange(profile.module_note, ""));
-  if (options_.kineto && options_.stack_depth > 0 && !model_.is_scripted)
-    profile.notes.emplace_back("Kineto records no C++ stacks; the native profiler does.");
-  if (options_.kineto && options_.memory)
-    profile.notes.emplace_back("With memory, Kineto sees one thread only.");
-  if (options_.memory && model_.weights.empty())
-    profile.notes.emplace_back("The peak leaves out any weights, as the profiler cannot see them.");
 }
 
 void ProfileSession::write_trace(const fs::path& file) {

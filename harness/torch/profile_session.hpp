@@ -48,7 +48,6 @@ class ProfileSession {
  private:
   void collect();
   Profile summarize();
-  void add_notes(Profile& profile) const;
 
   RecordOptions options_;
   ModelMap model_;

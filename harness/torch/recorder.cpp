@@ -75,7 +75,8 @@ class Recorder : public EventSource {
 
  private:
   static void add_to(Findings& all, const Findings& more) {
-    all = {all.has_module_scopes || more.has_module_scopes, all.locating_ns + more.locating_ns};
+    all = {all.has_module_scopes || more.has_module_scopes,
+           all.has_guessed_modules || more.has_guessed_modules, all.locating_ns + more.locating_ns};
   }
 
   [[nodiscard]] std::int64_t sum_of(std::int64_t (ThreadLog::*figure)() const) const {

@@ -51,8 +51,11 @@ void ThreadLog::enter_module(const at::RecordFunction& call) {
 
 void ThreadLog::describe(const at::RecordFunction& call, OpenCall& own, bool is_outermost) {
   const RecordOptions& options = context_.options;
+  // A convolution's values are kept anyway, so that its FLOPs can be counted from the trace.
   if ((options.shapes || options.flops) && call.scope() != at::RecordScope::LITE_INTERPRETER)
-    own.event->inputs = packed_inputs_.intern(pack_inputs(call.inputs(), options.flops));
+    own.event->inputs = packed_inputs_.intern(pack_inputs(
+        call.inputs(),
+        options.flops || names_[own.event->name].find("convolution") != std::string::npos));
   // What runs inside an operator is located with it, and the backward pass by its forward.
   if (!is_outermost || names_[own.event->name].starts_with("autograd::")) return;
   if (!context_.model.is_scripted && call.needsInputs()) attribute_by_weight(call, *own.event);
@@ -83,6 +86,7 @@ void ThreadLog::locate(const at::RecordFunction& call, Event& event) {
   if (depth > 0)
     event.stack = stacks_.intern(frames.empty() ? 'N' + capture_native_stack()
                                                 : 'T' + script_stack(frames, depth));
+  findings_.has_guessed_modules = finder_.has_guessed();
   findings_.locating_ns += monotonic_ns() - start_ns;
 }
 

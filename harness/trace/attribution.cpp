@@ -56,10 +56,12 @@ class Attribution {
     timeline_.arrows.clear();
     if (std::ranges::count(roles_, Role::kNode) == 0) return;
     // Operators that make no node show the next one's number, so its maker is the last to.
-    for (const Event& event : timeline_.events) {
-      if (event.sequence >= 0 && event.phase == Phase::kForward)
-        makers_[{event.sequence, event.thread}] = &event;
-    }
+    visit_nested(timeline_.events, [&](const Event& event, const Event* parent) {
+      // A checkpointed forward runs inside a node, so the phase does not tell.
+      const bool runs_node = is_node(event) || (parent != nullptr && is_node(*parent)) ||
+                             timeline_.names[event.name].find("Backward") != std::string::npos;
+      if (event.sequence >= 0 && !runs_node) makers_[{event.sequence, event.thread}] = &event;
+    });
     const Event* last_node = nullptr;
     visit_nested(timeline_.events, [&](Event& event, const Event* parent) {
       if (!is_node(event)) {

@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <map>
 #include <tuple>
 
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "trace/event_stream.hpp"
+#include "trace/nesting.hpp"
 
 namespace userbench {
 namespace {
@@ -30,7 +32,12 @@ std::string_view text_of(const Element& element) {
 /// A pid or tid, which is a number or a word.
 using Id = std::pair<std::int64_t, std::string_view>;
 
-Id id_of(dom::element element) { return {value_or<std::int64_t>(element, 0), text_of(element)}; }
+Id id_of(dom::element element) {
+  if (std::int64_t number = 0; element.get(number) == simdjson::SUCCESS) return {number, {}};
+  if (element.is_uint64())
+    return {static_cast<std::int64_t>(value_or<std::uint64_t>(element, 0)), {}};
+  return {std::llrint(value_or(element, 0.0)), text_of(element)};
+}
 std::string spelt(const Id& id) {
   return id.second.empty() ? std::to_string(id.first) : std::string(id.second);
 }
@@ -136,6 +143,7 @@ class ChromeReader {
       warnings.push_back(fmt::format("{}: left out {} without both a beginning and an end",
                                      file.string(), format_count(unmatched, "event")));
     }
+    trim_overshoots();
     for (Thread& thread : timeline_.threads)
       thread.name = thread_names_[{thread.process, thread.id}];
     return {std::move(timeline_), std::move(warnings)};
@@ -146,6 +154,7 @@ class ChromeReader {
   struct Half {
     NameId thread;
     std::int64_t time_ns;
+    NameId name;
     std::optional<std::size_t> event;
   };
 
@@ -155,7 +164,7 @@ class ChromeReader {
       if (!is_bookkeeping(raw)) add_span(raw, *raw.time_ns + *raw.duration_ns);
     } else if (raw.kind == "B" || raw.kind == "E") {
       if (!raw.time_ns) return false;
-      halves_.push_back({thread_of(raw, false), *raw.time_ns});
+      halves_.push_back({thread_of(raw, false), *raw.time_ns, timeline_.names.intern(raw.name)});
       if (raw.kind == "E") return true;
       halves_.back().event = timeline_.events.size();
       add_span(raw, kNeverEnded);
@@ -211,6 +220,25 @@ class ChromeReader {
     return id;
   }
 
+  /// Starts and durations are rounded apart, and a double holds today's Unix time only to 250 ns.
+  void trim_overshoots() {
+    sort_by_nesting(timeline_.events);
+    std::vector<const Event*> open;
+    for (Event& event : timeline_.events) {
+      const std::int64_t precision_ns = 1 + (std::abs(event.end_ns) >> 52);
+      while (!open.empty()) {
+        const Event& outer = *open.back();
+        const bool starts_within =
+            event.thread == outer.thread && event.start_ns + precision_ns < outer.end_ns;
+        if (starts_within && event.end_ns <= outer.end_ns + precision_ns)
+          event.end_ns = std::min(event.end_ns, outer.end_ns);
+        if (contains(outer, event)) break;
+        open.pop_back();
+      }
+      open.push_back(&event);
+    }
+  }
+
   /// Returns how many have no partner.
   std::size_t match_halves() {
     if (halves_.empty()) return 0;
@@ -224,8 +252,15 @@ class ChromeReader {
       } else if (begun.empty()) {
         ++stray_ends;
       } else {
-        timeline_.events[begun.back()].end_ns = half.time_ns;
-        begun.pop_back();
+        // Out of order, a span that begins as this one ends may have been seen first.
+        auto ending = begun.end() - 1;
+        const auto is_later = [&](const Event& event) {
+          return event.start_ns == half.time_ns && event.name != half.name &&
+                 !timeline_.names[half.name].empty();
+        };
+        while (ending != begun.begin() && is_later(timeline_.events[*ending])) --ending;
+        timeline_.events[*ending].end_ns = half.time_ns;
+        begun.erase(ending);
       }
     }
     return stray_ends + std::erase_if(timeline_.events, [](const Event& event) {

@@ -137,8 +137,12 @@ class TraceStream {
     }
     std::vector<std::string> warnings;
     if (!is_whole)
-      warnings.push_back(fmt::format("{} is cut off; using the {} before the cut", name_,
-                                     format_count(events_, "event")));
+      warnings.push_back(
+          fmt::format("{} is cut off or damaged at byte {}; using the {} before that", name_,
+                      window_.position(), format_count(events_, "event")));
+    if (is_whole && window_.peek())
+      warnings.push_back(fmt::format("{}: ignored what follows the trace, from byte {}", name_,
+                                     window_.position()));
     if (skipped_ > 0)
       warnings.push_back(
           fmt::format("{}: skipped {}", name_, format_count(skipped_, "malformed event")));
@@ -172,7 +176,9 @@ class TraceStream {
       if (const auto value = parse(*text))
         visitor_.member(std::string_view(key).substr(1, key.size() - 2), *value);
     }
-    return window_.peek() == '}';
+    if (window_.peek() != '}') return false;
+    window_.skip(1);
+    return true;
   }
 
   bool read_events() {

@@ -137,13 +137,20 @@ class Merger {
     file_.spill();
   }
 
+  std::string renumbered(const std::string& id) {
+    return std::to_string(ids_.try_emplace(id, ++last_id_).first->second);
+  }
+
   std::string rewritten(dom::object event, std::int64_t shift_ns) {
     std::string text = ",\n{\"pid\":" + pids_[pid_of(event)];
     for (const auto [key, value] : event) {
-      if (key == "pid") continue;
+      if (key == "pid" || key == "sf" || key == "esf")
+        continue;  // stackFrames are not carried over
       std::string json = simdjson::minify(value);
       // Arrows and asynchronous events are joined by id, across processes.
-      if (key == "id") json = std::to_string(ids_.try_emplace(json, ++last_id_).first->second);
+      if (key == "id" || key == "bind_id") json = renumbered(json);
+      if (key == "id2" && value["global"].error() == simdjson::SUCCESS)
+        json = fmt::format(R"({{"global":"{}"}})", renumbered(json));
       if (const auto ns = key == "ts" ? as_nanoseconds(value) : std::nullopt)
         json = chrome::microseconds(is_metadata(event) ? 0 : *ns + shift_ns);
       text += fmt::format(",{}:{}", chrome::quoted(key), json);

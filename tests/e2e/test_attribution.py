@@ -124,6 +124,21 @@ def test_a_format_that_hides_its_modules_says_so(userbench):
         )
 
 
+def test_convolutions_that_optimize_for_inference_hides_are_mentioned(userbench):
+    command = f"run cpu -m tiny.yaml --backend torchscript --profile {QUICK}"
+    assert "--no-ofi shows them" in userbench(command).stdout
+    assert "--no-ofi shows them" not in userbench(f"{command} --no-ofi").stdout
+
+
+def test_kinetos_peak_does_not_grow_over_gaps(userbench):
+    def peak(source):
+        flags = f"--profile-memory --profile-iters 2,4,5,8 --profiler {source}"
+        (case,) = userbench.json(f"run cpu -m mlp -b 2 -t train {QUICK} {flags}")["cases"]
+        return case["profile"]["peak"]["bytes"]
+
+    assert peak("kineto") == pytest.approx(peak("native"), rel=0.01)
+
+
 def test_native_stacks_have_the_models_frames_and_no_others(userbench):
     profile = profile_of(userbench, "-m tiny.yaml -t train --profile-stack")
     stacks = {name: [] for name in ("aten::conv2d", "aten::convolution_backward")}

@@ -141,6 +141,25 @@ def test_every_form_of_a_trace_gives_the_same_table(userbench):
         assert userbench(f"trace table {name}").stderr == "", name
 
 
+def test_odd_ids_ties_and_rounding_do_not_bend_the_nesting(userbench):
+    def half(kind, name, start):
+        return {"ph": kind, "name": name, "pid": 1, "tid": 9, "ts": start}
+
+    events = [span("one", 0, 10, tid=1.0), span("two", 2, 5, tid=2.0), span("big", 3, 1, tid=2**63)]
+    events += [half("B", "b", 10), half("E", "b", 30), half("B", "a", 0), half("E", "a", 10)]
+    events += [span("outer", 0.0004, 10.0004, tid=3), span("inner", 1.0006, 9.0001, tid=3)]
+    userbench.write("t.json", json.dumps(events) + "[]")
+    self_us = {name: row[1] for name, row in figures(userbench, "t.json").items()}
+    assert self_us == dict(one=10, two=5, big=1, a=10, b=20, outer=1.001, inner=8.999)
+    assert "ignored what follows" in userbench("trace table t.json").stderr
+
+
+def test_a_diff_looks_past_pythons_addresses(userbench):
+    for side, address in (("a", "7f01"), ("b", "7f02")):
+        userbench.write(f"{side}.json", json.dumps([span(f"<method of T at 0x{address}>", 0, 5)]))
+    assert [row["delta_us"] for row in userbench.json("trace diff a.json b.json")["rows"]] == [0]
+
+
 def test_a_cut_trace_gives_its_whole_events_and_a_warning(userbench):
     text = json.dumps({"traceEvents": [span(f"e{i}", i, 0.5) for i in range(20_000)]})
     userbench.write("cut.json", text[: text.index('"e15000"') + 3])

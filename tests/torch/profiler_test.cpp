@@ -127,6 +127,14 @@ TEST_CASE("mistakes are refused, and leave the first profiler running") {
   CHECK(calls_in(profiler) == Calls{{"aten::empty", 1}});
 }
 
+TEST_CASE("a stopped profiler can be read while the next one records") {
+  Profiler first;
+  first.stop();
+  Profiler second;
+  CHECK(calls_in(first).empty());
+  CHECK(calls_in(second).empty());
+}
+
 TEST_CASE("a schedule records its active steps, and reports each cycle") {
   std::vector<std::vector<int>> cycles;
   {
