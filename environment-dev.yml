@@ -20,3 +20,6 @@ dependencies:
   - mypy=1.20.0
   - ruff=0.16.9
   - shellcheck=0.11.0
+  - actionlint=1.7.12
+  - biome=2.4.10
+  - typescript=5.9.3

@@ -1,11 +1,11 @@
 userbench_part(base FOLDER base
-  SOURCES errors.cpp escaping.cpp fields.cpp json.cpp ranges.cpp shell.cpp text.cpp text_table.cpp
-          units.cpp)
-userbench_part(system FOLDER system USES base LINKS ${CMAKE_DL_LIBS}
-  SOURCES console.cpp cpu_limits.cpp files.cpp machine.cpp memory.cpp process.cpp procfs.cpp
-          quick_clock.cpp signals.cpp symbols.cpp ticks.cpp utc.cpp)
+  SOURCES errors.cpp escaping.cpp fields.cpp json.cpp markdown.cpp ranges.cpp shell.cpp text.cpp
+          text_table.cpp units.cpp)
+userbench_part(system FOLDER system USES base LINKS ${CMAKE_DL_LIBS} Threads::Threads
+  SOURCES console.cpp cpu_limits.cpp files.cpp machine.cpp memory.cpp parallel.cpp process.cpp
+          procfs.cpp quick_clock.cpp signals.cpp symbols.cpp ticks.cpp utc.cpp)
 userbench_part(stats FOLDER stats LINKS Boost::headers
-  SOURCES estimate.cpp order.cpp sequential.cpp)
+  SOURCES drift.cpp estimate.cpp noise.cpp order.cpp pieces.cpp plateaus.cpp sequential.cpp)
 userbench_part(trace FOLDER trace USES system LINKS simdjson::simdjson ZLIB::ZLIB
   SOURCES attribution.cpp chrome_events.cpp chrome_reader.cpp chrome_writer.cpp event_stream.cpp
           inputs.cpp merge.cpp modules.cpp timeline.cpp trace_file.cpp)
@@ -16,9 +16,9 @@ add_library(userbench::core ALIAS userbench_tracer)
 userbench_part(profile FOLDER profile USES trace
   SOURCES csv.cpp diff.cpp event_sums.cpp figures.cpp flame.cpp flops.cpp grouping.cpp
           key_averages.cpp module_tree.cpp operator_table.cpp profile.cpp schedule.cpp table.cpp)
-userbench_part(results FOLDER results USES profile stats
-  SOURCES documents.cpp google_benchmark.cpp metrics.cpp reading.cpp render.cpp result.cpp
-          run_store.cpp torchbench.cpp)
+userbench_part(results FOLDER results USES profile stats LINKS simdjson::simdjson
+  SOURCES documents.cpp google_benchmark.cpp metrics.cpp outline.cpp reading.cpp render.cpp
+          result.cpp run_store.cpp torchbench.cpp)
 userbench_part(config FOLDER config USES system LINKS CLI11::CLI11 yaml-cpp::yaml-cpp
   SOURCES flags.cpp options.cpp suite_file.cpp value.cpp yaml.cpp)
 userbench_part(protocol FOLDER protocol USES profile
@@ -32,12 +32,24 @@ userbench_part(compare FOLDER compare USES config results
           judge.cpp known_noise.cpp metric_rows.cpp policy.cpp render.cpp saved.cpp wording.cpp)
 userbench_part(experiment FOLDER experiment USES compare runner
   SOURCES ab.cpp live_pair.cpp paired_test.cpp trial.cpp turns.cpp)
+userbench_part(cluster FOLDER cluster USES compare runner
+  SOURCES job_array.cpp merge.cpp resume.cpp shards.cpp slurm_request.cpp slurm_run.cpp)
+userbench_part(export FOLDER export USES compare
+  SOURCES formats.cpp junit.cpp tables.cpp trackers.cpp)
+userbench_part(history FOLDER history USES compare
+  SOURCES acknowledge.cpp changes.cpp document.cpp health.cpp history.cpp metric_history.cpp
+          render.cpp)
+userbench_part(report FOLDER report USES history
+  SOURCES page_data.cpp score.cpp site.cpp)
+include(report/page.cmake)
 
 add_executable(userbench
-  cli/ab_command.cpp cli/commands.cpp cli/compare_command.cpp cli/list_command.cpp cli/main.cpp
+  cli/ab_command.cpp cli/commands.cpp cli/compare_command.cpp cli/export_command.cpp
+  cli/history_commands.cpp cli/list_command.cpp cli/main.cpp cli/merge_command.cpp
   cli/run_command.cpp cli/show_command.cpp cli/trace_command.cpp)
 userbench_target_defaults(userbench)
-target_link_libraries(userbench PRIVATE userbench_experiment userbench_suites)
+target_link_libraries(userbench PRIVATE
+  userbench_cluster userbench_experiment userbench_export userbench_report userbench_suites)
 
 set_source_files_properties(cli/main.cpp runner/run.cpp PROPERTIES
   COMPILE_DEFINITIONS USERBENCH_VERSION="${PROJECT_VERSION}")

@@ -10,12 +10,13 @@ function(userbench_tests name)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
 
-userbench_tests(unit-tests LINKS userbench_experiment userbench_suites SOURCES
+userbench_tests(unit-tests LINKS userbench_experiment userbench_history userbench_suites SOURCES
   unit/compare_test.cpp
   unit/config_test.cpp
   unit/experiment_test.cpp
   unit/false_alarm_test.cpp
   unit/flops_test.cpp
+  unit/nights_test.cpp
   unit/profile_test.cpp
   unit/results_test.cpp
   unit/runner_test.cpp

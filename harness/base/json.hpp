@@ -39,6 +39,8 @@ Json parse_json(std::string_view text, std::string_view source);
 /// The library's message without its error code.
 std::string describe_json_error(const std::exception& error);
 
+inline Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
 /// The member, unless it is absent or null.
 template <class Value>
 std::optional<Value> optional_member(const Json& object, const char* key) {

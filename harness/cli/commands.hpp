@@ -15,6 +15,10 @@ int run_command(const Words& words);
 int compare_command(const Words& words);
 int ab_command(const Words& words);
 int trace_command(const Words& words);
+int history_command(const Words& words);
+int report_command(const Words& words);
+int export_command(const Words& words);
+int merge_command(const Words& words);
 int list_command(const Words& words);
 int show_command(const Words& words);
 

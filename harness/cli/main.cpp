@@ -16,6 +16,10 @@ constexpr auto kCommands = std::to_array<CommandEntry>({
     {"compare", "Judge two saved results, or two folders of them", compare_command},
     {"ab", "Measure two variants against each other, live", ab_command},
     {"trace", "Tables, diffs, flame graphs and merges of any Chrome trace", trace_command},
+    {"history", "Find the lasting changes in a tree of results", history_command},
+    {"report", "Write a dashboard of results as a static site", report_command},
+    {"export", "Write a result in another tool's format", export_command},
+    {"merge", "Join the shards of a run", merge_command},
     {"list", "List the models and suites that can run", list_command},
     {"show", "Print a saved result", show_command},
 });

@@ -1,6 +1,9 @@
 #include <fmt/format.h>
 
 #include "cli/commands.hpp"
+#include "cluster/resume.hpp"
+#include "cluster/shards.hpp"
+#include "cluster/slurm_run.hpp"
 #include "protocol/messages.hpp"
 #include "results/documents.hpp"
 #include "runner/remote_worker.hpp"
@@ -16,6 +19,24 @@ std::string suite_menu() {
   for (const Suite& suite : suites())
     text += fmt::format("  {:<10}{}\n", suite.name, suite.description);
   return text + "\n'userbench run SUITE --help' lists a suite's flags.\n";
+}
+
+/// The suite's, and those that say where and when its cases run.
+OptionSpecs run_options(const Suite& suite) {
+  using enum OptionSpec::Kind;
+  using enum OptionSpec::Scope;
+  OptionSpecs specs = suite.options();
+  specs.insert(
+      specs.end(),
+      {{"shard", 0, kSingle, kCommandLine, "I/N",
+        "Run part I of N; 'userbench merge' joins the parts", "Many machines"},
+       {"slurm", 0, kSingle, kCommandLine, "FLAGS",
+        "Run the shards as a Slurm job array; sbatch's flags are optional, as "
+        "--slurm='-p bench --array=1-8'",
+        "Many machines", "", " "},
+       {"resume", 0, kSingle, kCommandLine, "RUN",
+        "Finish an interrupted run: its summary, its folder, or latest", "Many machines"}});
+  return specs;
 }
 
 void print_dry_run(const Plan& plan) {
@@ -46,17 +67,26 @@ int run_command(const Words& words) {
   }
   const Value name{.text = words.front(), .origin = "run"};
   const Suite& suite = find_suite(name);
-  const std::optional<Flags> flags =
-      parse_command({fmt::format("run {} [flags]", suite.name), suite.description, suite.options()},
+  const OptionSpecs specs = run_options(suite);
+  std::optional<Flags> flags =
+      parse_command({fmt::format("run {} [flags]", suite.name), suite.description, specs},
                     {words.begin() + 1, words.end()});
   if (!flags) return kExitOk;
 
-  const auto [plan, options] = suite.plan(flags->options);
+  std::optional<Resumption> resumption;
+  if (flags->options.find("resume") != nullptr)
+    flags->options = resumption.emplace(flags->options).options(specs);
+  auto [plan, options] = suite.plan(flags->options);
+  plan.flags = flags_to_record(specs, flags->options);
+  if (const Value* shard = options.find("shard")) keep_shard(plan, *shard);
+  const std::optional<SlurmRequest> slurm = read_slurm_request(specs, flags->options);
+  if (resumption) resumption->narrow(plan, options.is_on("dryrun"));
   if (options.is_on("dryrun")) {
     print_dry_run(plan);
     return kExitOk;
   }
   require_worker(plan.worker);
+  if (slurm) return run_on_slurm(plan, *slurm);
   if (options.is_on("in_process")) become_worker(plan);
   return run_plan(plan, [&](const fs::path& log, const CaseDeadline& deadline) {
     return std::make_unique<RemoteWorker>(plan.worker, log, deadline);

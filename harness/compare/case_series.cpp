@@ -7,13 +7,6 @@
 namespace userbench {
 namespace {
 
-/// The settings where they say which model it is; other tools' cases have only an id.
-Fields identity_of(const CaseResult& entry) {
-  Fields identity = entry.settings;
-  if (!identity.contains("model")) identity["id"] = entry.id;
-  return identity;
-}
-
 void add_reading(CaseSeries& series, const Reading& reading) {
   const auto same =
       std::ranges::find(series.metrics, reading.metric->info->quantity,
@@ -61,6 +54,12 @@ const MetricSeries* CaseSeries::find(const std::string& quantity) const {
     if (series.latest().info->quantity == quantity) return &series;
   }
   return nullptr;
+}
+
+Fields identity_of(const CaseResult& entry) {
+  Fields identity = entry.settings;
+  if (!identity.contains("model")) identity["id"] = entry.id;
+  return identity;
 }
 
 std::vector<CaseSeries> series_by_case(const std::vector<SavedRun>& runs) {

@@ -40,6 +40,9 @@ struct CaseSeries {
   [[nodiscard]] const MetricSeries* find(const std::string& quantity) const;
 };
 
+/// The settings where they say which model it is; other tools' cases have only an id.
+Fields identity_of(const CaseResult& entry);
+
 std::vector<CaseSeries> series_by_case(const std::vector<SavedRun>& runs);
 
 /// Either may be null, when the case is on one side only.

@@ -11,7 +11,6 @@
 namespace userbench {
 namespace {
 
-/// Expected to differ, or, like a library's path, different without meaning anything.
 constexpr std::array<std::string_view, 7> kIncidental{
     "timestamp",    "commit",          "branch",        "git_commit_hash",
     "memory_bytes", "pytorch_library", "openmp_library"};
@@ -50,14 +49,14 @@ Fields merge_facts(const std::vector<const Fields*>& all) {
   return merged;
 }
 
+bool is_incidental(std::string_view key) { return std::ranges::count(kIncidental, key) > 0; }
+
 std::vector<Difference> environment_differences(const Fields& control, const Fields& treatment) {
   const bool both_list_variables = control.contains("allocator") && treatment.contains("allocator");
   std::vector<Difference> differences = differences_of(
       control, treatment,
       [&](const std::string& key) { return both_list_variables && is_tuning_variable(key); });
-  std::erase_if(differences, [](const Difference& entry) {
-    return std::ranges::count(kIncidental, entry.field) > 0;
-  });
+  std::erase_if(differences, [](const Difference& entry) { return is_incidental(entry.field); });
   return differences;
 }
 

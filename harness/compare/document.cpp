@@ -84,6 +84,10 @@ std::string comparison_document(const Comparison& comparison) {
   return dump_document(json);
 }
 
+Json differences_json(const std::vector<Difference>& differences) { return differences; }
+
+Json causes_json(const std::vector<Cause>& causes) { return causes; }
+
 bool is_comparison(const Json& document) {
   return document.contains("verdict") && document.contains("rows");
 }

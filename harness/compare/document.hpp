@@ -9,6 +9,9 @@ namespace userbench {
 
 std::string comparison_document(const Comparison& comparison);
 
+Json differences_json(const std::vector<Difference>& differences);
+Json causes_json(const std::vector<Cause>& causes);
+
 bool is_comparison(const Json& document);
 /// Throws an InputError that names `source`.
 Comparison parse_comparison(const Json& document, const std::string& source);

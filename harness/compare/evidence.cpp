@@ -7,12 +7,10 @@
 #include <numbers>
 
 #include "stats/estimate.hpp"
+#include "stats/noise.hpp"
 
 namespace userbench {
 namespace {
-
-/// No metric is believed to repeat more closely than this.
-constexpr double kLeastDeviation = 0.003;
 
 constexpr const char* kLoneRunCaveat =
     "this rests on one run, and too few others show how bad a run can be; run it again to confirm";

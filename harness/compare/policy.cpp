@@ -12,13 +12,8 @@
 namespace userbench {
 namespace {
 
-/// Other tools' keys hold brackets, which a glob would not take literally.
-bool names(const std::string& glob, const std::string& key) {
-  return glob == key || matches_glob(glob, key);
-}
-
 bool applies(const std::string& glob, const ComparisonRow& row) {
-  return names(glob, row.metric) || names(glob, row.info.case_id);
+  return glob_names(glob, row.metric) || glob_names(glob, row.info.case_id);
 }
 
 bool any_applies(const std::vector<std::string>& globs, const ComparisonRow& row) {
@@ -48,9 +43,24 @@ Policy::Limit read_limit(const YamlNode& entry) {
   return limit;
 }
 
-Policy read_policy_file(const fs::path& file) {
-  const YamlNode root = read_yaml(file);
-  root.allow_only({"threshold", "thresholds", "limits", "report_only", "removed"});
+Policy::Acknowledgement read_acknowledgement(const YamlNode& entry) {
+  if (entry.kind == YamlNode::Kind::kScalar) return {.reason = entry.value.text};
+  entry.allow_only({"metric", "ratio", "reason"});
+  const YamlNode* ratio = entry.find("ratio");
+  return {entry.require("reason").scalar().text,
+          ratio == nullptr ? std::nullopt : std::optional(ratio->scalar().as_number())};
+}
+
+}  // namespace
+
+bool glob_names(const std::string& glob, const std::string& name) {
+  // Other tools' keys hold brackets, which a glob would not take literally.
+  return glob == name || matches_glob(glob, name);
+}
+
+Policy parse_policy(const std::string& text, const fs::path& file) {
+  const YamlNode root = parse_yaml(text, file);
+  root.allow_only({"threshold", "thresholds", "limits", "report_only", "removed", "acknowledged"});
   Policy policy;
   if (const YamlNode* threshold = root.find("threshold"))
     policy.threshold = read_fraction(threshold->scalar());
@@ -67,10 +77,12 @@ Policy read_policy_file(const fs::path& file) {
     if (node == nullptr) continue;
     for (const Value& glob : node->values()) globs->push_back(glob.text);
   }
+  if (const YamlNode* acknowledged = root.find("acknowledged")) {
+    for (const YamlNode& entry : acknowledged->map())
+      policy.acknowledged[entry.key.text] = read_acknowledgement(entry);
+  }
   return policy;
 }
-
-}  // namespace
 
 std::optional<double> Policy::threshold_for(const ComparisonRow& row) const {
   for (const Threshold& rule : thresholds) {
@@ -79,9 +91,15 @@ std::optional<double> Policy::threshold_for(const ComparisonRow& row) const {
   return threshold;
 }
 
+bool Policy::is_report_only(const ComparisonRow& row) const {
+  return any_applies(report_only, row);
+}
+
+bool Policy::is_removed(const ComparisonRow& row) const { return any_applies(removed, row); }
+
 void Policy::enforce(ComparisonRow& row) const {
   for (const Limit& limit : limits) {
-    if (!row.treatment || row.verdict > Verdict::kRegressed || !names(limit.glob, row.metric))
+    if (!row.treatment || row.verdict > Verdict::kRegressed || !glob_names(limit.glob, row.metric))
       continue;
     const bool above = limit.max && *row.treatment > *limit.max;
     const bool below = limit.min && *row.treatment < *limit.min;
@@ -92,16 +110,16 @@ void Policy::enforce(ComparisonRow& row) const {
                            format_quantity(above ? *limit.max : *limit.min, row.info.unit));
   }
   const bool excused =
-      row.verdict == Verdict::kMissing && ((subset && row.left_out) || any_applies(removed, row));
+      row.verdict == Verdict::kMissing && ((subset && row.left_out) || is_removed(row));
   if (excused && row.left_out) row.note.clear();
-  row.report_only = row.report_only || excused || any_applies(report_only, row);
+  row.report_only = row.report_only || excused || is_report_only(row);
 }
 
 void Policy::enforce(Comparison& comparison) const {
   for (ComparisonRow& row : comparison.rows) enforce(row);
   for (const Limit& limit : limits) {
     if (std::ranges::any_of(comparison.rows, [&](const ComparisonRow& row) {
-          return names(limit.glob, row.metric);
+          return glob_names(limit.glob, row.metric);
         }))
       continue;
     comparison.notes.push_back(fmt::format(
@@ -125,7 +143,8 @@ OptionSpecs policy_options() {
 
 Policy read_policy(const Options& options) {
   const Value* file = options.find("policy");
-  Policy policy = file == nullptr ? Policy{} : read_policy_file(file->as_path());
+  Policy policy =
+      file == nullptr ? Policy{} : parse_policy(read_file(file->as_path()), file->as_path());
   if (const Value* threshold = options.find("threshold"))
     policy.threshold = read_fraction(*threshold);
   policy.subset = options.is_on("subset");

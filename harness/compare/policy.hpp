@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,6 +23,12 @@ struct Policy {
     std::optional<double> max;
   };
 
+  struct Acknowledgement {
+    std::string reason;
+    /// The size of the change when it was accepted.
+    std::optional<double> ratio;
+  };
+
   /// For metrics that no glob of `thresholds` matches.
   std::optional<double> threshold;
   /// The first that matches counts.
@@ -29,12 +36,16 @@ struct Policy {
   std::vector<Limit> limits;
   std::vector<std::string> report_only;
   std::vector<std::string> removed;
+  /// By the id of a change in a history.
+  std::map<std::string, Acknowledgement> acknowledged;
   /// The treatment may leave out cases.
   bool subset = false;
   /// Inconclusive is not good enough.
   bool strict = false;
 
   [[nodiscard]] std::optional<double> threshold_for(const ComparisonRow& row) const;
+  [[nodiscard]] bool is_report_only(const ComparisonRow& row) const;
+  [[nodiscard]] bool is_removed(const ComparisonRow& row) const;
 
   /// Applies the limits and the exemptions to the judged rows.
   void enforce(Comparison& comparison) const;
@@ -43,8 +54,12 @@ struct Policy {
   void enforce(ComparisonRow& row) const;
 };
 
+/// Whether `glob` is, or matches, a metric's key or a case's id.
+bool glob_names(const std::string& glob, const std::string& name);
+
 /// --threshold, --policy, --subset and --strict.
 OptionSpecs policy_options();
 Policy read_policy(const Options& options);
+Policy parse_policy(const std::string& text, const fs::path& file);
 
 }  // namespace userbench

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/markdown.hpp"
 #include "base/text.hpp"
 #include "base/text_table.hpp"
 #include "compare/wording.hpp"
@@ -22,45 +23,37 @@ TextTable table_of(const Headings& headings, std::size_t first_figure, std::size
   return TextTable(std::move(columns));
 }
 
-/// Nothing in a code span is markup, a link or a mention.
-std::string code(const std::string& text) {
-  std::string inner = printable(text);
-  std::ranges::replace(inner, '`', '\'');
-  return inner.empty() ? "" : '`' + inner + '`';
-}
-
-std::string markdown_row(const std::vector<std::string>& cells) {
-  std::string line = "|";
-  for (const std::string& cell : cells) {
-    line += ' ';
-    for (const char c : cell) line += c == '|' ? std::string("\\|") : std::string(1, c);
-    line += " |";
-  }
-  return line + '\n';
-}
-
-template <class Headings>
-std::string markdown_heading(const Headings& headings) {
-  return markdown_row({headings.begin(), headings.end()}) +
-         markdown_row(std::vector<std::string>(headings.size(), "---"));
-}
-
 std::string markdown_rows(const Comparison& comparison, bool pressing) {
   std::string text;
   for (const ComparisonRow& row : comparison.rows) {
     if ((row.verdict != Verdict::kUnchanged) != pressing) continue;
     std::vector<std::string> cells = row_cells(row);
-    cells[0] = code(cells[0]);
-    for (const std::size_t with_unit : {1U, 2U}) {
-      if (cells[with_unit].find_first_of("<[*_`@#\\&:") != std::string::npos)
-        cells[with_unit] = code(cells[with_unit]);
-    }
+    cells[0] = markdown_code(cells[0]);
+    for (const std::size_t with_unit : {1U, 2U})
+      cells[with_unit] = markdown_figure(cells[with_unit]);
     text += markdown_row(cells);
   }
-  return text.empty() ? "" : '\n' + markdown_heading(kRowHeadings) + text;
+  return text.empty() ? ""
+                      : '\n' + markdown_heading({kRowHeadings.begin(), kRowHeadings.end()}) + text;
 }
 
 }  // namespace
+
+std::string render_causes(const std::vector<Cause>& causes) {
+  TextTable table = table_of(kCauseHeadings, 1, 2);
+  for (const Cause& cause : causes) table.add_row(cause_cells(cause));
+  return table.render();
+}
+
+std::string render_causes_markdown(const std::vector<Cause>& causes) {
+  std::string text = markdown_heading({kCauseHeadings.begin(), kCauseHeadings.end()});
+  for (const Cause& cause : causes) {
+    const std::vector<std::string> cells = cause_cells(cause);
+    text += markdown_row({markdown_code(cells[0]), cells[1], cells[2], markdown_code(cells[3]),
+                          markdown_code(cells[4])});
+  }
+  return text;
+}
 
 std::string render_comparison(const Comparison& comparison) {
   std::string text = printable(describe_side("Control", comparison.control)) + '\n' +
@@ -75,9 +68,7 @@ std::string render_comparison(const Comparison& comparison) {
 
   for (const ComparisonRow& row : comparison.rows) {
     if (row.causes.empty()) continue;
-    TextTable causes = table_of(kCauseHeadings, 1, 2);
-    for (const Cause& cause : row.causes) causes.add_row(cause_cells(cause));
-    text += fmt::format("\nWhy {} changed:\n{}", printable(row.metric), causes.render());
+    text += fmt::format("\nWhy {} changed:\n{}", printable(row.metric), render_causes(row.causes));
   }
 
   std::string notes;
@@ -91,23 +82,19 @@ std::string render_comparison(const Comparison& comparison) {
 
 std::string render_comparison_markdown(const Comparison& comparison) {
   std::string text = fmt::format("### userbench\n\n- {}\n- {}\n",
-                                 code(describe_side("Control", comparison.control)),
-                                 code(describe_side("Treatment", comparison.treatment)));
+                                 markdown_code(describe_side("Control", comparison.control)),
+                                 markdown_code(describe_side("Treatment", comparison.treatment)));
   if (!comparison.differences.empty()) text += "\nThe set-up differs:\n\n";
   for (const Difference& difference : comparison.differences)
-    text += "- " + code(describe_difference(difference)) + '\n';
+    text += "- " + markdown_code(describe_difference(difference)) + '\n';
   text += fmt::format("\n**Verdict: {}** ({})\n", to_string(comparison.verdict()),
                       describe_totals(comparison));
   text += markdown_rows(comparison, true);
 
   for (const ComparisonRow& row : comparison.rows) {
     if (row.causes.empty()) continue;
-    text +=
-        fmt::format("\nWhy {} changed:\n\n{}", code(row.metric), markdown_heading(kCauseHeadings));
-    for (const Cause& cause : row.causes) {
-      const std::vector<std::string> cells = cause_cells(cause);
-      text += markdown_row({code(cells[0]), cells[1], cells[2], code(cells[3]), code(cells[4])});
-    }
+    text += fmt::format("\nWhy {} changed:\n\n{}", markdown_code(row.metric),
+                        render_causes_markdown(row.causes));
   }
   if (const std::string unchanged = markdown_rows(comparison, false); !unchanged.empty()) {
     text += fmt::format("\n<details><summary>Unchanged</summary>\n{}\n</details>\n", unchanged);
@@ -115,8 +102,8 @@ std::string render_comparison_markdown(const Comparison& comparison) {
   // A note may quote a model's error or name.
   std::string notes;
   for (const RowNote& note : row_notes(comparison))
-    notes += "- " + code(fmt::format("{}: {}", note.subject, note.text)) + '\n';
-  for (const std::string& note : comparison.notes) notes += "- " + code(note) + '\n';
+    notes += "- " + markdown_code(fmt::format("{}: {}", note.subject, note.text)) + '\n';
+  for (const std::string& note : comparison.notes) notes += "- " + markdown_code(note) + '\n';
   return notes.empty() ? text : text + '\n' + notes;
 }
 

@@ -115,6 +115,15 @@ Options parse_flag_line(const OptionSpecs& specs, const Value& line) {
   return std::move(flags.options);
 }
 
+std::vector<std::string> flag_words(const OptionSpecs& specs, const Options& options) {
+  std::vector<std::string> words;
+  for (const OptionSpec& spec : specs) {
+    for (const Value& value : options.all(spec.key))
+      words.push_back(spec.flag() + '=' + value.text);
+  }
+  return words;
+}
+
 std::string render_help(const std::string& usage, const std::string& description,
                         const OptionSpecs& specs) {
   CLI::App app(description);

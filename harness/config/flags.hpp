@@ -22,6 +22,9 @@ Flags parse_flags(const OptionSpecs& specs, const std::vector<std::string>& word
 /// The same for flags written as one string, which may hold no operands.
 Options parse_flag_line(const OptionSpecs& specs, const Value& line);
 
+/// The words that parse_flags() turns into those of `options` that `specs` has.
+std::vector<std::string> flag_words(const OptionSpecs& specs, const Options& options);
+
 std::string render_help(const std::string& usage, const std::string& description,
                         const OptionSpecs& specs);
 

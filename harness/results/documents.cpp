@@ -7,12 +7,19 @@
 
 namespace userbench {
 
-// NOLINTNEXTLINE(misc-use-internal-linkage): nlohmann finds these by argument-dependent lookup.
+// NOLINTBEGIN(misc-use-internal-linkage): nlohmann finds these by argument-dependent lookup.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Accuracy, reference, max_abs_error, relative_error, values)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shard, index, count, plan)
+// NOLINTEND(misc-use-internal-linkage)
 
 namespace {
 
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+/// A member that may be absent, without the copy that Json::value() makes.
+const Json& member_or_null(const Json& object, const char* key) {
+  static const Json null;
+  const auto found = object.find(key);
+  return found == object.end() ? null : *found;
+}
 
 Json environ_json(const Result& result) {
   Json json = result.environment;
@@ -75,6 +82,7 @@ Json case_json(const CaseResult& result) {
             {"processes", Json::array()}};
   for (const ProcessSamples& process : result.processes)
     json["processes"].push_back(process_json(process));
+  if (!result.environment.empty()) json["environ"] = result.environment;
   if (result.accuracy) json["accuracy"] = *result.accuracy;
   if (result.profile) json["profile"] = *result.profile;
   return json;
@@ -91,17 +99,19 @@ CaseResult parse_case(const Json& json) {
   read_member(json, "command", result.command);
   read_member(json, "workload", result.workload);
   read_member(json, "settings", result.settings);
+  read_member(json, "environ", result.environment);
   read_member(json, "accuracy", result.accuracy);
   read_member(json, "profile", result.profile);
-  for (const Json& process : json.value("processes", Json::array())) {
+  for (const Json& process : member_or_null(json, "processes")) {
     result.processes.push_back(parse_process(process));
   }
   return result;
 }
 
 std::vector<Metric> parse_metrics(const Json& document) {
-  const Json infos = document.value("metric_info", Json::object());
+  const Json& infos = member_or_null(document, "metric_info");
   std::vector<Metric> metrics;
+  metrics.reserve(document.at("metrics").size());
   for (const auto& [key, value] : document.at("metrics").items()) {
     Metric& metric = metrics.emplace_back(Metric{.key = key});
     if (value.is_array()) {
@@ -125,6 +135,9 @@ Result parse_members(const Json& document) {
   read_member(document, "name", result.name);
   read_member(document, "run_id", result.run_id);
   read_member(document, "folder", result.folder);
+  read_member(document, "flags", result.flags);
+  read_member(document, "shard", result.shard);
+  read_member(document, "merged_from", result.merged_from);
   read_member(document, "environ", result.environment);
   if (result.environment.erase("tags") > 0)
     read_member(document.at("environ"), "tags", result.tags);
@@ -132,8 +145,9 @@ Result parse_members(const Json& document) {
   read_member(view, "sort_by", result.view.sort_by);
   read_member(view, "rows", result.view.rows);
   read_member(view, "group_by", result.view.group_by);
-  for (const Json& entry : document.value("cases", Json::array()))
-    result.cases.push_back(parse_case(entry));
+  const Json& cases = member_or_null(document, "cases");
+  result.cases.reserve(cases.size());
+  for (const Json& entry : cases) result.cases.push_back(parse_case(entry));
   return result;
 }
 
@@ -151,7 +165,10 @@ std::string summary_document(const Result& result) {
              {{"sort_by", result.view.sort_by},
               {"rows", result.view.rows},
               {"group_by", text_or_null(result.view.group_by)}}},
-            {"cases", Json::array()}};
+            {"flags", result.flags}};
+  if (result.shard) json["shard"] = *result.shard;
+  if (!result.merged_from.empty()) json["merged_from"] = result.merged_from;
+  json["cases"] = Json::array();
   for (const CaseResult& entry : result.cases) json["cases"].push_back(case_json(entry));
   return dump_document(json);
 }

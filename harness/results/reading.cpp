@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/errors.hpp"
@@ -11,13 +12,18 @@
 #include "base/units.hpp"
 #include "results/documents.hpp"
 #include "results/google_benchmark.hpp"
+#include "results/outline.hpp"
 #include "results/torchbench.hpp"
 #include "system/console.hpp"
+#include "system/parallel.hpp"
+#include "system/utc.hpp"
 
 namespace userbench {
 namespace {
 
 constexpr std::size_t kTimeDigits = 14;
+
+enum class Detail : std::uint8_t { kWhole, kOutline };
 
 std::string digits_of(std::string text) {
   std::erase_if(text, [](char c) { return c < '0' || c > '9'; });
@@ -29,9 +35,21 @@ std::string time_in(const std::string& text) {
   return digits.size() < kTimeDigits ? "" : digits.substr(0, kTimeDigits);
 }
 
+/// Google Benchmark writes local time, as in "2026-01-31T11:00:00+09:00".
+std::string utc_in(const std::string& timestamp) {
+  std::string digits = time_in(timestamp);
+  const std::optional<std::time_t> local = parse_compact_utc(digits);
+  const std::size_t sign = timestamp.find_first_of("+-", timestamp.find(':'));
+  if (!local || sign == std::string::npos) return digits;
+  const std::string offset = (digits_of(timestamp.substr(sign)) + "0000").substr(0, 4);
+  const std::time_t minutes =
+      (*parse_integer(offset.substr(0, 2)) * 60) + *parse_integer(offset.substr(2));
+  return compact_utc(*local + (60 * (timestamp[sign] == '+' ? -minutes : minutes)));
+}
+
 SavedRun saved_run(const fs::path& file, Result result) {
   const std::string recorded =
-      time_in(field<std::string>(result.environment, "timestamp").value_or(""));
+      utc_in(field<std::string>(result.environment, "timestamp").value_or(""));
   return {file, std::move(result), recorded.empty() ? time_in(file.stem()) : recorded};
 }
 
@@ -39,71 +57,135 @@ SavedRun saved_run(const fs::path& file, Result result) {
 /// at all, only its name tells it from the summary of a run in which everything failed.
 bool is_per_process(const Json& document, const fs::path& file) {
   if (document.contains("cases")) return false;
-  const std::set<std::string> bare{"latency", "throughput", "cpu_peak_mem", "p95",
-                                   "p99",     "load",       "first_step",   "iter_latencies"};
+  static const std::set<std::string> bare{"latency", "throughput", "cpu_peak_mem",  "p95", "p99",
+                                          "load",    "first_step", "iter_latencies"};
   const Json& metrics = document.at("metrics");
   return (metrics.empty() && time_in(file.stem()).empty()) ||
          std::ranges::any_of(bare, [&](const std::string& key) { return metrics.contains(key); });
 }
 
-std::optional<Result> read_if_run(const fs::path& file) {
+std::optional<Result> read_if_run(const fs::path& file, Detail detail) {
   if (file.extension() != ".json" || file.parent_path().filename() == "trace" ||
       file.filename() == "profile.json") {
     return std::nullopt;
   }
   const std::string text = read_file(file);
-  const Json document = parse_json(text, file.string());
+  const Json document = detail == Detail::kWhole ? parse_json(text, file.string())
+                                                 : parse_outline(text, file.string());
   if (!document.contains("benchmarks") &&
       (!document.contains("metrics") || is_per_process(document, file)))
     return std::nullopt;
   Result result = parse_result(document, file);
   // Other tools give a run no id, so a copy is known by its content.
   if (result.run_id.empty()) result.run_id = stable_hash(text) + time_in(file.stem());
+  if (detail == Detail::kOutline) {
+    for (Metric& metric : result.metrics) metric.series.reset();
+    for (CaseResult& entry : result.cases) entry.processes = std::vector<ProcessSamples>();
+  }
   return result;
 }
 
-/// Of copies of a run, such as its summary and its --json, each case is kept once.
-void drop_repeated_cases(std::vector<SavedRun>& runs) {
-  std::set<std::pair<std::string, std::string>> finished;
-  for (SavedRun& run : runs) {
-    Result& result = run.result;
-    const bool had_cases = !result.cases.empty();
-    const auto was_seen = [&](const std::string& id) {
-      return finished.contains({result.run_id, id});
-    };
+/// Of copies of a run, such as its summary and its --json, each case is kept once, from the copy
+/// that got furthest, or else that has the run's folder. One that has nothing to add loses its
+/// file.
+void drop_repeated_cases(std::vector<SavedRun*>& copies) {
+  std::ranges::stable_sort(copies, std::greater{}, [](const SavedRun* run) {
+    std::error_code absent;
+    return std::pair(std::ranges::count(run->result.cases, Status::kOk, &CaseResult::status),
+                     fs::exists(run->case_folder(""), absent));
+  });
+  std::set<std::string> finished;
+  std::set<std::string> listed;
+  for (SavedRun* run : copies) {
+    Result& result = run->result;
     std::erase_if(result.metrics,
-                  [&](const Metric& metric) { return was_seen(metric.info->case_id); });
-    std::erase_if(result.cases, [&](const CaseResult& entry) { return was_seen(entry.id); });
+                  [&](const Metric& metric) { return finished.contains(metric.info->case_id); });
+    std::erase_if(result.cases, [&](const CaseResult& entry) {
+      return (entry.status == Status::kPending ? listed : finished).contains(entry.id);
+    });
     for (const CaseResult& entry : result.cases) {
-      if (entry.status != Status::kPending) finished.emplace(result.run_id, entry.id);
+      listed.insert(entry.id);
+      if (entry.status != Status::kPending) finished.insert(entry.id);
     }
-    if (had_cases && result.cases.empty()) run.file.clear();
+    if (result.cases.empty() && run != copies.front()) run->file.clear();
+  }
+}
+
+/// Copies, and shards that have been merged.
+void drop_repeated_runs(std::vector<SavedRun>& runs) {
+  std::map<std::string_view, std::vector<SavedRun*>> by_id;
+  for (SavedRun& run : runs) by_id[run.result.run_id].push_back(&run);
+  for (auto& [id, copies] : by_id) {
+    if (copies.size() > 1) drop_repeated_cases(copies);
+  }
+  for (const SavedRun& merged : runs) {
+    for (const std::string& id : merged.result.merged_from) {
+      if (id == merged.result.run_id) continue;
+      for (SavedRun* shard : by_id[id]) shard->file.clear();
+    }
   }
   std::erase_if(runs, [](const SavedRun& run) { return run.file.empty(); });
 }
 
-std::vector<SavedRun> read_folder(const fs::path& path, std::vector<fs::path>& damaged) {
-  std::vector<SavedRun> runs;
-  for (const fs::directory_entry& entry :
-       fs::recursive_directory_iterator(path, fs::directory_options::skip_permission_denied)) {
-    try {
-      if (!entry.is_regular_file()) continue;
-      if (std::optional<Result> result = read_if_run(entry.path()))
-        runs.push_back(saved_run(entry.path(), std::move(*result)));
-    } catch (const InputError& error) {
-      print_warning(fmt::format("skipped {}", error.what()));
-      damaged.push_back(entry.path());
-    }
+/// "cpu-<time>" beside "metrics-<time>.json" holds that run's many small files, and no other run.
+bool is_run_folder(const fs::path& folder) {
+  const std::string name = folder.filename();
+  const std::string prefix = folder.parent_path().filename().string() + '-';
+  std::error_code unreadable;
+  return name.starts_with(prefix) &&
+         fs::exists(
+             folder.parent_path() / fmt::format("metrics-{}.json", name.substr(prefix.size())),
+             unreadable);
+}
+
+std::vector<fs::path> files_below(const fs::path& path) {
+  std::vector<fs::path> files;
+  fs::recursive_directory_iterator walk(path, fs::directory_options::skip_permission_denied);
+  for (; walk != end(walk); ++walk) {
+    const fs::path& found = walk->path();
+    if (walk->is_directory() && (found.filename() == ".git" || is_run_folder(found)))
+      walk.disable_recursion_pending();
+    if (walk->is_regular_file()) files.push_back(found);
   }
+  return files;
+}
+
+std::vector<SavedRun> read_folder(const fs::path& path, std::vector<fs::path>& damaged,
+                                  Detail detail = Detail::kWhole) {
+  const std::vector<fs::path> files = files_below(path);
+  std::vector<SavedRun> runs(files.size());
+  std::vector<std::string> errors(files.size());
+  for_each_in_parallel(files.size(), [&](std::size_t index) {
+    try {
+      if (std::optional<Result> result = read_if_run(files[index], detail))
+        runs[index] = saved_run(files[index], std::move(*result));
+    } catch (const InputError& error) {
+      errors[index] = error.what();
+    }
+  });
+  for (std::size_t index = 0; index < files.size(); ++index) {
+    if (errors[index].empty()) continue;
+    print_warning("skipped " + errors[index]);
+    damaged.push_back(files[index]);
+  }
+  std::erase_if(runs, [](const SavedRun& run) { return run.file.empty(); });
   // Of runs that began in the same second, the later one's folder took a later name.
   std::ranges::sort(runs, {}, [](const SavedRun& run) {
     return std::tie(run.time, run.result.folder, run.file);
   });
-  drop_repeated_cases(runs);
+  drop_repeated_runs(runs);
   return runs;
 }
 
 }  // namespace
+
+fs::path SavedRun::case_folder(const std::string& id) const {
+  const fs::path inside = fs::path(result.folder) / id;
+  // A result may come from anywhere, so it must not point out of its own tree.
+  const bool is_inside = !result.folder.empty() && inside.is_relative() &&
+                         std::ranges::count(inside, fs::path("..")) == 0;
+  return is_inside ? file.parent_path() / inside : fs::path();
+}
 
 Result parse_result(const Json& document, const std::string& source) {
   if (!document.contains("benchmarks")) {
@@ -127,6 +209,22 @@ std::vector<SavedRun> read_runs(const fs::path& path) {
   std::vector<fs::path> damaged;
   return fs::is_directory(path) ? read_folder(path, damaged)
                                 : std::vector{saved_run(path, read_result(path))};
+}
+
+std::vector<SavedRun> read_run_outlines(const fs::path& path, std::vector<fs::path>& skipped) {
+  return fs::is_directory(path) ? read_folder(path, skipped, Detail::kOutline) : read_runs(path);
+}
+
+std::optional<Profile> read_profile(const SavedRun& run, const std::string& case_id) {
+  try {
+    const Result result =
+        parse_summary(parse_outline(read_file(run.file), run.file.string(), case_id), run.file);
+    const CaseResult* entry = result.find_case(case_id);
+    return entry == nullptr ? std::nullopt : entry->profile;
+  } catch (const InputError& error) {
+    print_warning(fmt::format("skipped the profile in {}", error.what()));
+    return std::nullopt;
+  }
 }
 
 std::vector<SavedRun> read_runs_named(const std::string& name, const fs::path& results_root) {

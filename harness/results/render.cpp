@@ -23,6 +23,8 @@ std::string heading(const Result& result) {
   for (const char* key : {"cpu_model", "timestamp"}) {
     if (const auto value = field<std::string>(result.environment, key)) parts.push_back(*value);
   }
+  if (result.shard)
+    parts.push_back(fmt::format("shard {}/{}", result.shard->index, result.shard->count));
   return printable(join(parts, ", ")) + '\n';
 }
 
@@ -71,6 +73,7 @@ std::vector<std::string> case_row(const Result& result, const CaseResult& entry)
 }
 
 std::string render_cases(const Result& result) {
+  if (result.cases.empty()) return "No cases.\n";
   TextTable table({{"Case", kLeft},
                    {"Status", kLeft},
                    {"Batch"},

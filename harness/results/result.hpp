@@ -53,6 +53,8 @@ struct CaseResult {
   std::vector<ProcessSamples> processes;
   std::optional<Profile> profile;
   std::optional<Accuracy> accuracy;
+  /// Its own, if it was merged or resumed into a run that began elsewhere.
+  Fields environment;
 
   /// The timed steps of all its processes.
   [[nodiscard]] std::vector<double> steps_ms() const;
@@ -85,6 +87,17 @@ struct Metric {
 
 enum class Producer : std::uint8_t { kUserbench, kTorchBench, kGoogleBenchmark };
 
+std::string_view to_string(Producer producer);
+
+/// One part of a plan that was split.
+struct Shard {
+  /// Counts from 1.
+  int index = 1;
+  int count = 1;
+  /// The ids of the cases of all the parts.
+  std::vector<std::string> plan;
+};
+
 /// One run of one suite.
 struct Result {
   std::string name;
@@ -98,8 +111,18 @@ struct Result {
   /// How profiles were printed.
   TableView view;
   Producer producer = Producer::kUserbench;
+  /// Those that planned it, so that it can be resumed.
+  std::optional<std::vector<std::string>> flags;
+  std::optional<Shard> shard;
+  /// The ids of the runs that it stands in for.
+  std::vector<std::string> merged_from;
 
-  /// Whether some case ran and none failed or was left out.
+  /// Null if it has no such case.
+  [[nodiscard]] const CaseResult* find_case(std::string_view id) const;
+  [[nodiscard]] const Fields& environment_of(const CaseResult& entry) const {
+    return entry.environment.empty() ? environment : entry.environment;
+  }
+  /// Whether some case ran and none failed or was left out. A shard may have none to run.
   [[nodiscard]] bool succeeded() const;
 };
 

@@ -75,7 +75,18 @@ RunStore::RunStore(Destination destination, const Naming& naming,
     throw InputError(fmt::format("{}; name a writable folder with {}", error.what(),
                                  destination_.run_folder.empty() ? "--results" : "-o"));
   }
+  claim_ = claim_folder(run_folder_);
   if (has_json_file()) write_file(destination_.json, first);
+}
+
+RunStore::RunStore(Destination destination, fs::path summary_path, fs::path run_folder)
+    : destination_(std::move(destination)),
+      run_folder_(std::move(run_folder)),
+      summary_path_(std::move(summary_path)) {
+  if (has_json_file()) check_json_destination(destination_.json);
+  require_writable(summary_path_);
+  create_folders(run_folder_);
+  claim_ = claim_folder(run_folder_);
 }
 
 bool RunStore::choose_paths(const Naming& naming, std::time_t second) {
@@ -110,14 +121,14 @@ bool RunStore::deliver(const std::string& text, const std::string& document) con
   return printed && copied && saved_;
 }
 
-void check_json_destination(const fs::path& file) {
+void check_json_destination(const fs::path& file, std::string_view flag) {
   try {
     require_writable(file);
     const std::string old = is_stream(file) ? "" : try_read_file(file).value_or("");
     if (!trim(old).empty() && trim(old).front() != '{')
       throw InputError(file.string() + " holds something that is not a result");
   } catch (const std::exception& error) {
-    throw InputError(fmt::format("--json: {}; name another file", error.what()));
+    throw InputError(fmt::format("{}: {}; name another file", flag, error.what()));
   }
 }
 

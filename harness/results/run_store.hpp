@@ -23,7 +23,7 @@ struct Destination {
 
 /// Throws an InputError if --json names a file that cannot be written, or that should not be
 /// replaced, such as a config.
-void check_json_destination(const fs::path& file);
+void check_json_destination(const fs::path& file, std::string_view flag = "--json");
 
 /// The folder of one case.
 class CaseFiles {
@@ -31,6 +31,7 @@ class CaseFiles {
   /// Creates it. One left by an earlier run is renamed, not overwritten.
   explicit CaseFiles(fs::path folder);
 
+  [[nodiscard]] const fs::path& folder() const { return folder_; }
   [[nodiscard]] fs::path log(const std::string& name = "log") const {
     return folder_ / (name + ".txt");
   }
@@ -59,6 +60,9 @@ class RunStore {
   RunStore(Destination destination, const Naming& naming,
            const std::function<std::string(const std::string&)>& document);
 
+  /// Takes up an earlier run again. Of `destination`, only the --json copy counts.
+  RunStore(Destination destination, fs::path summary_path, fs::path run_folder);
+
   /// Reports a failure and goes on: a disk that is full now may not be after the next case.
   void save(const std::string& document);
 
@@ -69,6 +73,7 @@ class RunStore {
   [[nodiscard]] CaseFiles open_case(const std::string& id) const {
     return CaseFiles(run_folder_ / id);
   }
+  [[nodiscard]] bool json_to_stdout() const { return destination_.json_to_stdout(); }
   [[nodiscard]] const fs::path& summary_path() const { return summary_path_; }
   [[nodiscard]] const fs::path& run_folder() const { return run_folder_; }
 
@@ -79,6 +84,7 @@ class RunStore {
   Destination destination_;
   fs::path run_folder_;
   fs::path summary_path_;
+  Descriptor claim_;
   bool saved_ = true;
 };
 

@@ -14,8 +14,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlannedCase, id, command, workload, load, pac
                                    metrics, repeats, timeout_s, accuracy)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Destination, root, run_folder, json)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableView, sort_by, rows, group_by)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shard, index, count, plan)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, suite, cases, destination, labels, tags, view,
-                                   traces_harness)
+                                   traces_harness, flags, shard, resumes)
 // NOLINTEND(misc-use-internal-linkage)
 
 std::string serialize_plan(const Plan& plan) { return dump_line(plan); }

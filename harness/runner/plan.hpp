@@ -69,6 +69,11 @@ struct Plan {
   Fields tags;
   TableView view;
   bool traces_harness = false;
+  /// As the summary records them.
+  std::vector<std::string> flags;
+  std::optional<Shard> shard;
+  /// The summary of an earlier run, whose unfinished cases these are.
+  fs::path resumes;
 };
 
 /// For handing a plan to a worker that will run it in its own process.

@@ -7,9 +7,11 @@
 #include <random>
 
 #include "base/errors.hpp"
+#include "base/shell.hpp"
 #include "base/units.hpp"
 #include "profile/grouping.hpp"
 #include "results/documents.hpp"
+#include "results/reading.hpp"
 #include "results/render.hpp"
 #include "runner/accuracy.hpp"
 #include "runner/harness_trace.hpp"
@@ -28,11 +30,8 @@ class Run {
   Run(const Plan& plan, const WorkerFactory& make_worker)
       : plan_(plan),
         make_worker_(make_worker),
-        result_(pending_result(plan)),
-        store_(plan.destination, {plan.suite}, [this](const std::string& folder) {
-          result_.folder = folder;
-          return summary_document(result_);
-        }) {}
+        result_(starting_result(plan)),
+        store_(open_store(plan, result_)) {}
 
   int execute() {
     std::optional<HarnessTrace> trace;
@@ -42,15 +41,13 @@ class Run {
       store_.save(summary_document(result_));
       if (trace) trace->flush();
     }
-    const bool delivered = report();
-    if (const std::optional<int> signal = stop_signal()) return kExitSignalBase + *signal;
-    return result_.succeeded() && delivered ? kExitOk : kExitCaseFailed;
+    return conclude_run(result_, store_);
   }
 
  private:
   void run_case(std::size_t index) {
     const PlannedCase& planned = plan_.cases[index];
-    CaseResult& result = result_.cases[index];
+    CaseResult& result = *std::ranges::find(result_.cases, planned.id, &CaseResult::id);
     const Scope whole_case = record(planned.id);
     PhaseSpans phases;
     Progress progress(planned.id, index + 1, plan_.cases.size());
@@ -73,7 +70,7 @@ class Run {
     result.status = outcome.status;
     result.error = outcome.error;
     if (result.was_timed()) {
-      std::ranges::move(find_warnings(planned, result, result_.environment),
+      std::ranges::move(find_warnings(planned, result, result_.environment_of(result)),
                         std::back_inserter(result.warnings));
       std::ranges::move(case_metrics(result, planned.metrics), std::back_inserter(result_.metrics));
     }
@@ -89,6 +86,7 @@ class Run {
     steps.profiling.enabled = planned.profiling.enabled && result.processes.empty();
 
     Description description = worker.describe();
+    if (!result.environment.empty()) result.environment.merge(Fields(description.environment));
     result_.environment.merge(description.environment);
     ProcessSamples& samples = result.processes.emplace_back(ProcessSamples{.pid = description.pid});
     observe("loading", 0);
@@ -108,21 +106,6 @@ class Run {
     }
     const Scope quitting = record("quit");
     worker.quit();
-  }
-
-  [[nodiscard]] bool report() const {
-    const bool delivered = store_.deliver(render_result(result_), summary_document(result_));
-    for (const CaseResult& entry : result_.cases) {
-      if (plan_.destination.json_to_stdout() && !entry.error.empty())
-        print_note(fmt::format("{}: {}", entry.id, entry.error));
-    }
-    print_warnings(result_);
-    print_note("Summary: " + store_.summary_path().string());
-    if (std::ranges::any_of(result_.cases,
-                            [](const CaseResult& entry) { return entry.profile.has_value(); })) {
-      print_note("Profiles and traces: " + store_.run_folder().string());
-    }
-    return delivered;
   }
 
   const Plan& plan_;
@@ -153,7 +136,9 @@ Result pending_result(const Plan& plan) {
                 .run_id = fmt::format("{:08x}{:08x}", random(), random()),
                 .environment = describe_run(plan),
                 .tags = plan.tags,
-                .view = plan.view};
+                .view = plan.view,
+                .flags = plan.flags,
+                .shard = plan.shard};
   for (const PlannedCase& planned : plan.cases) {
     result.cases.push_back({.id = planned.id,
                             .command = planned.command,
@@ -161,6 +146,49 @@ Result pending_result(const Plan& plan) {
                             .settings = planned.load.settings});
   }
   return result;
+}
+
+Result starting_result(const Plan& plan) {
+  Result fresh = pending_result(plan);
+  if (plan.resumes.empty()) return fresh;
+  Result result = read_result(plan.resumes);
+  for (CaseResult& again : fresh.cases) {
+    std::erase_if(result.metrics,
+                  [&](const Metric& metric) { return metric.info->case_id == again.id; });
+    again.environment = fresh.environment;
+    std::ranges::replace_if(
+        result.cases, [&](const CaseResult& entry) { return entry.id == again.id; }, again);
+  }
+  return result;
+}
+
+RunStore open_store(const Plan& plan, Result& result) {
+  if (!plan.resumes.empty())
+    return {plan.destination, plan.resumes, plan.resumes.parent_path() / result.folder};
+  return {plan.destination, {plan.suite}, [&](const std::string& folder) {
+            result.folder = folder;
+            return summary_document(result);
+          }};
+}
+
+int conclude_run(const Result& result, const RunStore& store) {
+  const bool delivered = store.deliver(render_result(result), summary_document(result));
+  for (const CaseResult& entry : result.cases) {
+    if (store.json_to_stdout() && !entry.error.empty())
+      print_note(fmt::format("{}: {}", entry.id, entry.error));
+  }
+  print_warnings(result);
+  print_note("Summary: " + store.summary_path().string());
+  if (std::ranges::any_of(result.cases,
+                          [](const CaseResult& entry) { return entry.profile.has_value(); })) {
+    print_note("Profiles and traces: " + store.run_folder().string());
+  }
+  if (const std::optional<int> signal = stop_signal()) {
+    print_note(fmt::format("To finish it: userbench run {} --resume {}", result.name,
+                           shell_quote(store.summary_path().string())));
+    return kExitSignalBase + *signal;
+  }
+  return result.succeeded() && delivered ? kExitOk : kExitCaseFailed;
 }
 
 }  // namespace userbench

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -41,7 +43,11 @@ bool write_all(int fd, std::string_view bytes) {
 
 std::optional<std::string> read_all(int fd) {
   std::string text;
-  std::array<char, 16384> chunk{};
+  // The spare room lets simdjson parse it in place.
+  constexpr std::size_t kSpare = 64;
+  if (struct stat facts{}; fstat(fd, &facts) == 0 && S_ISREG(facts.st_mode))
+    text.reserve(static_cast<std::size_t>(facts.st_size) + kSpare);
+  std::array<char, 65536> chunk{};
   while (true) {
     const ssize_t count = read(fd, chunk.data(), chunk.size());
     if (count == 0) return text;
@@ -122,6 +128,34 @@ void write_file(const fs::path& path, std::string_view bytes) {
   file.commit();
 }
 
+void write_file_quickly(const fs::path& path, std::string_view bytes) {
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, kFileMode));
+  if (!file || !write_all(file.get(), bytes)) fail("write", path);
+}
+
+void link_or_copy(const fs::path& from, const fs::path& to) {
+  using enum fs::copy_options;
+  create_folders(to.parent_path());
+  std::error_code error;
+  fs::copy(from, to, recursive | skip_symlinks | create_hard_links, error);
+  if (error) fs::copy(from, to, recursive | skip_symlinks | skip_existing, error);
+  if (error) {
+    throw InputError(
+        fmt::format("cannot copy {} to {}: {}", from.string(), to.string(), error.message()));
+  }
+}
+
+Descriptor claim_folder(const fs::path& path) {
+  Descriptor folder(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  flock(folder.get(), LOCK_SH | LOCK_NB);  // a file system without locks just goes unguarded
+  return folder;
+}
+
+bool is_claimed(const fs::path& folder) {
+  const Descriptor opened(open(folder.c_str(), O_RDONLY | O_CLOEXEC));
+  return opened && flock(opened.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+}
+
 bool is_stream(const fs::path& path) {
   std::error_code absent;
   return fs::is_other(path, absent);
@@ -133,6 +167,8 @@ bool is_executable(const fs::path& path) {
   return access(path.c_str(), X_OK) == 0 && !fs::is_directory(path);
 }
 
-fs::path program_folder() { return fs::read_symlink("/proc/self/exe").parent_path(); }
+fs::path program_path() { return fs::read_symlink("/proc/self/exe"); }
+
+fs::path program_folder() { return program_path().parent_path(); }
 
 }  // namespace userbench

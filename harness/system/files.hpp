@@ -71,6 +71,16 @@ class AtomicFile {
 /// Replaces the file atomically. A link is followed; a pipe or device is written in place.
 void write_file(const fs::path& path, std::string_view bytes);
 
+/// For a file that can be made again, where waiting for the disk would cost more than it saves.
+void write_file_quickly(const fs::path& path, std::string_view bytes);
+
+/// Gives a file, or all in a folder, a second name: a hard link where that works, and else a copy.
+void link_or_copy(const fs::path& from, const fs::path& to);
+
+/// Marks a folder as in use, for as long as the descriptor is open.
+Descriptor claim_folder(const fs::path& path);
+bool is_claimed(const fs::path& folder);
+
 /// Whether `path` is a pipe or device, which can be written to but not rewritten.
 bool is_stream(const fs::path& path);
 
@@ -79,7 +89,8 @@ bool means_stdout(const fs::path& path);
 
 bool is_executable(const fs::path& path);
 
-/// The folder of the running program.
+/// The running program, and its folder.
+fs::path program_path();
 fs::path program_folder();
 
 }  // namespace userbench

@@ -133,6 +133,14 @@ ExitStatus ChildProcess::finish(Clock::time_point deadline) {
   return kill();
 }
 
+ExitStatus ChildProcess::wait() {
+  siginfo_t info{};
+  while (!status_ && waitid(P_PID, static_cast<id_t>(pid_), &info, WEXITED | WNOWAIT) < 0 &&
+         errno == EINTR) {
+  }
+  return kill();
+}
+
 ExitStatus ChildProcess::kill() {
   if (status_) return *status_;
   // The process is not reaped yet, so its id cannot have passed to another.
@@ -164,18 +172,26 @@ void replace_process(const Command& command) {
   fail_to_start(command);
 }
 
+ProgramOutput run_program(const std::vector<std::string>& arguments, std::string_view input) {
+  const Descriptor in = make_memory_file(input);
+  const Descriptor out = make_memory_file("");
+  const Descriptor errors = make_memory_file("");
+  const ExitStatus status = ChildProcess({.arguments = arguments,
+                                          .descriptors = {{STDIN_FILENO, in.get()},
+                                                          {STDOUT_FILENO, out.get()},
+                                                          {STDERR_FILENO, errors.get()}}})
+                                .wait();
+  const auto text_of = [](const Descriptor& file) {
+    lseek(file.get(), 0, SEEK_SET);
+    return std::string(trim(read_all(file.get()).value_or("")));
+  };
+  return {status.code == 0 && status.signal == 0, text_of(out), text_of(errors)};
+}
+
 std::optional<std::string> capture_output(const std::vector<std::string>& arguments) {
   try {
-    Pipe output = make_pipe();
-    const Descriptor discard = open_for_append("/dev/null");
-    ChildProcess child(
-        {.arguments = arguments,
-         .descriptors = {{STDOUT_FILENO, output.write_end.get()}, {STDERR_FILENO, discard.get()}}});
-    output.write_end = {};
-    const std::optional<std::string> text = read_all(output.read_end.get());
-    const ExitStatus status = child.finish(Clock::now() + std::chrono::seconds(1));
-    if (!text || status.code != 0 || status.signal != 0) return std::nullopt;
-    return std::string(trim(*text));
+    const ProgramOutput output = run_program(arguments);
+    return output.succeeded ? std::optional(output.out) : std::nullopt;
   } catch (const InputError&) {
     return std::nullopt;
   }

@@ -53,6 +53,8 @@ class ChildProcess {
 
   /// Waits for the process to end by itself, and kills it if it has not by the deadline.
   ExitStatus finish(Clock::time_point deadline);
+  /// The same with no deadline, and whatever signal arrives.
+  ExitStatus wait();
   ExitStatus kill();
 
   /// Stops its whole group, and returns once it has stopped or ended.
@@ -66,6 +68,16 @@ class ChildProcess {
 
 /// Becomes `command`, or throws an InputError.
 [[noreturn]] void replace_process(const Command& command);
+
+struct ProgramOutput {
+  bool succeeded = false;
+  /// Both trimmed.
+  std::string out;
+  std::string errors;
+};
+
+/// Runs a program to its end, with `input` on its stdin. Throws an InputError if it cannot start.
+ProgramOutput run_program(const std::vector<std::string>& arguments, std::string_view input = {});
 
 /// The trimmed stdout of a program that succeeded.
 std::optional<std::string> capture_output(const std::vector<std::string>& arguments);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ctime>
+#include <optional>
 #include <string>
 
 namespace userbench {
@@ -10,5 +11,6 @@ std::string iso_utc(std::time_t time);
 
 /// "20260131020000".
 std::string compact_utc(std::time_t time);
+std::optional<std::time_t> parse_compact_utc(const std::string& digits);
 
 }  // namespace userbench

@@ -5,7 +5,7 @@ import contextlib
 import tempfile
 from collections.abc import Callable, Iterable
 
-from benchmarks import comparisons, costs, instruments, twins
+from benchmarks import comparisons, costs, instruments, trees, twins
 from benchmarks.measuring import Row
 
 GROUPS: dict[str, Callable[[], Iterable[Row]]] = {
@@ -22,6 +22,8 @@ GROUPS: dict[str, Callable[[], Iterable[Row]]] = {
     "trace-table": instruments.trace_table,
     "tracer": instruments.tracer,
     "turns": comparisons.turns,
+    "history": trees.history,
+    "profiled-history": trees.profiled_history,
 }
 
 

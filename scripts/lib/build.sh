@@ -57,4 +57,5 @@ enter_development_environment() {
   USERBENCH_BUILD=$(ensure_build test "$prefix" -DUSERBENCH_BUILD_TESTS=ON \
     -DCatch2_DIR="$tools/lib/cmake/Catch2" -Dbenchmark_DIR="$tools/lib/cmake/benchmark") || exit
   export USERBENCH_BUILD USERBENCH_PREFIX=$prefix PATH=$tools/bin:$prefix/bin:$PATH PYTHONNOUSERSITE=1
+  export USERBENCH_TOOLS=$tools
 }

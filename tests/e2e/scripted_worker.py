@@ -21,7 +21,7 @@ def rival_state():
 def step(count):
     if "WATCH" in os.environ:
         print(os.getpid(), rival_state(), flush=True)
-    if model == "hangs":
+    if model == "hangs" and not Path("healed").exists():
         time.sleep(600)
     if model == "exits":
         print("my last words", flush=True)

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
-from selenium import webdriver
+from chromium import start_chromium
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ["USERBENCH_BUILD"]) / "bin"
@@ -45,14 +45,7 @@ def program(name):
 
 def browser():
     """Chromium, which reaches for no network of its own accord."""
-    options = webdriver.ChromeOptions()
-    options.binary_location = program("chromium")
-    offline = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-    for flag in ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", *offline]:
-        options.add_argument(flag)
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    return webdriver.Chrome(options, webdriver.ChromeService(program("chromedriver")))
+    return start_chromium(program("chromium"), program("chromedriver"))
 
 
 def load(path):

@@ -1,0 +1,85 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/errors.hpp"
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+#include "compare/document.hpp"
+#include "export/formats.hpp"
+#include "results/reading.hpp"
+#include "system/console.hpp"
+
+namespace userbench::cli {
+namespace {
+
+std::string export_file(const fs::path& file, const ExportFormat& format) {
+  const Json document = parse_json(read_file(file), file.string());
+  if (is_comparison(document)) {
+    if (format.of_comparison == nullptr) {
+      throw InputError(
+          fmt::format("{} is a comparison, which exports as markdown or junit", file.string()));
+    }
+    return format.of_comparison(parse_comparison(document, file));
+  }
+  const Result result = parse_result(document, file);
+  for (const CaseResult& entry : result.cases) {
+    if (!format.shows_failures && entry.status != Status::kOk &&
+        entry.status != Status::kUnsupported)
+      print_warning(fmt::format("{}: {}, which {} cannot show", entry.id, to_string(entry.status),
+                                format.name));
+  }
+  return format.of_result(result);
+}
+
+}  // namespace
+
+int export_command(const Words& words) {
+  std::vector<std::string> names;
+  for (const ExportFormat& format : export_formats()) names.emplace_back(format.name);
+  const std::optional<Flags> flags =
+      parse_command({"export FILE --format F [flags]",
+                     "Write a result, or 'latest', in another tool's format.",
+                     {{.key = "format", .value_name = "F", .help = "One of " + join(names, ", ")},
+                      {.key = "output",
+                       .letter = 'o',
+                       .value_name = "FILE",
+                       .help = "Where to (default: stdout)"},
+                      {.key = "results",
+                       .value_name = "DIR",
+                       .help = "The tree that 'latest' means (default: results)"}},
+                     1,
+                     1},
+                    words);
+  if (!flags) return kExitOk;
+
+  const Options& options = flags->options;
+  const Value* name = options.find("format");
+  if (name == nullptr) throw InputError("give --format; choose from " + join(names, ", "));
+  const ExportFormat& format =
+      *std::ranges::find(export_formats(), name->as_choice("format", names), &ExportFormat::name);
+  fs::path file = flags->operands.front();
+  if (fs::is_directory(file)) {
+    throw InputError(
+        fmt::format("{0} is a folder; name a file, or use 'latest --results {0}'", file.string()));
+  }
+  if (!fs::exists(file))
+    file = read_runs_named(file, options.text("results").value_or("results")).front().file;
+
+  const std::string text = export_file(file, format);
+  const fs::path output = options.text("output").value_or("-");
+  std::error_code absent;
+  if (means_stdout(output)) {
+    print_result(text);
+  } else if (fs::equivalent(file, output, absent)) {
+    throw InputError(
+        fmt::format("-o: {} is the result itself; name another file", output.string()));
+  } else {
+    require_writable(output);
+    write_file(output, text);
+  }
+  return kExitOk;
+}
+
+}  // namespace userbench::cli

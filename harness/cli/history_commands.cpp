@@ -1,0 +1,178 @@
+// `history` and `report`, which read a tree in the same way.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/errors.hpp"
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "cli/commands.hpp"
+#include "history/acknowledge.hpp"
+#include "history/document.hpp"
+#include "history/render.hpp"
+#include "report/site.hpp"
+#include "system/console.hpp"
+
+namespace userbench::cli {
+namespace {
+
+OptionSpecs tree_options() {
+  using enum OptionSpec::Kind;
+  using enum OptionSpec::Scope;
+  OptionSpecs specs{
+      {"metric", 0, kRepeated, kCommandLine, "GLOB", "Only metrics whose key or case's id matches",
+       "Filters"},
+      {"machine", 0, kRepeated, kCommandLine, "GLOB", "Only these machines", "Filters"},
+      {"branch", 0, kRepeated, kCommandLine, "GLOB", "Only these branches", "Filters"},
+      {"tool", 0, kList, kCommandLine, "LIST",
+       "Only results of userbench, torchbench or google-benchmark", "Filters"},
+      {"setting", 0, kRepeated, kCommandLine, "K=V", "Only cases with this setting, as test=eval",
+       "Filters"},
+      {"tag", 0, kRepeated, kCommandLine, "K=V", "Only runs with this tag", "Filters"},
+      {"max_age", 0, kSingle, kCommandLine, "TIME", "How old the latest run may be, as 36h or 2d",
+       "Verdicts"},
+  };
+  for (OptionSpec spec : policy_options()) {
+    if (spec.key == "policy") spec.help += " (default: DIR/policy.yaml)";
+    if (spec.kind != kSwitch) specs.push_back(std::move(spec));
+  }
+  return specs;
+}
+
+Selection read_selection(const Options& options) {
+  Selection selection;
+  for (auto [key, globs] : {std::pair{"metric", &selection.metrics},
+                            {"machine", &selection.machines},
+                            {"branch", &selection.branches}}) {
+    for (const Value& glob : options.all(key)) globs->push_back(glob.text);
+  }
+  for (auto [key, pairs] : {std::pair{"setting", &selection.settings}, {"tag", &selection.tags}}) {
+    for (const Value& pair : options.all(key)) pairs->push_back(pair.as_assignment());
+  }
+  for (const Value& tool : options.all("tool"))
+    selection.tools.push_back(
+        tool.as_choice("tool", {"userbench", "torchbench", "google-benchmark"}));
+  return selection;
+}
+
+std::optional<double> read_max_age(const Options& options) {
+  const Value* value = options.find("max_age");
+  if (value == nullptr) return std::nullopt;
+  const std::string text = lowercase(trim(value->text));
+  for (const auto& [unit, seconds] :
+       {std::pair{'s', 1}, {'m', 60}, {'h', 3600}, {'d', 86400}, {'w', 7 * 86400}}) {
+    if (!text.ends_with(unit)) continue;
+    const double count = parse_number(trim(text.substr(0, text.size() - 1))).value_or(0);
+    if (count > 0) return count * seconds;
+  }
+  value->fail(
+      fmt::format("expected a time with its unit, such as 90m, 36h or 2d, not '{}'", value->text));
+}
+
+/// The tree's own, unless another is named.
+fs::path policy_file(const Flags& flags) {
+  const fs::path tree = flags.operands.front();
+  return flags.options.text("policy").value_or(
+      (fs::is_directory(tree) ? tree : tree.parent_path()) / "policy.yaml");
+}
+
+/// A file that --policy names must exist, unless --ack is about to make it.
+Policy read_tree_policy(const Flags& flags) {
+  const fs::path file = policy_file(flags);
+  const bool is_required =
+      flags.options.find("policy") != nullptr && flags.options.find("ack") == nullptr;
+  Options options;
+  if (is_required || fs::exists(file)) options.add({.key = "policy"}, {file});
+  if (const Value* threshold = flags.options.find("threshold"))
+    options.add({.key = "threshold"}, *threshold);
+  return read_policy(options);
+}
+
+std::vector<const Change*> changes_named(const History& history, const std::vector<Value>& ids) {
+  std::vector<std::string> alerts;
+  for (const Change& change : history.changes) {
+    if (change.is_alert()) alerts.push_back(change.id);
+  }
+  std::vector<const Change*> named;
+  for (const Value& id : ids) {
+    const auto found = std::ranges::find(history.changes, id.text, &Change::id);
+    if (found == history.changes.end())
+      id.fail(fmt::format("no change has the id '{}'; {}", id.text, suggest(id.text, alerts)));
+    named.push_back(&*found);
+  }
+  return named;
+}
+
+}  // namespace
+
+int history_command(const Words& words) {
+  using enum OptionSpec::Kind;
+  using enum OptionSpec::Scope;
+  OptionSpecs specs = tree_options();
+  specs.insert(specs.end(),
+               {{"ack", 0, kList, kCommandLine, "ID", "Accept these changes, in the policy file",
+                 "Verdicts"},
+                {"reason", 0, kSingle, kCommandLine, "TEXT", "Why they are accepted", "Verdicts"},
+                json_option(),
+                markdown_option()});
+  specs.back().help = "Write an alert's text as Markdown there, or to stdout";
+  const std::optional<Flags> flags = parse_command(
+      {"history DIR [flags]",
+       "Find the lasting changes in the results below a folder. Exits 1 while a regression stands, "
+       "and 3 when the latest run is incomplete or too old.",
+       specs, 1, 1},
+      words);
+  if (!flags) return kExitOk;
+
+  const Options& options = flags->options;
+  const std::vector<Value> ids = options.all("ack");
+  const std::string reason(trim(options.text("reason").value_or("")));
+  if (ids.empty() != reason.empty()) throw InputError("give --ack ID and --reason TEXT together");
+  check_destinations(options);
+  const std::optional<double> max_age_s = read_max_age(options);
+  const Policy policy = read_tree_policy(*flags);
+  History history(flags->operands.front(), read_selection(options));
+  history.judge(policy, max_age_s);
+  if (!ids.empty()) {
+    acknowledge(policy_file(*flags), changes_named(history, ids), reason);
+    print_note(fmt::format("Acknowledged in {}", policy_file(*flags).string()));
+    history.judge(read_tree_policy(*flags), max_age_s);
+  }
+  emit(options, route_markdown(options, render_history(history), render_history_markdown(history)),
+       history_document(history));
+  return history.exit_status();
+}
+
+int report_command(const Words& words) {
+  OptionSpecs specs = tree_options();
+  specs.push_back({.key = "output",
+                   .letter = 'o',
+                   .value_name = "DIR",
+                   .help = "The site's folder (default: report)"});
+  specs.push_back(json_option());
+  specs.back().help = "Also write what 'history --json' does; - is stdout";
+  const std::optional<Flags> flags = parse_command(
+      {"report DIR [-o OUT] [flags]",
+       "Write a dashboard of the results below a folder, or of one file, that needs no server.",
+       specs, 1, 1},
+      words);
+  if (!flags) return kExitOk;
+
+  const Options& options = flags->options;
+  check_destinations(options);
+  const std::optional<double> max_age_s = read_max_age(options);
+  const Policy policy = read_tree_policy(*flags);
+  History history(flags->operands.front(), read_selection(options));
+  history.judge(policy, max_age_s);
+  const fs::path page = write_site(history, options.text("output").value_or("report"));
+  emit(options,
+       printable(fmt::format("{} in {}: {}", format_count(history.series.size(), "metric"),
+                             format_count(history.runs.size(), "run"), page.string())) +
+           '\n',
+       history_document(history));
+  return kExitOk;
+}
+
+}  // namespace userbench::cli

@@ -1,0 +1,82 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "base/errors.hpp"
+#include "cli/commands.hpp"
+#include "cluster/merge.hpp"
+#include "results/documents.hpp"
+#include "results/render.hpp"
+#include "runner/run.hpp"
+#include "system/utc.hpp"
+
+namespace userbench::cli {
+namespace {
+
+std::vector<SavedRun> read_parts(const Words& names) {
+  std::vector<SavedRun> parts;
+  Problems problems;
+  for (const std::string& name : names) {
+    problems.attempt([&] {
+      std::vector<SavedRun> runs = read_runs(name);
+      if (runs.empty()) throw InputError(fmt::format("{}: no results below this folder", name));
+      std::ranges::move(runs, std::back_inserter(parts));
+    });
+  }
+  problems.throw_if_any();
+  return parts;
+}
+
+int save_in_tree(Result& whole, const std::vector<SavedRun>& parts, const Options& options) {
+  if (fs::path(whole.name).filename() != whole.name || whole.name.starts_with('.'))
+    throw InputError(fmt::format("'{}' is no suite's name; name a file with -o", whole.name));
+  RunStore::Naming naming{.suite = whole.name};
+  const std::string& began = std::ranges::min_element(parts, {}, &SavedRun::time)->time;
+  naming.started = parse_compact_utc(began).value_or(naming.started);
+  const RunStore store({.root = options.text("results").value_or("results"),
+                        .json = options.text("json").value_or("")},
+                       naming, [&](const std::string& folder) {
+                         whole.folder = folder;
+                         return summary_document(whole);
+                       });
+  for (const SavedRun& part : parts) adopt_case_files(store.run_folder(), part);
+  return conclude_run(whole, store);
+}
+
+}  // namespace
+
+int merge_command(const Words& words) {
+  const std::optional<Flags> flags = parse_command(
+      {"merge FILE... [flags]",
+       "Join the shards of a run into one run of the results tree. A folder stands for the runs "
+       "below it.",
+       {{.key = "results", .value_name = "DIR", .help = "Root of that tree (default: results)"},
+        {.key = "output",
+         .letter = 'o',
+         .value_name = "FILE",
+         .help = "Write only the summary, there, and nothing in the tree"},
+        json_option()},
+       1,
+       std::numeric_limits<std::size_t>::max()},
+      words);
+  if (!flags) return kExitOk;
+
+  const std::vector<SavedRun> parts = read_parts(flags->operands);
+  Result whole = merge_runs(parts);
+  const Value* file = flags->options.find("output");
+  if (file == nullptr) return save_in_tree(whole, parts, flags->options);
+
+  for (const SavedRun& part : parts) {
+    std::error_code absent;
+    if (fs::equivalent(part.file, file->text, absent))
+      file->fail(fmt::format("{} is one of the parts; name another file", file->text));
+  }
+  if (means_stdout(file->text)) file->fail("names a file; for stdout, use --json -");
+  check_json_destination(file->text, "-o");
+  write_file(file->text, summary_document(whole));
+  emit(flags->options, render_result(whole), summary_document(whole));
+  return whole.succeeded() ? kExitOk : kExitCaseFailed;
+}
+
+}  // namespace userbench::cli

@@ -1,0 +1,80 @@
+import { data, runLink } from "./data.js";
+import { badge, command, facts, html } from "./dom.js";
+import { formatChange, formatCommit, formatDuration, formatQuantity } from "./format.js";
+import { table } from "./table.js";
+
+/** @param {Change} change */
+export function stateBadge(change) {
+  if (change.kind === "improved") return badge("improved", "good");
+  if (change.alert) return badge("regressed", "bad");
+  if (change.recovered) return badge("recovered", "plain");
+  return badge(change.reason === null ? "not counted" : "acknowledged", "plain");
+}
+
+/** @param {string | null} before @param {string | null} after */
+export function commitRange(before, after) {
+  if (!before && !after) return null;
+  const range = `${formatCommit(before)}..${formatCommit(after)}`;
+  return html("code", {}, before === after ? `${formatCommit(after)} on both sides` : range);
+}
+
+/** @param {string[]} lines */
+export function lineList(lines) {
+  return lines.length > 0 && lines.map((line) => html("div", {}, line));
+}
+
+/** @param {string} name @param {Cause[]} causes */
+export function causesTable(name, causes) {
+  /** @param {Cause} cause */
+  const calls = ({ control_calls: before, treatment_calls: after }) => {
+    if (before === null || after === null) return "";
+    return [...new Set([before, after].map((count) => Number(count.toFixed(1))))].join(" → ");
+  };
+  /** @param {Cause} cause */
+  const delta = ({ delta_ms: ms }) => `${ms < 0 ? "−" : "+"}${formatDuration(Math.abs(ms))}`;
+  /** @type {Column<Cause>[]} */
+  const columns = [
+    {
+      title: "Operator",
+      cell: ({ name, module, shapes }) => [
+        name,
+        html("small", {}, [module, shapes].filter(Boolean).join(" ")),
+      ],
+    },
+    { title: "Self time a step", cell: delta, style: "figure" },
+    { title: "Calls", cell: calls, style: "figure" },
+  ];
+  return table({ name, columns, rows: causes, limit: 8 });
+}
+
+/** @param {Series} series @param {Change} change */
+export function changeCard(series, change) {
+  const [first, settled] = [change.begin, change.end].map((point) => data.runs[series.runs[point]]);
+  const [before, after] = [change.before, change.after].map((v) => formatQuantity(v, series.unit));
+  const isDrift = change.shape === "drift";
+  return html(
+    "article",
+    { class: "panel padded" },
+    html(
+      "h3",
+      {},
+      stateBadge(change),
+      formatChange(change.ratio),
+      html("small", {}, `${before} → ${after}`),
+    ),
+    facts([
+      [
+        "When",
+        isDrift
+          ? ["A drift from ", runLink(first), " to ", runLink(settled)]
+          : ["A step at ", runLink(first)],
+      ],
+      ["Commits", commitRange(...change.commits)],
+      ["Changed", lineList(change.differences)],
+      ["Reason", change.reason],
+      ["Reproduce", command(change.command)],
+      ["Accept", change.alert && command(`userbench history DIR --ack ${change.id} --reason TEXT`)],
+    ]),
+    change.causes.length > 0 && causesTable("causes", change.causes),
+  );
+}

@@ -1,0 +1,111 @@
+import { hint, html, linkTo } from "./dom.js";
+import { formatTime } from "./format.js";
+
+/** @type {Data} */
+export const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
+
+/** @type {Change[][]} */
+const changesBySeries = data.series.map(() => []);
+for (const change of data.changes) changesBySeries[change.series].push(change);
+const seriesIndexes = new Map(data.series.map((series, index) => [series, index]));
+
+/**
+ * Oldest first. A throughput has those of the latency that it restates, the other way up.
+ * @param {Series} series
+ * @returns {Change[]}
+ */
+export function changesOf(series) {
+  const changes = changesBySeries[series.restates ?? seriesIndexes.get(series) ?? 0];
+  if (series.restates === null) return changes;
+  const product = series.plateaus[0].level * data.series[series.restates].plateaus[0].level;
+  return changes.map((change) => ({
+    ...change,
+    ratio: 1 / change.ratio,
+    before: product / change.before,
+    after: product / change.after,
+  }));
+}
+
+/** @param {string | null} key */
+export function runIndex(key) {
+  return data.runs.findIndex((run) => run.key === key);
+}
+
+/** @param {Series} series @param {number} point */
+export function caseAt(series, point) {
+  return series.case_ids.findLast(([from]) => from <= point)?.[1] ?? "";
+}
+
+/** @param {Run} run @param {string | null} caseId */
+export function environmentOf(run, caseId) {
+  const own = run.case_environments.find(([id]) => id === caseId);
+  return data.environments[own ? own[1] : run.environment];
+}
+
+/** @param {Fields} before @param {Fields} after */
+export function differencesOf(before, after) {
+  /** @param {Fields} fields @param {string} key */
+  const text = (fields, key) => String(Object.hasOwn(fields, key) ? fields[key] : "none");
+  return Object.keys({ ...before, ...after })
+    .filter((key) => text(before, key) !== text(after, key))
+    .map((key) => `${key}: ${text(before, key)} → ${text(after, key)}`);
+}
+
+/** How many deviations to each side of a level the noise band reaches. */
+export const BAND = 2;
+/** The fewest runs that show a metric's noise. */
+export const FEWEST_FOR_NOISE = 5;
+
+/** @param {Series} series the newest plateau, if there are runs enough to trust it */
+export function usualOf(series) {
+  return series.values.length >= FEWEST_FOR_NOISE ? (series.plateaus.at(-1) ?? null) : null;
+}
+
+/** @param {Series} series @param {Record<string, string>} state */
+export function metricLink(series, state = {}) {
+  return html("a", { href: linkTo({ metric: series.key, id: series.id, ...state }) }, series.key);
+}
+
+/** @param {Run} run */
+export function runLink(run) {
+  return html("a", { href: linkTo({ run: run.key }) }, formatTime(run));
+}
+
+/** @param {Run} run @param {string} caseId @param {string} text */
+export function caseLink(run, caseId, text = caseId) {
+  return html("a", { href: linkTo({ run: run.key, case: caseId }) }, text);
+}
+
+/** @type {Map<Run, Promise<RunDetails>>} */
+const loadedRuns = new Map();
+
+/** @param {Run} run @returns {Promise<RunDetails>} */
+function loadDetails(run) {
+  const loading =
+    loadedRuns.get(run) ??
+    new Promise((resolve, reject) => {
+      const script = html("script", {
+        src: `runs/${run.key}.js`,
+        load: () => resolve(Reflect.get(script, "details")),
+        error: reject,
+      });
+      document.head.append(script);
+    });
+  loadedRuns.set(run, loading);
+  return loading;
+}
+
+/**
+ * A placeholder, which `draw` replaces once the runs' steps and profiles have loaded.
+ * @param {Run[]} runs
+ * @param {(details: RunDetails[]) => Child} draw
+ */
+export function withDetails(runs, draw) {
+  const box = html("div", { "aria-busy": "true" }, hint("Loading…"));
+  Promise.all(runs.map(loadDetails))
+    .then(draw, () =>
+      hint("Steps and profiles are in the runs/ folder, which is not beside this page."),
+    )
+    .then((content) => box.replaceWith(html("div", {}, content)));
+  return box;
+}

@@ -1,0 +1,173 @@
+import { changeCard } from "./changes.js";
+import { seriesChart } from "./chart.js";
+import { pointComparison } from "./compare.js";
+import {
+  BAND,
+  caseAt,
+  caseLink,
+  changesOf,
+  data,
+  differencesOf,
+  environmentOf,
+  runIndex,
+  usualOf,
+} from "./data.js";
+import { chooser, fill, hint, html, remember, route, section, tiles } from "./dom.js";
+import {
+  formatCommit,
+  formatCount,
+  formatFields,
+  formatQuantity,
+  formatShare,
+  formatTime,
+} from "./format.js";
+
+const SPANS = [30, 120, 365];
+
+/** @param {Series} series @param {number} point */
+function describePoint(series, point) {
+  const environmentAt = (/** @type {number} */ at) =>
+    environmentOf(data.runs[series.runs[at]], caseAt(series, at));
+  const run = data.runs[series.runs[point]];
+  const environment = environmentAt(point);
+  const version = environment.pytorch_version;
+  const lines = [
+    formatTime(run),
+    `commit ${formatCommit(run.commit)}`,
+    [version && `PyTorch ${version}`, environment.cpu_model, environment.kernel]
+      .filter(Boolean)
+      .join(", "),
+    formatFields(run.tags),
+  ];
+  const differences = point === 0 ? [] : differencesOf(environmentAt(point - 1), environment);
+  return [
+    html("b", {}, formatQuantity(series.values[point], series.unit)),
+    lines.map((line) => line && html("div", {}, line)),
+    differences.slice(0, 4).map((line) => html("div", { class: "differs" }, line)),
+  ];
+}
+
+/** @param {Series} series those of the link, or else the two sides of its last change, or its last two */
+function firstPicks(series) {
+  const linked = ["a", "b"].map((side) => series.runs.indexOf(runIndex(route().get(side))));
+  if (!linked.includes(-1)) return linked;
+  const change = changesOf(series).at(-1);
+  const last = series.values.length - 1;
+  return change ? [change.begin - 1, change.end] : [Math.max(0, last - 1), last];
+}
+
+/** @param {Series} series its chart and its comparison of two runs, which share the picks */
+function explorer(series) {
+  const count = series.values.length;
+  const picks = firstPicks(series);
+  let nextSide = 0;
+  const plot = html("div");
+  const result = html("div");
+
+  /** @param {number} side @param {number} point */
+  function pick(side, point) {
+    picks[side] = point;
+    const select = choosers[side].querySelector("select");
+    if (select) select.value = `${point}`;
+    const [a, b] = picks.map((picked) => data.runs[series.runs[picked]].key);
+    remember({ a, b });
+    fill(result, pointComparison(series, picks));
+    plot.firstElementChild?.dispatchEvent(new Event("repin"));
+  }
+
+  /** @param {string} span how many runs, or "all" */
+  function drawChart(span) {
+    const chart = seriesChart({
+      points: series,
+      label: series.key,
+      height: 320,
+      first: Math.max(0, count - (Number(span) > 0 ? Math.ceil(Number(span)) : count)),
+      plateaus: usualOf(series) ? series.plateaus : [],
+      changes: changesOf(series),
+      format: (value) => formatQuantity(value, series.unit.length > 3 ? "" : series.unit),
+      describe: (point) => describePoint(series, point),
+      picked: () => (count > 1 ? picks : []),
+      pick: (point) => pick(nextSide++ % 2, point),
+    });
+    fill(plot, chart);
+  }
+
+  /** @type {[string, string][]} */
+  const runs = series.runs.map((index, point) => [
+    `${point}`,
+    `${formatTime(data.runs[index])}, ${formatCommit(data.runs[index].commit)}`,
+  ]);
+  runs.reverse();
+  const choosers = ["A", "B"].map((letter, side) =>
+    chooser(letter, runs, `${picks[side]}`, (point) => pick(side, Number(point))),
+  );
+  /** @type {[string, string][]} */
+  const spans = SPANS.filter((span) => span < count).map((span) => [
+    `${span}`,
+    `The last ${span} runs`,
+  ]);
+  const span = route().get("last") ?? "all";
+  const chooseSpan = (/** @type {string} */ last) => {
+    remember({ last });
+    drawChart(last);
+  };
+  drawChart(span);
+  if (count > 1) fill(result, pointComparison(series, picks));
+
+  const legend = hint(
+    usualOf(series) && `The band is the level ± ${BAND} deviations of its noise. `,
+    count > 1 && "Pick two points to compare them.",
+  );
+  const spanChooser =
+    spans.length > 0 &&
+    chooser("Show", [["all", `All ${formatCount(count, "run")}`], ...spans], span, chooseSpan);
+  return {
+    chart: html(
+      "div",
+      { class: "panel padded" },
+      plot,
+      html("div", { class: "controls spread" }, legend, spanChooser),
+    ),
+    comparison: html(
+      "div",
+      { class: "panel padded" },
+      html("div", { class: "controls" }, choosers),
+      result,
+    ),
+  };
+}
+
+/** @param {Series} series @returns {View} */
+export function metricView(series) {
+  const last = series.values.length - 1;
+  const usual = usualOf(series);
+  const changes = changesOf(series);
+  const { chart, comparison } = explorer(series);
+  const about = [
+    data.tracks[series.track].name,
+    formatFields(series.settings),
+    `${series.better} is better`,
+  ];
+  return {
+    title: series.key,
+    content: [
+      html("p", { class: "lead" }, about.filter(Boolean).join(" · ")),
+      tiles([
+        ["Latest", formatQuantity(series.values[last], series.unit)],
+        ["Level", usual && formatQuantity(usual.level, series.unit)],
+        ["Noise", usual && formatShare(usual.noise)],
+        [
+          "Latest case",
+          caseLink(data.runs[series.runs[last]], caseAt(series, last), "Steps and profile"),
+        ],
+      ]),
+      chart,
+      changes.length > 0 &&
+        section(
+          "Changes",
+          changes.toReversed().map((change) => changeCard(series, change)),
+        ),
+      last > 0 && section("Compare two runs", comparison),
+    ],
+  };
+}

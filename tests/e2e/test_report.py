@@ -1,0 +1,308 @@
+"""The dashboard, in a real browser."""
+
+import contextlib
+import functools
+import http.server
+import json
+import threading
+
+import pytest
+from nights import HOSTILE, commit_of, noisy, profile, write_night, write_nights
+from selenium.webdriver import ActionChains, Keys
+from support import QUICK, Userbench, browser, shared_data, wait_until
+
+
+class Page:
+    def __init__(self, browser):
+        self.browser = browser
+        self.resize(1200)
+
+    def resize(self, width):
+        size = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
+        self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+
+    def open(self, address):
+        self.browser.get("about:blank")
+        self.browser.get(address if isinstance(address, str) else (address / "index.html").as_uri())
+        self.settle()
+
+    def settle(self):
+        frame = "requestAnimationFrame(() => setTimeout(arguments[0]))"
+        wait_until(lambda: self.browser.execute_async_script(frame) or not self.all("[aria-busy]"))
+        self.browser.execute_async_script(frame)
+
+    def all(self, selector):
+        return self.browser.find_elements("css selector", selector)
+
+    def texts(self, selector):
+        script = "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)"
+        return self.browser.execute_script(script, selector)
+
+    def text(self, selector="main"):
+        return self.texts(selector)[0]
+
+    def column(self, table, number=1):
+        return self.texts(f"table[aria-label={table}] td:nth-child({number})")
+
+    def click(self, selector, text=""):
+        index = next(i for i, found in enumerate(self.texts(selector)) if text in found)
+        self.all(selector)[index].click()
+        self.settle()
+
+    def press(self, *keys):
+        ActionChains(self.browser).send_keys(*keys).perform()
+        self.settle()
+
+    def point_at(self, selector, index):
+        return ActionChains(self.browser, duration=0).move_to_element(self.all(selector)[index])
+
+    def requests(self):
+        events = (
+            json.loads(entry["message"])["message"] for entry in self.browser.get_log("performance")
+        )
+        sent = (event for event in events if event["method"] == "Network.requestWillBeSent")
+        return [event["params"]["request"]["url"] for event in sent]
+
+
+@pytest.fixture(scope="module")
+def session():
+    with browser() as started:
+        started.get("about:blank")
+        started.get_log("performance")
+        yield started
+
+
+@pytest.fixture
+def page(session):
+    opened = Page(session)
+    yield opened
+    assert session.get_log("browser") == []
+    assert [url for url in opened.requests() if not url.startswith(("file:", "data:"))] == []
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """Twenty nights. In the last five, one model is slower and one faster; then one fails."""
+    userbench = Userbench(tmp_path_factory.mktemp("site"))
+    for night, (slow, fast) in enumerate(
+        zip(noisy([40] * 15 + [50] * 5, 0.002), [9] * 15 + [6] * 5, strict=True)
+    ):
+        cases = {"slow": {"ms": slow, "profile": profile(conv=slow - 10, relu=10)}, "fast": fast}
+        cases |= {"flaky": 100 if night < 19 else {"status": "failed", "error": "out of memory"}}
+        cases |= {"late": 5000} if night > 5 else {}
+        write_night(userbench, night, cases, pytorch_version="2.13.0" if night < 15 else "2.14.1")
+    userbench("report tree -o site")
+    return userbench.folder / "site"
+
+
+@contextlib.contextmanager
+def served(folder):
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+def test_the_overview_tells_the_news_and_sorts_and_searches(page, site):
+    page.open(site)
+    regressed, improved, failed = page.texts(".news")
+    assert regressed.startswith("1 regressedslow-eval_latency+2") and "led by conv" in regressed
+    assert improved.startswith("1 improvedfast-eval_latency")
+    assert failed == "1 failedflaky-evalfailedout of memory"
+    # Of four cases, two changed; the one that joined and the one that failed move nothing.
+    score = float(next(text for text in page.texts("h2") if "Score" in text).split()[1])
+    assert score == pytest.approx(100 * (1.5 / 1.25) ** (1 / 4), abs=0.7)
+    assert len(page.all("tbody .sparkline")) == 8
+    assert page.column("metrics")[0] == "slow-eval_latency"
+
+    page.all("input")[0].send_keys("LATENCY")
+    page.click("th button", "Latest")
+    by_size = [f"{model}-eval_latency" for model in ("late", "flaky", "slow", "fast")]
+    assert page.column("metrics") == by_size
+    page.click("th button", "Latest")
+    page.open(page.browser.current_url)
+    assert page.column("metrics") == by_size[::-1]
+
+
+def test_a_metric_shows_its_change_and_compares_any_two_runs(page, site):
+    page.open(site)
+    page.click(".news a", "slow-eval_latency")
+    assert (page.text("h1"), len(page.all(".band")), len(page.all(".dot"))) == (
+        "slow-eval_latency",
+        1,
+        20,
+    )
+    assert len(page.all(".change.regressed")) == 1
+    assert "pytorch_version: 2.13.0 -> 2.14.1" in page.text("article")
+    page.point_at(".dot", 15).perform()
+    assert commit_of(15)[:10] in page.text(".tip") and "2.13.0 → 2.14.1" in page.text(".tip")
+
+    for index in (2, 7):
+        page.point_at(".dot", index).click().perform()
+    page.open(page.browser.current_url)
+    assert f"{commit_of(2)[:10]}..{commit_of(7)[:10]}" in page.text()
+    assert "within noise" in page.text()
+    page.click("section:last-child .chooser:last-child option", commit_of(18)[:10])
+    assert "worse, beyond noise" in page.text()
+    assert page.column("operators") == ["conv", "relu"]
+    page.click("a", "every metric")
+    assert page.column("metrics")[0] == "fast-eval_throughput"
+    page.browser.back()
+    wait_until(lambda: page.text("h1") == "slow-eval_latency")
+
+
+def test_it_works_by_keyboard(page, site):
+    page.open(site)
+    for _ in range(10):
+        if page.browser.switch_to.active_element.text != "slow-eval_latency":
+            page.press(Keys.TAB)
+    page.press(Keys.ENTER)
+    page.press(Keys.TAB, Keys.TAB, Keys.HOME, Keys.RIGHT)
+    assert commit_of(1)[:10] in page.text(".tip")
+    page.press(Keys.ENTER, Keys.END, Keys.ENTER)
+    assert f"{commit_of(1)[:10]}..{commit_of(19)[:10]}" in page.text()
+
+
+def visit_every_view(page, site):
+    page.open(site)
+    yield
+    for selector, text in [
+        ("tbody a", ""),
+        ("a", "every metric"),
+        ("nav a", "Runs"),
+        ("tbody a", ""),
+        ("tbody tr:last-child a", ""),
+    ]:
+        page.click(selector, text)
+        assert page.text("h1") != "Not in this report"
+        yield
+
+
+def test_every_view_has_a_link_and_fits_a_phone_in_either_scheme(page, site):
+    page.resize(360)
+    backgrounds = set()
+    for scheme in ("dark", "light"):
+        features = [{"name": "prefers-color-scheme", "value": scheme}]
+        page.browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
+        for _ in visit_every_view(page, site):
+            seen = page.text()
+            page.open(page.browser.current_url)
+            assert page.text() == seen
+            assert page.browser.execute_script("return document.documentElement.scrollWidth") <= 360
+        backgrounds.add(page.all("body")[0].value_of_css_property("background-color"))
+    assert len(backgrounds) == 2
+    page.open((site / "index.html").as_uri() + "#run=gone")
+    assert page.text("h1") == "Not in this report"
+
+
+def test_hostile_names_stay_text(page, userbench):
+    for night, ms in enumerate(noisy([40] * 9 + [80] * 4)):
+        rows = profile(**{HOSTILE: ms, "__proto__": 1}) | {"modules": {HOSTILE: HOSTILE}}
+        rows["rows"][0] |= {"module": HOSTILE, "phase": HOSTILE}
+        case = {"ms": ms, "profile": rows, "warnings": [HOSTILE], "error": "<!--<script>"}
+        labels = {"machine": HOSTILE, "commit": HOSTILE, "tags": {HOSTILE: HOSTILE}}
+        write_night(userbench, night, {HOSTILE: case}, **labels, **{HOSTILE: f"{night}{HOSTILE}"})
+    userbench("report tree")
+    for _ in visit_every_view(page, userbench.folder / "report"):
+        assert HOSTILE in page.text()
+        assert not page.all("img")
+    assert page.text("h1") == f"{HOSTILE}-eval"
+    assert page.column("operators") == [HOSTILE, "__proto__"]
+
+
+def test_one_real_result_shows_its_steps_operators_modules_and_trace(page, userbench):
+    userbench("run cpu -m tiny.yaml -t train --nwarmup 1 --niter 25 --threads 1 --group-by module")
+    (case,) = userbench.summary()["cases"]
+    userbench(f"report {userbench.summaries()[0]} -o site")
+    page.open(userbench.folder / "site")
+    assert len(page.column("metrics")) == 3
+    page.click("tbody a", "tiny-train")
+    assert sum(int(text.split()[0]) for text in page.texts(".column title")) == 25
+
+    self_us = {}
+    for row in case["profile"]["rows"]:
+        self_us[row["name"]] = self_us.get(row["name"], 0) + row["self_us"]
+    page.click(".more button", "Show all")
+    assert page.column("operators")[:3] == sorted(self_us, key=self_us.get, reverse=True)[:3]
+    assert len(page.column("operators")) == len(self_us)
+    page.click("th button", "Calls")
+    calls = list(map(float, page.column("operators", 6)))
+    assert calls == sorted(calls, reverse=True)
+
+    assert page.texts(".tree .phase") == ["forward", "backward", "optimizer"]
+    page.click(".flame .phase", "forward")
+    assert page.texts(".flame .phase") == ["forward"]
+    assert "conv1" in page.text(".flame")
+
+    trace = (userbench.case_folder("tiny-train") / "trace/trace.json").read_bytes()
+    link = page.all("a[download]")[0].get_dom_attribute("href")
+    assert (userbench.folder / "site" / link).read_bytes() == trace
+
+    downloads = userbench.folder / "downloads"
+    behavior = {"behavior": "allow", "downloadPath": str(downloads)}
+    page.browser.execute_cdp_cmd("Browser.setDownloadBehavior", behavior)
+    with served(userbench.folder) as address:  # below a path, as GitHub Pages serves it
+        page.open(f"{address}/site/#{page.browser.current_url.partition('#')[2]}")
+        page.click("a", "Download the trace")
+        saved = downloads / "tiny-train.trace.json"
+        wait_until(lambda: saved.exists() and saved.read_bytes() == trace, 10)
+    assert {url.startswith(address) for url in page.requests() if url[:4] == "http"} == {True}
+
+
+def test_a_profile_without_modules_says_how_to_get_them(page, site):
+    page.open(site)
+    page.click("tbody a", "slow-eval_latency")
+    page.click("a", "Steps and profile")
+    assert page.texts(".flame button") == ["one step", "conv", "relu"]
+    assert "--group-by module" in page.text()
+
+
+@pytest.mark.parametrize("name", ["torchbench/same-code", "google-benchmark"])
+def test_other_tools_results(page, userbench, name):
+    userbench(f"report {shared_data(name)}")
+    for _ in visit_every_view(page, userbench.folder / "report"):
+        assert not {"NaN", "undefined", "null"} & set(page.all("main")[0].text.split())
+
+
+def test_a_run_in_which_nothing_was_measured(page, userbench):
+    userbench(f"report {write_night(userbench, 0, {'a': {'status': 'pending'}})}")
+    page.open(userbench.folder / "report")
+    assert page.column("cases", 2) == ["pending"]
+
+
+def test_it_replaces_only_its_own_files_and_publishes_nothing_from_outside(userbench):
+    write_nights(userbench, [5, 5])
+    userbench.write("site/runs/notes.js", "mine")
+    userbench("report tree -o site")
+    first = write_night(userbench, 0, {"a": {"ms": 5, "profile": profile(conv=5)}}, machine="new")
+    first.write_text(json.dumps(json.loads(first.read_text()) | {"folder": "../../private"}))
+    userbench.write("private/a-eval/trace/trace.json", "{}")
+    userbench("report tree -o site")
+    assert len(list(userbench.folder.glob("site/runs/*"))) == 3
+    assert not list(userbench.folder.glob("site/trace/*"))
+
+    theirs = userbench.write("docs/index.html", "<p>mine")
+    assert "not a report of ours" in userbench("report tree -o docs", status=2).stderr
+    assert theirs.read_text() == "<p>mine"
+
+
+def test_only_the_newest_runs_details_go_into_a_site_that_would_be_too_large(page, userbench):
+    case = {"ms": 5, "profile": profile(conv=5) | {"notes": ["x" * 101_000_000]}}
+    for night in range(3):
+        write_night(userbench, night, {"a": case})
+    userbench("report tree")
+    sizes = sorted(file.stat().st_size for file in userbench.folder.glob("report/runs/*"))
+    assert [size > 1e8 for size in sizes] == [False, True, True]
+    page.open((userbench.folder / "report/index.html").as_uri() + "#view=runs")
+    page.click("tbody tr:last-child a")
+    page.click("tbody a", "a-eval")
+    assert "Only newer runs' steps and profiles fit" in page.text()
+
+
+def test_a_site_inside_the_tree_is_not_read_as_results(userbench):
+    userbench(f"run cpu -m tiny.yaml {QUICK} --profile")
+    userbench("report results -o results/site")
+    assert userbench("report results -o results/site").stderr == ""
