@@ -23,7 +23,7 @@ std::string describe_steps(std::size_t steps) {
 ProfileRow without_address(ProfileRow row) {
   const std::size_t address = row.name.rfind(" at 0x");
   if (address != std::string::npos && row.name.ends_with('>'))
-    row.name.replace(address, std::string::npos, ">");
+    row.name = row.name.substr(0, address) + '>';
   return row;
 }
 

@@ -13,7 +13,7 @@ namespace {
 
 struct KeyHash {
   std::size_t operator()(const EventKey& key) const noexcept {
-    std::size_t hash = static_cast<std::size_t>(key.phase);
+    auto hash = static_cast<std::size_t>(key.phase);
     for (const NameId id : {key.name, key.thread, key.inputs, key.module, key.stack})
       hash = (hash * 1'000'003) + id;
     return hash;

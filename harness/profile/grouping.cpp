@@ -66,7 +66,8 @@ void condense(Profile& profile, const Grouping& asked) {
   std::set<std::string> cheapest;
   double allowance_us = asked.modules ? -1 : kCondensedShare * profile.self_total_us();
   for (const ProfileRow& row : operators) {
-    if ((allowance_us -= row.self_us) >= 0) cheapest.insert(row.name);
+    allowance_us -= row.self_us;
+    if (allowance_us >= 0) cheapest.insert(row.name);
   }
   for (ProfileRow& row : profile.rows) {
     if (cheapest.contains(row.name))

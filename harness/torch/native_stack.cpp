@@ -25,7 +25,8 @@ std::string qualified_name(std::string_view symbol) {
     const char c = symbol.front();
     if (c == '(' && depth == 0) break;
     if (c == '<') ++depth;
-    if (depth == 0) name = c == ' ' ? "" : name + c;
+    if (depth == 0) name += c;
+    if (depth == 0 && c == ' ') name.clear();
     if (c == '>' && depth > 0) --depth;
   }
   return name;

@@ -19,29 +19,39 @@ enum Kind : std::int8_t {
   kFlagList = -6
 };
 
-void pack(const c10::IValue& input, bool with_values, std::vector<std::int64_t>& packed) {
-  const std::size_t start = packed.size();
-  packed.insert(packed.end(), {kOther, 0});
-  const auto add_scalar = [&](const c10::IValue& value) {
-    if (with_values && value.isInt()) packed.push_back(value.toInt());
-    if (with_values && value.isBool()) packed.push_back(value.toBool() ? 1 : 0);
-  };
+void add_value(const c10::IValue& value, std::vector<std::int64_t>& packed) {
+  if (value.isInt()) packed.push_back(value.toInt());
+  if (value.isBool()) packed.push_back(value.toBool() ? 1 : 0);
+}
+
+/// Appends its numbers, and returns its kind.
+std::int64_t add_numbers(const c10::IValue& input, bool with_values,
+                         std::vector<std::int64_t>& packed) {
   if (input.isTensor()) {
     const at::Tensor& tensor = input.toTensor();
-    if (!tensor.defined()) return;
-    packed[start] = static_cast<std::int64_t>(tensor.scalar_type());
+    if (!tensor.defined()) return kOther;
     if (!tensor.is_nested())
       packed.insert(packed.end(), tensor.sizes().begin(), tensor.sizes().end());
-  } else if (input.isScalar()) {
-    packed[start] = input.isBool() ? kFlag : kInteger;
-    add_scalar(input);
-  } else if (input.isList() && !input.toListRef().empty()) {
-    const c10::ArrayRef<c10::IValue> items = input.toListRef();
-    const c10::IValue& first = items.front();
-    if (first.isTensor()) packed[start] = kTensorList;
-    if (first.isScalar()) packed[start] = first.isBool() ? kFlagList : kIntegerList;
-    for (const c10::IValue& item : items) add_scalar(item);
+    return static_cast<std::int64_t>(tensor.scalar_type());
   }
+  if (input.isScalar()) {
+    if (with_values) add_value(input, packed);
+    return input.isBool() ? kFlag : kInteger;
+  }
+  if (!input.isList() || input.toListRef().empty()) return kOther;
+  const c10::ArrayRef<c10::IValue> items = input.toListRef();
+  if (!items.front().isScalar()) return items.front().isTensor() ? kTensorList : kOther;
+  for (const c10::IValue& item : items) {
+    if (with_values) add_value(item, packed);
+  }
+  return items.front().isBool() ? kFlagList : kIntegerList;
+}
+
+void pack(const c10::IValue& input, bool with_values, std::vector<std::int64_t>& packed) {
+  const std::size_t start = packed.size();
+  packed.resize(start + 2);
+  const std::int64_t kind = add_numbers(input, with_values, packed);
+  packed[start] = kind;
   packed[start + 1] = static_cast<std::int64_t>(packed.size() - start - 2);
 }
 

@@ -1,7 +1,5 @@
 #include "trace/trace_file.hpp"
 
-#include <zlib.h>
-
 #include <new>
 
 namespace userbench {

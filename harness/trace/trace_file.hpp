@@ -1,11 +1,11 @@
 #pragma once
 
+#include <zlib.h>
+
 #include <memory>
 #include <string>
 
 #include "system/files.hpp"
-
-struct z_stream_s;
 
 namespace userbench {
 
@@ -21,14 +21,14 @@ class TraceFile {
 
  private:
   struct EndDeflate {
-    void operator()(z_stream_s* stream) const;
+    void operator()(z_stream* stream) const;
   };
 
   void write_text(bool is_last);
 
   AtomicFile file_;
   std::string text_;
-  std::unique_ptr<z_stream_s, EndDeflate> gzip_;
+  std::unique_ptr<z_stream, EndDeflate> gzip_;
 };
 
 }  // namespace userbench

@@ -97,8 +97,9 @@ void AppendingFile::write(std::span<const TraceEvent> events, std::int64_t dropp
   std::string text = length_ == 0 ? chrome::opening() : "";
   for (const TraceEvent& event : events) append_event(text, event, shift_ns_);
   const std::int64_t added = std::ssize(text);
+  text += chrome::closing(dropped);
   const Descriptor file(open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
-  if (file && replace_from(file, length_, text += chrome::closing(dropped))) {
+  if (file && replace_from(file, length_, text)) {
     length_ += added;
     return;
   }

@@ -26,8 +26,9 @@ std::optional<std::string> libtorch_named_in(const std::string& file) {
 
 /// In mangled names, which put the length before each namespace.
 bool names_libtorch(std::string_view error) {
-  return std::ranges::any_of(std::array{"3c10", "2at", "5torch", "libtorch", "libc10"},
-                             [&](const char* part) { return error.find(part) != error.npos; });
+  return std::ranges::any_of(
+      std::array{"3c10", "2at", "5torch", "libtorch", "libc10"},
+      [&](const char* part) { return error.find(part) != std::string_view::npos; });
 }
 
 void* open_plugin(const std::string& file) {

@@ -69,7 +69,7 @@ def trace_table() -> Iterator[Row]:
     output_of(sys.executable, "-c", PYTHON_PROFILE, str(CALLS), "large.json")
     output_of(sys.executable, "-c", PYTHON_PROFILE, str(CALLS // 10), "small.json")
     size = Path("large.json").stat().st_size
-    table = [USERBENCH, "trace", "table"]
+    table = [str(USERBENCH), "trace", "table"]
     rounds = [
         (
             seconds([*table, "large.json"]),
