@@ -14,7 +14,7 @@ namespace example {
 namespace nn = torch::nn;
 using torch::Tensor;
 
-inline Tensor swiglu(const Tensor& input) {
+static Tensor swiglu(const Tensor& input) {
   const std::vector<Tensor> halves = input.chunk(2, -1);
   return torch::silu(halves[0]) * halves[1];
 }
