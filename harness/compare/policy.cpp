@@ -77,7 +77,11 @@ Policy parse_policy(const std::string& text, const fs::path& file) {
     if (node == nullptr) continue;
     for (const Value& glob : node->values()) globs->push_back(glob.text);
   }
-  if (const YamlNode* acknowledged = root.find("acknowledged")) {
+  const YamlNode* acknowledged = root.find("acknowledged");
+  const bool is_empty_list = acknowledged != nullptr &&
+                             acknowledged->kind == YamlNode::Kind::kList &&
+                             acknowledged->children.empty();
+  if (acknowledged != nullptr && !is_empty_list) {
     for (const YamlNode& entry : acknowledged->map())
       policy.acknowledged[entry.key.text] = read_acknowledgement(entry);
   }

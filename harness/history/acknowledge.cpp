@@ -34,7 +34,8 @@ std::string with_entry(const std::string& text, const std::string& id, const std
       lines, [](const std::string& line) { return line.starts_with(kSection); });
   if (section == lines.end()) section = lines.insert(section, "");
   if (section->find('#') == std::string::npos &&
-      (section->empty() || section->find("{}") != std::string::npos))
+      (section->empty() || section->find("{}") != std::string::npos ||
+       section->find("[]") != std::string::npos))
     *section = std::string(kSection) + line_end;
   const auto next = std::find_if(section + 1, lines.end(), [](const std::string& line) {
     return !trim(line).empty() && !trim(line).starts_with('#');
@@ -49,6 +50,7 @@ std::string with_entry(const std::string& text, const std::string& id, const std
 void acknowledge(const fs::path& file, const std::vector<const Change*>& changes,
                  const std::string& reason) {
   std::string text = fs::exists(file) ? read_file(file) : "";
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   for (const Change* change : changes) {
     const std::string entry = entry_for(*change, reason);
     text = with_entry(text, change->id, entry);

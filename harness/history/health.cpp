@@ -14,8 +14,10 @@
 namespace userbench {
 namespace {
 
-/// Runs that began this close to the newest belong to the same night.
+/// Shards that began this close together belong to the same night.
 constexpr std::time_t kNightSeconds = 12 * 3600;
+/// A daily job's last run is at most this far behind any other's.
+constexpr std::time_t kCurrentSeconds = 23 * 3600;
 /// A case that has gone is missed for about this many runs.
 constexpr std::size_t kRunsRemembered = 7;
 
@@ -40,7 +42,8 @@ std::map<Track, std::vector<Parts>> recent_runs(const std::vector<SavedRun>& run
   std::map<Track, std::vector<Parts>> recent;
   for (const SavedRun& run : runs | std::views::reverse) {
     Track track(run.result, run.result.environment);
-    if (run.result.shard) track.machine.clear();  // they land on any
+    if (run.result.shard || !run.result.merged_from.empty())
+      track.machine.clear();  // they land on any
     std::vector<Parts>& known = recent[track];
     if (!known.empty() && belongs_to(run, known.back())) {
       known.back().push_back(&run);
@@ -121,6 +124,8 @@ std::string format_age(double seconds) {
 
 void add_stale(std::vector<Gap>& gaps, const SavedRun& newest, double max_age_s) {
   const double age = std::difftime(std::time(nullptr), seconds_of(newest));
+  if (age < -kNightSeconds)
+    gaps.push_back({"stale", "", "it is dated in the future; check that machine's clock", &newest});
   if (age <= max_age_s) return;
   gaps.push_back({"stale", "",
                   time_of(newest) ? fmt::format("it is {} old, and --max-age allows {}",
@@ -137,7 +142,7 @@ std::vector<Gap> find_gaps(const std::vector<SavedRun>& runs, const Policy& poli
   if (max_age_s) add_stale(gaps, runs.back(), *max_age_s);
   for (const auto& [track, recent] : recent_runs(runs)) {
     const Parts& latest = recent.front();
-    if (seconds_of(runs.back()) - seconds_of(*latest.front()) > kNightSeconds) continue;
+    if (seconds_of(runs.back()) - seconds_of(*latest.front()) > kCurrentSeconds) continue;
     add_missing_shards(gaps, latest);
     add_nothing_ran(gaps, latest);
     add_unfinished(gaps, latest);

@@ -24,8 +24,12 @@ std::string describe_tree(const History& history) {
   std::string text =
       fmt::format("{} in {}; the latest is {}", format_count(history.series.size(), "metric"),
                   format_count(history.runs.size(), "run"), describe_run(history.runs.back()));
-  if (!history.skipped.empty())
-    text += fmt::format("; skipped {}", format_count(history.skipped.size(), "damaged file"));
+  if (!history.skipped.empty()) {
+    text +=
+        fmt::format("; skipped {}, the last by name being {}",
+                    format_count(history.skipped.size(), "damaged file"),
+                    std::ranges::max(history.skipped, {}, &fs::path::filename).filename().string());
+  }
   return text;
 }
 

@@ -111,6 +111,22 @@ void drop_repeated_cases(std::vector<SavedRun*>& copies) {
   }
 }
 
+/// Those that were made before a late shard arrived, and then made again.
+void drop_partial_merges(std::vector<SavedRun>& runs) {
+  std::map<std::string_view, std::size_t> most_parts_with;
+  for (const SavedRun& run : runs) {
+    for (const std::string& id : run.result.merged_from)
+      most_parts_with[id] = std::max(most_parts_with[id], run.result.merged_from.size());
+  }
+  for (SavedRun& run : runs) {
+    const std::vector<std::string>& parts = run.result.merged_from;
+    const auto is_in_larger = [&](const std::string& id) {
+      return most_parts_with.at(id) > parts.size();
+    };
+    if (!parts.empty() && std::ranges::all_of(parts, is_in_larger)) run.file.clear();
+  }
+}
+
 /// Copies, and shards that have been merged.
 void drop_repeated_runs(std::vector<SavedRun>& runs) {
   std::map<std::string_view, std::vector<SavedRun*>> by_id;
@@ -124,6 +140,7 @@ void drop_repeated_runs(std::vector<SavedRun>& runs) {
       for (SavedRun* shard : by_id[id]) shard->file.clear();
     }
   }
+  drop_partial_merges(runs);
   std::erase_if(runs, [](const SavedRun& run) { return run.file.empty(); });
 }
 

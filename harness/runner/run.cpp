@@ -152,6 +152,8 @@ Result starting_result(const Plan& plan) {
   Result fresh = pending_result(plan);
   if (plan.resumes.empty()) return fresh;
   Result result = read_result(plan.resumes);
+  if (result.shard)
+    print_note("This run is a shard; if it has been merged, merge it again afterwards.");
   for (CaseResult& again : fresh.cases) {
     std::erase_if(result.metrics,
                   [&](const Metric& metric) { return metric.info->case_id == again.id; });

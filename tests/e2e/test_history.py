@@ -202,6 +202,21 @@ def test_each_machine_of_the_latest_night_is_checked(userbench):
     assert problems(userbench, status=0) == []
 
 
+def test_a_failure_is_not_hidden_by_a_later_job_or_a_wrong_clock(userbench):
+    write_night(userbench, 0, {"a": {"status": "failed"}}, "tree/one", machine="one")
+    write_night(userbench, 0.6, {"a": 5}, "tree/two", machine="two")
+    assert problems(userbench) == [("failed", "a-eval")]
+    write_night(userbench, 50_000, {"a": 5}, "tree/two", machine="two")
+    assert problems(userbench, "--max-age 36h") == [("stale", None)]
+
+
+def test_a_policy_as_an_editor_saves_it_takes_an_acknowledgement(userbench):
+    write_nights(userbench, noisy(STEP))
+    userbench.write("tree/policy.yaml", "\ufeffacknowledged: []\r\nthreshold: 3%\r\n")
+    (change,) = changes(userbench, status=1)
+    userbench(f"history tree --ack {change['id']} --reason intended")
+
+
 def test_max_age(userbench):
     write_night(userbench, -3000, {"tiny": 5})
     assert problems(userbench, "--max-age 36h") == [("stale", None)]

@@ -43,6 +43,13 @@ def test_a_bad_shard(userbench, shard):
     assert "I/N" in userbench(f"{SIX} --shard {shard}", status=2).stderr
 
 
+def test_a_night_merged_again_with_its_late_shard_counts_once(userbench):
+    run_shards(userbench, 3)
+    userbench("merge s1 s3", status=3)
+    userbench("merge s1 s2 s3")
+    assert userbench.json("history results")["runs"] == 1
+
+
 def test_merging_keeps_each_cases_machine_and_files(userbench):
     files = run_shards(userbench, 7)
     parts = [load(file) for file in files]
