@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "system/files.hpp"
+#include "system/prefetch.hpp"
 #include "tracer/identity.hpp"
 
 namespace userbench {
@@ -56,6 +57,8 @@ class SharedLog {
     }
     Chunk& chunk = chunks_[index];
     const std::size_t length = chunk.length.load(std::memory_order_relaxed);
+    // The thread that flushed last left these lines in its own core's cache.
+    prefetch_ahead_for_writing(chunk.bytes.data() + length);
     fill(chunk.bytes.data() + length);
     chunk.length.store(length + size, std::memory_order_release);
     return true;

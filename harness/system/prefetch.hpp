@@ -1,0 +1,10 @@
+#pragma once
+
+namespace userbench {
+
+/// Asks for the cache line a kilobyte past `place`, to write to. It need not be mapped.
+inline void prefetch_ahead_for_writing(const void* place) {
+  asm("prefetchw 1024(%0)" : : "r"(place));
+}
+
+}  // namespace userbench
