@@ -4,10 +4,11 @@
 
 #include "base/errors.hpp"
 #include "system/console.hpp"
+#include "tracer/switches.hpp"
 
 namespace userbench {
 
-void trace_only_when_asked() { enable_global_trace(std::getenv("USERBENCH_TRACER") != nullptr); }
+void trace_only_when_asked() { enable_global_trace(std::getenv(kAddressVariable) != nullptr); }
 
 HarnessTrace::HarnessTrace(const fs::path& run_folder)
     : file_(run_folder / "trace" / "trace.json"), tracer_({.file = file_}) {

@@ -57,10 +57,11 @@ class Attribution {
     if (std::ranges::count(roles_, Role::kNode) == 0) return;
     // Operators that make no node show the next one's number, so its maker is the last to.
     visit_nested(timeline_.events, [&](const Event& event, const Event* parent) {
+      if (event.sequence < 0) return;
       // A checkpointed forward runs inside a node, so the phase does not tell.
       const bool runs_node = is_node(event) || (parent != nullptr && is_node(*parent)) ||
                              timeline_.names[event.name].find("Backward") != std::string::npos;
-      if (event.sequence >= 0 && !runs_node) makers_[{event.sequence, event.thread}] = &event;
+      if (!runs_node) makers_[{event.sequence, event.thread}] = &event;
     });
     const Event* last_node = nullptr;
     visit_nested(timeline_.events, [&](Event& event, const Event* parent) {

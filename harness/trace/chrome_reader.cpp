@@ -18,25 +18,19 @@ namespace {
 
 namespace dom = simdjson::dom;
 
-template <class Value, class Element>
-Value value_or(const Element& element, Value fallback) {
-  Value value{};
-  return element.get(value) == simdjson::SUCCESS ? value : fallback;
-}
-
 template <class Element>
 std::string_view text_of(const Element& element) {
-  return value_or<std::string_view>(element, {});
+  return value_of<std::string_view>(element).value_or("");
 }
 
 /// A pid or tid, which is a number or a word.
 using Id = std::pair<std::int64_t, std::string_view>;
 
 Id id_of(dom::element element) {
-  if (std::int64_t number = 0; element.get(number) == simdjson::SUCCESS) return {number, {}};
-  if (element.is_uint64())
-    return {static_cast<std::int64_t>(value_or<std::uint64_t>(element, 0)), {}};
-  return {std::llrint(value_or(element, 0.0)), text_of(element)};
+  if (const auto number = value_of<std::int64_t>(element)) return {*number, {}};
+  if (const auto large = value_of<std::uint64_t>(element))
+    return {static_cast<std::int64_t>(*large), {}};
+  return {std::llrint(value_of<double>(element).value_or(0)), text_of(element)};
 }
 std::string spelt(const Id& id) {
   return id.second.empty() ? std::to_string(id.first) : std::string(id.second);
@@ -75,7 +69,7 @@ struct RawEvent {
 
   template <class Value>
   [[nodiscard]] Value argument(std::string_view key, Value fallback) const {
-    return arguments ? value_or((*arguments)[key], fallback) : fallback;
+    return arguments ? value_of<Value>((*arguments)[key]).value_or(fallback) : fallback;
   }
   [[nodiscard]] std::string_view text(std::string_view key) const {
     return argument<std::string_view>(key, {});
@@ -132,13 +126,13 @@ class ChromeReader {
     std::error_code is_stream;
     if (const std::uintmax_t bytes = fs::file_size(file, is_stream); !is_stream)
       timeline_.events.reserve(std::min<std::uintmax_t>(bytes / kSmallestEventBytes, 1 << 24));
-    std::vector<std::string> warnings =
-        stream_trace(file, {.event = [&](dom::object event) { return add(RawEvent(event)); },
-                            .member =
-                                [&](std::string_view key, dom::element value) {
-                                  if (key == "dropped_events")
-                                    timeline_.dropped_events += value_or<std::int64_t>(value, 0);
-                                }});
+    std::vector<std::string> warnings = stream_trace(
+        file, {.event = [&](dom::object event) { return add(RawEvent(event)); },
+               .member =
+                   [&](std::string_view key, dom::element value) {
+                     if (key == "dropped_events")
+                       timeline_.dropped_events += value_of<std::int64_t>(value).value_or(0);
+                   }});
     if (const std::size_t unmatched = match_halves(); unmatched > 0) {
       warnings.push_back(fmt::format("{}: left out {} without both a beginning and an end",
                                      file.string(), format_count(unmatched, "event")));
@@ -197,7 +191,7 @@ class ChromeReader {
   void read_arguments(dom::object arguments, Event& event) {
     for (const auto [key, value] : arguments) {
       if (key == "Sequence number") {
-        event.sequence = value_or<std::int64_t>(value, -1);
+        event.sequence = value_of<std::int64_t>(value).value_or(-1);
       } else if (options_.inputs && (key == "Input Dims" || key == "Input dims") &&
                  value.is_array()) {
         event.inputs = timeline_.inputs.intern(inputs_of(dom::array(value), arguments));

@@ -24,6 +24,13 @@ struct TraceVisitor {
 /// about what was lost. Throws an InputError if it is no trace.
 std::vector<std::string> stream_trace(const fs::path& file, const TraceVisitor& visitor);
 
+/// Of an element or of a lookup, unless it is absent or of another type.
+template <class Value, class Element>
+std::optional<Value> value_of(const Element& element) {
+  Value value{};
+  return element.get(value) == simdjson::SUCCESS ? std::optional(value) : std::nullopt;
+}
+
 /// From microseconds, exactly as far as a double holds them.
 std::optional<std::int64_t> as_nanoseconds(simdjson::dom::element microseconds);
 

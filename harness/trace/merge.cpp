@@ -31,12 +31,6 @@ struct Source {
   [[nodiscard]] bool has_times() const { return first_ns <= last_ns; }
 };
 
-template <class Value, class Element>
-std::optional<Value> value_of(const Element& element) {
-  Value value{};
-  return element.get(value) == simdjson::SUCCESS ? std::optional(value) : std::nullopt;
-}
-
 std::string pid_of(dom::object event) {
   const auto pid = value_of<dom::element>(event["pid"]);
   return pid ? simdjson::minify(*pid) : "0";

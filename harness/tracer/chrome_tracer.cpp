@@ -18,8 +18,6 @@
 namespace userbench {
 namespace {
 
-constexpr const char* kAddressVariable = "USERBENCH_TRACER";
-
 bool is_name(const TraceEvent& event) {
   return event.kind == TraceEvent::Kind::kThreadName ||
          event.kind == TraceEvent::Kind::kProcessName;

@@ -37,11 +37,11 @@ def seconds(command: Command, variables: dict[str, str] | None = None) -> float:
     return elapsed
 
 
-def peak_bytes(command: Command) -> int:
+def peak_bytes(command: Command, statuses: tuple[int, ...] = (0,)) -> int:
     """Its peak of resident memory, or this process's at the start if that is more."""
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
+    if os.waitstatus_to_exitcode(status) not in statuses:
         raise SystemExit(f"{command} failed")
     return usage.ru_maxrss * 1024
 

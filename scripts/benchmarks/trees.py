@@ -15,7 +15,7 @@ from pathlib import Path
 
 from chromium import start_chromium
 
-from benchmarks.measuring import USERBENCH, Row
+from benchmarks.measuring import USERBENCH, Row, peak_bytes
 
 CASES = 50  # with a latency and a peak of memory each, which are judged apart
 SLOT = "<slot>"
@@ -65,12 +65,8 @@ def cost(command: str, root: str) -> tuple[float, float]:
     for _ in range(3):
         shutil.rmtree("report", ignore_errors=True)
         start = time.perf_counter()
-        process = subprocess.Popen([USERBENCH, command, root], stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode not in (0, 1):
-            raise SystemExit(f"userbench {command} failed")
-        tries.append((time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6))
+        peak = peak_bytes([USERBENCH, command, root], statuses=(0, 1))
+        tries.append((time.perf_counter() - start, peak / 1e6))
     return statistics.median(s for s, _ in tries), statistics.median(mb for _, mb in tries)
 
 
