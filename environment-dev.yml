@@ -5,14 +5,15 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - benchmark=1.9.5
   - catch2=3.16.0
+  - rapidcheck
   - python=3.12
   - pytorch=2.13.0=cpu_mkl*
   - torchvision=0.28.0=cpu*
   - timm
   - transformers
   - pytest=9.1.1
+  - jsonschema=4
   - selenium=4
   - scipy=1.18.1
   - clang=22.1.0
@@ -21,5 +22,7 @@ dependencies:
   - ruff=0.16.9
   - shellcheck=0.11.0
   - actionlint=1.7.12
+  - rattler-build
+  - groff
   - biome=2.4.10
   - typescript=5.9.3

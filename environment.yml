@@ -10,12 +10,17 @@ dependencies:
   - cmake=4.4.4
   - ninja=1.13.2
   - ccache=4.14
+  - benchmark=1.9.5
   - cli11=2.7.2
   - cpptrace=1.0.4
   - fmt=12.1.0
+  - gperftools=2.18
   - indicators=2.3
+  - jemalloc=5.3
   - libboost-headers=1.91.0
+  - libhwloc=2.15
   - nlohmann_json=3.12.0
   - simdjson=4.6
+  - valgrind=3.27
   - yaml-cpp=0.8.0
   - zlib=1.3

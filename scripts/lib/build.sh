@@ -55,7 +55,7 @@ enter_development_environment() {
   prefix=$(ensure_environment "$root/environment.yml") || exit
   tools=$(ensure_environment "$root/environment-dev.yml") || exit
   USERBENCH_BUILD=$(ensure_build test "$prefix" -DUSERBENCH_BUILD_TESTS=ON \
-    -DCatch2_DIR="$tools/lib/cmake/Catch2" -Dbenchmark_DIR="$tools/lib/cmake/benchmark") || exit
+    -DCatch2_DIR="$tools/lib/cmake/Catch2" -Drapidcheck_DIR="$tools/share/rapidcheck/cmake") || exit
   export USERBENCH_BUILD USERBENCH_PREFIX=$prefix PATH=$tools/bin:$prefix/bin:$PATH PYTHONNOUSERSITE=1
   export USERBENCH_TOOLS=$tools
 }
