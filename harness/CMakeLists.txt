@@ -2,8 +2,22 @@ userbench_part(base FOLDER base
   SOURCES errors.cpp escaping.cpp fields.cpp json.cpp markdown.cpp ranges.cpp shell.cpp text.cpp
           text_table.cpp units.cpp)
 userbench_part(system FOLDER system USES base LINKS ${CMAKE_DL_LIBS} Threads::Threads
-  SOURCES console.cpp cpu_limits.cpp files.cpp machine.cpp memory.cpp parallel.cpp process.cpp
-          procfs.cpp quick_clock.cpp signals.cpp symbols.cpp ticks.cpp utc.cpp)
+  SOURCES allocators.cpp cache.cpp console.cpp cpu_limits.cpp files.cpp machine.cpp memory.cpp
+          page_pool.cpp parallel.cpp pauses.cpp peaks.cpp presence.cpp process.cpp procfs.cpp
+          quick_clock.cpp saved_peaks.cpp signals.cpp symbols.cpp ticks.cpp usage.cpp utc.cpp)
+# The loops that find the machine's peaks must be fused and optimised in any build.
+set_source_files_properties(system/peaks.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=fast")
+# A part of its own, so that a program which only traces needs no hwloc.
+find_path(USERBENCH_HWLOC_INCLUDE_DIR hwloc.h)
+find_library(USERBENCH_HWLOC_LIBRARY hwloc)
+if(USERBENCH_HWLOC_INCLUDE_DIR AND USERBENCH_HWLOC_LIBRARY)
+  userbench_part(topology FOLDER system USES system LINKS ${USERBENCH_HWLOC_LIBRARY}
+    SOURCES topology.cpp)
+  target_include_directories(userbench_topology SYSTEM PRIVATE ${USERBENCH_HWLOC_INCLUDE_DIR})
+else()
+  message(STATUS "hwloc was not found, so userbench will refuse --launcher and --cores")
+  userbench_part(topology FOLDER system USES system SOURCES no_topology.cpp)
+endif()
 userbench_part(stats FOLDER stats LINKS Boost::headers
   SOURCES drift.cpp estimate.cpp noise.cpp order.cpp pieces.cpp plateaus.cpp sequential.cpp)
 userbench_part(trace FOLDER trace USES system LINKS simdjson::simdjson ZLIB::ZLIB
@@ -23,15 +37,16 @@ userbench_part(config FOLDER config USES system LINKS CLI11::CLI11 yaml-cpp::yam
   SOURCES flags.cpp options.cpp suite_file.cpp value.cpp yaml.cpp)
 userbench_part(protocol FOLDER protocol USES profile
   SOURCES line_reader.cpp messages.cpp serve.cpp)
-userbench_part(runner FOLDER runner USES config protocol results tracer LINKS indicators::indicators
-  SOURCES accuracy.cpp case_stop.cpp harness_trace.cpp outputs.cpp plan.cpp profile_options.cpp
-          progress.cpp remote_worker.cpp run.cpp run_options.cpp
-          step_loop.cpp stopping.cpp warnings.cpp)
+userbench_part(runner FOLDER runner USES config protocol results topology tracer
+  LINKS indicators::indicators
+  SOURCES accuracy.cpp case_stop.cpp disturbances.cpp harness_trace.cpp instances.cpp launcher.cpp
+          outputs.cpp pacer.cpp plan.cpp profile_options.cpp progress.cpp remote_instances.cpp
+          remote_worker.cpp run.cpp run_options.cpp step_loop.cpp stopping.cpp warnings.cpp)
 userbench_part(compare FOLDER compare USES config results
   SOURCES case_series.cpp causes.cpp comparison.cpp differences.cpp document.cpp evidence.cpp
           judge.cpp known_noise.cpp metric_rows.cpp policy.cpp render.cpp saved.cpp wording.cpp)
 userbench_part(experiment FOLDER experiment USES compare runner
-  SOURCES ab.cpp live_pair.cpp paired_test.cpp trial.cpp turns.cpp)
+  SOURCES ab.cpp live_pair.cpp live_side.cpp paired_test.cpp trial.cpp turns.cpp)
 userbench_part(cluster FOLDER cluster USES compare runner
   SOURCES job_array.cpp merge.cpp resume.cpp shards.cpp slurm_request.cpp slurm_run.cpp)
 userbench_part(export FOLDER export USES compare
@@ -57,8 +72,8 @@ set_source_files_properties(cli/main.cpp runner/run.cpp PROPERTIES
 if(USERBENCH_WITH_TORCH)
   userbench_part(torch FOLDER torch USES results tracer LINKS cpptrace::cpptrace
     SOURCES allocation_watch.cpp build_info.cpp kineto_source.cpp model_map.cpp module_finder.cpp
-            native_stack.cpp packed_inputs.cpp profile_notes.cpp profile_session.cpp profiler.cpp
-            recorder.cpp script_frames.cpp thread_log.cpp)
+            native_stack.cpp packed_inputs.cpp pool_allocator.cpp profile_notes.cpp
+            profile_session.cpp profiler.cpp recorder.cpp script_frames.cpp thread_log.cpp)
   set_target_properties(userbench_torch PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   add_library(userbench::torch ALIAS userbench_torch)
   target_link_libraries(userbench_torch PUBLIC ${TORCH_LIBRARIES})

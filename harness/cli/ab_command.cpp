@@ -127,7 +127,8 @@ AbPlan plan_ab(const Suite& suite, const Options& options) {
   if (batches_were_lowered)
     plan.notes.emplace_back(
         "Built-in models run at batch 1, for more pairs in the time; -b sets another.");
-  if (!options.is_on("no_pin")) pin_threads(plan);
+  if (!options.is_on("no_pin"))
+    pin_threads({&plan.sides[kControl].plan.worker, &plan.sides[kTreatment].plan.worker});
   return plan;
 }
 

@@ -6,7 +6,9 @@
 #include "cluster/slurm_run.hpp"
 #include "protocol/messages.hpp"
 #include "results/documents.hpp"
-#include "runner/remote_worker.hpp"
+#include "results/render.hpp"
+#include "runner/launcher.hpp"
+#include "runner/remote_instances.hpp"
 #include "runner/run.hpp"
 #include "system/console.hpp"
 #include "userbenchmark/suite.hpp"
@@ -44,15 +46,28 @@ void print_dry_run(const Plan& plan) {
     print_result(summary_document(pending_result(plan)));
     return;
   }
-  for (const PlannedCase& planned : plan.cases)
+  for (const PlannedCase& planned : plan.cases) {
     print_result(fmt::format("{}  # {}\n", planned.command, planned.id));
+    for (const Placement& placement : planned.launch.instances)
+      print_result(fmt::format("#   on {}\n", describe_placement(placement)));
+  }
+  print_warnings(pending_result(plan));
 }
 
-[[noreturn]] void become_worker(const Plan& plan) {
+void become_worker(const Plan& plan) {
+  const Launch launch = plan.cases.empty() ? Launch{} : plan.cases.front().launch;
+  if (launch.instances.size() > 1 ||
+      std::ranges::count(plan.cases, launch, &PlannedCase::launch) != std::ssize(plan.cases)) {
+    throw InputError(
+        "--in-process has one process, so all cases need one instance, with the same cores and "
+        "allocator; drop it, or choose among them with --filter");
+  }
   const Descriptor file = make_memory_file(serialize_plan(plan));
-  replace_process({.arguments = {plan.worker.path, "--run-plan"},
-                   .variables = plan.worker.variables,
-                   .descriptors = {{kRequestDescriptor, file.get()}}});
+  start_placed(launch.instances.empty() ? Placement{} : launch.instances.front(), [&] {
+    replace_process({.arguments = {plan.worker.path, "--run-plan"},
+                     .variables = plan.worker.launched_as(launch).variables,
+                     .descriptors = {{kRequestDescriptor, file.get()}}});
+  });
 }
 
 }  // namespace
@@ -88,9 +103,10 @@ int run_command(const Words& words) {
   require_worker(plan.worker);
   if (slurm) return run_on_slurm(plan, *slurm);
   if (options.is_on("in_process")) become_worker(plan);
-  return run_plan(plan, [&](const fs::path& log, const CaseDeadline& deadline) {
-    return std::make_unique<RemoteWorker>(plan.worker, log, deadline);
-  });
+  return run_plan(plan,
+                  [&](const Launch& launch, const fs::path& log, const CaseDeadline& deadline) {
+                    return std::make_unique<RemoteInstances>(plan.worker, launch, log, deadline);
+                  });
 }
 
 }  // namespace userbench::cli

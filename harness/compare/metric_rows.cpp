@@ -60,7 +60,8 @@ bool throughput_restates_latency(const CaseSeries& control, const CaseSeries& tr
   const auto has_both = [](const CaseSeries& series) {
     return series.find("latency") != nullptr && series.find("throughput") != nullptr;
   };
-  return same_batch && has_both(control) && has_both(treatment);
+  return same_batch && control.latest().instance_count() == treatment.latest().instance_count() &&
+         has_both(control) && has_both(treatment);
 }
 
 class CaseJudge {

@@ -13,18 +13,14 @@
 #include "experiment/trial.hpp"
 #include "runner/progress.hpp"
 #include "runner/run.hpp"
+#include "runner/run_options.hpp"
 #include "system/console.hpp"
+#include "system/presence.hpp"
 
 namespace userbench {
 namespace {
 
 constexpr double kDefaultSoughtRegression = 0.1;
-/// An interval needs two, whatever the budget.
-constexpr std::size_t kFewestPairs = 2;
-
-ComparisonRow latency_row(const std::string& id) {
-  return {.metric = id + "_latency", .info = {id, "ms", Better::kLower, "latency"}};
-}
 
 Fields facts_of(const PlannedCase& planned) {
   Fields facts = planned.load.settings;
@@ -52,7 +48,7 @@ class Experiment {
     for (std::size_t index = 0; index < trials_.size() && !stop_signal(); ++index) {
       Trial& trial = trials_[index];
       Progress progress(trial.id(), index + 1, trials_.size());
-      while (can_go_on(trial, trial.budget_s() - trial.spent_s())) {
+      while (trial.can_go_on(trial.budget_s() - trial.spent_s())) {
         progress.update("taking turns", trial.spent_s() / trial.budget_s());
         trial.run_pair(store);
       }
@@ -137,14 +133,6 @@ class Experiment {
                    plan_.require_same_output});
   }
 
-  static bool can_go_on(const Trial& trial, double left_s) {
-    // Pairs vary, and the budget is a promise.
-    constexpr double kMargin = 1.25;
-    left_s = std::min(left_s, trial.safe_time_left_s());
-    return !stop_signal() && !trial.is_over() &&
-           (trial.pairs() < kFewestPairs || kMargin * trial.pair_s() <= left_s);
-  }
-
   /// The next pair goes to the open case that has had the least, so what decided cases leave over
   /// flows to the others.
   void share_total_budget(RunStore& store) {
@@ -156,7 +144,7 @@ class Experiment {
       double spent_s = 0;
       for (const Trial& trial : trials_) spent_s += trial.spent_s();
       Trial& next = **std::ranges::min_element(open, {}, &Trial::spent_s);
-      const bool goes_on = can_go_on(next, *plan_.total_budget_s - spent_s);
+      const bool goes_on = next.can_go_on(*plan_.total_budget_s - spent_s);
       if (goes_on) {
         progress.update("taking turns", spent_s / *plan_.total_budget_s);
         next.run_pair(store);
@@ -221,19 +209,16 @@ std::vector<CasePairing> pair_cases(const AbPlan& plan) {
   return pairings;
 }
 
-void pin_threads(AbPlan& plan) {
+void pin_threads(BothSides<WorkerProgram*> workers) {
   Variables given = environment_variables();
-  for (const AbSide& side : plan.sides)
-    given.insert(side.plan.worker.variables.begin(), side.plan.worker.variables.end());
-  for (const char* name : {"OMP_PROC_BIND", "OMP_PLACES", "KMP_AFFINITY", "GOMP_CPU_AFFINITY"}) {
-    if (given.contains(name)) return;
-  }
-  for (AbSide& side : plan.sides)
-    side.plan.worker.variables.insert({{"OMP_PROC_BIND", "close"}, {"OMP_PLACES", "cores"}});
+  for (const WorkerProgram* worker : workers)
+    given.insert(worker->variables.begin(), worker->variables.end());
+  for (WorkerProgram* worker : workers) worker->variables.merge(thread_binding_variables(given));
 }
 
 int run_ab(const AbPlan& plan, const std::function<std::string(const Comparison&)>& render) {
   catch_stop_signals();
+  announce_measuring();
   Experiment experiment(plan);
   RunStore store(
       plan.sides[kTreatment].plan.destination, {.suite = "ab", .prefix = "comparison"},

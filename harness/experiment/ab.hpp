@@ -40,7 +40,7 @@ std::vector<CasePairing> pair_cases(const AbPlan& plan);
 
 /// Has both sides' OpenMP threads bound to cores, unless the user has said how to place them.
 /// Left to the scheduler, one process of a pair can be luckier than the other throughout.
-void pin_threads(AbPlan& plan);
+void pin_threads(BothSides<WorkerProgram*> workers);
 
 /// Measures and saves the comparison, prints what `render` makes of it, and returns the exit
 /// status.

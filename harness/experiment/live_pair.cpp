@@ -3,68 +3,46 @@
 #include <fmt/format.h>
 
 namespace userbench {
+namespace {
 
-template <class Work>
-void LivePair::blaming(std::size_t side, const Work& work) {
-  const Outcome outcome = outcome_of([&] { work(workers_.at(side)); });
+void blaming(std::size_t side, const std::function<void()>& work) {
+  const Outcome outcome = outcome_of(work);
   if (outcome.status != Status::kOk)
     throw CaseStop(outcome.status, fmt::format("{}: {}", kSideNames.at(side), outcome.error));
 }
 
-template <class Work>
-void LivePair::in_turn(std::size_t side, const Work& work) {
-  blaming(side, [&](auto& worker) {
-    worker->resume();
-    work(*worker);
-    worker->pause();
-  });
-}
+}  // namespace
 
 LivePair::LivePair(const BothSides<Variant>& variants, const CaseFiles& files,
                    const CaseDeadline& deadline, std::size_t first) {
   // They start and load at the same time, which halves the cost of a pair.
   const std::array order{first, 1 - first};
   for (const std::size_t side : order) {
-    blaming(side, [&](auto& worker) {
-      worker = std::make_unique<RemoteWorker>(variants.at(side).worker,
-                                              files.log(kSideNames.at(side)), deadline);
+    blaming(side, [&] {
+      sides_.at(side) =
+          std::make_unique<LiveSide>(variants.at(side), files.log(kSideNames.at(side)), deadline);
     });
   }
-  for (const std::size_t side : order) {
-    blaming(side, [&](auto& worker) {
-      environments_.at(side) = worker->describe().environment;
-      worker->start_loading(variants.at(side).planned.load);
-    });
-  }
+  for (const std::size_t side : order) blaming(side, [&] { sides_.at(side)->start_loading(); });
   // The control first, so that a case which neither side supports is blamed on it.
-  for (const std::size_t side : kSides)
-    in_turn(side, [](RemoteWorker& worker) { worker.finish_loading(); });
+  for (const std::size_t side : kSides) blaming(side, [&] { sides_.at(side)->finish_loading(); });
 }
 
 std::vector<double> LivePair::step(std::size_t side, int count) {
   std::vector<double> steps_ms;
-  in_turn(side, [&](Worker& worker) { steps_ms = worker.step({.count = count}).steps_ms; });
+  blaming(side, [&] { steps_ms = sides_.at(side)->step(count); });
   return steps_ms;
 }
 
 Profile LivePair::profile(std::size_t side, int count) {
   Profile profile;
-  in_turn(side, [&](Worker& worker) {
-    worker.step({.count = count, .record = true, .options = {.shapes = true, .trace = false}});
-    profile = worker.profile({});
-  });
+  blaming(side, [&] { profile = sides_.at(side)->profile(count); });
   return profile;
 }
 
 std::optional<Outputs> LivePair::outputs(std::size_t side) {
   std::optional<Outputs> outputs;
-  in_turn(side, [&](Worker& worker) {
-    try {
-      outputs = worker.outputs({});
-    } catch (const Unsupported&) {
-      outputs.reset();
-    }
-  });
+  blaming(side, [&] { outputs = sides_.at(side)->outputs({}); });
   return outputs;
 }
 

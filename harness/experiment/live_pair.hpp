@@ -2,19 +2,12 @@
 
 #include <memory>
 
+#include "experiment/live_side.hpp"
 #include "experiment/turns.hpp"
-#include "runner/remote_worker.hpp"
 
 namespace userbench {
 
-/// One side of one case.
-struct Variant {
-  WorkerProgram worker;
-  PlannedCase planned;
-};
-
-/// Two fresh worker processes. Both are stopped except during a call, and both end with this
-/// object. An exception says which side it came from.
+/// Two live sides. An exception says which of them it came from.
 class LivePair : public Pair {
  public:
   LivePair(const BothSides<Variant>& variants, const CaseFiles& files, const CaseDeadline& deadline,
@@ -24,16 +17,12 @@ class LivePair : public Pair {
   Profile profile(std::size_t side, int count) override;
   std::optional<Outputs> outputs(std::size_t side) override;
 
-  [[nodiscard]] const Fields& environment(std::size_t side) const { return environments_.at(side); }
+  [[nodiscard]] const Fields& environment(std::size_t side) const {
+    return sides_.at(side)->environment();
+  }
 
  private:
-  template <class Work>
-  void blaming(std::size_t side, const Work& work);
-  template <class Work>
-  void in_turn(std::size_t side, const Work& work);
-
-  BothSides<std::unique_ptr<RemoteWorker>> workers_;
-  BothSides<Fields> environments_;
+  BothSides<std::unique_ptr<LiveSide>> sides_;
 };
 
 }  // namespace userbench

@@ -4,14 +4,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "base/units.hpp"
 #include "compare/causes.hpp"
 #include "compare/judge.hpp"
-#include "runner/outputs.hpp"
+#include "runner/disturbances.hpp"
 #include "stats/sequential.hpp"
 #include "system/console.hpp"
+#include "system/presence.hpp"
 
 namespace userbench {
 namespace {
@@ -29,11 +29,16 @@ double median_turn(const std::vector<PairTimes>& pairs, std::vector<double> Pair
 
 }  // namespace
 
+ComparisonRow latency_row(const std::string& id) {
+  return {.metric = id + "_latency", .info = {id, "ms", Better::kLower, "latency"}};
+}
+
 Trial::Trial(ComparisonRow row, BothSides<Variant> variants, const TrialRules& rules)
     : row_(std::move(row)),
       variants_(std::move(variants)),
       rules_(rules),
-      test_(rules.question, rules.alpha) {
+      test_(rules.question, rules.alpha),
+      can_profile_(rules.explains) {
   const Pacing& control = variants_[kControl].planned.pacing;
   const Pacing& treatment = variants_[kTreatment].planned.pacing;
   limits_ = {.warmup_steps = {control.warmup_steps, treatment.warmup_steps},
@@ -45,9 +50,15 @@ std::optional<double> Trial::timeout_s() const {
   return std::max(variants_[kControl].planned.timeout_s, variants_[kTreatment].planned.timeout_s);
 }
 
-double Trial::safe_time_left_s() const {
-  constexpr double kSafeShare = 0.75;
-  return (kSafeShare * timeout_s().value_or(std::numeric_limits<double>::infinity())) - spent_s_;
+bool Trial::can_go_on(double left_s) const {
+  // An interval needs two, whatever the budget.
+  constexpr std::size_t kFewestPairs = 2;
+  // Pairs vary; the budget is a promise, and one slow pair must not run into --timeout.
+  constexpr double kMargin = 1.25;
+  constexpr double kSafeShareOfTimeout = 0.75;
+  if (const std::optional<double> timeout = timeout_s())
+    left_s = std::min(left_s, (kSafeShareOfTimeout * *timeout) - spent_s_);
+  return !stop_signal() && !is_over() && (pairs() < kFewestPairs || kMargin * pair_s_ <= left_s);
 }
 
 template <class Work>
@@ -82,6 +93,8 @@ void Trial::run_pair(const RunStore& store) {
         pair_log_ratio(row_.pairs.emplace_back(take_turns(pair, *turns_, random_)));
     const bool is_worth_profiling = test_.leans_to_change(log_ratio) && pairs() > 1;
     test_.add(log_ratio);
+    if (const auto rival = rival_process(); rival && !std::exchange(has_seen_rival_, true))
+      warn(rival_warning(*rival));
     // After the timed turns, and only when it looks needed, so that it costs no fresh processes.
     if (is_worth_profiling && profiles_[kControl].size() < kEnoughProfiledRounds) profile(pair);
   });
@@ -118,7 +131,8 @@ void Trial::check_outputs(Pair& pair) {
       throw std::runtime_error("the outputs cannot be checked, as a side reports no finite values");
     return;
   }
-  const std::optional<std::string> mismatch = describe_mismatch(*control, *treatment);
+  const std::optional<std::string> mismatch =
+      describe_mismatch(*control, *treatment, rules_.tolerance);
   if (!mismatch) return;
   const std::string message = "the two sides' outputs differ: " + *mismatch;
   if (rules_.require_same_output) throw std::runtime_error(message);

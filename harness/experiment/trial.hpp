@@ -7,6 +7,7 @@
 
 #include "experiment/live_pair.hpp"
 #include "experiment/paired_test.hpp"
+#include "runner/outputs.hpp"
 
 namespace userbench {
 
@@ -16,7 +17,14 @@ struct TrialRules {
   /// What the case can count on, which sizes its pairs.
   double budget_s = 0;
   bool require_same_output = false;
+  /// Of the outputs' relative error.
+  double tolerance = kFloat32Tolerance;
+  /// Whether to profile a change for its causes.
+  bool explains = true;
 };
+
+/// With nothing measured yet.
+ComparisonRow latency_row(const std::string& id);
 
 /// The comparison of one case, a fresh pair of processes at a time.
 class Trial {
@@ -38,8 +46,9 @@ class Trial {
   [[nodiscard]] double spent_s() const { return spent_s_; }
   /// What another pair is expected to take.
   [[nodiscard]] double pair_s() const { return pair_s_; }
-  /// What can be spent while staying well clear of --timeout, so that one slow pair is no failure.
-  [[nodiscard]] double safe_time_left_s() const;
+  /// Whether another is needed, and fits in that time.
+  [[nodiscard]] bool can_go_on(double left_s) const;
+  [[nodiscard]] const Outcome& outcome() const { return outcome_; }
   [[nodiscard]] const std::string& id() const { return row_.info.case_id; }
   [[nodiscard]] const Fields& environment(std::size_t side) const { return environments_.at(side); }
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
@@ -66,7 +75,8 @@ class Trial {
   std::optional<TurnPlan> turns_;
   BothSides<Fields> environments_;
   BothSides<std::vector<Profile>> profiles_;
-  bool can_profile_ = true;
+  bool can_profile_;
+  bool has_seen_rival_ = false;
   Outcome outcome_;
   std::vector<std::string> warnings_;
   double spent_s_ = 0;

@@ -52,9 +52,12 @@ BothSides<double> warm_up(Pair& pair, const TurnLimits& limits, BothSides<double
   return step_ms;
 }
 
+int steps_in_turn(double step_ms) {
+  return static_cast<int>(std::min(kLargestBlock, std::ceil(kShortestTurnMs / step_ms)));
+}
+
 TurnPlan plan_turns(const TurnLimits& limits, BothSides<double> step_ms, double setup_s) {
-  const int block = static_cast<int>(
-      std::min(kLargestBlock, std::ceil(kShortestTurnMs / std::ranges::max(step_ms))));
+  const int block = steps_in_turn(std::ranges::max(step_ms));
   if (limits.timed_steps) {
     int divisor = std::clamp(*limits.timed_steps / static_cast<int>(kFewestRounds), 1, block);
     while (*limits.timed_steps % divisor != 0) --divisor;

@@ -49,6 +49,9 @@ struct TurnLimits {
 /// The time of the last warm-up step of each side, after both have done their first.
 BothSides<double> warm_up(Pair& pair, const TurnLimits& limits, BothSides<double> first_step_ms);
 
+/// How many steps of that length make a turn.
+int steps_in_turn(double step_ms);
+
 /// `setup_s` is what starting and warming a pair took.
 TurnPlan plan_turns(const TurnLimits& limits, BothSides<double> step_ms, double setup_s);
 

@@ -140,4 +140,14 @@ std::optional<double> count_flops(std::string_view name, const Inputs& inputs) {
   }
 }
 
+std::optional<double> float32_bytes(const Inputs& inputs) {
+  double elements = 0;
+  for (const Argument& argument : inputs) {
+    if (argument.sizes.empty()) continue;
+    if (argument.type != "float") return std::nullopt;
+    elements += product(argument.sizes);
+  }
+  return elements * sizeof(float);
+}
+
 }  // namespace userbench

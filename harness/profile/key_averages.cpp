@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "profile/event_sums.hpp"
+#include "profile/flops.hpp"
 
 namespace userbench {
 namespace {
@@ -47,7 +48,11 @@ ProfileRow row_of(const EventSums& sums, const Timeline& timeline, const Groupin
     row.shapes = key.inputs == kNoId ? "[]" : shapes_of(timeline.inputs[key.inputs]);
   if (grouping.shapes && key.inputs != kNoId) row.dtypes = dtypes_of(timeline.inputs[key.inputs]);
   if (grouping.stacks) row.stack = key.stack == kNoId ? "" : timeline.stacks[key.stack];
-  if (sums.flops) row.work = {*sums.flops, as_us(sums.flops_ns)};
+  if (!sums.flops) return row;
+  row.work = {*sums.flops, as_us(sums.flops_ns)};
+  if (const auto bytes =
+          key.inputs == kNoId ? std::nullopt : float32_bytes(timeline.inputs[key.inputs]))
+    row.work->input_bytes = *bytes * static_cast<double>(sums.calls);
   return row;
 }
 

@@ -153,6 +153,13 @@ class Layout {
                           return row.work ? format_significant(row.work->gigaflops_per_second())
                                           : "--";
                         }});
+    if (!profile_.limits) return;
+    columns_.push_back({"% of limit", [&](Row row) -> std::string {
+                          const std::optional<LimitShare> share = profile_.share_of_limit(row);
+                          if (!share) return "--";
+                          return fmt::format("{}{:.1f}%", share->is_memory_bound ? "mem " : "",
+                                             100 * share->fraction);
+                        }});
   }
 
   void add_modules() {

@@ -2,6 +2,7 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "system/saved_peaks.hpp"
 
 namespace userbench {
 namespace {
@@ -26,6 +27,11 @@ Json row_json(const ProfileRow& row, const Profile& profile) {
   if (row.work) {
     json["flops"] = std::llround(row.work->flops);
     json["gflops_per_s"] = row.work->gigaflops_per_second();
+    if (row.work->input_bytes) json["input_bytes"] = std::llround(*row.work->input_bytes);
+  }
+  if (const std::optional<LimitShare> share = profile.share_of_limit(row)) {
+    json["share_of_limit"] = share->fraction;
+    json["limited_by"] = share->is_memory_bound ? "memory" : "compute";
   }
   if (profile.peak) json.update({{"self_bytes", row.self_bytes}, {"total_bytes", row.total_bytes}});
   return json;
@@ -46,7 +52,8 @@ ProfileRow parse_row(const Json& json) {
     row.thread = {to_text(*thread), json.value("thread_name", to_text(*thread))};
   if (const auto flops = optional_member<double>(json, "flops")) {
     const double rate = json.value("gflops_per_s", 0.0);
-    row.work = {*flops, rate > 0 ? *flops / rate / 1e3 : row.total_us};
+    row.work = {*flops, rate > 0 ? *flops / rate / 1e3 : row.total_us,
+                optional_member<double>(json, "input_bytes")};
   }
   read_member(json, "dtypes", row.dtypes);
   read_member(json, "self_bytes", row.self_bytes);
@@ -68,8 +75,10 @@ void ProfileRow::add(const ProfileRow& other) {
   total_bytes += other.total_bytes;
   dtypes.insert(other.dtypes.begin(), other.dtypes.end());
   if (!other.work) return;
-  const CountedWork own = work.value_or(CountedWork{});
+  const CountedWork own = work.value_or(CountedWork{.input_bytes = 0});
   work = {own.flops + other.work->flops, own.us + other.work->us};
+  if (own.input_bytes && other.work->input_bytes)
+    work->input_bytes = *own.input_bytes + *other.work->input_bytes;
 }
 
 double Profile::self_total_us() const {
@@ -81,6 +90,16 @@ double Profile::self_total_us() const {
 std::optional<double> Profile::overhead_us() const {
   if (!event_cost_ns) return std::nullopt;
   return static_cast<double>(events) * *event_cost_ns / 1e3;
+}
+
+std::optional<LimitShare> Profile::share_of_limit(const ProfileRow& row) const {
+  if (!limits || !row.work || !row.work->input_bytes || row.work->us <= 0) return std::nullopt;
+  const double of_compute = row.work->gigaflops_per_second() / limits->gigaflops;
+  const double of_memory = *row.work->input_bytes / row.work->us / 1e3 / limits->gigabytes;
+  // Inputs that came faster than memory allows were in a cache, so memory was not the limit.
+  constexpr double kFastestFromMemory = 1.1;
+  const bool is_memory_bound = of_memory > of_compute && of_memory < kFastestFromMemory;
+  return LimitShare{is_memory_bound ? of_memory : of_compute, is_memory_bound};
 }
 
 std::string module_label(const Profile& profile, const std::optional<std::string>& path) {
@@ -99,6 +118,7 @@ void to_json(Json& json, const Profile& profile) {
           {"overhead_us", profile.overhead_us()}};
   if (const auto& peak = profile.peak)
     json["peak"] = {{"bytes", peak->bytes}, {"name", peak->name}, {"module", peak->module}};
+  if (profile.limits) json["limits"] = *profile.limits;
   if (!profile.notes.empty()) json["notes"] = profile.notes;
   if (!profile.trace_error.empty()) json["trace_error"] = profile.trace_error;
   if (!profile.module_note.empty()) json["module_note"] = profile.module_note;
@@ -118,6 +138,7 @@ void from_json(const Json& json, Profile& profile) {
   read_member(json, "events", profile.events);
   read_member(json, "dropped_events", profile.dropped_events);
   read_member(json, "event_cost_ns", profile.event_cost_ns);
+  read_member(json, "limits", profile.limits);
   read_member(json, "notes", profile.notes);
   read_member(json, "trace_error", profile.trace_error);
   read_member(json, "module_note", profile.module_note);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/json_fwd.hpp"
+#include "system/peaks.hpp"
 #include "trace/timeline.hpp"
 
 namespace userbench {
@@ -23,8 +24,17 @@ struct RowThread {
 struct CountedWork {
   double flops = 0;
   double us = 0;
+  /// Of its input tensors; known only if all are float32, which is what limits are measured for.
+  std::optional<double> input_bytes;
 
   [[nodiscard]] double gigaflops_per_second() const { return us > 0 ? flops / us / 1e3 : 0; }
+};
+
+/// How near some work came to the least time that the machine allows it.
+struct LimitShare {
+  double fraction = 0;
+  /// Reading its inputs takes the machine longer than its arithmetic does.
+  bool is_memory_bound = false;
 };
 
 /// The events that agree in name and in all that was kept apart, summed over the profiled steps.
@@ -72,6 +82,8 @@ struct Profile {
   /// What stands in a table for a module that is not known.
   std::string unknown_module;
   bool has_flops = false;
+  /// For the threads that ran, where `doctor` has saved the machine's.
+  std::optional<Limits> limits;
   /// Set when memory was recorded.
   std::optional<MemoryPeak> peak;
   std::int64_t events = 0;
@@ -85,6 +97,7 @@ struct Profile {
 
   [[nodiscard]] double self_total_us() const;
   [[nodiscard]] std::optional<double> overhead_us() const;
+  [[nodiscard]] std::optional<LimitShare> share_of_limit(const ProfileRow& row) const;
 };
 
 /// Such as "layer1.0.conv1 (Conv2d)" or "(no module)".

@@ -49,6 +49,13 @@ std::string notes(const Profile& profile) {
         return row.work.has_value();
       }))
     text += "FLOPs are unknown: no operator here has a formula and recorded inputs.\n";
+  if (profile.limits) {
+    text += fmt::format(
+        "The machine's limit on these threads: {} GFLOP/s in float32, or {} GB/s from memory "
+        "(mem)\n",
+        format_significant(profile.limits->gigaflops),
+        format_significant(profile.limits->gigabytes));
+  }
   for (const std::string& note : profile.notes) text += printable(note) + '\n';
   if (profile.dropped_events > 0) {
     text += fmt::format("Dropped events, missing from this table: {}; --max-events sets the cap\n",

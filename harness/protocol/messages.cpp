@@ -56,12 +56,15 @@ void from_json(const Json& json, StepRequest& request) {
 }
 
 void to_json(Json& json, const Stepped& stepped) {
-  json = {{"steps_ms", stepped.steps_ms}, {"peak_rss_bytes", stepped.peak_rss_bytes}};
+  json = {{"steps_ms", stepped.steps_ms},
+          {"peak_rss_bytes", stepped.peak_rss_bytes},
+          {"usage", stepped.usage}};
 }
 
 void from_json(const Json& json, Stepped& stepped) {
   json.at("steps_ms").get_to(stepped.steps_ms);
   read_member(json, "peak_rss_bytes", stepped.peak_rss_bytes);
+  read_member(json, "usage", stepped.usage);
 }
 
 void to_json(Json& json, const ProfileRequest& request) {

@@ -9,6 +9,7 @@
 #include "base/fields.hpp"
 #include "profile/profile.hpp"
 #include "profile/record_options.hpp"
+#include "system/usage.hpp"
 
 namespace userbench {
 
@@ -42,6 +43,8 @@ struct Stepped {
   std::vector<double> steps_ms;
   /// So far, without what the recorder holds.
   std::optional<std::int64_t> peak_rss_bytes;
+  /// The process's, during these steps.
+  Usage usage;
 };
 
 struct ProfileRequest {

@@ -9,6 +9,7 @@ namespace userbench {
 
 // NOLINTBEGIN(misc-use-internal-linkage): nlohmann finds these by argument-dependent lookup.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Accuracy, reference, max_abs_error, relative_error, values)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Placement, cpus, nodes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shard, index, count, plan)
 // NOLINTEND(misc-use-internal-linkage)
 
@@ -47,14 +48,18 @@ Json info_json(const std::vector<Metric>& metrics) {
 }
 
 Json process_json(const ProcessSamples& process) {
-  return {{"pid", process.pid},
-          {"load_ms", process.load_ms},
-          {"first_step_ms", process.first_step_ms},
-          {"peak_rss_bytes", process.peak_rss_bytes},
-          {"warmup_stop_reason", text_or_null(process.warmup_stop_reason)},
-          {"stop_reason", text_or_null(process.stop_reason)},
-          {"warmup_ms", process.warmup_ms},
-          {"steps_ms", process.steps_ms}};
+  Json json{{"pid", process.pid},
+            {"load_ms", process.load_ms},
+            {"first_step_ms", process.first_step_ms},
+            {"peak_rss_bytes", process.peak_rss_bytes},
+            {"warmup_stop_reason", text_or_null(process.warmup_stop_reason)},
+            {"stop_reason", text_or_null(process.stop_reason)},
+            {"usage", process.usage}};
+  if (process.instance != 0) json["instance"] = process.instance;
+  if (process.redone_steps != 0) json["redone_steps"] = process.redone_steps;
+  if (process.rival_pid) json["rival_pid"] = *process.rival_pid;
+  json.update({{"warmup_ms", process.warmup_ms}, {"steps_ms", process.steps_ms}});
+  return json;
 }
 
 ProcessSamples parse_process(const Json& json) {
@@ -65,6 +70,10 @@ ProcessSamples parse_process(const Json& json) {
   read_member(json, "peak_rss_bytes", process.peak_rss_bytes);
   read_member(json, "warmup_stop_reason", process.warmup_stop_reason);
   read_member(json, "stop_reason", process.stop_reason);
+  read_member(json, "usage", process.usage);
+  read_member(json, "instance", process.instance);
+  read_member(json, "redone_steps", process.redone_steps);
+  read_member(json, "rival_pid", process.rival_pid);
   read_member(json, "warmup_ms", process.warmup_ms);
   read_member(json, "steps_ms", process.steps_ms);
   return process;
@@ -82,6 +91,7 @@ Json case_json(const CaseResult& result) {
             {"processes", Json::array()}};
   for (const ProcessSamples& process : result.processes)
     json["processes"].push_back(process_json(process));
+  if (!result.instances.empty()) json["instances"] = result.instances;
   if (!result.environment.empty()) json["environ"] = result.environment;
   if (result.accuracy) json["accuracy"] = *result.accuracy;
   if (result.profile) json["profile"] = *result.profile;
@@ -100,6 +110,7 @@ CaseResult parse_case(const Json& json) {
   read_member(json, "workload", result.workload);
   read_member(json, "settings", result.settings);
   read_member(json, "environ", result.environment);
+  read_member(json, "instances", result.instances);
   read_member(json, "accuracy", result.accuracy);
   read_member(json, "profile", result.profile);
   for (const Json& process : member_or_null(json, "processes")) {

@@ -79,7 +79,9 @@ std::optional<double> case_figure(const CaseResult& result, const MetricKind& ki
     if (!figure) return std::nullopt;
     figures.push_back(*figure);
   }
-  return figures.empty() ? std::nullopt : std::optional(mean(figures));
+  if (figures.empty()) return std::nullopt;
+  const bool adds_up = kind.suffix == "throughput";
+  return mean(figures) * static_cast<double>(adds_up ? result.instance_count() : 1);
 }
 
 std::vector<Metric> case_metrics(const CaseResult& result, const MetricChoice& choice) {

@@ -38,7 +38,7 @@ struct MetricChoice {
 };
 
 /// The mean over the case's processes, as TorchBench combines them, and empty unless all have it.
-/// A tail percentile is of all their steps together.
+/// A tail percentile is of all their steps together, and throughput is summed over instances.
 std::optional<double> case_figure(const CaseResult& result, const MetricKind& kind);
 
 /// A finished case's entries for the summary.

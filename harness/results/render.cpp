@@ -47,7 +47,9 @@ std::vector<std::string> case_row(const Result& result, const CaseResult& entry)
   std::vector<std::string> row{
       entry.id,
       result.succeeded() && entry.status == Status::kOk ? "" : std::string(to_string(entry.status)),
-      setting_cell(entry, "batch_size"), setting_cell(entry, "threads")};
+      setting_cell(entry, "batch_size"),
+      entry.instance_count() > 1 ? fmt::to_string(entry.instance_count()) : "",
+      setting_cell(entry, "threads")};
   const std::optional<double> latency = case_figure(entry, metric_kind("latencies"));
   if (!entry.was_timed() || !latency) return row;
   const std::vector<double> steps = entry.steps_ms();
@@ -56,7 +58,6 @@ std::vector<std::string> case_row(const Result& result, const CaseResult& entry)
     return format_duration(quantile(steps, percentile / 100.0), *latency);
   };
   constexpr std::size_t kStepsForQuartiles = 4;
-  const std::optional<double> batch_size = parse_number(setting_cell(entry, "batch_size"));
   const std::optional<double> gigabytes = case_figure(entry, metric_kind("cpu_peak_mem"));
   row.insert(
       row.end(),
@@ -64,7 +65,9 @@ std::vector<std::string> case_row(const Result& result, const CaseResult& entry)
        steps.size() < kStepsForQuartiles ? ""
                                          : fmt::format("{:.1f}%", 100 * relative_spread(steps)),
        percentile_cell(90), percentile_cell(95), percentile_cell(99),
-       batch_size ? format_significant(*batch_size * 1e3 / *latency) : "",
+       entry.settings.contains("batch_size")
+           ? format_significant(*case_figure(entry, metric_kind("throughputs")))
+           : "",
        gigabytes ? format_bytes(*gigabytes * 1e9) : "", requested_cell(result, entry, "load"),
        requested_cell(result, entry, "first_step"),
        entry.accuracy ? fmt::format("{:.2g}", entry.accuracy->relative_error) : "",
@@ -77,6 +80,7 @@ std::string render_cases(const Result& result) {
   TextTable table({{"Case", kLeft},
                    {"Status", kLeft},
                    {"Batch"},
+                   {"Instances"},
                    {"Threads"},
                    {"Steps"},
                    {"Median"},

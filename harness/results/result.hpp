@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -9,6 +10,8 @@
 #include "base/fields.hpp"
 #include "profile/profile.hpp"
 #include "profile/table.hpp"
+#include "system/topology.hpp"
+#include "system/usage.hpp"
 
 namespace userbench {
 
@@ -29,6 +32,14 @@ struct ProcessSamples {
   /// Why each phase ended; empty if it was cut short.
   std::string warmup_stop_reason;
   std::string stop_reason;
+  /// During the timed steps.
+  Usage usage;
+  /// Steps that spanned a pause, and count as nothing.
+  int redone_steps = 0;
+  /// Another userbench that was measuring during the timed steps.
+  std::optional<int> rival_pid;
+  /// Its index among the case's instances.
+  int instance = 0;
 };
 
 /// How far a case's outputs are from a reference's, in the tensor that is relatively furthest.
@@ -50,14 +61,20 @@ struct CaseResult {
   std::string command;
   std::string workload;
   Fields settings;
+  /// Processes that ran side by side; empty for one that was not pinned.
+  std::vector<Placement> instances;
   std::vector<ProcessSamples> processes;
   std::optional<Profile> profile;
   std::optional<Accuracy> accuracy;
-  /// Its own, if it was merged or resumed into a run that began elsewhere.
+  /// Its own, if it was merged or resumed into a run that began elsewhere, or had another worker
+  /// environment than the run's first case.
   Fields environment;
 
   /// The timed steps of all its processes.
   [[nodiscard]] std::vector<double> steps_ms() const;
+  [[nodiscard]] std::size_t instance_count() const {
+    return std::max<std::size_t>(1, instances.size());
+  }
   /// Whether each of them finished its timed steps, even if something failed afterwards.
   [[nodiscard]] bool was_timed() const;
 };

@@ -8,8 +8,6 @@
 namespace userbench {
 namespace {
 
-constexpr std::int64_t kValuesPerTensor = 250'000;
-
 Outputs outputs_after(int steps, const LoadRequest& request, Worker& worker) {
   worker.load(request);
   worker.step({.count = steps});
@@ -21,13 +19,13 @@ Outputs outputs_after(int steps, const LoadRequest& request, Worker& worker) {
 }  // namespace
 
 void check_accuracy(const PlannedCase& planned,
-                    const std::function<std::unique_ptr<Worker>()>& make_worker,
+                    const std::function<std::unique_ptr<Instances>()>& start_one,
                     CaseResult& result) {
   const AccuracyCheck& check = *planned.accuracy;
-  const Outputs actual = outputs_after(check.steps, planned.load, *make_worker());
+  const Outputs actual = outputs_after(check.steps, planned.load, start_one()->at(0));
   Outputs expected;
-  const Outcome outcome =
-      outcome_of([&] { expected = outputs_after(check.steps, check.reference, *make_worker()); });
+  const Outcome outcome = outcome_of(
+      [&] { expected = outputs_after(check.steps, check.reference, start_one()->at(0)); });
   if (outcome.status != Status::kOk) {
     throw CaseStop(outcome.status == Status::kUnsupported ? Status::kFailed : outcome.status,
                    "the reference for --accuracy: " + outcome.error);

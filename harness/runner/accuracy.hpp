@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "results/result.hpp"
+#include "runner/instances.hpp"
 #include "runner/plan.hpp"
 
 namespace userbench {
@@ -11,7 +12,7 @@ namespace userbench {
 /// Runs the case and its reference, each in a worker of its own, and records how far apart their
 /// outputs are. Throws when they cannot be compared.
 void check_accuracy(const PlannedCase& planned,
-                    const std::function<std::unique_ptr<Worker>()>& make_worker,
+                    const std::function<std::unique_ptr<Instances>()>& start_one,
                     CaseResult& result);
 
 }  // namespace userbench

@@ -15,8 +15,8 @@ CaseDeadline::CaseDeadline(std::optional<double> timeout_s, Clock::time_point st
     : timeout_s_(timeout_s), start_(start) {}
 
 Clock::time_point CaseDeadline::limit(Clock::time_point waiting_since) const {
-  if (!timeout_s_) return waiting_since + kLongestSilence;
-  return start_ + to_duration(*timeout_s_);
+  return (timeout_s_ ? start_ + to_duration(*timeout_s_) : waiting_since + kLongestSilence) +
+         (time_stopped() - stopped_before_);
 }
 
 void CaseDeadline::check(Clock::time_point waiting_since, Clock::time_point now) const {

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "results/result.hpp"
+#include "system/pauses.hpp"
 #include "system/signals.hpp"
 
 namespace userbench {
@@ -22,6 +23,7 @@ class CaseStop : public std::runtime_error {
 };
 
 /// How long a case may take: --timeout for all of it, or else a limit on each wait for the worker.
+/// Time under Ctrl-Z does not count.
 class CaseDeadline {
  public:
   explicit CaseDeadline(std::optional<double> timeout_s, Clock::time_point start = Clock::now());
@@ -35,6 +37,7 @@ class CaseDeadline {
  private:
   std::optional<double> timeout_s_;
   Clock::time_point start_;
+  Clock::duration stopped_before_ = time_stopped();
 };
 
 struct Outcome {

@@ -49,10 +49,11 @@ bool is_checkable(const Outputs& outputs) {
   });
 }
 
-std::optional<std::string> describe_mismatch(const Outputs& control, const Outputs& treatment) {
+std::optional<std::string> describe_mismatch(const Outputs& control, const Outputs& treatment,
+                                             double tolerance) {
   const OutputGap gap = gap_between(control, treatment);
   if (!gap.mismatch.empty()) return gap.mismatch;
-  if (gap.relative_error() <= kFloat32Tolerance) return std::nullopt;
+  if (gap.relative_error() <= tolerance) return std::nullopt;
   return fmt::format("by up to {:.3g}, in values up to {:.3g}", gap.error, gap.magnitude);
 }
 

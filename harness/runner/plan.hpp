@@ -7,6 +7,7 @@
 #include "protocol/worker.hpp"
 #include "results/metrics.hpp"
 #include "results/run_store.hpp"
+#include "system/allocators.hpp"
 #include "system/process.hpp"
 
 namespace userbench {
@@ -39,6 +40,17 @@ struct AccuracyCheck {
   double tolerance = 0;
 };
 
+/// How a case's processes are started.
+struct Launch {
+  /// One process for each, side by side; with none, one process that is not pinned.
+  std::vector<Placement> instances;
+  std::string allocator = kSystemAllocator;
+  /// These win over the worker program's.
+  Variables variables;
+
+  bool operator==(const Launch&) const = default;
+};
+
 struct PlannedCase {
   std::string id;
   std::string command;
@@ -47,15 +59,20 @@ struct PlannedCase {
   Pacing pacing;
   Profiling profiling;
   MetricChoice metrics;
-  /// Processes, one after the other.
+  /// Launches, one after the other.
   int repeats = 1;
   std::optional<double> timeout_s;
   std::optional<AccuracyCheck> accuracy;
+  Launch launch;
+  /// Known before it runs.
+  std::vector<std::string> warnings;
 };
 
 struct WorkerProgram {
   std::string path;
   Variables variables;
+
+  [[nodiscard]] WorkerProgram launched_as(const Launch& launch) const;
 };
 
 /// Everything that a run will do, checked and fixed before it starts.

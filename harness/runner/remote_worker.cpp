@@ -51,6 +51,8 @@ RemoteWorker::RemoteWorker(const WorkerProgram& program, fs::path log, CaseDeadl
 }
 
 void RemoteWorker::send(const Json& request) {
+  std::ignore = was_continued();
+  asked_at_ = Clock::now();
   if (!write_all(requests_.write_end.get(), dump_line(request) + '\n')) throw_cause_of_death();
 }
 
@@ -91,12 +93,22 @@ Loaded RemoteWorker::load(const LoadRequest& request) {
 }
 
 Stepped RemoteWorker::step(const StepRequest& request) {
-  auto stepped = call<Stepped>(request);
-  if (std::ssize(stepped.steps_ms) != request.count ||
+  start_steps(request);
+  return finish_steps();
+}
+
+void RemoteWorker::start_steps(const StepRequest& request) {
+  steps_asked_ = request.count;
+  send(request);
+}
+
+Stepped RemoteWorker::finish_steps() {
+  auto stepped = receive<Stepped>("step");
+  if (std::ssize(stepped.steps_ms) != steps_asked_ ||
       std::ranges::any_of(stepped.steps_ms, [](double ms) { return ms <= 0; })) {
     throw std::runtime_error(
         fmt::format("the worker's reply to 'step' breaks the protocol: expected {} times above 0",
-                    request.count));
+                    steps_asked_));
   }
   return stepped;
 }
@@ -112,11 +124,12 @@ void RemoteWorker::quit() {
 }
 
 std::string RemoteWorker::receive_line() {
-  const Clock::time_point since = Clock::now();
   while (true) {
     if (std::optional<std::string> line = reader_.take_line()) return std::move(*line);
-    if (!wait_readable(replies_.read_end.get(), process_.pid(), deadline_.limit(since))) {
-      deadline_.check(since);
+    const Clock::time_point limit = reply_deadline();
+    if (!wait_readable(replies_.read_end.get(), process_.pid(), limit)) {
+      deadline_.check(asked_at_);
+      if (reply_deadline() != limit) continue;  // we were stopped, which moves it
       throw_cause_of_death();
     }
     if (!reader_.fill()) throw_cause_of_death();

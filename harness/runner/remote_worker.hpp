@@ -30,6 +30,17 @@ class RemoteWorker : public Worker {
   void start_loading(const LoadRequest& request);
   Loaded finish_loading();
 
+  /// Those of step().
+  void start_steps(const StepRequest& request);
+  Stepped finish_steps();
+
+  /// For waiting on several workers' replies at once.
+  [[nodiscard]] Awaited awaited() const { return {replies_.read_end.get(), process_.pid()}; }
+  [[nodiscard]] Clock::time_point reply_deadline() const { return deadline_.limit(asked_at_); }
+
+  /// Whether somebody stopped and continued it since the last request.
+  [[nodiscard]] bool was_continued() const { return process_.was_continued(); }
+
   /// An idle worker's OpenMP threads spin, and would take CPU time from one that is measured.
   void pause() { process_.pause(); }
   void resume() { process_.resume(); }
@@ -46,6 +57,8 @@ class RemoteWorker : public Worker {
   fs::path log_;
   CaseDeadline deadline_;
   Fields settings_;
+  Clock::time_point asked_at_;
+  int steps_asked_ = 0;
   std::optional<std::int64_t> oom_kills_before_;
   Pipe requests_ = make_pipe();
   Pipe replies_ = make_pipe();

@@ -20,16 +20,35 @@
 #include "runner/warnings.hpp"
 #include "system/console.hpp"
 #include "system/machine.hpp"
+#include "system/presence.hpp"
+#include "system/saved_peaks.hpp"
 #include "system/utc.hpp"
 
 namespace userbench {
 namespace {
 
+StepPlan step_plan(const PlannedCase& planned, std::size_t instance, bool is_profiled) {
+  StepPlan steps{planned.pacing, planned.profiling, steps_wanted_for(planned.metrics)};
+  steps.pacing.budget_s /= planned.repeats;
+  steps.profiling.enabled = is_profiled;
+  if (!planned.launch.instances.empty()) steps.cpus = planned.launch.instances.at(instance).cpus;
+  return steps;
+}
+
+void add_machine_limits(Profile& profile, const Fields& settings) {
+  if (const std::optional<MachinePeaks> peaks = load_peaks()) {
+    profile.limits = peaks->for_threads(field<std::int64_t>(settings, "threads").value_or(1));
+  } else {
+    profile.notes.emplace_back(
+        "For each operator's share of the machine's limit, run 'userbench doctor' once.");
+  }
+}
+
 class Run {
  public:
-  Run(const Plan& plan, const WorkerFactory& make_worker)
+  Run(const Plan& plan, const InstancesFactory& start)
       : plan_(plan),
-        make_worker_(make_worker),
+        start_(start),
         result_(starting_result(plan)),
         store_(open_store(plan, result_)) {}
 
@@ -61,11 +80,13 @@ class Run {
       const CaseFiles files = store_.open_case(planned.id);
       for (int repeat = 0; repeat < planned.repeats; ++repeat) {
         observe("starting", 0);
-        run_process(*make_worker_(files.log(), deadline), planned, files, observe, result);
+        run_launch(*start_(planned.launch, files.log(), deadline), planned, files, observe, result);
       }
       if (!planned.accuracy) return;
       observe("checking accuracy", 0);
-      check_accuracy(planned, [&] { return make_worker_(files.log(), deadline); }, result);
+      Launch alone = planned.launch;
+      if (!alone.instances.empty()) alone.instances.resize(1);
+      check_accuracy(planned, [&] { return start_(alone, files.log(), deadline); }, result);
     });
     result.status = outcome.status;
     result.error = outcome.error;
@@ -79,46 +100,72 @@ class Run {
                                                  : std::string(to_string(result.status)));
   }
 
-  void run_process(Worker& worker, const PlannedCase& planned, const CaseFiles& files,
-                   const PhaseObserver& observe, CaseResult& result) {
-    StepPlan steps{planned.pacing, planned.profiling, steps_wanted_for(planned.metrics)};
-    steps.pacing.budget_s /= planned.repeats;
-    steps.profiling.enabled = planned.profiling.enabled && result.processes.empty();
+  void run_launch(Instances& instances, const PlannedCase& planned, const CaseFiles& files,
+                  const PhaseObserver& observe, CaseResult& result) {
+    const bool profiles = planned.profiling.enabled && result.processes.empty();
+    const std::vector<Description> descriptions = instances.describe(planned.launch);
+    note_environment(descriptions.front().environment, result);
+    for (std::size_t index = 0; index < instances.count(); ++index)
+      result.processes.push_back(
+          {.pid = descriptions[index].pid, .instance = static_cast<int>(index)});
+    const std::span<ProcessSamples> samples = std::span(result.processes).last(instances.count());
 
-    Description description = worker.describe();
-    if (!result.environment.empty()) result.environment.merge(Fields(description.environment));
-    result_.environment.merge(description.environment);
-    ProcessSamples& samples = result.processes.emplace_back(ProcessSamples{.pid = description.pid});
     observe("loading", 0);
-    const Loaded loaded = worker.load(planned.load);
-    samples.load_ms = loaded.load_ms;
-    result.parameters = loaded.parameters;
-
-    run_steps(worker, steps, samples, observe);
-    files.save_process(result_, samples.pid, process_metrics(result, samples, planned.metrics));
-    if (steps.profiling.enabled) {
-      result.profile = worker.profile(
-          {.trace = steps.profiling.record.trace ? files.prepare_trace(steps.profiling.gzip) : ""});
-      files.save_profile(*result.profile, plan_.view);
-      condense(*result.profile, Grouping::named(plan_.view.group_by));
-      if (!result.profile->trace_error.empty())
-        throw std::runtime_error(result.profile->trace_error);
+    const PauseWatch pauses;
+    const std::vector<Loaded> loaded = instances.load(planned.load);
+    result.parameters = loaded.front().parameters;
+    std::vector<Pacer> pacers;
+    for (std::size_t index = 0; index < instances.count(); ++index) {
+      if (!pauses.was_paused()) samples[index].load_ms = loaded[index].load_ms;
+      pacers.emplace_back(step_plan(planned, index, profiles && index == 0), samples[index]);
     }
+
+    run_steps(instances, pacers, observe);
+    for (const ProcessSamples& process : samples)
+      files.save_process(result_, process.pid, process_metrics(result, process, planned.metrics));
+    if (profiles) collect_profile(instances.at(0), planned, pacers.front(), files, result);
     const Scope quitting = record("quit");
-    worker.quit();
+    for (std::size_t index = 0; index < instances.count(); ++index) instances.at(index).quit();
+  }
+
+  /// The run's is that of its first worker. A case whose worker differs gets its own.
+  void note_environment(const Fields& worker, CaseResult& result) {
+    if (!first_worker_) {
+      first_worker_ = worker;
+      result_.environment.insert(worker.begin(), worker.end());
+    }
+    if (result.environment.empty() && worker != first_worker_)
+      result.environment = describe_run(plan_);
+    if (!result.environment.empty()) result.environment.insert(worker.begin(), worker.end());
+  }
+
+  void collect_profile(Worker& worker, const PlannedCase& planned, const Pacer& pacer,
+                       const CaseFiles& files, CaseResult& result) {
+    const Profiling& profiling = planned.profiling;
+    Profile& profile = result.profile.emplace(worker.profile(
+        {.trace = profiling.record.trace ? files.prepare_trace(profiling.gzip) : ""}));
+    for (const int step : pacer.paused_recordings())
+      profile.notes.push_back(
+          fmt::format("Step {} was paused, which may show in its times.", step));
+    if (profile.has_flops) add_machine_limits(profile, planned.load.settings);
+    files.save_profile(profile, plan_.view);
+    condense(profile, Grouping::named(plan_.view.group_by));
+    if (!profile.trace_error.empty()) throw std::runtime_error(profile.trace_error);
   }
 
   const Plan& plan_;
-  const WorkerFactory& make_worker_;
+  const InstancesFactory& start_;
+  std::optional<Fields> first_worker_;
   Result result_;
   RunStore store_;
 };
 
 }  // namespace
 
-int run_plan(const Plan& plan, const WorkerFactory& make_worker) {
+int run_plan(const Plan& plan, const InstancesFactory& start) {
   catch_stop_signals();
-  return Run(plan, make_worker).execute();
+  announce_measuring();
+  return Run(plan, start).execute();
 }
 
 Fields describe_run(const Plan& plan) {
@@ -141,9 +188,11 @@ Result pending_result(const Plan& plan) {
                 .shard = plan.shard};
   for (const PlannedCase& planned : plan.cases) {
     result.cases.push_back({.id = planned.id,
+                            .warnings = planned.warnings,
                             .command = planned.command,
                             .workload = planned.workload,
-                            .settings = planned.load.settings});
+                            .settings = planned.load.settings,
+                            .instances = planned.launch.instances});
   }
   return result;
 }

@@ -1,20 +1,12 @@
 #pragma once
 
-#include <functional>
-#include <memory>
-
-#include "protocol/worker.hpp"
-#include "runner/case_stop.hpp"
+#include "runner/instances.hpp"
 #include "runner/plan.hpp"
 
 namespace userbench {
 
-/// Makes a fresh worker whose output goes to `log`.
-using WorkerFactory =
-    std::function<std::unique_ptr<Worker>(const fs::path& log, const CaseDeadline& deadline)>;
-
 /// Measures every case, saving as it goes, then prints the result. Returns the exit status.
-int run_plan(const Plan& plan, const WorkerFactory& make_worker);
+int run_plan(const Plan& plan, const InstancesFactory& start);
 
 /// What `environ` holds before any worker has described itself.
 Fields describe_run(const Plan& plan);

@@ -128,6 +128,13 @@ Variables worker_variables(const Options& options) {
   return variables;
 }
 
+Variables thread_binding_variables(const Variables& given) {
+  for (const char* name : {"OMP_PROC_BIND", "OMP_PLACES", "KMP_AFFINITY", "GOMP_CPU_AFFINITY"}) {
+    if (given.contains(name)) return {};
+  }
+  return {{"OMP_PROC_BIND", "close"}, {"OMP_PLACES", "cores"}};
+}
+
 PlannedCase read_case_options(const Options& options, Problems& problems) {
   PlannedCase planned;
   problems.attempt(

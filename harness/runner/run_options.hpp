@@ -18,6 +18,9 @@ Plan read_run_options(const Options& options, Problems& problems);
 /// Those of --env.
 Variables worker_variables(const Options& options);
 
+/// Those that bind a worker's OpenMP threads to cores; none if `given` says how to place them.
+Variables thread_binding_variables(const Variables& given);
+
 /// A case with no identity or workload yet: its pacing, profiling, metrics and limits.
 PlannedCase read_case_options(const Options& options, Problems& problems);
 

@@ -1,94 +1,63 @@
 #include "runner/step_loop.hpp"
 
 #include <algorithm>
-#include <deque>
-#include <numeric>
-
-#include "runner/stopping.hpp"
 
 namespace userbench {
 namespace {
 
-constexpr int kDefaultProfiledSteps = 3;
-
-class StepLoop {
- public:
-  StepLoop(Worker& worker, const StepPlan& plan, ProcessSamples& samples,
-           const PhaseObserver& observe)
-      : worker_(worker), plan_(plan), samples_(samples), observe_(observe) {
-    if (plan.profiling.enabled)
-      to_record_.assign(plan.profiling.steps.begin(), plan.profiling.steps.end());
+void run_phase(Instances& instances, std::span<Pacer> pacers, Pacer::Phase phase,
+               const std::function<void(double progress)>& observe) {
+  std::size_t busy = 0;
+  const auto start = [&](std::size_t index, std::optional<StepRequest> request) {
+    if (!request && std::ranges::all_of(pacers, &Pacer::is_phase_over)) return;
+    if (index == 0 && request) observe(pacers[index].progress());
+    instances.start_steps(index, request ? *request : pacers[index].steps_while_waiting());
+    ++busy;
+  };
+  std::vector<std::optional<StepRequest>> first_requests;
+  for (Pacer& pacer : pacers) {
+    pacer.begin(phase);
+    first_requests.push_back(pacer.next_steps());
   }
-
-  void run() {
-    samples_.warmup_stop_reason = run_phase("warming up", samples_.warmup_ms, [&] {
-      return decide_warmup(plan_.pacing, samples_.warmup_ms);
-    });
-    samples_.stop_reason = run_phase("timing", samples_.steps_ms, [&] {
-      return decide_timing(plan_.pacing, samples_.warmup_ms, samples_.steps_ms, plan_.wanted_steps);
-    });
-    if (plan_.profiling.enabled && plan_.profiling.steps.empty()) {
-      to_record_.resize(kDefaultProfiledSteps);
-      std::iota(to_record_.begin(), to_record_.end(), next_index_);
-    }
-    finish_recording();
+  for (std::size_t index = 0; index < pacers.size(); ++index) start(index, first_requests[index]);
+  while (busy > 0) {
+    const Instances::Reply reply = instances.next_reply();
+    --busy;
+    pacers[reply.index].accept(reply);
+    start(reply.index, pacers[reply.index].next_steps());
   }
-
- private:
-  template <class Rule>
-  std::string_view run_phase(std::string_view phase, std::vector<double>& kept_ms,
-                             const Rule& decide) {
-    while (true) {
-      const Decision decision = decide();
-      if (decision.more_steps == 0) return decision.reason;
-      observe_(phase, decision.progress);
-      if (record_if_due()) continue;
-      const bool is_first = next_index_ == 0;
-      const Stepped stepped = step_unrecorded(decision.more_steps);
-      kept_ms.insert(kept_ms.end(), stepped.steps_ms.begin(), stepped.steps_ms.end());
-      samples_.peak_rss_bytes = std::max(samples_.peak_rss_bytes, stepped.peak_rss_bytes);
-      if (is_first) samples_.first_step_ms = stepped.steps_ms.front();
-    }
-  }
-
-  /// Steps between here and the last one to record are run, and count as nothing.
-  void finish_recording() {
-    const int first_index = next_index_;
-    while (!to_record_.empty()) {
-      observe_("profiling", static_cast<double>(next_index_ - first_index) /
-                                (to_record_.back() + 1 - first_index));
-      if (!record_if_due()) step_unrecorded(1);
-    }
-  }
-
-  bool record_if_due() {
-    if (to_record_.empty() || to_record_.front() != next_index_) return false;
-    worker_.step({.count = 1, .record = true, .options = plan_.profiling.record});
-    to_record_.pop_front();
-    ++next_index_;
-    return true;
-  }
-
-  /// Stops short of the next step to record.
-  Stepped step_unrecorded(int count) {
-    if (!to_record_.empty()) count = std::min(count, to_record_.front() - next_index_);
-    next_index_ += count;
-    return worker_.step({.count = count});
-  }
-
-  Worker& worker_;
-  const StepPlan& plan_;
-  ProcessSamples& samples_;
-  const PhaseObserver& observe_;
-  std::deque<int> to_record_;
-  int next_index_ = 0;
-};
+}
 
 }  // namespace
 
-void run_steps(Worker& worker, const StepPlan& plan, ProcessSamples& samples,
-               const PhaseObserver& observe) {
-  StepLoop(worker, plan, samples, observe).run();
+void run_steps(Instances& instances, std::span<Pacer> pacers, const PhaseObserver& observe) {
+  const auto run = [&](Pacer::Phase phase, std::string_view name) {
+    run_phase(instances, pacers, phase, [&](double progress) { observe(name, progress); });
+  };
+  run(Pacer::Phase::kWarmup, "warming up");
+  run(Pacer::Phase::kTiming, "timing");
+  run(Pacer::Phase::kProfiling, "profiling");
+}
+
+std::vector<std::vector<double>> step_together(Instances& instances, int count) {
+  std::vector<std::vector<double>> times(instances.count());
+  RedoLimit redo_limit;
+  for (bool was_paused = true; was_paused; redo_limit.note(was_paused)) {
+    const PauseWatch pauses;
+    was_paused = false;
+    std::ranges::fill(times, std::vector<double>{});
+    for (std::size_t index = 0; index < times.size(); ++index)
+      instances.start_steps(index, {.count = count});
+    for (std::size_t busy = times.size(); busy > 0; --busy) {
+      const Instances::Reply reply = instances.next_reply();
+      was_paused = was_paused || reply.was_continued || pauses.was_paused();
+      if (times[reply.index].empty()) times[reply.index] = reply.stepped.steps_ms;
+      if (std::ranges::none_of(times, &std::vector<double>::empty)) continue;
+      instances.start_steps(reply.index, {.count = waiting_steps(times[reply.index].back())});
+      ++busy;
+    }
+  }
+  return times;
 }
 
 }  // namespace userbench

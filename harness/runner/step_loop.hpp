@@ -1,26 +1,24 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <string_view>
 
-#include "protocol/worker.hpp"
-#include "runner/plan.hpp"
+#include "runner/instances.hpp"
+#include "runner/pacer.hpp"
 
 namespace userbench {
 
 /// Called between steps with the phase and how far along it is, from 0 to 1. It may throw to stop.
 using PhaseObserver = std::function<void(std::string_view phase, double progress)>;
 
-struct StepPlan {
-  Pacing pacing;
-  Profiling profiling;
-  /// Unless the pacing ends it sooner, timing goes on to at least this many steps.
-  std::size_t wanted_steps = 0;
-};
+/// Takes loaded instances through warm-up, timed and profiled steps, each as its pacer says. They
+/// begin each phase together, and one that is done goes on stepping until all are, so that none is
+/// measured on an emptier machine. The pacers' samples hold what was measured even when this
+/// throws.
+void run_steps(Instances& instances, std::span<Pacer> pacers, const PhaseObserver& observe);
 
-/// Takes a loaded worker through warm-up, timed and profiled steps. `samples` is filled as they
-/// run, so it holds what was measured even when this throws.
-void run_steps(Worker& worker, const StepPlan& plan, ProcessSamples& samples,
-               const PhaseObserver& observe);
+/// The times of `count` steps of each instance, run in that same way.
+std::vector<std::vector<double>> step_together(Instances& instances, int count);
 
 }  // namespace userbench

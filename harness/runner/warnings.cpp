@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "base/ranges.hpp"
+#include "runner/disturbances.hpp"
 #include "stats/order.hpp"
+#include "system/cpu_limits.hpp"
 
 namespace userbench {
 namespace {
@@ -14,11 +16,16 @@ namespace {
 constexpr double kNoisySpread = 0.1;
 constexpr std::size_t kFewestToJudgeSpread = 5;
 
-std::optional<double> available_cpus(const Fields& environment) {
+/// For one instance.
+std::optional<double> available_cpus(const CaseResult& result, const Fields& environment) {
   const auto cpus =
-      parse_ranges(field<std::string>(environment, "allowed_cpus").value_or(""), 1 << 16);
+      parse_ranges(field<std::string>(environment, "allowed_cpus").value_or(""), kHighestCpu);
   if (!cpus) return std::nullopt;
-  const auto count = static_cast<double>(cpus->size());
+  const auto count =
+      static_cast<double>((result.instances.empty() || result.instances.front().cpus.empty()
+                               ? *cpus
+                               : result.instances.front().cpus)
+                              .size());
   return std::min(count, field<double>(environment, "cpu_quota").value_or(count));
 }
 
@@ -43,10 +50,13 @@ std::vector<std::string> find_warnings(const PlannedCase& planned, const CaseRes
   if (std::ranges::count(planned.metrics.kinds, "first_step") > 0 &&
       !result.processes.front().first_step_ms) {
     warnings.emplace_back(
-        "first_step is not written, as that step was profiled; take 0 out of --profile-iters");
+        result.processes.front().redone_steps > 0
+            ? "first_step is not written, as that step was paused; run the case again"
+            : "first_step is not written, as that step was profiled; take 0 out of "
+              "--profile-iters");
   }
   const auto threads = field<std::int64_t>(result.settings, "threads").value_or(1);
-  if (const auto cpus = available_cpus(environment);
+  if (const auto cpus = available_cpus(result, environment);
       cpus && threads > 1 && static_cast<double>(threads) > *cpus) {
     warnings.push_back(
         fmt::format("{} threads wait for each other, as the CPU count here is {}; lower --threads",
@@ -55,6 +65,15 @@ std::vector<std::string> find_warnings(const PlannedCase& planned, const CaseRes
   if (field<std::string>(environment, "pytorch_build_type") == "Debug") {
     warnings.emplace_back("LibTorch is a debug build, so these times say little about a release");
   }
+  if (const auto preloaded = field<std::string>(environment, "LD_PRELOAD");
+      preloaded && preloaded->find("malloc") != std::string::npos &&
+      field<std::string>(environment, "allocator") == kSystemAllocator) {
+    warnings.push_back(
+        fmt::format("LD_PRELOAD names {}, yet the system's allocator was active; correct it, or "
+                    "use --allocator",
+                    *preloaded));
+  }
+  std::ranges::move(find_disturbances(result, environment), std::back_inserter(warnings));
   return warnings;
 }
 

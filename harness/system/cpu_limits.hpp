@@ -7,6 +7,8 @@
 
 namespace userbench {
 
+inline constexpr int kHighestCpu = 1 << 16;
+
 /// How much of the machine this process may use.
 struct CpuLimits {
   std::vector<int> allowed_cpus;
@@ -21,5 +23,8 @@ struct CpuLimits {
 
 /// `root` is where /proc and /sys are found.
 CpuLimits read_cpu_limits(const fs::path& root = "/");
+
+/// The folders of this process's control groups that can limit CPU time, and of their ancestors.
+std::vector<fs::path> cpu_control_groups(const fs::path& root = "/");
 
 }  // namespace userbench

@@ -9,6 +9,7 @@
 
 #include "base/ranges.hpp"
 #include "base/text.hpp"
+#include "system/allocators.hpp"
 #include "system/cpu_limits.hpp"
 #include "system/memory.hpp"
 #include "system/process.hpp"
@@ -47,15 +48,6 @@ std::string fingerprint(const std::string& cpuinfo, std::int64_t cpus) {
   return fmt::format("{}-{}cpu-{}", join(words, "-"), cpus, stable_hash(identity).substr(0, 6));
 }
 
-/// The chosen word of "always [madvise] never".
-Scalar huge_page_mode() {
-  const std::string modes =
-      try_read_file("/sys/kernel/mm/transparent_hugepage/enabled").value_or("");
-  const std::size_t open = modes.find('[');
-  if (open == std::string::npos) return {};
-  return modes.substr(open + 1, modes.find(']') - open - 1);
-}
-
 }  // namespace
 
 Fields describe_machine() {
@@ -72,10 +64,17 @@ Fields describe_machine() {
       {"cpu_count", cpus},
       {"allowed_cpus", format_ranges(limits.allowed_cpus)},
       {"cpu_quota", known_or_null(limits.quota)},
-      {"memory_bytes", sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)},
-      {"huge_pages", huge_page_mode()},
+      {"memory_bytes", physical_memory_bytes()},
+      {"huge_pages", known_or_null(huge_page_mode())},
       {"kernel", fmt::format("{} {}", kernel.sysname, kernel.release)},
   };
+}
+
+std::optional<std::string> huge_page_mode(const fs::path& root) {
+  const std::string modes = read_setting(root / "sys/kernel/mm/transparent_hugepage/enabled");
+  const std::size_t open = modes.find('[');
+  if (open == std::string::npos) return std::nullopt;
+  return modes.substr(open + 1, modes.find(']') - open - 1);
 }
 
 Fields describe_process() {

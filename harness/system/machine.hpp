@@ -3,12 +3,16 @@
 #include <string_view>
 
 #include "base/fields.hpp"
+#include "system/files.hpp"
 
 namespace userbench {
 
 /// The hardware, the kernel and our share of them. Its "machine" is a fingerprint of the hardware
 /// alone: equal for like machines, and free of the host's name.
 Fields describe_machine();
+
+/// "always", "madvise" or "never". `root` is where /sys is found.
+std::optional<std::string> huge_page_mode(const fs::path& root = "/");
 
 /// The allocator and tuning variables of the calling process.
 Fields describe_process();

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "base/text.hpp"
 #include "system/files.hpp"
@@ -24,6 +25,8 @@ void try_to_set(const char* file, std::string_view value) {
 }
 
 }  // namespace
+
+std::int64_t physical_memory_bytes() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
 
 std::optional<std::int64_t> peak_resident_bytes() {
   const std::optional<std::int64_t> kibibytes = read_counter("/proc/self/status", "VmHWM");
@@ -50,12 +53,6 @@ void limit_to_available_memory() {
 void volunteer_for_oom_kill() { try_to_set("/proc/self/oom_score_adj", "1000"); }
 
 std::optional<std::int64_t> oom_kill_count() { return read_counter("/proc/vmstat", "oom_kill"); }
-
-std::string active_allocator() {
-  const fs::path library = library_at(dlsym(RTLD_DEFAULT, "malloc")).value_or("unknown");
-  const std::string name = library.filename();
-  return name.starts_with("libc.") || name.starts_with("libc-") ? "system" : name;
-}
 
 std::optional<std::string> library_at(const void* address) {
   Dl_info info{};

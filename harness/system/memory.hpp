@@ -6,6 +6,8 @@
 
 namespace userbench {
 
+std::int64_t physical_memory_bytes();
+
 /// The most memory this process has had resident. Unlike ru_maxrss, it starts afresh at exec.
 std::optional<std::int64_t> peak_resident_bytes();
 
@@ -21,9 +23,6 @@ void volunteer_for_oom_kill();
 
 /// How many processes the kernel has killed for want of memory since it booted.
 std::optional<std::int64_t> oom_kill_count();
-
-/// "system", or the file name of the library that replaced malloc.
-std::string active_allocator();
 
 /// The real path of the loaded library that holds `address`.
 std::optional<std::string> library_at(const void* address);

@@ -166,6 +166,12 @@ void ChildProcess::resume() {
   if (!status_) ::kill(-pid_, SIGCONT);
 }
 
+bool ChildProcess::was_continued() const {
+  siginfo_t info{};
+  return !status_ && waitid(P_PID, static_cast<id_t>(pid_), &info, WCONTINUED | WNOHANG) == 0 &&
+         info.si_pid != 0;
+}
+
 void replace_process(const Command& command) {
   const Executable executable(command);
   executable.exec();

@@ -60,6 +60,8 @@ class ChildProcess {
   /// Stops its whole group, and returns once it has stopped or ended.
   void pause();
   void resume();
+  /// Whether it has been continued after a stop, since this was last asked.
+  [[nodiscard]] bool was_continued() const;
 
  private:
   int pid_ = -1;

@@ -10,6 +10,7 @@
 #include <csignal>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace userbench {
 namespace {
@@ -33,6 +34,13 @@ bool has_ended(int child) {
   siginfo_t info{};
   return waitid(P_PID, static_cast<id_t>(child), &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
          info.si_pid != 0;
+}
+
+template <class Items, class Test>
+std::optional<std::size_t> index_of(const Items& items, const Test& test) {
+  const auto found = std::ranges::find_if(items, test);
+  if (found == items.end()) return std::nullopt;
+  return static_cast<std::size_t>(found - items.begin());
 }
 
 timespec time_until(Clock::time_point deadline) {
@@ -80,7 +88,8 @@ std::string signal_name(int signal) {
   return fmt::format("signal {}", signal);
 }
 
-bool wait_readable(int fd, int child, Clock::time_point deadline) {
+std::optional<std::size_t> wait_for_any(std::span<const Awaited> awaited,
+                                        Clock::time_point deadline) {
   // Signals are held back except inside ppoll, so none can slip in between a check and the sleep.
   sigset_t waking;
   sigset_t original;
@@ -90,16 +99,26 @@ bool wait_readable(int fd, int child, Clock::time_point deadline) {
   sigset_t while_asleep = original;
   for (const int signal : kWakingSignals) sigdelset(&while_asleep, signal);
 
-  bool readable = false;
+  std::vector<pollfd> descriptors;
+  descriptors.reserve(awaited.size());
+  for (const Awaited& one : awaited) descriptors.push_back({one.fd, POLLIN, 0});
+  std::optional<std::size_t> ready;
   bool last_look = false;
-  while (!readable && !last_look && !stop_signal()) {
-    last_look = has_ended(child) || Clock::now() >= deadline;
-    const timespec timeout = last_look ? timespec{} : time_until(deadline);
-    pollfd watched{.fd = fd, .events = POLLIN, .revents = 0};
-    readable = ppoll(&watched, 1, &timeout, &while_asleep) > 0;
+  while (!ready && !last_look && !stop_signal()) {
+    ready = index_of(awaited, [](const Awaited& one) { return has_ended(one.child); });
+    if (ready) break;
+    last_look = Clock::now() >= deadline;
+    const timespec timeout = time_until(deadline);
+    if (ppoll(descriptors.data(), descriptors.size(), &timeout, &while_asleep) > 0)
+      ready = index_of(descriptors, [](const pollfd& one) { return one.revents != 0; });
   }
   pthread_sigmask(SIG_SETMASK, &original, nullptr);
-  return readable;
+  return ready;
+}
+
+bool wait_readable(int fd, int child, Clock::time_point deadline) {
+  pollfd descriptor{fd, POLLIN, 0};
+  return wait_for_any(std::array{Awaited{fd, child}}, deadline) && poll(&descriptor, 1, 0) > 0;
 }
 
 }  // namespace userbench

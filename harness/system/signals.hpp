@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 
 #include "system/clock.hpp"
@@ -17,9 +18,19 @@ std::optional<int> stop_signal();
 /// "SIGSEGV".
 std::string signal_name(int signal);
 
-/// Sleeps until `fd` is readable (true), or the deadline passes, a stop signal arrives or the
-/// process `child` ends (false). It never wakes to poll, which would disturb a measurement.
-/// A negative `fd` is never readable.
+struct Awaited {
+  /// A negative one is never readable.
+  int fd;
+  int child;
+};
+
+/// Sleeps until one's descriptor is readable or its process ends, and says which; or until the
+/// deadline passes or a stop signal arrives. It never wakes to poll, which would disturb a
+/// measurement.
+std::optional<std::size_t> wait_for_any(std::span<const Awaited> awaited,
+                                        Clock::time_point deadline);
+
+/// The same for one, and true only if `fd` is readable.
 bool wait_readable(int fd, int child, Clock::time_point deadline);
 
 }  // namespace userbench

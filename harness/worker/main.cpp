@@ -7,8 +7,10 @@
 #include "protocol/serve.hpp"
 #include "runner/harness_trace.hpp"
 #include "runner/run.hpp"
+#include "system/allocators.hpp"
 #include "system/console.hpp"
 #include "system/memory.hpp"
+#include "userbench/pool_allocator.hpp"
 #include "worker/torch_worker.hpp"
 
 namespace userbench {
@@ -27,9 +29,11 @@ int serve_supervisor() {
 int run_in_process() {
   const Plan plan = parse_plan(read_all(Descriptor(kRequestDescriptor).get()).value_or(""));
   reserve_stdout_for_results();
-  return run_plan(plan, [](const fs::path& /*log*/, const CaseDeadline& /*deadline*/) {
+  return run_plan(plan, [](const Launch& /*launch*/, const fs::path& /*log*/,
+                           const CaseDeadline& /*deadline*/) {
+    trim_pool();
     reset_peak_resident_bytes();
-    return std::make_unique<TorchWorker>();
+    return std::make_unique<LocalInstance>(std::make_unique<TorchWorker>());
   });
 }
 
@@ -40,6 +44,7 @@ int main(int argc, char** argv) try {
   const std::string_view mode = argc == 2 ? argv[1] : "";
   userbench::trace_only_when_asked();
   userbench::limit_to_available_memory();
+  if (userbench::wants_pool_allocator()) userbench::use_pool_allocator();
   if (mode == "--serve") return userbench::serve_supervisor();
   if (mode == "--run-plan") return userbench::run_in_process();
   throw userbench::InputError(

@@ -70,6 +70,7 @@ Stepped TorchWorker::step(const StepRequest& request) {
   if (!workload_) throw std::runtime_error("'step' came before 'load'");
   Stepped stepped;
   stepped.steps_ms.reserve(static_cast<std::size_t>(request.count));
+  const Usage before = process_usage();
   with_plain_errors(
       [&] {
         for (int i = 0; i < request.count; ++i, ++steps_run_) {
@@ -81,6 +82,7 @@ Stepped TorchWorker::step(const StepRequest& request) {
       settings_,
       steps_run_ == 0 ? " (this was its first step, so check the inputs' number, shapes and dtypes)"
                       : "");
+  stepped.usage = process_usage().since(before);
   if (const std::optional<std::int64_t> peak = peak_resident_bytes()) {
     stepped.peak_rss_bytes = *peak - (session_ ? session_->bytes() : 0);
   }

@@ -4,6 +4,7 @@ import math
 import os
 import platform
 import re
+import resource
 import time
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,24 @@ def ms_since(start_ns: int) -> float:
 def peak_resident_bytes() -> int | None:
     found = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
     return int(found[1]) * 1024 if found else None
+
+
+def usage_so_far() -> dict[str, float]:
+    counted = resource.getrusage(resource.RUSAGE_SELF)
+    return {
+        "page_faults": counted.ru_minflt + counted.ru_majflt,
+        "major_page_faults": counted.ru_majflt,
+        "voluntary_context_switches": counted.ru_nvcsw,
+        "involuntary_context_switches": counted.ru_nivcsw,
+        "user_ms": counted.ru_utime * 1e3,
+        "system_ms": counted.ru_stime * 1e3,
+    }
+
+
+def active_allocator() -> str:
+    """A malloc is only ever mapped by being preloaded, and then it is in use."""
+    found = re.search(r"/lib(jemalloc|tcmalloc)[^/]*\.so", Path("/proc/self/maps").read_text())
+    return found[1] if found else "system"
 
 
 def sample_of(tensor: torch.Tensor, most: int) -> Message:
@@ -66,6 +85,9 @@ class Session:
             "pytorch_git_version": torch.version.git_version,
             "pytorch_cpu_capability": torch.backends.cpu.get_cpu_capability(),
         }
+        # Only when asked for: its presence tells readers that variables are listed too.
+        if "USERBENCH_ALLOCATOR" in os.environ:
+            environ["allocator"] = active_allocator()
         return {"protocol": PROTOCOL, "pid": os.getpid(), "environ": environ}
 
     def load(self, request: Message) -> Message:
@@ -84,13 +106,15 @@ class Session:
             self.recordings.record(self.model, indexes, request.get("shapes", False))
             return {"steps_ms": [ms_since(start) / len(indexes)] * len(indexes)}
         steps_ms = []
+        before = usage_so_far()
         for _ in indexes:
             start = time.perf_counter_ns()
             self.model.step()
             steps_ms.append(ms_since(start))
+        usage = {key: now - before[key] for key, now in usage_so_far().items()}
         # torch.profiler's memory cannot be told from the model's afterwards.
         peak = None if self.has_recorded else peak_resident_bytes()
-        return {"steps_ms": steps_ms, "peak_rss_bytes": peak}
+        return {"steps_ms": steps_ms, "peak_rss_bytes": peak, "usage": usage}
 
     def profile(self, request: Message) -> Message:
         recordings, self.recordings = self.recordings, Recordings()

@@ -150,7 +150,7 @@ def test_group_bench_config_is_refused_for_its_device_and_model(userbench):
         ("run cpu -m hf_Bert --dim sqe=4", "did you mean 'seq'?"),
         ("run cpu -m hf_Bert --dim seq=0", "--dim: expected a whole number"),
         ("run cpu -d cuda", "'cuda' is not supported"),
-        ("run cpu --launcher", "taskset"),
+        ("run cpu --num-batch 2", "always one batch"),
         ("run cpu -m resnet18 -b 2,2", "two cases have the id 'resnet18-eval-batch_size=2'"),
         ("run cpu -m resnet18 --filter resnet18", "a whole id: resnet18-eval"),
         ("run cpu -c smoek", "did you mean 'smoke'?"),

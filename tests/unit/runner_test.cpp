@@ -40,7 +40,9 @@ class ScriptedWorker : public Worker {
 
 ProcessSamples run(ScriptedWorker& worker, const StepPlan& plan) {
   ProcessSamples samples;
-  run_steps(worker, plan, samples, [](std::string_view, double) {});
+  LocalInstance instance({&worker, [](Worker* /*borrowed*/) {}});
+  Pacer pacer(plan, samples);
+  run_steps(instance, {&pacer, 1}, [](std::string_view, double) {});
   return samples;
 }
 

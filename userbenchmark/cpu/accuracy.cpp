@@ -6,14 +6,6 @@
 #include "userbenchmark/cpu/styles.hpp"
 
 namespace userbench::cpu {
-namespace {
-
-/// bfloat16 has 8 bits, and a deep model rounds many times.
-constexpr double kReducedTolerance = 0.1;
-/// TorchScript runs its optimised graph from the third call on.
-constexpr int kEvalSteps = 3;
-
-}  // namespace
 
 OptionSpecs accuracy_options() {
   using enum OptionSpec::Kind;
@@ -34,7 +26,7 @@ void plan_accuracy_check(PlannedCase& planned, const ModelDefinition& model,
   const bool is_fp32 = to_text(planned.load.settings.at("precision")) == "fp32";
   AccuracyCheck check{.name = "the stock fp32 run",
                       .reference = planned.load,
-                      .steps = trains ? 1 : kEvalSteps,
+                      .steps = steps_before_outputs(trains),
                       .tolerance = is_fp32 ? kFloat32Tolerance : kReducedTolerance};
   for (const OptionSpec& style : style_options()) check.reference.settings.erase(style.key);
   check.reference.settings["precision"] = "fp32";

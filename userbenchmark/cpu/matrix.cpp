@@ -1,5 +1,7 @@
 #include "userbenchmark/cpu/matrix.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <limits>
 
@@ -24,8 +26,9 @@ std::optional<int> threads_set_by(Variables variables) {
 
 /// As PyTorch does, it follows OpenMP's and MKL's variables. One that is merely inherited may have
 /// been meant for a larger machine, so it can only lower the count.
-int default_threads(const Options& options) {
-  static const int usable = read_cpu_limits().usable_threads();
+int default_threads(const Options& options, std::optional<int> pinned) {
+  static const int machines = read_cpu_limits().usable_threads();
+  const int usable = pinned.value_or(machines);
   const int inherited = std::min(usable, threads_set_by(environment_variables()).value_or(usable));
   return threads_set_by(worker_variables(options)).value_or(inherited);
 }
@@ -75,16 +78,26 @@ void multiply(std::vector<Fields>& cases, const Options& options, const std::str
 
 }  // namespace
 
-std::vector<Fields> settings_matrix(const ModelConfig& model, const Options& options) {
+std::vector<Fields> settings_matrix(const ModelConfig& model, const Options& options,
+                                    const LaunchChoice& launch) {
+  for (const auto& [key, value] : launch.settings) {
+    if (!model.dimensions.contains(key)) continue;
+    throw InputError(
+        fmt::format("{} has a dimension '{}', which is also a setting of{}; rename the dimension",
+                    model.name, key, launch.flags));
+  }
   std::vector<Fields> all;
   for (const std::string& test : tests(options)) {
     std::vector<Fields> cases = style_settings(model.definition, options);
-    for (Fields& settings : cases) settings.insert({{"model", model.name}, {"test", test}});
+    for (Fields& settings : cases) {
+      settings.insert({{"model", model.name}, {"test", test}});
+      settings.insert(launch.settings.begin(), launch.settings.end());
+    }
     require_resizable(model, options, test);
     multiply(cases, options, "batch_size", model.batch_size.at(test));
     for (const auto& [name, sizes] : model.dimensions)
       multiply(cases, options, name, sizes.at(test));
-    multiply(cases, options, "threads", default_threads(options));
+    multiply(cases, options, "threads", default_threads(options, launch.threads));
     all.insert(all.end(), cases.begin(), cases.end());
   }
   return all;
@@ -101,6 +114,7 @@ std::set<std::string> keys_in_id(const ModelConfig& model, const std::vector<Opt
              std::ranges::equal(values_of(variant, key), first, {}, &Value::text, &Value::text);
     });
   });
+  keys.merge(launch_keys_in_id(variants));
   return keys;
 }
 

@@ -6,12 +6,14 @@
 
 #include "config/options.hpp"
 #include "models/spec/model_config.hpp"
+#include "userbenchmark/cpu/launches.hpp"
 
 namespace userbench::cpu {
 
 /// The settings of each case: every combination of test, precision, batch size, named dimension and
 /// threads.
-std::vector<Fields> settings_matrix(const ModelConfig& model, const Options& options);
+std::vector<Fields> settings_matrix(const ModelConfig& model, const Options& options,
+                                    const LaunchChoice& launch);
 
 /// The settings that a model's ids name: those given as a list, or set apart by its variants.
 std::set<std::string> keys_in_id(const ModelConfig& model, const std::vector<Options>& variants);

@@ -18,12 +18,18 @@ namespace userbench::cpu {
 namespace {
 
 PlannedCase plan_case(PlannedCase planned, const ChosenModel& model, const Fields& settings,
-                      const std::set<std::string>& id_keys, const Options& options) {
+                      const LaunchChoice& launch, const std::set<std::string>& id_keys,
+                      const Options& options) {
   const auto setting = [&](const std::string& key) { return to_text(settings.at(key)); };
   planned.id = fmt::format("{}-{}", setting("model"), setting("test"));
   for (const std::string& key : id_keys) {
-    if (settings.contains(key)) planned.id += fmt::format("-{}={}", key, setting(key));
+    if (settings.contains(key) || key == "allocator") {
+      planned.id +=
+          fmt::format("-{}={}", key, settings.contains(key) ? setting(key) : kSystemAllocator);
+    }
   }
+  planned.launch = launch.launch;
+  planned.warnings = launch.warnings;
   ModelDefinition definition = model.config.sized_by(settings);
   const Value* weights = options.find("weights");
   if (weights != nullptr && !definition.file.empty())
@@ -47,7 +53,7 @@ PlannedCase plan_case(PlannedCase planned, const ChosenModel& model, const Field
   for (const Value& plugin : options.all("plugin"))
     planned.command += " --plugin " + shell_quote(plugin.as_path().string());
   plan_accuracy_check(planned, definition, options);
-  planned.command += style_flags(settings) + reproducing_flags(planned, options);
+  planned.command += style_flags(settings) + launch.flags + reproducing_flags(planned, options);
   return planned;
 }
 
@@ -75,6 +81,7 @@ OptionSpecs options() {
       {"device", 'd', kList, kCase, "LIST", "Only cpu", "Cases"},
   };
   std::ranges::copy(style_options(), std::back_inserter(specs));
+  std::ranges::copy(launch_options(), std::back_inserter(specs));
   std::ranges::copy(accuracy_options(), std::back_inserter(specs));
   std::ranges::copy(refused_options(), std::back_inserter(specs));
   return specs;
@@ -88,9 +95,9 @@ std::vector<PlannedCase> plan_cases(const SuiteFile& file, const Options& flags,
     read_case_options(entry.options, problems);
     const Options variant = file.variants.empty() ? Options{} : file.variants.front();
     problems.attempt([&] {
-      settings_matrix(
-          {},
-          file.options.overridden_by(variant).overridden_by(entry.options).overridden_by(flags));
+      const Options own =
+          file.options.overridden_by(variant).overridden_by(entry.options).overridden_by(flags);
+      settings_matrix({}, own, read_launches(own).front());
     });
   }
   std::set<std::string> dimensions;
@@ -109,8 +116,9 @@ std::vector<PlannedCase> plan_cases(const SuiteFile& file, const Options& flags,
       const PlannedCase common = read_case_options(variant, problems);
       problems.attempt([&] {
         const std::set<std::string> id_keys = keys_in_id(model.config, variants);
-        for (const Fields& settings : settings_matrix(model.config, variant)) {
-          cases.push_back(plan_case(common, model, settings, id_keys, variant));
+        for (const LaunchChoice& launch : read_launches(variant)) {
+          for (const Fields& settings : settings_matrix(model.config, variant, launch))
+            cases.push_back(plan_case(common, model, settings, launch, id_keys, variant));
         }
       });
     }

@@ -18,12 +18,8 @@ struct Refusal {
 
 constexpr const char* kCompileFirst =
     "compile the model to a .pt2 with scripts/export_model.py, and give that to --model";
-constexpr const char* kPinYourself =
-    "pin the run with taskset or numactl instead; the thread count follows";
 
 constexpr auto kRefusals = std::to_array<Refusal>({
-    {"launcher", "", kPinYourself},
-    {"launcher_args", "FLAGS", kPinYourself},
     {"torchdynamo", "NAME", kCompileFirst},
     {"inductor", "", kCompileFirst},
     {"quant_engine", "NAME",
