@@ -47,6 +47,10 @@ userbench_part(compare FOLDER compare USES config results
           judge.cpp known_noise.cpp metric_rows.cpp policy.cpp render.cpp saved.cpp wording.cpp)
 userbench_part(experiment FOLDER experiment USES compare runner
   SOURCES ab.cpp live_pair.cpp live_side.cpp paired_test.cpp trial.cpp turns.cpp)
+userbench_part(tuning FOLDER tuning USES experiment LINKS yaml-cpp::yaml-cpp
+  SOURCES document.cpp referee.cpp render.cpp saved_config.cpp search.cpp tune.cpp)
+userbench_part(doctor FOLDER doctor USES experiment
+  SOURCES checks.cpp diagnosis.cpp resolution.cpp)
 userbench_part(cluster FOLDER cluster USES compare runner
   SOURCES job_array.cpp merge.cpp resume.cpp shards.cpp slurm_request.cpp slurm_run.cpp)
 userbench_part(export FOLDER export USES compare
@@ -61,10 +65,12 @@ include(report/page.cmake)
 add_executable(userbench
   cli/ab_command.cpp cli/commands.cpp cli/compare_command.cpp cli/export_command.cpp
   cli/history_commands.cpp cli/list_command.cpp cli/main.cpp cli/merge_command.cpp
-  cli/run_command.cpp cli/show_command.cpp cli/trace_command.cpp)
+  cli/run_command.cpp cli/show_command.cpp cli/trace_command.cpp
+  cli/doctor_command.cpp cli/tune_command.cpp)
 userbench_target_defaults(userbench)
 target_link_libraries(userbench PRIVATE
-  userbench_cluster userbench_experiment userbench_export userbench_report userbench_suites)
+  userbench_cluster userbench_doctor userbench_export userbench_report userbench_suites
+  userbench_tuning)
 
 set_source_files_properties(cli/main.cpp runner/run.cpp PROPERTIES
   COMPILE_DEFINITIONS USERBENCH_VERSION="${PROJECT_VERSION}")
@@ -80,6 +86,12 @@ if(USERBENCH_WITH_TORCH)
   set_property(SOURCE torch/build_info.cpp PROPERTY COMPILE_DEFINITIONS
     USERBENCH_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}"
     USERBENCH_BUILD_TYPE="$<CONFIG>")
+
+  add_library(userbench-pool MODULE torch/pool_library.cpp torch/pool_allocator.cpp)
+  userbench_target_defaults(userbench-pool)
+  target_link_libraries(userbench-pool PRIVATE userbench_system c10)
+  set_target_properties(userbench-pool PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 
   add_executable(userbench-worker worker/main.cpp worker/torch_worker.cpp)
   userbench_target_defaults(userbench-worker)

@@ -10,7 +10,8 @@ function(userbench_tests name)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
 
-userbench_tests(unit-tests LINKS userbench_experiment userbench_history userbench_suites SOURCES
+userbench_tests(unit-tests LINKS userbench_doctor userbench_history userbench_suites
+  userbench_tuning SOURCES
   unit/compare_test.cpp
   unit/config_test.cpp
   unit/experiment_test.cpp

@@ -1,6 +1,6 @@
 userbench_part(suites USES model_specs runner
-  SOURCES suite.cpp cpu/accuracy.cpp cpu/launches.cpp cpu/matrix.cpp cpu/model_choice.cpp
-          cpu/plan.cpp cpu/refusals.cpp cpu/styles.cpp)
+  SOURCES suite.cpp cpu/accuracy.cpp cpu/knobs.cpp cpu/launches.cpp cpu/matrix.cpp
+          cpu/model_choice.cpp cpu/plan.cpp cpu/refusals.cpp cpu/styles.cpp)
 
 if(USERBENCH_WITH_TORCH)
   userbench_part(workloads USES model_runtime

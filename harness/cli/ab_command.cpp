@@ -65,7 +65,7 @@ OptionSpecs ab_options(const Suite& suite) {
 
 Options defaults(bool small_batches) {
   Options options;
-  options.add({.key = "budget"}, {"60"});
+  options.add({.key = "budget"}, {fmt::to_string(kDefaultAbBudgetS)});
   if (small_batches) options.add({.key = kBuiltinBatchSize}, {"1"});
   return options;
 }

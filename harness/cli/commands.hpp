@@ -14,6 +14,8 @@ using Words = std::vector<std::string>;
 int run_command(const Words& words);
 int compare_command(const Words& words);
 int ab_command(const Words& words);
+int tune_command(const Words& words);
+int doctor_command(const Words& words);
 int trace_command(const Words& words);
 int history_command(const Words& words);
 int report_command(const Words& words);

@@ -15,6 +15,8 @@ constexpr auto kCommands = std::to_array<CommandEntry>({
     {"run", "Measure a suite of cases", run_command},
     {"compare", "Judge two saved results, or two folders of them", compare_command},
     {"ab", "Measure two variants against each other, live", ab_command},
+    {"tune", "Find the fastest settings for a model", tune_command},
+    {"doctor", "Report how fit this machine is for measuring", doctor_command},
     {"trace", "Tables, diffs, flame graphs and merges of any Chrome trace", trace_command},
     {"history", "Find the lasting changes in a tree of results", history_command},
     {"report", "Write a dashboard of results as a static site", report_command},

@@ -9,6 +9,8 @@
 #include "results/render.hpp"
 #include "runner/profile_options.hpp"
 #include "system/console.hpp"
+#include "tuning/document.hpp"
+#include "tuning/render.hpp"
 
 namespace userbench::cli {
 namespace {
@@ -33,9 +35,10 @@ void warn_of_what_was_not_kept(const Result& result) {
 int show_command(const Words& words) {
   OptionSpecs options = view_options();
   options.push_back(json_option());
-  const std::optional<Flags> flags = parse_command(
-      {"show FILE [flags]", "Print a saved result or comparison as it was printed", options, 1, 1},
-      words);
+  const std::optional<Flags> flags =
+      parse_command({"show FILE [flags]",
+                     "Print a saved result, comparison or tuning as it was printed", options, 1, 1},
+                    words);
   if (!flags) return kExitOk;
 
   const std::string& file = flags->operands.front();
@@ -43,6 +46,10 @@ int show_command(const Words& words) {
   if (is_comparison(document)) {
     emit(flags->options, render_comparison(parse_comparison(document, file)),
          dump_document(document));
+    return kExitOk;
+  }
+  if (is_tuning(document)) {
+    emit(flags->options, render_tuning(parse_tuning(document, file)), dump_document(document));
     return kExitOk;
   }
   Result result = parse_result(document, file);

@@ -14,6 +14,8 @@ namespace userbench {
 inline constexpr int kExitSkipCommit = 125;
 inline constexpr int kExitAbortBisection = 128;
 
+inline constexpr double kDefaultAbBudgetS = 60;
+
 struct AbSide {
   std::string label;
   /// What sets it apart.

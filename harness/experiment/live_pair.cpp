@@ -13,14 +13,13 @@ void blaming(std::size_t side, const std::function<void()>& work) {
 
 }  // namespace
 
-LivePair::LivePair(const BothSides<Variant>& variants, const CaseFiles& files,
+LivePair::LivePair(const BothSides<Variant>& variants, const BothSides<fs::path>& logs,
                    const CaseDeadline& deadline, std::size_t first) {
   // They start and load at the same time, which halves the cost of a pair.
   const std::array order{first, 1 - first};
   for (const std::size_t side : order) {
     blaming(side, [&] {
-      sides_.at(side) =
-          std::make_unique<LiveSide>(variants.at(side), files.log(kSideNames.at(side)), deadline);
+      sides_.at(side) = std::make_unique<LiveSide>(variants.at(side), logs.at(side), deadline);
     });
   }
   for (const std::size_t side : order) blaming(side, [&] { sides_.at(side)->start_loading(); });

@@ -10,8 +10,8 @@ namespace userbench {
 /// Two live sides. An exception says which of them it came from.
 class LivePair : public Pair {
  public:
-  LivePair(const BothSides<Variant>& variants, const CaseFiles& files, const CaseDeadline& deadline,
-           std::size_t first);
+  LivePair(const BothSides<Variant>& variants, const BothSides<fs::path>& logs,
+           const CaseDeadline& deadline, std::size_t first);
 
   std::vector<double> step(std::size_t side, int count) override;
   Profile profile(std::size_t side, int count) override;

@@ -69,7 +69,9 @@ void Trial::with_warm_pair(const RunStore& store, const Work& work) {
   outcome_ = outcome_of([&] {
     if (!files_) files_ = store.open_case(id());
     const std::size_t first = random_() % 2;
-    LivePair pair(variants_, *files_, deadline, first);
+    LivePair pair(variants_,
+                  {files_->log(kSideNames[kControl]), files_->log(kSideNames[kTreatment])},
+                  deadline, first);
     BothSides<double> step_ms{};
     for (const std::size_t side : {first, 1 - first}) {
       environments_.at(side) = pair.environment(side);
@@ -79,7 +81,7 @@ void Trial::with_warm_pair(const RunStore& store, const Work& work) {
     step_ms = warm_up(pair, limits_, step_ms);
     if (!turns_) {
       turns_ = plan_turns(limits_, step_ms, seconds_since(start));
-      check_budget(seconds_since(start), step_ms);
+      if (rules_.explains) check_budget(seconds_since(start), step_ms);
     }
     work(pair);
   });

@@ -19,7 +19,7 @@ struct TrialRules {
   bool require_same_output = false;
   /// Of the outputs' relative error.
   double tolerance = kFloat32Tolerance;
-  /// Whether to profile a change for its causes.
+  /// Whether to profile a change for its causes, and to say when the budget is too small.
   bool explains = true;
 };
 

@@ -16,7 +16,7 @@ LAYERS = [
     ["harness/results", "harness/config", "harness/protocol"],
     ["harness/compare", "harness/runner"],
     ["harness/experiment", "harness/history", "harness/export", "harness/cluster"],
-    ["harness/report"],
+    ["harness/report", "harness/tuning", "harness/doctor"],
     ["harness/torch", "models/spec"],
     ["models"],
     ["models/runtime"],

@@ -1,0 +1,100 @@
+#include <fmt/format.h>
+
+#include "cli/commands.hpp"
+#include "doctor/diagnosis.hpp"
+#include "experiment/ab.hpp"
+#include "runner/remote_worker.hpp"
+#include "system/console.hpp"
+#include "system/cpu_limits.hpp"
+#include "system/machine.hpp"
+#include "system/presence.hpp"
+#include "system/saved_peaks.hpp"
+#include "userbenchmark/suite.hpp"
+
+namespace userbench::cli {
+namespace {
+
+constexpr double kDefaultBudgetS = 15;
+
+OptionSpecs case_options() {
+  return {{.key = "model",
+           .letter = 'm',
+           .value_name = "MODEL",
+           .help = "The built-in model or model YAML to try 'ab' on (default: resnet18)"},
+          {.key = "worker", .value_name = "PATH", .help = "Another build of userbench-worker"}};
+}
+
+OptionSpecs doctor_options() {
+  OptionSpecs specs = case_options();
+  specs.insert(specs.end(),
+               {{.key = "budget", .value_name = "SECONDS", .help = "Time for that (default: 15)"},
+                {.key = "no_save",
+                 .kind = OptionSpec::Kind::kSwitch,
+                 .help = "Do not keep the peaks in the cache, where --profile-flops finds them"},
+                json_option()});
+  return specs;
+}
+
+/// As `ab` would run it.
+Variant plan_sample(const Options& options) {
+  const Suite& suite = suites().front();
+  Options defaults;
+  defaults.add({.key = "model"}, {"resnet18"});
+  defaults.add({.key = kBuiltinBatchSize}, {"1"});
+  Plan plan =
+      suite
+          .plan(parse_flags(suite.options(), flag_words(case_options(), options)).options, defaults)
+          .plan;
+  pin_threads({&plan.worker, &plan.worker});
+  return {plan.worker, plan.cases.front()};
+}
+
+/// Peaks that a busy machine held down would overstate every share from then on.
+void keep_peaks(const MachinePeaks& peaks, bool has_rival) {
+  if (has_rival && load_peaks()) {
+    print_note("The peaks saved earlier stay, as another run was measuring.");
+    return;
+  }
+  try {
+    print_note("Peaks, for --profile-flops: " + save_peaks(peaks).string());
+  } catch (const InputError& error) {
+    print_warning(fmt::format("the peaks are not saved: {}", error.what()));
+  }
+}
+
+}  // namespace
+
+int doctor_command(const Words& words) {
+  const std::optional<Flags> flags = parse_command(
+      {"doctor [flags]", "Report how fit this machine is for measuring. It changes no setting.",
+       doctor_options()},
+      words);
+  if (!flags) return kExitOk;
+  const Options& options = flags->options;
+  const Value* budget = options.find("budget");
+  const double budget_s = budget == nullptr ? kDefaultBudgetS : budget->as_seconds();
+  const Variant sample = plan_sample(options);
+  check_destinations(options);
+
+  announce_measuring();
+  const std::optional<int> rival = rival_process();
+  // The checks come first, so that the load is not our own.
+  Diagnosis diagnosis{.machine = describe_machine(), .checks = check_machine()};
+  diagnosis.peaks = measure_peaks(read_cpu_limits().usable_threads());
+  catch_stop_signals();
+  diagnosis.resolution_error = outcome_of([&] {
+                                 require_worker(sample.worker);
+                                 diagnosis.resolution = measure_resolution(sample, budget_s);
+                               }).error;
+  diagnosis.checks.push_back(
+      check_build(diagnosis.resolution ? diagnosis.resolution->worker_environment : Fields{}));
+  diagnosis.checks.push_back(check_rival(rival));
+
+  emit(options, render_diagnosis(diagnosis), diagnosis_document(diagnosis));
+  if (!options.is_on("no_save")) keep_peaks(diagnosis.peaks, rival.has_value());
+  if (const std::optional<int> signal = stop_signal()) return kExitSignalBase + *signal;
+  // A build without LibTorch has no worker, which is no failure.
+  return diagnosis.resolution || !is_executable(sample.worker.path) ? kExitOk : kExitCaseFailed;
+}
+
+}  // namespace userbench::cli
