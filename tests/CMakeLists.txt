@@ -17,10 +17,14 @@ userbench_tests(unit-tests LINKS userbench_doctor userbench_history userbench_su
   unit/experiment_test.cpp
   unit/false_alarm_test.cpp
   unit/flops_test.cpp
+  unit/instances_test.cpp
+  unit/machine_test.cpp
   unit/nights_test.cpp
+  unit/page_pool_test.cpp
   unit/profile_test.cpp
   unit/results_test.cpp
   unit/runner_test.cpp
+  unit/search_test.cpp
   unit/stats_test.cpp
   unit/system_test.cpp
   unit/text_test.cpp
@@ -32,8 +36,11 @@ list(TRANSFORM tracer_sources PREPEND "${PROJECT_SOURCE_DIR}/harness/")
 add_executable(tracer-stress tracer/stress.cpp ${tracer_sources})
 userbench_target_defaults(tracer-stress)
 target_link_libraries(tracer-stress PRIVATE userbench_trace)
-target_compile_options(tracer-stress PRIVATE -fsanitize=thread -O1 -g1)
-target_link_options(tracer-stress PRIVATE -fsanitize=thread)
+userbench_tests(pool-stress SOURCES unit/page_pool_test.cpp ../harness/system/page_pool.cpp)
+foreach(stress tracer-stress pool-stress)
+  target_compile_options(${stress} PRIVATE -fsanitize=thread -O1 -g1)
+  target_link_options(${stress} PRIVATE -fsanitize=thread)
+endforeach()
 
 find_package(benchmark CONFIG REQUIRED)
 add_executable(tracer-benchmark benchmarks/tracer_benchmark.cpp)

@@ -72,8 +72,11 @@ std::vector<std::string> allocator_names() {
   return {kSystemAllocator, "jemalloc", "tcmalloc", kPoolAllocator};
 }
 
+fs::path pool_library() { return program_folder().parent_path() / "lib/libuserbench-pool.so"; }
+
 Variables allocator_variables(const std::string& name, const Variables& given) {
   Variables variables{{kRequestVariable, name}};
+  if (name == kPoolAllocator) variables["USERBENCH_POOL_LIBRARY"] = pool_library();
   const auto* library = std::ranges::find(kLibraries, name, &MallocLibrary::name);
   if (library == kLibraries.end()) return variables;
   std::string& preloaded = variables["LD_PRELOAD"] = find_library(*library);

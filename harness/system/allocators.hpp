@@ -13,6 +13,9 @@ inline constexpr const char* kPoolAllocator = "pool";
 
 std::vector<std::string> allocator_names();
 
+/// The library that switches any program which loads it to the pool.
+fs::path pool_library();
+
 /// What a process that would get `given` needs as well, to start with that allocator. Throws an
 /// InputError if its library is not installed.
 Variables allocator_variables(const std::string& name, const Variables& given);

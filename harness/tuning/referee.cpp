@@ -85,16 +85,18 @@ void LiveReferee::race(Contestant& challenger, Attempt& attempt) {
   std::vector<double> log_gains;
   std::vector<double> own_ms;
   Interval interval;
+  double stepped_s = 0;
   for (std::size_t first = random_() % 2;; first = 1 - first) {
     BothSides<double> turn_ms{};
     for (const std::size_t side : {first, 1 - first})
       turn_ms.at(side) = median(sides.at(side)->step(block));
     log_gains.push_back(std::log(turn_ms[kControl] / turn_ms[kTreatment]));
     own_ms.push_back(turn_ms[kTreatment]);
+    stepped_s += block * (turn_ms[kControl] + turn_ms[kTreatment]) / 1e3;
     if (log_gains.size() < kFewestRounds) continue;
     interval = estimate_mean(log_gains).interval(kSearchAlpha);
     const bool is_clear = interval.low > margin || interval.high < margin;
-    const double spent_s = seconds_since(began);
+    const double spent_s = std::max(stepped_s, seconds_since(began));
     if ((is_clear && spent_s >= kShortestRaceS) || spent_s >= kLongestRaceShare * budget_s_) break;
   }
   attempt.step_ms = challenger.cost.step_ms = median(own_ms);

@@ -5,7 +5,7 @@ import contextlib
 import tempfile
 from collections.abc import Callable, Iterable
 
-from benchmarks import comparisons, costs, instruments, trees, twins
+from benchmarks import comparisons, costs, instruments, trees, tuning, twins
 from benchmarks.measuring import Row
 
 GROUPS: dict[str, Callable[[], Iterable[Row]]] = {
@@ -18,6 +18,8 @@ GROUPS: dict[str, Callable[[], Iterable[Row]]] = {
     "added-work": comparisons.added_work,
     "saved": comparisons.saved,
     "twins": twins.against_python,
+    "tuned": tuning.tuned,
+    "pool": tuning.pool,
     "profiler": instruments.profiler,
     "trace-table": instruments.trace_table,
     "tracer": instruments.tracer,

@@ -1,5 +1,6 @@
 """Answers the requests of docs/protocol.md."""
 
+import ctypes
 import math
 import os
 import platform
@@ -42,8 +43,11 @@ def usage_so_far() -> dict[str, float]:
     }
 
 
-def active_allocator() -> str:
-    """A malloc is only ever mapped by being preloaded, and then it is in use."""
+def take_up_allocator() -> str:
+    """Names the active one. A malloc is only ever mapped by being preloaded, and is then in use."""
+    if os.environ["USERBENCH_ALLOCATOR"] == "pool":
+        ctypes.CDLL(os.environ["USERBENCH_POOL_LIBRARY"])
+        return "pool"
     found = re.search(r"/lib(jemalloc|tcmalloc)[^/]*\.so", Path("/proc/self/maps").read_text())
     return found[1] if found else "system"
 
@@ -87,7 +91,7 @@ class Session:
         }
         # Only when asked for: its presence tells readers that variables are listed too.
         if "USERBENCH_ALLOCATOR" in os.environ:
-            environ["allocator"] = active_allocator()
+            environ["allocator"] = take_up_allocator()
         return {"protocol": PROTOCOL, "pid": os.getpid(), "environ": environ}
 
     def load(self, request: Message) -> Message:

@@ -24,12 +24,11 @@ std::string preload_advice(const std::string& allocator) {
 }
 
 Knob allocator_knob() {
-  const fs::path library = program_folder().parent_path() / "lib/libuserbench-pool.so";
-  Knob knob{
-      "allocator",
-      {{"--allocator pool",
-        "userbench::use_pool_allocator(); first in main, from <userbench/pool_allocator.hpp>",
-        fmt::format("torch.ops.load_library({:?}) before loading the model", library.string())}}};
+  Knob knob{"allocator",
+            {{"--allocator pool",
+              "userbench::use_pool_allocator(); first in main, from <userbench/pool_allocator.hpp>",
+              fmt::format("torch.ops.load_library({:?}) before loading the model",
+                          pool_library().string())}}};
   for (const std::string name : {"tcmalloc", "jemalloc"})
     knob.choices.push_back({"--allocator " + name, preload_advice(name), preload_advice(name)});
   return knob;
