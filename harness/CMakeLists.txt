@@ -1,10 +1,11 @@
 userbench_part(base FOLDER base
-  SOURCES errors.cpp escaping.cpp fields.cpp json.cpp markdown.cpp ranges.cpp shell.cpp text.cpp
-          text_table.cpp units.cpp)
+  SOURCES encoding.cpp errors.cpp escaping.cpp fields.cpp json.cpp json_text.cpp markdown.cpp
+          ranges.cpp shell.cpp text.cpp text_table.cpp units.cpp)
 userbench_part(system FOLDER system USES base LINKS ${CMAKE_DL_LIBS} Threads::Threads
-  SOURCES allocators.cpp cache.cpp console.cpp cpu_limits.cpp files.cpp machine.cpp memory.cpp
-          page_pool.cpp parallel.cpp pauses.cpp peaks.cpp presence.cpp process.cpp procfs.cpp
-          quick_clock.cpp saved_peaks.cpp signals.cpp symbols.cpp ticks.cpp usage.cpp utc.cpp)
+  SOURCES allocators.cpp bounded_log.cpp cache.cpp console.cpp cpu_limits.cpp files.cpp
+          input_file.cpp janitor.cpp machine.cpp memory.cpp page_pool.cpp parallel.cpp pauses.cpp
+          peaks.cpp presence.cpp process.cpp procfs.cpp quick_clock.cpp saved_peaks.cpp secrets.cpp
+          signals.cpp symbols.cpp ticks.cpp usage.cpp utc.cpp)
 # The loops that find the machine's peaks must be fused and optimised in any build.
 set_source_files_properties(system/peaks.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=fast")
 # A part of its own, so that a program which only traces needs no hwloc.
@@ -22,7 +23,7 @@ userbench_part(stats FOLDER stats LINKS Boost::headers
   SOURCES drift.cpp estimate.cpp noise.cpp order.cpp pieces.cpp plateaus.cpp sequential.cpp)
 userbench_part(trace FOLDER trace USES system LINKS simdjson::simdjson ZLIB::ZLIB
   SOURCES attribution.cpp chrome_events.cpp chrome_reader.cpp chrome_writer.cpp event_stream.cpp
-          inputs.cpp merge.cpp modules.cpp timeline.cpp trace_file.cpp)
+          inputs.cpp merge.cpp modules.cpp timeline.cpp trace_file.cpp trace_input.cpp)
 userbench_part(tracer FOLDER tracer USES trace LINKS Threads::Threads
   SOURCES appending_file.cpp chrome_tracer.cpp event_bytes.cpp identity.cpp record.cpp
           shared_log.cpp switches.cpp time_summary.cpp timeline_trace.cpp tracer_state.cpp)
@@ -32,9 +33,9 @@ userbench_part(profile FOLDER profile USES trace
           key_averages.cpp module_tree.cpp operator_table.cpp profile.cpp schedule.cpp table.cpp)
 userbench_part(results FOLDER results USES profile stats LINKS simdjson::simdjson
   SOURCES documents.cpp google_benchmark.cpp metrics.cpp outline.cpp reading.cpp render.cpp
-          result.cpp run_store.cpp torchbench.cpp)
+          result.cpp result_file.cpp run_store.cpp run_time.cpp torchbench.cpp)
 userbench_part(config FOLDER config USES system LINKS CLI11::CLI11 yaml-cpp::yaml-cpp
-  SOURCES flags.cpp options.cpp suite_file.cpp value.cpp yaml.cpp)
+  SOURCES flags.cpp options.cpp suite_file.cpp value.cpp yaml.cpp yaml_parser.cpp)
 userbench_part(protocol FOLDER protocol USES profile
   SOURCES line_reader.cpp messages.cpp serve.cpp)
 userbench_part(runner FOLDER runner USES config protocol results topology tracer

@@ -1,6 +1,6 @@
 userbench_part(model_specs FOLDER spec USES config
-  SOURCES architectures.cpp definition_json.cpp external_model.cpp model_config.cpp
-          yaml_sections.cpp)
+  SOURCES architectures.cpp definition_json.cpp external_model.cpp input_size.cpp
+          model_config.cpp yaml_sections.cpp)
 
 if(USERBENCH_WITH_TORCH)
   userbench_part(models USES model_specs torch

@@ -2,13 +2,17 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <new>
 
 #include "base/text.hpp"
 
 namespace userbench {
 
 void Problems::add(const std::string& message) {
+  constexpr std::size_t kMostLines = 100;
   for (const std::string& line : split(message, '\n')) {
+    if (lines_.size() == kMostLines) lines_.emplace_back("there is more; fix these first");
+    if (lines_.size() > kMostLines) return;
     if (std::ranges::find(lines_, line) == lines_.end()) lines_.push_back(line);
   }
 }
@@ -18,6 +22,10 @@ void Problems::throw_if_any() const {
 }
 
 int report_error(const std::exception& error) {
+  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) {
+    std::fputs("error: out of memory; give it a smaller input, or more memory\n", stderr);
+    return kExitBadInput;
+  }
   for (const std::string& line : split(error.what(), '\n')) {
     std::fprintf(stderr, "error: %s\n", printable(line).c_str());
   }

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include "base/errors.hpp"
+#include "base/json_text.hpp"
+#include "base/text.hpp"
 
 using userbench::Json;
 using userbench::Scalar;
@@ -36,24 +38,53 @@ void nlohmann::adl_serializer<Scalar>::from_json(const Json& json, Scalar& value
 namespace userbench {
 namespace {
 
-std::string with_null_for_non_finite(std::string_view text) {
-  std::string strict;
-  strict.reserve(text.size());
-  bool in_string = false;
-  while (!text.empty()) {
-    std::size_t length = in_string && text.front() == '\\' ? 2 : 1;
-    std::string_view piece = text.substr(0, length);
-    if (text.front() == '"') in_string = !in_string;
-    for (const std::string_view word : {"NaN", "-NaN", "Infinity", "-Infinity"}) {
-      if (in_string || !text.starts_with(word)) continue;
-      length = word.size();
-      piece = "null";
-    }
-    strict += piece;
-    text.remove_prefix(std::min(length, text.size()));
+/// The library's own searches an object for each key that it adds, which is quadratic.
+class TreeBuilder {
+ public:
+  explicit TreeBuilder(Json& root) : root_(&root) {}
+
+  bool null() { return add(nullptr); }
+  bool boolean(bool value) { return add(value); }
+  bool number_integer(std::int64_t value) { return add(value); }
+  bool number_unsigned(std::uint64_t value) { return add(value); }
+  bool number_float(double value, const std::string& /*text*/) { return add(value); }
+  bool string(const std::string& value) { return add(value); }
+  static bool binary(const Json::binary_t& /*value*/) { return false; }
+  bool start_object(std::size_t /*size*/) { return open(Json::object()); }
+  bool start_array(std::size_t /*size*/) { return open(Json::array()); }
+  bool end_object() { return end_array(); }
+  bool end_array() {
+    open_.pop_back();
+    return true;
   }
-  return strict;
-}
+  bool key(const std::string& name) {
+    open_.back()->get_ref<Json::object_t&>().emplace_back(name, nullptr);
+    return true;
+  }
+  static bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+                          const std::exception& error) {
+    throw std::invalid_argument(error.what());
+  }
+
+ private:
+  Json& next_place() {
+    if (open_.empty()) return *root_;
+    Json& parent = *open_.back();
+    return parent.is_array() ? parent.emplace_back()
+                             : parent.get_ref<Json::object_t&>().back().second;
+  }
+  bool add(Json value) {
+    next_place() = std::move(value);
+    return true;
+  }
+  bool open(Json empty) {
+    open_.push_back(&(next_place() = std::move(empty)));
+    return true;
+  }
+
+  Json* root_;
+  std::vector<Json*> open_;
+};
 
 }  // namespace
 
@@ -67,23 +98,25 @@ std::string dump_document(const Json& json) {
 }
 
 Json parse_json(std::string_view text, std::string_view source) {
-  // Copying and printing a document recurse, so a bottomless one would overflow the stack.
-  static constexpr int kMaxDepth = 100;
-  const auto limit_depth = [&](int depth, Json::parse_event_t, const Json&) {
-    if (depth > kMaxDepth) {
-      throw InputError(fmt::format("{}: nested more than {} levels deep", source, kMaxDepth));
-    }
-    return true;
-  };
+  return parse_json(text, source, [](std::string_view) { return false; });
+}
+
+Json parse_json(std::string_view text, std::string_view source, MayRepeat may_repeat) {
+  Json document;
+  TreeBuilder builder(document);
   try {
-    return Json::parse(with_null_for_non_finite(text), limit_depth);
-  } catch (const Json::exception& error) {
+    Json::sax_parse(screened_json(text, source, may_repeat), &builder, Json::input_format_t::json,
+                    /*strict=*/true, /*ignore_comments=*/true);
+  } catch (const std::invalid_argument& error) {
     throw InputError(fmt::format("{}: not valid JSON: {}", source, describe_json_error(error)));
   }
+  return document;
 }
 
 std::string describe_json_error(const std::exception& error) {
-  const std::string message = error.what();
+  // It quotes the last token, which may be the rest of the file.
+  constexpr std::size_t kLongest = 400;
+  const std::string message(truncate_to_width(error.what(), kLongest));
   const std::size_t code_end = message.find("] ");
   return code_end == std::string::npos ? message : message.substr(code_end + 2);
 }

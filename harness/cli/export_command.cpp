@@ -9,13 +9,14 @@
 #include "compare/document.hpp"
 #include "export/formats.hpp"
 #include "results/reading.hpp"
+#include "results/result_file.hpp"
 #include "system/console.hpp"
 
 namespace userbench::cli {
 namespace {
 
 std::string export_file(const fs::path& file, const ExportFormat& format) {
-  const Json document = parse_json(read_file(file), file.string());
+  const Json document = read_document(file);
   if (is_comparison(document)) {
     if (format.of_comparison == nullptr) {
       throw InputError(

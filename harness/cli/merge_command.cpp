@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/errors.hpp"
+#include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cluster/merge.hpp"
 #include "results/documents.hpp"
@@ -29,8 +30,10 @@ std::vector<SavedRun> read_parts(const Words& names) {
 }
 
 int save_in_tree(Result& whole, const std::vector<SavedRun>& parts, const Options& options) {
-  if (fs::path(whole.name).filename() != whole.name || whole.name.starts_with('.'))
-    throw InputError(fmt::format("'{}' is no suite's name; name a file with -o", whole.name));
+  if (fs::path(whole.name).filename() != whole.name || whole.name.starts_with('.') ||
+      whole.name != printable(whole.name))
+    throw InputError(
+        fmt::format("'{}' is no suite's name; name a file with -o", printable(whole.name)));
   RunStore::Naming naming{.suite = whole.name};
   const std::string& began = std::ranges::min_element(parts, {}, &SavedRun::time)->time;
   naming.started = parse_compact_utc(began).value_or(naming.started);

@@ -7,6 +7,7 @@
 #include "compare/render.hpp"
 #include "results/reading.hpp"
 #include "results/render.hpp"
+#include "results/result_file.hpp"
 #include "runner/profile_options.hpp"
 #include "system/console.hpp"
 #include "tuning/document.hpp"
@@ -42,7 +43,7 @@ int show_command(const Words& words) {
   if (!flags) return kExitOk;
 
   const std::string& file = flags->operands.front();
-  const Json document = parse_json(read_file(file), file);
+  const Json document = read_document(file);
   if (is_comparison(document)) {
     emit(flags->options, render_comparison(parse_comparison(document, file)),
          dump_document(document));

@@ -159,7 +159,11 @@ void describe_by_cases(Result& whole) {
 void adopt_case_files(const fs::path& run_folder, const SavedRun& part) {
   for (const CaseResult& entry : part.result.cases) {
     const fs::path from = part.case_folder(entry.id);
-    if (entry.status != Status::kPending && fs::is_directory(from))
+    const bool is_one_name = !entry.id.empty() && entry.id.find('/') == std::string::npos;
+    // A link in a downloaded shard could bring any file of this machine into the results.
+    std::error_code absent;
+    if (entry.status != Status::kPending && is_one_name &&
+        fs::is_directory(fs::symlink_status(from, absent)))
       link_or_copy(from, CaseFiles(run_folder / entry.id).folder());
   }
 }

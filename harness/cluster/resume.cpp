@@ -19,6 +19,8 @@ namespace {
 
 constexpr std::string_view kVariableFlag = "--env=";
 constexpr std::string_view kWithheld = "=...";
+/// These say where a run goes, not what it measures.
+constexpr std::array kUnrecordedKeys{"results", "output", "json", "dryrun", "resume", "slurm"};
 
 /// The name in "--env=NAME=VALUE", if the value may be a secret.
 std::optional<std::string> secret_in(const std::string& flag) {
@@ -63,9 +65,9 @@ Fields without_threads(Fields settings) {
 }  // namespace
 
 std::vector<std::string> measuring_flags(OptionSpecs specs, const Options& flags) {
-  constexpr std::array kOthers{"results", "output", "json", "dryrun", "resume", "slurm"};
-  std::erase_if(specs,
-                [&](const OptionSpec& spec) { return std::ranges::count(kOthers, spec.key) > 0; });
+  std::erase_if(specs, [&](const OptionSpec& spec) {
+    return std::ranges::count(kUnrecordedKeys, spec.key) > 0;
+  });
   return flag_words(specs, flags);
 }
 
@@ -103,7 +105,13 @@ std::string Resumption::with_secret(const std::string& flag) const {
 Options Resumption::options(const OptionSpecs& specs) const {
   std::vector<std::string> words = *run_.result.flags;
   for (std::string& word : words) word = with_secret(word);
-  return parse_flags(specs, words, {.origin = run_.file}).options.overridden_by(given_);
+  const Options recorded = parse_flags(specs, words, {.origin = run_.file}).options;
+  // A summary may come from anywhere, so it must neither choose a destination nor talk to sbatch.
+  for (const char* key : kUnrecordedKeys) {
+    if (const Value* value = recorded.find(key))
+      value->fail("no run records this flag; remove it from \"flags\"");
+  }
+  return recorded.overridden_by(given_);
 }
 
 void Resumption::require_same_work(const Plan& plan) const {

@@ -148,7 +148,7 @@ OptionSpecs policy_options() {
 Policy read_policy(const Options& options) {
   const Value* file = options.find("policy");
   Policy policy =
-      file == nullptr ? Policy{} : parse_policy(read_file(file->as_path()), file->as_path());
+      file == nullptr ? Policy{} : parse_policy(read_yaml_text(file->as_path()), file->as_path());
   if (const Value* threshold = options.find("threshold"))
     policy.threshold = read_fraction(*threshold);
   policy.subset = options.is_on("subset");

@@ -19,6 +19,36 @@ std::string text_of(const YamlNode& node) {
   return join(items, ",");
 }
 
+/// Whether `rest`, which follows a comma, is another value of an option whose values may have
+/// commas of their own, as "seq=32,128" and "KMP_AFFINITY=compact,granularity=fine" do.
+bool begins_value(const OptionSpec& spec, std::string_view before, std::string_view rest) {
+  if (spec.value_name != "K=V")
+    return std::ranges::count(before, '[') == std::ranges::count(before, ']');
+  const std::string_view name = trim(rest.substr(0, rest.find('=')));
+  const auto suits_name = [&](char c) {
+    const bool is_small = c >= 'a' && c <= 'z';
+    return is_small ? spec.key != "env"
+                    : (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
+  };
+  return rest.find('=') != std::string_view::npos && !name.empty() &&
+         std::ranges::all_of(name, suits_name);
+}
+
+/// On the command line, the flag would be repeated.
+void add_repeated(Options& options, const OptionSpec& spec, const Value& line) {
+  std::string_view rest = line.text;
+  for (std::size_t comma = rest.find(','); comma != std::string_view::npos;) {
+    if (begins_value(spec, rest.substr(0, comma), rest.substr(comma + 1))) {
+      options.add(spec, {std::string(trim(rest.substr(0, comma))), line.origin, line.folder});
+      rest = trim(rest.substr(comma + 1));
+      comma = rest.find(',');
+    } else {
+      comma = rest.find(',', comma + 1);
+    }
+  }
+  options.add(spec, {std::string(rest), line.origin, line.folder});
+}
+
 void add_entry(Options& options, const OptionSpec& spec, const YamlNode& entry) {
   const bool takes_many = spec.kind >= OptionSpec::Kind::kList;
   if (takes_many && entry.kind == YamlNode::Kind::kList) {
@@ -32,6 +62,8 @@ void add_entry(Options& options, const OptionSpec& spec, const YamlNode& entry) 
       options.add(spec,
                   {pair.key.text + '=' + text_of(pair), pair.value.origin, pair.value.folder});
     }
+  } else if (spec.kind >= OptionSpec::Kind::kRepeated) {
+    add_repeated(options, spec, entry.scalar());
   } else {
     options.add(spec, entry.scalar());
   }
@@ -102,7 +134,7 @@ SuiteFile read_suite_file(const fs::path& file, const OptionSpecs& specs, Proble
   if (root.find("inputs") != nullptr)
     root.value.fail("this is a model, not a suite; give it to --model");
   for (const YamlNode& entry : root.map()) {
-    if (entry.key.text == "model" && entry.kind == YamlNode::Kind::kNull)
+    if (normal_key(entry.key.text) == "model" && entry.kind == YamlNode::Kind::kNull)
       entry.value.fail("name a model, or remove the key to run all");
   }
   const LevelReader top(specs, OptionSpec::Scope::kRun, problems);

@@ -6,6 +6,16 @@
 #include "base/text.hpp"
 
 namespace userbench {
+namespace {
+
+/// As "1,024", which nobody writes for 1 and 24.
+bool has_thousands_comma(std::string_view text) {
+  const std::vector<std::string> groups = split(text, ',');
+  return groups.size() == 2 && text.find(",0") <= 3 && groups[0].front() != '0' &&
+         groups[1].size() == 3 && parse_integer(groups[0] + groups[1]);
+}
+
+}  // namespace
 
 void Value::fail(const std::string& problem) const {
   throw InputError(printable(fmt::format("{}: {}", origin, problem)));
@@ -59,6 +69,8 @@ std::vector<Value> Value::as_list() const {
   std::vector<Value> parts;
   for (std::string& part : split(text, ',')) parts.push_back({std::move(part), origin, folder});
   if (parts.empty()) fail("expected at least one value");
+  if (has_thousands_comma(text))
+    fail(fmt::format("a comma separates values; write '{}' without one for thousands", text));
   return parts;
 }
 

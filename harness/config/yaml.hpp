@@ -41,4 +41,7 @@ std::string normal_key(std::string_view key);
 YamlNode parse_yaml(const std::string& text, const fs::path& file);
 YamlNode read_yaml(const fs::path& file);
 
+/// In UTF-8, whatever it was saved in.
+std::string read_yaml_text(const fs::path& file);
+
 }  // namespace userbench

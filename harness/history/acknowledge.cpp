@@ -8,6 +8,7 @@
 #include "base/errors.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "config/yaml.hpp"
 
 namespace userbench {
 namespace {
@@ -31,7 +32,7 @@ std::string with_entry(const std::string& text, const std::string& id, const std
   });
 
   auto section = std::ranges::find_if(
-      lines, [](const std::string& line) { return line.starts_with(kSection); });
+      lines, [](const std::string& line) { return lowercase(line).starts_with(kSection); });
   if (section == lines.end()) section = lines.insert(section, "");
   if (section->find('#') == std::string::npos &&
       (section->empty() || section->find("{}") != std::string::npos ||
@@ -49,8 +50,7 @@ std::string with_entry(const std::string& text, const std::string& id, const std
 
 void acknowledge(const fs::path& file, const std::vector<const Change*>& changes,
                  const std::string& reason) {
-  std::string text = fs::exists(file) ? read_file(file) : "";
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  std::string text = fs::exists(file) ? read_yaml_text(file) : "";
   for (const Change* change : changes) {
     const std::string entry = entry_for(*change, reason);
     text = with_entry(text, change->id, entry);

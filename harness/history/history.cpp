@@ -7,6 +7,7 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "results/run_time.hpp"
 
 namespace userbench {
 
@@ -37,6 +38,13 @@ void History::judge(const Policy& policy, std::optional<double> max_age_s) {
   std::ranges::stable_sort(changes, {},
                            [](const Change& change) { return change.first_after().run; });
   gaps = find_gaps(runs, policy, max_age_s);
+  for (const fs::path& file : skipped) {
+    if (time_in(file.stem()) <= runs.back().time) continue;
+    gaps.push_back(
+        {"damaged", "",
+         fmt::format("the later run {} cannot be read; repair or remove it", file.string()),
+         &runs.back()});
+  }
 }
 
 int History::exit_status() const {

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "base/saturating.hpp"
 #include "profile/flops.hpp"
 #include "trace/nesting.hpp"
 
@@ -22,9 +23,9 @@ struct KeyHash {
 
 /// Adds what is an event's alone, and so can pass to a parent that absorbs it.
 void add_own_part(EventSums& sums, const EventSums& other) {
-  sums.self_ns += other.self_ns;
-  sums.self_bytes += other.self_bytes;
-  sums.flops_ns += other.flops_ns;
+  add_to(sums.self_ns, other.self_ns);
+  add_to(sums.self_bytes, other.self_bytes);
+  add_to(sums.flops_ns, other.flops_ns);
   if (other.flops) sums.flops = sums.flops.value_or(0) + *other.flops;
 }
 
@@ -114,8 +115,8 @@ class Summation {
              .total_bytes = allocation.bytes});
       return;
     }
-    open_.back().own.self_bytes += allocation.bytes;
-    open_.back().own.total_bytes += allocation.bytes;
+    add_to(open_.back().own.self_bytes, allocation.bytes);
+    add_to(open_.back().own.total_bytes, allocation.bytes);
   }
 
   void close_innermost() {
@@ -129,7 +130,7 @@ class Summation {
       count(*child);
     }
     OpenEvent* parent = open_.size() > 1 ? &open_[open_.size() - 2] : nullptr;
-    if (parent != nullptr) parent->own.total_bytes += own.total_bytes;
+    if (parent != nullptr) add_to(parent->own.total_bytes, own.total_bytes);
     if (parent != nullptr && parent->children++ == 0 && parent->event->name == own.key.name) {
       parent->first_child = own;
     } else {
@@ -143,8 +144,8 @@ class Summation {
     EventSums& sums =
         is_new ? sums_.emplace_back(EventSums{.key = own.key}) : sums_[position->second];
     sums.calls += own.calls;
-    sums.total_ns += own.total_ns;
-    sums.total_bytes += own.total_bytes;
+    add_to(sums.total_ns, own.total_ns);
+    add_to(sums.total_bytes, own.total_bytes);
     add_own_part(sums, own);
   }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/escaping.hpp"
+#include "base/saturating.hpp"
 #include "base/text.hpp"
 #include "profile/figures.hpp"
 #include "trace/attribution.hpp"
@@ -48,8 +49,8 @@ std::string frame_name(const Timeline& timeline, const Event& event) {
 
 void fold(const FlameFrame& frame, const std::string& path, std::string& text) {
   std::int64_t self_ns = frame.total_ns;
-  for (const auto& [name, child] : frame.children) self_ns -= child.total_ns;
-  if (const std::int64_t us = (self_ns + 500) / 1000; us > 0)
+  for (const auto& [name, child] : frame.children) add_to(self_ns, -child.total_ns);
+  if (const std::int64_t us = saturating_sum(self_ns, 500) / 1000; us > 0)
     text += fmt::format("{} {}\n", path, us);
   for (const auto& [name, child] : frame.children) {
     std::string word = printable(name);
@@ -97,9 +98,9 @@ FlameFrame flame_graph(const Timeline& timeline) {
     open.emplace_back(&event, frame);
     if (frame == nullptr) return;
     frame->category = event.category;
-    frame->total_ns += event.end_ns - event.start_ns;
+    add_to(frame->total_ns, saturating_difference(event.end_ns, event.start_ns));
   });
-  for (const auto& [name, frame] : root.children) root.total_ns += frame.total_ns;
+  for (const auto& [name, frame] : root.children) add_to(root.total_ns, frame.total_ns);
   return root;
 }
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <numeric>
 #include <stdexcept>
+#include <utility>
 
 #include "base/text.hpp"
 
@@ -25,13 +26,19 @@ double size_from_end(const Argument& tensor, std::size_t position) {
   return static_cast<double>(tensor.sizes.at(tensor.sizes.size() - position));
 }
 
+/// Whose products cannot overflow.
+std::int64_t modest(std::int64_t number) {
+  if (!std::in_range<std::int32_t>(number)) throw std::out_of_range("no real size");
+  return number;
+}
+
 /// Of "2", "[1, 1]" or "[True, False]".
 Numbers values_of(const Argument& argument) {
   std::string_view text = argument.value;
   if (text.starts_with('[')) text = text.substr(1, text.size() - 2);
   Numbers values;
   for (const std::string& word : split(text, ','))
-    values.push_back(word == "True" ? 1 : parse_integer(word).value_or(0));
+    values.push_back(word == "True" ? 1 : modest(parse_integer(word).value_or(0)));
   if (values.empty()) throw std::out_of_range("no values were recorded");
   return values;
 }
@@ -61,8 +68,9 @@ double convolution(const Inputs& inputs, const Geometry& geometry) {
       const Numbers values = values_of(inputs.at(position));
       return values.at(values.size() == 1 ? 0 : axis - 2);
     };
-    const std::int64_t reach = (setting(geometry.dilation) * (inputs.at(1).sizes.at(axis) - 1)) + 1;
-    const std::int64_t padded = output.sizes[axis] + (2 * setting(geometry.padding));
+    const std::int64_t reach =
+        (setting(geometry.dilation) * (modest(inputs.at(1).sizes.at(axis)) - 1)) + 1;
+    const std::int64_t padded = modest(output.sizes[axis]) + (2 * setting(geometry.padding));
     output.sizes[axis] =
         ((padded - reach) / std::max<std::int64_t>(setting(geometry.stride), 1)) + 1;
   }

@@ -1,6 +1,7 @@
 #include "profile/profile.hpp"
 
 #include "base/json.hpp"
+#include "base/saturating.hpp"
 #include "base/text.hpp"
 #include "system/saved_peaks.hpp"
 
@@ -68,11 +69,11 @@ double ProfileRow::average_us() const {
 }
 
 void ProfileRow::add(const ProfileRow& other) {
-  calls += other.calls;
+  add_to(calls, other.calls);
   self_us = whole_ns(self_us + other.self_us);
   total_us = whole_ns(total_us + other.total_us);
-  self_bytes += other.self_bytes;
-  total_bytes += other.total_bytes;
+  add_to(self_bytes, other.self_bytes);
+  add_to(total_bytes, other.total_bytes);
   dtypes.insert(other.dtypes.begin(), other.dtypes.end());
   if (!other.work) return;
   const CountedWork own = work.value_or(CountedWork{.input_bytes = 0});

@@ -22,9 +22,10 @@ std::optional<std::string> LineReader::take_line() {
 
 bool LineReader::fill() {
   constexpr std::size_t kLongestLine = std::size_t{256} << 20U;
-  if (pending_.size() > kLongestLine)
+  constexpr std::size_t kChunkBytes = 16384;
+  if (pending_.size() + kChunkBytes > kLongestLine)
     throw std::runtime_error("a protocol message is longer than 256 MiB");
-  std::array<char, 16384> chunk{};
+  std::array<char, kChunkBytes> chunk{};
   const ssize_t count = read(fd_, chunk.data(), chunk.size());
   if (count > 0) pending_.append(chunk.data(), static_cast<std::size_t>(count));
   return count > 0 || (count < 0 && errno == EINTR);

@@ -11,7 +11,7 @@ namespace {
 /// Null for "quit", which has no reply.
 Json answer(Worker& worker, const std::string& line) {
   try {
-    const Json request = Json::parse(line);
+    const Json request = parse_json(line, "the request");
     const std::string op = request.at("op");
     if (op == "describe") return worker.describe();
     if (op == "load") return worker.load(request);

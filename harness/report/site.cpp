@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "report/page_data.hpp"
 #include "results/outline.hpp"
+#include "results/result_file.hpp"
 #include "system/console.hpp"
 
 namespace userbench {
@@ -56,7 +57,7 @@ std::string brief_cases(const Result& result) {
 
 std::string whole_cases(const SavedRun& run) {
   return run.result.producer == Producer::kUserbench
-             ? cases_text(read_file(run.file), run.file.string())
+             ? cases_text(read_result_text(run.file), run.file.string())
              : brief_cases(read_result(run.file));
 }
 

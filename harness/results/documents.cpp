@@ -213,11 +213,11 @@ Result parse_summary(const Json& document, const std::string& source) {
 }
 
 void require_known_schema(const Json& document, const std::string& source) {
-  if (const int version = document.value("schema_version", 0); version > kSchemaVersion) {
-    throw InputError(
-        fmt::format("{}: has schema version {}, and this userbench reads up to {}; upgrade it",
-                    source, version, kSchemaVersion));
-  }
+  const Json& version = member_or_null(document, "schema_version");
+  if (version.is_null() || (version.is_number() && version.get<double>() <= kSchemaVersion)) return;
+  throw InputError(
+      fmt::format("{}: has schema version {}, and this userbench reads up to {}; upgrade it",
+                  source, dump_line(version), kSchemaVersion));
 }
 
 }  // namespace userbench

@@ -3,6 +3,8 @@
 #include <simdjson.h>
 
 #include "base/json.hpp"
+#include "base/json_text.hpp"
+#include "results/result_file.hpp"
 
 namespace userbench {
 namespace {
@@ -12,18 +14,26 @@ namespace dom = simdjson::dom;
 /// Valid until the next call. Empty for all that is not strict JSON, which parse_json() then either
 /// accepts, as it does NaN, or explains.
 std::optional<dom::object> parse_strictly(const std::string& text) {
-  constexpr std::size_t kMaxDepth = 100;
   thread_local dom::parser parser;
+  // Only so long a text can have too many values.
+  if (text.size() > 2 * kMostJsonValues) return std::nullopt;
   if (parser.capacity() < text.size() &&
-      parser.allocate(text.size() + (text.size() / 4), kMaxDepth) != 0)
+      parser.allocate(text.size() + (text.size() / 4), kDeepestJson) != 0)
     return std::nullopt;
   dom::object root;
   return parser.parse(text).get(root) == 0 ? std::optional(root) : std::nullopt;
 }
 
+struct RepeatedKey : std::exception {};
+
 /// `convert` takes a member's key and value.
 template <class Convert>
 Json object_of(dom::object source, const Convert& convert) {
+  thread_local std::vector<std::string_view> keys;
+  keys.clear();
+  for (const auto [key, value] : source) keys.push_back(key);
+  if (find_repeat(keys)) throw RepeatedKey();
+
   Json json = Json::object();
   auto& members = json.get_ref<Json::object_t&>();
   members.reserve(source.size());
@@ -68,11 +78,15 @@ Json case_outline(dom::element source, std::string_view whole_case) {
 
 Json parse_outline(const std::string& text, std::string_view source, std::string_view whole_case) {
   const std::optional<dom::object> root = parse_strictly(text);
-  if (!root) return parse_json(text, source);
-  return object_of(*root, [&](std::string_view key, dom::element value) {
-    if (key != "cases" || !value.is_array()) return whole(value);
-    return array_of(value, [&](dom::element entry) { return case_outline(entry, whole_case); });
-  });
+  if (!root) return parse_result_text(text, source);
+  try {
+    return object_of(*root, [&](std::string_view key, dom::element value) {
+      if (key != "cases" || !value.is_array()) return whole(value);
+      return array_of(value, [&](dom::element entry) { return case_outline(entry, whole_case); });
+    });
+  } catch (const RepeatedKey&) {
+    return parse_result_text(text, source);  // which knows the line
+  }
 }
 
 std::string cases_text(const std::string& text, std::string_view source) {
@@ -87,7 +101,7 @@ std::string cases_text(const std::string& text, std::string_view source) {
     if (simdjson::minify(cases.data(), cases.size(), line.data(), length) == 0)
       return line.substr(0, length);
   }
-  return dump_line(parse_json(text, source).value("cases", Json::array()));
+  return dump_line(parse_result_text(text, source).value("cases", Json::array()));
 }
 
 }  // namespace userbench

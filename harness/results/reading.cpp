@@ -13,39 +13,16 @@
 #include "results/documents.hpp"
 #include "results/google_benchmark.hpp"
 #include "results/outline.hpp"
+#include "results/result_file.hpp"
+#include "results/run_time.hpp"
 #include "results/torchbench.hpp"
 #include "system/console.hpp"
 #include "system/parallel.hpp"
-#include "system/utc.hpp"
 
 namespace userbench {
 namespace {
 
-constexpr std::size_t kTimeDigits = 14;
-
 enum class Detail : std::uint8_t { kWhole, kOutline };
-
-std::string digits_of(std::string text) {
-  std::erase_if(text, [](char c) { return c < '0' || c > '9'; });
-  return text;
-}
-
-std::string time_in(const std::string& text) {
-  const std::string digits = digits_of(text);
-  return digits.size() < kTimeDigits ? "" : digits.substr(0, kTimeDigits);
-}
-
-/// Google Benchmark writes local time, as in "2026-01-31T11:00:00+09:00".
-std::string utc_in(const std::string& timestamp) {
-  std::string digits = time_in(timestamp);
-  const std::optional<std::time_t> local = parse_compact_utc(digits);
-  const std::size_t sign = timestamp.find_first_of("+-", timestamp.find(':'));
-  if (!local || sign == std::string::npos) return digits;
-  const std::string offset = (digits_of(timestamp.substr(sign)) + "0000").substr(0, 4);
-  const std::time_t minutes =
-      (*parse_integer(offset.substr(0, 2)) * 60) + *parse_integer(offset.substr(2));
-  return compact_utc(*local + (60 * (timestamp[sign] == '+' ? -minutes : minutes)));
-}
 
 SavedRun saved_run(const fs::path& file, Result result) {
   const std::string recorded =
@@ -64,14 +41,30 @@ bool is_per_process(const Json& document, const fs::path& file) {
          std::ranges::any_of(bare, [&](const std::string& key) { return metrics.contains(key); });
 }
 
+Result parse_any_tools(const Json& document, const std::string& source) {
+  if (!document.contains("benchmarks")) {
+    Result result = parse_summary(document, source);
+    infer_from_keys(result);
+    return result;
+  }
+  try {
+    return parse_google_benchmark(document);
+  } catch (const std::exception& error) {
+    throw InputError(
+        fmt::format("{}: damaged Google Benchmark result: {}", source, describe_json_error(error)));
+  }
+}
+
 std::optional<Result> read_if_run(const fs::path& file, Detail detail) {
-  if (file.extension() != ".json" || file.parent_path().filename() == "trace" ||
+  if (lowercase(file.extension().string()) != ".json" || file.parent_path().filename() == "trace" ||
       file.filename() == "profile.json") {
     return std::nullopt;
   }
-  const std::string text = read_file(file);
-  const Json document = detail == Detail::kWhole ? parse_json(text, file.string())
-                                                 : parse_outline(text, file.string());
+  const std::string text = read_result_text(file);
+  const Json document = tidied(detail == Detail::kWhole ? parse_result_text(text, file.string())
+                                                        : parse_outline(text, file.string()));
+  // A later format need not have the keys by which we know a run.
+  if (document.contains("run_id")) require_known_schema(document, file);
   if (!document.contains("benchmarks") &&
       (!document.contains("metrics") || is_per_process(document, file)))
     return std::nullopt;
@@ -199,28 +192,24 @@ std::vector<SavedRun> read_folder(const fs::path& path, std::vector<fs::path>& d
 fs::path SavedRun::case_folder(const std::string& id) const {
   const fs::path inside = fs::path(result.folder) / id;
   // A result may come from anywhere, so it must not point out of its own tree.
-  const bool is_inside = !result.folder.empty() && inside.is_relative() &&
-                         std::ranges::count(inside, fs::path("..")) == 0;
+  const auto leads_away = [](const fs::path& part) {
+    return part == "." || part == ".." || part.native() != printable(part.native());
+  };
+  const bool is_inside =
+      !result.folder.empty() && inside.is_relative() && std::ranges::none_of(inside, leads_away);
   return is_inside ? file.parent_path() / inside : fs::path();
 }
 
 Result parse_result(const Json& document, const std::string& source) {
-  if (!document.contains("benchmarks")) {
-    Result result = parse_summary(document, source);
-    infer_from_keys(result);
-    return result;
-  }
   try {
-    return parse_google_benchmark(document);
-  } catch (const std::exception& error) {
-    throw InputError(
-        fmt::format("{}: damaged Google Benchmark result: {}", source, describe_json_error(error)));
+    return parse_any_tools(document, source);
+  } catch (const InputError&) {
+    require_numbers(document, source);  // which knows the line
+    throw;
   }
 }
 
-Result read_result(const fs::path& file) {
-  return parse_result(parse_json(read_file(file), file.string()), file);
-}
+Result read_result(const fs::path& file) { return parse_result(read_document(file), file); }
 
 std::vector<SavedRun> read_runs(const fs::path& path) {
   std::vector<fs::path> damaged;
@@ -234,8 +223,8 @@ std::vector<SavedRun> read_run_outlines(const fs::path& path, std::vector<fs::pa
 
 std::optional<Profile> read_profile(const SavedRun& run, const std::string& case_id) {
   try {
-    const Result result =
-        parse_summary(parse_outline(read_file(run.file), run.file.string(), case_id), run.file);
+    const Result result = parse_summary(
+        tidied(parse_outline(read_result_text(run.file), run.file.string(), case_id)), run.file);
     const CaseResult* entry = result.find_case(case_id);
     return entry == nullptr ? std::nullopt : entry->profile;
   } catch (const InputError& error) {

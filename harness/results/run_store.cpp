@@ -2,10 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <limits>
+
+#include "base/encoding.hpp"
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "results/documents.hpp"
 #include "system/console.hpp"
+#include "system/input_file.hpp"
 #include "system/utc.hpp"
 
 namespace userbench {
@@ -122,9 +126,13 @@ bool RunStore::deliver(const std::string& text, const std::string& document) con
 }
 
 void check_json_destination(const fs::path& file, std::string_view flag) {
+  constexpr std::size_t kBytesToRecognise = 4096;
+  constexpr std::uint64_t kAnySize = std::numeric_limits<std::uint64_t>::max();
   try {
     require_writable(file);
-    const std::string old = is_stream(file) ? "" : try_read_file(file).value_or("");
+    std::string start(kBytesToRecognise, '\0');
+    start.resize(fs::is_regular_file(file) ? InputFile(file, "", kAnySize).read(start) : 0);
+    const std::string old = decode_text(start);
     if (!trim(old).empty() && trim(old).front() != '{')
       throw InputError(file.string() + " holds something that is not a result");
   } catch (const std::exception& error) {

@@ -2,12 +2,20 @@
 
 #include <fmt/format.h>
 
+#include "base/text.hpp"
 #include "protocol/worker.hpp"
+#include "system/secrets.hpp"
 
 namespace userbench {
 namespace {
 
 constexpr std::chrono::minutes kLongestSilence{10};
+
+/// A model chooses these words, and they go in the result.
+std::string reason_of(const std::exception& error) {
+  constexpr std::size_t kLongest = 20'000;
+  return std::string(truncate_to_width(Secrets().hide(error.what()), kLongest));
+}
 
 }  // namespace
 
@@ -40,9 +48,9 @@ Outcome outcome_of(const std::function<void()>& work) {
   } catch (const CaseStop& stop) {
     return {stop.status(), stop.what()};
   } catch (const Unsupported& error) {
-    return {Status::kUnsupported, error.what()};
+    return {Status::kUnsupported, reason_of(error)};
   } catch (const std::exception& error) {
-    return {Status::kFailed, error.what()};
+    return {Status::kFailed, reason_of(error)};
   }
 }
 

@@ -1,7 +1,6 @@
 #include "runner/remote_worker.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
@@ -19,15 +18,13 @@ namespace {
 /// Time to free a large model, or for a tool such as Valgrind to write its report.
 constexpr std::chrono::seconds kTimeToExit{10};
 
-ChildProcess start(const WorkerProgram& program, const fs::path& log, const Pipe& requests,
+ChildProcess start(const WorkerProgram& program, const Janitor& janitor, const Pipe& requests,
                    const Pipe& replies) {
-  const Descriptor output = open_for_append(log);
-  return ChildProcess({.arguments = {program.path, "--serve"},
-                       .variables = program.variables,
-                       .descriptors = {{STDOUT_FILENO, output.get()},
-                                       {STDERR_FILENO, output.get()},
-                                       {kRequestDescriptor, requests.read_end.get()},
-                                       {kReplyDescriptor, replies.write_end.get()}}});
+  return ChildProcess(
+      janitor.tended({.arguments = {program.path, "--serve"},
+                      .variables = program.variables,
+                      .descriptors = {{kRequestDescriptor, requests.read_end.get()},
+                                      {kReplyDescriptor, replies.write_end.get()}}}));
 }
 
 std::string last_line_of(const fs::path& log) {
@@ -43,9 +40,11 @@ std::string last_line_of(const fs::path& log) {
 
 RemoteWorker::RemoteWorker(const WorkerProgram& program, fs::path log, CaseDeadline deadline)
     : log_(std::move(log)),
+      secrets_(program.variables),
       deadline_(deadline),
       oom_kills_before_(oom_kill_count()),
-      process_(start(program, log_, requests_, replies_)) {
+      process_(start(program, janitor_, requests_, replies_)) {
+  janitor_.watch_group(process_.pid());
   requests_.read_end = {};
   replies_.write_end = {};
 }
@@ -58,7 +57,9 @@ void RemoteWorker::send(const Json& request) {
 
 template <class Reply>
 Reply RemoteWorker::receive(const std::string& op) {
-  const Json reply = parse_json(receive_line(), "the worker's reply");
+  Json reply = parse_json(receive_line(), "the worker's reply");
+  if (const auto error = reply.find("error"); error != reply.end() && error->is_string())
+    *error = secrets_.hide(*error);
   try {
     throw_if_error(reply);
     return reply.get<Reply>();
@@ -138,6 +139,7 @@ std::string RemoteWorker::receive_line() {
 
 void RemoteWorker::throw_cause_of_death() {
   const ExitStatus status = process_.finish(Clock::now() + kTimeToExit);
+  janitor_.finish();
   // A scheduler that stops a job signals the worker too, and that is no crash.
   deadline_.check(Clock::now());
   std::string reason = explain_exit(status, oom_kill_count() != oom_kills_before_, settings_);

@@ -8,7 +8,7 @@
 #include "protocol/worker.hpp"
 #include "runner/case_stop.hpp"
 #include "runner/plan.hpp"
-#include "system/process.hpp"
+#include "system/janitor.hpp"
 
 namespace userbench {
 
@@ -55,6 +55,7 @@ class RemoteWorker : public Worker {
   [[noreturn]] void throw_cause_of_death();
 
   fs::path log_;
+  Secrets secrets_;
   CaseDeadline deadline_;
   Fields settings_;
   Clock::time_point asked_at_;
@@ -63,6 +64,7 @@ class RemoteWorker : public Worker {
   Pipe requests_ = make_pipe();
   Pipe replies_ = make_pipe();
   LineReader reader_{replies_.read_end.get()};
+  Janitor janitor_{log_, secrets_};
   ChildProcess process_;
 };
 

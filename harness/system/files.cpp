@@ -22,6 +22,16 @@ constexpr mode_t kFileMode = 0666;  // less the umask
   throw InputError(fmt::format("cannot {} {}: {}", action, path.string(), errno_text()));
 }
 
+/// Where the file system allows, it has no name until it is whole, so that a kill leaves nothing.
+int open_draft(const fs::path& draft) {
+  const fs::path folder = draft.parent_path() / ".";
+  const int unnamed = access("/proc/self/fd", X_OK) == 0
+                          ? open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, kFileMode)
+                          : -1;
+  return unnamed >= 0 ? unnamed
+                      : open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kFileMode);
+}
+
 }  // namespace
 
 Descriptor::~Descriptor() {
@@ -89,7 +99,7 @@ void require_writable(const fs::path& file) {
 AtomicFile::AtomicFile(fs::path path)
     : path_(std::move(path)),
       draft_(path_.parent_path() / fmt::format(".userbench-{:08x}.tmp", std::random_device{}())),
-      file_(open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kFileMode)) {
+      file_(open_draft(draft_)) {
   if (!file_) fail("write", path_);
 }
 
@@ -101,6 +111,10 @@ void AtomicFile::write(std::string_view bytes) {
 
 void AtomicFile::sync() {
   if (fdatasync(file_.get()) != 0 && errno != EINVAL) fail("write", path_);
+  const std::string opened = fmt::format("/proc/self/fd/{}", file_.get());
+  if (access(draft_.c_str(), F_OK) != 0 &&
+      linkat(AT_FDCWD, opened.c_str(), AT_FDCWD, draft_.c_str(), AT_SYMLINK_FOLLOW) != 0)
+    fail("write", path_);
 }
 
 void AtomicFile::commit() {

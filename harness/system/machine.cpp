@@ -14,6 +14,7 @@
 #include "system/memory.hpp"
 #include "system/process.hpp"
 #include "system/procfs.hpp"
+#include "system/secrets.hpp"
 
 namespace userbench {
 namespace {
@@ -96,8 +97,9 @@ bool is_tuning_variable(std::string_view name) {
   constexpr std::array kPrefixes{"OMP_",     "GOMP_",          "KMP_",      "MKL_",    "DNNL_",
                                  "ONEDNN_",  "OPENBLAS_",      "ATEN_",     "MALLOC_", "TCMALLOC_",
                                  "THP_MEM_", "GLIBC_TUNABLES", "LD_PRELOAD"};
-  return std::ranges::any_of(kPrefixes,
-                             [&](const char* prefix) { return name.starts_with(prefix); });
+  return !names_a_secret(name) && std::ranges::any_of(kPrefixes, [&](const char* prefix) {
+    return name.starts_with(prefix);
+  });
 }
 
 }  // namespace userbench

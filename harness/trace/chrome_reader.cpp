@@ -10,6 +10,7 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "trace/event_keys.hpp"
 #include "trace/event_stream.hpp"
 #include "trace/nesting.hpp"
 
@@ -30,7 +31,9 @@ Id id_of(dom::element element) {
   if (const auto number = value_of<std::int64_t>(element)) return {*number, {}};
   if (const auto large = value_of<std::uint64_t>(element))
     return {static_cast<std::int64_t>(*large), {}};
-  return {std::llrint(value_of<double>(element).value_or(0)), text_of(element)};
+  const std::string_view word = text_of(element);
+  if (const auto quoted = parse_integer(word)) return {*quoted, {}};
+  return {std::llrint(value_of<double>(element).value_or(0)), word};
 }
 std::string spelt(const Id& id) {
   return id.second.empty() ? std::to_string(id.first) : std::string(id.second);
@@ -47,32 +50,48 @@ struct RawEvent {
   std::optional<dom::object> arguments;
 
   explicit RawEvent(dom::object event) {
-    for (const auto [key, value] : event) {
-      if (key == "ph")
-        kind = text_of(value);
-      else if (key == "ts")
-        time_ns = as_nanoseconds(value);
-      else if (key == "dur")
-        duration_ns = as_nanoseconds(value);
-      else if (key == "cat")
-        category = text_of(value);
-      else if (key == "pid")
-        process = id_of(value);
-      else if (key == "tid")
-        thread = id_of(value);
-      else if (key == "name")
-        name = text_of(value);
-      else if (key == "args" && value.is_object())
-        arguments = value.get_object().value_unsafe();
+    EventKeys keys;
+    for (const auto [text, value] : event) {
+      if (const std::optional<TraceKey> key = keys.take(text)) set(*key, value);
     }
   }
 
-  template <class Value>
-  [[nodiscard]] Value argument(std::string_view key, Value fallback) const {
-    return arguments ? value_of<Value>((*arguments)[key]).value_or(fallback) : fallback;
+  void set(TraceKey key, dom::element value) {
+    switch (key) {
+      case TraceKey::kKind:
+        kind = text_of(value);
+        break;
+      case TraceKey::kCategory:
+        category = text_of(value);
+        break;
+      case TraceKey::kName:
+        name = text_of(value);
+        break;
+      case TraceKey::kPid:
+        process = id_of(value);
+        break;
+      case TraceKey::kTid:
+        thread = id_of(value);
+        break;
+      case TraceKey::kTime:
+        time_ns = as_nanoseconds(value);
+        break;
+      case TraceKey::kDuration:
+        duration_ns = as_nanoseconds(value);
+        break;
+      case TraceKey::kArgs:
+        arguments = value_of<dom::object>(value);
+        break;
+    }
+  }
+
+  /// An argument, or 0 without it.
+  [[nodiscard]] std::int64_t number(std::string_view key) const {
+    const auto value = arguments ? value_of<dom::element>((*arguments)[key]) : std::nullopt;
+    return value ? as_integer(*value).value_or(0) : 0;
   }
   [[nodiscard]] std::string_view text(std::string_view key) const {
-    return argument<std::string_view>(key, {});
+    return arguments ? text_of((*arguments)[key]) : "";
   }
 };
 
@@ -103,7 +122,8 @@ Inputs inputs_of(dom::array shapes, dom::object arguments) {
     Argument& argument = inputs.emplace_back();
     if (!shape.is_array()) continue;
     for (const dom::element size : dom::array(shape)) {
-      if (size.is_int64()) argument.sizes.push_back(size.get_int64().value_unsafe());
+      if (const std::optional<std::int64_t> number = as_integer(size))
+        argument.sizes.push_back(*number);
     }
   }
   for (const auto& [key, member] :
@@ -126,13 +146,13 @@ class ChromeReader {
     std::error_code is_stream;
     if (const std::uintmax_t bytes = fs::file_size(file, is_stream); !is_stream)
       timeline_.events.reserve(std::min<std::uintmax_t>(bytes / kSmallestEventBytes, 1 << 24));
-    std::vector<std::string> warnings = stream_trace(
-        file, {.event = [&](dom::object event) { return add(RawEvent(event)); },
-               .member =
-                   [&](std::string_view key, dom::element value) {
-                     if (key == "dropped_events")
-                       timeline_.dropped_events += value_of<std::int64_t>(value).value_or(0);
-                   }});
+    std::vector<std::string> warnings =
+        stream_trace(file, {.event = [&](dom::object event) { return add(RawEvent(event)); },
+                            .member =
+                                [&](std::string_view key, dom::element value) {
+                                  if (key == "dropped_events")
+                                    timeline_.dropped_events = as_integer(value).value_or(0);
+                                }});
     if (const std::size_t unmatched = match_halves(); unmatched > 0) {
       warnings.push_back(fmt::format("{}: left out {} without both a beginning and an end",
                                      file.string(), format_count(unmatched, "event")));
@@ -162,15 +182,13 @@ class ChromeReader {
       if (raw.kind == "E") return true;
       halves_.back().event = timeline_.events.size();
       add_span(raw, kNeverEnded);
-    } else if (raw.name == "[memory]" && raw.time_ns &&
-               raw.argument<std::int64_t>("Device Type", 0) == 0) {
-      timeline_.allocations.push_back({*raw.time_ns, raw.argument<std::int64_t>("Bytes", 0),
-                                       raw.argument<std::int64_t>("Total Allocated", 0),
-                                       thread_of(raw, false)});
+    } else if (raw.name == "[memory]" && raw.time_ns && raw.number("Device Type") == 0) {
+      timeline_.allocations.push_back({*raw.time_ns, raw.number("Bytes"),
+                                       raw.number("Total Allocated"), thread_of(raw, false)});
     } else if (raw.kind == "M" && raw.name == "thread_name") {
       thread_names_[{spelt(raw.process), spelt(raw.thread)}] = trim(raw.text("name"));
     }
-    return !raw.kind.empty();
+    return !raw.kind.empty() && raw.kind != "x";
   }
 
   void add_span(const RawEvent& raw, std::int64_t end_ns) {
@@ -191,7 +209,7 @@ class ChromeReader {
   void read_arguments(dom::object arguments, Event& event) {
     for (const auto [key, value] : arguments) {
       if (key == "Sequence number") {
-        event.sequence = value_of<std::int64_t>(value).value_or(-1);
+        event.sequence = as_integer(value).value_or(-1);
       } else if (options_.inputs && (key == "Input Dims" || key == "Input dims") &&
                  value.is_array()) {
         event.inputs = timeline_.inputs.intern(inputs_of(dom::array(value), arguments));

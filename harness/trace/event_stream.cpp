@@ -1,15 +1,17 @@
 #include "trace/event_stream.hpp"
 
 #include <fmt/format.h>
-#include <zlib.h>
 
 #include <cmath>
-#include <memory>
+#include <cstring>
 
+#include "base/encoding.hpp"
 #include "base/errors.hpp"
 #include "base/json.hpp"
+#include "base/json_text.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "trace/trace_input.hpp"
 
 namespace userbench {
 namespace {
@@ -34,6 +36,10 @@ std::optional<std::size_t> value_length(std::string_view text) {
       if (!in_string && depth == 0) return i + 1;
     } else if (in_string) {
       continue;
+    } else if (c == '/') {
+      const std::size_t length = comment_length(text.substr(i));
+      if (length == std::string_view::npos) break;
+      i += std::max<std::size_t>(length, 1) - 1;
     } else if (c == '{' || c == '[') {
       ++depth;
     } else if (depth == 0 && (c == ',' || c == '}' || c == ']')) {
@@ -57,41 +63,50 @@ std::string_view likely_whole_events(std::string_view text) {
   }
 }
 
+/// One of a run of whole events.
+std::string_view text_of_event(std::string_view events, std::size_t index) {
+  for (; index > 0; --index) {
+    events.remove_prefix(value_length(events).value_or(0));
+    events.remove_prefix(std::min(events.find_first_not_of(", \t\r\n"), events.size()));
+  }
+  return events.substr(0, value_length(events).value_or(events.size()));
+}
+
 /// A window that moves over a file.
 class Window {
  public:
-  explicit Window(const fs::path& path) : path_(path), file_(gzopen(path.c_str(), "rbe"), gzclose) {
-    if (!file_) fail_to_read();
-  }
+  explicit Window(const fs::path& path) : path_(path), input_(path) {}
 
   [[nodiscard]] std::string_view rest() const { return {bytes_.data() + start_, end_ - start_}; }
   [[nodiscard]] std::size_t position() const { return passed_ + start_; }
   void skip(std::size_t count) { start_ += count; }
 
+  /// Of a character that is still in the window.
+  [[nodiscard]] std::size_t line_of(const char* place) const {
+    return lines_passed_ + count_line_ends({bytes_.data(), place}) + 1;
+  }
+  [[nodiscard]] std::size_t line() const { return line_of(rest().data()); }
+
   /// False at the end of the file.
   bool extend() {
     const std::size_t kept = end_ - start_;
-    if (kept > kLargestValueBytes)
-      throw InputError(fmt::format("{}: one value is over {}; is this a trace?", path_.string(),
-                                   format_bytes(kLargestValueBytes)));
+    if (kept >= kLargestValueBytes)
+      throw InputError(fmt::format("{}:{}: one value is over {}, the limit; is this a trace?",
+                                   path_.string(), line(), format_bytes(kLargestValueBytes)));
+    lines_passed_ = line() - 1;
     std::memmove(bytes_.data(), bytes_.data() + start_, kept);
     passed_ += std::exchange(start_, 0);
-    const std::size_t wanted = std::max(kChunkBytes, kept);
+    const std::size_t wanted = std::max(kChunkBytes, std::min(kept, kLargestValueBytes - kept));
     if (bytes_.size() < kept + wanted) bytes_.resize(kept + wanted);
-    const int count = gzread(file_.get(), bytes_.data() + kept, static_cast<unsigned>(wanted));
-    int error = Z_OK;
-    gzerror(file_.get(), &error);
-    if (error == Z_ERRNO) fail_to_read();
-    is_damaged_ = is_damaged_ || error != Z_OK;
-    end_ = kept + static_cast<std::size_t>(std::max(count, 0));
-    return count > 0;
+    end_ = kept + input_.read(std::span(bytes_).subspan(kept, wanted));
+    return end_ > kept;
   }
 
-  /// The next character that is not in `ignored`, which it moves to.
+  /// The next character that is not in `ignored` or in a comment, which it moves to.
   std::optional<char> peek(std::string_view ignored = kBlanks) {
     do {
       skip(std::min(rest().find_first_not_of(ignored), rest().size()));
-    } while (rest().empty() && extend());
+    } while (rest().empty() ? extend() : skip_comment());
     return rest().empty() ? std::nullopt : std::optional(rest().front());
   }
 
@@ -105,20 +120,25 @@ class Window {
     return value;
   }
 
-  [[nodiscard]] bool is_damaged() const { return is_damaged_; }
+  [[nodiscard]] bool is_damaged() const { return input_.is_damaged(); }
 
  private:
-  [[noreturn]] void fail_to_read() const {
-    throw InputError(fmt::format("cannot read {}: {}", path_.string(), errno_text()));
+  bool skip_comment() {
+    if (rest().front() != '/') return false;
+    while ((rest().size() < 2 || comment_length(rest()) == std::string_view::npos) && extend()) {
+    }
+    const std::size_t length = std::min(comment_length(rest()), rest().size());
+    skip(length);
+    return length > 0;
   }
 
   fs::path path_;
-  std::unique_ptr<gzFile_s, decltype(&gzclose)> file_;
+  TraceInput input_;
   std::string bytes_;
   std::size_t passed_ = 0;
+  std::size_t lines_passed_ = 0;
   std::size_t start_ = 0;
   std::size_t end_ = 0;
-  bool is_damaged_ = false;
 };
 
 class TraceStream {
@@ -138,14 +158,14 @@ class TraceStream {
     std::vector<std::string> warnings;
     if (!is_whole)
       warnings.push_back(
-          fmt::format("{} is cut off or damaged at byte {}; using the {} before that", name_,
-                      window_.position(), format_count(events_, "event")));
+          fmt::format("{}:{}: cut off or damaged at byte {}; using the {} before that", name_,
+                      window_.line(), window_.position(), format_count(events_, "event")));
     if (is_whole && window_.peek())
-      warnings.push_back(fmt::format("{}: ignored what follows the trace, from byte {}", name_,
-                                     window_.position()));
+      warnings.push_back(fmt::format("{}:{}: ignored what follows the trace, from byte {}", name_,
+                                     window_.line(), window_.position()));
     if (skipped_ > 0)
-      warnings.push_back(
-          fmt::format("{}: skipped {}", name_, format_count(skipped_, "malformed event")));
+      warnings.push_back(fmt::format("{}:{}: skipped {}; this one {}", name_, first_skipped_line_,
+                                     format_count(skipped_, "malformed event"), first_fault_));
     return warnings;
   }
 
@@ -153,9 +173,8 @@ class TraceStream {
   /// Like the two below, false if it is cut off.
   bool read_document() {
     window_.extend();
-    if (window_.rest().starts_with("\xFF\xFE") || window_.rest().starts_with("\xFE\xFF"))
-      throw InputError(name_ + ": is in UTF-16; save it as UTF-8");
-    if (window_.rest().starts_with("\xEF\xBB\xBF")) window_.skip(3);
+    if (is_wide_text(window_.rest())) fail(1, "is in UTF-16 or UTF-32; save it as UTF-8");
+    if (window_.rest().starts_with(kByteOrderMark)) window_.skip(kByteOrderMark.size());
     const std::optional<char> first = window_.peek();
     // The format lets a bare array stay open, so that a writer can append to it.
     if (first == '[') return read_events() || window_.rest().empty();
@@ -167,7 +186,8 @@ class TraceStream {
     while (window_.peek(", \t\r\n") == '"') {
       const std::string key(window_.take_value().value_or(""));
       if (key.empty() || !window_.peek(": \t\r\n")) return false;
-      if (key == R"("traceEvents")" && window_.peek() == '[') {
+      if (lowercase(key) == R"("traceevents")" && window_.peek() == '[') {
+        if (has_events_) fail(window_.line(), "the key \"traceEvents\" is there twice; keep one");
         if (!read_events()) return false;
         continue;
       }
@@ -192,7 +212,7 @@ class TraceStream {
       if (window_.position() >= singly_until_ && read_batch()) continue;
       const std::optional<std::string_view> text = window_.take_value();
       if (!text) break;
-      visit(parse(*text));
+      visit(parse(*text), [&] { return *text; });
     }
     return false;
   }
@@ -208,7 +228,10 @@ class TraceStream {
       singly_until_ = window_.position() + window_.rest().size();
       return false;
     }
-    for (const dom::element event : events) visit(event);
+    for (std::size_t index = 0; const dom::element event : events) {
+      visit(event, [&] { return text_of_event(text, index); });
+      ++index;
+    }
     window_.skip(text.size());
     return true;
   }
@@ -217,7 +240,8 @@ class TraceStream {
     dom::element value;
     if (parser_.parse(text.data(), text.size()).get(value) == simdjson::SUCCESS) return value;
     try {  // it may only hold a NaN, as Python writes them
-      const std::string repaired = dump_line(parse_json(text, name_));
+      const std::string repaired =
+          dump_line(parse_json(text, name_, [](std::string_view) { return true; }));
       if (parser_.parse(repaired.data(), repaired.size()).get(value) == simdjson::SUCCESS)
         return value;
     } catch (const InputError&) {
@@ -226,11 +250,27 @@ class TraceStream {
     return std::nullopt;
   }
 
-  void visit(const std::optional<dom::element>& element) {
-    dom::object event;
-    const bool is_good =
-        element && element->get(event) == simdjson::SUCCESS && visitor_.event(event);
-    ++(is_good ? events_ : skipped_);
+  /// `text` finds the event in the window, which takes time.
+  template <class Text>
+  void visit(const std::optional<dom::element>& element, const Text& text) {
+    try {
+      dom::object event;
+      if (element && element->get(event) == simdjson::SUCCESS && visitor_.event(event)) {
+        ++events_;
+        return;
+      }
+    } catch (const InputError& error) {
+      fail(window_.line_of(text().data()), error.what());
+    }
+    if (skipped_++ > 0) return;
+    first_skipped_line_ = window_.line_of(text().data());
+    first_fault_ =
+        is_utf8(text()) ? "is not valid JSON, or is nested too deeply" : "is not in UTF-8";
+    if (element) first_fault_ = R"(lacks a usable "ph", "ts" or "dur")";
+  }
+
+  [[noreturn]] void fail(std::size_t line, std::string_view problem) const {
+    throw InputError(fmt::format("{}:{}: {}", name_, line, problem));
   }
 
   std::string name_;
@@ -242,12 +282,19 @@ class TraceStream {
   bool has_events_ = false;
   std::size_t events_ = 0;
   std::size_t skipped_ = 0;
+  std::size_t first_skipped_line_ = 0;
+  std::string_view first_fault_;
 };
 
 }  // namespace
 
 std::vector<std::string> stream_trace(const fs::path& file, const TraceVisitor& visitor) {
   return TraceStream(file, visitor).read();
+}
+
+std::optional<std::int64_t> as_integer(dom::element number) {
+  if (const auto text = value_of<std::string_view>(number)) return parse_integer(*text);
+  return value_of<std::int64_t>(number);
 }
 
 std::optional<std::int64_t> as_nanoseconds(dom::element microseconds) {

@@ -14,7 +14,8 @@ namespace userbench {
 
 /// What they are given lasts only for the call.
 struct TraceVisitor {
-  /// Returns false for one that makes no sense, which is then counted in a warning.
+  /// Returns false for one that makes no sense, which is then counted in a warning. An
+  /// InputError that it throws gets the event's file and line.
   std::function<bool(simdjson::dom::object event)> event;
   /// For the document's other members.
   std::function<void(std::string_view key, simdjson::dom::element value)> member;
@@ -30,6 +31,9 @@ std::optional<Value> value_of(const Element& element) {
   Value value{};
   return element.get(value) == simdjson::SUCCESS ? std::optional(value) : std::nullopt;
 }
+
+/// With or without quotes.
+std::optional<std::int64_t> as_integer(simdjson::dom::element number);
 
 /// From microseconds, exactly as far as a double holds them.
 std::optional<std::int64_t> as_nanoseconds(simdjson::dom::element microseconds);

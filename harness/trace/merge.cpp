@@ -7,7 +7,9 @@
 #include <map>
 #include <set>
 
+#include "base/saturating.hpp"
 #include "trace/chrome_events.hpp"
+#include "trace/event_keys.hpp"
 #include "trace/event_stream.hpp"
 #include "trace/trace_file.hpp"
 
@@ -45,6 +47,8 @@ bool names_process(dom::object event) {
 Source survey(const fs::path& file, std::vector<std::string>& warnings) {
   Source source{.file = file};
   const auto on_event = [&](dom::object event) {
+    EventKeys keys;
+    for (const auto [key, value] : event) keys.take(key);
     std::string& name = source.processes[pid_of(event)];
     if (names_process(event)) name = value_of<std::string_view>(event["args"]["name"]).value_or("");
     const auto start = value_of<dom::element>(event["ts"]);
@@ -57,9 +61,9 @@ Source survey(const fs::path& file, std::vector<std::string>& warnings) {
     return true;
   };
   const auto on_member = [&](std::string_view key, dom::element value) {
-    if (key == "baseTimeNanoseconds") source.base_ns = value_of<std::int64_t>(value);
+    if (key == "baseTimeNanoseconds") source.base_ns = as_integer(value);
     if (key == "distributedInfo") source.rank = value_of<std::int64_t>(value["rank"]);
-    if (key == "dropped_events") source.dropped_events = value_of<std::int64_t>(value).value_or(0);
+    if (key == "dropped_events") source.dropped_events = as_integer(value).value_or(0);
   };
   std::ranges::move(stream_trace(file, {on_event, on_member}), std::back_inserter(warnings));
   return source;
@@ -75,7 +79,8 @@ std::optional<std::int64_t> align(std::vector<Source>& sources, bool from_zero) 
   for (Source& source : sources) {
     if (!source.has_times()) continue;
     if (!source.base_ns && source.first_ns > kYear2001Ns) source.base_ns = 0;  // older Kineto's
-    if (base_ns && source.base_ns) source.shift_ns = *source.base_ns - *base_ns;
+    if (base_ns && source.base_ns)
+      source.shift_ns = saturating_difference(*source.base_ns, *base_ns);
     if (from_zero) source.shift_ns = -source.first_ns;
   }
   return from_zero ? std::nullopt : base_ns;
@@ -86,8 +91,8 @@ bool overlap(const std::vector<Source>& sources) {
   std::int64_t earliest_end = std::numeric_limits<std::int64_t>::max();
   for (const Source& source : sources) {
     if (!source.has_times()) continue;
-    latest_start = std::max(latest_start, source.first_ns + source.shift_ns);
-    earliest_end = std::min(earliest_end, source.last_ns + source.shift_ns);
+    latest_start = std::max(latest_start, saturating_sum(source.first_ns, source.shift_ns));
+    earliest_end = std::min(earliest_end, saturating_sum(source.last_ns, source.shift_ns));
   }
   return latest_start <= earliest_end;
 }
@@ -117,7 +122,7 @@ class Merger {
       return true;
     };
     stream_trace(source.file, {on_event, [](std::string_view, dom::element) {}});
-    dropped_events_ += source.dropped_events;
+    add_to(dropped_events_, source.dropped_events);
   }
 
   void commit() {
@@ -146,7 +151,7 @@ class Merger {
       if (key == "id2" && value["global"].error() == simdjson::SUCCESS)
         json = fmt::format(R"({{"global":"{}"}})", renumbered(json));
       if (const auto ns = key == "ts" ? as_nanoseconds(value) : std::nullopt)
-        json = chrome::microseconds(is_metadata(event) ? 0 : *ns + shift_ns);
+        json = chrome::microseconds(is_metadata(event) ? 0 : saturating_sum(*ns, shift_ns));
       text += fmt::format(",{}:{}", chrome::quoted(key), json);
     }
     return text + '}';

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/errors.hpp"
+
 namespace userbench {
 
 std::string ModuleInfo::label() const {
@@ -12,6 +14,13 @@ std::string ModuleInfo::label() const {
 
 NameId Modules::add(std::string_view path, std::string_view type) {
   if (const NameId known = find(path); known != kNoId) return known;
+  // Each path repeats its parent's, so deep nesting takes quadratic memory.
+  constexpr std::size_t kLongestPath = 16'384;
+  if (path.size() > kLongestPath) {
+    throw InputError(
+        fmt::format("modules are nested so deeply that a path has over {} characters, the limit",
+                    kLongestPath));
+  }
   NameId parent = kNoId;
   for (auto above = parent_path(path); above && parent == kNoId; above = parent_path(*above))
     parent = find(*above);

@@ -22,12 +22,15 @@ std::pair<double, double> read_two_numbers(const YamlNode& node) {
 }
 
 ParameterValue read_parameter(const ParameterSpec& spec, const YamlNode& node) {
+  // One large tensor is refused at once, whereas layers would fill the memory bit by bit.
+  constexpr int kMostLayers = 10'000;
+  const int highest = spec.name == "layers" ? kMostLayers : std::numeric_limits<int>::max();
   if (std::holds_alternative<std::int64_t>(spec.fallback))
-    return node.scalar().as_integer(spec.lowest);
+    return node.scalar().as_integer(spec.lowest, highest);
   if (std::holds_alternative<std::string>(spec.fallback))
     return node.scalar().as_choice(spec.name, spec.choices);
   Sizes sizes;
-  for (const Value& item : read_list(node)) sizes.push_back(item.as_integer(spec.lowest));
+  for (const Value& item : read_list(node)) sizes.push_back(item.as_integer(spec.lowest, highest));
   return sizes;
 }
 

@@ -1,5 +1,6 @@
 """A worker whose steps take the time STEP_MS says, and which misbehaves as its model is named."""
 
+import contextlib
 import json
 import os
 import random
@@ -33,6 +34,27 @@ def step(count):
     if model == "parent":
         print(subprocess.Popen(["sleep", "600"], close_fds=False).pid, flush=True)
         os._exit(1)
+    if model == "floods":
+        for _ in range(300):
+            os.write(1, b"x" * (1 << 20))
+        print("\nmy last words", flush=True)
+        os._exit(1)
+    if model == "babbles":
+        while True:
+            os.write(4, b"x" * (1 << 20))
+    if model == "breeds":
+        subprocess.Popen(["sleep", "600"], start_new_session=True)
+        subprocess.Popen(["sleep", "600"], env={"PATH": os.environ["PATH"]})
+    if model == "hoards":
+        with contextlib.suppress(OSError), Path("disk/hoard").open("ab", buffering=0) as hoard:
+            while hoard.write(b"x" * 4096):
+                pass
+    if model == "blabs":
+        for character in str(dict(os.environ)):
+            os.write(2, character.encode())
+        os._exit(1)
+    if model == "confesses":
+        return {"error": str(dict(os.environ))}
     if model == "erratic" and "SWING" in os.environ:  # faster in one process, slower in the next
         with Path("processes").open("a") as tally:
             seen = Path("processes").read_text().split()

@@ -78,14 +78,28 @@ def process_state(pid):
 
 
 def children_of(pid):
+    """The programs that it has started, and not the copies of itself that tend them."""
     children = []
     for stat in Path("/proc").glob("[0-9]*/stat"):
         try:
-            if int(stat.read_text().rpartition(")")[2].split()[1]) == pid:
+            is_child = int(stat.read_text().rpartition(")")[2].split()[1]) == pid
+            if is_child and not (stat.parent / "exe").samefile(f"/proc/{pid}/exe"):
                 children.append(int(stat.parent.name))
         except OSError:
             continue
     return children
+
+
+def processes_in(folder):
+    """Those that are alive and have it as their current folder, whoever their parent is now."""
+    found = []
+    for link in Path("/proc").glob("[0-9]*/cwd"):
+        try:
+            if link.samefile(folder):
+                found.append(int(link.parent.name))
+        except OSError:
+            continue
+    return found
 
 
 class Userbench:
@@ -109,6 +123,11 @@ class Userbench:
         path = self.write("scripted", f'#!/bin/sh\nexec "{sys.executable}" -S "{script}"\n')
         path.chmod(0o755)
         return path
+
+    def scripted_run(self, *models):
+        """The arguments for a run that takes no time, in which a model does as it is named."""
+        files = ",".join(self.model(name).name for name in models)
+        return f"run cpu -m {files} {QUICK} --worker {self.scripted_worker()}"
 
     def __call__(self, arguments, status=0, prefix=(), **options):
         done = subprocess.run(

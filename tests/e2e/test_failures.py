@@ -5,7 +5,7 @@ import resource
 import signal
 
 import pytest
-from support import QUICK, children_of, load, process_state, wait_until
+from support import QUICK, children_of, process_state, wait_until
 
 
 def start_with_endless_second_case(userbench, **options):
@@ -102,9 +102,7 @@ def test_even_a_stopped_worker_dies_with_a_killed_supervisor(userbench):
 
 
 def run_scripted(userbench, names, flags="", status=3):
-    models = ",".join(str(userbench.model(name)) for name in names)
-    worker = userbench.scripted_worker()
-    return userbench.json(f"run cpu -m {models} {QUICK} --worker {worker} {flags}", status=status)
+    return userbench.json(f"{userbench.scripted_run(*names)} {flags}", status=status)
 
 
 @pytest.mark.parametrize(
@@ -156,13 +154,6 @@ def test_a_workers_child_neither_hangs_the_run_nor_outlives_it(userbench):
     wait_until(lambda: process_state(child) is None)
 
 
-def test_a_closed_stdout_loses_no_result(userbench):
-    process = userbench.start(f"run cpu -m tiny.yaml {QUICK}")
-    process.stdout.close()
-    assert process.wait() == 0
-    assert userbench.statuses() == ["ok"]
-
-
 def test_a_summary_that_cannot_be_saved_is_printed_and_is_a_failure(userbench):
     def cap():
         resource.setrlimit(resource.RLIMIT_FSIZE, (8192, 8192))
@@ -172,11 +163,3 @@ def test_a_summary_that_cannot_be_saved_is_printed_and_is_a_failure(userbench):
     assert "File too large" in done.stderr
     assert "10.0 ms" in done.stdout
     assert userbench.statuses() == ["pending"]
-
-
-def test_runs_at_once_each_get_their_own_files(userbench):
-    command = f"run cpu -m tiny.yaml {QUICK} --worker {userbench.scripted_worker()}"
-    assert [process.wait() for process in [userbench.start(command) for _ in range(6)]] == [0] * 6
-    summaries = [load(path) for path in userbench.summaries()]
-    assert len({summary["folder"] for summary in summaries}) == 6
-    assert all(summary["cases"][0]["status"] == "ok" for summary in summaries)

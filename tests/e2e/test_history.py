@@ -239,6 +239,16 @@ def test_damaged_files_are_named_and_copies_count_once(userbench):
     assert "No such file" in userbench("history nowhere", status=2).stderr
 
 
+def test_a_damaged_newest_run_is_a_problem_and_an_older_one_is_not(userbench):
+    write_nights(userbench, [10] * 4)
+    userbench.write(f"tree/cpu/{file_of(1)}", "{")
+    userbench("history tree")
+    userbench.write(f"tree/cpu/{file_of(4)}", "{")
+    (problem,) = userbench.json("history tree", status=3)["problems"]
+    assert problem["kind"] == "damaged"
+    assert file_of(4) in problem["detail"]
+
+
 def test_names_stay_text(userbench):
     for night, ms in enumerate(noisy(STEP)):
         case = {"ms": ms, "profile": profile(**{HOSTILE: ms})}

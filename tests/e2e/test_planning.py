@@ -111,13 +111,6 @@ def test_groups_run_each_model_once_for_each_subgroup(userbench):
     assert batch_sizes(userbench, "-c s.yaml") == expected
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_config_saved_on_windows(userbench, encoding):
-    userbench.write("suites/s.yaml", SUITE)
-    userbench.write("suites/w.yaml", SUITE.replace("\n", "\r\n").encode(encoding))
-    assert plan(userbench, "-c suites/w.yaml") == plan(userbench, "-c suites/s.yaml")
-
-
 def test_a_shipped_config_is_found_from_any_folder(userbench):
     assert plan(userbench, "-c smoke.yaml") == plan(userbench, "-c configs/smoke.yaml")
     assert "resnet18-train" in plan(userbench, "-c smoke")

@@ -86,6 +86,7 @@ std::vector<Fields> settings_matrix(const ModelConfig& model, const Options& opt
         fmt::format("{} has a dimension '{}', which is also a setting of{}; rename the dimension",
                     model.name, key, launch.flags));
   }
+  require_plannable(matrix_size(model, options));
   std::vector<Fields> all;
   for (const std::string& test : tests(options)) {
     std::vector<Fields> cases = style_settings(model.definition, options);
@@ -101,6 +102,25 @@ std::vector<Fields> settings_matrix(const ModelConfig& model, const Options& opt
     all.insert(all.end(), cases.begin(), cases.end());
   }
   return all;
+}
+
+double matrix_size(const ModelConfig& model, const Options& options) {
+  double size = 1;
+  const auto multiply_by = [&](const std::vector<Value>& values) {
+    size *= static_cast<double>(std::max<std::size_t>(values.size(), 1));
+  };
+  for (const char* key : {"allocator", "test", "precision", "batch_size", "threads"})
+    multiply_by(options.all(key));
+  for (const auto& [name, sizes] : model.dimensions) multiply_by(values_of(options, name));
+  return size;
+}
+
+void require_plannable(double cases) {
+  constexpr int kMostCases = 100'000;
+  if (cases <= kMostCases) return;
+  throw InputError(fmt::format(
+      "the lists multiply to more than {} cases, the limit; shorten them, or split the run",
+      kMostCases));
 }
 
 std::set<std::string> keys_in_id(const ModelConfig& model, const std::vector<Options>& variants) {

@@ -7,6 +7,7 @@
 
 #include "base/shell.hpp"
 #include "models/spec/definition_json.hpp"
+#include "models/spec/input_size.hpp"
 #include "runner/run_options.hpp"
 #include "userbenchmark/cpu/accuracy.hpp"
 #include "userbenchmark/cpu/matrix.hpp"
@@ -31,6 +32,8 @@ PlannedCase plan_case(PlannedCase planned, const ChosenModel& model, const Field
   planned.launch = launch.launch;
   planned.warnings = launch.warnings;
   ModelDefinition definition = model.config.sized_by(settings);
+  require_possible_inputs(definition, std::get<std::int64_t>(settings.at("batch_size")),
+                          planned.id);
   const Value* weights = options.find("weights");
   if (weights != nullptr && !definition.file.empty())
     weights->fail("is for built-in models and plugins'; a file has its own");
@@ -55,6 +58,26 @@ PlannedCase plan_case(PlannedCase planned, const ChosenModel& model, const Field
   plan_accuracy_check(planned, definition, options);
   planned.command += style_flags(settings) + launch.flags + reproducing_flags(planned, options);
   return planned;
+}
+
+/// One for each subgroup of the file, or just one.
+std::vector<Options> variants_of(const ChosenModel& model, const SuiteFile& file,
+                                 const Options& flags) {
+  std::vector<Options> variants = file.variants.empty() ? std::vector{Options{}} : file.variants;
+  for (Options& variant : variants)
+    variant = file.options.overridden_by(variant).overridden_by(model.options).overridden_by(flags);
+  return variants;
+}
+
+void require_plannable_models(const std::vector<ChosenModel>& models, const SuiteFile& file,
+                              const Options& flags, Problems& problems) {
+  require_plannable(static_cast<double>(models.size() * file.variants.size()));
+  double cases = 0;
+  for (const ChosenModel& model : models) {
+    for (const Options& variant : variants_of(model, file, flags))
+      problems.attempt([&] { cases += matrix_size(model.config, variant); });
+  }
+  require_plannable(cases);
 }
 
 }  // namespace
@@ -101,12 +124,10 @@ std::vector<PlannedCase> plan_cases(const SuiteFile& file, const Options& flags,
     });
   }
   std::set<std::string> dimensions;
-  for (const ChosenModel& model : choose_models(file, flags, problems)) {
-    std::vector<Options> variants = file.variants.empty() ? std::vector{Options{}} : file.variants;
-    for (Options& variant : variants) {
-      variant =
-          file.options.overridden_by(variant).overridden_by(model.options).overridden_by(flags);
-    }
+  const std::vector<ChosenModel> models = choose_models(file, flags, problems);
+  require_plannable_models(models, file, flags, problems);
+  for (const ChosenModel& model : models) {
+    const std::vector<Options> variants = variants_of(model, file, flags);
     std::set<std::string> own;
     for (const auto& [name, sizes] : model.config.dimensions) own.insert(name);
     dimensions.insert(own.begin(), own.end());

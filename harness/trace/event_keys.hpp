@@ -1,0 +1,39 @@
+#pragma once
+
+#include <bitset>
+#include <string>
+
+#include "base/enum_names.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
+
+namespace userbench {
+
+enum class TraceKey : std::uint8_t { kKind, kCategory, kName, kPid, kTid, kTime, kDuration, kArgs };
+
+/// Recognises the keys of one event, in turn.
+class EventKeys {
+ public:
+  /// Empty for one that says nothing to us. Throws an InputError for one that would be misread.
+  std::optional<TraceKey> take(std::string_view text) {
+    const std::optional<TraceKey> key = kKeys.parse(text);
+    if (!key) {
+      if (text.size() <= kLongest && kKeys.parse(lowercase(text)))
+        throw InputError("write the key \"" + std::string(text) + "\" in lower case");
+      return key;
+    }
+    auto seen = seen_[static_cast<std::size_t>(*key)];
+    if (seen) throw InputError("the key \"" + std::string(text) + "\" is there twice; keep one");
+    seen = true;
+    return key;
+  }
+
+ private:
+  static constexpr EnumNames<TraceKey, 8> kKeys{
+      {"ph", "cat", "name", "pid", "tid", "ts", "dur", "args"}};
+  static constexpr std::size_t kLongest = 4;
+
+  std::bitset<kKeys.names.size()> seen_;
+};
+
+}  // namespace userbench
