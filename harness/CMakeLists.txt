@@ -4,8 +4,8 @@ userbench_part(base FOLDER base
 userbench_part(system FOLDER system USES base LINKS ${CMAKE_DL_LIBS} Threads::Threads
   SOURCES allocators.cpp bounded_log.cpp cache.cpp console.cpp cpu_limits.cpp files.cpp
           input_file.cpp janitor.cpp machine.cpp memory.cpp page_pool.cpp parallel.cpp pauses.cpp
-          peaks.cpp presence.cpp process.cpp procfs.cpp quick_clock.cpp saved_peaks.cpp secrets.cpp
-          signals.cpp symbols.cpp ticks.cpp usage.cpp utc.cpp)
+          peaks.cpp presence.cpp process.cpp procfs.cpp quick_clock.cpp saved_peaks.cpp
+          scratch_folder.cpp secrets.cpp signals.cpp symbols.cpp ticks.cpp usage.cpp utc.cpp)
 # The loops that find the machine's peaks must be fused and optimised in any build.
 set_source_files_properties(system/peaks.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=fast")
 # A part of its own, so that a program which only traces needs no hwloc.
@@ -27,13 +27,12 @@ userbench_part(trace FOLDER trace USES system LINKS simdjson::simdjson ZLIB::ZLI
 userbench_part(tracer FOLDER tracer USES trace LINKS Threads::Threads
   SOURCES appending_file.cpp chrome_tracer.cpp event_bytes.cpp identity.cpp record.cpp
           shared_log.cpp switches.cpp time_summary.cpp timeline_trace.cpp tracer_state.cpp)
-add_library(userbench::core ALIAS userbench_tracer)
 userbench_part(profile FOLDER profile USES trace
   SOURCES csv.cpp diff.cpp event_sums.cpp figures.cpp flame.cpp flops.cpp grouping.cpp
           key_averages.cpp module_tree.cpp operator_table.cpp profile.cpp schedule.cpp table.cpp)
 userbench_part(results FOLDER results USES profile stats LINKS simdjson::simdjson
-  SOURCES documents.cpp google_benchmark.cpp metrics.cpp outline.cpp reading.cpp render.cpp
-          result.cpp result_file.cpp run_store.cpp run_time.cpp torchbench.cpp)
+  SOURCES documents.cpp google_benchmark.cpp metrics.cpp microbenchmarks.cpp new_run.cpp outline.cpp
+          reading.cpp render.cpp result.cpp result_file.cpp run_store.cpp run_time.cpp torchbench.cpp)
 userbench_part(config FOLDER config USES system LINKS CLI11::CLI11 yaml-cpp::yaml-cpp
   SOURCES flags.cpp options.cpp suite_file.cpp value.cpp yaml.cpp yaml_parser.cpp)
 userbench_part(protocol FOLDER protocol USES profile
@@ -45,7 +44,8 @@ userbench_part(runner FOLDER runner USES config protocol results topology tracer
           remote_worker.cpp run.cpp run_options.cpp step_loop.cpp stopping.cpp warnings.cpp)
 userbench_part(compare FOLDER compare USES config results
   SOURCES case_series.cpp causes.cpp comparison.cpp differences.cpp document.cpp evidence.cpp
-          judge.cpp known_noise.cpp metric_rows.cpp policy.cpp render.cpp saved.cpp wording.cpp)
+          instructions.cpp judge.cpp known_noise.cpp metric_rows.cpp policy.cpp render.cpp saved.cpp
+          wording.cpp)
 userbench_part(experiment FOLDER experiment USES compare runner
   SOURCES ab.cpp live_pair.cpp live_side.cpp paired_test.cpp trial.cpp turns.cpp)
 userbench_part(tuning FOLDER tuning USES experiment LINKS yaml-cpp::yaml-cpp
@@ -62,23 +62,29 @@ userbench_part(history FOLDER history USES compare
 userbench_part(report FOLDER report USES history
   SOURCES page_data.cpp score.cpp site.cpp)
 include(report/page.cmake)
+add_subdirectory(measurement)
+add_subdirectory(timer)
+add_subdirectory(microbench)
+add_library(userbench::core ALIAS userbench_timer)
 
 add_executable(userbench
   cli/ab_command.cpp cli/commands.cpp cli/compare_command.cpp cli/export_command.cpp
   cli/history_commands.cpp cli/list_command.cpp cli/main.cpp cli/merge_command.cpp
-  cli/run_command.cpp cli/show_command.cpp cli/trace_command.cpp
+  cli/run_command.cpp cli/show_command.cpp cli/timeit_command.cpp cli/timeit_output.cpp
+  cli/trace_command.cpp
   cli/doctor_command.cpp cli/tune_command.cpp)
 userbench_target_defaults(userbench)
 target_link_libraries(userbench PRIVATE
   userbench_cluster userbench_doctor userbench_export userbench_report userbench_suites
   userbench_tuning)
 
-set_source_files_properties(cli/main.cpp runner/run.cpp PROPERTIES
+set_source_files_properties(cli/main.cpp results/new_run.cpp PROPERTIES
   COMPILE_DEFINITIONS USERBENCH_VERSION="${PROJECT_VERSION}")
 
 if(USERBENCH_WITH_TORCH)
-  userbench_part(torch FOLDER torch USES results tracer LINKS cpptrace::cpptrace
-    SOURCES allocation_watch.cpp build_info.cpp kineto_source.cpp model_map.cpp module_finder.cpp
+  userbench_part(torch FOLDER torch USES timer LINKS cpptrace::cpptrace
+    SOURCES allocation_watch.cpp build_info.cpp copies.cpp fuzzed_tensor.cpp
+            kineto_source.cpp model_map.cpp module_finder.cpp
             native_stack.cpp packed_inputs.cpp pool_allocator.cpp profile_notes.cpp
             profile_session.cpp profiler.cpp recorder.cpp script_frames.cpp thread_log.cpp)
   set_target_properties(userbench_torch PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
@@ -96,5 +102,6 @@ if(USERBENCH_WITH_TORCH)
 
   add_executable(userbench-worker worker/main.cpp worker/torch_worker.cpp)
   userbench_target_defaults(userbench-worker)
-  target_link_libraries(userbench-worker PRIVATE userbench_workloads userbench_runner)
+  target_link_libraries(userbench-worker PRIVATE
+    userbench_workloads userbench_microbenchmarks userbench_microbench)
 endif()

@@ -30,6 +30,14 @@ userbench_tests(unit-tests LINKS userbench_doctor userbench_history userbench_su
   unit/text_test.cpp
   unit/tracer_test.cpp)
 
+# A program of its own, as counting starts it again under Valgrind.
+userbench_tests(timer-tests LINKS userbench::core SOURCES
+  timer/callgrind_test.cpp timer/fuzzer_test.cpp timer/timer_test.cpp)
+add_executable(timer-probe timer/probe.cpp)
+userbench_target_defaults(timer-probe)
+target_link_libraries(timer-probe PRIVATE userbench::core)
+target_compile_options(timer-probe PRIVATE -O0)
+
 # The tracer is compiled again, as ThreadSanitizer sees only what it has instrumented.
 get_target_property(tracer_sources userbench_tracer SOURCES)
 list(TRANSFORM tracer_sources PREPEND "${PROJECT_SOURCE_DIR}/harness/")
@@ -46,6 +54,9 @@ find_package(benchmark CONFIG REQUIRED)
 add_executable(tracer-benchmark benchmarks/tracer_benchmark.cpp)
 userbench_target_defaults(tracer-benchmark)
 target_link_libraries(tracer-benchmark PRIVATE userbench::core benchmark::benchmark)
+add_executable(timer-benchmark benchmarks/timer_benchmark.cpp)
+userbench_target_defaults(timer-benchmark)
+target_link_libraries(timer-benchmark PRIVATE userbench::core benchmark::benchmark)
 
 if(USERBENCH_WITH_TORCH)
   add_executable(profiler-benchmark benchmarks/profiler_benchmark.cpp)
@@ -53,6 +64,8 @@ if(USERBENCH_WITH_TORCH)
   target_link_libraries(profiler-benchmark PRIVATE userbench::torch)
 
   userbench_tests(torch-tests LINKS userbench::torch SOURCES torch/profiler_test.cpp)
+
+  userbench_tests(torch-timer-tests LINKS userbench::torch SOURCES torch/timer_test.cpp)
 
   add_executable(model-probe torch/model_probe.cpp)
   userbench_target_defaults(model-probe)

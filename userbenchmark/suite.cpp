@@ -2,14 +2,24 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "runner/run_options.hpp"
 #include "userbenchmark/cpu/plan.hpp"
+#include "userbenchmark/microbenchmark/planning.hpp"
 
 namespace userbench {
 
+// CMakeLists.txt defines USERBENCH_SUITES, with this macro for each folder that it registers.
+#define USERBENCH_SUITE(folder) \
+  namespace folder {            \
+  MicrobenchmarkSuite suite();  \
+  }
+USERBENCH_SUITES
+#undef USERBENCH_SUITE
+
 OptionSpecs Suite::options() const {
   OptionSpecs specs = own_options();
-  std::ranges::copy(common_run_options(), std::back_inserter(specs));
+  if (takes_steps) std::ranges::copy(common_run_options(), std::back_inserter(specs));
   return specs;
 }
 
@@ -30,16 +40,29 @@ Suite::Planned Suite::plan(const Options& flags, const Options& defaults) const 
 }
 
 std::span<const Suite> suites() {
+#define USERBENCH_SUITE(folder) as_suite(folder::suite()),
   static const std::vector<Suite> all{
       {"cpu", "Time and profile models' eval and train steps", cpu::options, cpu::plan_cases},
-  };
+      USERBENCH_SUITES};
+#undef USERBENCH_SUITE
   return all;
 }
 
-const Suite& find_suite(const Value& name) {
+Suite find_suite(const Value& name, const std::vector<std::string>& words) {
   std::vector<std::string> names;
   for (const Suite& suite : suites()) names.push_back(suite.name);
-  return *std::ranges::find(suites(), name.as_choice("suite", names), &Suite::name);
+  const auto has = [&](std::string_view flag) {
+    return std::ranges::any_of(words,
+                               [&](const std::string& word) { return word.starts_with(flag); });
+  };
+  Value spelt = name;
+  std::ranges::replace(spelt.text, '_', '-');
+  // A file, or a run that is resumed, may name the plugin too.
+  const bool is_plugins = std::ranges::count(names, lowercase(spelt.text)) == 0 &&
+                          (has("--plugin") || ((has("-c") || has("--config") || has("--resume")) &&
+                                               !nearest(name.text, names)));
+  if (is_plugins) return plugin_suite(name.text);
+  return *std::ranges::find(suites(), spelt.as_choice("suite", names), &Suite::name);
 }
 
 }  // namespace userbench

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -19,10 +20,13 @@ struct Suite {
   std::string name;
   std::string description;
   /// Its own, beside those that every suite has.
-  OptionSpecs (*own_options)();
+  std::function<OptionSpecs()> own_options;
   /// `file` is empty without --config, and `flags` override it.
-  std::vector<PlannedCase> (*plan_cases)(const SuiteFile& file, const Options& flags,
-                                         Problems& problems);
+  std::function<std::vector<PlannedCase>(const SuiteFile& file, const Options& flags,
+                                         Problems& problems)>
+      plan_cases;
+  /// If not, its cases are microbenchmarks, and its own options are all that it has.
+  bool takes_steps = true;
 
   [[nodiscard]] OptionSpecs options() const;
 
@@ -38,6 +42,8 @@ struct Suite {
 };
 
 std::span<const Suite> suites();
-const Suite& find_suite(const Value& name);
+
+/// One that is built in, or else a plugin's if the `words` after its name can lead to a plugin.
+Suite find_suite(const Value& name, const std::vector<std::string>& words);
 
 }  // namespace userbench

@@ -17,6 +17,7 @@ int ab_command(const Words& words);
 int tune_command(const Words& words);
 int doctor_command(const Words& words);
 int trace_command(const Words& words);
+int timeit_command(const Words& words);
 int history_command(const Words& words);
 int report_command(const Words& words);
 int export_command(const Words& words);

@@ -18,6 +18,7 @@ constexpr auto kCommands = std::to_array<CommandEntry>({
     {"tune", "Find the fastest settings for a model", tune_command},
     {"doctor", "Report how fit this machine is for measuring", doctor_command},
     {"trace", "Tables, diffs, flame graphs and merges of any Chrome trace", trace_command},
+    {"timeit", "Time a C++ snippet, or count its instructions", timeit_command},
     {"history", "Find the lasting changes in a tree of results", history_command},
     {"report", "Write a dashboard of results as a static site", report_command},
     {"export", "Write a result in another tool's format", export_command},

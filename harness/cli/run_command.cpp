@@ -4,6 +4,8 @@
 #include "cluster/resume.hpp"
 #include "cluster/shards.hpp"
 #include "cluster/slurm_run.hpp"
+#include "microbench/options.hpp"
+#include "microbench/run.hpp"
 #include "protocol/messages.hpp"
 #include "results/documents.hpp"
 #include "results/render.hpp"
@@ -19,8 +21,9 @@ namespace {
 std::string suite_menu() {
   std::string text = "Usage: userbench run SUITE [flags]\n\nSuites:\n";
   for (const Suite& suite : suites())
-    text += fmt::format("  {:<10}{}\n", suite.name, suite.description);
-  return text + "\n'userbench run SUITE --help' lists a suite's flags.\n";
+    text += fmt::format("  {:<19}{}\n", suite.name, suite.description);
+  return text +
+         "\n'userbench run SUITE --help' lists a suite's flags, and --plugin LIB adds suites.\n";
 }
 
 /// The suite's, and those that say where and when its cases run.
@@ -81,11 +84,12 @@ int run_command(const Words& words) {
     throw InputError("name a suite before the flags, as in 'userbench run cpu --model resnet50'");
   }
   const Value name{.text = words.front(), .origin = "run"};
-  const Suite& suite = find_suite(name);
+  Words rest(words.size() - 1);
+  std::transform(words.begin() + 1, words.end(), rest.begin(), with_our_spelling);
+  const Suite suite = find_suite(name, rest);
   const OptionSpecs specs = run_options(suite);
   std::optional<Flags> flags =
-      parse_command({fmt::format("run {} [flags]", suite.name), suite.description, specs},
-                    {words.begin() + 1, words.end()});
+      parse_command({fmt::format("run {} [flags]", suite.name), suite.description, specs}, rest);
   if (!flags) return kExitOk;
 
   std::optional<Resumption> resumption;
@@ -103,10 +107,10 @@ int run_command(const Words& words) {
   require_worker(plan.worker);
   if (slurm) return run_on_slurm(plan, *slurm);
   if (options.is_on("in_process")) become_worker(plan);
-  return run_plan(plan,
-                  [&](const Launch& launch, const fs::path& log, const CaseDeadline& deadline) {
-                    return std::make_unique<RemoteInstances>(plan.worker, launch, log, deadline);
-                  });
+  return run_suite(plan,
+                   [&](const Launch& launch, const fs::path& log, const CaseDeadline& deadline) {
+                     return std::make_unique<RemoteInstances>(plan.worker, launch, log, deadline);
+                   });
 }
 
 }  // namespace userbench::cli

@@ -53,6 +53,10 @@ struct Cause {
   double delta_ms = 0;
   std::optional<double> control_calls;
   std::optional<double> treatment_calls;
+  /// For a function's part in a change of instructions, in place of all the figures above.
+  std::optional<double> delta_instructions;
+  /// That takes in what the function calls, and so is no part of the sum.
+  bool inclusive = false;
 };
 
 /// The turns of one pair of live processes; the two lists match round by round.

@@ -10,9 +10,29 @@ namespace userbench {
 
 // NOLINTBEGIN(misc-use-internal-linkage): nlohmann finds these by argument-dependent lookup.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Difference, field, control, treatment, cases)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Cause, name, module, shapes, delta_ms,
-                                                control_calls, treatment_calls)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PairTimes, control_ms, treatment_ms)
+
+void to_json(Json& json, const Cause& cause) {
+  json = {{"name", cause.name},
+          {"module", cause.module},
+          {"shapes", cause.shapes},
+          {"delta_ms", cause.delta_instructions ? Json() : Json(cause.delta_ms)},
+          {"control_calls", cause.control_calls},
+          {"treatment_calls", cause.treatment_calls}};
+  if (cause.delta_instructions)
+    json.update({{"delta_instructions", cause.delta_instructions}, {"inclusive", cause.inclusive}});
+}
+
+void from_json(const Json& json, Cause& cause) {
+  read_member(json, "name", cause.name);
+  read_member(json, "module", cause.module);
+  read_member(json, "shapes", cause.shapes);
+  read_member(json, "delta_ms", cause.delta_ms);
+  read_member(json, "control_calls", cause.control_calls);
+  read_member(json, "treatment_calls", cause.treatment_calls);
+  read_member(json, "delta_instructions", cause.delta_instructions);
+  read_member(json, "inclusive", cause.inclusive);
+}
 // NOLINTEND(misc-use-internal-linkage)
 
 namespace {

@@ -6,7 +6,9 @@
 #include <cmath>
 
 #include "compare/causes.hpp"
+#include "compare/instructions.hpp"
 #include "compare/judge.hpp"
+#include "results/microbenchmarks.hpp"
 
 namespace userbench {
 namespace {
@@ -84,6 +86,10 @@ class CaseJudge {
       judge_without_ratio(row, before.latest().value, after.latest().value);
     } else if (const std::string obstacle = obstacle_to(row.info); !obstacle.empty()) {
       row.note = obstacle + "; measure both sides with one tool";
+    } else if (row.info.quantity == kInstructions) {
+      judge_instructions(row, counts_of(*before.readings.back().owner),
+                         counts_of(*after.readings.back().owner),
+                         judging_.policy.threshold_for(row).value_or(kInstructionsThreshold));
     } else if (restates_latency(row.info, *evidence)) {
       conclude(row, latency_evidence_->inverted(),
                judging_.policy.threshold_for(row).value_or(*latency_row_.threshold));
@@ -123,8 +129,10 @@ class CaseJudge {
   /// Unless the two disagree, as when the batch size changed in a file that does not record it.
   [[nodiscard]] bool restates_latency(const MetricInfo& info, const Evidence& own) const {
     constexpr double kLargestDisagreement = 0.05;
-    return info.quantity == "throughput" && latency_row_.threshold &&
-           throughput_restates_latency(control_, treatment_) &&
+    const bool is_rate =
+        is_work_rate(info.quantity) ||
+        (info.quantity == "throughput" && throughput_restates_latency(control_, treatment_));
+    return is_rate && latency_row_.threshold &&
            std::abs(own.log_ratio + latency_evidence_->log_ratio) < kLargestDisagreement;
   }
 
@@ -199,7 +207,8 @@ class CaseJudge {
 
 std::size_t count_findings(const CaseSeries& control, const CaseSeries& treatment) {
   const auto shared = std::ranges::count_if(treatment.metrics, [&](const MetricSeries& series) {
-    return control.find(series.latest().info->quantity) != nullptr;
+    const std::string& quantity = series.latest().info->quantity;
+    return control.find(quantity) != nullptr && !is_work_rate(quantity);
   });
   return static_cast<std::size_t>(shared) -
          (throughput_restates_latency(control, treatment) ? 1 : 0);

@@ -37,15 +37,36 @@ std::string markdown_rows(const Comparison& comparison, bool pressing) {
                       : '\n' + markdown_heading({kRowHeadings.begin(), kRowHeadings.end()}) + text;
 }
 
+bool are_functions(const std::vector<Cause>& causes) {
+  return !causes.empty() && causes.front().delta_instructions;
+}
+
+std::string render_functions(const std::vector<Cause>& causes) {
+  TextTable table = table_of(kFunctionHeadings, 0, 1);
+  for (const Cause& cause : causes) table.add_row(function_cells(cause));
+  return table.render();
+}
+
+std::string render_functions_markdown(const std::vector<Cause>& causes) {
+  std::string text = markdown_heading({kFunctionHeadings.begin(), kFunctionHeadings.end()});
+  for (const Cause& cause : causes) {
+    const std::vector<std::string> cells = function_cells(cause);
+    text += markdown_row({cells[0], cells[1], markdown_code(cells[2])});
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string render_causes(const std::vector<Cause>& causes) {
+  if (are_functions(causes)) return render_functions(causes);
   TextTable table = table_of(kCauseHeadings, 1, 2);
   for (const Cause& cause : causes) table.add_row(cause_cells(cause));
   return table.render();
 }
 
 std::string render_causes_markdown(const std::vector<Cause>& causes) {
+  if (are_functions(causes)) return render_functions_markdown(causes);
   std::string text = markdown_heading({kCauseHeadings.begin(), kCauseHeadings.end()});
   for (const Cause& cause : causes) {
     const std::vector<std::string> cells = cause_cells(cause);

@@ -8,6 +8,7 @@
 #include "base/units.hpp"
 #include "compare/differences.hpp"
 #include "compare/metric_rows.hpp"
+#include "results/microbenchmarks.hpp"
 
 namespace userbench {
 namespace {
@@ -150,7 +151,10 @@ void note_absences(Comparison& comparison, const CaseMatch& match, const SavedSi
 
 void add_notes(Comparison& comparison, bool had_history) {
   const auto uses = [&](Basis basis) {
-    return std::ranges::count(comparison.rows, basis, &ComparisonRow::basis) > 0;
+    // A count has no noise to ask about.
+    return std::ranges::any_of(comparison.rows, [&](const ComparisonRow& row) {
+      return row.basis == basis && row.info.quantity != kInstructions;
+    });
   };
   if (uses(Basis::kThreshold)) {
     comparison.notes.emplace_back(

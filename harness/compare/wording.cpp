@@ -59,6 +59,13 @@ std::vector<std::string> cause_cells(const Cause& cause) {
           cause.shapes.value_or("")};
 }
 
+std::vector<std::string> function_cells(const Cause& cause) {
+  constexpr std::size_t kLongestName = 120;
+  const std::string change = fmt::format("{:+.0f}", cause.delta_instructions.value_or(0));
+  return {cause.inclusive ? "" : change, cause.inclusive ? change : "",
+          std::string(truncate_to_width(cause.name, kLongestName))};
+}
+
 std::string describe_difference(const Difference& difference) {
   const std::string change =
       difference.field == "workload"

@@ -17,6 +17,10 @@ inline constexpr std::array kCauseHeadings{"Operator", "Per step", "Calls", "Mod
                                            "Mostly with inputs"};
 std::vector<std::string> cause_cells(const Cause& cause);
 
+inline constexpr std::array kFunctionHeadings{"Own", "With callees", "Function"};
+/// For a cause of a change in instructions.
+std::vector<std::string> function_cells(const Cause& cause);
+
 /// "threads: 2 -> 1 (resnet50-eval)".
 std::string describe_difference(const Difference& difference);
 

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "compare/policy.hpp"
 #include "results/metrics.hpp"
+#include "results/microbenchmarks.hpp"
 #include "stats/order.hpp"
 #include "system/utc.hpp"
 
@@ -62,7 +63,9 @@ void split_by_track(const MetricSeries& series, Tracks& tracks,
 /// The logarithm of what their product is, if it stays the same from run to run.
 std::optional<double> steady_product(const MetricHistory& latency, const MetricHistory& rate) {
   constexpr double kLargestDisagreement = 0.1;
-  if (latency.info().quantity != "latency" || rate.info().quantity != "throughput" ||
+  const std::string& quantity = rate.info().quantity;
+  if (latency.info().quantity != "latency" ||
+      (quantity != "throughput" && !is_work_rate(quantity)) ||
       !std::ranges::equal(latency.readings, rate.readings, {}, &Reading::owner, &Reading::owner))
     return std::nullopt;
   std::vector<double> products = latency.logs;

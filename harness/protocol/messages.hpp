@@ -12,6 +12,13 @@ inline constexpr int kReplyDescriptor = 4;
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RecordOptions, shapes, memory, flops, stack_depth,
                                                 by_module, kineto, trace, max_events)
+NLOHMANN_JSON_SERIALIZE_ENUM(Method::Tool, {{Method::Tool::kTimer, "timer"},
+                                            {Method::Tool::kGoogleBenchmark, "google_benchmark"},
+                                            {Method::Tool::kCallgrind, "callgrind"}})
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Method, tool, budget_s, number, name, flags,
+                                                aggregates_only, out)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Measured, runs_per_step, steps_ms, flops, bytes,
+                                                parameters, native)
 
 void to_json(Json& json, const Description& description);
 /// Throws when the worker speaks another version.

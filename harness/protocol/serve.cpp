@@ -18,6 +18,7 @@ Json answer(Worker& worker, const std::string& line) {
     if (op == "step") return worker.step(request);
     if (op == "profile") return worker.profile(request);
     if (op == "outputs") return worker.outputs(request);
+    if (op == "measure") return worker.measure(request, request.at("method"));
     if (op != "quit") throw Unsupported("this worker does not know the request '" + op + "'");
     worker.quit();
     return nullptr;

@@ -9,6 +9,7 @@
 #include "base/fields.hpp"
 #include "profile/profile.hpp"
 #include "profile/record_options.hpp"
+#include "protocol/microbenchmark.hpp"
 #include "system/usage.hpp"
 
 namespace userbench {
@@ -96,6 +97,10 @@ class Worker {
   virtual Profile profile(const ProfileRequest& request) = 0;
   /// Those of the last step.
   virtual Outputs outputs(const OutputsRequest& request) = 0;
+  /// Sets up a microbenchmark and times it, in place of load() and step().
+  virtual Measured measure(const LoadRequest& /*request*/, const Method& /*method*/) {
+    throw Unsupported("this worker runs no microbenchmarks");
+  }
   virtual void quit() = 0;
 };
 

@@ -9,6 +9,8 @@ namespace userbench {
 
 // NOLINTBEGIN(misc-use-internal-linkage): nlohmann finds these by argument-dependent lookup.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Accuracy, reference, max_abs_error, relative_error, values)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(InstructionCounts, runs, isa, total, denoised,
+                                                functions, operators)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Placement, cpus, nodes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shard, index, count, plan)
 // NOLINTEND(misc-use-internal-linkage)
@@ -58,6 +60,10 @@ Json process_json(const ProcessSamples& process) {
   if (process.instance != 0) json["instance"] = process.instance;
   if (process.redone_steps != 0) json["redone_steps"] = process.redone_steps;
   if (process.rival_pid) json["rival_pid"] = *process.rival_pid;
+  if (process.runs_per_step) json["runs_per_step"] = *process.runs_per_step;
+  if (process.flops) json["flops"] = *process.flops;
+  if (process.bytes) json["bytes"] = *process.bytes;
+  if (process.instructions) json["instructions"] = *process.instructions;
   json.update({{"warmup_ms", process.warmup_ms}, {"steps_ms", process.steps_ms}});
   return json;
 }
@@ -74,6 +80,10 @@ ProcessSamples parse_process(const Json& json) {
   read_member(json, "instance", process.instance);
   read_member(json, "redone_steps", process.redone_steps);
   read_member(json, "rival_pid", process.rival_pid);
+  read_member(json, "runs_per_step", process.runs_per_step);
+  read_member(json, "flops", process.flops);
+  read_member(json, "bytes", process.bytes);
+  read_member(json, "instructions", process.instructions);
   read_member(json, "warmup_ms", process.warmup_ms);
   read_member(json, "steps_ms", process.steps_ms);
   return process;

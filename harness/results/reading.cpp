@@ -12,6 +12,7 @@
 #include "base/units.hpp"
 #include "results/documents.hpp"
 #include "results/google_benchmark.hpp"
+#include "results/microbenchmarks.hpp"
 #include "results/outline.hpp"
 #include "results/result_file.hpp"
 #include "results/run_time.hpp"
@@ -34,8 +35,9 @@ SavedRun saved_run(const fs::path& file, Result result) {
 /// at all, only its name tells it from the summary of a run in which everything failed.
 bool is_per_process(const Json& document, const fs::path& file) {
   if (document.contains("cases")) return false;
-  static const std::set<std::string> bare{"latency", "throughput", "cpu_peak_mem",  "p95", "p99",
-                                          "load",    "first_step", "iter_latencies"};
+  static const std::set<std::string> bare{
+      "latency", "throughput", "cpu_peak_mem",   "p95",         "p99",
+      "load",    "first_step", "iter_latencies", "instructions"};
   const Json& metrics = document.at("metrics");
   return (metrics.empty() && time_in(file.stem()).empty()) ||
          std::ranges::any_of(bare, [&](const std::string& key) { return metrics.contains(key); });
@@ -57,7 +59,7 @@ Result parse_any_tools(const Json& document, const std::string& source) {
 
 std::optional<Result> read_if_run(const fs::path& file, Detail detail) {
   if (lowercase(file.extension().string()) != ".json" || file.parent_path().filename() == "trace" ||
-      file.filename() == "profile.json") {
+      file.filename() == "profile.json" || file.filename() == kNativeReportName) {
     return std::nullopt;
   }
   const std::string text = read_result_text(file);

@@ -7,6 +7,7 @@
 #include "base/text_table.hpp"
 #include "base/units.hpp"
 #include "results/metrics.hpp"
+#include "results/microbenchmarks.hpp"
 #include "stats/order.hpp"
 #include "system/console.hpp"
 
@@ -75,8 +76,7 @@ std::vector<std::string> case_row(const Result& result, const CaseResult& entry)
   return row;
 }
 
-std::string render_cases(const Result& result) {
-  if (result.cases.empty()) return "No cases.\n";
+std::string steps_table(const Result& result) {
   TextTable table({{"Case", kLeft},
                    {"Status", kLeft},
                    {"Batch"},
@@ -94,15 +94,21 @@ std::string render_cases(const Result& result) {
                    {"First step"},
                    {"Rel. error"},
                    {"Stop", kLeft}});
+  for (const CaseResult& entry : result.cases) table.add_row(case_row(result, entry));
+  return table.render();
+}
+
+std::string render_cases(const Result& result) {
+  if (result.cases.empty()) return "No cases.\n";
   std::string reasons;
   for (const CaseResult& entry : result.cases) {
-    table.add_row(case_row(result, entry));
     if (entry.error.empty()) continue;
     reasons += printable(fmt::format("{}: {}: {}", entry.id, to_string(entry.status),
                                      join(split(entry.error, '\n'), " "))) +
                '\n';
   }
-  return table.render() + (reasons.empty() ? "" : '\n' + reasons);
+  return (has_microbenchmarks(result) ? microbenchmark_table(result) : steps_table(result)) +
+         (reasons.empty() ? "" : '\n' + reasons);
 }
 
 /// For other tools' files, which have nothing else.

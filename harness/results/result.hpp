@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,6 +20,24 @@ enum class Status : std::uint8_t { kPending, kOk, kFailed, kTimeout, kUnsupporte
 
 std::string_view to_string(Status status);
 std::optional<Status> parse_status(std::string_view text);
+
+/// What Callgrind counted in a loop, for all its runs together.
+struct InstructionCounts {
+  std::int64_t runs = 1;
+  /// That of the kernels which ran, such as "AVX2".
+  std::string isa;
+  std::int64_t total = 0;
+  /// Without the loader's and the allocator's.
+  std::int64_t denoised = 0;
+  /// Each one's own; overloads and instances of a template are summed.
+  std::map<std::string, std::int64_t> functions;
+  /// The dispatcher's entry to each operator, with all that it calls.
+  std::map<std::string, std::int64_t> operators;
+
+  [[nodiscard]] double per_run(std::int64_t count) const {
+    return static_cast<double>(count) / static_cast<double>(std::max<std::int64_t>(runs, 1));
+  }
+};
 
 /// What one worker process measured. Profiled steps are in neither list.
 struct ProcessSamples {
@@ -40,6 +59,15 @@ struct ProcessSamples {
   std::optional<int> rival_pid;
   /// Its index among the case's instances.
   int instance = 0;
+
+  // The rest is for microbenchmarks.
+
+  /// Each step is the mean of a block of this many runs.
+  std::optional<std::int64_t> runs_per_step;
+  /// The work of one run.
+  std::optional<double> flops;
+  std::optional<double> bytes;
+  std::optional<InstructionCounts> instructions;
 };
 
 /// How far a case's outputs are from a reference's, in the tensor that is relatively furthest.

@@ -90,7 +90,8 @@ void tidy_member(std::string_view key, Json& value, bool is_ours) {
   } else if (value.is_string() && is_one_of(key, {"status", "better", "phase", "verdict", "basis",
                                                   "time_unit", "aggregate_name"})) {
     value = lowercase(value.get_ref<const std::string&>());
-  } else if (key != "modules" && key != "differences" && !value.is_number()) {
+  } else if (!is_one_of(key, {"modules", "differences", "functions", "operators"}) &&
+             !value.is_number()) {
     if (is_one_of(key, {"steps_ms", "warmup_ms", "steps", "interval", "cpus", "nodes"}))
       split_if_joined(value);
     if (holds_numbers(key)) unquote(value);

@@ -48,8 +48,9 @@ std::optional<MetricInfo> read_assignments(const std::string& key) {
                                       : guess_from_words(id, parts["metric"], parts["metric"]);
 }
 
-MetricInfo read_key(const std::string& key, const std::string& suite) {
-  if (suite == "optim") return {key, "s", Better::kLower, "latency"};
+MetricInfo read_key(const std::string& key, const Result& result) {
+  if (result.name == "optim" && result.producer == Producer::kTorchBench)
+    return {key, "s", Better::kLower, "latency"};
   if (std::optional<MetricInfo> info = read_assignments(key)) return *info;
   for (const MetricKind& kind : metric_kinds()) {
     for (const std::string& ending :
@@ -85,7 +86,7 @@ void infer_from_keys(Result& result) {
   std::map<std::string, std::size_t> positions;
   for (std::size_t i = 0; i < result.cases.size(); ++i) positions.emplace(result.cases[i].id, i);
   for (Metric& metric : result.metrics) {
-    const MetricInfo inferred = read_key(metric.key, result.name);
+    const MetricInfo inferred = read_key(metric.key, result);
     MetricInfo& info = metric.info ? *metric.info : metric.info.emplace(inferred);
     if (info.case_id.empty()) info.case_id = inferred.case_id;
     info.quantity = inferred.quantity;

@@ -13,7 +13,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AccuracyCheck, name, reference, steps, tolera
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Placement, cpus, nodes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, instances, allocator)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlannedCase, id, command, workload, load, pacing, profiling,
-                                   metrics, repeats, timeout_s, accuracy, launch, warnings)
+                                   metrics, repeats, timeout_s, accuracy, launch, warnings, method)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Destination, root, run_folder, json)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableView, sort_by, rows, group_by)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shard, index, count, plan)

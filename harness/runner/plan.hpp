@@ -66,6 +66,8 @@ struct PlannedCase {
   Launch launch;
   /// Known before it runs.
   std::vector<std::string> warnings;
+  /// Only a microbenchmark has one.
+  std::optional<Method> method;
 };
 
 struct WorkerProgram {

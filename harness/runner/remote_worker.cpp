@@ -116,6 +116,17 @@ Stepped RemoteWorker::finish_steps() {
 
 Profile RemoteWorker::profile(const ProfileRequest& request) { return call<Profile>(request); }
 
+Measured RemoteWorker::measure(const LoadRequest& request, const Method& method) {
+  Json message = request;
+  message.update({{"op", "measure"}, {"method", method}});
+  auto measured = call<Measured>(message);
+  if (measured.steps_ms.empty() || std::ranges::min(measured.steps_ms) <= 0 ||
+      measured.runs_per_step < 1)
+    throw std::runtime_error(
+        "the worker's reply to 'measure' breaks the protocol: expected times above 0");
+  return measured;
+}
+
 void RemoteWorker::quit() {
   write_all(requests_.write_end.get(), dump_line({{"op", "quit"}}) + '\n');
   requests_.write_end = {};

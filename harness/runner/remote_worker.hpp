@@ -24,6 +24,7 @@ class RemoteWorker : public Worker {
   Stepped step(const StepRequest& request) override;
   Profile profile(const ProfileRequest& request) override;
   Outputs outputs(const OutputsRequest& request) override;
+  Measured measure(const LoadRequest& request, const Method& method) override;
   void quit() override;
 
   /// The halves of load(), between which another worker can load too.

@@ -3,14 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ctime>
-#include <random>
 
 #include "base/errors.hpp"
 #include "base/shell.hpp"
 #include "base/units.hpp"
 #include "profile/grouping.hpp"
 #include "results/documents.hpp"
+#include "results/new_run.hpp"
 #include "results/reading.hpp"
 #include "results/render.hpp"
 #include "runner/accuracy.hpp"
@@ -19,10 +18,8 @@
 #include "runner/step_loop.hpp"
 #include "runner/warnings.hpp"
 #include "system/console.hpp"
-#include "system/machine.hpp"
 #include "system/presence.hpp"
 #include "system/saved_peaks.hpp"
-#include "system/utc.hpp"
 
 namespace userbench {
 namespace {
@@ -168,19 +165,11 @@ int run_plan(const Plan& plan, const InstancesFactory& start) {
   return Run(plan, start).execute();
 }
 
-Fields describe_run(const Plan& plan) {
-  Fields environment = plan.labels;
-  environment.merge(describe_machine());
-  environment.merge(describe_repository());
-  environment.emplace("timestamp", iso_utc(std::time(nullptr)));
-  environment.emplace("userbench_version", USERBENCH_VERSION);
-  return environment;
-}
+Fields describe_run(const Plan& plan) { return describe_new_run(plan.labels); }
 
 Result pending_result(const Plan& plan) {
-  std::random_device random;
   Result result{.name = plan.suite,
-                .run_id = fmt::format("{:08x}{:08x}", random(), random()),
+                .run_id = new_run_id(),
                 .environment = describe_run(plan),
                 .tags = plan.tags,
                 .view = plan.view,

@@ -1,65 +1,17 @@
 #include "torch/build_info.hpp"
 
-#include <ATen/Version.h>
-#include <dlfcn.h>
 #include <torch/version.h>
 
-#include "base/text.hpp"
-#include "system/memory.hpp"
+#include "timer/libtorch.hpp"
 
 namespace userbench {
-namespace {
-
-/// The rest of the line of `config` that follows `marker`.
-std::optional<std::string> after(const std::string& config, std::string_view marker) {
-  const std::size_t start = config.find(marker);
-  if (start == std::string::npos) return std::nullopt;
-  const std::size_t from = start + marker.size();
-  return std::string(trim(config.substr(from, config.find('\n', from) - from)));
-}
-
-/// Without the warning flags and the builder's paths, which are most of the text and explain
-/// nothing.
-std::string without_clutter(const std::string& options) {
-  std::vector<std::string> kept;
-  for (const std::string& entry : split(options, ',')) {
-    if (entry.starts_with("CUDA_FLAGS=")) continue;
-    std::vector<std::string> words = split(entry, ' ');
-    std::erase_if(words, [](const std::string& word) {
-      return word.starts_with("-W") || word == "-isystem" || word.find('/') != std::string::npos;
-    });
-    if (!words.empty()) kept.push_back(join(words, " "));
-  }
-  return join(kept, ", ");
-}
-
-}  // namespace
 
 Fields describe_libtorch() {
-  const std::string config = at::show_config();
-  const std::string options = without_clutter(after(config, "Build settings:").value_or(""));
-  const auto option = [&](const std::string& name) -> std::optional<std::string> {
-    for (const std::string& entry : split(options, ',')) {
-      if (entry.starts_with(name + '=')) return entry.substr(name.size() + 1);
-    }
-    return std::nullopt;
-  };
-  return {
-      // The library's own word comes first: it may not be the one whose headers we were built with.
-      {"pytorch_version", option("TORCH_VERSION").value_or(TORCH_VERSION)},
-      {"pytorch_git_version", option("COMMIT_SHA").value_or("Unknown")},
-      {"pytorch_library",
-       known_or_null(library_at(reinterpret_cast<const void*>(&at::show_config)))},
-      {"pytorch_build_type", known_or_null(option("BUILD_TYPE"))},
-      {"pytorch_build_options", options},
-      {"pytorch_compiler", known_or_null(after(config, "\n  - "))},
-      {"pytorch_cpu_capability", at::get_cpu_capability()},
-      {"mkl_version", known_or_null(after(config, "Math Kernel Library Version"))},
-      {"onednn_version", known_or_null(after(config, "MKL-DNN "))},
-      {"openmp_library", known_or_null(library_at(dlsym(RTLD_DEFAULT, "omp_get_max_threads")))},
-      {"compiler", USERBENCH_COMPILER},
-      {"build_type", USERBENCH_BUILD_TYPE},
-  };
+  Fields fields = describe_loaded_libtorch();
+  // The library's own word comes first: it may not be the one whose headers we were built with.
+  if (!field<std::string>(fields, "pytorch_version")) fields["pytorch_version"] = TORCH_VERSION;
+  fields.insert({{"compiler", USERBENCH_COMPILER}, {"build_type", USERBENCH_BUILD_TYPE}});
+  return fields;
 }
 
 }  // namespace userbench

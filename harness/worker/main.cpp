@@ -3,14 +3,15 @@
 #include <string_view>
 
 #include "base/errors.hpp"
+#include "microbench/run.hpp"
 #include "protocol/messages.hpp"
 #include "protocol/serve.hpp"
 #include "runner/harness_trace.hpp"
-#include "runner/run.hpp"
 #include "system/allocators.hpp"
 #include "system/console.hpp"
 #include "system/memory.hpp"
 #include "userbench/pool_allocator.hpp"
+#include "userbenchmark/microbenchmark/measuring.hpp"
 #include "worker/torch_worker.hpp"
 
 namespace userbench {
@@ -29,12 +30,18 @@ int serve_supervisor() {
 int run_in_process() {
   const Plan plan = parse_plan(read_all(Descriptor(kRequestDescriptor).get()).value_or(""));
   reserve_stdout_for_results();
-  return run_plan(plan, [](const Launch& /*launch*/, const fs::path& /*log*/,
-                           const CaseDeadline& /*deadline*/) {
+  return run_suite(plan, [](const Launch& /*launch*/, const fs::path& /*log*/,
+                            const CaseDeadline& /*deadline*/) {
     trim_pool();
     reset_peak_resident_bytes();
     return std::make_unique<LocalInstance>(std::make_unique<TorchWorker>());
   });
+}
+
+int list_cases(const std::string& plugin) {
+  reserve_stdout_for_results();
+  print_result(list_plugin_cases(plugin));
+  return kExitOk;
 }
 
 }  // namespace
@@ -43,6 +50,9 @@ int run_in_process() {
 int main(int argc, char** argv) try {
   const std::string_view mode = argc == 2 ? argv[1] : "";
   userbench::trace_only_when_asked();
+  if (mode == "--count") userbench::serve_microbenchmark_counts();
+  if (argc == 3 && std::string_view(argv[1]) == "--list-cases")
+    return userbench::list_cases(argv[2]);
   userbench::limit_to_available_memory();
   if (userbench::wants_pool_allocator()) userbench::use_pool_allocator();
   if (mode == "--serve") return userbench::serve_supervisor();

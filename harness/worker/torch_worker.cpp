@@ -13,6 +13,7 @@
 #include "system/ticks.hpp"
 #include "torch/build_info.hpp"
 #include "userbench/record.hpp"
+#include "userbenchmark/microbenchmark/measuring.hpp"
 #include "userbenchmark/workloads.hpp"
 
 namespace userbench {
@@ -135,6 +136,12 @@ Outputs TorchWorker::outputs(const OutputsRequest& request) {
         {.shape = output.sizes().vec(), .values = {values, values + sample.numel()}});
   }
   return outputs;
+}
+
+Measured TorchWorker::measure(const LoadRequest& request, const Method& method) {
+  Measured measured;
+  with_plain_errors([&] { measured = time_microbenchmark(request, method); }, request.settings);
+  return measured;
 }
 
 void TorchWorker::quit() {

@@ -16,6 +16,7 @@ class TorchWorker : public Worker {
   Stepped step(const StepRequest& request) override;
   Profile profile(const ProfileRequest& request) override;
   Outputs outputs(const OutputsRequest& request) override;
+  Measured measure(const LoadRequest& request, const Method& method) override;
   void quit() override;
 
  private:

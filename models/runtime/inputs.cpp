@@ -1,20 +1,16 @@
 #include "models/runtime/inputs.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include "models/runtime/archive.hpp"
+#include "torch/dtypes.hpp"
 
 namespace userbench {
 namespace {
 
 torch::Tensor make_input(const InputSpec& spec, std::int64_t batch_size) {
-  static const std::map<std::string, torch::Dtype> dtypes{
-      {"float32", torch::kFloat},     {"float64", torch::kDouble}, {"float16", torch::kHalf},
-      {"bfloat16", torch::kBFloat16}, {"int64", torch::kLong},     {"int32", torch::kInt},
-      {"bool", torch::kBool}};
   if (!spec.file.empty()) return read_tensor(spec.file);
-  const torch::Dtype dtype = dtypes.at(spec.dtype);
+  const torch::Dtype dtype = dtype_named(spec.dtype);
   Sizes shape = spec.shape;
   std::ranges::replace(shape, kBatchDimension, batch_size);
   if (spec.fill) return torch::full(shape, *spec.fill, dtype);

@@ -57,6 +57,13 @@ Plugins::Plugins(const std::vector<std::string>& files) {
   for (const std::string& file : files) libraries_.push_back(open_plugin(file));
 }
 
+void* Plugins::symbol(const char* name) const {
+  for (void* library : libraries_) {
+    if (void* found = dlsym(library, name)) return found;
+  }
+  return nullptr;
+}
+
 std::unique_ptr<Model> Plugins::make_model(const std::string& name, bool training) const {
   std::vector<std::string> names;
   for (void* library : libraries_) {

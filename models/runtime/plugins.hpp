@@ -15,6 +15,8 @@ class Plugins {
   explicit Plugins(const std::vector<std::string>& files);
 
   [[nodiscard]] std::unique_ptr<Model> make_model(const std::string& name, bool training) const;
+  /// From the first that has it, or null.
+  [[nodiscard]] void* symbol(const char* name) const;
 
  private:
   std::vector<void*> libraries_;

@@ -5,7 +5,7 @@ import contextlib
 import tempfile
 from collections.abc import Callable, Iterable
 
-from benchmarks import comparisons, costs, instruments, trees, tuning, twins
+from benchmarks import comparisons, costs, instruments, timers, trees, tuning, twins
 from benchmarks.measuring import Row
 
 GROUPS: dict[str, Callable[[], Iterable[Row]]] = {
@@ -23,6 +23,8 @@ GROUPS: dict[str, Callable[[], Iterable[Row]]] = {
     "profiler": instruments.profiler,
     "trace-table": instruments.trace_table,
     "tracer": instruments.tracer,
+    "timer": timers.against_google_benchmark,
+    "timeit": timers.first_answer,
     "turns": comparisons.turns,
     "history": trees.history,
     "profiled-history": trees.profiled_history,

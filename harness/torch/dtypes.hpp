@@ -1,0 +1,19 @@
+#pragma once
+
+#include <c10/core/ScalarType.h>
+
+#include <map>
+#include <string>
+
+namespace userbench {
+
+inline at::ScalarType dtype_named(const std::string& name) {
+  static const std::map<std::string, at::ScalarType> dtypes{
+      {"float32", at::kFloat},     {"float64", at::kDouble}, {"float16", at::kHalf},
+      {"bfloat16", at::kBFloat16}, {"int64", at::kLong},     {"int32", at::kInt},
+      {"int16", at::kShort},       {"int8", at::kChar},      {"uint8", at::kByte},
+      {"bool", at::kBool}};
+  return dtypes.at(name);
+}
+
+}  // namespace userbench
