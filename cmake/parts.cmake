@@ -4,7 +4,7 @@ function(userbench_target_defaults target)
   # Leaving members out of a designated initializer is how we ask for their defaults.
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wconversion -Wshadow -Wnon-virtual-dtor -Wno-missing-field-initializers)
-  target_link_libraries(${target} PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
+  target_link_libraries(${target} PRIVATE fmt::fmt $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 endfunction()
 
 # userbench_part(NAME [FOLDER DIR] SOURCES ... [USES PART...] [LINKS LIBRARY...]) makes the static
@@ -17,7 +17,8 @@ function(userbench_part name)
   list(TRANSFORM part_USES PREPEND userbench_)
   add_library(userbench_${name} STATIC ${part_SOURCES})
   userbench_target_defaults(userbench_${name})
-  target_include_directories(userbench_${name} INTERFACE "${PROJECT_SOURCE_DIR}/harness/include")
+  target_include_directories(userbench_${name} INTERFACE
+    "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/harness/include>")
   target_compile_features(userbench_${name} PUBLIC cxx_std_20)
   target_link_libraries(userbench_${name} PUBLIC ${part_USES} PRIVATE ${part_LINKS})
 endfunction()

@@ -19,7 +19,7 @@ else()
   message(STATUS "hwloc was not found, so userbench will refuse --launcher and --cores")
   userbench_part(topology FOLDER system USES system SOURCES no_topology.cpp)
 endif()
-userbench_part(stats FOLDER stats LINKS Boost::headers
+userbench_part(stats FOLDER stats LINKS $<BUILD_INTERFACE:Boost::headers>
   SOURCES drift.cpp estimate.cpp noise.cpp order.cpp pieces.cpp plateaus.cpp sequential.cpp)
 userbench_part(trace FOLDER trace USES system LINKS simdjson::simdjson ZLIB::ZLIB
   SOURCES attribution.cpp chrome_events.cpp chrome_reader.cpp chrome_writer.cpp event_stream.cpp
@@ -68,17 +68,16 @@ add_subdirectory(microbench)
 add_library(userbench::core ALIAS userbench_timer)
 
 add_executable(userbench
-  cli/ab_command.cpp cli/commands.cpp cli/compare_command.cpp cli/export_command.cpp
-  cli/history_commands.cpp cli/list_command.cpp cli/main.cpp cli/merge_command.cpp
-  cli/run_command.cpp cli/show_command.cpp cli/timeit_command.cpp cli/timeit_output.cpp
-  cli/trace_command.cpp
-  cli/doctor_command.cpp cli/tune_command.cpp)
+  cli/ab_command.cpp cli/commands.cpp cli/compare_command.cpp cli/doctor_command.cpp
+  cli/export_command.cpp cli/history_commands.cpp cli/list_command.cpp cli/main.cpp cli/man_page.cpp
+  cli/merge_command.cpp cli/run_command.cpp cli/show_command.cpp cli/timeit_command.cpp
+  cli/timeit_output.cpp cli/trace_command.cpp cli/tune_command.cpp)
 userbench_target_defaults(userbench)
 target_link_libraries(userbench PRIVATE
   userbench_cluster userbench_doctor userbench_export userbench_report userbench_suites
   userbench_tuning)
 
-set_source_files_properties(cli/main.cpp results/new_run.cpp PROPERTIES
+set_source_files_properties(cli/main.cpp cli/man_page.cpp results/new_run.cpp PROPERTIES
   COMPILE_DEFINITIONS USERBENCH_VERSION="${PROJECT_VERSION}")
 
 if(USERBENCH_WITH_TORCH)
@@ -89,7 +88,7 @@ if(USERBENCH_WITH_TORCH)
             profile_session.cpp profiler.cpp recorder.cpp script_frames.cpp thread_log.cpp)
   set_target_properties(userbench_torch PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   add_library(userbench::torch ALIAS userbench_torch)
-  target_link_libraries(userbench_torch PUBLIC ${TORCH_LIBRARIES})
+  target_link_libraries(userbench_torch PUBLIC "$<BUILD_INTERFACE:${TORCH_LIBRARIES}>")
   set_property(SOURCE torch/build_info.cpp PROPERTY COMPILE_DEFINITIONS
     USERBENCH_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}"
     USERBENCH_BUILD_TYPE="$<CONFIG>")

@@ -3,12 +3,38 @@
 #include <fmt/format.h>
 
 #include "base/errors.hpp"
+#include "base/text.hpp"
+#include "cli/man_page.hpp"
 #include "results/run_store.hpp"
 #include "system/console.hpp"
 
 namespace userbench::cli {
 
+int dispatch(const Menu& menu, const Words& words) {
+  const std::string name = words.empty() ? "" : words.front();
+  std::vector<std::string> names;
+  std::string help = menu.heading;
+  for (const CommandEntry& entry : menu.entries) {
+    if (name == entry.name) return entry.run({words.begin() + 1, words.end()});
+    if (name == kManFlag) entry.run({kManFlag});
+    names.emplace_back(entry.name);
+    help += fmt::format("  {:<10}{}\n", entry.name, entry.summary);
+  }
+  if (words.empty()) throw InputError(fmt::format("name a {}, of {}", menu.noun, join(names, ", ")));
+  if (name == "--help" || name == "-h" || name == "help") {
+    print_result(help + menu.footer);
+  } else if (name != kManFlag) {
+    if (name.starts_with('-')) names = {"--help", "--version"};
+    throw InputError(fmt::format("unknown {} '{}'; {}", menu.noun, name, suggest(name, names)));
+  }
+  return kExitOk;
+}
+
 std::optional<Flags> parse_command(const Syntax& syntax, const Words& words) {
+  if (words == Words{kManFlag}) {
+    print_result(man_page_part(syntax));
+    return std::nullopt;
+  }
   const std::string usage = "userbench " + syntax.usage;
   Flags flags = parse_flags(syntax.options, words);
   if (flags.wants_help) {

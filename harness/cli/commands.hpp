@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,18 @@ struct CommandEntry {
   std::string_view summary;
   int (*run)(const Words& words);
 };
+
+/// Commands to choose from by the first word.
+struct Menu {
+  /// What one of them is called, such as "command".
+  std::string noun;
+  std::span<const CommandEntry> entries;
+  /// What --help prints before and after them.
+  std::string heading;
+  std::string footer;
+};
+
+int dispatch(const Menu& menu, const Words& words);
 
 struct Syntax {
   /// What follows "userbench".

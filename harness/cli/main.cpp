@@ -1,10 +1,8 @@
-#include <fmt/format.h>
-
 #include <array>
 
 #include "base/errors.hpp"
-#include "base/text.hpp"
 #include "cli/commands.hpp"
+#include "cli/man_page.hpp"
 #include "runner/harness_trace.hpp"
 #include "system/console.hpp"
 
@@ -27,35 +25,22 @@ constexpr auto kCommands = std::to_array<CommandEntry>({
     {"show", "Print a saved result", show_command},
 });
 
-std::string overview() {
-  std::string text =
-      "Benchmark and profile PyTorch models on LibTorch.\n\nUsage: userbench COMMAND "
-      "[flags]\n\nCommands:\n";
-  for (const CommandEntry& command : kCommands)
-    text += fmt::format("  {:<10}{}\n", command.name, command.summary);
-  return text +
-         "\nTry:\n  userbench run cpu --model resnet50 --profile\n  userbench COMMAND --help\n  "
-         "userbench --version\n";
-}
-
-int dispatch(const Words& words) {
-  if (words.empty()) throw InputError("name a command; 'userbench --help' lists them");
-  const std::string& name = words.front();
-  if (name == "--help" || name == "-h" || name == "help") {
-    print_result(overview());
-    return kExitOk;
-  }
-  if (name == "--version") {
+int run(const Words& words) {
+  if (!words.empty() && words.front() == "--version") {
     print_result("userbench " USERBENCH_VERSION "\n");
     return kExitOk;
   }
-  std::vector<std::string> names;
-  for (const CommandEntry& command : kCommands) {
-    if (command.name == name) return command.run({words.begin() + 1, words.end()});
-    names.emplace_back(command.name);
-  }
-  if (name.starts_with('-')) names = {"--help", "--version"};
-  throw InputError(fmt::format("unknown command '{}'; {}", name, suggest(name, names)));
+  const Menu menu{
+      "command", kCommands,
+      "Benchmark and profile PyTorch models on LibTorch.\n\nUsage: userbench COMMAND [flags]\n\n"
+      "Commands:\n",
+      "\nTry:\n  userbench run cpu --model resnet50 --profile\n  userbench COMMAND --help\n"
+      "  userbench --version\n"};
+  if (words != Words{kManFlag}) return dispatch(menu, words);
+  print_result(man_page_head());
+  dispatch(menu, words);
+  print_result(man_page_tail());
+  return kExitOk;
 }
 
 }  // namespace
@@ -63,7 +48,7 @@ int dispatch(const Words& words) {
 
 int main(int argc, char** argv) try {
   userbench::trace_only_when_asked();
-  return userbench::cli::dispatch({argv + 1, argv + argc});
+  return userbench::cli::run({argv + 1, argv + argc});
 } catch (const std::exception& error) {
   return userbench::report_error(error);
 }

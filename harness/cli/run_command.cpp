@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "cli/commands.hpp"
+#include "cli/man_page.hpp"
 #include "cluster/resume.hpp"
 #include "cluster/shards.hpp"
 #include "cluster/slurm_run.hpp"
@@ -44,6 +45,10 @@ OptionSpecs run_options(const Suite& suite) {
   return specs;
 }
 
+Syntax run_syntax(const Suite& suite) {
+  return {fmt::format("run {} [flags]", suite.name), suite.description, run_options(suite)};
+}
+
 void print_dry_run(const Plan& plan) {
   if (plan.destination.json_to_stdout()) {
     print_result(summary_document(pending_result(plan)));
@@ -78,6 +83,10 @@ void become_worker(const Plan& plan) {
 int run_command(const Words& words) {
   if (!words.empty() && (words.front() == "--help" || words.front() == "-h")) {
     print_result(suite_menu());
+    return kExitOk;
+  }
+  if (words == Words{kManFlag}) {
+    for (const Suite& suite : suites()) print_result(man_page_part(run_syntax(suite)));
     return kExitOk;
   }
   if (words.empty() || words.front().starts_with('-')) {

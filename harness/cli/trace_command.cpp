@@ -196,22 +196,10 @@ constexpr auto kTools = std::to_array<CommandEntry>({
 }  // namespace
 
 int trace_command(const Words& words) {
-  std::vector<std::string> names;
-  std::string help =
-      "Analyse any Chrome trace, plain or gzip.\n\nUsage: userbench trace TOOL FILE "
-      "[flags]\n\nTools:\n";
-  for (const CommandEntry& tool : kTools) {
-    if (!words.empty() && tool.name == words.front())
-      return tool.run({words.begin() + 1, words.end()});
-    names.emplace_back(tool.name);
-    help += fmt::format("  {:<10}{}\n", tool.name, tool.summary);
-  }
-  if (words.empty()) throw InputError("name a tool, of " + join(names, ", "));
-  if (words.front() != "--help" && words.front() != "-h")
-    throw InputError(
-        fmt::format("unknown tool '{}'; {}", words.front(), suggest(words.front(), names)));
-  print_result(help);
-  return kExitOk;
+  return dispatch({"tool", kTools,
+                   "Analyse any Chrome trace, plain or gzip.\n\n"
+                   "Usage: userbench trace TOOL FILE [flags]\n\nTools:\n"},
+                  words);
 }
 
 }  // namespace userbench::cli

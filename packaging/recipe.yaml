@@ -1,0 +1,53 @@
+# rattler-build build --recipe packaging/recipe.yaml --channel conda-forge
+package:
+  name: userbench
+  version: 0.1.0
+
+source:
+  path: ..
+
+build:
+  number: 0
+  script:
+    - cmake -S . -B build -G Ninja $CMAKE_ARGS -DCMAKE_BUILD_TYPE=Release -DCMAKE_INSTALL_PREFIX="$PREFIX" -DCMAKE_PREFIX_PATH="$PREFIX"
+    - cmake --build build --parallel "$CPU_COUNT"
+    - cmake --install build
+
+requirements:
+  build:
+    - gxx_linux-64 15.*
+    - sysroot_linux-64 2.28.*
+    - cmake
+    - ninja
+  host:
+    - libtorch 2.13.* cpu_mkl*
+    - benchmark
+    - cli11
+    - cpptrace
+    - fmt
+    - indicators
+    - libboost-headers
+    - libhwloc
+    - nlohmann_json
+    - simdjson
+    - valgrind
+    - yaml-cpp
+    - zlib
+  run:
+    - libtorch 2.13.* cpu_mkl*
+    - benchmark
+    - cpptrace
+    # For timeit, instruction counts and --allocator.
+    - gxx_impl_linux-64 15.*
+    - valgrind
+    - gperftools
+    - jemalloc
+    # For find_package(userbench).
+    - zlib
+
+tests:
+  - script:
+      - userbench run cpu --model resnet18 -b 1 --nwarmup 1 --niter 1
+
+about:
+  summary: Benchmarks and profiles PyTorch models on LibTorch
