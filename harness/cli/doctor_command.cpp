@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "cli/commands.hpp"
 #include "doctor/diagnosis.hpp"
 #include "experiment/ab.hpp"
@@ -50,9 +52,15 @@ Variant plan_sample(const Options& options) {
 }
 
 /// Peaks that a busy machine held down would overstate every share from then on.
-void keep_peaks(const MachinePeaks& peaks, bool has_rival) {
-  if (has_rival && load_peaks()) {
-    print_note("The peaks saved earlier stay, as another run was measuring.");
+void keep_peaks(const Diagnosis& diagnosis) {
+  const MachinePeaks& peaks = diagnosis.peaks;
+  const bool was_busy = std::ranges::any_of(diagnosis.checks, [](const Check& check) {
+    return (check.name == "load" || check.name == "other_runs") && check.fitness == Fitness::kBad;
+  });
+  if (const std::optional<MachinePeaks> earlier = load_peaks();
+      earlier && (earlier->threads > peaks.threads ||
+                  (was_busy && earlier->all_threads.gigaflops > peaks.all_threads.gigaflops))) {
+    print_note("The peaks saved earlier stay, as they had more of the machine.");
     return;
   }
   try {
@@ -91,7 +99,7 @@ int doctor_command(const Words& words) {
   diagnosis.checks.push_back(check_rival(rival));
 
   emit(options, render_diagnosis(diagnosis), diagnosis_document(diagnosis));
-  if (!options.is_on("no_save")) keep_peaks(diagnosis.peaks, rival.has_value());
+  if (!options.is_on("no_save")) keep_peaks(diagnosis);
   if (const std::optional<int> signal = stop_signal()) return kExitSignalBase + *signal;
   // A build without LibTorch has no worker, which is no failure.
   return diagnosis.resolution || !is_executable(sample.worker.path) ? kExitOk : kExitCaseFailed;

@@ -96,9 +96,9 @@ int run_command(const Words& words) {
   Words rest(words.size() - 1);
   std::transform(words.begin() + 1, words.end(), rest.begin(), with_our_spelling);
   const Suite suite = find_suite(name, rest);
-  const OptionSpecs specs = run_options(suite);
-  std::optional<Flags> flags =
-      parse_command({fmt::format("run {} [flags]", suite.name), suite.description, specs}, rest);
+  const Syntax syntax = run_syntax(suite);
+  const OptionSpecs& specs = syntax.options;
+  std::optional<Flags> flags = parse_command(syntax, rest);
   if (!flags) return kExitOk;
 
   std::optional<Resumption> resumption;

@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.hpp"
 #include "cli/commands.hpp"
+#include "compare/policy.hpp"
 #include "experiment/ab.hpp"
 #include "runner/outputs.hpp"
 #include "runner/remote_worker.hpp"
 #include "system/console.hpp"
+#include "tuning/document.hpp"
 #include "tuning/saved_config.hpp"
 #include "tuning/tune.hpp"
 #include "userbenchmark/cpu/knobs.hpp"
@@ -57,8 +60,7 @@ OptionSpecs tune_options(const Suite& suite) {
 std::optional<double> read_tolerance(const Options& options) {
   const Value* value = options.find("tolerance");
   if (value == nullptr) return std::nullopt;
-  if (value->as_number() < 0) value->fail("cannot be negative");
-  return value->as_number();
+  return read_fraction(*value);
 }
 
 TunePlan plan_tune(const Suite& suite, const Options& options) {
@@ -97,6 +99,16 @@ TunePlan plan_tune(const Suite& suite, const Options& options) {
   return plan;
 }
 
+void print_dry_run(const TunePlan& plan) {
+  Tuning tuning = pending_tuning(plan);
+  for (const Knob& knob : plan.space.knobs) {
+    for (const Choice& choice : knob.choices) tuning.untried.push_back(choice.flags);
+  }
+  print_result(plan.stock.destination.json_to_stdout()
+                   ? tuning_document(tuning)
+                   : fmt::format("{}\n  {}\n", tuning.command, join(tuning.untried, "\n  ")));
+}
+
 }  // namespace
 
 int tune_command(const Words& words) {
@@ -109,10 +121,7 @@ int tune_command(const Words& words) {
   if (!flags) return kExitOk;
   const TunePlan plan = plan_tune(suite, flags->options);
   if (flags->options.is_on("dryrun")) {
-    print_result(plan.stock.cases.front().command + '\n');
-    for (const Knob& knob : plan.space.knobs) {
-      for (const Choice& choice : knob.choices) print_result(fmt::format("  {}\n", choice.flags));
-    }
+    print_dry_run(plan);
     return kExitOk;
   }
   if (!plan.config.empty()) check_config_destination(plan.config);

@@ -20,18 +20,6 @@ bool any_applies(const std::vector<std::string>& globs, const ComparisonRow& row
   return std::ranges::any_of(globs, [&](const std::string& glob) { return applies(glob, row); });
 }
 
-double read_fraction(const Value& value) {
-  std::string_view text = trim(value.text);
-  const bool is_percent = text.ends_with('%');
-  if (is_percent) text.remove_suffix(1);
-  const std::optional<double> number = parse_number(trim(text));
-  if (!number || *number < 0)
-    value.fail(fmt::format("expected a share such as 2% or 0.02, not '{}'", value.text));
-  if (!is_percent && *number >= 1)
-    value.fail(fmt::format("a bare {0} is ambiguous; write {0}%", text));
-  return is_percent ? *number / 100 : *number;
-}
-
 Policy::Limit read_limit(const YamlNode& entry) {
   if (entry.kind == YamlNode::Kind::kScalar)
     entry.value.fail(fmt::format("say which bound it is, as in {{max: {}}}", entry.value.text));
@@ -52,6 +40,18 @@ Policy::Acknowledgement read_acknowledgement(const YamlNode& entry) {
 }
 
 }  // namespace
+
+double read_fraction(const Value& value) {
+  std::string_view text = trim(value.text);
+  const bool is_percent = text.ends_with('%');
+  if (is_percent) text.remove_suffix(1);
+  const std::optional<double> number = parse_number(trim(text));
+  if (!number || *number < 0)
+    value.fail(fmt::format("expected a share such as 2% or 0.02, not '{}'", value.text));
+  if (!is_percent && *number >= 1)
+    value.fail(fmt::format("a bare {0} is ambiguous; write {0}%", text));
+  return is_percent ? *number / 100 : *number;
+}
 
 bool glob_names(const std::string& glob, const std::string& name) {
   // Other tools' keys hold brackets, which a glob would not take literally.

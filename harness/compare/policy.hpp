@@ -62,4 +62,7 @@ OptionSpecs policy_options();
 Policy read_policy(const Options& options);
 Policy parse_policy(const std::string& text, const fs::path& file);
 
+/// "2%" or "0.02".
+double read_fraction(const Value& value);
+
 }  // namespace userbench

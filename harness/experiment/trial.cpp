@@ -27,6 +27,21 @@ double median_turn(const std::vector<PairTimes>& pairs, std::vector<double> Pair
   return median(all);
 }
 
+/// More instances make slower steps, and may yet do more of them.
+ComparisonRow with_throughput_note(ComparisonRow row, const BothSides<Variant>& variants) {
+  const auto instances = [&](std::size_t side) {
+    return std::max(1.0, static_cast<double>(variants.at(side).planned.launch.instances.size()));
+  };
+  const double more = instances(kTreatment) / instances(kControl);
+  if (more == 1 || !row.ratio || !row.interval) return row;
+  row.note += fmt::format(
+      "{}the verdict is on latency; with {:g} instances against {:g}, the treatment does {:.2f}x "
+      "the steps a second ({:.2f} to {:.2f})",
+      row.note.empty() ? "" : "; ", instances(kTreatment), instances(kControl), more / *row.ratio,
+      more / row.interval->high, more / row.interval->low);
+  return row;
+}
+
 }  // namespace
 
 ComparisonRow latency_row(const std::string& id) {
@@ -63,9 +78,9 @@ bool Trial::can_go_on(double left_s) const {
 
 template <class Work>
 void Trial::with_warm_pair(const RunStore& store, const Work& work) {
-  const Clock::time_point start = Clock::now();
+  const Stopwatch watch;
   // --timeout is for the whole case, of which earlier pairs have used some.
-  const CaseDeadline deadline(timeout_s(), start - to_duration(spent_s_));
+  const CaseDeadline deadline(timeout_s(), Clock::now() - to_duration(spent_s_));
   outcome_ = outcome_of([&] {
     if (!files_) files_ = store.open_case(id());
     const std::size_t first = random_() % 2;
@@ -80,12 +95,12 @@ void Trial::with_warm_pair(const RunStore& store, const Work& work) {
     if (!turns_) check_outputs(pair);
     step_ms = warm_up(pair, limits_, step_ms);
     if (!turns_) {
-      turns_ = plan_turns(limits_, step_ms, seconds_since(start));
-      if (rules_.explains) check_budget(seconds_since(start), step_ms);
+      turns_ = plan_turns(limits_, step_ms, watch.seconds());
+      if (rules_.explains) check_budget(watch.seconds(), step_ms);
     }
     work(pair);
   });
-  pair_s_ = seconds_since(start);
+  pair_s_ = watch.seconds();
   spent_s_ += pair_s_;
 }
 
@@ -172,7 +187,7 @@ ComparisonRow Trial::row() const {
     row.verdict = Verdict::kMissing;
     row.note = "not measured";
   }
-  if (outcome_.status == Status::kOk) return row;
+  if (outcome_.status == Status::kOk) return with_throughput_note(std::move(row), variants_);
   const bool is_failure = outcome_.status == Status::kFailed || outcome_.status == Status::kTimeout;
   row.verdict = is_failure ? Verdict::kFailed : Verdict::kMissing;
   row.note = fmt::format("{}: {}", to_string(outcome_.status), outcome_.error);

@@ -22,8 +22,15 @@ std::string reason_of(const std::exception& error) {
 CaseDeadline::CaseDeadline(std::optional<double> timeout_s, Clock::time_point start)
     : timeout_s_(timeout_s), start_(start) {}
 
+CaseDeadline CaseDeadline::for_each_wait(double seconds) {
+  CaseDeadline deadline(std::nullopt);
+  deadline.wait_s_ = seconds;
+  return deadline;
+}
+
 Clock::time_point CaseDeadline::limit(Clock::time_point waiting_since) const {
-  return (timeout_s_ ? start_ + to_duration(*timeout_s_) : waiting_since + kLongestSilence) +
+  const Clock::duration wait = wait_s_ ? to_duration(*wait_s_) : kLongestSilence;
+  return (timeout_s_ ? start_ + to_duration(*timeout_s_) : waiting_since + wait) +
          (time_stopped() - stopped_before_);
 }
 
@@ -32,6 +39,7 @@ void CaseDeadline::check(Clock::time_point waiting_since, Clock::time_point now)
     throw CaseStop(Status::kInterrupted, "stopped by " + signal_name(*signal));
   }
   if (now < limit(waiting_since)) return;
+  if (wait_s_) throw CaseStop(Status::kTimeout, fmt::format("no answer for {:.0f} s", *wait_s_));
   throw CaseStop(
       Status::kTimeout,
       timeout_s_

@@ -28,6 +28,9 @@ class CaseDeadline {
  public:
   explicit CaseDeadline(std::optional<double> timeout_s, Clock::time_point start = Clock::now());
 
+  /// With that limit on each wait, and none on the whole.
+  static CaseDeadline for_each_wait(double seconds);
+
   /// When to give up a wait that began at `waiting_since`.
   [[nodiscard]] Clock::time_point limit(Clock::time_point waiting_since) const;
 
@@ -36,6 +39,7 @@ class CaseDeadline {
 
  private:
   std::optional<double> timeout_s_;
+  std::optional<double> wait_s_;
   Clock::time_point start_;
   Clock::duration stopped_before_ = time_stopped();
 };

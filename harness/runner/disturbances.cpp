@@ -117,8 +117,8 @@ std::vector<std::string> find_disturbances(const CaseResult& result, const Field
 
 std::string rival_warning(int pid) {
   return fmt::format(
-      "another userbench (process {}) was measuring on this machine; wait for it to end, or give "
-      "each its own --cores",
+      "another userbench (process {}) was measuring on this machine; wait for it to end, since "
+      "even on --cores of its own it shares the caches and memory",
       pid);
 }
 

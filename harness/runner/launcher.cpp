@@ -185,10 +185,13 @@ class Launcher {
   std::vector<Cpus> by_counts() {
     const Cpus cpus = cpus_to_share();
     const std::optional<std::size_t> count = number("ninstances", 1);
-    const std::size_t size =
-        number("ncores_per_instance", 1)
-            .value_or(std::max<std::size_t>(1, cpus.size() / count.value_or(1)));
+    const std::optional<std::size_t> given_size = number("ncores_per_instance", 1);
+    std::size_t size =
+        given_size.value_or(std::max<std::size_t>(1, cpus.size() / count.value_or(1)));
     std::vector<Cpus> slices = slices_of(pools_of(cpus), size);
+    // An even share may be too large to keep within nodes.
+    while (!given_size && size > 1 && slices.size() < count.value_or(1))
+      slices = slices_of(pools_of(cpus), --size);
     if (slices.size() < count.value_or(1)) {
       line_.fail(fmt::format(
           "CPUs {} have room for {} of {}{}; lower --ninstances or --ncores-per-instance",

@@ -23,4 +23,18 @@ class PauseWatch {
 /// counts from the making of the last PauseWatch before it.
 Clock::duration time_stopped();
 
+/// For budgets: it stands still while this process is stopped.
+class Stopwatch {
+ public:
+  [[nodiscard]] double seconds() const {
+    return seconds_since(start_ + (time_stopped() - stopped_before_));
+  }
+
+ private:
+  /// Starts the listening, and marks the latest moment at which a stop cannot yet have begun.
+  PauseWatch pauses_;
+  Clock::time_point start_ = Clock::now();
+  Clock::duration stopped_before_ = time_stopped();
+};
+
 }  // namespace userbench

@@ -20,6 +20,12 @@ constexpr double kShortestRaceS = 0.5;
 /// Of the budget, for one race that stays close.
 constexpr double kLongestRaceShare = 0.025;
 
+/// How long a candidate may be silent: a share of the budget, but far longer than the stock run's
+/// whole set-up, since optimising a graph takes its time.
+constexpr double kPatienceShare = 0.15;
+constexpr double kLeastPatienceS = 10;
+constexpr double kPatienceFactor = 10;
+
 /// Of the budget, kept for confirming the result.
 constexpr double kLeastReserve = 0.2;
 constexpr double kMostReserve = 0.5;
@@ -32,7 +38,7 @@ LiveReferee::LiveReferee(const TuningSpace& space, CaseFiles files, double budge
       files_(std::move(files)),
       budget_s_(budget_s),
       report_(std::move(report)),
-      best_(start(space.plan("").variant)),
+      best_(start(space.plan("").variant, CaseDeadline(std::nullopt))),
       stock_(best_.cost),
       stock_outputs_(std::move(best_.outputs)),
       stock_environment_(best_.side->environment()) {
@@ -43,9 +49,9 @@ LiveReferee::LiveReferee(const TuningSpace& space, CaseFiles files, double budge
   }
 }
 
-LiveReferee::Contestant LiveReferee::start(const Variant& variant) {
-  const Clock::time_point began = Clock::now();
-  auto side = std::make_unique<LiveSide>(variant, files_.log(), CaseDeadline(std::nullopt));
+LiveReferee::Contestant LiveReferee::start(const Variant& variant, const CaseDeadline& deadline) {
+  const Stopwatch watch;
+  auto side = std::make_unique<LiveSide>(variant, files_.log(), deadline);
   side->start_loading();
   side->finish_loading();
   const bool trains = field<std::string>(variant.planned.load.settings, "test") == "train";
@@ -53,7 +59,7 @@ LiveReferee::Contestant LiveReferee::start(const Variant& variant) {
   Outputs outputs = side->outputs({.most = kValuesPerTensor}).value_or(Outputs{});
   if (trains || steps_in_turn(step_ms) > 1)
     step_ms = median(side->step(2 * steps_in_turn(step_ms)));
-  return {std::move(side), {seconds_since(began), step_ms}, std::move(outputs)};
+  return {std::move(side), {watch.seconds(), step_ms}, std::move(outputs)};
 }
 
 double LiveReferee::search_s() const {
@@ -66,7 +72,7 @@ double LiveReferee::search_s() const {
 bool LiveReferee::has_time() const {
   // The first attempt is made whatever the budget.
   return !stop_signal() &&
-         (last_attempt_s_ == 0 || seconds_since(started_) + last_attempt_s_ <= search_s());
+         (last_attempt_s_ == 0 || watch_.seconds() + last_attempt_s_ <= search_s());
 }
 
 void LiveReferee::check_outputs(const Outputs& outputs, Attempt& attempt) const {
@@ -77,11 +83,17 @@ void LiveReferee::check_outputs(const Outputs& outputs, Attempt& attempt) const 
     attempt.fate = Fate::kOutputDiffers;
 }
 
+double LiveReferee::turn_of_best(int block) try {
+  return median(best_.side->step(block));
+} catch (const std::exception&) {
+  has_lost_best_ = true;
+  throw;
+}
+
 void LiveReferee::race(Contestant& challenger, Attempt& attempt) {
-  const BothSides<LiveSide*> sides{best_.side.get(), challenger.side.get()};
   const int block = steps_in_turn(std::max(best_.cost.step_ms, challenger.cost.step_ms));
   const double margin = std::log1p(kSmallestGain);
-  const Clock::time_point began = Clock::now();
+  const Stopwatch watch;
   std::vector<double> log_gains;
   std::vector<double> own_ms;
   Interval interval;
@@ -89,14 +101,15 @@ void LiveReferee::race(Contestant& challenger, Attempt& attempt) {
   for (std::size_t first = random_() % 2;; first = 1 - first) {
     BothSides<double> turn_ms{};
     for (const std::size_t side : {first, 1 - first})
-      turn_ms.at(side) = median(sides.at(side)->step(block));
+      turn_ms.at(side) =
+          side == kControl ? turn_of_best(block) : median(challenger.side->step(block));
     log_gains.push_back(std::log(turn_ms[kControl] / turn_ms[kTreatment]));
     own_ms.push_back(turn_ms[kTreatment]);
     stepped_s += block * (turn_ms[kControl] + turn_ms[kTreatment]) / 1e3;
     if (log_gains.size() < kFewestRounds) continue;
     interval = estimate_mean(log_gains).interval(kSearchAlpha);
     const bool is_clear = interval.low > margin || interval.high < margin;
-    const double spent_s = std::max(stepped_s, seconds_since(began));
+    const double spent_s = std::max(stepped_s, watch.seconds());
     if ((is_clear && spent_s >= kShortestRaceS) || spent_s >= kLongestRaceShare * budget_s_) break;
   }
   attempt.step_ms = challenger.cost.step_ms = median(own_ms);
@@ -107,7 +120,7 @@ void LiveReferee::race(Contestant& challenger, Attempt& attempt) {
 }
 
 Attempt LiveReferee::challenge(const std::string& flags, const std::string& change) {
-  const Clock::time_point began = Clock::now();
+  const Stopwatch watch;
   Attempt attempt{.change = change, .flags = flags, .fate = Fate::kNoFaster};
   const Outcome outcome = outcome_of([&] {
     Candidate candidate;
@@ -117,18 +130,23 @@ Attempt LiveReferee::challenge(const std::string& flags, const std::string& chan
       throw Unsupported(error.what());
     }
     attempt.tolerance = candidate.tolerance;
-    Contestant challenger = start(candidate.variant);
+    Contestant challenger = start(
+        candidate.variant,
+        CaseDeadline::for_each_wait(std::max(
+            kPatienceShare * budget_s_, kLeastPatienceS + (kPatienceFactor * stock_.setup_s))));
     check_outputs(std::exchange(challenger.outputs, {}), attempt);
     if (attempt.fate != Fate::kOutputDiffers) race(challenger, attempt);
     if (attempt.fate == Fate::kFaster) best_ = std::move(challenger);
   });
   if (outcome.status == Status::kInterrupted) throw CaseStop(outcome.status, outcome.error);
+  if (has_lost_best_)
+    throw std::runtime_error("the best settings so far stopped working: " + outcome.error);
   if (outcome.status != Status::kOk) {
     attempt.fate = outcome.status == Status::kUnsupported ? Fate::kUnsupported : Fate::kFailed;
     attempt.note = outcome.error;
   }
   // One that ended early says little about how long the next will take.
-  last_attempt_s_ = std::max(seconds_since(began), was_timed(attempt.fate) ? 0 : last_attempt_s_);
+  last_attempt_s_ = std::max(watch.seconds(), was_timed(attempt.fate) ? 0 : last_attempt_s_);
   report_(attempt);
   return attempt;
 }

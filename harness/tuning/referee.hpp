@@ -20,6 +20,7 @@ class LiveReferee : public Referee {
               std::function<void(const Attempt&)> report);
 
   [[nodiscard]] bool has_time() const override;
+  /// Throws if the best one fails, which leaves nothing to measure against.
   Attempt challenge(const std::string& flags, const std::string& change) override;
 
   [[nodiscard]] const Fields& stock_environment() const { return stock_environment_; }
@@ -38,7 +39,8 @@ class LiveReferee : public Referee {
     Outputs outputs;
   };
 
-  Contestant start(const Variant& variant);
+  Contestant start(const Variant& variant, const CaseDeadline& deadline);
+  double turn_of_best(int block);
   void check_outputs(const Outputs& outputs, Attempt& attempt) const;
   void race(Contestant& challenger, Attempt& attempt);
   [[nodiscard]] double search_s() const;
@@ -47,12 +49,13 @@ class LiveReferee : public Referee {
   CaseFiles files_;
   double budget_s_;
   std::function<void(const Attempt&)> report_;
-  Clock::time_point started_ = Clock::now();
+  Stopwatch watch_;
   Contestant best_;
   Cost stock_;
   Outputs stock_outputs_;
   Fields stock_environment_;
   double last_attempt_s_ = 0;
+  bool has_lost_best_ = false;
   std::mt19937 random_{std::random_device{}()};
 };
 

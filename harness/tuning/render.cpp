@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "base/text_table.hpp"
 #include "base/units.hpp"
@@ -49,6 +51,14 @@ std::string render_attempts(const Tuning& tuning) {
          notes;
 }
 
+std::string describe_failure(const Tuning& tuning) {
+  std::string kept;
+  for (const Attempt& attempt : tuning.attempts) {
+    if (attempt.fate == Fate::kFaster) kept = "\nThe best so far, not confirmed: " + attempt.flags;
+  }
+  return fmt::format("No result ({}): {}{}", to_string(tuning.status), tuning.error, kept);
+}
+
 std::string render_advice(const Tuning& tuning) {
   std::string text = fmt::format("\n  {}\n", printable(tuning.command));
   for (const Choice& choice : tuning.best) {
@@ -68,11 +78,13 @@ std::string describe_attempt(const Attempt& attempt) {
 std::string describe_finding(const Tuning& tuning) {
   if (tuning.status == Status::kPending) return "The search never finished.";
   if (tuning.status != Status::kOk || !tuning.speedup || !tuning.interval || !tuning.stock_ms)
-    return fmt::format("No result ({}): {}", to_string(tuning.status), tuning.error);
+    return describe_failure(tuning);
   const std::string stock = format_cost(tuning, *tuning.stock_ms);
   if (tuning.best.empty()) {
-    return fmt::format("Nothing {}helps: the stock settings ({}) are the fastest.",
-                       tuning.untried.empty() ? "" : "that was tried ", stock);
+    const bool is_all_timed =
+        tuning.untried.empty() && std::ranges::all_of(tuning.attempts, was_timed, &Attempt::fate);
+    return fmt::format("Nothing helps{}, so keep the stock settings ({}).",
+                       is_all_timed ? "" : " of what could be measured", stock);
   }
   const std::string evidence =
       fmt::format("{:.2f} to {:.2f}, from {} of fresh processes", tuning.interval->low,

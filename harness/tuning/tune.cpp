@@ -64,10 +64,7 @@ void confirm(const TunePlan& plan, const RunStore& store, double budget_s, Tunin
 
 }  // namespace
 
-int run_tune(const TunePlan& plan) {
-  catch_stop_signals();
-  announce_measuring();
-  const Clock::time_point start = Clock::now();
+Tuning pending_tuning(const TunePlan& plan) {
   const PlannedCase& stock = plan.stock.cases.front();
   Tuning tuning{.id = stock.id,
                 .objective = plan.objective,
@@ -75,12 +72,20 @@ int run_tune(const TunePlan& plan) {
                 .environment = describe_run(plan.stock),
                 .command = stock.command};
   for (const auto& [key, value] : plan.stock.tags) tuning.environment["tag." + key] = value;
+  return tuning;
+}
+
+int run_tune(const TunePlan& plan) {
+  catch_stop_signals();
+  announce_measuring();
+  const Stopwatch watch;
+  Tuning tuning = pending_tuning(plan);
   RunStore store(plan.stock.destination, {.suite = "tune", .prefix = "tuning"},
                  [&](const std::string& /*folder*/) { return tuning_document(tuning); });
 
   const Outcome outcome = outcome_of([&] {
     find_best(plan, store, tuning);
-    if (!tuning.best.empty()) confirm(plan, store, plan.budget_s - seconds_since(start), tuning);
+    if (!tuning.best.empty()) confirm(plan, store, plan.budget_s - watch.seconds(), tuning);
     CaseDeadline(std::nullopt).check(Clock::now());
     if (!tuning.best.empty()) return;
     tuning.speedup = 1;

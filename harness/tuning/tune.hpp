@@ -3,7 +3,7 @@
 #include <string>
 
 #include "config/options.hpp"
-#include "tuning/space.hpp"
+#include "tuning/tuning.hpp"
 
 namespace userbench {
 
@@ -17,6 +17,9 @@ struct TunePlan {
   fs::path config;
   OptionSpecs run_options;
 };
+
+/// Before anything has run.
+Tuning pending_tuning(const TunePlan& plan);
 
 /// Searches, confirms, saves and prints. Returns the exit status.
 int run_tune(const TunePlan& plan);

@@ -13,7 +13,9 @@ def test_the_man_page_is_clean_roff_and_has_every_flag(userbench):
     assert (done.returncode, done.stderr) == (0, "")
     for words in ("run cpu", "trace merge", "tune", "compare", "history", "timeit"):
         part = done.stdout.partition(f"\n   {words} ")[2]
-        flags = set(re.findall(r"^ {2,10}(?:-., +)?(--[\w-]+)", userbench(f"{words} --help").stdout, re.M))
+        flags = set(
+            re.findall(r"^ {2,10}(?:-., +)?(--[\w-]+)", userbench(f"{words} --help").stdout, re.M)
+        )
         assert len(flags) > 1
         assert flags - {"--help"} <= set(re.findall(r"--[\w-]+", re.split(r"\n   \S", part)[0]))
 

@@ -33,6 +33,7 @@ def placements(userbench, flags, machine=TWO_SOCKETS, **options):
             "--node-id 0 --use-logical-core --ninstances 2",
             ["CPUs 0-1,8-9, NUMA node 0", "CPUs 2-3,10-11, NUMA node 0"],
         ),
+        ("--ninstances 1 --skip-cross-node-cores", ["CPUs 0-3, NUMA node 0"]),
         ("--core-list 1,5 --ninstances 2", ["CPU 1, NUMA node 0", "CPU 5, NUMA node 1"]),
         ("--ninstances 4 --rank 3", ["CPUs 6-7, NUMA node 1"]),
         ("--ninstances 2 --disable-numactl", ["CPUs 0-3", "CPUs 4-7"]),
@@ -130,3 +131,15 @@ def test_cores_pins_a_plain_run(userbench, mode):
     (worker,) = [process.pid] if mode else wait_until(lambda: workers_of(process))
     assert allowed_cpus(worker) == {cpu}
     assert userbench.summary()["cases"][0]["settings"]["threads"] == 1
+
+
+def test_ab_gives_the_throughput_of_instances_and_leaves_unpinned_ones_unbound(
+    userbench, two_cores
+):
+    instances = "--ninstances 2 --disable-numactl --disable-taskset"
+    treatment = f"""--treatment="--launcher-args='{instances}'" """
+    flags = f"-m tiny.yaml --cores {two_cores} --niter 3 {treatment}"
+    (row,) = userbench.json(f"ab {flags} --worker {userbench.scripted_worker()}")["rows"]
+    assert "2.00x the steps a second" in row["note"]
+    result = userbench.json(f"ab {flags} --budget 0.1 --threshold 10000%")
+    assert result["treatment"]["environ"]["OMP_PROC_BIND"] == "false"

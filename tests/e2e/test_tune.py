@@ -73,7 +73,7 @@ def test_a_lucky_winner_does_not_survive_fresh_processes(userbench):
 def test_precision_needs_leave_and_has_its_own_tolerance(userbench):
     command = scripted(userbench, {"precision=bf16": {"gain": 3, "error": 0.05}})
     assert userbench.json(f"{command} --allow-precision")["flags"] == "--precision bf16"
-    strict = userbench.json(f"{command} --allow-precision --tolerance 0.01")
+    strict = userbench.json(f"{command} --allow-precision --tolerance 1%")
     assert fates(strict)["--precision bf16"] == "output differs"
 
 
@@ -96,6 +96,8 @@ def test_given_settings_stay_fixed_and_the_rest_suit_the_model(userbench):
     assert "--inference-mode" not in choices("-m resnet18 -t train")
     fixed = choices("-m resnet18 --allocator system --threads 2 --backend eager")
     assert fixed.split() == ["--channels-last", "--inference-mode"]
+    planned = userbench.json("tune --dryrun -m resnet18 --objective throughput --threads 1")
+    assert planned["untried"][-1] == "--launcher-args='--ncores-per-instance 1'"
     assert not (userbench.folder / "results").exists()
 
 
@@ -106,7 +108,7 @@ def test_given_settings_stay_fixed_and_the_rest_suit_the_model(userbench):
         ("-m tiny.yaml -b 1,2", "takes one case"),
         ("-m tiny.yaml --objective speed", "latency"),
         ("-m tiny.yaml --save tiny.yaml", "'tune' did not write it"),
-        ("-m tiny.yaml --tolerance=-1", "cannot be negative"),
+        ("-m tiny.yaml --tolerance=-1", "such as 2% or 0.02"),
     ],
 )
 def test_bad_input_is_refused_before_any_work(userbench, flags, message):
@@ -122,6 +124,21 @@ def test_a_stock_run_that_fails_or_cannot_be_checked_is_no_result(userbench):
     mute = userbench(f"tune -m tiny.yaml --worker {userbench.scripted_worker()}", status=3)
     assert "no finite output" in mute.stdout
     assert not (userbench.folder / "best.yaml").exists()
+
+
+def test_losing_the_best_process_is_a_failure_that_names_its_settings(userbench):
+    command = scripted(userbench, {"allocator=pool": {"gain": 2, "requests": 7}})
+    done = userbench(f"{command} --save best.yaml", status=3)
+    assert "stopped working" in done.stdout
+    assert "not confirmed: --allocator pool" in done.stdout
+    assert not (userbench.folder / "best.yaml").exists()
+
+
+def test_a_candidate_that_hangs_is_given_up(userbench):
+    effects = {"allocator=pool": {"gain": 2}, "channels_last=True": {"hang": True}}
+    result = userbench.json(f"{scripted(userbench, effects)} --budget 30")
+    assert "no answer for" in result["attempts"][1]["note"]
+    assert result["flags"] == "--allocator pool"
 
 
 def test_an_interrupted_search_keeps_its_attempts(userbench):

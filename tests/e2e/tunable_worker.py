@@ -1,15 +1,18 @@
 """A worker whose step time and outputs follow its settings, as the file effects.json says.
 
 There, "allocator=pool": {"gain": 2} halves the time of any case with that setting. An effect may
-also have an output "error", may "crash", or may hold only for the first process that has it.
+also have an output "error", may "crash" or "hang", may die after some "requests" for steps, or may
+hold only "once", for the first process that has it.
 """
 
 import json
+import math
 import os
+import signal
 from pathlib import Path
 
 replies = os.fdopen(4, "w", buffering=1)
-step_ms, output = 100.0, 1.0
+step_ms, output, requests_left = 100.0, 1.0, math.inf
 
 for line in os.fdopen(3):
     request = json.loads(line)
@@ -26,10 +29,15 @@ for line in os.fdopen(3):
                 Path("luck-is-spent").touch()
             if effect.get("crash"):
                 os._exit(9)
+            if effect.get("hang"):
+                signal.pause()
+            requests_left = effect.get("requests", requests_left)
             step_ms /= effect.get("gain", 1)
             output += effect.get("error", 0)
         reply = {"load_ms": 1}
     elif request["op"] == "step":
+        if (requests_left := requests_left - 1) < 0:
+            os._exit(9)
         reply = {"steps_ms": [step_ms] * request["count"]}
     elif request["op"] == "outputs":
         reply = {"outputs": [{"shape": [1], "values": [output]}]}

@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "base/errors.hpp"
+#include "base/units.hpp"
 #include "models/spec/definition_json.hpp"
+#include "runner/run_options.hpp"
 
 namespace userbench::cpu {
 namespace {
@@ -71,26 +73,34 @@ Knob grad_mode_knob() {
             "with torch.inference_mode(): around forward"}}};
 }
 
-Knob threads_knob(std::int64_t threads, bool several_instances) {
+Knob threads_knob(std::int64_t threads) {
   Knob knob{"threads"};
-  for (std::int64_t each = threads / 2; each >= 1; each /= 2) {
-    if (!several_instances) {
-      knob.choices.push_back({fmt::format("--threads {}", each),
-                              fmt::format("at::set_num_threads({})", each),
-                              fmt::format("torch.set_num_threads({})", each)});
-      continue;
-    }
-    const std::string layout =
-        fmt::format("--ninstances {} --ncores-per-instance {}", threads / each, each);
-    knob.choices.push_back(
-        {fmt::format("--launcher-args='{}'", layout),
-         fmt::format(
-             "run {} copies, each with at::set_num_threads({}) and its own cores by taskset",
-             threads / each, each),
-         fmt::format("python -m torch.backends.xeon.run_cpu {} script.py", layout)});
+  for (std::int64_t fewer = threads / 2; fewer >= 1; fewer /= 2) {
+    knob.choices.push_back({fmt::format("--threads {}", fewer),
+                            fmt::format("at::set_num_threads({})", fewer),
+                            fmt::format("torch.set_num_threads({})", fewer)});
   }
-  // The most instances tend to give the most throughput.
-  if (several_instances) std::ranges::reverse(knob.choices);
+  return knob;
+}
+
+/// The smallest come first, as they tend to give the most throughput.
+Knob instances_knob(std::int64_t threads, bool are_threads_fixed) {
+  Knob knob{"instances"};
+  const auto add = [&](std::int64_t each, const std::string& count) {
+    const std::string layout = fmt::format("{}--ncores-per-instance {}", count, each);
+    knob.choices.insert(
+        knob.choices.begin(),
+        {fmt::format("--launcher-args='{}'", layout),
+         fmt::format("run a copy on each {}, with taskset and at::set_num_threads({})",
+                     format_count(static_cast<std::size_t>(each), "core"), each),
+         fmt::format("python -m torch.backends.xeon.run_cpu {} script.py", layout)});
+  };
+  if (are_threads_fixed) {
+    add(threads, "");
+    return knob;
+  }
+  for (std::int64_t each = threads / 2; each >= 1; each /= 2)
+    add(each, fmt::format("--ninstances {} ", threads / each));
   return knob;
 }
 
@@ -116,9 +126,15 @@ std::vector<Knob> knobs_for(const PlannedCase& stock, const Options& options,
   if (can_restyle && licence.lower_precision) knobs.push_back(precision_knob());
   if (can_restyle) knobs.push_back(backend_knob(trains));
   if (!trains) knobs.push_back(grad_mode_knob());
-  if (!settings.contains("instances")) {
-    knobs.push_back(threads_knob(field<std::int64_t>(settings, "threads").value_or(1),
-                                 licence.several_instances));
+  const std::int64_t threads = field<std::int64_t>(settings, "threads").value_or(1);
+  const Variables variables = worker_variables(options);
+  const bool are_threads_fixed = options.find("threads") != nullptr ||
+                                 variables.contains("OMP_NUM_THREADS") ||
+                                 variables.contains("MKL_NUM_THREADS");
+  if (licence.several_instances) {
+    knobs.push_back(instances_knob(threads, are_threads_fixed));
+  } else if (!are_threads_fixed && !settings.contains("instances")) {
+    knobs.push_back(threads_knob(threads));
   }
   std::erase_if(knobs, [&](const Knob& knob) {
     const bool has_default = knob.name == "threads" || knob.name == "precision";

@@ -110,6 +110,9 @@ std::vector<LaunchChoice> read_launches(const Options& options) {
   given.merge(environment_variables());
   if (!placed.launch.instances.empty() && !placed.launch.instances.front().cpus.empty())
     placed.launch.variables = thread_binding_variables(given);
+  // `ab` and `tune` bind threads, which would put all unpinned instances on the same cores.
+  else if (placed.launch.instances.size() > 1 && !thread_binding_variables(given).empty())
+    placed.launch.variables = {{"OMP_PROC_BIND", "false"}};
 
   std::vector<LaunchChoice> choices;
   for (const Value& allocator : allocators_of(options, launchers_allocator))
