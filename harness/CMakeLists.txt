@@ -36,7 +36,7 @@ userbench_part(results FOLDER results USES profile stats LINKS simdjson::simdjso
 userbench_part(config FOLDER config USES system LINKS CLI11::CLI11 yaml-cpp::yaml-cpp
   SOURCES flags.cpp options.cpp suite_file.cpp value.cpp yaml.cpp yaml_parser.cpp)
 userbench_part(protocol FOLDER protocol USES profile
-  SOURCES line_reader.cpp messages.cpp serve.cpp)
+  SOURCES line_reader.cpp message_text.cpp messages.cpp serve.cpp)
 userbench_part(runner FOLDER runner USES config protocol results topology tracer
   LINKS indicators::indicators
   SOURCES accuracy.cpp case_stop.cpp disturbances.cpp harness_trace.cpp instances.cpp launcher.cpp

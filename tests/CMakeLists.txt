@@ -7,6 +7,7 @@ function(userbench_tests name)
   target_link_libraries(${name} PRIVATE ${tests_LINKS} Catch2::Catch2WithMain)
   # Tests are quick to run and slow to optimise.
   target_compile_options(${name} PRIVATE -O0)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD OFF)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
 
@@ -37,6 +38,9 @@ add_executable(timer-probe timer/probe.cpp)
 userbench_target_defaults(timer-probe)
 target_link_libraries(timer-probe PRIVATE userbench::core)
 target_compile_options(timer-probe PRIVATE -O0)
+
+add_subdirectory(fuzz)
+add_subdirectory(properties)
 
 # The tracer is compiled again, as ThreadSanitizer sees only what it has instrumented.
 get_target_property(tracer_sources userbench_tracer SOURCES)

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -108,6 +109,12 @@ class Screen {
 
 std::string screened_json(std::string_view text, std::string_view source, MayRepeat may_repeat) {
   return Screen(text, source, may_repeat).run();
+}
+
+std::optional<std::int64_t> exact_integer(double number) {
+  constexpr double kBeyondRange = 0x1p63;
+  if (std::abs(number) >= kBeyondRange || number != std::trunc(number)) return std::nullopt;
+  return static_cast<std::int64_t>(number);
 }
 
 std::size_t comment_length(std::string_view text) {

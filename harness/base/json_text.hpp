@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -23,6 +24,9 @@ std::string screened_json(std::string_view text, std::string_view source, MayRep
 
 /// For the files of tools that repeat keys. Both members are kept.
 Json parse_json(std::string_view text, std::string_view source, MayRepeat may_repeat);
+
+/// Converters write 2 as 2.0.
+std::optional<std::int64_t> exact_integer(double number);
 
 /// The length of the comment that `text` starts with: 0 for none, and npos for one not closed.
 std::size_t comment_length(std::string_view text);

@@ -15,7 +15,7 @@ using ByName = std::map<std::string, std::int64_t> InstructionCounts::*;
 constexpr std::size_t kMostOperators = 4;
 constexpr std::size_t kMostFunctions = 8;
 /// A part smaller than this share of the change is not named.
-constexpr double kSmallestShare = 0.01;
+constexpr double kSmallestNamedShare = 0.01;
 
 std::vector<Cause> largest_changes(const InstructionCounts& control,
                                    const InstructionCounts& treatment, ByName list,
@@ -26,7 +26,7 @@ std::vector<Cause> largest_changes(const InstructionCounts& control,
   const double whole = treatment.per_run(treatment.total) - control.per_run(control.total);
   std::vector<Cause> causes;
   for (const auto& [name, delta] : deltas) {
-    if (std::abs(delta) > kSmallestShare * std::abs(whole))
+    if (std::abs(delta) > kSmallestNamedShare * std::abs(whole))
       causes.push_back({.name = name,
                         .delta_instructions = delta,
                         .inclusive = list == &InstructionCounts::operators});

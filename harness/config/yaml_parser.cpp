@@ -46,12 +46,13 @@ std::string with_plain_spaces(std::string_view text) {
   return plain;
 }
 
-/// yaml-cpp's own words for this seldom mention the tab.
-void refuse_tabs(std::string_view text, const fs::path& file, std::size_t line) {
-  for (std::size_t passed = 1; passed < line; ++passed) text.remove_prefix(text.find('\n') + 1);
-  if (text.substr(0, text.find_first_not_of(" \t")).find('\t') == std::string_view::npos) return;
-  throw InputError(fmt::format("{}:{}: indented with a tab, which YAML forbids; use spaces",
-                               file.string(), line));
+/// yaml-cpp's own words seldom name the commonest mistakes.
+std::string explain(const YAML::Exception& error, std::string_view text) {
+  for (int passed = 0; passed < error.mark.line; ++passed) text.remove_prefix(text.find('\n') + 1);
+  if (text.starts_with("```")) return "a Markdown fence is no part of YAML; remove it";
+  if (text.substr(0, text.find_first_not_of(" \t")).find('\t') != std::string_view::npos)
+    return "indented with a tab, which YAML forbids; use spaces";
+  return "not valid YAML: " + error.msg;
 }
 
 /// yaml-cpp keeps every token within brackets before it reports the first, at 100 bytes each.
@@ -223,9 +224,8 @@ YamlNode parse_yaml(const std::string& text, const fs::path& file) {
     for (YAML::Parser parser(stream); parser.HandleNextDocument(builder);) {
     }
   } catch (const YAML::Exception& error) {
-    const auto line = static_cast<std::size_t>(std::max(error.mark.line, 0)) + 1;
-    refuse_tabs(plain, file, line);
-    throw InputError(fmt::format("{}:{}: not valid YAML: {}", file.string(), line, error.msg));
+    throw InputError(fmt::format("{}:{}: {}", file.string(), std::max(error.mark.line, 0) + 1,
+                                 explain(error, plain)));
   }
   return builder.take_root();
 }

@@ -7,6 +7,7 @@
 #include <array>
 
 #include "base/text.hpp"
+#include "runner/plan_limit.hpp"
 #include "runner/run_options.hpp"
 
 namespace userbench {
@@ -128,6 +129,7 @@ std::vector<PlannedCase> plan_microbenchmarks(const std::vector<Microbenchmark>&
     problems.attempt([&] { thread_counts.push_back(value.as_integer(1, kMostThreads)); });
   problems.throw_if_any();
   if (thread_counts.empty()) thread_counts = {1};
+  require_plannable(static_cast<double>(cases.size() * thread_counts.size()));
 
   std::vector<PlannedCase> all;
   for (const Microbenchmark& each : cases) {

@@ -2,6 +2,7 @@
 
 #include "base/json.hpp"
 #include "protocol/line_reader.hpp"
+#include "protocol/message_text.hpp"
 #include "protocol/messages.hpp"
 #include "system/files.hpp"
 
@@ -11,7 +12,7 @@ namespace {
 /// Null for "quit", which has no reply.
 Json answer(Worker& worker, const std::string& line) {
   try {
-    const Json request = parse_json(line, "the request");
+    const Json request = parse_message(line, "the request");
     const std::string op = request.at("op");
     if (op == "describe") return worker.describe();
     if (op == "load") return worker.load(request);

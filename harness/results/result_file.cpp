@@ -27,13 +27,14 @@ bool is_one_of(std::string_view key, std::initializer_list<std::string_view> key
 bool holds_numbers(std::string_view key) {
   constexpr std::array kEndings{"_ms",   "_us",    "_ns",         "_bytes", "_per_s",  "_error",
                                 "_time", "_calls", "_per_second", "events", "_faults", "_switches"};
-  return is_one_of(key,
-                   {"schema_version", "pid",          "parameters",  "index",          "count",
-                    "values",         "steps",        "rows",        "calls",          "flops",
-                    "bytes",          "num_cpus",     "mhz_per_cpu", "control",        "treatment",
-                    "ratio",          "interval",     "threshold",   "geometric_mean", "speedup",
-                    "pairs",          "gain",         "tolerance",   "cpus",           "nodes",
-                    "instance",       "redone_steps", "rival_pid",   "share_of_limit"}) ||
+  return is_one_of(
+             key,
+             {"schema_version", "pid",           "parameters",    "index", "count",    "values",
+              "steps",          "rows",          "calls",         "flops", "bytes",    "num_cpus",
+              "mhz_per_cpu",    "control",       "treatment",     "ratio", "interval", "threshold",
+              "geometric_mean", "runs_per_step", "runs",          "total", "denoised", "speedup",
+              "pairs",          "gain",          "tolerance",     "cpus",  "nodes",    "instance",
+              "redone_steps",   "rival_pid",     "share_of_limit"}) ||
          std::ranges::any_of(kEndings, [&](const char* ending) { return key.ends_with(ending); });
 }
 
@@ -73,8 +74,13 @@ void lower_keys(Json& object) {
 
 /// Its keys are the user's, and so are most of its values.
 void tidy_facts(Json& facts) {
-  for (const char* key : {"batch_size", "threads", "cpu_count", "cpu_quota", "memory_bytes"}) {
-    if (const auto fact = facts.find(key); fact != facts.end()) unquote(*fact);
+  if (const auto quota = facts.find("cpu_quota"); quota != facts.end()) unquote(*quota);
+  for (const char* key : {"batch_size", "threads", "instances", "cpu_count", "memory_bytes"}) {
+    const auto count = facts.find(key);
+    if (count == facts.end()) continue;
+    unquote(*count);
+    if (!count->is_number_float()) continue;
+    if (const auto whole = exact_integer(count->get<double>())) *count = *whole;
   }
 }
 
@@ -83,8 +89,8 @@ void tidy(Json& json, bool is_ours);
 void tidy_member(std::string_view key, Json& value, bool is_ours) {
   if (key == "environ" || key == "settings") {
     tidy_facts(value);
-  } else if (key == "metrics") {
-    for (Json& metric : value) unquote(metric);
+  } else if (is_one_of(key, {"metrics", "functions", "operators"})) {  // whose keys are names
+    for (Json& figure : value) unquote(figure);
   } else if (key == "metric_info") {
     for (Json& info : value) tidy(info, is_ours);
   } else if (value.is_string() && is_one_of(key, {"status", "better", "phase", "verdict", "basis",

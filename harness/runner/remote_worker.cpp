@@ -9,6 +9,7 @@
 #include "base/errors.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "protocol/message_text.hpp"
 #include "protocol/messages.hpp"
 #include "system/memory.hpp"
 
@@ -57,7 +58,7 @@ void RemoteWorker::send(const Json& request) {
 
 template <class Reply>
 Reply RemoteWorker::receive(const std::string& op) {
-  Json reply = parse_json(receive_line(), "the worker's reply");
+  Json reply = parse_message(receive_line(), "the worker's reply");
   if (const auto error = reply.find("error"); error != reply.end() && error->is_string())
     *error = secrets_.hide(*error);
   try {

@@ -25,11 +25,21 @@ constexpr double kSecondsEach = 0.5;
 constexpr std::size_t kChains = 12;
 constexpr std::size_t kRounds = 1'000'000;
 
+using Float4 = float __attribute__((vector_size(16)));
+using Float8 = float __attribute__((vector_size(32)));
+using Float16 = float __attribute__((vector_size(64)));
+
 template <class Vector>
 [[gnu::always_inline]] inline void keep(Vector& value) {
   asm volatile(""
                : "+v"(value));  // NOLINT(hicpp-no-assembler): the compiler must not fold the loop
 }
+
+#ifdef __clang__
+// Clang checks a register's width before inlining, against the function that names it.
+[[gnu::target("avx2")]] inline void keep(Float8& value) { asm volatile("" : "+v"(value)); }
+[[gnu::target("avx512f")]] inline void keep(Float16& value) { asm volatile("" : "+v"(value)); }
+#endif
 
 /// Returns the operations done. The compiler fuses each line where the target has FMA.
 template <class Vector>
@@ -65,10 +75,6 @@ template <class Vector>
   }
   return static_cast<double>(length * kStreams * sizeof(Vector));
 }
-
-using Float4 = float __attribute__((vector_size(16)));
-using Float8 = float __attribute__((vector_size(32)));
-using Float16 = float __attribute__((vector_size(64)));
 
 /// Arithmetic when there is no memory to read.
 template <class Vector>

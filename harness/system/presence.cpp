@@ -23,7 +23,7 @@ int shared_file() {
   return file.get();
 }
 
-flock lock_on(short type, off_t first_id, off_t end_id) {
+struct flock lock_on(short type, off_t first_id, off_t end_id) {
   return {.l_type = type,
           .l_whence = SEEK_SET,
           .l_start = kFirstOffset + first_id,
@@ -39,7 +39,7 @@ bool is_stopped(off_t id) {
 }  // namespace
 
 void announce_measuring() {
-  flock own = lock_on(F_RDLCK, getpid(), getpid() + 1);
+  struct flock own = lock_on(F_RDLCK, getpid(), getpid() + 1);
   fcntl(shared_file(), F_OFD_SETLK, &own);
 }
 
@@ -48,7 +48,7 @@ std::optional<int> rival_process() {
   while (!unsearched.empty()) {
     const auto [first, end] = unsearched.back();
     unsearched.pop_back();
-    flock found = lock_on(F_WRLCK, first, end);
+    struct flock found = lock_on(F_WRLCK, first, end);
     if (first == end || fcntl(shared_file(), F_OFD_GETLK, &found) != 0 || found.l_type == F_UNLCK ||
         found.l_len != 1)
       continue;

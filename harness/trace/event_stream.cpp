@@ -294,7 +294,8 @@ std::vector<std::string> stream_trace(const fs::path& file, const TraceVisitor& 
 
 std::optional<std::int64_t> as_integer(dom::element number) {
   if (const auto text = value_of<std::string_view>(number)) return parse_integer(*text);
-  return value_of<std::int64_t>(number);
+  return number.is_double() ? exact_integer(number.get_double().value_unsafe())
+                            : value_of<std::int64_t>(number);
 }
 
 std::optional<std::int64_t> as_nanoseconds(dom::element microseconds) {

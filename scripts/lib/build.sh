@@ -59,3 +59,21 @@ enter_development_environment() {
   export USERBENCH_BUILD USERBENCH_PREFIX=$prefix PATH=$tools/bin:$prefix/bin:$PATH PYTHONNOUSERSITE=1
   export USERBENCH_TOOLS=$tools
 }
+
+# sanitized_build TARGET...: in the development environment, prints the folder of a build without
+# LibTorch in which any finding of ASan or UBSan is fatal. It has libFuzzer's hooks too, which is why
+# Clang compiles it: the tests and the fuzzer then share one build. Each part is compiled as one
+# file, so two of its sources cannot have a private name in common.
+sanitized_build() {
+  local build_targets=("$@") host=x86_64-conda-linux-gnu flags
+  flags="--no-default-config --target=$host --gcc-toolchain=$USERBENCH_PREFIX"
+  flags+=" --sysroot=$USERBENCH_PREFIX/$host/sysroot -w -D_GLIBCXX_ASSERTIONS"
+  flags+=" -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all"
+  ensure_build sanitized "$USERBENCH_PREFIX" -DUSERBENCH_WITH_TORCH=OFF -DUSERBENCH_BUILD_TESTS=ON \
+    -DCMAKE_CXX_COMPILER="$USERBENCH_TOOLS/bin/clang++-22" -DCMAKE_CXX_FLAGS="$flags" \
+    -DCMAKE_CXX_FLAGS_RELEASE="-O0 -g1 -fdebug-compilation-dir=." \
+    -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 \
+    -DCMAKE_EXE_LINKER_FLAGS="-Wl,-rpath,$USERBENCH_PREFIX/lib" \
+    -DCatch2_DIR="$USERBENCH_TOOLS/lib/cmake/Catch2" \
+    -Drapidcheck_DIR="$USERBENCH_TOOLS/share/rapidcheck/cmake"
+}

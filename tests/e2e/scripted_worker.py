@@ -53,6 +53,8 @@ def step(count):
         for character in str(dict(os.environ)):
             os.write(2, character.encode())
         os._exit(1)
+    if model == "exaggerates":
+        return {"steps_ms": [1] * count, "peak_rss_bytes": 1e27}
     if model == "confesses":
         return {"error": str(dict(os.environ))}
     if model == "erratic" and "SWING" in os.environ:  # faster in one process, slower in the next

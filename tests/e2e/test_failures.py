@@ -112,6 +112,7 @@ def run_scripted(userbench, names, flags="", status=3):
         ("exits", "", "failed", "log.txt ends with: my last words"),
         ("garbles", "", "failed", "not valid JSON"),
         ("miscounts", "", "failed", "breaks the protocol"),
+        ("exaggerates", "", "failed", '1e+27 is too large for "peak_rss_bytes"'),
         ("newer", "--env PROTOCOL=2", "failed", "speaks protocol 2"),
         ("foreign", "", "unsupported", "not here"),
     ],

@@ -99,6 +99,8 @@ def test_a_matrix_that_is_too_large(userbench):
     sizes = list(range(1, 2001))
     userbench.write("s.yaml", json.dumps({"batch_size": sizes, "threads": sizes}))
     assert "more than 100000 cases" in refusal(userbench, "run cpu -c s.yaml")
+    userbench.write("s.yaml", json.dumps({"threads": sizes * 5}))
+    assert "more than 100000 cases" in refusal(userbench, "run operators -c s.yaml")
     groups = {"g": {"subgroup": [{"threads": count} for count in sizes]}}
     userbench.write("s.yaml", json.dumps({"batch_size": sizes[:40], "test_group": groups}))
     assert "more than 100000 cases" in refusal(userbench, "run cpu -c s.yaml")

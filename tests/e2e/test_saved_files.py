@@ -213,6 +213,7 @@ def test_json_as_people_and_converters_leave_it(userbench, kind):
         ("suite", "[1, 4]", "1,024", ":3: batch_size: a comma separates values"),
         ("model", "0.01", "0,01", ":15: lr: expected a number such as 0.5, not '0,01'"),
         ("policy", "0.05", "0,05", ":1: threshold: expected a share such as 2%"),
+        ("suite", "model:", "```yaml\nmodel:", ":1: a Markdown fence"),
         ("model", "  width", "\twidth", ":5: indented with a tab"),
     ],
 )
@@ -226,6 +227,15 @@ def test_a_decimal_comma_in_a_result_is_refused_with_its_line(userbench):
     text = before + key + '"1,5",' + after.partition(",")[2]
     line = before.count("\n") + 1
     assert f"file.json:{line}: expected a number" in refusal(userbench, "summary", text)
+
+
+def test_whole_numbers_with_a_point(userbench):
+    for file, command in (
+        (FIXTURES / "summary.json", "show"),
+        (ROOT / "tests/fuzz/inputs/trace/operators.json", "trace table --group-by shape"),
+    ):
+        userbench.write("f.json", json.dumps(json.loads(file.read_text(), parse_int=float)))
+        assert userbench(f"{command} f.json").stdout == userbench(f"{command} {file}").stdout
 
 
 def test_a_windows_code_page_still_opens_and_its_line_is_named(userbench):

@@ -30,6 +30,11 @@ def test_every_file_of_a_run_fits_the_schema(userbench):
     validate(userbench.json("compare latest latest", status=3), "comparison")
 
 
+@pytest.mark.parametrize("suite", ["operators", "optim", "instruction_count"])
+def test_the_plan_of_every_suite_fits_the_schema(userbench, suite):
+    validate(userbench.json(f"run {suite} --dryrun"))
+
+
 def test_plans_shards_and_merges_fit_the_schema(userbench):
     command = userbench.scripted_run("a", "b", "c") + " --output-iter-metrics"
     validate(userbench.json(f"{command} --dryrun"))

@@ -19,7 +19,7 @@ Timer spinning(int turns, void (*setup)() = nullptr) {
           CopyIfCallgrind(turns, setup)};
 }
 
-TEST_CASE("only the loop is counted, and every repeat alike") {
+TEST_CASE("only the loop is counted, and every repeat alike", "[valgrind]") {
   need_valgrind();
   const std::vector<CallgrindStats> repeats = spinning(100).collect_callgrind({.number = 100}, 3);
   REQUIRE(repeats.size() == 3);
@@ -40,7 +40,7 @@ TEST_CASE("only the loop is counted, and every repeat alike") {
   CHECK(to_string(spinning(1).timeit(1)).starts_with(header));
 }
 
-TEST_CASE("a value crosses only when declared, after its setup") {
+TEST_CASE("a value crosses only when declared, after its setup", "[valgrind]") {
   need_valgrind();
   extra_turns = 5000;
   const CallgrindStats plain = spinning(100).collect_callgrind();
@@ -62,7 +62,7 @@ TEST_CASE("a value crosses only when declared, after its setup") {
   CHECK_THROWS_WITH(echo.collect_callgrind(), "got 42");
 }
 
-TEST_CASE("what Valgrind cannot count is an error, never a zero") {
+TEST_CASE("what Valgrind cannot count is an error, never a zero", "[valgrind]") {
   need_valgrind();
   CHECK_THROWS_WITH(
       Timer({}, [] { asm volatile("vpxord %zmm0, %zmm0, %zmm0"); }).collect_callgrind(),

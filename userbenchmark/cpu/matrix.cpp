@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "base/text.hpp"
+#include "runner/plan_limit.hpp"
 #include "runner/run_options.hpp"
 #include "system/cpu_limits.hpp"
 #include "userbenchmark/cpu/styles.hpp"
@@ -113,14 +114,6 @@ double matrix_size(const ModelConfig& model, const Options& options) {
     multiply_by(options.all(key));
   for (const auto& [name, sizes] : model.dimensions) multiply_by(values_of(options, name));
   return size;
-}
-
-void require_plannable(double cases) {
-  constexpr int kMostCases = 100'000;
-  if (cases <= kMostCases) return;
-  throw InputError(fmt::format(
-      "the lists multiply to more than {} cases, the limit; shorten them, or split the run",
-      kMostCases));
 }
 
 std::set<std::string> keys_in_id(const ModelConfig& model, const std::vector<Options>& variants) {

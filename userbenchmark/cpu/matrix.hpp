@@ -18,9 +18,6 @@ std::vector<Fields> settings_matrix(const ModelConfig& model, const Options& opt
 /// How many those are for all launches together, without making them.
 double matrix_size(const ModelConfig& model, const Options& options);
 
-/// Throws an InputError for more cases than a plan may have.
-void require_plannable(double cases);
-
 /// The settings that a model's ids name: those given as a list, or set apart by its variants.
 std::set<std::string> keys_in_id(const ModelConfig& model, const std::vector<Options>& variants);
 

@@ -8,6 +8,7 @@
 #include "base/shell.hpp"
 #include "models/spec/definition_json.hpp"
 #include "models/spec/input_size.hpp"
+#include "runner/plan_limit.hpp"
 #include "runner/run_options.hpp"
 #include "userbenchmark/cpu/accuracy.hpp"
 #include "userbenchmark/cpu/matrix.hpp"

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/text.hpp"
+#include "runner/plan_limit.hpp"
 #include "userbenchmark/microbenchmark/planning.hpp"
 #include "userbenchmark/operators/catalog.hpp"
 #include "userbenchmark/operators/definition.hpp"
@@ -193,6 +194,7 @@ std::vector<Microbenchmark> cases(const Options& options) {
   std::vector<Microbenchmark> all;
   for (const Operator* op : choose_operators(options, given)) {
     for (const Shape& shape : shapes_for(*op, given, options)) {
+      require_plannable(static_cast<double>(all.size() + (dtypes.size() * passes.size())));
       for (const std::string& dtype : dtypes) {
         for (const std::string& pass : passes) all.push_back(case_of(*op, shape, dtype, pass));
       }

@@ -1,0 +1,21 @@
+userbench_part(fuzz_parsers USES cluster measurement suites
+  SOURCES callgrind.cpp flags.cpp protocol.cpp trace.cpp)
+
+userbench_tests(replay-tests LINKS userbench_fuzz_parsers SOURCES replay_test.cpp)
+target_compile_definitions(replay-tests PRIVATE
+  USERBENCH_FUZZ_INPUTS="${CMAKE_CURRENT_SOURCE_DIR}/inputs")
+
+if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
+  add_executable(fuzzer main.cpp)
+  userbench_target_defaults(fuzzer)
+  target_link_libraries(fuzzer PRIVATE userbench_fuzz_parsers)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+  # The other parts take longer to optimise than their tests take to run.
+  foreach(part base stats trace profile measurement)
+    target_compile_options(userbench_${part} PRIVATE -O1)
+  endforeach()
+  # No parser is there, and the hooks would slow the tests' simulations several times over.
+  foreach(part stats history experiment tracer)
+    target_compile_options(userbench_${part} PRIVATE -fno-sanitize=fuzzer-no-link)
+  endforeach()
+endif()

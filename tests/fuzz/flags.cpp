@@ -1,0 +1,73 @@
+#include "config/flags.hpp"
+
+#include <algorithm>
+
+#include "base/ranges.hpp"
+#include "base/shell.hpp"
+#include "base/text.hpp"
+#include "cluster/shards.hpp"
+#include "cluster/slurm_request.hpp"
+#include "compare/policy.hpp"
+#include "models/spec/external_model.hpp"
+#include "runner/run_options.hpp"
+#include "tests/fuzz/parsers.hpp"
+#include "userbenchmark/cpu/matrix.hpp"
+#include "userbenchmark/suite.hpp"
+
+namespace userbench::fuzz {
+namespace {
+
+const OptionSpecs& specs() {
+  static const OptionSpecs all = [] {
+    OptionSpecs known = find_suite({"cpu"}, {}).options();
+    for (const char* key : {"shard", "slurm", "threshold"}) known.push_back({.key = key});
+    return known;
+  }();
+  return all;
+}
+
+/// A line of flags, or else "key value" lines, which reach the values far sooner.
+Options options_in(std::string_view bytes) {
+  if (bytes.starts_with('-')) return parse_flag_line(specs(), {std::string(bytes), "line"});
+  Options options;
+  for (const std::string& line : split(bytes, '\n')) {
+    const std::size_t space = line.find(' ');
+    const auto spec = std::ranges::find(specs(), line.substr(0, space), &OptionSpec::key);
+    if (spec != specs().end()) options.add(*spec, {line.substr(space + 1), spec->key});
+  }
+  return options;
+}
+
+void read_values(const Options& options) {
+  Problems refusals;
+  Plan plan = read_run_options(options, refusals);
+  plan.cases = {read_case_options(options, refusals)};
+  const std::string command = reproducing_flags(plan.cases.front(), options);
+  // split_words() does not know that quotes begin anew within $(...).
+  expect(split_words(command) || command.find("$(printenv") != std::string::npos,
+         "a command's quotes are closed");
+  refusals.attempt([&] {
+    ModelConfig model = external_model_config({"net"}, options.all("input"));
+    model.dimensions["seq"] = model.batch_size;
+    for (const cpu::LaunchChoice& launch : cpu::read_launches(options))
+      cpu::settings_matrix(model, options, launch);
+  });
+  refusals.attempt([&] { select_cases(plan.cases, options); });
+  refusals.attempt([&] { read_policy(options); });
+  refusals.attempt([&] { read_slurm_request(specs(), options); });
+  if (const Value* shard = options.find("shard"))
+    refusals.attempt([&] { keep_shard(plan, *shard); });
+}
+
+}  // namespace
+
+void flags(std::string_view bytes) {
+  const std::vector<std::string> word{std::string(bytes)};
+  expect(split_words(shell_quote(bytes)) == word, "a quoted word stays one word");
+  if (const auto numbers = parse_ranges(bytes, 1000))
+    expect(parse_ranges(format_ranges(*numbers), 1000) == numbers, "ranges read back");
+  Problems refusals;
+  refusals.attempt([&] { read_values(options_in(bytes)); });
+}
+
+}  // namespace userbench::fuzz
