@@ -14,3 +14,7 @@ target_link_libraries(example-training-loop PRIVATE userbench::core ${TORCH_LIBR
 foreach(example example-plugin example-suite example-training-loop)
   target_compile_options(${example} PRIVATE -O1 -g1)
 endforeach()
+
+# scripts/check_install builds these as a project of their own. This target only shows them to the linter.
+add_library(example-project OBJECT EXCLUDE_FROM_ALL project/profile_matmul.cpp project/time_sort.cpp)
+target_link_libraries(example-project PRIVATE userbench::torch)

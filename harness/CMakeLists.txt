@@ -23,7 +23,8 @@ userbench_part(stats FOLDER stats LINKS $<BUILD_INTERFACE:Boost::headers>
   SOURCES drift.cpp estimate.cpp noise.cpp order.cpp pieces.cpp plateaus.cpp sequential.cpp)
 userbench_part(trace FOLDER trace USES system LINKS simdjson::simdjson ZLIB::ZLIB
   SOURCES attribution.cpp chrome_events.cpp chrome_reader.cpp chrome_writer.cpp event_stream.cpp
-          inputs.cpp merge.cpp modules.cpp timeline.cpp trace_file.cpp trace_input.cpp)
+          inputs.cpp json_window.cpp merge.cpp modules.cpp timeline.cpp trace_file.cpp
+          trace_input.cpp)
 userbench_part(tracer FOLDER tracer USES trace LINKS Threads::Threads
   SOURCES appending_file.cpp chrome_tracer.cpp event_bytes.cpp identity.cpp record.cpp
           shared_log.cpp switches.cpp time_summary.cpp timeline_trace.cpp tracer_state.cpp)
@@ -32,7 +33,8 @@ userbench_part(profile FOLDER profile USES trace
           key_averages.cpp module_tree.cpp operator_table.cpp profile.cpp schedule.cpp table.cpp)
 userbench_part(results FOLDER results USES profile stats LINKS simdjson::simdjson
   SOURCES documents.cpp google_benchmark.cpp metrics.cpp microbenchmarks.cpp new_run.cpp outline.cpp
-          reading.cpp render.cpp result.cpp result_file.cpp run_store.cpp run_time.cpp torchbench.cpp)
+          reading.cpp render.cpp repeated_runs.cpp result.cpp result_file.cpp run_store.cpp
+          run_time.cpp torchbench.cpp)
 userbench_part(config FOLDER config USES system LINKS CLI11::CLI11 yaml-cpp::yaml-cpp
   SOURCES flags.cpp options.cpp suite_file.cpp value.cpp yaml.cpp yaml_parser.cpp)
 userbench_part(protocol FOLDER protocol USES profile
@@ -41,7 +43,8 @@ userbench_part(runner FOLDER runner USES config protocol results topology tracer
   LINKS indicators::indicators
   SOURCES accuracy.cpp case_stop.cpp disturbances.cpp harness_trace.cpp instances.cpp launcher.cpp
           outputs.cpp pacer.cpp plan.cpp profile_options.cpp progress.cpp remote_instances.cpp
-          remote_worker.cpp run.cpp run_options.cpp step_loop.cpp stopping.cpp warnings.cpp)
+          remote_worker.cpp run.cpp run_options.cpp run_record.cpp step_loop.cpp stopping.cpp
+          warnings.cpp)
 userbench_part(compare FOLDER compare USES config results
   SOURCES case_series.cpp causes.cpp comparison.cpp differences.cpp document.cpp evidence.cpp
           instructions.cpp judge.cpp known_noise.cpp metric_rows.cpp policy.cpp render.cpp saved.cpp

@@ -3,6 +3,7 @@
 #include "compare/document.hpp"
 #include "compare/render.hpp"
 #include "compare/saved.hpp"
+#include "results/run_store.hpp"
 
 namespace userbench::cli {
 
@@ -28,7 +29,7 @@ int compare_command(const Words& words) {
   const Options& options = flags->options;
   const Policy policy = read_policy(options);
   const auto read = [&](const std::string& name) {
-    return read_runs_named(name, options.text("results").value_or("results"));
+    return read_runs_named(name, options.text("results").value_or(kDefaultResultsRoot));
   };
   const SavedSide control{flags->operands[0], read(flags->operands[0])};
   const SavedSide treatment{flags->operands[1], read(flags->operands[1])};

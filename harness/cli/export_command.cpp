@@ -10,6 +10,7 @@
 #include "export/formats.hpp"
 #include "results/reading.hpp"
 #include "results/result_file.hpp"
+#include "results/run_store.hpp"
 #include "system/console.hpp"
 
 namespace userbench::cli {
@@ -66,7 +67,8 @@ int export_command(const Words& words) {
         fmt::format("{0} is a folder; name a file, or use 'latest --results {0}'", file.string()));
   }
   if (!fs::exists(file))
-    file = read_runs_named(file, options.text("results").value_or("results")).front().file;
+    file =
+        read_runs_named(file, options.text("results").value_or(kDefaultResultsRoot)).front().file;
 
   const std::string text = export_file(file, format);
   const fs::path output = options.text("output").value_or("-");

@@ -9,7 +9,7 @@
 #include "cluster/merge.hpp"
 #include "results/documents.hpp"
 #include "results/render.hpp"
-#include "runner/run.hpp"
+#include "runner/run_record.hpp"
 #include "system/utc.hpp"
 
 namespace userbench::cli {
@@ -37,7 +37,7 @@ int save_in_tree(Result& whole, const std::vector<SavedRun>& parts, const Option
   RunStore::Naming naming{.suite = whole.name};
   const std::string& began = std::ranges::min_element(parts, {}, &SavedRun::time)->time;
   naming.started = parse_compact_utc(began).value_or(naming.started);
-  const RunStore store({.root = options.text("results").value_or("results"),
+  const RunStore store({.root = options.text("results").value_or(kDefaultResultsRoot),
                         .json = options.text("json").value_or("")},
                        naming, [&](const std::string& folder) {
                          whole.folder = folder;

@@ -5,6 +5,7 @@
 #include "cluster/resume.hpp"
 #include "cluster/shards.hpp"
 #include "cluster/slurm_run.hpp"
+#include "microbench/benchmark_flags.hpp"
 #include "microbench/options.hpp"
 #include "microbench/run.hpp"
 #include "protocol/messages.hpp"
@@ -12,7 +13,7 @@
 #include "results/render.hpp"
 #include "runner/launcher.hpp"
 #include "runner/remote_instances.hpp"
-#include "runner/run.hpp"
+#include "runner/run_record.hpp"
 #include "system/console.hpp"
 #include "userbenchmark/suite.hpp"
 
@@ -116,10 +117,7 @@ int run_command(const Words& words) {
   require_worker(plan.worker);
   if (slurm) return run_on_slurm(plan, *slurm);
   if (options.is_on("in_process")) become_worker(plan);
-  return run_suite(plan,
-                   [&](const Launch& launch, const fs::path& log, const CaseDeadline& deadline) {
-                     return std::make_unique<RemoteInstances>(plan.worker, launch, log, deadline);
-                   });
+  return run_suite(plan, remote_instances(plan.worker));
 }
 
 }  // namespace userbench::cli

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "base/errors.hpp"
 #include "base/json.hpp"
@@ -14,8 +15,8 @@
 #include "results/documents.hpp"
 #include "results/render.hpp"
 #include "runner/remote_instances.hpp"
-#include "runner/run.hpp"
 #include "runner/run_options.hpp"
+#include "runner/run_record.hpp"
 #include "system/console.hpp"
 #include "system/presence.hpp"
 #include "system/scratch_folder.hpp"
@@ -148,17 +149,16 @@ int measure_snippet(const Flags& flags) {
   problems.throw_if_any();
   check_destinations(flags.options);
   require_worker(plan.worker);
-  CaseRunner runner(plan,
-                    [&](const Launch& launch, const fs::path& log, const CaseDeadline& deadline) {
-                      return std::make_unique<RemoteInstances>(plan.worker, launch, log, deadline);
-                    });
+  CaseRunner runner(plan, remote_instances(plan.worker));
 
   const ScratchFolder logs;
   compile_for(plan, snippet, logs.path() / "log");
   announce_measuring();
   Result result = pending_result(plan);
   result.flags.reset();
-  TimeitOutput output(flags.options.find("label") != nullptr);
+  const bool has_repeats = std::set(snippet.statements.begin(), snippet.statements.end()).size() <
+                           snippet.statements.size();
+  TimeitOutput output(has_repeats || flags.options.find("label") != nullptr);
   for (std::size_t index = 0; index < plan.cases.size() && !stop_signal(); ++index) {
     print_status(printable(fmt::format("Measuring {} ...", plan.cases[index].id)));
     const fs::path log = logs.path() / fmt::format("output-{}", index + 1);

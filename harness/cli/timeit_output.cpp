@@ -7,6 +7,8 @@
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "measurement/function_names.hpp"
+#include "microbench/options.hpp"
+#include "runner/remote_worker.hpp"
 #include "system/console.hpp"
 #include "timer/samples.hpp"
 
@@ -40,8 +42,8 @@ std::string reason_of(const CaseResult& entry, const fs::path& log) {
   std::string reason = entry.error;
   if (const std::size_t at = reason.find(log.string()); at != std::string::npos)
     reason.replace(at, log.string().size(), "its output");
-  if (const std::size_t at = reason.find(" (to debug it"); at != std::string::npos)
-    reason.erase(at, reason.find(')', at) + 1 - at);
+  if (const std::size_t at = reason.find(kDebugHint); at != std::string::npos)
+    reason.erase(at, kDebugHint.size());
   return reason;
 }
 
@@ -65,7 +67,7 @@ void TimeitOutput::add(const CaseResult& entry, const ToolOutput& tools, const f
   }
   relay(try_read_file(log).value_or(""));
   TaskSpec task = task_of(entry);
-  if (has_labels_) task.label = entry.id.substr(0, entry.id.rfind("-threads="));
+  if (has_labels_) task.label = entry.id.substr(0, entry.id.rfind(kThreadsInId));
   if (tools.counts) {
     counted_.emplace_back(*tools.counts).task_spec = std::move(task);
   } else {

@@ -10,7 +10,7 @@ namespace userbench::cli {
 /// What `timeit` prints.
 class TimeitOutput {
  public:
-  /// Statements go by their labels if the user gave any, and else by their code.
+  /// Statements go by their labels, or else by their code.
   explicit TimeitOutput(bool has_labels) : has_labels_(has_labels) {}
 
   /// Reports at once what the snippet printed to `log`, or why it failed.

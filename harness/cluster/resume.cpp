@@ -9,8 +9,9 @@
 #include "cluster/slurm_run.hpp"
 #include "config/flags.hpp"
 #include "results/documents.hpp"
-#include "runner/run.hpp"
+#include "results/run_store.hpp"
 #include "runner/run_options.hpp"
+#include "runner/run_record.hpp"
 #include "system/console.hpp"
 #include "system/machine.hpp"
 
@@ -52,7 +53,7 @@ SavedRun find_run(const Options& flags) {
   if (fs::is_directory(name.text)) return run_of_folder(name);
   // Only the whole file is the whole run, where a tree holds copies of it.
   const fs::path file =
-      read_runs_named(name.text, flags.text("results").value_or("results")).front().file;
+      read_runs_named(name.text, flags.text("results").value_or(kDefaultResultsRoot)).front().file;
   return read_runs(file).front();
 }
 

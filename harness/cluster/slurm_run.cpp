@@ -12,7 +12,7 @@
 #include "cluster/merge.hpp"
 #include "cluster/shards.hpp"
 #include "results/documents.hpp"
-#include "runner/run.hpp"
+#include "runner/run_record.hpp"
 #include "system/console.hpp"
 
 namespace userbench {

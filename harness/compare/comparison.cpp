@@ -1,7 +1,6 @@
 #include "compare/comparison.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "base/enum_names.hpp"

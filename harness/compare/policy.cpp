@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/errors.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "config/yaml.hpp"

@@ -14,7 +14,6 @@
 
 #include "base/encoding.hpp"
 #include "base/errors.hpp"
-#include "base/text.hpp"
 #include "config/yaml.hpp"
 #include "system/console.hpp"
 

@@ -12,8 +12,8 @@
 #include "compare/judge.hpp"
 #include "experiment/trial.hpp"
 #include "runner/progress.hpp"
-#include "runner/run.hpp"
 #include "runner/run_options.hpp"
+#include "runner/run_record.hpp"
 #include "system/console.hpp"
 #include "system/presence.hpp"
 

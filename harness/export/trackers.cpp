@@ -15,9 +15,8 @@ namespace {
 
 /// The quartiles of the steps behind a latency, as multiples of their median.
 std::optional<Interval> relative_quartiles(const CaseResult& entry, const Figure& figure) {
-  constexpr std::size_t kStepsForQuartiles = 4;
   const std::vector<double> steps = entry.steps_ms();
-  if (figure.info().quantity != "latency" || steps.size() < kStepsForQuartiles ||
+  if (figure.info().quantity != "latency" || steps.size() < kSamplesForQuartiles ||
       median(steps) <= 0)
     return std::nullopt;
   return Interval{quantile(steps, 0.25) / median(steps), quantile(steps, 0.75) / median(steps)};

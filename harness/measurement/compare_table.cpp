@@ -28,7 +28,7 @@ int digits_before_point(double value) {
 }
 
 std::string row_name(const TaskSpec& task) {
-  return printable(join(split(task.sub_label.empty() ? task.stmt : task.sub_label, '\n'), " "));
+  return printable(join(split(task.sub_label.empty() ? task.stmt : task.sub_label, '\n'), " \\n "));
 }
 
 std::size_t widest(const std::vector<std::string>& cells) {

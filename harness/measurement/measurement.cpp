@@ -76,7 +76,6 @@ std::vector<Measurement> Measurement::merge(const std::vector<Measurement>& meas
 }
 
 std::string to_string(const Measurement& measurement) {
-  constexpr std::size_t kBlocksForQuartiles = 4;
   const std::vector<double> times = measurement.times();
   const TimeUnit unit = TimeUnit::of(measurement.median());
   const bool has_many = times.size() > 1;
@@ -85,7 +84,7 @@ std::string to_string(const Measurement& measurement) {
     text += fmt::format("  {}{:.2f} {}\n", has_many ? "Median: " : "",
                         measurement.median() / unit.seconds, unit.symbol);
   }
-  if (times.size() >= kBlocksForQuartiles) {
+  if (times.size() >= kSamplesForQuartiles) {
     text += fmt::format("  IQR:    {:.2f} {} ({:.2f} to {:.2f})\n",
                         measurement.iqr() / unit.seconds, unit.symbol,
                         quantile(times, 0.25) / unit.seconds, quantile(times, 0.75) / unit.seconds);

@@ -1,2 +1,2 @@
 userbench_part(microbench USES runner timer
-  SOURCES case_runner.cpp options.cpp run.cpp snippet.cpp snippet_compiler.cpp)
+  SOURCES benchmark_flags.cpp case_runner.cpp options.cpp run.cpp snippet.cpp snippet_compiler.cpp)

@@ -1,7 +1,6 @@
 #include "microbench/options.hpp"
 
 #include <fmt/format.h>
-#include <regex.h>
 
 #include <algorithm>
 #include <array>
@@ -17,7 +16,6 @@ using enum Method::Tool;
 using enum OptionSpec::Kind;
 using enum OptionSpec::Scope;
 
-constexpr int kMostThreads = 4096;
 constexpr int kDefaultRepetitions = 10;
 
 OptionSpecs google_benchmark_options() {
@@ -135,8 +133,9 @@ std::vector<PlannedCase> plan_microbenchmarks(const std::vector<Microbenchmark>&
   for (const Microbenchmark& each : cases) {
     for (const int threads : thread_counts) {
       PlannedCase& planned = all.emplace_back(common);
-      planned.id =
-          options.is_listed("threads") ? fmt::format("{}-threads={}", each.id, threads) : each.id;
+      planned.id = options.is_listed("threads")
+                       ? fmt::format("{}{}{}", each.id, kThreadsInId, threads)
+                       : each.id;
       planned.method->name = planned.id;
       planned.load = each.load;
       planned.load.settings["threads"] = threads;
@@ -147,29 +146,6 @@ std::vector<PlannedCase> plan_microbenchmarks(const std::vector<Microbenchmark>&
     }
   }
   return all;
-}
-
-void filter_as_google_benchmark(std::vector<PlannedCase>& cases, const Options& options) {
-  const Value* filter = options.find("benchmark_filter");
-  if (filter == nullptr || filter->text == "all" || cases.empty()) return;
-  const bool excludes = filter->text.starts_with('-');
-  regex_t pattern;
-  if (regcomp(&pattern, filter->text.substr(excludes ? 1 : 0).c_str(), REG_EXTENDED | REG_NOSUB) !=
-      0)
-    filter->fail(
-        fmt::format("'{}' is not a regular expression; --filter takes globs", filter->text));
-  std::erase_if(cases, [&](const PlannedCase& planned) {
-    return (regexec(&pattern, planned.id.c_str(), 0, nullptr, 0) == 0) == excludes;
-  });
-  regfree(&pattern);
-  if (cases.empty())
-    filter->fail(fmt::format("'{}' leaves no case; --dryrun without it lists them", filter->text));
-}
-
-std::string with_our_spelling(std::string word) {
-  if (word.starts_with("--benchmark_"))
-    std::replace(word.begin(), std::ranges::find(word, '='), '_', '-');
-  return word;
 }
 
 }  // namespace userbench

@@ -10,6 +10,9 @@
 // From options to the planned cases of microbenchmarks.
 namespace userbench {
 
+/// Between a case's id and its thread count, when there is a list of them.
+inline constexpr std::string_view kThreadsInId = "-threads=";
+
 /// A case, before the options say how it is measured.
 struct Microbenchmark {
   std::string id;
@@ -28,11 +31,5 @@ OptionSpecs microbenchmark_options(const Method& defaults);
 std::vector<PlannedCase> plan_microbenchmarks(const std::vector<Microbenchmark>& cases,
                                               const Options& options, const Method& defaults,
                                               const std::string& command);
-
-/// Applies --benchmark_filter, which is a regular expression.
-void filter_as_google_benchmark(std::vector<PlannedCase>& cases, const Options& options);
-
-/// Google Benchmark's flags have underscores, where ours have hyphens.
-std::string with_our_spelling(std::string word);
 
 }  // namespace userbench

@@ -9,6 +9,7 @@
 #include "results/microbenchmarks.hpp"
 #include "runner/progress.hpp"
 #include "runner/run.hpp"
+#include "runner/run_record.hpp"
 #include "system/console.hpp"
 #include "system/presence.hpp"
 

@@ -44,7 +44,7 @@ std::string_view class_of(Category category) {
 std::string frame_name(const Timeline& timeline, const Event& event) {
   if (event.category == Category::kModule) return timeline.modules[event.module].label();
   const std::string& name = timeline.names[event.name];
-  return step_named(name) ? "ProfilerStep*" : name;
+  return step_named(name) ? kAnyStep : name;
 }
 
 void fold(const FlameFrame& frame, const std::string& path, std::string& text) {

@@ -1,7 +1,6 @@
 #include "profile/flops.hpp"
 
 #include <cmath>
-#include <functional>
 #include <map>
 #include <numeric>
 #include <stdexcept>

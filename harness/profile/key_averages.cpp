@@ -43,7 +43,7 @@ ProfileRow row_of(const EventSums& sums, const Timeline& timeline, const Groupin
                  .module = path_of(timeline, key.module),
                  .self_bytes = sums.self_bytes,
                  .total_bytes = sums.total_bytes};
-  if (step_named(row.name)) row.name = "ProfilerStep*";
+  if (step_named(row.name)) row.name = kAnyStep;
   if (grouping.shapes)
     row.shapes = key.inputs == kNoId ? "[]" : shapes_of(timeline.inputs[key.inputs]);
   if (grouping.shapes && key.inputs != kNoId) row.dtypes = dtypes_of(timeline.inputs[key.inputs]);
@@ -83,7 +83,7 @@ Profile key_averages(const Timeline& timeline, const Wanted& wanted) {
     const bool is_device = timeline.threads[sums.key.thread].is_device;
     ProfileRow row = row_of(sums, timeline, wanted.grouping);
     row.thread = threads[sums.key.thread];
-    if (row.name == "ProfilerStep*" && !is_device) {
+    if (row.name == kAnyStep && !is_device) {
       if (const std::optional<int> step = step_named(timeline.names[sums.key.name]))
         steps.insert(*step);
     }

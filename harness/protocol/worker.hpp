@@ -14,6 +14,9 @@
 
 namespace userbench {
 
+/// The file name of our own worker.
+inline constexpr const char* kWorkerName = "userbench-worker";
+
 struct Description {
   int pid = 0;
   /// The worker's part of a result's `environ`.

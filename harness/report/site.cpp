@@ -11,6 +11,7 @@
 #include "report/page_data.hpp"
 #include "results/outline.hpp"
 #include "results/result_file.hpp"
+#include "results/run_store.hpp"
 #include "system/console.hpp"
 
 namespace userbench {
@@ -106,8 +107,8 @@ class Attachments {
     for (const CaseResult& entry : run.result.cases) {
       const fs::path folder = run.case_folder(entry.id);
       if (!entry.profile || folder.empty()) continue;
-      for (const char* file : {"trace.json", "trace.json.gz"}) {
-        const fs::path trace = folder / "trace" / file;
+      for (const bool gzip : {false, true}) {
+        const fs::path trace = trace_path(folder, gzip);
         if (!fs::is_regular_file(fs::symlink_status(trace, absent))) continue;
         const std::uintmax_t bytes = fs::file_size(trace);
         Json& json =
@@ -116,7 +117,8 @@ class Attachments {
         trace_bytes_ += bytes;
         // Readers of results pass over a folder of this name, should the site be inside the tree.
         const fs::path name =
-            fs::path("trace") / fmt::format("{}.{}", stable_hash(run_key(run) + entry.id), file);
+            fs::path(kTraceFolder) /
+            fmt::format("{}.{}", stable_hash(run_key(run) + entry.id), trace.filename().string());
         fs::remove(site_ / name);
         link_or_copy(trace, site_ / name);
         json["path"] = *written_.insert(name).first;

@@ -4,6 +4,7 @@
 
 #include "base/errors.hpp"
 #include "base/json.hpp"
+#include "results/placement_json.hpp"
 
 namespace userbench {
 
@@ -11,8 +12,6 @@ namespace userbench {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Accuracy, reference, max_abs_error, relative_error, values)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(InstructionCounts, runs, isa, total, denoised,
                                                 functions, operators)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Placement, cpus, nodes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shard, index, count, plan)
 // NOLINTEND(misc-use-internal-linkage)
 
 namespace {

@@ -6,6 +6,7 @@
 
 #include "base/text_table.hpp"
 #include "base/units.hpp"
+#include "results/cells.hpp"
 #include "stats/order.hpp"
 
 namespace userbench {
@@ -77,7 +78,6 @@ std::vector<Metric> microbenchmark_metrics(const CaseResult& entry, const std::s
 
 std::string microbenchmark_table(const Result& result) {
   constexpr auto kLeft = TextTable::Align::kLeft;
-  constexpr std::size_t kStepsForQuartiles = 4;
   TextTable table({{"Case", kLeft},
                    {"Status", kLeft},
                    {"Threads"},
@@ -89,17 +89,10 @@ std::string microbenchmark_table(const Result& result) {
                    {"ISA", kLeft}});
   for (const CaseResult& entry : result.cases) {
     const Figures figures = figures_of(entry);
-    const std::vector<double> steps = entry.steps_ms();
-    table.add_row({entry.id,
-                   result.succeeded() && entry.status == Status::kOk
-                       ? ""
-                       : std::string(to_string(entry.status)),
-                   entry.settings.contains("threads") ? to_text(entry.settings.at("threads")) : "",
+    table.add_row({entry.id, status_cell(result, entry), setting_cell(entry, "threads"),
                    figures.latency_ms ? format_duration(*figures.latency_ms) : "",
-                   figures.latency_ms && steps.size() >= kStepsForQuartiles
-                       ? fmt::format("{:.1f}%", 100 * relative_spread(steps))
-                       : "",
-                   cell(figures.gflops), cell(figures.bandwidth), cell(figures.instructions),
+                   figures.latency_ms ? spread_cell(entry.steps_ms()) : "", cell(figures.gflops),
+                   cell(figures.bandwidth), cell(figures.instructions),
                    figures.instructions ? counts_of(entry)->isa : ""});
   }
   return table.render();

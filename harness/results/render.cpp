@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "base/text_table.hpp"
 #include "base/units.hpp"
+#include "results/cells.hpp"
 #include "results/metrics.hpp"
 #include "results/microbenchmarks.hpp"
 #include "stats/order.hpp"
@@ -29,11 +30,6 @@ std::string heading(const Result& result) {
   return printable(join(parts, ", ")) + '\n';
 }
 
-std::string setting_cell(const CaseResult& entry, const char* key) {
-  const auto found = entry.settings.find(key);
-  return found == entry.settings.end() ? "" : to_text(found->second);
-}
-
 /// Load and first-step times are shown only when they were asked for.
 std::string requested_cell(const Result& result, const CaseResult& entry, std::string_view suffix) {
   const std::string key = fmt::format("{}_{}", entry.id, suffix);
@@ -46,9 +42,7 @@ std::string requested_cell(const Result& result, const CaseResult& entry, std::s
 
 std::vector<std::string> case_row(const Result& result, const CaseResult& entry) {
   std::vector<std::string> row{
-      entry.id,
-      result.succeeded() && entry.status == Status::kOk ? "" : std::string(to_string(entry.status)),
-      setting_cell(entry, "batch_size"),
+      entry.id, status_cell(result, entry), setting_cell(entry, "batch_size"),
       entry.instance_count() > 1 ? fmt::to_string(entry.instance_count()) : "",
       setting_cell(entry, "threads")};
   const std::optional<double> latency = case_figure(entry, metric_kind("latencies"));
@@ -58,21 +52,17 @@ std::vector<std::string> case_row(const Result& result, const CaseResult& entry)
     if (steps.size() < samples_for_percentile(percentile)) return "";
     return format_duration(quantile(steps, percentile / 100.0), *latency);
   };
-  constexpr std::size_t kStepsForQuartiles = 4;
   const std::optional<double> gigabytes = case_figure(entry, metric_kind("cpu_peak_mem"));
-  row.insert(
-      row.end(),
-      {fmt::to_string(steps.size()), format_duration(*latency),
-       steps.size() < kStepsForQuartiles ? ""
-                                         : fmt::format("{:.1f}%", 100 * relative_spread(steps)),
-       percentile_cell(90), percentile_cell(95), percentile_cell(99),
-       entry.settings.contains("batch_size")
-           ? format_significant(*case_figure(entry, metric_kind("throughputs")))
-           : "",
-       gigabytes ? format_bytes(*gigabytes * 1e9) : "", requested_cell(result, entry, "load"),
-       requested_cell(result, entry, "first_step"),
-       entry.accuracy ? fmt::format("{:.2g}", entry.accuracy->relative_error) : "",
-       entry.processes.back().stop_reason});
+  row.insert(row.end(),
+             {fmt::to_string(steps.size()), format_duration(*latency), spread_cell(steps),
+              percentile_cell(90), percentile_cell(95), percentile_cell(99),
+              entry.settings.contains("batch_size")
+                  ? format_significant(*case_figure(entry, metric_kind("throughputs")))
+                  : "",
+              gigabytes ? format_bytes(*gigabytes * 1e9) : "",
+              requested_cell(result, entry, "load"), requested_cell(result, entry, "first_step"),
+              entry.accuracy ? fmt::format("{:.2g}", entry.accuracy->relative_error) : "",
+              entry.processes.back().stop_reason});
   return row;
 }
 

@@ -46,9 +46,13 @@ CaseFiles::CaseFiles(fs::path folder) : folder_(std::move(folder)) {
   create_folders(folder_);
 }
 
+fs::path trace_path(const fs::path& folder, bool gzip) {
+  return folder / kTraceFolder / (gzip ? "trace.json.gz" : "trace.json");
+}
+
 fs::path CaseFiles::prepare_trace(bool gzip) const {
-  create_folders(folder_ / "trace");
-  return fs::absolute(folder_ / "trace" / (gzip ? "trace.json.gz" : "trace.json"));
+  create_folders(folder_ / kTraceFolder);
+  return fs::absolute(trace_path(folder_, gzip));
 }
 
 void CaseFiles::save_process(const Result& run, int pid, const std::vector<Metric>& metrics) const {
@@ -56,7 +60,7 @@ void CaseFiles::save_process(const Result& run, int pid, const std::vector<Metri
 }
 
 void CaseFiles::save_profile(const Profile& profile, TableView view) const {
-  write_file(folder_ / "profile.json", profile_document(arranged(profile, view)));
+  write_file(folder_ / kProfileName, profile_document(arranged(profile, view)));
   view.rows = kAllRows;
   write_file(folder_ / "profile.txt", render_profile(profile, view));
 }

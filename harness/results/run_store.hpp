@@ -10,9 +10,17 @@
 
 namespace userbench {
 
+inline constexpr const char* kDefaultResultsRoot = "results";
+/// A trace has a folder of its own: HolisticTraceAnalysis takes every JSON file there for a trace.
+inline constexpr const char* kTraceFolder = "trace";
+inline constexpr const char* kProfileName = "profile.json";
+
+/// Of the case or the run that has this folder.
+fs::path trace_path(const fs::path& folder, bool gzip);
+
 /// Where a run's files go. An empty path is one that was not asked for.
 struct Destination {
-  fs::path root = "results";
+  fs::path root = kDefaultResultsRoot;
   /// Replaces <root>/<suite>/<suite>-<time>; the summary goes beside it.
   fs::path run_folder;
   /// A copy of the summary; "-" is stdout.
@@ -35,7 +43,7 @@ class CaseFiles {
   [[nodiscard]] fs::path log(const std::string& name = "log") const {
     return folder_ / (name + ".txt");
   }
-  /// Creates the trace's own folder: HolisticTraceAnalysis takes every JSON file there for a trace.
+  /// Creates the trace's folder.
   [[nodiscard]] fs::path prepare_trace(bool gzip) const;
 
   void save_process(const Result& run, int pid, const std::vector<Metric>& metrics) const;

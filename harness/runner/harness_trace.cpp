@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "base/errors.hpp"
+#include "results/run_store.hpp"
 #include "system/console.hpp"
 #include "tracer/switches.hpp"
 
@@ -11,7 +12,7 @@ namespace userbench {
 void trace_only_when_asked() { enable_global_trace(std::getenv(kAddressVariable) != nullptr); }
 
 HarnessTrace::HarnessTrace(const fs::path& run_folder)
-    : file_(run_folder / "trace" / "trace.json"), tracer_({.file = file_}) {
+    : file_(trace_path(run_folder, false)), tracer_({.file = file_}) {
   tracer_.share_with_spawned();
   set_default_tracer(&tracer_);
   enable_global_trace(true);

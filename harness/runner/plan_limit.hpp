@@ -6,6 +6,8 @@
 
 namespace userbench {
 
+inline constexpr int kMostThreads = 4096;
+
 /// Throws an InputError for more cases than a plan may have. A product of lists may fit no integer.
 inline void require_plannable(double cases) {
   constexpr int kMostCases = 100'000;

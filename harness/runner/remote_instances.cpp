@@ -58,4 +58,11 @@ void RemoteInstances::resume() {
   for (RemoteWorker& worker : workers_) worker.resume();
 }
 
+InstancesFactory remote_instances(WorkerProgram program) {
+  return [program = std::move(program)](const Launch& launch, const fs::path& log,
+                                        const CaseDeadline& deadline) {
+    return std::make_unique<RemoteInstances>(program, launch, log, deadline);
+  };
+}
+
 }  // namespace userbench

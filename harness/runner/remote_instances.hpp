@@ -33,4 +33,6 @@ class RemoteInstances : public Instances {
   std::vector<std::size_t> busy_;
 };
 
+InstancesFactory remote_instances(WorkerProgram program);
+
 }  // namespace userbench

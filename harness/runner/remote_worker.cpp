@@ -171,9 +171,7 @@ std::string explain_exit(ExitStatus status, bool out_of_memory, const Fields& se
   if (status.signal == 0)
     return fmt::format("the worker exited unexpectedly, with status {}", status.code);
   if (status.signal != SIGKILL) {
-    return fmt::format(
-        "the worker died of {} (to debug it, run the case under gdb with --in-process)",
-        signal_name(status.signal));
+    return fmt::format("the worker died of {}{}", signal_name(status.signal), kDebugHint);
   }
   return (out_of_memory ? "the worker ran out of memory and the kernel killed it; "
                         : "the worker was killed by SIGKILL; if memory ran out, ") +

@@ -12,6 +12,9 @@
 
 namespace userbench {
 
+inline constexpr std::string_view kDebugHint =
+    " (to debug it, run the case under gdb with --in-process)";
+
 /// A worker in a process of its own, which ends with this object. A crash, a timeout or a stop
 /// signal during a call is an exception that gives the reason.
 class RemoteWorker : public Worker {

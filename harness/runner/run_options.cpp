@@ -7,6 +7,7 @@
 
 #include "base/shell.hpp"
 #include "base/text.hpp"
+#include "protocol/worker.hpp"
 #include "runner/profile_options.hpp"
 #include "system/machine.hpp"
 
@@ -31,7 +32,7 @@ MetricChoice read_metrics(const Options& options) {
 }
 
 WorkerProgram read_worker(const Options& options) {
-  WorkerProgram worker{.path = program_folder() / "userbench-worker"};
+  WorkerProgram worker{.path = program_folder() / kWorkerName};
   if (const Value* path = options.find("worker")) {
     worker.path = fs::absolute(path->as_path());
     if (!is_executable(worker.path))

@@ -26,6 +26,9 @@ double relative_spread(std::span<const double> samples);
 /// fewer than six.
 std::optional<Interval> median_interval(std::span<const double> samples);
 
+/// With fewer, quartiles say nothing.
+inline constexpr std::size_t kSamplesForQuartiles = 4;
+
 /// The fewest samples of which one is expected beyond the percentile.
 constexpr std::size_t samples_for_percentile(int percentile) {
   return static_cast<std::size_t>(100 / (100 - percentile));

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "base/errors.hpp"
 #include "base/json.hpp"
 #include "system/cache.hpp"
 #include "system/machine.hpp"

@@ -8,6 +8,7 @@
 #include "timer/counting_process.hpp"
 #include "timer/counting_server.hpp"
 #include "timer/counting_wire.hpp"
+#include "timer/libtorch.hpp"
 #include "userbench/timer.hpp"
 
 // A callable cannot be saved, but one that captures nothing is only code. So the program starts
@@ -48,6 +49,7 @@ std::string copy_file_name(std::size_t index) { return "value." + std::to_string
 
 void run_task(const std::string& text, const std::function<void(const Loop&)>& count) {
   const Json task = Json::parse(text);
+  set_records_gradients(task.at("gradients"));
   std::size_t loaded = 0;
   const timer_detail::NextCopy next = [&] {
     if (const Json& setup = task.at("setups").at(loaded); !setup.is_null())
@@ -79,6 +81,9 @@ std::vector<CallgrindStats> Timer::collect_callgrind(const CallgrindOptions& opt
         "the counted process cannot see what a body captures; use a lambda without captures, and "
         "pass each value to the Timer in a CopyIfCallgrind");
   }
+  if (is_in_inference_mode())
+    throw std::runtime_error(
+        "InferenceMode cannot reach the counted process; put its guard in the body");
   // In a library that is loaded later, the counted process would run main() for real.
   if (*holder_of(reinterpret_cast<const void*>(&serve_in_place_of_main)).l_name != '\0')
     throw std::runtime_error(
@@ -90,7 +95,8 @@ std::vector<CallgrindStats> Timer::collect_callgrind(const CallgrindOptions& opt
     write_file_quickly(process.folder() / copy_file_name(setups.size()), copy.bytes);
     setups.push_back(place_of(copy.setup));
   }
-  const std::string task = dump_line({{"rebuild", place_of(rebuild_)}, {"setups", setups}});
+  const std::string task = dump_line(
+      {{"rebuild", place_of(rebuild_)}, {"setups", setups}, {"gradients", records_gradients()}});
   std::vector<CallgrindStats> all =
       process.count({task, options.number, repeats, task_.num_threads}).repeats;
   for (CallgrindStats& stats : all) {

@@ -55,8 +55,10 @@ Json answer(const Json& request, const CountedTask& run_task) {
   try {
     const std::int64_t number = request.at("number");
     const int repeats = request.at("repeats");
-    const ThreadCountScope threads(request.at("threads").get<int>());
+    const int threads = request.at("threads");
+    const ThreadCountScope during_setup(threads);
     run_task(request.at("task"), [&](const Loop& loop) {
+      const ThreadCountScope whatever_setup_did(threads);
       loop(std::clamp(number, kFewestWarmupRuns, kMostWarmupRuns));
       CALLGRIND_START_INSTRUMENTATION;
       for (int repeat = 0; repeat < repeats; ++repeat) count_loop(loop, number);

@@ -14,6 +14,12 @@ namespace at {
 }  // namespace at
 
 namespace userbench {
+
+// Members of c10's classes, which cannot be declared a second time under their own names.
+[[gnu::weak]] bool c10_grad_mode() asm("_ZN3c108GradMode10is_enabledEv");
+[[gnu::weak]] void c10_set_grad_mode(bool) asm("_ZN3c108GradMode11set_enabledEb");
+[[gnu::weak]] bool c10_inference_mode() asm("_ZN3c1013InferenceMode10is_enabledEv");
+
 namespace {
 
 bool has_libtorch() { return &at::show_config != nullptr; }
@@ -52,6 +58,14 @@ ThreadCountScope::ThreadCountScope(int threads) {
 ThreadCountScope::~ThreadCountScope() {
   if (before_) at::set_num_threads(*before_);
 }
+
+bool records_gradients() { return &c10_grad_mode == nullptr || c10_grad_mode(); }
+
+void set_records_gradients(bool records) {
+  if (&c10_set_grad_mode != nullptr) c10_set_grad_mode(records);
+}
+
+bool is_in_inference_mode() { return &c10_inference_mode != nullptr && c10_inference_mode(); }
 
 Fields describe_loaded_libtorch() {
   if (!has_libtorch()) return {};

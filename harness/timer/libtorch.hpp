@@ -20,6 +20,11 @@ class ThreadCountScope {
   std::optional<int> before_;
 };
 
+/// The calling thread's. Without LibTorch, gradients count as on.
+bool records_gradients();
+void set_records_gradients(bool records);
+bool is_in_inference_mode();
+
 /// Its version, file, build options and chosen kernels; empty without it.
 Fields describe_loaded_libtorch();
 

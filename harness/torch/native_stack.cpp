@@ -11,6 +11,7 @@
 #include <mutex>
 
 #include "base/text.hpp"
+#include "protocol/worker.hpp"
 #include "system/symbols.hpp"
 
 namespace userbench {
@@ -64,7 +65,7 @@ std::vector<std::string> frames_at(cpptrace::frame_ptr address) {
   for (const cpptrace::stacktrace_frame& frame : cpptrace::raw_trace{{address}}.resolve()) {
     const std::string name = function_of(frame);
     const std::filesystem::path file = frame.filename;
-    const bool is_harness_main = name == "main" && file.filename() == "userbench-worker";
+    const bool is_harness_main = name == "main" && file.filename() == kWorkerName;
     if (!is_models_own(name, file) || is_harness_main) continue;
     const std::size_t colons = name.rfind("::");
     const bool is_member = colons != std::string::npos;

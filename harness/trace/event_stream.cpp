@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <cstring>
 
 #include "base/encoding.hpp"
 #include "base/errors.hpp"
@@ -11,45 +10,12 @@
 #include "base/json_text.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "trace/trace_input.hpp"
+#include "trace/json_window.hpp"
 
 namespace userbench {
 namespace {
 
 namespace dom = simdjson::dom;
-
-/// Small enough that a chunk and its parsed form stay in the cache.
-constexpr std::size_t kChunkBytes = 128 << 10;
-constexpr std::size_t kLargestValueBytes = 256 << 20;
-constexpr std::string_view kBlanks = " \t\r\n";
-
-/// Of the JSON value that `text` starts with, if all of it is there.
-std::optional<std::size_t> value_length(std::string_view text) {
-  int depth = 0;
-  bool in_string = false;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (in_string && c == '\\') {
-      ++i;
-    } else if (c == '"') {
-      in_string = !in_string;
-      if (!in_string && depth == 0) return i + 1;
-    } else if (in_string) {
-      continue;
-    } else if (c == '/') {
-      const std::size_t length = comment_length(text.substr(i));
-      if (length == std::string_view::npos) break;
-      i += std::max<std::size_t>(length, 1) - 1;
-    } else if (c == '{' || c == '[') {
-      ++depth;
-    } else if (depth == 0 && (c == ',' || c == '}' || c == ']')) {
-      return std::max<std::size_t>(i, 1);
-    } else if ((c == '}' || c == ']') && --depth == 0) {
-      return i + 1;
-    }
-  }
-  return std::nullopt;
-}
 
 /// Up to the last "}" that a comma and a "{" follow, which is nearly always the end of an event.
 std::string_view likely_whole_events(std::string_view text) {
@@ -71,75 +37,6 @@ std::string_view text_of_event(std::string_view events, std::size_t index) {
   }
   return events.substr(0, value_length(events).value_or(events.size()));
 }
-
-/// A window that moves over a file.
-class Window {
- public:
-  explicit Window(const fs::path& path) : path_(path), input_(path) {}
-
-  [[nodiscard]] std::string_view rest() const { return {bytes_.data() + start_, end_ - start_}; }
-  [[nodiscard]] std::size_t position() const { return passed_ + start_; }
-  void skip(std::size_t count) { start_ += count; }
-
-  /// Of a character that is still in the window.
-  [[nodiscard]] std::size_t line_of(const char* place) const {
-    return lines_passed_ + count_line_ends({bytes_.data(), place}) + 1;
-  }
-  [[nodiscard]] std::size_t line() const { return line_of(rest().data()); }
-
-  /// False at the end of the file.
-  bool extend() {
-    const std::size_t kept = end_ - start_;
-    if (kept >= kLargestValueBytes)
-      throw InputError(fmt::format("{}:{}: one value is over {}, the limit; is this a trace?",
-                                   path_.string(), line(), format_bytes(kLargestValueBytes)));
-    lines_passed_ = line() - 1;
-    std::memmove(bytes_.data(), bytes_.data() + start_, kept);
-    passed_ += std::exchange(start_, 0);
-    const std::size_t wanted = std::max(kChunkBytes, std::min(kept, kLargestValueBytes - kept));
-    if (bytes_.size() < kept + wanted) bytes_.resize(kept + wanted);
-    end_ = kept + input_.read(std::span(bytes_).subspan(kept, wanted));
-    return end_ > kept;
-  }
-
-  /// The next character that is not in `ignored` or in a comment, which it moves to.
-  std::optional<char> peek(std::string_view ignored = kBlanks) {
-    do {
-      skip(std::min(rest().find_first_not_of(ignored), rest().size()));
-    } while (rest().empty() ? extend() : skip_comment());
-    return rest().empty() ? std::nullopt : std::optional(rest().front());
-  }
-
-  std::optional<std::string_view> take_value() {
-    std::optional<std::size_t> length;
-    while (!(length = value_length(rest()))) {
-      if (!extend()) return std::nullopt;
-    }
-    const std::string_view value = rest().substr(0, *length);
-    skip(*length);
-    return value;
-  }
-
-  [[nodiscard]] bool is_damaged() const { return input_.is_damaged(); }
-
- private:
-  bool skip_comment() {
-    if (rest().front() != '/') return false;
-    while ((rest().size() < 2 || comment_length(rest()) == std::string_view::npos) && extend()) {
-    }
-    const std::size_t length = std::min(comment_length(rest()), rest().size());
-    skip(length);
-    return length > 0;
-  }
-
-  fs::path path_;
-  TraceInput input_;
-  std::string bytes_;
-  std::size_t passed_ = 0;
-  std::size_t lines_passed_ = 0;
-  std::size_t start_ = 0;
-  std::size_t end_ = 0;
-};
 
 class TraceStream {
  public:
@@ -219,7 +116,7 @@ class TraceStream {
 
   /// Guesses where the last whole event ends. If the text up to there parses, that was right.
   bool read_batch() {
-    if (window_.rest().size() < kChunkBytes) window_.extend();
+    if (window_.rest().size() < JsonWindow::kChunkBytes) window_.extend();
     const std::string_view text = likely_whole_events(window_.rest());
     batch_.reserve(text.size() + 2 + simdjson::SIMDJSON_PADDING);
     batch_.assign(1, '[').append(text).push_back(']');
@@ -274,7 +171,7 @@ class TraceStream {
   }
 
   std::string name_;
-  Window window_;
+  JsonWindow window_;
   const TraceVisitor& visitor_;
   dom::parser parser_;
   std::string batch_;

@@ -14,6 +14,8 @@ namespace userbench {
 
 /// The name of the span around a profiled step; the step's index follows it.
 inline constexpr std::string_view kStepPrefix = "ProfilerStep#";
+/// The name that all steps share in a table.
+inline constexpr const char* kAnyStep = "ProfilerStep*";
 
 std::optional<int> step_named(std::string_view name);
 

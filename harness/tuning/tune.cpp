@@ -7,7 +7,7 @@
 #include "experiment/trial.hpp"
 #include "runner/disturbances.hpp"
 #include "runner/progress.hpp"
-#include "runner/run.hpp"
+#include "runner/run_record.hpp"
 #include "system/console.hpp"
 #include "system/presence.hpp"
 #include "tuning/document.hpp"

@@ -80,7 +80,7 @@ at::Tensor read_tensor(const std::string& file) {
   const c10::IValue saved = read_saved_value(file);
   TORCH_CHECK(saved.isTensor(), file,
               " does not hold one tensor; write it with torch.save(tensor, path)");
-  return saved.toTensor().detach();
+  return saved.toTensor();
 }
 
 NamedTensors read_tensor_dict(const std::string& file) {

@@ -9,7 +9,7 @@ namespace userbench {
 namespace {
 
 torch::Tensor make_input(const InputSpec& spec, std::int64_t batch_size) {
-  if (!spec.file.empty()) return read_tensor(spec.file);
+  if (!spec.file.empty()) return read_tensor(spec.file).detach();
   const torch::Dtype dtype = dtype_named(spec.dtype);
   Sizes shape = spec.shape;
   std::ranges::replace(shape, kBatchDimension, batch_size);

@@ -41,7 +41,8 @@ def gigaflops_of_step(case: str) -> float:
 
 def tuned_against_python(model: str, peak: float) -> Row:
     case = f"-m {model} -b 8 {MODELS[model]}".strip()
-    flags = result_of(f"tune {case}")["flags"]
+    budget = "" if model == "resnet50" else "--budget 80"  # their steps are shorter
+    flags = result_of(f"tune {case} {budget}")["flags"]
     sides = f"--control=--worker {ROOT}/scripts/python_worker.py", f"--treatment={flags}"
     row = first_row("ab", *case.split(), *sides, "--budget=120")
     speedup, (low, high) = 1 / row["ratio"], row["interval"]

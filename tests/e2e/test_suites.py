@@ -120,6 +120,7 @@ def test_a_plugin_is_a_suite_that_shards_and_resumes(userbench):
     [
         ("operators --shape matmul=8x8", "matmul takes MxKxN"),
         ("operators --shape 8x8x8", "name the operator too"),
+        ("operators --op add --shape matmul=2x2x2", "--op leaves matmul out"),
         ("operators --op conv", "conv2d"),
         ("operators --benchmark_filter=(", "not a regular expression"),
         ("operators --benchmark_filter=nothing", "leaves no case"),

@@ -61,9 +61,9 @@ def test_an_edited_header_is_compiled_again_and_failures_are_reported(userbench)
 
 
 def test_globals_hold_a_tensor_and_a_model(userbench):
-    torch.save(torch.tensor([-1.0, 7.0]), userbench.folder / "x.pt")
+    torch.save(torch.tensor([-1.0, 7.0], requires_grad=True), userbench.folder / "x.pt")
     torch.jit.script(torch.nn.ReLU()).save(userbench.folder / "m.pt")
-    check = "'TORCH_CHECK(m.forward({x}).toTensor().sum().item<float>() == 7)'"
+    check = "'TORCH_CHECK(x.requires_grad() && m.forward({x}).toTensor().sum().item<float>() == 7)'"
     assert (
         "Median" in userbench(f"timeit --budget 0.2 --global x=x.pt --global m=m.pt {check}").stdout
     )
@@ -98,6 +98,32 @@ def test_compare_finds_one_added_operator_and_names_its_functions(userbench):
         "c.json", (userbench.folder / "b.json").read_text().replace('"isa": "', '"isa": "X')
     )
     assert userbench.json("compare a.json c.json")["verdict"] == "inconclusive"
+
+    def verdict_after(name, status, **changes):
+        result = load(userbench.folder / name)
+        counts = result["cases"][0]["processes"][0]["instructions"]
+        counts.update({key: int(counts[key] * factor) for key, factor in changes.items()})
+        userbench.write("c.json", json.dumps(result))
+        return userbench.json("compare a.json c.json", status=status)["rows"][0]
+
+    hidden = verdict_after("a.json", 1, denoised=1.04)
+    assert (hidden["verdict"], hidden["ratio"]) == ("regressed", 1)
+    assert verdict_after("b.json", 0, denoised=0.1)["verdict"] == "inconclusive"
+    userbench(f"{flags} --number 1 'x + x' --json once.json")
+    assert "one --number" in userbench("compare a.json once.json").stdout
+
+
+def test_a_count_is_on_the_threads_that_it_records(userbench):
+    program("valgrind")
+    flags = "--callgrind --number 1 -s 'at::set_num_threads(2)'"
+    assert (
+        "1 thread" in userbench(f"timeit {flags} 'TORCH_CHECK(at::get_num_threads() == 1)'").stdout
+    )
+
+
+def test_a_statement_given_twice_has_two_rows(userbench):
+    printed = userbench(f"timeit {BRIEF} {ONES} 'x + x' 'x + x'").stdout
+    assert "stmt1" in printed and "stmt2" in printed
 
 
 def test_it_works_from_a_copy_of_the_two_programs(userbench):

@@ -5,10 +5,11 @@ userbench_tests(replay-tests LINKS userbench_fuzz_parsers SOURCES replay_test.cp
 target_compile_definitions(replay-tests PRIVATE
   USERBENCH_FUZZ_INPUTS="${CMAKE_CURRENT_SOURCE_DIR}/inputs")
 
+# It links only in the build of scripts/fuzz, but the linter reads it in any.
+add_executable(fuzzer EXCLUDE_FROM_ALL main.cpp)
+userbench_target_defaults(fuzzer)
+target_link_libraries(fuzzer PRIVATE userbench_fuzz_parsers)
 if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
-  add_executable(fuzzer main.cpp)
-  userbench_target_defaults(fuzzer)
-  target_link_libraries(fuzzer PRIVATE userbench_fuzz_parsers)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
   # The other parts take longer to optimise than their tests take to run.
   foreach(part base stats trace profile measurement)

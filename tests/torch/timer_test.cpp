@@ -5,6 +5,8 @@
 // LibTorch has a macro of this name too.
 #undef CHECK
 
+#include <catch2/matchers/catch_matchers_string.hpp>
+
 #include "tests/timer/support.hpp"
 #include "userbench/fuzzer.hpp"
 #include "userbench/timer.hpp"
@@ -39,6 +41,18 @@ TEST_CASE("a tensor and a TorchScript module cross into the counted process") {
   };
   CHECK(stats.stats(true).filter(multiplies).sum() > 10'000);
   CHECK(stats.isa != "AVX512");
+}
+
+TEST_CASE("a count is in the grad mode of its caller, as a time is") {
+  need_valgrind();
+  const auto body = [](const at::Tensor& x) {
+    TORCH_CHECK(x.requires_grad() && !x.mul(x).requires_grad());
+  };
+  const Timer timer({}, body, CopyIfCallgrind(at::arange(4.0).set_requires_grad(true)));
+  const at::NoGradGuard off;
+  CHECK(timer.collect_callgrind({.number = 1}).counts() > 0);
+  const c10::InferenceMode inference;
+  CHECK_THROWS_WITH(timer.collect_callgrind(), Catch::Matchers::ContainsSubstring("in the body"));
 }
 
 TEST_CASE("a fuzzed tensor is made as it was drawn") {

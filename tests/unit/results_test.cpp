@@ -52,7 +52,7 @@ TEST_CASE("a summary from a newer format, or a damaged one, is refused by name")
   CHECK_THROWS_WITH(parse_summary(Json::parse(R"({"metrics": {}, "cases": [{}]})"), "f"),
                     ContainsSubstring("f: damaged result"));
   CHECK_THROWS_WITH(parse_summary(Json::array(), "f"), ContainsSubstring("f: not a result"));
-  CHECK_THROWS_WITH(parse_json(std::string(1000, '['), "f"), ContainsSubstring("f: nested"));
+  CHECK_THROWS_WITH(parse_json(std::string(1000, '['), "f"), ContainsSubstring("f:1: nested"));
 }
 
 TEST_CASE("the table shows only percentiles that the steps support") {

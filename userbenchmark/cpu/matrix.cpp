@@ -14,8 +14,6 @@
 namespace userbench::cpu {
 namespace {
 
-constexpr int kMostThreads = 4096;
-
 std::optional<int> threads_set_by(Variables variables) {
   for (const char* name : {"MKL_NUM_THREADS", "OMP_NUM_THREADS"}) {
     const std::string& levels = variables[name];  // "4,2" is for nested regions

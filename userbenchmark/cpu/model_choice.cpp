@@ -7,6 +7,7 @@
 #include "base/shell.hpp"
 #include "base/text.hpp"
 #include "models/spec/external_model.hpp"
+#include "protocol/worker.hpp"
 #include "userbenchmark/suite.hpp"
 
 namespace userbench::cpu {
@@ -15,7 +16,7 @@ namespace {
 /// A plugin, or another kind of worker such as Python's, may know models that we do not.
 bool is_left_to_worker(const Value& name, const Options& options) {
   const Value* worker = options.find("worker");
-  const bool is_foreign = worker != nullptr && worker->as_path().filename() != "userbench-worker";
+  const bool is_foreign = worker != nullptr && worker->as_path().filename() != kWorkerName;
   return (is_foreign || options.find("plugin") != nullptr) &&
          std::ranges::count(builtin_model_names(), lowercase(name.text), lowercase) == 0;
 }

@@ -5,6 +5,8 @@
 #include <sstream>
 #include <stdexcept>
 
+#include "protocol/worker.hpp"
+
 namespace userbench {
 namespace {
 
@@ -36,7 +38,7 @@ class Reporter : public benchmark::JSONReporter {
 
 void run_google_benchmark(const Loop& loop, const Method& method, Measured& measured) {
   // The library keeps the program's name.
-  static std::string program = "userbench-worker";
+  static std::string program = kWorkerName;
   std::vector<std::string> flags = method.flags;
   std::vector<char*> arguments{program.data()};
   for (std::string& flag : flags) arguments.push_back(flag.data());

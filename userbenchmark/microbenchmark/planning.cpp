@@ -8,6 +8,7 @@
 #include "base/json.hpp"
 #include "base/shell.hpp"
 #include "base/text.hpp"
+#include "microbench/benchmark_flags.hpp"
 #include "runner/remote_worker.hpp"
 #include "runner/run_options.hpp"
 

@@ -2,7 +2,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/text.hpp"
 #include "runner/plan_limit.hpp"
@@ -137,6 +136,13 @@ std::vector<const Operator*> choose_operators(const Options& options, const Give
     const bool is_named =
         std::ranges::count(names, op.name) + std::ranges::count(names, op.family) > 0;
     if (names.empty() ? given.empty() || given.contains(op.name) : is_named) chosen.push_back(&op);
+  }
+  // --op may narrow a file's shapes, but a flag's would be typed in vain.
+  for (const Value& shape : options.all("shape")) {
+    const Value named{shape.as_assignment().first, shape.origin};
+    const Operator& op = operator_named(named);
+    if (shape.origin.starts_with("--") && std::ranges::count(chosen, &op) == 0)
+      shape.fail(fmt::format("--op leaves {} out; add it there", op.name));
   }
   return chosen;
 }

@@ -41,6 +41,11 @@ using Loop = std::function<void(std::int64_t number)>;
 /// or a struct of numbers, or a vector of plain values.
 template <class Value>
 struct CopyIfCallgrind {
+  static_assert(
+      !std::is_trivially_copyable_v<Value> || !requires(Value view) { view.data(); } ||
+          requires { std::tuple_size<Value>::value; },
+      "a view would cross without its data; pass a std::string or a std::vector");
+
   Value value;
   /// Runs in the counted process before the value is loaded, as to register a custom operator.
   void (*setup)() = nullptr;
