@@ -20,7 +20,8 @@ int dispatch(const Menu& menu, const Words& words) {
     names.emplace_back(entry.name);
     help += fmt::format("  {:<10}{}\n", entry.name, entry.summary);
   }
-  if (words.empty()) throw InputError(fmt::format("name a {}, of {}", menu.noun, join(names, ", ")));
+  if (words.empty())
+    throw InputError(fmt::format("name a {}, of {}", menu.noun, join(names, ", ")));
   if (name == "--help" || name == "-h" || name == "help") {
     print_result(help + menu.footer);
   } else if (name != kManFlag) {

@@ -43,7 +43,8 @@ Results go to stdout, and progress and warnings to stderr. Start with
 }
 
 std::string man_page_part(const Syntax& syntax) {
-  std::string roff = fmt::format(".SS {}\n{}\n", escaped(syntax.usage), escaped(syntax.description));
+  std::string roff =
+      fmt::format(".SS {}\n{}\n", escaped(syntax.usage), escaped(syntax.description));
   for (const OptionSpec& spec : syntax.options) {
     if (spec.help.empty()) continue;
     const std::string letter = spec.letter == 0 ? "" : fmt::format("-{}, ", spec.letter);
