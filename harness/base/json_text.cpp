@@ -71,7 +71,7 @@ class Screen {
   void close() {
     if (first_keys_.empty()) return;
     if (const auto repeat = find_repeat(std::span(keys_).subspan(first_keys_.back()))) {
-      fail(repeat->data(),
+      fail(&repeat->front(),
            fmt::format("the key {} is there twice; keep one", truncate_to_width(*repeat, 100)));
     }
     keys_.resize(first_keys_.back());
@@ -90,7 +90,7 @@ class Screen {
 
   [[noreturn]] void fail(const char* place, const std::string& problem) const {
     throw InputError(
-        fmt::format("{}:{}: {}", source_, count_line_ends({text_.data(), place}) + 1, problem));
+        fmt::format("{}:{}: {}", source_, count_line_ends({text_.begin(), place}) + 1, problem));
   }
 
   std::string_view text_;

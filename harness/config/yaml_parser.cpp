@@ -62,7 +62,7 @@ void refuse_endless_brackets(std::string_view text, const fs::path& file) {
     if (c != '[' && c != '{' && c != ',') continue;
     if (++marks <= kMostMarks) continue;
     throw InputError(fmt::format("{}:{}: more than {} values, the limit", file.string(),
-                                 count_line_ends({text.data(), &c}) + 1, kMostValues));
+                                 count_line_ends({text.begin(), &c}) + 1, kMostValues));
   }
 }
 

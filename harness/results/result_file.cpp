@@ -56,7 +56,7 @@ void split_if_joined(Json& list) {
 /// Unless that would make one key of two.
 void lower_keys(Json& object) {
   const auto is_capital = [](char c) { return c >= 'A' && c <= 'Z'; };
-  Json::object_t& members = object.get_ref<Json::object_t&>();
+  auto& members = object.get_ref<Json::object_t&>();
   if (std::ranges::none_of(members, [&](const auto& member) {
         return std::ranges::any_of(member.first, is_capital);
       }))

@@ -89,7 +89,7 @@ Variables allocator_variables(const std::string& name, const Variables& given) {
 bool wants_pool_allocator() { return requested_allocator() == kPoolAllocator; }
 
 std::string active_allocator() {
-  const std::string requested = requested_allocator();
+  std::string requested = requested_allocator();
   const std::string file =
       fs::path(library_at(dlsym(RTLD_DEFAULT, "malloc")).value_or("unknown")).filename();
   if (requested == kPoolAllocator || (!requested.empty() && file.starts_with("lib" + requested)))

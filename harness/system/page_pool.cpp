@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <ranges>
 
 namespace userbench {
 namespace {
@@ -159,8 +160,8 @@ void PagePool::give_back(Blocks::iterator block, std::size_t most_retained) {
 }
 
 void PagePool::give_back_all(std::size_t most_retained) {
-  for (auto free = free_by_size_.rbegin(); free != free_by_size_.rend(); ++free)
-    give_back(blocks_.find(free->second), most_retained);
+  for (const auto& [size, start] : std::views::reverse(free_by_size_))
+    give_back(blocks_.find(start), most_retained);
 }
 
 }  // namespace userbench

@@ -114,8 +114,11 @@ double best_rate(int threads, std::span<const std::byte> memory) {
     team.reserve(count);
     for (std::size_t index = 0; index < count; ++index) {
       team.emplace_back([&, index] {
-        for (together.arrive_and_wait(); !is_over; together.arrive_and_wait())
+        while (true) {
+          together.arrive_and_wait();
+          if (is_over) return;
           done[index] = widest_burst(memory.subspan(index * share, share));
+        }
       });
     }
   }

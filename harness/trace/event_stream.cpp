@@ -157,10 +157,10 @@ class TraceStream {
         return;
       }
     } catch (const InputError& error) {
-      fail(window_.line_of(text().data()), error.what());
+      fail(window_.line_of(text()), error.what());
     }
     if (skipped_++ > 0) return;
-    first_skipped_line_ = window_.line_of(text().data());
+    first_skipped_line_ = window_.line_of(text());
     first_fault_ =
         is_utf8(text()) ? "is not valid JSON, or is nested too deeply" : "is not in UTF-8";
     if (element) first_fault_ = R"(lacks a usable "ph", "ts" or "dur")";

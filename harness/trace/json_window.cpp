@@ -41,8 +41,8 @@ std::optional<std::size_t> value_length(std::string_view text) {
   return std::nullopt;
 }
 
-std::size_t JsonWindow::line_of(const char* place) const {
-  return lines_passed_ + count_line_ends({bytes_.data(), place}) + 1;
+std::size_t JsonWindow::line_of(std::string_view part) const {
+  return lines_passed_ + count_line_ends({std::string_view(bytes_).begin(), part.begin()}) + 1;
 }
 
 bool JsonWindow::extend() {

@@ -23,9 +23,9 @@ class JsonWindow {
   [[nodiscard]] std::size_t position() const { return passed_ + start_; }
   void skip(std::size_t count) { start_ += count; }
 
-  /// Of a character that is still in the window.
-  [[nodiscard]] std::size_t line_of(const char* place) const;
-  [[nodiscard]] std::size_t line() const { return line_of(rest().data()); }
+  /// Of the start of some text that is still in the window.
+  [[nodiscard]] std::size_t line_of(std::string_view part) const;
+  [[nodiscard]] std::size_t line() const { return line_of(rest()); }
 
   /// False at the end of the file.
   bool extend();
