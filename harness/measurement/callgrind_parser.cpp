@@ -66,12 +66,18 @@ class Parser {
 
   void read_line(std::string_view line) {
     if (line.empty() || line.starts_with('#')) return;
-    if (line.find_first_of("0123456789+-*") == 0) return read_cost(line);
+    if (line.find_first_of("0123456789+-*") == 0) {
+      read_cost(line);
+      return;
+    }
     const std::size_t sign = line.find_first_of(":=");
     if (sign == std::string_view::npos) fail("not a line of a Callgrind file");
     const std::string_view value = trim(line.substr(sign + 1));
-    if (line[sign] == ':') return read_header(line.substr(0, sign), value);
-    read_position(line.substr(0, sign), value);
+    if (line[sign] == ':') {
+      read_header(line.substr(0, sign), value);
+    } else {
+      read_position(line.substr(0, sign), value);
+    }
   }
 
   void read_header(std::string_view key, std::string_view value) {

@@ -129,7 +129,7 @@ std::string brief_name(std::string_view name) {
 std::string fit_name(std::string_view name, std::size_t width) {
   constexpr std::string_view kGap = " ... ";
   if (name.size() <= width) return printable(name);
-  const std::string brief = printable(brief_name(name));
+  std::string brief = printable(brief_name(name));
   if (brief.size() <= width) return brief;
   const std::size_t half = (width - kGap.size()) / 2;
   return fmt::format("{}{}{}", brief.substr(0, half), kGap, brief.substr(brief.size() - half));

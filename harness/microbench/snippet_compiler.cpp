@@ -162,7 +162,10 @@ class Compiler {
           line.find("userbench_snippet") != std::string::npos ||
           line.ends_with(": In lambda function:"))
         continue;
-      if (++printed > kMostLines) return print_note("...");
+      if (++printed > kMostLines) {
+        print_note("...");
+        return;
+      }
       print_note(printable(line));
     }
   }

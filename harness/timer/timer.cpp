@@ -45,7 +45,8 @@ class Blocks {
 
   /// Takes blocks that suit `budget`, until `is_enough` says so of them and their sum.
   template <class IsEnough>
-  Measurement take(double budget, const BlockCallback& callback, const IsEnough& is_enough) const {
+  [[nodiscard]] Measurement take(double budget, const BlockCallback& callback,
+                                 const IsEnough& is_enough) const {
     const double shortest = shortest_block(budget);
     Measurement result{.number_per_run = number_for(shortest, 1), .task_spec = task_};
     double total = 0;

@@ -65,7 +65,7 @@ LaunchChoice with_allocator(LaunchChoice choice, const Value& allocator, const V
 }
 
 std::vector<Value> allocators_of(const Options& options, const std::optional<Value>& launchers) {
-  const std::vector<Value> listed = options.all("allocator");
+  std::vector<Value> listed = options.all("allocator");
   if (listed.empty()) return {launchers.value_or(Value{kSystemAllocator})};
   for (const Value& value : listed) {
     if (launchers && value.as_choice("allocator", allocator_names()) != launchers->text)

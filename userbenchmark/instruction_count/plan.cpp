@@ -23,7 +23,7 @@ std::vector<Microbenchmark> cases(const Options& options) {
   std::vector<Microbenchmark> all;
   all.reserve(kCases.size());
   for (const std::string name : kCases)
-    all.push_back({name, "--filter " + name, {.definition = "{\"name\":\"" + name + "\"}"}});
+    all.push_back({name, "--filter " + name, {.definition = R"({"name":")" + name + R"("})"}});
   std::ranges::move(plugin_cases(kName, options), std::back_inserter(all));
   return all;
 }

@@ -35,7 +35,9 @@ void run_plugin_case(const LoadRequest& request, Bench& bench) {
   const Json wanted = Json::parse(request.definition);
   const std::string library = wanted.at("library");
   for (const suite_detail::Case& each : registered_cases(library)) {
-    if (wanted.at("suite") == each.suite && wanted.at("name") == each.name) return each.run(bench);
+    if (wanted.at("suite") != each.suite || wanted.at("name") != each.name) continue;
+    each.run(bench);
+    return;
   }
   throw std::runtime_error("the plugin has changed, and no longer has this case");
 }

@@ -51,8 +51,10 @@ Measured time_microbenchmark(const LoadRequest& request, const Method& method) {
   Measured measured;
   run_requested(request, [&](const Loop& loop, const Bench& bench) {
     measured = {.flops = bench.flops, .bytes = bench.bytes, .parameters = bench.parameters};
-    if (method.tool == Method::Tool::kGoogleBenchmark)
-      return run_google_benchmark(loop, method, measured);
+    if (method.tool == Method::Tool::kGoogleBenchmark) {
+      run_google_benchmark(loop, method, measured);
+      return;
+    }
     const Measurement blocks = Timer::of_loop({.num_threads = threads}, loop)
                                    .blocked_autorange({.min_run_time = method.budget_s});
     measured.runs_per_step = blocks.number_per_run;

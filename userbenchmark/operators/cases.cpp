@@ -83,7 +83,8 @@ void run_case(const LoadRequest& request, Bench& bench) {
   if (!definition.backward) {
     bench.bytes = bytes_of({output}) +
                   (indexes ? bytes_of({operands.index, output}) : bytes_of(operands.inputs));
-    return bench.run([&] { return kernel(operands); });
+    bench.run([&] { return kernel(operands); });
+    return;
   }
 
   const std::vector<at::Tensor> outputs{output};

@@ -59,7 +59,10 @@ void run_case(const LoadRequest& request, Bench& bench) {
   bench.parameters = loaded.parameter_count;
 
   const std::string name = field<std::string>(request.settings, "optimizer").value_or("");
-  if (name == "lbfgs") return run_lbfgs(parameters, bench);
+  if (name == "lbfgs") {
+    run_lbfgs(parameters, bench);
+    return;
+  }
   const std::unique_ptr<lib::Optimizer> optimizer = optimizer_named(name, parameters);
   optimizer->step();  // the first makes its state
   bench.run([&] { optimizer->step(); });

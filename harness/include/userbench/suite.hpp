@@ -18,12 +18,14 @@
 
 #include "userbench/timer.hpp"
 
+// NOLINTBEGIN(bugprone-throwing-static-initialization): the function that may throw runs later
 /// Registers a case of a suite. Its function runs in a fresh process, sets up, and calls run().
 #define USERBENCH_CASE(suite, name, ...)                 \
   static const bool USERBENCH_CASE_NUMBER(__COUNTER__) = \
       ::userbench::suite_detail::add(suite, name, __VA_ARGS__)
 #define USERBENCH_CASE_NUMBER(number) USERBENCH_CASE_VARIABLE(number)
 #define USERBENCH_CASE_VARIABLE(number) userbench_case_##number
+// NOLINTEND(bugprone-throwing-static-initialization)
 
 namespace userbench {
 

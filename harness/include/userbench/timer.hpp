@@ -43,7 +43,7 @@ template <class Value>
 struct CopyIfCallgrind {
   static_assert(
       !std::is_trivially_copyable_v<Value> || !requires(Value view) { view.data(); } ||
-          requires { std::tuple_size<Value>::value; },
+          requires { sizeof(std::tuple_size<Value>); },
       "a view would cross without its data; pass a std::string or a std::vector");
 
   Value value;
