@@ -41,7 +41,7 @@ def gigaflops_of_step(case: str) -> float:
 
 def tuned_against_python(model: str, peak: float) -> Row:
     case = f"-m {model} -b 8 {MODELS[model]}".strip()
-    budget = "" if model == "resnet50" else "--budget 80"  # their steps are shorter
+    budget = "" if model == "resnet50" else "--budget 80"  # to keep the group short
     flags = result_of(f"tune {case} {budget}")["flags"]
     sides = f"--control=--worker {ROOT}/scripts/python_worker.py", f"--treatment={flags}"
     row = first_row("ab", *case.split(), *sides, "--budget=120")
@@ -51,10 +51,11 @@ def tuned_against_python(model: str, peak: float) -> Row:
         f"{speedup:.2f}x ({1 / high:.2f} to {1 / low:.2f}); {row['treatment']:.0f} ms, "
         f"{rate:.0f} GFLOP/s, {rate / peak:.0%} of the peak"
     )
+    what = f"`{model}`: `{flags}`" if flags else f"`{model}`: none confirmed"
     if model != "resnet50":
-        return Row(f"`{model}`: `{flags}`", measured)
+        return Row(what, measured)
     target = f"at least {RESNET50_SPEEDUP}x"
-    return Row(f"`{model}`: `{flags}`", measured, target, speedup >= RESNET50_SPEEDUP)
+    return Row(what, measured, target, speedup >= RESNET50_SPEEDUP)
 
 
 def tuned() -> Iterator[Row]:
