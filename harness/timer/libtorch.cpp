@@ -95,8 +95,8 @@ Fields describe_loaded_libtorch() {
 std::string instruction_set() {
   if (has_libtorch()) return at::get_cpu_capability();
   __builtin_cpu_init();
-  if (static_cast<bool>(__builtin_cpu_supports("avx512f"))) return "AVX512";
-  return static_cast<bool>(__builtin_cpu_supports("avx2")) ? "AVX2" : "DEFAULT";
+  if (__builtin_cpu_supports("avx512f")) return "AVX512";
+  return __builtin_cpu_supports("avx2") ? "AVX2" : "DEFAULT";
 }
 
 }  // namespace userbench
