@@ -154,9 +154,13 @@ class UncachedMemory {
 
 Limits MachinePeaks::for_threads(std::int64_t count) const {
   const auto many = static_cast<double>(count);
-  return {.gigaflops = std::min(one_thread.gigaflops * many,
-                                all_threads.gigaflops * std::max(1.0, many / threads)),
-          .gigabytes = std::min(one_thread.gigabytes * many, all_threads.gigabytes)};
+  // On a noisy machine, one thread alone may have measured less than its share of all.
+  const auto scaled = [&](double one, double all) {
+    return std::max(std::min(one * many, all), all * (many / threads));
+  };
+  return {.gigaflops = scaled(one_thread.gigaflops, all_threads.gigaflops),
+          .gigabytes =
+              std::min(scaled(one_thread.gigabytes, all_threads.gigabytes), all_threads.gigabytes)};
 }
 
 MachinePeaks measure_peaks(int threads) {

@@ -90,7 +90,16 @@ TEST_CASE("peaks scale with the threads up to the machine's") {
   CHECK(peaks.for_threads(2).gigaflops == 200);
   CHECK(peaks.for_threads(2).gigabytes == 40);
   CHECK(peaks.for_threads(4).gigaflops == 300);
+  CHECK(peaks.for_threads(8).gigaflops == 600);
   CHECK(peaks.for_threads(8).gigabytes == 50);
+}
+
+TEST_CASE("a low figure for one thread does not lower the peak that all of them reached") {
+  const MachinePeaks peaks{.one_thread = {90, 10}, .all_threads = {400, 50}, .threads = 4};
+  CHECK(peaks.for_threads(4).gigaflops == 400);
+  CHECK(peaks.for_threads(4).gigabytes == 50);
+  CHECK(peaks.for_threads(2).gigaflops == 200);
+  CHECK(peaks.for_threads(2).gigabytes == 25);
 }
 
 TEST_CASE("steal is read for the CPUs in use, and throttling from the control group") {
