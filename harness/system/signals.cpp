@@ -14,6 +14,8 @@
 #include <utility>
 #include <vector>
 
+#include "system/files.hpp"
+
 namespace userbench {
 namespace {
 
@@ -36,6 +38,12 @@ bool has_ended(int child) {
   siginfo_t info{};
   return waitid(P_PID, static_cast<id_t>(child), &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
          info.si_pid != 0;
+}
+
+/// Readable once the process has ended. Before Linux 5.3 there is none, and only SIGCHLD tells.
+Descriptor end_of(int child) {
+  constexpr long kPidfdOpen = 434;  // the oldest C library that we support has no name for it
+  return Descriptor(static_cast<int>(syscall(kPidfdOpen, child, 0)));
 }
 
 template <class Items, class Test>
@@ -106,8 +114,11 @@ std::optional<std::size_t> wait_for_any(std::span<const Awaited> awaited,
   for (const int signal : kWakingSignals) sigdelset(&while_asleep, signal);
 
   std::vector<pollfd> descriptors;
-  descriptors.reserve(awaited.size());
-  for (const Awaited& one : awaited) descriptors.push_back({one.fd, POLLIN, 0});
+  std::vector<Descriptor> ends;
+  for (const Awaited& one : awaited) {
+    descriptors.push_back({one.fd, POLLIN, 0});
+    descriptors.push_back({ends.emplace_back(end_of(one.child)).get(), POLLIN, 0});
+  }
   std::optional<std::size_t> ready;
   bool last_look = false;
   while (!ready && !last_look && !stop_signal()) {
@@ -115,8 +126,9 @@ std::optional<std::size_t> wait_for_any(std::span<const Awaited> awaited,
     if (ready) break;
     last_look = Clock::now() >= deadline;
     const timespec timeout = time_until(deadline);
-    if (ppoll(descriptors.data(), descriptors.size(), &timeout, &while_asleep) > 0)
-      ready = index_of(descriptors, [](const pollfd& one) { return one.revents != 0; });
+    if (ppoll(descriptors.data(), descriptors.size(), &timeout, &while_asleep) <= 0) continue;
+    if (const auto at = index_of(descriptors, [](const pollfd& one) { return one.revents != 0; }))
+      ready = *at / 2;
   }
   pthread_sigmask(SIG_SETMASK, &original, nullptr);
   return ready;

@@ -77,6 +77,7 @@ TEST_CASE("a child process reports how it ended") {
   CHECK(ChildProcess({.arguments = {"sh", "-c", "exit $CODE"}, .variables = {{"CODE", "7"}}})
             .finish(later)
             .code == 7);
+  CHECK(Clock::now() < later);
   CHECK(ChildProcess({.arguments = {"sleep", "60"}}).finish(Clock::now()).signal == SIGKILL);
   CHECK_THROWS_WITH(ChildProcess({.arguments = {"/no/such/program"}}),
                     ContainsSubstring("No such file"));
