@@ -41,10 +41,10 @@ userbench_part(protocol FOLDER protocol USES profile
   SOURCES line_reader.cpp message_text.cpp messages.cpp serve.cpp)
 userbench_part(runner FOLDER runner USES config protocol results topology tracer
   LINKS indicators::indicators
-  SOURCES accuracy.cpp case_stop.cpp disturbances.cpp harness_trace.cpp instances.cpp launcher.cpp
-          outputs.cpp pacer.cpp plan.cpp profile_options.cpp progress.cpp remote_instances.cpp
-          remote_worker.cpp run.cpp run_options.cpp run_record.cpp step_loop.cpp stopping.cpp
-          warnings.cpp)
+  SOURCES accuracy.cpp case_stop.cpp cpu_lists.cpp disturbances.cpp harness_trace.cpp instances.cpp
+          launcher.cpp outputs.cpp pacer.cpp plan.cpp profile_options.cpp progress.cpp
+          remote_instances.cpp remote_worker.cpp run.cpp run_options.cpp run_record.cpp
+          step_loop.cpp stopping.cpp warnings.cpp)
 userbench_part(compare FOLDER compare USES config results
   SOURCES case_series.cpp causes.cpp comparison.cpp differences.cpp document.cpp evidence.cpp
           instructions.cpp judge.cpp known_noise.cpp metric_rows.cpp policy.cpp render.cpp saved.cpp

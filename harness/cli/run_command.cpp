@@ -11,7 +11,7 @@
 #include "protocol/messages.hpp"
 #include "results/documents.hpp"
 #include "results/render.hpp"
-#include "runner/launcher.hpp"
+#include "runner/cpu_lists.hpp"
 #include "runner/remote_instances.hpp"
 #include "runner/run_record.hpp"
 #include "system/console.hpp"

@@ -12,6 +12,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "config/flags.hpp"
+#include "runner/cpu_lists.hpp"
 #include "system/cpu_limits.hpp"
 
 namespace userbench {
@@ -86,7 +87,6 @@ class Launcher {
       : line_(line), flags_(parse_launcher_flags(line)), cpus_(std::move(cpus)) {}
 
   LauncherPlan plan() {
-    read_allocator();
     for (const char* key : kIdleKeys) warn_of(key, "has no effect in userbench");
     std::vector<Cpus> slices = choose_slices();
     plan_.cpus_per_instance = static_cast<int>(slices.front().size());
@@ -117,17 +117,6 @@ class Launcher {
   void warn_of(const char* key, std::string_view why) {
     if (const Value* value = flags_.find(key))
       plan_.warnings.push_back(fmt::format("{} {}", value->origin, why));
-  }
-
-  void read_allocator() {
-    const std::map<std::string, std::string> names{{"enable_tcmalloc", "tcmalloc"},
-                                                   {"enable_jemalloc", "jemalloc"},
-                                                   {"use_default_allocator", "system"}};
-    for (const auto& [key, name] : names) {
-      if (!flags_.is_on(key)) continue;
-      if (plan_.allocator) line_.fail("names two allocators; keep one");
-      plan_.allocator = Value{name, flags_.find(key)->origin};
-    }
   }
 
   std::vector<Cpus> choose_slices() {
@@ -214,38 +203,18 @@ LauncherPlan plan_launcher(const Value& line, const Cpus& cpus) {
   return Launcher(line, cpus).plan();
 }
 
-Cpus choose_cpus(const Value& list, const Cpus& cpus) {
-  const std::optional<std::vector<int>> wanted = parse_ranges(list.text, kHighestCpu);
-  if (!wanted || wanted->empty())
-    list.fail(fmt::format("expected CPU numbers such as 0-3,8, not '{}'", list.text));
-  const std::vector<int> usable = ids_of(cpus);
-  for (const int id : *wanted) {
-    if (!std::ranges::binary_search(usable, id))
-      list.fail(fmt::format("CPU {} cannot be used; choose from {}", id, format_ranges(usable)));
+std::optional<Value> allocator_in_launcher_flags(const Value& line) {
+  const std::map<std::string, std::string> names{{"enable_tcmalloc", "tcmalloc"},
+                                                 {"enable_jemalloc", "jemalloc"},
+                                                 {"use_default_allocator", "system"}};
+  const Options flags = parse_launcher_flags(line);
+  std::optional<Value> allocator;
+  for (const auto& [key, name] : names) {
+    if (!flags.is_on(key)) continue;
+    if (allocator) line.fail("names two allocators; keep one");
+    allocator = Value{name, flags.find(key)->origin};
   }
-  Cpus chosen = cpus;
-  std::erase_if(chosen,
-                [&](const Cpu& cpu) { return !std::ranges::binary_search(*wanted, cpu.id); });
-  return chosen;
-}
-
-Cpus physical_cores(Cpus cpus) {
-  cpus.erase(std::ranges::unique(cpus, {}, &Cpu::core).begin(), cpus.end());
-  return cpus;
-}
-
-std::vector<int> ids_of(const Cpus& cpus) {
-  std::vector<int> ids(cpus.size());
-  std::ranges::transform(cpus, ids.begin(), &Cpu::id);
-  std::ranges::sort(ids);
-  return ids;
-}
-
-std::string describe_placement(const Placement& placement) {
-  if (placement.cpus.empty()) return "any CPU";
-  return fmt::format("CPU{} {}{}{}", placement.cpus.size() == 1 ? "" : "s",
-                     format_ranges(placement.cpus), placement.nodes.empty() ? "" : ", NUMA node ",
-                     format_ranges(placement.nodes));
+  return allocator;
 }
 
 }  // namespace userbench

@@ -94,6 +94,7 @@ def test_given_settings_stay_fixed_and_the_rest_suit_the_model(userbench):
     assert "--channels-last" in choices("-m resnet18")
     assert "--channels-last" not in choices("-m hf_Bert")
     assert "--inference-mode" not in choices("-m resnet18 -t train")
+    assert "--allocator" not in choices("-m resnet18 --launcher-args=--use-default-allocator")
     fixed = choices("-m resnet18 --allocator system --threads 2 --backend eager")
     assert fixed.split() == ["--channels-last", "--inference-mode"]
     planned = userbench.json("tune --dryrun -m resnet18 --objective throughput --threads 1")

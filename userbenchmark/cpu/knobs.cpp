@@ -8,6 +8,7 @@
 #include "base/units.hpp"
 #include "models/spec/definition_json.hpp"
 #include "runner/run_options.hpp"
+#include "userbenchmark/cpu/launches.hpp"
 
 namespace userbench::cpu {
 namespace {
@@ -121,7 +122,8 @@ std::vector<Knob> knobs_for(const PlannedCase& stock, const Options& options,
   const bool can_restyle =
       format_of(model.file).value_or(ModelFormat::kScript) == ModelFormat::kScript;
 
-  std::vector<Knob> knobs{allocator_knob()};
+  std::vector<Knob> knobs;
+  if (!launchers_allocator(options)) knobs.push_back(allocator_knob());
   if (can_restyle && may_take_images(model)) knobs.push_back(layout_knob());
   if (can_restyle && licence.lower_precision) knobs.push_back(precision_knob());
   if (can_restyle) knobs.push_back(backend_knob(trains));

@@ -7,6 +7,7 @@
 #include "base/errors.hpp"
 #include "base/ranges.hpp"
 #include "base/shell.hpp"
+#include "runner/cpu_lists.hpp"
 #include "runner/launcher.hpp"
 #include "runner/run_options.hpp"
 #include "system/cpu_limits.hpp"
@@ -64,7 +65,8 @@ LaunchChoice with_allocator(LaunchChoice choice, const Value& allocator, const V
   return choice;
 }
 
-std::vector<Value> allocators_of(const Options& options, const std::optional<Value>& launchers) {
+std::vector<Value> allocators_of(const Options& options) {
+  const std::optional<Value> launchers = launchers_allocator(options);
   std::vector<Value> listed = options.all("allocator");
   if (listed.empty()) return {launchers.value_or(Value{kSystemAllocator})};
   for (const Value& value : listed) {
@@ -100,12 +102,8 @@ std::vector<LaunchChoice> read_launches(const Options& options) {
       list.text += (list.text.empty() ? "" : ",") + part.text;
     pin(placed, cpus.emplace(choose_cpus(list, machine_cpus())));
   }
-  std::optional<Value> launchers_allocator;
-  if (const std::optional<Value> line = launcher_line(options)) {
-    const LauncherPlan plan = plan_launcher(*line, cpus.value_or(machine_cpus()));
-    apply_launcher(placed, plan, *line);
-    launchers_allocator = plan.allocator;
-  }
+  if (const std::optional<Value> line = launcher_line(options))
+    apply_launcher(placed, plan_launcher(*line, cpus.value_or(machine_cpus())), *line);
   Variables given = worker_variables(options);
   given.merge(environment_variables());
   if (!placed.launch.instances.empty() && !placed.launch.instances.front().cpus.empty())
@@ -115,9 +113,14 @@ std::vector<LaunchChoice> read_launches(const Options& options) {
     placed.launch.variables = {{"OMP_PROC_BIND", "false"}};
 
   std::vector<LaunchChoice> choices;
-  for (const Value& allocator : allocators_of(options, launchers_allocator))
+  for (const Value& allocator : allocators_of(options))
     choices.push_back(with_allocator(placed, allocator, given));
   return choices;
+}
+
+std::optional<Value> launchers_allocator(const Options& options) {
+  const std::optional<Value> line = launcher_line(options);
+  return line ? allocator_in_launcher_flags(*line) : std::nullopt;
 }
 
 std::set<std::string> launch_keys_in_id(const std::vector<Options>& variants) {

@@ -29,4 +29,7 @@ std::vector<LaunchChoice> read_launches(const Options& options);
 /// The settings of launches that ids name: those given as a list, or set apart by the variants.
 std::set<std::string> launch_keys_in_id(const std::vector<Options>& variants);
 
+/// The one that --launcher-args names, if any.
+std::optional<Value> launchers_allocator(const Options& options);
+
 }  // namespace userbench::cpu
