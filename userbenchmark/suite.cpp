@@ -1,5 +1,7 @@
 #include "userbenchmark/suite.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/text.hpp"
@@ -55,14 +57,15 @@ Suite find_suite(const Value& name, const std::vector<std::string>& words) {
     return std::ranges::any_of(words,
                                [&](const std::string& word) { return word.starts_with(flag); });
   };
-  Value spelt = name;
-  std::ranges::replace(spelt.text, '_', '-');
+  std::string spelt = lowercase(trim(name.text));
+  std::ranges::replace(spelt, '_', '-');
+  const auto known = std::ranges::find(suites(), spelt, &Suite::name);
+  if (known != suites().end()) return *known;
   // A file, or a run that is resumed, may name the plugin too.
-  const bool is_plugins = std::ranges::count(names, lowercase(spelt.text)) == 0 &&
-                          (has("--plugin") || ((has("-c") || has("--config") || has("--resume")) &&
-                                               !nearest(name.text, names)));
-  if (is_plugins) return plugin_suite(name.text);
-  return *std::ranges::find(suites(), spelt.as_choice("suite", names), &Suite::name);
+  const bool has_file = has("-c") || has("--config") || has("--resume");
+  if (has("--plugin") || (has_file && !nearest(name.text, names))) return plugin_suite(name.text);
+  name.fail(fmt::format("unknown suite '{}'; {} (a suite of your own needs its --plugin)",
+                        name.text, suggest(name.text, names)));
 }
 
 }  // namespace userbench

@@ -129,6 +129,7 @@ def test_group_bench_config_is_refused_for_its_device_and_model(userbench):
     [
         ("rnu cpu", "did you mean 'run'?"),
         ("run gpu", "did you mean 'cpu'?"),
+        ("run activations", "needs its --plugin"),
         ("run --model resnet50", "name a suite before the flags"),
         ("run cpu -m tiny.yaml,resnet05", "did you mean 'resnet50'?"),
         ("run cpu --proflie", "did you mean '--profile'?"),
