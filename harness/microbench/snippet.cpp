@@ -52,6 +52,13 @@ std::string placed(const Snippet::Part& part, const fs::path& folder, std::strin
                      fills_line ? back : "", ending, kOwnCode);
 }
 
+bool mentions(const Snippet& snippet, std::initializer_list<std::string_view> words) {
+  return std::ranges::any_of(snippet.parts(), [&](const Snippet::Part& part) {
+    return std::ranges::any_of(
+        words, [&](std::string_view word) { return part.code.find(word) != kNowhere; });
+  });
+}
+
 }  // namespace
 
 Global read_global(const Value& assignment) {
@@ -70,11 +77,12 @@ Global read_global(const Value& assignment) {
 }
 
 bool Snippet::needs_torch() const {
-  const auto names_torch = [](const Part& part) {
-    return part.code.find("torch") != kNowhere || part.code.find("TORCH_LIBRARY") != kNowhere;
-  };
   return std::ranges::any_of(globals, &Global::is_module) ||
-         std::ranges::any_of(parts(), names_torch);
+         mentions(*this, {"torch", "TORCH_LIBRARY"});
+}
+
+bool Snippet::may_define_virtual_functions() const {
+  return mentions(*this, {"virtual", "override", "include \"", "include\""});
 }
 
 std::vector<Snippet::Part> Snippet::parts() const {

@@ -32,6 +32,9 @@ struct Snippet {
   /// Whether it needs more of LibTorch's headers than ATen's, which compile much faster.
   [[nodiscard]] bool needs_torch() const;
 
+  /// True as well for code with headers of its own, which are not looked into.
+  [[nodiscard]] bool may_define_virtual_functions() const;
+
   /// A piece of the user's code, and what a compiler's messages call it.
   struct Part {
     std::string name;

@@ -27,6 +27,8 @@ constexpr std::string_view kAtenHeader =
     "#include <ATen/ATen.h>\n#include <ATen/Parallel.h>\n#include <chrono>\n#include <functional>\n"
     "#include <iostream>\n#include <numeric>\n#include <thread>\n";
 constexpr std::string_view kTorchHeader = "#include <torch/script.h>\n#include <torch/torch.h>\n";
+/// In KiB. Each of GCC's garbage collections walks the whole precompiled header.
+constexpr const char* kCollectLate = "--param=ggc-min-heapsize=2000000";
 
 void stop_if_asked() {
   if (stop_signal()) throw InputError("stopped while compiling");
@@ -58,7 +60,7 @@ std::string hash_of_files(const std::string& list) {
 
 class Compiler {
  public:
-  explicit Compiler(const fs::path& libtorch) {
+  Compiler(const fs::path& libtorch, bool devirtualizes) {
     const fs::path prefix = fs::canonical(libtorch).parent_path().parent_path();
     const fs::path headers = prefix / "include";
     if (!fs::exists(headers / "ATen/ATen.h")) {
@@ -66,6 +68,8 @@ class Compiler {
                                    libtorch.string(), headers.string()));
     }
     command_ = find_compiler(prefix);
+    // To devirtualize, GCC analyses every virtual function in LibTorch's headers, for each snippet.
+    if (!devirtualizes) command_.emplace_back("-fno-devirtualize");
     // Without OpenMP, at::parallel_for would run on one thread and say nothing.
     command_.insert(command_.end(), {"-std=c++20", "-O2", "-fPIC", "-fopenmp", "-w", "-isystem",
                                      headers, "-isystem", headers / "torch/csrc/api/include"});
@@ -95,8 +99,8 @@ class Compiler {
     const std::string draft = stem.string() + ".part";
     print_status("Compiling ...");
     // It links no LibTorch, as the worker that loads it has that.
-    run({"-include", header, "-I", fs::current_path(), "-shared", "-fmax-errors=3", "-MMD", "-MF",
-         scratch() / "rule", scratch() / "snippet.cpp", "-o", draft},
+    run({"-include", header, "-I", fs::current_path(), "-shared", "-fmax-errors=3", kCollectLate,
+         "-MMD", "-MF", scratch() / "rule", scratch() / "snippet.cpp", "-o", draft},
         "the snippet does not compile; see above");
     write_file(list, own_includes(read_file(scratch() / "rule")));
     fs::rename(draft, library());
@@ -178,7 +182,7 @@ class Compiler {
 }  // namespace
 
 fs::path compile_snippet(const Snippet& snippet, const fs::path& libtorch) {
-  return Compiler(libtorch).library_of(snippet);
+  return Compiler(libtorch, snippet.may_define_virtual_functions()).library_of(snippet);
 }
 
 }  // namespace userbench

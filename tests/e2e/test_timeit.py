@@ -51,6 +51,23 @@ def test_compiler_errors_point_at_the_users_lines(userbench):
     assert "snippet.cpp" not in errors
 
 
+def test_a_function_without_a_body_is_named_as_it_was_written(userbench):
+    flags = f"{ONES} --global-setup 'void nowhere(const at::Tensor&);' 'nowhere(x)'"
+    (case,) = userbench.json(f"timeit {flags}", status=3)["cases"]
+    assert case["error"].startswith("nothing defines nowhere(at::Tensor const&)")
+
+
+def test_code_with_virtual_functions_is_optimised_in_full(userbench):
+    classes = (
+        "namespace { struct A { virtual int f() = 0; }; struct B : A { int f() { return 1; } }; }"
+    )
+    setup = "A* volatile hidden = new B; A* a = hidden;"
+    flags = f"--global-setup '{classes}' --setup '{setup}' --callgrind --number 1000"
+    statements = "'userbench::do_not_optimize(a->f())' 'userbench::do_not_optimize(1)'"
+    called, constant = userbench.json(f"timeit {flags} {statements}")["metrics"].values()
+    assert called == pytest.approx(constant, abs=1.5)
+
+
 def test_an_edited_header_is_compiled_again_and_failures_are_reported(userbench):
     for word in ("first", "second"):
         userbench.write("mine.h", f'inline void fail() {{ TORCH_CHECK(false, "{word}"); }}\n')

@@ -1,3 +1,5 @@
+#include <c10/util/Type.h>
+#include <dlfcn.h>
 #include <torch/csrc/jit/api/module.h>
 #include <torch/csrc/jit/serialization/import.h>
 
@@ -18,6 +20,19 @@ const std::vector<suite_detail::Case>& registered_cases(const std::string& libra
   const auto entry = reinterpret_cast<decltype(&userbench_cases_v1)>(
       Plugins({library}).symbol("userbench_cases_v1"));
   return entry == nullptr ? none : *static_cast<decltype(&none)>(entry());
+}
+
+/// A snippet is not linked, so this is where a function without a body shows.
+void* open_snippet(const std::string& library) {
+  if (void* handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL)) return handle;
+  constexpr std::string_view kMark = "undefined symbol: ";
+  const std::string error = dlerror();
+  const std::size_t found = error.find(kMark);
+  TORCH_CHECK(found != std::string::npos, "cannot load the snippet: ", error);
+  const std::string name = error.substr(found + kMark.size());
+  TORCH_CHECK(false, "nothing defines ",
+              name.starts_with("_Z") ? c10::demangle(name.c_str()) : name,
+              "; define it in --global-setup");
 }
 
 }  // namespace
@@ -46,8 +61,8 @@ void run_snippet(const LoadRequest& request, Bench& bench) {
   using Entry = void (*)(std::size_t, void* const*, const std::function<void(const Loop&)>&);
   const Json definition = Json::parse(request.definition);
   // Loaded first, as it may register an operator that a model calls.
-  const auto entry = reinterpret_cast<Entry>(
-      Plugins({definition.at("library").get<std::string>()}).symbol("userbench_snippet"));
+  const auto entry =
+      reinterpret_cast<Entry>(dlsym(open_snippet(definition.at("library")), "userbench_snippet"));
   TORCH_CHECK(entry != nullptr, "the snippet's braces do not match");
   std::deque<at::Tensor> tensors;
   std::deque<torch::jit::Module> modules;
