@@ -76,6 +76,7 @@ add_executable(userbench
   cli/merge_command.cpp cli/run_command.cpp cli/show_command.cpp cli/timeit_command.cpp
   cli/timeit_output.cpp cli/trace_command.cpp cli/tune_command.cpp)
 userbench_target_defaults(userbench)
+userbench_compile_as_one(userbench)
 target_link_libraries(userbench PRIVATE
   userbench_cluster userbench_doctor userbench_export userbench_report userbench_suites
   userbench_tuning)
@@ -89,7 +90,6 @@ if(USERBENCH_WITH_TORCH)
             kineto_source.cpp model_map.cpp module_finder.cpp
             native_stack.cpp packed_inputs.cpp pool_allocator.cpp profile_notes.cpp
             profile_session.cpp profiler.cpp recorder.cpp script_frames.cpp thread_log.cpp)
-  set_target_properties(userbench_torch PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   add_library(userbench::torch ALIAS userbench_torch)
   target_link_libraries(userbench_torch PUBLIC "$<BUILD_INTERFACE:${TORCH_LIBRARIES}>")
   set_property(SOURCE torch/build_info.cpp PROPERTY COMPILE_DEFINITIONS

@@ -12,7 +12,4 @@ if(USERBENCH_WITH_TORCH)
             training.cpp)
   # Lines for --profile-stack.
   target_compile_options(userbench_models PRIVATE -g1)
-  # LibTorch's headers take longer to compile than any model does.
-  set_target_properties(userbench_models userbench_model_runtime PROPERTIES
-    UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endif()

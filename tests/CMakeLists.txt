@@ -7,7 +7,6 @@ function(userbench_tests name)
   target_link_libraries(${name} PRIVATE ${tests_LINKS} Catch2::Catch2WithMain)
   # Tests are quick to run and slow to optimise.
   target_compile_options(${name} PRIVATE -O0)
-  set_target_properties(${name} PROPERTIES UNITY_BUILD OFF)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
 

@@ -6,7 +6,6 @@ userbench_part(suites USES microbench model_specs
 if(USERBENCH_WITH_TORCH)
   userbench_part(workloads USES model_runtime
     SOURCES workloads.cpp cpu/model_steps.cpp cpu/reference.cpp)
-  set_target_properties(userbench_workloads PROPERTIES UNITY_BUILD ON)
 
   find_package(benchmark 1.8 CONFIG QUIET)
   if(benchmark_FOUND)
@@ -18,7 +17,6 @@ if(USERBENCH_WITH_TORCH)
   endif()
   userbench_part(microbenchmarks USES google_benchmark model_runtime
     SOURCES microbenchmark/libraries.cpp microbenchmark/measuring.cpp)
-  set_target_properties(userbench_microbenchmarks PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endif()
 
 # userbench_suite(FOLDER [SOURCE...]) registers a suite of microbenchmarks. Its plan.cpp defines

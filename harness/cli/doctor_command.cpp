@@ -16,7 +16,7 @@
 namespace userbench::cli {
 namespace {
 
-constexpr double kDefaultBudgetS = 15;
+constexpr double kDoctorBudgetS = 15;
 
 OptionSpecs case_options() {
   return {{.key = "model",
@@ -80,7 +80,7 @@ int doctor_command(const Words& words) {
   if (!flags) return kExitOk;
   const Options& options = flags->options;
   const Value* budget = options.find("budget");
-  const double budget_s = budget == nullptr ? kDefaultBudgetS : budget->as_seconds();
+  const double budget_s = budget == nullptr ? kDoctorBudgetS : budget->as_seconds();
   const Variant sample = plan_sample(options);
   check_destinations(options);
 

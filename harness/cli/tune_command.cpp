@@ -19,7 +19,7 @@
 namespace userbench::cli {
 namespace {
 
-constexpr double kDefaultBudgetS = 180;
+constexpr double kTuneBudgetS = 180;
 
 /// The run flags that say what to tune, or where the result goes.
 OptionSpecs case_options(const Suite& suite) {
@@ -80,7 +80,7 @@ TunePlan plan_tune(const Suite& suite, const Options& options) {
                 .objective = objective == nullptr
                                  ? "latency"
                                  : objective->as_choice("objective", {"latency", "throughput"}),
-                .budget_s = budget == nullptr ? kDefaultBudgetS : budget->as_seconds(),
+                .budget_s = budget == nullptr ? kTuneBudgetS : budget->as_seconds(),
                 .config = options.text("save").value_or(""),
                 .run_options = suite.options()};
   const bool pools = plan.objective == "throughput";

@@ -63,5 +63,5 @@ def build() -> Iterator[Row]:
     shutil.copytree(ROOT, "copy", ignore=shutil.ignore_patterns(".*", "build"))
     took = seconds(["copy/scripts/userbench", "--version"], {"CCACHE_DISABLE": "1"})
     yield Row(
-        "First build, no compiler cache", f"{took / 60:.1f} min", "at most 6 min", took <= 360
+        "First build, no compiler cache", f"{took / 60:.1f} min", "at most 10 min", took <= 600
     )

@@ -62,8 +62,7 @@ enter_development_environment() {
 
 # sanitized_build TARGET...: in the development environment, prints the folder of a build without
 # LibTorch in which any finding of ASan or UBSan is fatal. It has libFuzzer's hooks too, which is why
-# Clang compiles it: the tests and the fuzzer then share one build. Each part is compiled as one
-# file, so two of its sources cannot have a private name in common.
+# Clang compiles it: the tests and the fuzzer then share one build.
 sanitized_build() {
   local build_targets=("$@") host=x86_64-conda-linux-gnu flags
   flags="--no-default-config --target=$host --gcc-toolchain=$USERBENCH_PREFIX"
@@ -72,7 +71,6 @@ sanitized_build() {
   ensure_build sanitized "$USERBENCH_PREFIX" -DUSERBENCH_WITH_TORCH=OFF -DUSERBENCH_BUILD_TESTS=ON \
     -DCMAKE_CXX_COMPILER="$USERBENCH_TOOLS/bin/clang++-22" -DCMAKE_CXX_FLAGS="$flags" \
     -DCMAKE_CXX_FLAGS_RELEASE="-O0 -g1 -fdebug-compilation-dir=." \
-    -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 \
     -DCMAKE_EXE_LINKER_FLAGS="-Wl,-rpath,$USERBENCH_PREFIX/lib" \
     -DCatch2_DIR="$USERBENCH_TOOLS/lib/cmake/Catch2" \
     -Drapidcheck_DIR="$USERBENCH_TOOLS/share/rapidcheck/cmake"
