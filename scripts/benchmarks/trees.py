@@ -70,15 +70,23 @@ def cost(command: str, root: str) -> tuple[float, float]:
     return statistics.median(s for s, _ in tries), statistics.median(mb for _, mb in tries)
 
 
+def installed(program: str) -> str:
+    if path := shutil.which(program):
+        return path
+    raise SystemExit(
+        f"drawing the overview needs {program} on PATH; "
+        "on Debian, install chromium and chromium-driver"
+    )
+
+
 def seconds_to_draw(page: Path) -> float:
     """From the start of navigation until the table has been painted: the median of five."""
     after_paint = """
         const done = arguments[0];
         const rows = document.querySelectorAll("tbody tr").length;
         requestAnimationFrame(() => setTimeout(() => done([rows, performance.now()])));"""
-    programs = (shutil.which(name) or name for name in ("chromium", "chromedriver"))
     times = []
-    with start_chromium(*programs) as browser:
+    with start_chromium(installed("chromium"), installed("chromedriver")) as browser:
         for _ in range(5):
             browser.get("about:blank")
             browser.get(page.resolve().as_uri())
