@@ -1,5 +1,6 @@
 #include "timer/counting_server.hpp"
 
+#include <fmt/format.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -51,6 +52,12 @@ void drop_incidental_variables(const std::set<std::string>& given) {
   }
 }
 
+/// LLVM's OpenMP keeps a file for each process, which stays if that one is killed or calls _exit().
+/// A later process with the same id then starts OpenMP another way, which shifts its heap.
+void remove_openmp_registration() {
+  unlink(fmt::format("/dev/shm/__KMP_REGISTERED_LIB_{}_{}", getpid(), getuid()).c_str());
+}
+
 Json answer(const Json& request, const CountedTask& run_task) {
   try {
     const std::int64_t number = request.at("number");
@@ -77,6 +84,7 @@ Json answer(const Json& request, const CountedTask& run_task) {
   try {
     const Json request = Json::parse(read_file(counting::shared_file(counting::kRequestFile)));
     drop_incidental_variables(request.at("variables"));
+    remove_openmp_registration();
     // A new thread has a stack and a heap of its own, whose layout owes nothing to the start-up.
     const Json reply =
         std::async(std::launch::async, [&] { return answer(request, run_task); }).get();
@@ -84,6 +92,7 @@ Json answer(const Json& request, const CountedTask& run_task) {
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
   }
+  remove_openmp_registration();
   std::fflush(nullptr);
   _exit(0);
 }

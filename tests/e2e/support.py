@@ -43,6 +43,14 @@ def program(name):
     return shutil.which(name) or unavailable(f"{name} is not installed")
 
 
+def with_own_mounts(script, *flags):
+    """A prefix that gives its command to `script` as "$@". The flags are unshare's."""
+    enter = [program("unshare"), "--map-root-user", "--mount", *flags]
+    if subprocess.run([*enter, "true"]).returncode != 0:
+        unavailable("this user may not make a namespace, in which to mount a small disk")
+    return [*enter, "sh", "-c", script, "sh"]
+
+
 def browser():
     """Chromium, which reaches for no network of its own accord."""
     return start_chromium(program("chromium"), program("chromedriver"))

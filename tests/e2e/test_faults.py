@@ -7,15 +7,7 @@ import subprocess
 import time
 
 import pytest
-from support import (
-    QUICK,
-    children_of,
-    load,
-    processes_in,
-    program,
-    unavailable,
-    wait_until,
-)
+from support import QUICK, children_of, load, processes_in, wait_until, with_own_mounts
 
 
 def check_aftermath(userbench):
@@ -33,16 +25,13 @@ def check_aftermath(userbench):
 
 def on_small_disk(userbench, arguments, status, options="size=256k", before=":"):
     """Runs on a file system of its own, and copies what is left there to results/."""
-    enter = [program("unshare"), "--map-root-user", "--mount"]
-    if subprocess.run([*enter, "true"]).returncode != 0:
-        unavailable("this user may not make a namespace, in which to mount a small disk")
     script = f"""mkdir disk && mount -t tmpfs -o {options} disk disk || exit 99
         {before}
         "$@" --results disk/results
         status=$?
         test -d disk/results && cp -r disk/results .
         exit $status"""
-    return userbench(arguments, status=status, prefix=[*enter, "sh", "-c", script, "sh"])
+    return userbench(arguments, status=status, prefix=with_own_mounts(script))
 
 
 def test_a_disk_that_fills_keeps_what_was_saved_and_the_rest_is_printed(userbench):

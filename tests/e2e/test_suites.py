@@ -4,7 +4,7 @@ import os
 
 import pytest
 import torch
-from support import BIN, load, program
+from support import BIN, load, program, with_own_mounts
 from test_stability import validate
 from torch.utils.flop_counter import FlopCounterMode
 
@@ -98,6 +98,25 @@ def test_two_runs_of_instruction_count_agree(userbench):
     assert next(userbench.folder.glob("results/*/*/views-view/callgrind.out")).stat().st_size > 0
     userbench("report results -o site")
     assert "views-view_instructions" in (userbench.folder / "site/index.html").read_text()
+
+
+def test_counts_do_not_depend_on_what_openmp_left_of_killed_processes(userbench):
+    program("valgrind")
+
+    def counts(stale):
+        # Ids start at 1 in the namespace, so each counted process meets a file with its own.
+        script = f"""mount -t tmpfs shm /dev/shm || exit 99
+            for pid in $(seq {stale}); do
+                echo 0x10-cafe0000-libomp.so > /dev/shm/__KMP_REGISTERED_LIB_${{pid}}_0
+            done
+            "$@" && ls /dev/shm > left"""
+        prefix = with_own_mounts(script, "--pid", "--fork", "--mount-proc")
+        userbench("run instruction-count --filter dispatch-add* --json counts.json", prefix=prefix)
+        return load(userbench.folder / "counts.json")["metrics"]
+
+    clean = counts(stale=0)
+    assert len(clean) == 5 and (userbench.folder / "left").read_text() == ""
+    assert counts(stale=1000) == pytest.approx(clean, rel=0.001)
 
 
 def test_a_plugin_is_a_suite_that_shards_and_resumes(userbench):
