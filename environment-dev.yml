@@ -13,6 +13,7 @@ dependencies:
   - timm
   - transformers
   - pytest=9.1.1
+  - pytest-xdist=3.8.0
   - jsonschema=4
   - selenium=4
   - scipy=1.18.1

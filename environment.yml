@@ -20,7 +20,9 @@ dependencies:
   - libboost-headers=1.91.0
   - libhwloc=2.15
   - nlohmann_json=3.12.0
+  - rapidjson=1.1
   - simdjson=4.6
+  - unordered_dense=4.8
   - valgrind=3.27
   - yaml-cpp=0.8.0
   - zlib=1.3

@@ -13,7 +13,7 @@ set_target_properties(${programs} PROPERTIES
   INSTALL_RPATH "$ORIGIN/../lib" INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS ${programs} RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
 install(DIRECTORY configs DESTINATION share/userbench)
-install(DIRECTORY harness/include/userbench DESTINATION include)
+install(DIRECTORY harness/library/include/userbench DESTINATION include)
 install(DIRECTORY docs DESTINATION share/doc/userbench)
 install(FILES README.md DESTINATION share/doc/userbench)
 install(FILES packaging/completion.bash DESTINATION share/bash-completion/completions RENAME userbench)

@@ -1,6 +1,6 @@
 function(userbench_target_defaults target)
   target_include_directories(${target} PRIVATE
-    "${PROJECT_SOURCE_DIR}/harness" "${PROJECT_SOURCE_DIR}/harness/include" "${PROJECT_SOURCE_DIR}")
+    "${PROJECT_SOURCE_DIR}/harness" "${PROJECT_SOURCE_DIR}/harness/library/include" "${PROJECT_SOURCE_DIR}")
   # Leaving members out of a designated initializer is how we ask for their defaults.
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wconversion -Wshadow -Wnon-virtual-dtor -Wno-missing-field-initializers)
@@ -25,7 +25,7 @@ function(userbench_part name)
   userbench_target_defaults(userbench_${name})
   userbench_compile_as_one(userbench_${name})
   target_include_directories(userbench_${name} INTERFACE
-    "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/harness/include>")
+    "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/harness/library/include>")
   target_compile_features(userbench_${name} PUBLIC cxx_std_20)
   target_link_libraries(userbench_${name} PUBLIC ${part_USES} PRIVATE ${part_LINKS})
 endfunction()

@@ -1,7 +1,7 @@
 add_library(example-plugin MODULE plugin.cpp)
 add_library(example-suite MODULE suite_plugin.cpp)
 foreach(plugin example-plugin example-suite)
-  target_include_directories(${plugin} PRIVATE "${PROJECT_SOURCE_DIR}/harness/include")
+  target_include_directories(${plugin} PRIVATE "${PROJECT_SOURCE_DIR}/harness/library/include")
   target_link_libraries(${plugin} PRIVATE ${TORCH_LIBRARIES})
   set_target_properties(${plugin} PROPERTIES
     PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")

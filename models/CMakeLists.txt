@@ -1,4 +1,4 @@
-userbench_part(model_specs FOLDER spec USES config
+userbench_part(model_specs FOLDER spec USES input
   SOURCES architectures.cpp definition_json.cpp external_model.cpp input_size.cpp
           model_config.cpp yaml_sections.cpp)
 

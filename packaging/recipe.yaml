@@ -29,7 +29,9 @@ requirements:
     - libboost-headers
     - libhwloc
     - nlohmann_json
+    - rapidjson
     - simdjson
+    - unordered_dense
     - valgrind
     - yaml-cpp
     - zlib

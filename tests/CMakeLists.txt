@@ -10,44 +10,39 @@ function(userbench_tests name)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
 
-userbench_tests(unit-tests LINKS userbench_doctor userbench_history userbench_suites
-  userbench_tuning SOURCES
-  unit/compare_test.cpp
-  unit/config_test.cpp
-  unit/experiment_test.cpp
-  unit/false_alarm_test.cpp
-  unit/flops_test.cpp
-  unit/instances_test.cpp
-  unit/machine_test.cpp
-  unit/nights_test.cpp
-  unit/page_pool_test.cpp
-  unit/profile_test.cpp
-  unit/results_test.cpp
-  unit/runner_test.cpp
-  unit/search_test.cpp
-  unit/stats_test.cpp
-  unit/system_test.cpp
-  unit/text_test.cpp
-  unit/tracer_test.cpp)
+userbench_tests(unit-tests LINKS userbench_studies SOURCES
+  analysis/compare_test.cpp analysis/false_alarm_test.cpp analysis/nights_test.cpp
+  base/statistics_test.cpp base/text_test.cpp
+  library/tracer_test.cpp
+  os/input_test.cpp os/page_pool_test.cpp os/system_test.cpp
+  results/results_test.cpp
+  run/instances_test.cpp run/pacing_test.cpp
+  studies/doctor_test.cpp studies/experiment_test.cpp studies/search_test.cpp
+  trace/flops_test.cpp trace/profile_test.cpp)
+
+find_package(rapidcheck CONFIG REQUIRED)
+userbench_tests(property-tests LINKS userbench_studies rapidcheck SOURCES
+  analysis/comparison_properties.cpp base/text_properties.cpp results/results_properties.cpp
+  trace/profile_properties.cpp)
+userbench_compile_as_one(property-tests)
 
 # A program of its own, as counting starts it again under Valgrind.
 userbench_tests(timer-tests LINKS userbench::core SOURCES
-  timer/callgrind_test.cpp timer/fuzzer_test.cpp timer/timer_test.cpp)
-add_executable(timer-probe timer/probe.cpp)
+  library/callgrind_test.cpp library/fuzzer_test.cpp library/timer_test.cpp)
+add_executable(timer-probe library/timer_probe.cpp)
 userbench_target_defaults(timer-probe)
 target_link_libraries(timer-probe PRIVATE userbench::core)
 target_compile_options(timer-probe PRIVATE -O0)
 
 add_subdirectory(fuzz)
-add_subdirectory(properties)
 
 # The tracer is compiled again, as ThreadSanitizer sees only what it has instrumented.
 get_target_property(tracer_sources userbench_tracer SOURCES)
-list(TRANSFORM tracer_sources PREPEND "${PROJECT_SOURCE_DIR}/harness/")
-add_executable(tracer-stress tracer/stress.cpp ${tracer_sources})
+list(TRANSFORM tracer_sources PREPEND "${PROJECT_SOURCE_DIR}/harness/library/")
+add_executable(tracer-stress library/tracer_stress.cpp ${tracer_sources})
 userbench_target_defaults(tracer-stress)
 target_link_libraries(tracer-stress PRIVATE userbench_trace)
-userbench_tests(pool-stress SOURCES unit/page_pool_test.cpp ../harness/system/page_pool.cpp)
+userbench_tests(pool-stress SOURCES os/page_pool_test.cpp ../harness/os/memory/page_pool.cpp)
 foreach(stress tracer-stress pool-stress)
   target_compile_options(${stress} PRIVATE -fsanitize=thread -O1 -g1)
   target_link_options(${stress} PRIVATE -fsanitize=thread)
@@ -66,12 +61,12 @@ if(USERBENCH_WITH_TORCH)
   userbench_target_defaults(profiler-benchmark)
   target_link_libraries(profiler-benchmark PRIVATE userbench::torch)
 
-  userbench_tests(torch-tests LINKS userbench::torch SOURCES torch/profiler_test.cpp)
+  userbench_tests(torch-tests LINKS userbench::torch SOURCES library/profiler_test.cpp)
 
-  userbench_tests(torch-timer-tests LINKS userbench::torch SOURCES torch/timer_test.cpp)
+  userbench_tests(torch-timer-tests LINKS userbench::torch SOURCES library/torch_timer_test.cpp)
 
-  add_executable(model-probe torch/model_probe.cpp)
+  add_executable(model-probe models/model_probe.cpp)
   userbench_target_defaults(model-probe)
-  target_link_libraries(model-probe PRIVATE userbench_workloads)
+  target_link_libraries(model-probe PRIVATE userbench_worker_halves)
   target_compile_options(model-probe PRIVATE -O0)
 endif()

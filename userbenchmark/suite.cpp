@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "runner/run_options.hpp"
+#include "run/options/run_options.hpp"
 #include "userbenchmark/cpu/plan.hpp"
 #include "userbenchmark/microbenchmark/planning.hpp"
 

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "base/errors.hpp"
-#include "config/options.hpp"
-#include "config/suite_file.hpp"
-#include "runner/plan.hpp"
+#include "os/input/options.hpp"
+#include "run/options/suite_file.hpp"
+#include "run/plan.hpp"
 
 namespace userbench {
 

@@ -1,7 +1,7 @@
 #include "userbenchmark/workloads.hpp"
 
-#include "userbenchmark/cpu/model_steps.hpp"
-#include "userbenchmark/cpu/reference.hpp"
+#include "userbenchmark/cpu/worker/model_steps.hpp"
+#include "userbenchmark/cpu/worker/reference.hpp"
 
 namespace userbench {
 

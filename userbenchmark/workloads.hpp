@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "engines/libtorch/workload.hpp"
 #include "protocol/worker.hpp"
-#include "torch/workload.hpp"
 
 namespace userbench {
 

@@ -5,12 +5,12 @@
 #include "base/shell.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
-#include "compare/render.hpp"
-#include "experiment/ab.hpp"
-#include "runner/profile_options.hpp"
-#include "runner/remote_worker.hpp"
-#include "system/console.hpp"
-#include "system/machine.hpp"
+#include "os/console.hpp"
+#include "os/machine/machine.hpp"
+#include "present/comparison/text.hpp"
+#include "run/options/profile_options.hpp"
+#include "run/workers/remote_worker.hpp"
+#include "studies/ab/ab.hpp"
 #include "userbenchmark/suite.hpp"
 
 namespace userbench::cli {

@@ -5,8 +5,8 @@
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "cli/man_page.hpp"
-#include "results/run_store.hpp"
-#include "system/console.hpp"
+#include "os/console.hpp"
+#include "results/tree/run_store.hpp"
 
 namespace userbench::cli {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "config/flags.hpp"
+#include "os/input/flags.hpp"
 
 // Each command takes the words after its name and returns the exit status.
 namespace userbench::cli {

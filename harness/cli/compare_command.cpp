@@ -1,9 +1,9 @@
+#include "analysis/compare/saved.hpp"
 #include "base/errors.hpp"
 #include "cli/commands.hpp"
-#include "compare/document.hpp"
-#include "compare/render.hpp"
-#include "compare/saved.hpp"
-#include "results/run_store.hpp"
+#include "present/comparison/document.hpp"
+#include "present/comparison/text.hpp"
+#include "results/tree/run_store.hpp"
 
 namespace userbench::cli {
 

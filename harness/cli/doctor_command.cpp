@@ -3,14 +3,14 @@
 #include <algorithm>
 
 #include "cli/commands.hpp"
-#include "doctor/diagnosis.hpp"
-#include "experiment/ab.hpp"
-#include "runner/remote_worker.hpp"
-#include "system/console.hpp"
-#include "system/cpu_limits.hpp"
-#include "system/machine.hpp"
-#include "system/presence.hpp"
-#include "system/saved_peaks.hpp"
+#include "os/console.hpp"
+#include "os/machine/cpu_limits.hpp"
+#include "os/machine/machine.hpp"
+#include "os/machine/saved_peaks.hpp"
+#include "os/process/presence.hpp"
+#include "run/workers/remote_worker.hpp"
+#include "studies/ab/ab.hpp"
+#include "studies/doctor/diagnosis.hpp"
 #include "userbenchmark/suite.hpp"
 
 namespace userbench::cli {

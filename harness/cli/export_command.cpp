@@ -6,12 +6,12 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
-#include "compare/document.hpp"
-#include "export/formats.hpp"
-#include "results/reading.hpp"
-#include "results/result_file.hpp"
-#include "results/run_store.hpp"
-#include "system/console.hpp"
+#include "os/console.hpp"
+#include "present/comparison/document.hpp"
+#include "present/export/formats.hpp"
+#include "results/tree/reading.hpp"
+#include "results/tree/result_file.hpp"
+#include "results/tree/run_store.hpp"
 
 namespace userbench::cli {
 namespace {

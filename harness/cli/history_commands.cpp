@@ -9,11 +9,11 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "cli/commands.hpp"
-#include "history/acknowledge.hpp"
-#include "history/document.hpp"
-#include "history/render.hpp"
-#include "report/site.hpp"
-#include "system/console.hpp"
+#include "os/console.hpp"
+#include "present/dashboard/site.hpp"
+#include "present/history/document.hpp"
+#include "present/history/text.hpp"
+#include "studies/policy/acknowledge.hpp"
 
 namespace userbench::cli {
 namespace {

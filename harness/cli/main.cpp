@@ -3,8 +3,8 @@
 #include "base/errors.hpp"
 #include "cli/commands.hpp"
 #include "cli/man_page.hpp"
-#include "runner/harness_trace.hpp"
-#include "system/console.hpp"
+#include "os/console.hpp"
+#include "run/harness_trace.hpp"
 
 namespace userbench::cli {
 namespace {

@@ -6,11 +6,11 @@
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
-#include "cluster/merge.hpp"
+#include "os/time/utc.hpp"
+#include "present/result/text.hpp"
 #include "results/documents.hpp"
-#include "results/render.hpp"
-#include "runner/run_record.hpp"
-#include "system/utc.hpp"
+#include "run/run_record.hpp"
+#include "studies/cluster/merge.hpp"
 
 namespace userbench::cli {
 namespace {

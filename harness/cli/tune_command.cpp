@@ -3,17 +3,17 @@
 #include <algorithm>
 #include <array>
 
+#include "analysis/compare/policy.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
-#include "compare/policy.hpp"
-#include "experiment/ab.hpp"
-#include "runner/outputs.hpp"
-#include "runner/remote_worker.hpp"
-#include "system/console.hpp"
-#include "tuning/document.hpp"
-#include "tuning/saved_config.hpp"
-#include "tuning/tune.hpp"
-#include "userbenchmark/cpu/knobs.hpp"
+#include "os/console.hpp"
+#include "run/steps/outputs.hpp"
+#include "run/workers/remote_worker.hpp"
+#include "studies/ab/ab.hpp"
+#include "studies/tune/document.hpp"
+#include "studies/tune/knobs.hpp"
+#include "studies/tune/saved_config.hpp"
+#include "studies/tune/tune.hpp"
 #include "userbenchmark/suite.hpp"
 
 namespace userbench::cli {

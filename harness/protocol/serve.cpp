@@ -1,10 +1,10 @@
 #include "protocol/serve.hpp"
 
 #include "base/json.hpp"
+#include "os/files/files.hpp"
 #include "protocol/line_reader.hpp"
 #include "protocol/message_text.hpp"
 #include "protocol/messages.hpp"
-#include "system/files.hpp"
 
 namespace userbench {
 namespace {

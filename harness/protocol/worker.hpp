@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "base/fields.hpp"
-#include "profile/profile.hpp"
-#include "profile/record_options.hpp"
+#include "os/process/usage.hpp"
 #include "protocol/microbenchmark.hpp"
-#include "system/usage.hpp"
+#include "trace/profile/profile.hpp"
+#include "trace/profile/record_options.hpp"
 
 namespace userbench {
 

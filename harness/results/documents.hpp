@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "base/json_fwd.hpp"
+#include "os/files/files.hpp"
 #include "results/result.hpp"
-#include "system/files.hpp"
 
 namespace userbench {
 

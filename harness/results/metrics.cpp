@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "stats/order.hpp"
+#include "base/statistics.hpp"
 
 namespace userbench {
 namespace {

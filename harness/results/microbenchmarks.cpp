@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "base/statistics.hpp"
 #include "base/text_table.hpp"
 #include "base/units.hpp"
-#include "results/cells.hpp"
-#include "stats/order.hpp"
+#include "present/result/cells.hpp"
 
 namespace userbench {
 namespace {

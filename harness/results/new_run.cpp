@@ -5,8 +5,8 @@
 #include <ctime>
 #include <random>
 
-#include "system/machine.hpp"
-#include "system/utc.hpp"
+#include "os/machine/machine.hpp"
+#include "os/time/utc.hpp"
 
 namespace userbench {
 

@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "base/fields.hpp"
-#include "profile/profile.hpp"
-#include "profile/table.hpp"
-#include "system/topology.hpp"
-#include "system/usage.hpp"
+#include "os/machine/topology.hpp"
+#include "os/process/usage.hpp"
+#include "trace/profile/profile.hpp"
+#include "trace/profile/table.hpp"
 
 namespace userbench {
 

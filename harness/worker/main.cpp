@@ -3,16 +3,16 @@
 #include <string_view>
 
 #include "base/errors.hpp"
-#include "microbench/run.hpp"
+#include "engines/libtorch/torch_worker.hpp"
+#include "os/console.hpp"
+#include "os/memory/allocators.hpp"
+#include "os/memory/memory.hpp"
 #include "protocol/messages.hpp"
 #include "protocol/serve.hpp"
-#include "runner/harness_trace.hpp"
-#include "system/allocators.hpp"
-#include "system/console.hpp"
-#include "system/memory.hpp"
+#include "run/harness_trace.hpp"
 #include "userbench/pool_allocator.hpp"
-#include "userbenchmark/microbenchmark/measuring.hpp"
-#include "worker/torch_worker.hpp"
+#include "userbenchmark/microbenchmark/native_report.hpp"
+#include "userbenchmark/microbenchmark/worker/measuring.hpp"
 
 namespace userbench {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <string>
 
+#include "engines/libtorch/workload.hpp"
 #include "models/spec/model_config.hpp"
-#include "torch/workload.hpp"
 
 // The zip files that PyTorch saves. Each function throws with the fix when a file is not what it
 // should be.

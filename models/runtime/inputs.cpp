@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "library/tensors/dtypes.hpp"
 #include "models/runtime/archive.hpp"
-#include "torch/dtypes.hpp"
 
 namespace userbench {
 namespace {

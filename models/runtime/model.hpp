@@ -6,9 +6,9 @@
 #include <optional>
 #include <vector>
 
+#include "engines/libtorch/workload.hpp"
 #include "models/spec/model_config.hpp"
 #include "models/spec/run_style.hpp"
-#include "torch/workload.hpp"
 
 namespace userbench {
 

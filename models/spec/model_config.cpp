@@ -8,8 +8,8 @@
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "config/suite_file.hpp"
 #include "models/spec/yaml_sections.hpp"
+#include "run/options/suite_file.hpp"
 
 namespace userbench {
 namespace {

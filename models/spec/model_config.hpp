@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "base/fields.hpp"
-#include "config/value.hpp"
 #include "models/spec/architectures.hpp"
-#include "system/files.hpp"
+#include "os/files/files.hpp"
+#include "os/input/value.hpp"
 
 namespace userbench {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "config/yaml.hpp"
 #include "models/spec/model_config.hpp"
+#include "os/input/yaml.hpp"
 
 // The sections of a model YAML. Each throws an InputError that names the line.
 namespace userbench {

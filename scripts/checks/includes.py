@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-SEARCH_PATH = (ROOT / "harness", ROOT / "harness/include", ROOT)
+SEARCH_PATH = (ROOT / "harness", ROOT / "harness/library/include", ROOT)
 INCLUDE = re.compile(r'^#include ([<"])(.+?)[>"]', re.MULTILINE)
 
 

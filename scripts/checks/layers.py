@@ -8,7 +8,7 @@ from includes import ROOT, library_includes, project_includes, reachable_from, s
 
 # Lowest first. Folders on one line may not include each other.
 LAYERS = [
-    ["harness/include"],
+    ["harness/library/include"],
     ["harness/base"],
     ["harness/stats", "harness/system"],
     ["harness/trace", "harness/measurement"],
@@ -27,7 +27,7 @@ HEIGHTS = {ROOT / folder: height for height, layer in enumerate(LAYERS) for fold
 MAY_USE_LIBTORCH = {
     ROOT / f
     for f in (
-        "harness/include",
+        "harness/library/include",
         "harness/torch",
         "harness/worker",
         "models",

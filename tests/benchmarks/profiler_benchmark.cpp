@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 
 #include "base/errors.hpp"
-#include "system/clock.hpp"
+#include "os/time/clock.hpp"
 #include "userbench/profiler.hpp"
 
 namespace userbench {

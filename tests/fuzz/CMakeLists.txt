@@ -1,4 +1,4 @@
-userbench_part(fuzz_parsers USES cluster measurement suites
+userbench_part(fuzz_parsers USES studies
   SOURCES callgrind.cpp flags.cpp protocol.cpp trace.cpp)
 
 userbench_tests(replay-tests LINKS userbench_fuzz_parsers SOURCES replay_test.cpp)
@@ -12,11 +12,11 @@ target_link_libraries(fuzzer PRIVATE userbench_fuzz_parsers)
 if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
   # The other parts take longer to optimise than their tests take to run.
-  foreach(part base stats trace profile measurement)
+  foreach(part base trace core)
     target_compile_options(userbench_${part} PRIVATE -O1)
   endforeach()
   # No parser is there, and the hooks would slow the tests' simulations several times over.
-  foreach(part stats history experiment tracer)
+  foreach(part analysis studies tracer)
     target_compile_options(userbench_${part} PRIVATE -fno-sanitize=fuzzer-no-link)
   endforeach()
 endif()

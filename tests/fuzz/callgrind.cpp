@@ -1,5 +1,5 @@
 #include "base/errors.hpp"
-#include "measurement/callgrind_parser.hpp"
+#include "library/counting/callgrind_parser.hpp"
 #include "tests/fuzz/parsers.hpp"
 
 namespace userbench::fuzz {

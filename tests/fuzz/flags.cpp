@@ -1,15 +1,15 @@
-#include "config/flags.hpp"
+#include "os/input/flags.hpp"
 
 #include <algorithm>
 
+#include "analysis/compare/policy.hpp"
 #include "base/ranges.hpp"
 #include "base/shell.hpp"
 #include "base/text.hpp"
-#include "cluster/shards.hpp"
-#include "cluster/slurm_request.hpp"
-#include "compare/policy.hpp"
 #include "models/spec/external_model.hpp"
-#include "runner/run_options.hpp"
+#include "run/options/run_options.hpp"
+#include "studies/cluster/shards.hpp"
+#include "studies/cluster/slurm_request.hpp"
 #include "tests/fuzz/parsers.hpp"
 #include "userbenchmark/cpu/matrix.hpp"
 #include "userbenchmark/suite.hpp"

@@ -2,13 +2,13 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
-#include "profile/grouping.hpp"
+#include "os/process/process.hpp"
 #include "protocol/message_text.hpp"
 #include "protocol/messages.hpp"
 #include "protocol/serve.hpp"
 #include "results/documents.hpp"
-#include "system/process.hpp"
 #include "tests/fuzz/parsers.hpp"
+#include "trace/profile/grouping.hpp"
 
 namespace userbench::fuzz {
 namespace {

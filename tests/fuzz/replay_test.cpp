@@ -1,5 +1,5 @@
 #include "tests/fuzz/parsers.hpp"
-#include "tests/unit/support.hpp"
+#include "tests/support/catch.hpp"
 
 namespace userbench {
 

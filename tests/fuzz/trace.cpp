@@ -3,16 +3,16 @@
 
 #include "base/errors.hpp"
 #include "base/json.hpp"
-#include "profile/csv.hpp"
-#include "profile/diff.hpp"
-#include "profile/flame.hpp"
-#include "profile/key_averages.hpp"
+#include "os/process/process.hpp"
 #include "results/documents.hpp"
-#include "system/process.hpp"
 #include "tests/fuzz/parsers.hpp"
-#include "trace/attribution.hpp"
-#include "trace/chrome_reader.hpp"
-#include "trace/merge.hpp"
+#include "trace/chrome/merge.hpp"
+#include "trace/chrome/reader.hpp"
+#include "trace/events/attribution.hpp"
+#include "trace/profile/csv.hpp"
+#include "trace/profile/diff.hpp"
+#include "trace/profile/flame.hpp"
+#include "trace/profile/key_averages.hpp"
 
 namespace userbench::fuzz {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "base/shell.hpp"
 #include "models/spec/definition_json.hpp"
-#include "runner/outputs.hpp"
+#include "run/steps/outputs.hpp"
 #include "userbenchmark/cpu/styles.hpp"
 
 namespace userbench::cpu {

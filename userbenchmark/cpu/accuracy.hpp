@@ -1,8 +1,8 @@
 #pragma once
 
-#include "config/options.hpp"
 #include "models/spec/model_config.hpp"
-#include "runner/plan.hpp"
+#include "os/input/options.hpp"
+#include "run/plan.hpp"
 
 namespace userbench::cpu {
 

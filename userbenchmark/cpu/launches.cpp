@@ -7,10 +7,10 @@
 #include "base/errors.hpp"
 #include "base/ranges.hpp"
 #include "base/shell.hpp"
-#include "runner/cpu_lists.hpp"
-#include "runner/launcher.hpp"
-#include "runner/run_options.hpp"
-#include "system/cpu_limits.hpp"
+#include "os/machine/cpu_limits.hpp"
+#include "run/options/run_options.hpp"
+#include "run/placement/cpu_lists.hpp"
+#include "run/placement/launcher.hpp"
 
 namespace userbench::cpu {
 namespace {

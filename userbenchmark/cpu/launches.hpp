@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "config/options.hpp"
-#include "runner/plan.hpp"
+#include "os/input/options.hpp"
+#include "run/plan.hpp"
 
 // The options that say how a case's processes start: on which cores, how many, and their allocator.
 namespace userbench::cpu {

@@ -6,9 +6,9 @@
 #include <limits>
 
 #include "base/text.hpp"
-#include "runner/plan_limit.hpp"
-#include "runner/run_options.hpp"
-#include "system/cpu_limits.hpp"
+#include "os/machine/cpu_limits.hpp"
+#include "run/options/run_options.hpp"
+#include "run/plan_limit.hpp"
 #include "userbenchmark/cpu/styles.hpp"
 
 namespace userbench::cpu {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "config/options.hpp"
 #include "models/spec/model_config.hpp"
+#include "os/input/options.hpp"
 #include "userbenchmark/cpu/launches.hpp"
 
 namespace userbench::cpu {

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "base/errors.hpp"
-#include "config/suite_file.hpp"
 #include "models/spec/model_config.hpp"
+#include "run/options/suite_file.hpp"
 
 namespace userbench::cpu {
 

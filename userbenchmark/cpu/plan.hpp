@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "base/errors.hpp"
-#include "config/suite_file.hpp"
-#include "runner/plan.hpp"
+#include "run/options/suite_file.hpp"
+#include "run/plan.hpp"
 
 namespace userbench::cpu {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/errors.hpp"
-#include "config/options.hpp"
+#include "os/input/options.hpp"
 
 // TorchBench's options that userbench cannot honour. They are refused by name: ignoring one would
 // measure something other than what was asked for.

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "config/options.hpp"
 #include "models/spec/model_config.hpp"
+#include "os/input/options.hpp"
 
 // The options that change how a model is run: precision, layout, grad mode and backend.
 namespace userbench::cpu {

@@ -1,4 +1,4 @@
-#include "userbenchmark/microbenchmark/cases.hpp"
+#include "userbenchmark/microbenchmark/worker/cases.hpp"
 
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <torch/nn/modules/batchnorm.h>

@@ -8,9 +8,9 @@
 #include "base/json.hpp"
 #include "base/shell.hpp"
 #include "base/text.hpp"
-#include "microbench/benchmark_flags.hpp"
-#include "runner/remote_worker.hpp"
-#include "runner/run_options.hpp"
+#include "run/options/run_options.hpp"
+#include "run/workers/remote_worker.hpp"
+#include "userbenchmark/microbenchmark/benchmark_flags.hpp"
 
 namespace userbench {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "microbench/options.hpp"
+#include "userbenchmark/microbenchmark/options.hpp"
 #include "userbenchmark/suite.hpp"
 
 namespace userbench {

@@ -1,4 +1,4 @@
-#include "userbenchmark/microbenchmark/cases.hpp"
+#include "userbenchmark/microbenchmark/worker/cases.hpp"
 
 #include <ATen/ops/batch_norm.h>
 #include <ATen/ops/conv2d.h>

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "runner/plan_limit.hpp"
+#include "run/plan_limit.hpp"
 #include "userbenchmark/microbenchmark/planning.hpp"
 #include "userbenchmark/operators/catalog.hpp"
 #include "userbenchmark/operators/definition.hpp"

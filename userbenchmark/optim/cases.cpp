@@ -1,4 +1,4 @@
-#include "userbenchmark/microbenchmark/cases.hpp"
+#include "userbenchmark/microbenchmark/worker/cases.hpp"
 
 #include <torch/optim/adagrad.h>
 #include <torch/optim/adam.h>

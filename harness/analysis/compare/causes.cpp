@@ -1,0 +1,197 @@
+#include "analysis/compare/causes.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+#include <set>
+
+namespace userbench {
+namespace {
+
+constexpr std::size_t kMostCauses = 5;
+/// A part smaller than this share of the change is left in the remainder.
+constexpr double kSmallestShare = 0.03;
+/// Of an operator's change: what makes a module a cause of its own, and what a subtree must hold to
+/// be named when no single module does.
+constexpr double kProminentShare = 0.2;
+constexpr double kSubtreeShare = 2.0 / 3;
+
+/// A figure for each step, from each of a side's profiles.
+class Observations {
+ public:
+  void add(std::size_t profile, double value) { values_[profile] += value; }
+
+  /// A profile that lacks the row saw none of it.
+  [[nodiscard]] std::vector<double> over(std::size_t profiles) const {
+    std::vector<double> all(profiles);
+    for (const auto& [profile, value] : values_) all[profile] = value;
+    return all;
+  }
+
+ private:
+  std::map<std::size_t, double> values_;
+};
+
+/// An operator, in one module or in all the others.
+using Part = std::pair<std::string, std::optional<std::string>>;
+
+struct Usage {
+  Observations ms;
+  Observations calls;
+  std::map<std::string, Observations> ms_by_shapes;
+  /// Of each module's own operators, and with those of the modules below it.
+  std::map<std::string, Observations> ms_by_module;
+  std::map<std::string, Observations> ms_by_subtree;
+  bool knows_modules = true;
+};
+
+struct SideUsage {
+  std::size_t profiles;
+  std::map<Part, Usage> by_part;
+
+  SideUsage(const std::vector<Profile>& all, const std::set<Part>& apart) : profiles(all.size()) {
+    for (std::size_t index = 0; index < all.size(); ++index) {
+      const auto steps = static_cast<double>(std::max<std::size_t>(1, all[index].steps.size()));
+      for (const ProfileRow& row : all[index].rows) {
+        const Part own{row.name, row.module};
+        Usage& usage = by_part[apart.contains(own) ? own : Part{row.name, std::nullopt}];
+        const double ms = row.self_us / 1e3 / steps;
+        usage.ms.add(index, ms);
+        usage.calls.add(index, static_cast<double>(row.calls) / steps);
+        if (row.shapes) usage.ms_by_shapes[*row.shapes].add(index, ms);
+        if (row.module) usage.ms_by_module[*row.module].add(index, ms);
+        for (std::optional<std::string_view> path = row.module; path; path = parent_path(*path))
+          usage.ms_by_subtree[std::string(*path)].add(index, ms);
+        usage.knows_modules = usage.knows_modules && row.phase && all[index].modules.size() > 0;
+      }
+    }
+  }
+};
+
+double typical_change(const std::vector<double>& before, std::vector<double> after) {
+  if (before.size() != after.size()) return median(after) - median(before);
+  std::ranges::transform(after, before, after.begin(), std::minus{});
+  return median(after);
+}
+
+class Sides {
+ public:
+  Sides(const std::vector<Profile>& control, const std::vector<Profile>& treatment,
+        const std::set<Part>& apart)
+      : control_(control, apart), treatment_(treatment, apart) {
+    for (const auto& [part, usage] : treatment_.by_part) control_.by_part[part];
+    for (const auto& [part, usage] : control_.by_part) treatment_.by_part[part];
+  }
+
+  /// The few modules that hold most of an operator's change, for each operator that has such.
+  [[nodiscard]] std::set<Part> prominent_parts(double smallest_ms) const {
+    std::set<Part> parts;
+    for (const auto& [part, before] : control_.by_part) {
+      if (!knows_modules(part) || std::abs(delta_ms(part)) <= smallest_ms) continue;
+      std::map<std::string, double> shares = shares_of(part, &Usage::ms_by_module);
+      std::erase_if(shares, [](const auto& entry) { return entry.second < kProminentShare; });
+      double together = 0;
+      for (const auto& [module, share] : shares) together += share;
+      if (together <= 0.5) continue;
+      for (const auto& [module, share] : shares) parts.emplace(part.first, module);
+    }
+    return parts;
+  }
+
+  [[nodiscard]] std::vector<Cause> causes(double smallest_ms) const {
+    std::vector<Cause> found;
+    for (const auto& [part, before] : control_.by_part) {
+      if (std::abs(delta_ms(part)) > smallest_ms) found.push_back(cause_of(part));
+    }
+    return found;
+  }
+
+ private:
+  using Breakdown = std::map<std::string, Observations> Usage::*;
+
+  [[nodiscard]] double change(const Observations& from, const Observations& to) const {
+    return typical_change(from.over(control_.profiles), to.over(treatment_.profiles));
+  }
+
+  [[nodiscard]] double delta_ms(const Part& part) const {
+    return change(control_.by_part.at(part).ms, treatment_.by_part.at(part).ms);
+  }
+
+  /// A side that does not know them matters little if it spent next to nothing there.
+  [[nodiscard]] bool knows_modules(const Part& part) const {
+    return std::ranges::all_of(std::array{&control_, &treatment_}, [&](const SideUsage* side) {
+      const Usage& usage = side->by_part.at(part);
+      return usage.knows_modules ||
+             median(usage.ms.over(side->profiles)) < kProminentShare * std::abs(delta_ms(part));
+    });
+  }
+
+  /// Each entry's change, over the whole part's.
+  [[nodiscard]] std::map<std::string, double> shares_of(const Part& part,
+                                                        Breakdown breakdown) const {
+    auto before = control_.by_part.at(part).*breakdown;
+    auto after = treatment_.by_part.at(part).*breakdown;
+    const double whole_ms = delta_ms(part);
+    std::map<std::string, double> shares;
+    for (const auto& [key, unused] : whole_ms > 0 ? after : before)
+      shares[key] = change(before[key], after[key]) / whole_ms;
+    return shares;
+  }
+
+  [[nodiscard]] Cause cause_of(const Part& part) const {
+    const Usage& before = control_.by_part.at(part);
+    const Usage& after = treatment_.by_part.at(part);
+    Cause cause{.name = part.first,
+                .module = part.second,
+                .delta_ms = delta_ms(part),
+                .control_calls = median(before.calls.over(control_.profiles)),
+                .treatment_calls = median(after.calls.over(treatment_.profiles))};
+    if (!cause.module && knows_modules(part)) {
+      // A path sorts after those above it, so the last to hold most of the change is the deepest.
+      for (const auto& [path, share] : shares_of(part, &Usage::ms_by_subtree)) {
+        if (share >= kSubtreeShare && !path.empty()) cause.module = path;
+      }
+    }
+    const bool both_know_shapes = (!before.ms_by_shapes.empty() || cause.control_calls == 0) &&
+                                  (!after.ms_by_shapes.empty() || cause.treatment_calls == 0);
+    if (!both_know_shapes) return cause;
+    double largest_share = 0.5;
+    for (const auto& [shapes, share] : shares_of(part, &Usage::ms_by_shapes)) {
+      if (share <= largest_share || shapes.find_first_of("0123456789") == std::string::npos)
+        continue;
+      largest_share = share;
+      cause.shapes = shapes;
+    }
+    return cause;
+  }
+
+  SideUsage control_;
+  SideUsage treatment_;
+};
+
+}  // namespace
+
+std::vector<Cause> find_causes(const std::vector<Profile>& control,
+                               const std::vector<Profile>& treatment, double delta_ms) {
+  const auto has_gaps = [](const Profile& profile) { return profile.dropped_events > 0; };
+  if (std::ranges::any_of(control, has_gaps) || std::ranges::any_of(treatment, has_gaps))
+    return {{.name = "(unknown, as a profile dropped events; raise --max-events)",
+             .delta_ms = delta_ms}};
+  const double smallest_ms = kSmallestShare * std::abs(delta_ms);
+  const std::set<Part> apart = Sides(control, treatment, {}).prominent_parts(smallest_ms);
+  std::vector<Cause> causes = Sides(control, treatment, apart).causes(smallest_ms);
+  // The largest either way are kept, as one operator may have replaced another; those that push
+  // the way of the change then come first.
+  std::ranges::sort(causes, std::greater{},
+                    [](const Cause& cause) { return std::abs(cause.delta_ms); });
+  causes.resize(std::min(causes.size(), kMostCauses));
+  std::ranges::stable_partition(causes,
+                                [&](const Cause& cause) { return cause.delta_ms * delta_ms > 0; });
+
+  for (const Cause& cause : causes) delta_ms -= cause.delta_ms;
+  causes.push_back({.name = "(remainder)", .delta_ms = delta_ms});
+  return causes;
+}
+
+}  // namespace userbench

@@ -1,0 +1,245 @@
+#include "analysis/compare/metric_rows.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/compare/causes.hpp"
+#include "analysis/compare/instructions.hpp"
+#include "analysis/compare/judge.hpp"
+#include "results/microbenchmarks.hpp"
+
+namespace userbench {
+namespace {
+
+/// The geometric mean, which is what a ratio compares, or the plain one if that does not exist.
+std::optional<double> typical_value(const MetricSeries& series) {
+  std::vector<double> values;
+  for (const Reading& reading : series.readings) {
+    if (reading.number()) values.push_back(*reading.number());
+  }
+  if (values.empty()) return std::nullopt;
+  if (values.size() == 1 || std::ranges::min(values) <= 0) return mean(values);
+  for (double& value : values) value = std::log(value);
+  return std::exp(mean(values));
+}
+
+/// Empty if any is zero or less.
+RunValues run_values(const MetricSeries& series, const Judging& judging) {
+  RunValues runs;
+  for (const Reading& reading : series.readings) {
+    if (!reading.number()) continue;
+    if (*reading.number() <= 0) return {};
+    runs.values.push_back(*reading.number());
+    runs.order.push_back(judging.order.at(reading.run));
+  }
+  return runs;
+}
+
+std::vector<double> usable_steps(const MetricSeries& series) {
+  std::vector<double> steps = series.readings.back().steps();
+  const bool usable = steps.size() >= 2 && std::ranges::all_of(steps, [](double step) {
+                        return step > 0 && std::isfinite(step);
+                      });
+  return usable ? steps : std::vector<double>{};
+}
+
+std::vector<Profile> profiles_of(const CaseSeries& series) {
+  std::vector<Profile> profiles;
+  for (const CaseResult* run : series.runs) {
+    if (run->profile) profiles.push_back(*run->profile);
+  }
+  return profiles;
+}
+
+bool throughput_restates_latency(const CaseSeries& control, const CaseSeries& treatment) {
+  const auto batch = [](const CaseSeries& series) {
+    return field<std::int64_t>(series.latest().settings, "batch_size");
+  };
+  const bool same_batch =
+      !batch(control) || !batch(treatment) || batch(control) == batch(treatment);
+  const auto has_both = [](const CaseSeries& series) {
+    return series.find("latency") != nullptr && series.find("throughput") != nullptr;
+  };
+  return same_batch && control.latest().instance_count() == treatment.latest().instance_count() &&
+         has_both(control) && has_both(treatment);
+}
+
+class CaseJudge {
+ public:
+  CaseJudge(const CaseSeries& control, const CaseSeries& treatment, const Judging& judging)
+      : control_(control), treatment_(treatment), judging_(judging) {
+    const MetricSeries* before = control.find("latency");
+    const MetricSeries* after = treatment.find("latency");
+    if (before == nullptr || after == nullptr) return;
+    latency_evidence_ = best_evidence(*before, *after);
+    latency_row_ = compare(*before, *after);
+  }
+
+  [[nodiscard]] ComparisonRow compare(const MetricSeries& before, const MetricSeries& after) const {
+    ComparisonRow row = describe_metric(after, &ComparisonRow::treatment);
+    row.control = typical_value(before);
+    const std::optional<Evidence> evidence = best_evidence(before, after);
+    if (!evidence) {
+      if (!after.readings.back().number()) row.treatment.reset();
+      judge_without_ratio(row, before.latest().value, after.latest().value);
+    } else if (const std::string obstacle = obstacle_to(row.info); !obstacle.empty()) {
+      row.note = obstacle + "; measure both sides with one tool";
+    } else if (row.info.quantity == kInstructions) {
+      judge_instructions(row, counts_of(*before.readings.back().owner),
+                         counts_of(*after.readings.back().owner),
+                         judging_.policy.threshold_for(row).value_or(kInstructionsThreshold));
+    } else if (restates_latency(row.info, *evidence)) {
+      conclude(row, latency_evidence_->inverted(),
+               judging_.policy.threshold_for(row).value_or(*latency_row_.threshold));
+      row.derived = row.threshold == latency_row_.threshold;
+    } else {
+      conclude(row, *evidence,
+               judging_.policy.threshold_for(row).value_or(default_threshold(evidence->basis)));
+      doubt_lone_timing(row);
+      add_causes(row);
+    }
+    return row;
+  }
+
+ private:
+  [[nodiscard]] std::optional<Evidence> best_evidence(const MetricSeries& before,
+                                                      const MetricSeries& after) const {
+    const RunValues old_runs = run_values(before, judging_);
+    const RunValues new_runs = run_values(after, judging_);
+    const std::size_t fewest_runs = std::min(old_runs.values.size(), new_runs.values.size());
+    if (fewest_runs == 0 || !after.readings.back().number()) return std::nullopt;
+    // The fewer the runs, the less they tell of their own noise.
+    const std::size_t all_runs = old_runs.values.size() + new_runs.values.size();
+    const std::optional<RunNoise> noise = judging_.noise.of(after);
+    if (fewest_runs < 3 && noise) {
+      return evidence_from_history(*typical_value(before), *typical_value(after), *noise,
+                                   judging_.alpha);
+    }
+    if (all_runs > 3) return evidence_from_runs(old_runs, new_runs, judging_.alpha);
+
+    const double log_ratio = std::log(*typical_value(after) / *typical_value(before));
+    const std::vector<double> old_steps = usable_steps(before);
+    const std::vector<double> new_steps = usable_steps(after);
+    if (old_steps.empty() || new_steps.empty()) return Evidence{.log_ratio = log_ratio};
+    return evidence_from_steps(old_steps, new_steps, judging_.alpha).centered_on(log_ratio);
+  }
+
+  /// Unless the two disagree, as when the batch size changed in a file that does not record it.
+  [[nodiscard]] bool restates_latency(const MetricInfo& info, const Evidence& own) const {
+    constexpr double kLargestDisagreement = 0.05;
+    const bool is_rate =
+        is_work_rate(info.quantity) ||
+        (info.quantity == "throughput" && throughput_restates_latency(control_, treatment_));
+    return is_rate && latency_row_.threshold &&
+           std::abs(own.log_ratio + latency_evidence_->log_ratio) < kLargestDisagreement;
+  }
+
+  /// Why the two tools' figures do not measure the same thing.
+  [[nodiscard]] std::string obstacle_to(const MetricInfo& info) const {
+    if (std::min(control_.producer, treatment_.producer) != Producer::kUserbench ||
+        std::max(control_.producer, treatment_.producer) != Producer::kTorchBench) {
+      return "";
+    }
+    if (info.quantity == "cmem")
+      return "TorchBench's figure is 100 times one reading of another process, and ours is the "
+             "worker's peak";
+    const CaseSeries& ours = control_.producer == Producer::kUserbench ? control_ : treatment_;
+    const bool trains = field<std::string>(ours.latest().settings, "test") == "train" ||
+                        info.case_id.ends_with("-train");
+    return trains ? "TorchBench's train step is not ours: for most models it times a second "
+                    "forward pass"
+                  : "";
+  }
+
+  static void judge_without_ratio(ComparisonRow& row, const Scalar& before, const Scalar& after) {
+    const bool is_word =
+        !row.control && !row.treatment && !std::holds_alternative<std::monostate>(before);
+    if (is_word) {
+      row.verdict = before == after ? Verdict::kUnchanged : Verdict::kFailed;
+      row.note = fmt::format("was {}, and is {}", to_text(before), to_text(after));
+    } else if (!row.control && !row.treatment) {
+      row.note = "neither side has a value";
+      row.report_only = true;
+    } else if (!row.treatment) {
+      row.verdict = Verdict::kMissing;
+      row.note = "the treatment's value is null or not a number";
+    } else if (!row.control) {
+      row.verdict = Verdict::kNew;
+      row.note = "the control's value is null or not a number";
+    } else if (row.control == row.treatment) {
+      row.verdict = Verdict::kUnchanged;
+    } else {
+      row.note = "a value of zero or less gives no ratio; a limit in --policy can judge it";
+    }
+  }
+
+  /// A tail, a load or a first step is one noisy figure. Beside a case's steps, which show what the
+  /// machine was doing, it is believed only when they agree.
+  void doubt_lone_timing(ComparisonRow& row) const {
+    if (row.basis != Basis::kThreshold || row.info.unit != "ms" ||
+        latency_row_.basis != Basis::kSteps)
+      return;
+    if (row.verdict == Verdict::kUnchanged || row.verdict == latency_row_.verdict) return;
+    row.verdict = Verdict::kInconclusive;
+    row.note =
+        "one value a side, which the case's steps do not bear out; several runs a side would "
+        "decide it";
+  }
+
+  void add_causes(ComparisonRow& row) const {
+    if (row.info.quantity != "latency" || !is_change(row.verdict)) return;
+    const std::vector<Profile> before = profiles_of(control_);
+    const std::vector<Profile> after = profiles_of(treatment_);
+    if (!before.empty() && !after.empty())
+      row.causes = find_causes(before, after, *row.treatment - *row.control);
+  }
+
+  const CaseSeries& control_;
+  const CaseSeries& treatment_;
+  const Judging& judging_;
+  std::optional<Evidence> latency_evidence_;
+  ComparisonRow latency_row_;
+};
+
+}  // namespace
+
+std::size_t count_findings(const CaseSeries& control, const CaseSeries& treatment) {
+  const auto shared = std::ranges::count_if(treatment.metrics, [&](const MetricSeries& series) {
+    const std::string& quantity = series.latest().info->quantity;
+    return control.find(quantity) != nullptr && !is_work_rate(quantity);
+  });
+  return static_cast<std::size_t>(shared) -
+         (throughput_restates_latency(control, treatment) ? 1 : 0);
+}
+
+std::vector<ComparisonRow> compare_metrics(const CaseSeries& control, const CaseSeries& treatment,
+                                           const Judging& judging) {
+  const CaseJudge judge(control, treatment, judging);
+  std::vector<ComparisonRow> rows;
+  for (const MetricSeries& after : treatment.metrics) {
+    if (const MetricSeries* before = control.find(after.latest().info->quantity)) {
+      rows.push_back(judge.compare(*before, after));
+    } else {
+      rows.emplace_back(describe_metric(after, &ComparisonRow::treatment)).verdict = Verdict::kNew;
+    }
+  }
+  for (const MetricSeries& before : control.metrics) {
+    if (treatment.find(before.latest().info->quantity) != nullptr) continue;
+    ComparisonRow& row = rows.emplace_back(describe_metric(before, &ComparisonRow::control));
+    row.verdict = Verdict::kMissing;
+    row.left_out = true;
+    row.note = "the treatment ran this case without this metric; --subset accepts that";
+  }
+  return rows;
+}
+
+ComparisonRow describe_metric(const MetricSeries& series,
+                              std::optional<double> ComparisonRow::* value) {
+  ComparisonRow row{.metric = series.latest().key, .info = *series.latest().info};
+  row.*value = typical_value(series);
+  return row;
+}
+
+}  // namespace userbench

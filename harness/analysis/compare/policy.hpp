@@ -1,0 +1,68 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/compare/comparison.hpp"
+#include "os/input/options.hpp"
+
+namespace userbench {
+
+/// What a team counts as a problem. A glob matches a metric's key or its case's id, but a
+/// limit's only the key, as a case's metrics have different units.
+struct Policy {
+  struct Threshold {
+    std::string glob;
+    double fraction;
+  };
+  struct Limit {
+    std::string glob;
+    std::optional<double> min;
+    std::optional<double> max;
+  };
+
+  struct Acknowledgement {
+    std::string reason;
+    /// The size of the change when it was accepted.
+    std::optional<double> ratio;
+  };
+
+  /// For metrics that no glob of `thresholds` matches.
+  std::optional<double> threshold;
+  /// The first that matches counts.
+  std::vector<Threshold> thresholds;
+  std::vector<Limit> limits;
+  std::vector<std::string> report_only;
+  std::vector<std::string> removed;
+  /// By the id of a change in a history.
+  std::map<std::string, Acknowledgement> acknowledged;
+  /// The treatment may leave out cases.
+  bool subset = false;
+  /// Inconclusive is not good enough.
+  bool strict = false;
+
+  [[nodiscard]] std::optional<double> threshold_for(const ComparisonRow& row) const;
+  [[nodiscard]] bool is_report_only(const ComparisonRow& row) const;
+  [[nodiscard]] bool is_removed(const ComparisonRow& row) const;
+
+  /// Applies the limits and the exemptions to the judged rows.
+  void enforce(Comparison& comparison) const;
+
+ private:
+  void enforce(ComparisonRow& row) const;
+};
+
+/// Whether `glob` is, or matches, a metric's key or a case's id.
+bool glob_names(const std::string& glob, const std::string& name);
+
+/// --threshold, --policy, --subset and --strict.
+OptionSpecs policy_options();
+Policy read_policy(const Options& options);
+Policy parse_policy(const std::string& text, const fs::path& file);
+
+/// "2%" or "0.02".
+double read_fraction(const Value& value);
+
+}  // namespace userbench

@@ -1,0 +1,155 @@
+#include "analysis/history/changes.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+#include "analysis/compare/causes.hpp"
+#include "analysis/compare/differences.hpp"
+#include "analysis/compare/judge.hpp"
+#include "base/shell.hpp"
+#include "base/text.hpp"
+
+namespace userbench {
+namespace {
+
+/// From one plateau to a later one, by their indexes.
+struct Move {
+  std::size_t from;
+  std::size_t to;
+};
+
+/// Steps that are each too small to matter count together while they go the same way.
+std::vector<Move> moves_past(const std::vector<Plateau>& plateaus, double limit) {
+  const auto rise = [&](std::size_t from, std::size_t to) {
+    return plateaus[to].level - plateaus[from].level;
+  };
+  const auto is_small = [&](std::size_t from) { return std::abs(rise(from, from + 1)) <= limit; };
+  std::vector<Move> moves;
+  for (std::size_t from = 0, to = 1; to < plateaus.size(); from = to++) {
+    while (is_small(from) && to + 1 < plateaus.size() && is_small(to) &&
+           rise(from, to) * rise(to, to + 1) > 0)
+      ++to;
+    if (std::abs(rise(from, to)) > limit) moves.push_back({from, to});
+  }
+  return moves;
+}
+
+/// Whether a later plateau is as good as the one before the regression, as far as can be told.
+bool has_recovered(const std::vector<Plateau>& plateaus, const Move& move, double limit) {
+  const Plateau& good = plateaus[move.from];
+  const double regression = plateaus[move.to].level - good.level;
+  return std::ranges::any_of(std::span(plateaus).subspan(move.to + 1), [&](const Plateau& later) {
+    const auto error = [](const Plateau& plateau) {
+      return plateau.noise / std::sqrt(static_cast<double>(plateau.size()));
+    };
+    const double remains = (later.level - good.level) * (regression > 0 ? 1 : -1);
+    const double doubt = 3 * std::hypot(error(good), error(later));
+    return remains <= std::max(limit, std::min(doubt, std::abs(regression) / 2));
+  });
+}
+
+/// Policies hold these, so the recipe must never change.
+std::string id_at(const Change& change, std::size_t position) {
+  const SavedRun& run = *change.series->readings[position].run;
+  const std::string when = run.time.empty() ? run.file.filename().string() : run.time;
+  return stable_hash(
+             fmt::format("{} {} {}", when, to_string(change.kind), change.series->identity()))
+      .substr(0, 8);
+}
+
+/// Later runs can move a change a little, and its id with it, so the ids of the positions from
+/// `first` up to `last` all count. One that has doubled since is no longer what was accepted.
+void find_acknowledgement(Change& change, std::size_t first, std::size_t last,
+                          const Policy& policy) {
+  if (policy.acknowledged.empty()) return;
+  for (std::size_t position = first; position < last; ++position) {
+    const auto found = policy.acknowledged.find(id_at(change, position));
+    if (found == policy.acknowledged.end()) continue;
+    const auto& [reason, ratio] = found->second;
+    change.id = found->first;
+    if (ratio && std::abs(std::log(change.ratio())) > 2 * std::abs(std::log(*ratio))) continue;
+    change.reason = reason;
+    return;
+  }
+}
+
+void find_acknowledgements(std::vector<Change>& changes, const Policy& policy) {
+  constexpr std::size_t kSlack = 10;
+  for (std::size_t index = 0; index < changes.size(); ++index) {
+    Change& change = changes[index];
+    std::size_t first = change.begin - std::min(change.begin, kSlack);
+    std::size_t last = std::min(change.series->readings.size(), change.end + kSlack + 1);
+    if (index > 0) first = std::max(first, (changes[index - 1].end + change.begin + 1) / 2);
+    if (index + 1 < changes.size())
+      last = std::min(last, (change.end + changes[index + 1].begin + 1) / 2);
+    find_acknowledgement(change, first, last, policy);
+  }
+}
+
+template <class Readings>
+std::vector<Profile> first_profiles(const Readings& readings) {
+  constexpr std::size_t kMostProfiles = 3;
+  std::vector<Profile> profiles;
+  for (const Reading& reading : readings) {
+    if (!reading.owner->profile) continue;
+    if (std::optional<Profile> profile = read_profile(*reading.run, reading.owner->id))
+      profiles.push_back(std::move(*profile));
+    if (profiles.size() == kMostProfiles) break;
+  }
+  return profiles;
+}
+
+void explain(Change& change, const Plateau& from, const Plateau& to) {
+  const Reading& old = change.last_before();
+  const Reading& now = change.first_settled();
+  change.differences = environment_differences(environment_of(old), environment_of(now));
+  if (!old.owner->workload.empty() && !now.owner->workload.empty() &&
+      old.owner->workload != now.owner->workload)
+    change.differences.push_back({"workload", old.owner->workload, now.owner->workload});
+
+  if (change.series->info().quantity != "latency") return;
+  const std::span readings(change.series->readings);
+  const std::vector<Profile> before =
+      first_profiles(readings.subspan(from.begin, from.size()) | std::views::reverse);
+  if (before.empty()) return;
+  const std::vector<Profile> after = first_profiles(readings.subspan(to.begin, to.size()));
+  if (!after.empty()) change.causes = find_causes(before, after, change.after - change.before);
+}
+
+}  // namespace
+
+std::string Change::command() const {
+  if (const std::string& own = first_settled().owner->command; !own.empty()) return own;
+  return fmt::format("userbench compare {} {}", shell_quote(last_before().run->file.string()),
+                     shell_quote(first_settled().run->file.string()));
+}
+
+std::vector<Change> find_changes(const MetricHistory& series, const Policy& policy) {
+  const ComparisonRow subject{.metric = series.key(), .info = series.info()};
+  const double limit =
+      std::log1p(policy.threshold_for(subject).value_or(default_threshold(Basis::kHistory)));
+  std::vector<Change> changes;
+  for (const Move& move : moves_past(series.plateaus, limit)) {
+    const Plateau& from = series.plateaus[move.from];
+    const Plateau& to = series.plateaus[move.to];
+    const bool is_worse = (to.level > from.level) == (series.info().better == Better::kLower);
+    Change change{.series = &series,
+                  .kind = is_worse ? Verdict::kRegressed : Verdict::kImproved,
+                  .begin = from.end,
+                  .end = to.begin,
+                  .before = std::exp(from.level),
+                  .after = std::exp(to.level),
+                  .recovered = is_worse && has_recovered(series.plateaus, move, limit),
+                  .report_only = policy.is_report_only(subject) || policy.is_removed(subject)};
+    change.id = id_at(change, change.begin);
+    explain(change, from, to);
+    changes.push_back(std::move(change));
+  }
+  find_acknowledgements(changes, policy);
+  return changes;
+}
+
+}  // namespace userbench

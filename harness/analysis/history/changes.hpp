@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/compare/comparison.hpp"
+#include "analysis/compare/policy.hpp"
+#include "analysis/history/metric_history.hpp"
+
+namespace userbench {
+
+/// A lasting change in one series.
+struct Change {
+  std::string id;
+  const MetricHistory* series = nullptr;
+  /// Regressed or improved.
+  Verdict kind = Verdict::kRegressed;
+  /// The first reading off the old level, and the first on the new one; they differ in a drift.
+  std::size_t begin = 0;
+  std::size_t end = 0;
+  double before = 0;
+  double after = 0;
+  /// A regression from which the series has since come back.
+  bool recovered = false;
+  bool report_only = false;
+  /// Why it is accepted, if the policy says that it is.
+  std::optional<std::string> reason;
+  std::vector<Difference> differences;
+  std::vector<Cause> causes;
+
+  [[nodiscard]] double ratio() const { return after / before; }
+  [[nodiscard]] bool is_drift() const { return end > begin; }
+  [[nodiscard]] bool is_alert() const {
+    return kind == Verdict::kRegressed && !recovered && !report_only && !reason;
+  }
+  [[nodiscard]] const Reading& last_before() const { return series->readings[begin - 1]; }
+  [[nodiscard]] const Reading& first_after() const { return series->readings[begin]; }
+  [[nodiscard]] const Reading& first_settled() const { return series->readings[end]; }
+
+  /// Measures the case again; for other tools' results, compares the two runs.
+  [[nodiscard]] std::string command() const;
+};
+
+/// Those past the policy's threshold, oldest first, each with what may explain it.
+std::vector<Change> find_changes(const MetricHistory& series, const Policy& policy);
+
+}  // namespace userbench

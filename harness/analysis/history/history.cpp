@@ -1,0 +1,55 @@
+#include "analysis/history/history.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "results/tree/run_time.hpp"
+
+namespace userbench {
+
+History::History(const fs::path& path, const Selection& selection) {
+  runs = read_run_outlines(path, skipped);
+  if (runs.empty())
+    throw InputError(fmt::format("{}: no results below this folder", path.string()));
+  const auto has_cases = [](const SavedRun& run) { return !run.result.cases.empty(); };
+  const bool had_cases = std::ranges::any_of(runs, has_cases);
+  std::set<std::string> tracks;
+  for (const SavedRun& run : runs)
+    tracks.insert(Track(run.result, run.result.environment).describe());
+
+  selection.narrow(runs);
+  if (runs.empty() || (had_cases && std::ranges::none_of(runs, has_cases))) {
+    throw InputError(fmt::format("{}: the filters match no result; it holds {}", path.string(),
+                                 join({tracks.begin(), tracks.end()}, "; ")));
+  }
+  series = metric_histories(runs);
+}
+
+void History::judge(const Policy& policy, std::optional<double> max_age_s) {
+  changes.clear();
+  for (const MetricHistory& metric : series) {
+    if (!metric.restates)
+      std::ranges::move(find_changes(metric, policy), std::back_inserter(changes));
+  }
+  std::ranges::stable_sort(changes, {},
+                           [](const Change& change) { return change.first_after().run; });
+  gaps = find_gaps(runs, policy, max_age_s);
+  for (const fs::path& file : skipped) {
+    if (time_in(file.stem()) <= runs.back().time) continue;
+    gaps.push_back(
+        {"damaged", "",
+         fmt::format("the later run {} cannot be read; repair or remove it", file.string()),
+         &runs.back()});
+  }
+}
+
+int History::exit_status() const {
+  if (!gaps.empty()) return kExitCaseFailed;
+  return std::ranges::any_of(changes, &Change::is_alert) ? kExitRegressed : kExitOk;
+}
+
+}  // namespace userbench

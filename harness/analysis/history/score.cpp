@@ -1,0 +1,44 @@
+#include "analysis/history/score.hpp"
+
+#include <cmath>
+
+#include "base/statistics.hpp"
+
+namespace userbench {
+
+std::map<const SavedRun*, double> score_of(const Track& track,
+                                           const std::vector<MetricHistory>& all) {
+  struct Speed {
+    std::size_t series;
+    double log;
+  };
+  std::map<const SavedRun*, std::vector<Speed>> speeds;
+  for (std::size_t index = 0; index < all.size(); ++index) {
+    const MetricHistory& series = all[index];
+    const std::string& quantity = series.info().quantity;
+    if (series.track != track || series.restates ||
+        (quantity != "latency" && quantity != "throughput"))
+      continue;
+    for (std::size_t point = 0; point < series.logs.size(); ++point) {
+      const double log = series.logs[point];
+      speeds[series.readings[point].run].push_back({index, quantity == "latency" ? -log : log});
+    }
+  }
+
+  std::map<const SavedRun*, double> scores;
+  // What turned each series' speed into the score, when it last ran.
+  std::vector<std::optional<double>> offsets(all.size());
+  double score = std::log(100);
+  for (const auto& [run, of_run] : speeds) {
+    std::vector<double> estimates;
+    for (const Speed& speed : of_run) {
+      if (offsets[speed.series]) estimates.push_back(speed.log + *offsets[speed.series]);
+    }
+    if (!estimates.empty()) score = mean(estimates);
+    for (const Speed& speed : of_run) offsets[speed.series] = score - speed.log;
+    scores[run] = std::exp(score);
+  }
+  return scores;
+}
+
+}  // namespace userbench

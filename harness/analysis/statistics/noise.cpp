@@ -1,0 +1,111 @@
+#include "analysis/statistics/noise.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/statistics.hpp"
+
+namespace userbench {
+namespace {
+
+/// Series whose deviations are within this factor are peers.
+constexpr double kLikeness = 2;
+
+bool are_alike(const Noise& a, const Noise& b) {
+  return a.deviation < kLikeness * b.deviation && b.deviation < kLikeness * a.deviation;
+}
+
+double shared_correlation(const std::vector<Noise>& suite) {
+  std::vector<double> correlations;
+  double points = 0;
+  for (const Noise& noise : suite) {
+    // Fitting a level takes some of it away.
+    const double bias = (1 + (4 * noise.correlation)) / static_cast<double>(noise.points);
+    correlations.push_back(noise.correlation + bias);
+    points += static_cast<double>(noise.points);
+  }
+  return std::max(0.0, median(correlations) - (2.5 / std::sqrt(points)));
+}
+
+/// An empirical Bayes prior: the less the peers' deviations differ beyond their own sampling error,
+/// the more it is worth.
+Noise typical_of_peers(const Noise& own, const std::vector<Noise>& suite,
+                       const std::vector<double>& logs) {
+  constexpr std::size_t kFewest = 10;
+  double count = 0;
+  double sum = 0;
+  double squares = 0;
+  for (std::size_t index = 0; index < suite.size(); ++index) {
+    if (suite[index].freedom < kFewest || !are_alike(own, suite[index])) continue;
+    ++count;
+    sum += logs[index];
+    squares += logs[index] * logs[index];
+  }
+  if (count < kFewest || own.freedom < kFewest) return {};
+  const double sampling = 0.5 / static_cast<double>(own.freedom);
+  const double spread = (squares - (sum * sum / count)) / (count - 1);
+  const double between = std::max(0.0, spread - sampling) + (2 * sampling / std::sqrt(count));
+  return {.deviation = std::exp((sum / count) + sampling),
+          .freedom = static_cast<std::size_t>(0.5 / between)};
+}
+
+}  // namespace
+
+Noise measure_noise(std::span<const double> residuals, std::size_t levels) {
+  constexpr double kNormalFourthQuintile = 1.28;
+  std::vector<double> sizes(residuals.size());
+  std::ranges::transform(residuals, sizes.begin(), [](double value) { return std::abs(value); });
+  const auto quintile = sizes.begin() + (std::ssize(sizes) * 4 / 5);
+  std::ranges::nth_element(sizes, quintile);
+  const double limit =
+      kOutlierDistance * std::max(kLeastDeviation, *quintile / kNormalFourthQuintile);
+
+  Noise noise{.points = residuals.size()};
+  double squares = 0;
+  double products = 0;
+  double previous = 0;
+  for (const double residual : residuals) {
+    if (std::abs(residual) > limit) {
+      ++noise.outliers;
+      continue;
+    }
+    squares += residual * residual;
+    products += residual * previous;
+    previous = residual;
+  }
+  noise.freedom = noise.points - std::min(noise.points, noise.outliers + levels);
+  if (noise.freedom == 0) return noise;
+  const double deviation = std::sqrt(squares / static_cast<double>(noise.freedom));
+  noise.deviation = std::max(kLeastDeviation, deviation);
+  // Below the least deviation, which is allowed for anyway, a pattern does not matter.
+  noise.correlation =
+      products / (noise.deviation * noise.deviation * static_cast<double>(noise.freedom));
+  return noise;
+}
+
+std::vector<Noise> noise_of_peers(const std::vector<Noise>& suite) {
+  std::vector<double> logs(suite.size());
+  std::ranges::transform(suite, logs.begin(),
+                         [](const Noise& noise) { return std::log(noise.deviation); });
+  const double correlation = shared_correlation(suite);
+  std::vector<Noise> peers;
+  peers.reserve(suite.size());
+  for (const Noise& own : suite)
+    peers.emplace_back(typical_of_peers(own, suite, logs)).correlation = correlation;
+  return peers;
+}
+
+Noise moderated(Noise own, const Noise& peers) {
+  // Of its own correlation, only what chance would not have shown counts.
+  own.correlation = std::max(peers.correlation, own.correlation - (2 / std::sqrt(own.points)));
+  if (peers.freedom == 0) return own;
+  if (own.deviation < peers.deviation) {
+    const double weight =
+        static_cast<double>(peers.freedom) / static_cast<double>(peers.freedom + own.freedom);
+    own.deviation = std::lerp(own.deviation, peers.deviation, weight);
+  }
+  own.freedom += peers.freedom;
+  return own;
+}
+
+}  // namespace userbench

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "analysis/statistics/noise.hpp"
+#include "analysis/statistics/plateaus.hpp"
+
+namespace userbench {
+
+/// A series cut into pieces, with the evidence for each cut. Cut i is the one before piece i.
+class Pieces {
+ public:
+  /// Noise is measured this far to each side of a cut, since machines have calm and rough months.
+  static constexpr std::size_t kNoiseReach = 60;
+
+  /// Starts with as many as there can be.
+  explicit Pieces(std::span<const double> logs);
+
+  [[nodiscard]] std::size_t count() const { return pieces_.size(); }
+
+  /// Also remembers it, for when the cut is moved.
+  Noise measure_noise_at(std::size_t cut);
+  [[nodiscard]] Noise latest_noise() const;
+
+  struct Step {
+    /// In deviations.
+    double height;
+    /// Of the height, if the points were independent.
+    double variance;
+  };
+  /// Without outliers.
+  [[nodiscard]] Step step_at(std::size_t cut, double deviation) const;
+
+  /// The log-likelihood ratio for the shorter piece's points being at their own level and not at
+  /// its neighbour's. Any one may be an outlier, so none adds more than `cap` (Huber's clipped
+  /// test).
+  [[nodiscard]] double support_at(std::size_t cut, double deviation, double cap) const;
+
+  /// Removes the cuts that `is_dropped` marks, and moves the others to where they fit best.
+  void rejoin(const std::vector<bool>& is_dropped);
+
+  [[nodiscard]] std::vector<Plateau> plateaus() const;
+
+ private:
+  [[nodiscard]] std::span<const double> points_of(const Plateau& piece) const;
+  [[nodiscard]] Noise noise_between(std::size_t begin, std::size_t end) const;
+  /// With the number of points in it.
+  [[nodiscard]] std::pair<double, double> ordinary_mean(const Plateau& piece,
+                                                        double deviation) const;
+  void fit(Plateau& piece);
+  void move_cut(std::size_t cut);
+
+  std::span<const double> logs_;
+  std::vector<double> residuals_;
+  /// Their levels are medians, and each has the noise at the cut before it.
+  std::vector<Plateau> pieces_;
+};
+
+}  // namespace userbench

@@ -1,0 +1,153 @@
+#include "engines/libtorch/torch_worker.hpp"
+
+#include <ATen/Parallel.h>
+#include <ATen/core/Tensor.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "engines/libtorch/build_info.hpp"
+#include "os/machine/machine.hpp"
+#include "os/memory/memory.hpp"
+#include "os/time/ticks.hpp"
+#include "userbench/record.hpp"
+#include "userbenchmark/microbenchmark/worker/measuring.hpp"
+#include "userbenchmark/workloads.hpp"
+
+namespace userbench {
+namespace {
+
+double ms_since(std::int64_t start_ns) {
+  return static_cast<double>(monotonic_ns() - start_ns) / 1e6;
+}
+
+/// Leaves LibTorch's stack trace in the log and passes on the message alone.
+template <class Work>
+void with_plain_errors(const Work& work, const Fields& settings, const std::string& hint = "") {
+  const auto out_of_memory = [&] {
+    return std::runtime_error("out of memory; " + memory_advice(settings));
+  };
+  try {
+    work();
+  } catch (const Unsupported&) {
+    throw;
+  } catch (const std::bad_alloc&) {
+    throw out_of_memory();
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    const auto* own = dynamic_cast<const c10::Error*>(&error);
+    std::string message = own == nullptr ? error.what() : own->what_without_backtrace();
+    if (message.find("can't allocate memory") != std::string::npos) throw out_of_memory();
+    // TorchScript's own traceback ends with the cause.
+    if (message.find("Traceback of TorchScript") != std::string::npos)
+      message = split(message, '\n').back();
+    throw std::runtime_error(message + hint);
+  }
+}
+
+}  // namespace
+
+Description TorchWorker::describe() {
+  Description description{.pid = getpid(), .environment = describe_libtorch()};
+  description.environment.merge(describe_process());
+  return description;
+}
+
+Loaded TorchWorker::load(const LoadRequest& request) {
+  quit();
+  const Scope scope = record("load");
+  settings_ = request.settings;
+  if (const auto threads = field<std::int64_t>(request.settings, "threads")) {
+    at::set_num_threads(static_cast<int>(*threads));
+  }
+  const std::int64_t start_ns = monotonic_ns();
+  with_plain_errors([&] { workload_ = load_workload(request); }, settings_);
+  return {.load_ms = ms_since(start_ns), .parameters = workload_->parameter_count()};
+}
+
+Stepped TorchWorker::step(const StepRequest& request) {
+  if (!workload_) throw std::runtime_error("'step' came before 'load'");
+  Stepped stepped;
+  stepped.steps_ms.reserve(static_cast<std::size_t>(request.count));
+  const Usage before = process_usage();
+  with_plain_errors(
+      [&] {
+        for (int i = 0; i < request.count; ++i, ++steps_run_) {
+          const Scope scope = record(request.record ? "profiled step" : "step");
+          stepped.steps_ms.push_back(request.record ? record_step(request.options)
+                                                    : time_step(&Workload::step));
+        }
+      },
+      settings_,
+      steps_run_ == 0 ? " (this was its first step, so check the inputs' number, shapes and dtypes)"
+                      : "");
+  stepped.usage = process_usage().since(before);
+  if (const std::optional<std::int64_t> peak = peak_resident_bytes()) {
+    stepped.peak_rss_bytes = *peak - (session_ ? session_->bytes() : 0);
+  }
+  return stepped;
+}
+
+double TorchWorker::time_step(void (Workload::*run)()) {
+  const std::int64_t start_ns = monotonic_ns();
+  ((*workload_).*run)();
+  return ms_since(start_ns);
+}
+
+double TorchWorker::record_step(const RecordOptions& options) {
+  if (!session_) session_.emplace(options, workload_->model_map());
+  session_->start(options.memory ? workload_->resident_tensors() : std::vector<at::Tensor>{});
+  session_->begin_step(steps_run_);
+  const double ms = time_step(options.by_module ? &Workload::step_by_module : &Workload::step);
+  session_->stop();
+  session_->end_step();
+  return ms;
+}
+
+Profile TorchWorker::profile(const ProfileRequest& request) {
+  if (!session_) throw std::runtime_error("'profile' came before any recorded step");
+  const Scope scope = record("profile");
+  Profile profile = session_->profile();
+  try {
+    if (!request.trace.empty()) session_->write_trace(request.trace);
+  } catch (const InputError& error) {
+    profile.trace_error = error.what();
+  }
+  session_.reset();
+  return profile;
+}
+
+Outputs TorchWorker::outputs(const OutputsRequest& request) {
+  if (steps_run_ == 0) throw std::runtime_error("'outputs' came before any step");
+  Outputs outputs;
+  for (const at::Tensor& output : workload_->outputs()) {
+    const std::int64_t stride =
+        std::max<std::int64_t>(1, (output.numel() + request.most - 1) / request.most);
+    const at::Tensor sample =
+        (output.is_quantized() ? output.dequantize() : output.detach().to_dense())
+            .flatten()
+            .slice(0, 0, std::nullopt, stride)
+            .to(at::kDouble)
+            .contiguous();
+    const auto* values = sample.const_data_ptr<double>();
+    outputs.tensors.push_back(
+        {.shape = output.sizes().vec(), .values = {values, values + sample.numel()}});
+  }
+  return outputs;
+}
+
+Measured TorchWorker::measure(const LoadRequest& request, const Method& method) {
+  Measured measured;
+  with_plain_errors([&] { measured = time_microbenchmark(request, method); }, request.settings);
+  return measured;
+}
+
+void TorchWorker::quit() {
+  session_.reset();
+  workload_.reset();
+  steps_run_ = 0;
+}
+
+}  // namespace userbench

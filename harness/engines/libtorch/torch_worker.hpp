@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+
+#include "engines/libtorch/workload.hpp"
+#include "library/profiler/profile_session.hpp"
+#include "protocol/worker.hpp"
+
+namespace userbench {
+
+/// Runs a case on LibTorch, in this process.
+class TorchWorker : public Worker {
+ public:
+  Description describe() override;
+  Loaded load(const LoadRequest& request) override;
+  Stepped step(const StepRequest& request) override;
+  Profile profile(const ProfileRequest& request) override;
+  Outputs outputs(const OutputsRequest& request) override;
+  Measured measure(const LoadRequest& request, const Method& method) override;
+  void quit() override;
+
+ private:
+  double time_step(void (Workload::*run)());
+  double record_step(const RecordOptions& options);
+
+  std::unique_ptr<Workload> workload_;
+  std::optional<ProfileSession> session_;
+  Fields settings_;
+  int steps_run_ = 0;
+};
+
+}  // namespace userbench

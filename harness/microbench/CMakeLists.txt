@@ -1,2 +1,0 @@
-userbench_part(microbench USES runner timer
-  SOURCES benchmark_flags.cpp case_runner.cpp options.cpp run.cpp snippet.cpp snippet_compiler.cpp)

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "os/input/options.hpp"
+
+namespace userbench {
+
+struct Flags {
+  Options options;
+  /// The words that are not flags.
+  std::vector<std::string> operands;
+  bool wants_help = false;
+};
+
+/// `source` is the place in a file that the words came from, if they did. An unknown flag is an
+/// InputError that names the nearest known one.
+Flags parse_flags(const OptionSpecs& specs, const std::vector<std::string>& words,
+                  const Value& source = {});
+
+/// The same for flags written as one string, which may hold no operands.
+Options parse_flag_line(const OptionSpecs& specs, const Value& line);
+
+/// The words that parse_flags() turns into those of `options` that `specs` has.
+std::vector<std::string> flag_words(const OptionSpecs& specs, const Options& options);
+
+std::string render_help(const std::string& usage, const std::string& description,
+                        const OptionSpecs& specs);
+
+}  // namespace userbench

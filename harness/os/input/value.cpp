@@ -1,0 +1,84 @@
+#include "os/input/value.hpp"
+
+#include <fmt/format.h>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+
+namespace userbench {
+namespace {
+
+/// As "1,024", which nobody writes for 1 and 24.
+bool has_thousands_comma(std::string_view text) {
+  const std::vector<std::string> groups = split(text, ',');
+  return groups.size() == 2 && text.find(",0") <= 3 && groups[0].front() != '0' &&
+         groups[1].size() == 3 && parse_integer(groups[0] + groups[1]);
+}
+
+}  // namespace
+
+void Value::fail(const std::string& problem) const {
+  throw InputError(printable(fmt::format("{}: {}", origin, problem)));
+}
+
+int Value::as_integer(int lowest, int highest) const {
+  const std::optional<std::int64_t> number = parse_integer(trim(text));
+  if (number && *number >= lowest && *number <= highest) return static_cast<int>(*number);
+  if (number && *number > highest)
+    fail(fmt::format("{} is too large; the limit is {}", text, highest));
+  fail(fmt::format("expected a whole number from {} up, not '{}'", lowest, text));
+}
+
+double Value::as_number() const {
+  const std::optional<double> number = parse_number(trim(text));
+  if (!number) fail(fmt::format("expected a number such as 0.5, not '{}'", text));
+  return *number;
+}
+
+double Value::as_seconds() const {
+  constexpr double kYear = 365 * 24 * 3600;  // far from overflowing a clock
+  const double seconds = parse_number(trim(text)).value_or(0);
+  if (seconds <= 0 || seconds > kYear) {
+    fail(fmt::format("expected seconds above 0 and up to a year, such as 30 or 0.5, not '{}'",
+                     text));
+  }
+  return seconds;
+}
+
+bool Value::as_switch() const {
+  const std::string word = lowercase(trim(text));
+  if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
+  if (word == "false" || word == "no" || word == "off" || word == "0") return false;
+  fail(fmt::format("expected true or false, not '{}'", text));
+}
+
+fs::path Value::as_existing_file() const {
+  std::error_code error;
+  if (!fs::is_regular_file(as_path(), error)) fail(fmt::format("no file {}", as_path().string()));
+  return fs::absolute(as_path()).lexically_normal();
+}
+
+std::string Value::as_choice(const std::string& noun, const std::vector<std::string>& valid) const {
+  for (const std::string& name : valid) {
+    if (lowercase(name) == lowercase(trim(text))) return name;
+  }
+  fail(fmt::format("unknown {} '{}'; {}", noun, text, suggest(text, valid)));
+}
+
+std::vector<Value> Value::as_list() const {
+  std::vector<Value> parts;
+  for (std::string& part : split(text, ',')) parts.push_back({std::move(part), origin, folder});
+  if (parts.empty()) fail("expected at least one value");
+  if (has_thousands_comma(text))
+    fail(fmt::format("a comma separates values; write '{}' without one for thousands", text));
+  return parts;
+}
+
+std::pair<std::string, std::string> Value::as_assignment() const {
+  const std::size_t equals = text.find('=');
+  if (equals == 0 || equals == std::string::npos)
+    fail(fmt::format("expected KEY=VALUE, not '{}'", text));
+  return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+}  // namespace userbench

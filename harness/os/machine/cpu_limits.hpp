@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "os/files/files.hpp"
+
+namespace userbench {
+
+inline constexpr int kHighestCpu = 1 << 16;
+
+/// How much of the machine this process may use.
+struct CpuLimits {
+  std::vector<int> allowed_cpus;
+  /// The physical cores that those CPUs are threads of.
+  int allowed_cores = 1;
+  /// In CPUs: the tightest of this process's control group and its ancestors.
+  std::optional<double> quota;
+
+  /// One thread a core, but no more than the quota can keep running.
+  [[nodiscard]] int usable_threads() const;
+};
+
+/// `root` is where /proc and /sys are found.
+CpuLimits read_cpu_limits(const fs::path& root = "/");
+
+/// The folders of this process's control groups that can limit CPU time, and of their ancestors.
+std::vector<fs::path> cpu_control_groups(const fs::path& root = "/");
+
+}  // namespace userbench

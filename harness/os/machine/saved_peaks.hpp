@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+
+#include "base/json_fwd.hpp"
+#include "os/files/files.hpp"
+#include "os/machine/peaks.hpp"
+
+// The peaks that `doctor` measured, kept in the user's cache under the hardware's fingerprint.
+namespace userbench {
+
+/// Returns the file. Throws an InputError if it cannot be written.
+fs::path save_peaks(const MachinePeaks& peaks);
+
+/// Empty if there are none, or they cannot be read.
+std::optional<MachinePeaks> load_peaks();
+
+void to_json(Json& json, const Limits& limits);
+void from_json(const Json& json, Limits& limits);
+void to_json(Json& json, const MachinePeaks& peaks);
+
+}  // namespace userbench

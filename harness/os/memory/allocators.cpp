@@ -1,0 +1,100 @@
+#include "os/memory/allocators.hpp"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+#include "base/errors.hpp"
+#include "os/memory/memory.hpp"
+
+namespace userbench {
+namespace {
+
+constexpr const char* kRequestVariable = "USERBENCH_ALLOCATOR";
+
+struct MallocLibrary {
+  std::string_view name;
+  /// In order of preference.
+  std::array<std::string_view, 2> files;
+  std::string_view conda_package;
+  std::string_view debian_package;
+};
+
+constexpr std::array kLibraries{
+    MallocLibrary{"jemalloc", {"libjemalloc.so.2", "libjemalloc.so"}, "jemalloc", "libjemalloc2"},
+    MallocLibrary{"tcmalloc",
+                  {"libtcmalloc_minimal.so.4", "libtcmalloc.so.4"},
+                  "gperftools",
+                  "libtcmalloc-minimal4"},
+};
+
+/// As torch.backends.xeon.run_cpu sets it. Left alone, jemalloc unmaps each large block at once.
+constexpr const char* kJemallocSettings =
+    "oversize_threshold:1,background_thread:true,metadata_thp:auto";
+
+/// Where the loader looks for this program's own libraries.
+std::vector<fs::path> library_folders() {
+  void* program = dlopen(nullptr, RTLD_LAZY);
+  Dl_serinfo sizes{};
+  if (dlinfo(program, RTLD_DI_SERINFOSIZE, &sizes) != 0) return {};
+  std::vector<Dl_serinfo> storage((sizes.dls_size / sizeof(Dl_serinfo)) + 1, sizes);
+  if (dlinfo(program, RTLD_DI_SERINFO, storage.data()) != 0) return {};
+  std::vector<fs::path> folders;
+  for (const Dl_serpath& entry : std::span(&storage.front().dls_serpath[0], sizes.dls_cnt))
+    folders.emplace_back(entry.dls_name);
+  return folders;
+}
+
+std::string find_library(const MallocLibrary& library) {
+  for (const fs::path& folder : library_folders()) {
+    for (const std::string_view file : library.files) {
+      std::error_code absent;
+      if (!fs::exists(folder / file, absent)) continue;
+      // LD_PRELOAD cannot quote these, so the loader is left to find the file again.
+      const std::string path = fs::absolute(folder / file).lexically_normal();
+      return path.find_first_of(" :") == std::string::npos ? path : std::string(file);
+    }
+  }
+  throw InputError(
+      fmt::format("{} is not installed; add conda-forge's {} or Debian's {}, or put the folder of "
+                  "{} on LD_LIBRARY_PATH",
+                  library.name, library.conda_package, library.debian_package, library.files[0]));
+}
+
+std::string requested_allocator() { return environment_variables()[kRequestVariable]; }
+
+}  // namespace
+
+std::vector<std::string> allocator_names() {
+  return {kSystemAllocator, "jemalloc", "tcmalloc", kPoolAllocator};
+}
+
+fs::path pool_library() { return program_folder().parent_path() / "lib/libuserbench-pool.so"; }
+
+Variables allocator_variables(const std::string& name, const Variables& given) {
+  Variables variables{{kRequestVariable, name}};
+  if (name == kPoolAllocator) variables["USERBENCH_POOL_LIBRARY"] = pool_library();
+  const auto* library = std::ranges::find(kLibraries, name, &MallocLibrary::name);
+  if (library == kLibraries.end()) return variables;
+  std::string& preloaded = variables["LD_PRELOAD"] = find_library(*library);
+  if (given.contains("LD_PRELOAD")) preloaded += ':' + given.at("LD_PRELOAD");
+  if (name == "jemalloc" && !given.contains("MALLOC_CONF"))
+    variables["MALLOC_CONF"] = kJemallocSettings;
+  return variables;
+}
+
+bool wants_pool_allocator() { return requested_allocator() == kPoolAllocator; }
+
+std::string active_allocator() {
+  std::string requested = requested_allocator();
+  const std::string file =
+      fs::path(library_at(dlsym(RTLD_DEFAULT, "malloc")).value_or("unknown")).filename();
+  if (requested == kPoolAllocator || (!requested.empty() && file.starts_with("lib" + requested)))
+    return requested;
+  return file.starts_with("libc.") || file.starts_with("libc-") ? kSystemAllocator : file;
+}
+
+}  // namespace userbench

@@ -1,0 +1,65 @@
+#include "os/memory/memory.hpp"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <malloc.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/text.hpp"
+#include "os/files/files.hpp"
+#include "os/machine/procfs.hpp"
+
+namespace userbench {
+namespace {
+
+std::optional<std::int64_t> read_counter(const char* file, std::string_view key) {
+  const std::string entry = find_entry(try_read_file(file).value_or(""), key).value_or("");
+  return parse_integer(entry.substr(0, entry.find(' ')));
+}
+
+/// Sandboxes may refuse; each caller works without.
+void try_to_set(const char* file, std::string_view value) {
+  const Descriptor setting(open(file, O_WRONLY | O_CLOEXEC));
+  if (setting) write_all(setting.get(), value);
+}
+
+}  // namespace
+
+std::int64_t physical_memory_bytes() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
+
+std::optional<std::int64_t> peak_resident_bytes() {
+  const std::optional<std::int64_t> kibibytes = read_counter("/proc/self/status", "VmHWM");
+  return kibibytes ? std::optional(*kibibytes * 1024) : std::nullopt;
+}
+
+void reset_peak_resident_bytes() {
+  malloc_trim(0);
+  try_to_set("/proc/self/clear_refs", "5");
+}
+
+void limit_to_available_memory() {
+  constexpr double kShare = 0.95;
+  const std::optional<std::int64_t> available = read_counter("/proc/meminfo", "MemAvailable");
+  const std::optional<std::int64_t> held = read_counter("/proc/self/status", "VmData");
+  rlimit limit{};
+  if (!available || !held || getrlimit(RLIMIT_DATA, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY)
+    return;
+  limit.rlim_cur = static_cast<rlim_t>(
+      1024 * (static_cast<double>(*held) + (kShare * static_cast<double>(*available))));
+  setrlimit(RLIMIT_DATA, &limit);
+}
+
+void volunteer_for_oom_kill() { try_to_set("/proc/self/oom_score_adj", "1000"); }
+
+std::optional<std::int64_t> oom_kill_count() { return read_counter("/proc/vmstat", "oom_kill"); }
+
+std::optional<std::string> library_at(const void* address) {
+  Dl_info info{};
+  if (dladdr(address, &info) == 0 || info.dli_fname == nullptr) return std::nullopt;
+  std::error_code gone;
+  const fs::path path = fs::canonical(info.dli_fname, gone);
+  return gone ? info.dli_fname : path.string();
+}
+
+}  // namespace userbench

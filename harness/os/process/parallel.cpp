@@ -1,0 +1,26 @@
+#include "os/process/parallel.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <thread>
+#include <vector>
+
+namespace userbench {
+
+void for_each_in_parallel(std::size_t count, const std::function<void(std::size_t)>& work) {
+  // Each thread may hold a large file.
+  constexpr std::size_t kMostThreads = 4;
+  const auto threads =
+      std::min<std::size_t>({count, kMostThreads, std::thread::hardware_concurrency()});
+  std::atomic<std::size_t> next = 0;
+  const auto take_turns = [&] {
+    for (std::size_t index = next++; index < count; index = next++) work(index);
+  };
+  std::vector<std::future<void>> others;
+  while (others.size() + 1 < threads) others.push_back(std::async(std::launch::async, take_turns));
+  take_turns();
+  for (std::future<void>& other : others) other.get();
+}
+
+}  // namespace userbench

@@ -1,0 +1,210 @@
+#include "os/process/process.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+
+#include "base/errors.hpp"
+#include "base/text.hpp"
+
+namespace userbench {
+namespace {
+
+/// Above every descriptor number that a Command assigns.
+constexpr int kFirstSpareDescriptor = 16;
+
+Descriptor spare_copy(int fd) {
+  return Descriptor(fcntl(fd, F_DUPFD_CLOEXEC, kFirstSpareDescriptor));
+}
+
+std::vector<char*> null_terminated(std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (std::string& text : strings) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+/// A Command laid out for exec beforehand, since a forked child must not allocate.
+class Executable {
+ public:
+  explicit Executable(const Command& command) : arguments_(command.arguments) {
+    Variables variables = command.variables;
+    variables.merge(environment_variables());
+    for (const auto& [name, value] : variables) {
+      variables_.push_back(fmt::format("{}={}", name, value));
+    }
+    argv_ = null_terminated(arguments_);
+    envp_ = null_terminated(variables_);
+    // Copies, because one descriptor's target number may be another's source.
+    for (const auto& [target, source] : command.descriptors) {
+      descriptors_.emplace(target, spare_copy(source));
+    }
+  }
+
+  /// Returns only on failure, with errno set.
+  void exec() const {
+    for (const auto& [target, source] : descriptors_) {
+      if (dup2(source.get(), target) < 0) return;
+    }
+    execvpe(argv_.front(), argv_.data(), envp_.data());
+  }
+
+ private:
+  std::vector<std::string> arguments_;
+  std::vector<std::string> variables_;
+  std::vector<char*> argv_;
+  std::vector<char*> envp_;
+  std::map<int, Descriptor> descriptors_;
+};
+
+[[noreturn]] void fail_to_start(const Command& command) {
+  throw InputError(fmt::format("cannot start {}: {}", command.arguments.front(), errno_text()));
+}
+
+[[noreturn]] void become(const Executable& executable, pid_t parent, int error_pipe) {
+  setpgid(0, 0);
+  die_with_parent();
+  if (getppid() != parent) _exit(1);  // it ended before the line above
+  std::signal(SIGPIPE, SIG_DFL);
+  dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+  executable.exec();
+  const char error = static_cast<char>(errno);
+  write_all(error_pipe, {&error, 1});
+  _exit(1);
+}
+
+}  // namespace
+
+Variables environment_variables() {
+  Variables variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const std::size_t equals = text.find('=');
+    if (equals != std::string_view::npos) {
+      variables.emplace(text.substr(0, equals), text.substr(equals + 1));
+    }
+  }
+  return variables;
+}
+
+Pipe make_pipe() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw InputError("cannot make a pipe: " + errno_text());
+  return {.read_end = Descriptor(ends[0]), .write_end = Descriptor(ends[1])};
+}
+
+Descriptor make_memory_file(std::string_view content) {
+  Descriptor file(memfd_create("userbench", MFD_CLOEXEC));
+  if (!file || !write_all(file.get(), content) || lseek(file.get(), 0, SEEK_SET) != 0) {
+    throw InputError("cannot make a file in memory: " + errno_text());
+  }
+  return file;
+}
+
+ChildProcess::ChildProcess(const Command& command) {
+  const Executable executable(command);
+  Pipe errors = make_pipe();
+  errors.write_end = spare_copy(errors.write_end.get());
+  const pid_t parent = getpid();
+  pid_ = fork();
+  if (pid_ < 0) fail_to_start(command);
+  if (pid_ == 0) become(executable, parent, errors.write_end.get());
+
+  errors.write_end = {};
+  const std::string error = read_all(errors.read_end.get()).value_or("");
+  if (!error.empty()) {
+    kill();
+    errno = static_cast<unsigned char>(error.front());
+    fail_to_start(command);
+  }
+}
+
+ExitStatus ChildProcess::finish(Clock::time_point deadline) {
+  if (!status_) wait_readable(-1, pid_, deadline);
+  return kill();
+}
+
+ExitStatus ChildProcess::wait() {
+  siginfo_t info{};
+  while (!status_ && waitid(P_PID, static_cast<id_t>(pid_), &info, WEXITED | WNOWAIT) < 0 &&
+         errno == EINTR) {
+  }
+  return kill();
+}
+
+ExitStatus ChildProcess::kill() {
+  if (status_) return *status_;
+  // The process is not reaped yet, so its id cannot have passed to another.
+  ::kill(-pid_, SIGKILL);
+  ::kill(pid_, SIGKILL);
+  int status = 0;
+  while (waitpid(pid_, &status, 0) < 0 && errno == EINTR) {
+  }
+  return status_.emplace(WIFSIGNALED(status) ? ExitStatus{.signal = WTERMSIG(status)}
+                                             : ExitStatus{.code = WEXITSTATUS(status)});
+}
+
+void ChildProcess::pause() {
+  if (status_) return;
+  ::kill(-pid_, SIGSTOP);
+  siginfo_t info{};
+  while (waitid(P_PID, static_cast<id_t>(pid_), &info, WSTOPPED | WEXITED | WNOWAIT) < 0 &&
+         errno == EINTR) {
+  }
+}
+
+void ChildProcess::resume() {
+  if (!status_) ::kill(-pid_, SIGCONT);
+}
+
+bool ChildProcess::was_continued() const {
+  siginfo_t info{};
+  return !status_ && waitid(P_PID, static_cast<id_t>(pid_), &info, WCONTINUED | WNOHANG) == 0 &&
+         info.si_pid != 0;
+}
+
+void replace_process(const Command& command) {
+  const Executable executable(command);
+  executable.exec();
+  fail_to_start(command);
+}
+
+ProgramOutput run_program(const std::vector<std::string>& arguments, std::string_view input) {
+  const Descriptor in = make_memory_file(input);
+  const Descriptor out = make_memory_file("");
+  const Descriptor errors = make_memory_file("");
+  const ExitStatus status = ChildProcess({.arguments = arguments,
+                                          .descriptors = {{STDIN_FILENO, in.get()},
+                                                          {STDOUT_FILENO, out.get()},
+                                                          {STDERR_FILENO, errors.get()}}})
+                                .wait();
+  const auto text_of = [](const Descriptor& file) {
+    lseek(file.get(), 0, SEEK_SET);
+    return std::string(trim(read_all(file.get()).value_or("")));
+  };
+  return {status.code == 0 && status.signal == 0, text_of(out), text_of(errors)};
+}
+
+std::optional<std::string> capture_output(const std::vector<std::string>& arguments) {
+  try {
+    const ProgramOutput output = run_program(arguments);
+    return output.succeeded ? std::optional(output.out) : std::nullopt;
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+void die_with_parent() { prctl(PR_SET_PDEATHSIG, SIGKILL); }
+
+int this_thread_id() { return static_cast<int>(syscall(SYS_gettid)); }
+
+}  // namespace userbench

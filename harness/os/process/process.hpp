@@ -1,0 +1,93 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "os/files/files.hpp"
+#include "os/process/signals.hpp"
+
+namespace userbench {
+
+using Variables = std::map<std::string, std::string>;
+
+/// This process's environment.
+Variables environment_variables();
+
+struct Pipe {
+  Descriptor read_end;
+  Descriptor write_end;
+};
+
+Pipe make_pipe();
+
+/// An unnamed file in memory, positioned at the start of `content`.
+Descriptor make_memory_file(std::string_view content);
+
+struct Command {
+  /// The first is the program, which is looked up on PATH unless it has a slash.
+  std::vector<std::string> arguments;
+  /// Added to this process's environment.
+  Variables variables;
+  /// The program's descriptor number, to the one of ours that it should be.
+  std::map<int, int> descriptors;
+};
+
+struct ExitStatus {
+  int code = 0;
+  int signal = 0;
+};
+
+/// A process that cannot outlive this object, nor the thread that made it. It leads its own
+/// process group, so that Ctrl-C reaches only us and its children end with it.
+class ChildProcess {
+ public:
+  /// Throws an InputError when the program cannot be started. Its stdin is empty.
+  explicit ChildProcess(const Command& command);
+  ChildProcess(const ChildProcess&) = delete;
+  ChildProcess& operator=(const ChildProcess&) = delete;
+  ~ChildProcess() { kill(); }
+
+  [[nodiscard]] int pid() const { return pid_; }
+
+  /// Waits for the process to end by itself, and kills it if it has not by the deadline.
+  ExitStatus finish(Clock::time_point deadline);
+  /// The same with no deadline, and whatever signal arrives.
+  ExitStatus wait();
+  ExitStatus kill();
+
+  /// Stops its whole group, and returns once it has stopped or ended.
+  void pause();
+  void resume();
+  /// Whether it has been continued after a stop, since this was last asked.
+  [[nodiscard]] bool was_continued() const;
+
+ private:
+  int pid_ = -1;
+  std::optional<ExitStatus> status_;
+};
+
+/// Becomes `command`, or throws an InputError.
+[[noreturn]] void replace_process(const Command& command);
+
+struct ProgramOutput {
+  bool succeeded = false;
+  /// Both trimmed.
+  std::string out;
+  std::string errors;
+};
+
+/// Runs a program to its end, with `input` on its stdin. Throws an InputError if it cannot start.
+ProgramOutput run_program(const std::vector<std::string>& arguments, std::string_view input = {});
+
+/// The trimmed stdout of a program that succeeded.
+std::optional<std::string> capture_output(const std::vector<std::string>& arguments);
+
+/// Has the kernel kill this process when its parent ends, even by SIGKILL.
+void die_with_parent();
+
+/// The kernel's id for the calling thread.
+int this_thread_id();
+
+}  // namespace userbench

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "os/time/clock.hpp"
+
+namespace userbench {
+
+/// From now on SIGINT, SIGTERM and SIGHUP are noted instead of ending the process, and a closed
+/// pipe is a write error. A SIGHUP that `nohup` disabled stays disabled.
+void catch_stop_signals();
+
+/// The first such signal that arrived.
+std::optional<int> stop_signal();
+
+/// "SIGSEGV".
+std::string signal_name(int signal);
+
+struct Awaited {
+  /// A negative one is never readable.
+  int fd;
+  int child;
+};
+
+/// Sleeps until one's descriptor is readable or its process ends, and says which; or until the
+/// deadline passes or a stop signal arrives. It never wakes to poll, which would disturb a
+/// measurement.
+std::optional<std::size_t> wait_for_any(std::span<const Awaited> awaited,
+                                        Clock::time_point deadline);
+
+/// The same for one, and true only if `fd` is readable.
+bool wait_readable(int fd, int child, Clock::time_point deadline);
+
+}  // namespace userbench

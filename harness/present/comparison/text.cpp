@@ -1,0 +1,131 @@
+#include "present/comparison/text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/markdown.hpp"
+#include "base/text.hpp"
+#include "base/text_table.hpp"
+#include "present/comparison/wording.hpp"
+
+namespace userbench {
+namespace {
+
+/// Columns from `first_figure` to `last_figure` are right-aligned.
+template <class Headings>
+TextTable table_of(const Headings& headings, std::size_t first_figure, std::size_t last_figure) {
+  std::vector<TextTable::Column> columns;
+  for (const char* heading : headings) {
+    const bool is_figure = columns.size() >= first_figure && columns.size() <= last_figure;
+    columns.push_back({heading, is_figure ? TextTable::Align::kRight : TextTable::Align::kLeft});
+  }
+  return TextTable(std::move(columns));
+}
+
+std::string markdown_rows(const Comparison& comparison, bool pressing) {
+  std::string text;
+  for (const ComparisonRow& row : comparison.rows) {
+    if ((row.verdict != Verdict::kUnchanged) != pressing) continue;
+    std::vector<std::string> cells = row_cells(row);
+    cells[0] = markdown_code(cells[0]);
+    for (const std::size_t with_unit : {1U, 2U})
+      cells[with_unit] = markdown_figure(cells[with_unit]);
+    text += markdown_row(cells);
+  }
+  return text.empty() ? ""
+                      : '\n' + markdown_heading({kRowHeadings.begin(), kRowHeadings.end()}) + text;
+}
+
+bool are_functions(const std::vector<Cause>& causes) {
+  return !causes.empty() && causes.front().delta_instructions;
+}
+
+std::string render_functions(const std::vector<Cause>& causes) {
+  TextTable table = table_of(kFunctionHeadings, 0, 1);
+  for (const Cause& cause : causes) table.add_row(function_cells(cause));
+  return table.render();
+}
+
+std::string render_functions_markdown(const std::vector<Cause>& causes) {
+  std::string text = markdown_heading({kFunctionHeadings.begin(), kFunctionHeadings.end()});
+  for (const Cause& cause : causes) {
+    const std::vector<std::string> cells = function_cells(cause);
+    text += markdown_row({cells[0], cells[1], markdown_code(cells[2])});
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string render_causes(const std::vector<Cause>& causes) {
+  if (are_functions(causes)) return render_functions(causes);
+  TextTable table = table_of(kCauseHeadings, 1, 2);
+  for (const Cause& cause : causes) table.add_row(cause_cells(cause));
+  return table.render();
+}
+
+std::string render_causes_markdown(const std::vector<Cause>& causes) {
+  if (are_functions(causes)) return render_functions_markdown(causes);
+  std::string text = markdown_heading({kCauseHeadings.begin(), kCauseHeadings.end()});
+  for (const Cause& cause : causes) {
+    const std::vector<std::string> cells = cause_cells(cause);
+    text += markdown_row({markdown_code(cells[0]), cells[1], cells[2], markdown_code(cells[3]),
+                          markdown_code(cells[4])});
+  }
+  return text;
+}
+
+std::string render_comparison(const Comparison& comparison) {
+  std::string text = printable(describe_side("Control", comparison.control)) + '\n' +
+                     printable(describe_side("Treatment", comparison.treatment)) + '\n';
+  if (!comparison.differences.empty()) text += "\nThe set-up differs:\n";
+  for (const Difference& difference : comparison.differences)
+    text += "  " + printable(describe_difference(difference)) + '\n';
+
+  TextTable table = table_of(kRowHeadings, 1, 4);
+  for (const ComparisonRow& row : comparison.rows) table.add_row(row_cells(row));
+  text += '\n' + table.render();
+
+  for (const ComparisonRow& row : comparison.rows) {
+    if (row.causes.empty()) continue;
+    text += fmt::format("\nWhy {} changed:\n{}", printable(row.metric), render_causes(row.causes));
+  }
+
+  std::string notes;
+  for (const RowNote& note : row_notes(comparison))
+    notes += printable(fmt::format("{}: {}", note.subject, note.text)) + '\n';
+  for (const std::string& note : comparison.notes) notes += printable(note) + '\n';
+  if (!notes.empty()) text += '\n' + notes;
+  return text + fmt::format("\nVerdict: {} ({})\n", to_string(comparison.verdict()),
+                            describe_totals(comparison));
+}
+
+std::string render_comparison_markdown(const Comparison& comparison) {
+  std::string text = fmt::format("### userbench\n\n- {}\n- {}\n",
+                                 markdown_code(describe_side("Control", comparison.control)),
+                                 markdown_code(describe_side("Treatment", comparison.treatment)));
+  if (!comparison.differences.empty()) text += "\nThe set-up differs:\n\n";
+  for (const Difference& difference : comparison.differences)
+    text += "- " + markdown_code(describe_difference(difference)) + '\n';
+  text += fmt::format("\n**Verdict: {}** ({})\n", to_string(comparison.verdict()),
+                      describe_totals(comparison));
+  text += markdown_rows(comparison, true);
+
+  for (const ComparisonRow& row : comparison.rows) {
+    if (row.causes.empty()) continue;
+    text += fmt::format("\nWhy {} changed:\n\n{}", markdown_code(row.metric),
+                        render_causes_markdown(row.causes));
+  }
+  if (const std::string unchanged = markdown_rows(comparison, false); !unchanged.empty()) {
+    text += fmt::format("\n<details><summary>Unchanged</summary>\n{}\n</details>\n", unchanged);
+  }
+  // A note may quote a model's error or name.
+  std::string notes;
+  for (const RowNote& note : row_notes(comparison))
+    notes += "- " + markdown_code(fmt::format("{}: {}", note.subject, note.text)) + '\n';
+  for (const std::string& note : comparison.notes) notes += "- " + markdown_code(note) + '\n';
+  return notes.empty() ? text : text + '\n' + notes;
+}
+
+}  // namespace userbench

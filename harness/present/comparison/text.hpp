@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "analysis/compare/comparison.hpp"
+
+namespace userbench {
+
+/// For the terminal. What differs in the set-up comes before any verdict.
+std::string render_comparison(const Comparison& comparison);
+
+/// For a pull-request comment. Names from results stay text.
+std::string render_comparison_markdown(const Comparison& comparison);
+
+/// Their tables of causes.
+std::string render_causes(const std::vector<Cause>& causes);
+std::string render_causes_markdown(const std::vector<Cause>& causes);
+
+}  // namespace userbench

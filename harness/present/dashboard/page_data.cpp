@@ -1,0 +1,162 @@
+#include "present/dashboard/page_data.hpp"
+
+#include <cmath>
+#include <map>
+
+#include "analysis/compare/differences.hpp"
+#include "analysis/history/score.hpp"
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "present/comparison/wording.hpp"
+#include "present/history/document.hpp"
+
+namespace userbench {
+namespace {
+
+/// Six digits are more than the page shows, and a third of the text.
+double rounded(double value) {
+  const double scale = std::pow(10, 5 - std::floor(std::log10(value)));
+  return std::isfinite(scale) && scale >= 1 ? std::round(value * scale) / scale : value;
+}
+
+/// Gives each distinct value its place in a list, since most runs share theirs.
+template <class Value>
+class Numbering {
+ public:
+  std::size_t of(const Value& value) {
+    const auto [entry, is_new] = numbers_.try_emplace(value, values_.size());
+    if (is_new) values_.push_back(value);
+    return entry->second;
+  }
+  [[nodiscard]] const std::vector<Value>& values() const { return values_; }
+
+ private:
+  std::map<Value, std::size_t> numbers_;
+  std::vector<Value> values_;
+};
+
+class PageData {
+ public:
+  explicit PageData(const History& history) : history_(history) {}
+
+  Json build() {
+    Json::array_t runs;
+    Json::array_t series;
+    Json::array_t changes;
+    Json::array_t problems;
+    Json::array_t tracks;
+    for (const SavedRun& run : history_.runs) runs.push_back(run_json(run));
+    for (const MetricHistory& metric : history_.series) series.push_back(series_json(metric));
+    for (const Change& change : history_.changes) changes.push_back(placed_change_json(change));
+    for (const Gap& gap : history_.gaps)
+      problems.emplace_back(gap_json(gap))["run"] = index_of(gap.run);
+    for (const Track& track : tracks_.values()) tracks.push_back(track_json(track));
+    Json json{{"tracks", std::move(tracks)},
+              {"environments", environments_.values()},
+              {"skipped", history_.skipped.size()}};
+    json["problems"] = std::move(problems);
+    json["changes"] = std::move(changes);
+    json["runs"] = std::move(runs);
+    json["series"] = std::move(series);
+    return json;
+  }
+
+ private:
+  [[nodiscard]] std::ptrdiff_t index_of(const SavedRun* run) const {
+    return run - history_.runs.data();
+  }
+
+  std::size_t number_environment(Fields environment) {
+    std::erase_if(environment, [](const auto& entry) { return is_incidental(entry.first); });
+    return environments_.of(environment);
+  }
+
+  Json run_json(const SavedRun& run) {
+    const Result& result = run.result;
+    Json own_environments = Json::array();
+    int failures = 0;
+    for (const CaseResult& entry : result.cases) {
+      failures += entry.status == Status::kOk || entry.status == Status::kUnsupported ? 0 : 1;
+      if (!entry.environment.empty())
+        own_environments.push_back(Json::array({entry.id, number_environment(entry.environment)}));
+    }
+    return {{"key", run_key(run)},
+            {"file", run.file.filename()},
+            {"time", time_of(run)},
+            {"commit", commit_in(result.environment)},
+            {"tags", result.tags},
+            {"track", tracks_.of({result, result.environment})},
+            {"environment", number_environment(result.environment)},
+            {"case_environments", std::move(own_environments)},
+            {"cases", result.cases.size()},
+            {"failures", failures}};
+  }
+
+  Json series_json(const MetricHistory& series) {
+    Json::array_t runs;
+    Json::array_t values;
+    Json case_ids = Json::array();
+    const std::string* case_id = nullptr;
+    for (const Reading& reading : series.readings) {
+      if (case_id == nullptr || *case_id != reading.owner->id)
+        case_ids.push_back(Json::array({runs.size(), reading.owner->id}));
+      case_id = &reading.owner->id;
+      runs.emplace_back(index_of(reading.run));
+      values.emplace_back(rounded(*reading.number()));
+    }
+    Json plateaus = Json::array();
+    for (const Plateau& plateau : series.plateaus) {
+      plateaus.push_back({{"begin", plateau.begin},
+                          {"end", plateau.end},
+                          {"level", std::exp(plateau.level)},
+                          {"noise", plateau.noise}});
+    }
+    Json json{{"id", stable_hash(series.identity()).substr(0, 8)},
+              {"key", series.key()},
+              {"unit", series.info().unit},
+              {"better", to_string(series.info().better)},
+              {"settings", series.readings.back().owner->settings},
+              {"track", tracks_.of(series.track)},
+              {"restates", series.restates},
+              {"case_ids", std::move(case_ids)},
+              {"plateaus", std::move(plateaus)}};
+    json["runs"] = std::move(runs);
+    json["values"] = std::move(values);
+    return json;
+  }
+
+  [[nodiscard]] Json placed_change_json(const Change& change) const {
+    Json json = change_json(change);
+    json["series"] = change.series - history_.series.data();
+    json["begin"] = change.begin;
+    json["end"] = change.end;
+    json["differences"] = Json::array();
+    for (const Difference& difference : change.differences)
+      json["differences"].push_back(describe_difference(difference));
+    return json;
+  }
+
+  [[nodiscard]] Json track_json(const Track& track) const {
+    Json runs = Json::array();
+    Json values = Json::array();
+    for (const auto& [run, score] : score_of(track, history_.series)) {
+      runs.push_back(index_of(run));
+      values.push_back(rounded(score));
+    }
+    return {{"name", track.describe()}, {"runs", std::move(runs)}, {"values", std::move(values)}};
+  }
+
+  const History& history_;
+  Numbering<Track> tracks_;
+  Numbering<Fields> environments_;
+};
+
+}  // namespace
+
+Json page_data(const History& history) { return PageData(history).build(); }
+
+std::string run_key(const SavedRun& run) {
+  return stable_hash(run.result.run_id + run.time + run.file.filename().string());
+}
+
+}  // namespace userbench

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/compare/comparison.hpp"
+#include "results/result.hpp"
+
+namespace userbench {
+
+struct ExportFormat {
+  std::string_view name;
+  /// Whether it has a way to say that a case failed.
+  bool shows_failures;
+  /// Each metric of the result has its `info`, as when it was read from a file.
+  std::string (*of_result)(const Result& result);
+  /// Null if it has no form for one.
+  std::string (*of_comparison)(const Comparison& comparison) = nullptr;
+};
+
+std::span<const ExportFormat> export_formats();
+
+/// A metric whose value is a number.
+struct Figure {
+  const Metric* metric;
+  double value;
+
+  [[nodiscard]] const MetricInfo& info() const { return *metric->info; }
+  /// If it is a time.
+  [[nodiscard]] std::optional<double> nanoseconds() const;
+};
+
+std::vector<Figure> figures_of(const Result& result, const CaseResult& entry);
+
+std::string to_csv(const Result& result);
+std::string to_markdown(const Result& result);
+std::string to_junit(const Result& result);
+std::string comparison_to_junit(const Comparison& comparison);
+std::string to_google_benchmark(const Result& result);
+/// github-action-benchmark judges a whole file in one direction.
+std::string to_github(const Result& result, Better better);
+std::string to_bencher(const Result& result);
+std::string to_pytorch_hud(const Result& result);
+
+}  // namespace userbench

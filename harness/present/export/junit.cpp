@@ -1,0 +1,114 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/escaping.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "present/comparison/wording.hpp"
+#include "present/export/formats.hpp"
+
+namespace userbench {
+namespace {
+
+struct TestCase {
+  std::string name;
+  /// "failure", "error" or "skipped"; empty for a pass.
+  std::string outcome;
+  std::string message;
+  std::optional<double> seconds;
+  std::vector<std::pair<std::string, std::string>> properties;
+  std::string output;
+};
+
+/// For an attribute or for content. XML has no way to write most control characters, nor U+FFFE and
+/// U+FFFF.
+std::string escaped(std::string text) {
+  for (const std::string_view forbidden : {"\xEF\xBF\xBE", "\xEF\xBF\xBF"}) {
+    for (std::size_t at = 0; (at = text.find(forbidden, at)) != std::string::npos;)
+      text.replace(at, forbidden.size(), "?");
+  }
+  std::string safe;
+  for (const char c : html_text(text)) safe += c == '\n' ? "&#10;" : printable({&c, 1});
+  return safe;
+}
+
+std::string case_element(const std::string& suite, const TestCase& test) {
+  std::string xml = fmt::format(
+      R"(    <testcase classname="{}" name="{}"{}>)", escaped(suite), escaped(test.name),
+      test.seconds ? fmt::format(R"( time="{:.6f}")", *test.seconds) : "");
+  if (!test.properties.empty()) {
+    xml += "\n      <properties>";
+    for (const auto& [name, value] : test.properties)
+      xml += fmt::format("\n        <property name=\"{}\" value=\"{}\"/>", escaped(name),
+                         escaped(value));
+    xml += "\n      </properties>";
+  }
+  if (!test.outcome.empty())
+    xml +=
+        fmt::format("\n      <{0} message=\"{1}\">{1}</{0}>", test.outcome, escaped(test.message));
+  if (!test.output.empty())
+    xml += fmt::format("\n      <system-out>{}</system-out>", escaped(test.output));
+  return xml + "\n    </testcase>\n";
+}
+
+std::string document_of(const std::string& suite, const std::vector<TestCase>& tests) {
+  const auto count = [&](const char* outcome) {
+    return std::ranges::count(tests, outcome, &TestCase::outcome);
+  };
+  std::string xml =
+      fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
+<testsuites>
+  <testsuite name="{}" tests="{}" failures="{}" errors="{}" skipped="{}">
+)",
+                  escaped(suite), tests.size(), count("failure"), count("error"), count("skipped"));
+  for (const TestCase& test : tests) xml += case_element(suite, test);
+  return xml + "  </testsuite>\n</testsuites>\n";
+}
+
+std::string outcome_of(Status status) {
+  if (status == Status::kOk) return "";
+  if (status == Status::kUnsupported) return "skipped";
+  return status == Status::kFailed || status == Status::kTimeout ? "failure" : "error";
+}
+
+std::string outcome_of(const ComparisonRow& row) {
+  if (row.verdict < Verdict::kInconclusive) return "";
+  if (row.verdict == Verdict::kInconclusive || row.report_only) return "skipped";
+  return row.verdict == Verdict::kRegressed ? "failure" : "error";
+}
+
+}  // namespace
+
+std::string to_junit(const Result& result) {
+  std::vector<TestCase> tests;
+  for (const CaseResult& entry : result.cases) {
+    TestCase test{entry.id, outcome_of(entry.status),
+                  fmt::format("{}{}{}", to_string(entry.status), entry.error.empty() ? "" : ": ",
+                              entry.error)};
+    for (const Figure& figure : figures_of(result, entry)) {
+      const std::optional<double> ns = figure.nanoseconds();
+      if (figure.info().quantity == "latency" && ns) test.seconds = *ns / 1e9;
+      test.properties.emplace_back(figure.metric->key, fmt::to_string(figure.value));
+      test.output += fmt::format("{}: {}\n", figure.metric->key,
+                                 format_quantity(figure.value, figure.info().unit));
+    }
+    tests.push_back(std::move(test));
+  }
+  return document_of(result.name, tests);
+}
+
+std::string comparison_to_junit(const Comparison& comparison) {
+  std::vector<TestCase> tests;
+  for (const ComparisonRow& row : comparison.rows) {
+    if (row.derived) continue;
+    const std::vector<std::string> cells = row_cells(row);
+    const std::string message(
+        trim(fmt::format("{}: {} -> {} {} {}", cells[5], cells[1], cells[2], cells[3], row.note)));
+    tests.push_back(
+        {.name = row.metric, .outcome = outcome_of(row), .message = message, .output = message});
+  }
+  return document_of("comparison", tests);
+}
+
+}  // namespace userbench

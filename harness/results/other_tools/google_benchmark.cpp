@@ -1,0 +1,108 @@
+#include "results/other_tools/google_benchmark.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/errors.hpp"
+#include "base/json.hpp"
+#include "base/statistics.hpp"
+
+namespace userbench {
+namespace {
+
+struct Figure {
+  const char* key;
+  const char* quantity;
+  std::string_view unit;
+  Better better;
+};
+
+constexpr auto kFigures = std::to_array<Figure>({
+    {"real_time", "latency", "ms", Better::kLower},
+    {"cpu_time", "cpu_time", "ms", Better::kLower},
+    {"items_per_second", "items_per_second", "items/s", Better::kHigher},
+    {"bytes_per_second", "bytes_per_second", "B/s", Better::kHigher},
+});
+
+struct Benchmark {
+  std::string name;
+  /// By aggregate name; the repetitions are under "".
+  std::map<std::string, std::vector<const Json*>> entries;
+};
+
+double in_ms(double time, const std::string& unit) {
+  if (unit == "ns") return time / 1e6;
+  if (unit == "us") return time / 1e3;
+  if (unit == "s") return time * 1e3;
+  if (unit != "ms") throw InputError(fmt::format("unknown time_unit '{}'", unit));
+  return time;
+}
+
+std::vector<Benchmark> group_entries(const Json& entries) {
+  std::vector<Benchmark> benchmarks;
+  std::map<std::string, std::size_t> positions;
+  for (const Json& entry : entries) {
+    const std::string name = entry.contains("run_name") ? entry.at("run_name") : entry.at("name");
+    const auto [position, is_new] = positions.emplace(name, benchmarks.size());
+    if (is_new) benchmarks.push_back({.name = name});
+    benchmarks[position->second].entries[entry.value("aggregate_name", "")].push_back(&entry);
+  }
+  return benchmarks;
+}
+
+void add_case(Result& result, const std::string& name, const std::vector<const Json*>& entries) {
+  CaseResult added{.id = name, .status = Status::kOk};
+  for (const Json* entry : entries) {
+    if (entry->value("skipped", false))
+      added = {name, Status::kUnsupported, entry->value("skip_message", "")};
+    if (entry->value("error_occurred", false))
+      added = {name, Status::kFailed, entry->value("error_message", "")};
+  }
+  const std::size_t metrics_before = result.metrics.size();
+  for (const Figure& figure : kFigures) {
+    if (added.status != Status::kOk || !entries.front()->contains(figure.key)) continue;
+    std::vector<double> values;
+    for (const Json* entry : entries) {
+      const std::optional<double> value = optional_member<double>(*entry, figure.key);
+      if (value)
+        values.push_back(figure.unit == "ms" ? in_ms(*value, entry->value("time_unit", "ns"))
+                                             : *value);
+    }
+    result.metrics.push_back(
+        {.key = fmt::format("{}_{}", name, figure.key),
+         .value = values.empty() ? Scalar() : Scalar(median(values)),
+         .series = values,
+         .info = MetricInfo{name, std::string(figure.unit), figure.better, figure.quantity}});
+  }
+  // A fit of complexity has no figures, and is no case.
+  if (added.status != Status::kOk || result.metrics.size() > metrics_before)
+    result.cases.push_back(added);
+}
+
+}  // namespace
+
+Result parse_google_benchmark(const Json& document) {
+  Result result{.name = "google-benchmark", .producer = Producer::kGoogleBenchmark};
+  const Json context = document.value("context", Json::object());
+  for (const auto& [theirs, ours] : {std::pair{"date", "timestamp"},
+                                     {"num_cpus", "cpu_count"},
+                                     {"mhz_per_cpu", "cpu_mhz"},
+                                     {"cpu_scaling_enabled", "cpu_scaling"},
+                                     {"caches", "cpu_caches"},
+                                     {"library_build_type", "build_type"},
+                                     {"library_version", "library_version"}}) {
+    if (context.contains(theirs)) result.environment[ours] = context.at(theirs).get<Scalar>();
+  }
+  for (const Benchmark& benchmark : group_entries(document.at("benchmarks"))) {
+    for (const char* kind : {"", "median", "mean"}) {
+      if (!benchmark.entries.contains(kind)) continue;
+      add_case(result, benchmark.name, benchmark.entries.at(kind));
+      break;
+    }
+  }
+  return result;
+}
+
+}  // namespace userbench

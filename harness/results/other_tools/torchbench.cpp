@@ -1,0 +1,106 @@
+#include "results/other_tools/torchbench.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.hpp"
+#include "results/metrics.hpp"
+
+namespace userbench {
+namespace {
+
+MetricInfo info_of(std::string case_id, const MetricKind& kind) {
+  return {std::move(case_id), std::string(kind.unit), kind.better, std::string(kind.suffix)};
+}
+
+MetricInfo guess_from_words(std::string case_id, std::string quantity, const std::string& key) {
+  const auto mentions = [&](std::initializer_list<const char*> words) {
+    return std::ranges::any_of(
+        words, [&](const char* word) { return key.find(word) != std::string::npos; });
+  };
+  const bool is_rate = mentions({"throughput", "_score", "speedup", "flops", "per_second"});
+  return {std::move(case_id), mentions({"gmem", "gpu_peak_mem"}) ? "GB" : "",
+          is_rate ? Better::kHigher : Better::kLower, std::move(quantity)};
+}
+
+/// test_bench's "model=vgg16, test=eval, device=cpu, bs=None, extra_args=[], metric=latencies".
+std::optional<MetricInfo> read_assignments(const std::string& key) {
+  std::map<std::string, std::string> parts;
+  std::size_t end = key.size();
+  for (const std::string name : {"metric", "extra_args", "bs", "device", "test", "model"}) {
+    const std::string marker = (name == "model" ? "" : ", ") + name + '=';
+    const std::size_t start = key.rfind(marker, end);
+    if (start == std::string::npos || start + marker.size() > end) continue;
+    parts[name] = key.substr(start + marker.size(), end - start - marker.size());
+    end = start;
+  }
+  if (!parts.contains("model") || !parts.contains("metric")) return std::nullopt;
+
+  std::string id = fmt::format("{}-{}", parts["model"], parts["test"]);
+  if (!parts["bs"].empty() && parts["bs"] != "None") id += "-batch_size=" + parts["bs"];
+  if (!parts["device"].empty() && parts["device"] != "cpu") id += "-device=" + parts["device"];
+  if (!parts["extra_args"].empty() && parts["extra_args"] != "[]")
+    id += "-extra_args=" + parts["extra_args"];
+  const auto kind = std::ranges::find(metric_kinds(), parts["metric"], &MetricKind::option);
+  return kind != metric_kinds().end() ? info_of(id, *kind)
+                                      : guess_from_words(id, parts["metric"], parts["metric"]);
+}
+
+MetricInfo read_key(const std::string& key, const Result& result) {
+  if (result.name == "optim" && result.producer == Producer::kTorchBench)
+    return {key, "s", Better::kLower, "latency"};
+  if (std::optional<MetricInfo> info = read_assignments(key)) return *info;
+  for (const MetricKind& kind : metric_kinds()) {
+    for (const std::string& ending :
+         {fmt::format("_{}", kind.suffix), fmt::format("_iter_{}", kind.option)}) {
+      if (key.ends_with(ending)) return info_of(key.substr(0, key.size() - ending.size()), kind);
+    }
+  }
+  return guess_from_words(key, "", key);
+}
+
+void read_value(Metric& metric, CaseResult& owner) {
+  if (const auto* whole = std::get_if<std::int64_t>(&metric.value))
+    metric.value = static_cast<double>(*whole);
+  if (!std::holds_alternative<std::string>(metric.value)) return;
+  const std::string text = std::get<std::string>(metric.value);
+  const std::string word = lowercase(trim(text));
+  if (const std::optional<double> number = parse_number(word)) {
+    metric.value = *number;
+  } else if (word == "nan" || word == "inf" || word == "none" || word == "null") {
+    metric.value = {};
+  } else if (word == "skip" || word == "skip_by_dryrun" || word == "not_implemented") {
+    if (owner.status == Status::kOk)
+      owner = {.id = owner.id, .status = Status::kUnsupported, .error = text};
+  } else if (word != "pass" && !(metric.info->quantity == "memleak" && word == "false")) {
+    owner.status = Status::kFailed;
+    owner.error = text;
+  }
+}
+
+}  // namespace
+
+void infer_from_keys(Result& result) {
+  std::map<std::string, std::size_t> positions;
+  for (std::size_t i = 0; i < result.cases.size(); ++i) positions.emplace(result.cases[i].id, i);
+  for (Metric& metric : result.metrics) {
+    const MetricInfo inferred = read_key(metric.key, result);
+    MetricInfo& info = metric.info ? *metric.info : metric.info.emplace(inferred);
+    if (info.case_id.empty()) info.case_id = inferred.case_id;
+    info.quantity = inferred.quantity;
+    if (info.quantity.empty() && metric.key.starts_with(info.case_id + '_')) {
+      info.quantity = metric.key.substr(info.case_id.size() + 1);
+    }
+    const auto [position, is_new] = positions.emplace(info.case_id, result.cases.size());
+    if (is_new) result.cases.push_back({.id = info.case_id, .status = Status::kOk});
+    CaseResult& owner = result.cases[position->second];
+    read_value(metric, owner);
+    if (metric.series && info.quantity == "latency" && owner.processes.empty()) {
+      owner.processes.push_back({.steps_ms = *metric.series});
+    }
+  }
+}
+
+}  // namespace userbench

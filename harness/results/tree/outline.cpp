@@ -1,0 +1,107 @@
+#include "results/tree/outline.hpp"
+
+#include <simdjson.h>
+
+#include "base/json.hpp"
+#include "base/json_text.hpp"
+#include "results/tree/result_file.hpp"
+
+namespace userbench {
+namespace {
+
+namespace dom = simdjson::dom;
+
+/// Valid until the next call. Empty for all that is not strict JSON, which parse_json() then either
+/// accepts, as it does NaN, or explains.
+std::optional<dom::object> parse_strictly(const std::string& text) {
+  thread_local dom::parser parser;
+  // Only so long a text can have too many values.
+  if (text.size() > 2 * kMostJsonValues) return std::nullopt;
+  if (parser.capacity() < text.size() &&
+      parser.allocate(text.size() + (text.size() / 4), kDeepestJson) != 0)
+    return std::nullopt;
+  dom::object root;
+  return parser.parse(text).get(root) == 0 ? std::optional(root) : std::nullopt;
+}
+
+struct RepeatedKey : std::exception {};
+
+/// `convert` takes a member's key and value.
+template <class Convert>
+Json object_of(dom::object source, const Convert& convert) {
+  thread_local std::vector<std::string_view> keys;
+  keys.clear();
+  for (const auto [key, value] : source) keys.push_back(key);
+  if (find_repeat(keys)) throw RepeatedKey();
+
+  Json json = Json::object();
+  auto& members = json.get_ref<Json::object_t&>();
+  members.reserve(source.size());
+  for (const auto [key, value] : source) members.emplace_back(key, convert(key, value));
+  return json;
+}
+
+template <class Convert>
+Json array_of(dom::array source, const Convert& convert) {
+  Json json = Json::array();
+  for (const dom::element item : source) json.push_back(convert(item));
+  return json;
+}
+
+Json whole(dom::element source) {
+  switch (source.type()) {
+    case dom::element_type::OBJECT:
+      return object_of(source, [](std::string_view, dom::element value) { return whole(value); });
+    case dom::element_type::ARRAY:
+      return array_of(source, whole);
+    case dom::element_type::STRING:
+      return source.get_string().value();
+    case dom::element_type::INT64:
+      return source.get_int64().value();
+    case dom::element_type::BOOL:
+      return source.get_bool().value();
+    default:
+      return source.is_number() ? Json(source.get_double().value()) : Json();
+  }
+}
+
+Json case_outline(dom::element source, std::string_view whole_case) {
+  std::string_view id;
+  if (source["id"].get(id) != 0 || id == whole_case) return whole(source);
+  return object_of(source, [](std::string_view key, dom::element value) {
+    if (key == "processes") return Json::array();
+    return key == "profile" && value.is_object() ? Json{{"rows", Json::array()}} : whole(value);
+  });
+}
+
+}  // namespace
+
+Json parse_outline(const std::string& text, std::string_view source, std::string_view whole_case) {
+  const std::optional<dom::object> root = parse_strictly(text);
+  if (!root) return parse_result_text(text, source);
+  try {
+    return object_of(*root, [&](std::string_view key, dom::element value) {
+      if (key != "cases" || !value.is_array()) return whole(value);
+      return array_of(value, [&](dom::element entry) { return case_outline(entry, whole_case); });
+    });
+  } catch (const RepeatedKey&) {
+    return parse_result_text(text, source);  // which knows the line
+  }
+}
+
+std::string cases_text(const std::string& text, std::string_view source) {
+  simdjson::ondemand::parser parser;
+  simdjson::ondemand::document document;
+  std::string_view cases;
+  const simdjson::padded_string padded(text);
+  if (parse_strictly(text) && parser.iterate(padded).get(document) == 0 &&
+      document["cases"].raw_json().get(cases) == 0) {
+    std::string line(cases.size(), '\0');
+    std::size_t length = 0;
+    if (simdjson::minify(cases.data(), cases.size(), line.data(), length) == 0)
+      return line.substr(0, length);
+  }
+  return dump_line(parse_result_text(text, source).value("cases", Json::array()));
+}
+
+}  // namespace userbench

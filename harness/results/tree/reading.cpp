@@ -1,0 +1,207 @@
+#include "results/tree/reading.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/errors.hpp"
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "os/console.hpp"
+#include "os/process/parallel.hpp"
+#include "results/documents.hpp"
+#include "results/microbenchmarks.hpp"
+#include "results/other_tools/google_benchmark.hpp"
+#include "results/other_tools/torchbench.hpp"
+#include "results/tree/outline.hpp"
+#include "results/tree/repeated_runs.hpp"
+#include "results/tree/result_file.hpp"
+#include "results/tree/run_store.hpp"
+#include "results/tree/run_time.hpp"
+
+namespace userbench {
+namespace {
+
+enum class Detail : std::uint8_t { kWhole, kOutline };
+
+SavedRun saved_run(const fs::path& file, Result result) {
+  const std::string recorded =
+      utc_in(field<std::string>(result.environment, "timestamp").value_or(""));
+  return {file, std::move(result), recorded.empty() ? time_in(file.stem()) : recorded};
+}
+
+/// A process's file has keys such as "latency", with no case before them. When it has none
+/// at all, only its name tells it from the summary of a run in which everything failed.
+bool is_per_process(const Json& document, const fs::path& file) {
+  if (document.contains("cases")) return false;
+  static const std::set<std::string> bare{
+      "latency", "throughput", "cpu_peak_mem",   "p95",         "p99",
+      "load",    "first_step", "iter_latencies", "instructions"};
+  const Json& metrics = document.at("metrics");
+  return (metrics.empty() && time_in(file.stem()).empty()) ||
+         std::ranges::any_of(bare, [&](const std::string& key) { return metrics.contains(key); });
+}
+
+Result parse_any_tools(const Json& document, const std::string& source) {
+  if (!document.contains("benchmarks")) {
+    Result result = parse_summary(document, source);
+    infer_from_keys(result);
+    return result;
+  }
+  try {
+    return parse_google_benchmark(document);
+  } catch (const std::exception& error) {
+    throw InputError(
+        fmt::format("{}: damaged Google Benchmark result: {}", source, describe_json_error(error)));
+  }
+}
+
+std::optional<Result> read_if_run(const fs::path& file, Detail detail) {
+  if (lowercase(file.extension().string()) != ".json" ||
+      file.parent_path().filename() == kTraceFolder || file.filename() == kProfileName ||
+      file.filename() == kNativeReportName) {
+    return std::nullopt;
+  }
+  const std::string text = read_result_text(file);
+  const Json document = tidied(detail == Detail::kWhole ? parse_result_text(text, file.string())
+                                                        : parse_outline(text, file.string()));
+  // A later format need not have the keys by which we know a run.
+  if (document.contains("run_id")) require_known_schema(document, file);
+  if (!document.contains("benchmarks") &&
+      (!document.contains("metrics") || is_per_process(document, file)))
+    return std::nullopt;
+  Result result = parse_result(document, file);
+  // Other tools give a run no id, so a copy is known by its content.
+  if (result.run_id.empty()) result.run_id = stable_hash(text) + time_in(file.stem());
+  if (detail == Detail::kOutline) {
+    for (Metric& metric : result.metrics) metric.series.reset();
+    for (CaseResult& entry : result.cases) entry.processes = std::vector<ProcessSamples>();
+  }
+  return result;
+}
+
+/// "cpu-<time>" beside "metrics-<time>.json" holds that run's many small files, and no other run.
+bool is_run_folder(const fs::path& folder) {
+  const std::string name = folder.filename();
+  const std::string prefix = folder.parent_path().filename().string() + '-';
+  std::error_code unreadable;
+  return name.starts_with(prefix) &&
+         fs::exists(
+             folder.parent_path() / fmt::format("metrics-{}.json", name.substr(prefix.size())),
+             unreadable);
+}
+
+std::vector<fs::path> files_below(const fs::path& path) {
+  std::vector<fs::path> files;
+  fs::recursive_directory_iterator walk(path, fs::directory_options::skip_permission_denied);
+  for (; walk != end(walk); ++walk) {
+    const fs::path& found = walk->path();
+    if (walk->is_directory() && (found.filename() == ".git" || is_run_folder(found)))
+      walk.disable_recursion_pending();
+    if (walk->is_regular_file()) files.push_back(found);
+  }
+  return files;
+}
+
+std::vector<SavedRun> read_folder(const fs::path& path, std::vector<fs::path>& damaged,
+                                  Detail detail = Detail::kWhole) {
+  const std::vector<fs::path> files = files_below(path);
+  std::vector<SavedRun> runs(files.size());
+  std::vector<std::string> errors(files.size());
+  for_each_in_parallel(files.size(), [&](std::size_t index) {
+    try {
+      if (std::optional<Result> result = read_if_run(files[index], detail))
+        runs[index] = saved_run(files[index], std::move(*result));
+    } catch (const InputError& error) {
+      errors[index] = error.what();
+    }
+  });
+  for (std::size_t index = 0; index < files.size(); ++index) {
+    if (errors[index].empty()) continue;
+    print_warning("skipped " + errors[index]);
+    damaged.push_back(files[index]);
+  }
+  std::erase_if(runs, [](const SavedRun& run) { return run.file.empty(); });
+  // Of runs that began in the same second, the later one's folder took a later name.
+  std::ranges::sort(runs, {}, [](const SavedRun& run) {
+    return std::tie(run.time, run.result.folder, run.file);
+  });
+  drop_repeated_runs(runs);
+  return runs;
+}
+
+}  // namespace
+
+fs::path SavedRun::case_folder(const std::string& id) const {
+  const fs::path inside = fs::path(result.folder) / id;
+  // A result may come from anywhere, so it must not point out of its own tree.
+  const auto leads_away = [](const fs::path& part) {
+    return part == "." || part == ".." || part.native() != printable(part.native());
+  };
+  const bool is_inside =
+      !result.folder.empty() && inside.is_relative() && std::ranges::none_of(inside, leads_away);
+  return is_inside ? file.parent_path() / inside : fs::path();
+}
+
+Result parse_result(const Json& document, const std::string& source) {
+  try {
+    return parse_any_tools(document, source);
+  } catch (const InputError&) {
+    require_numbers(document, source);  // which knows the line
+    throw;
+  }
+}
+
+Result read_result(const fs::path& file) { return parse_result(read_document(file), file); }
+
+std::vector<SavedRun> read_runs(const fs::path& path) {
+  std::vector<fs::path> damaged;
+  return fs::is_directory(path) ? read_folder(path, damaged)
+                                : std::vector{saved_run(path, read_result(path))};
+}
+
+std::vector<SavedRun> read_run_outlines(const fs::path& path, std::vector<fs::path>& skipped) {
+  return fs::is_directory(path) ? read_folder(path, skipped, Detail::kOutline) : read_runs(path);
+}
+
+std::optional<Profile> read_profile(const SavedRun& run, const std::string& case_id) {
+  try {
+    const Result result = parse_summary(
+        tidied(parse_outline(read_result_text(run.file), run.file.string(), case_id)), run.file);
+    const CaseResult* entry = result.find_case(case_id);
+    return entry == nullptr ? std::nullopt : entry->profile;
+  } catch (const InputError& error) {
+    print_warning(fmt::format("skipped the profile in {}", error.what()));
+    return std::nullopt;
+  }
+}
+
+std::vector<SavedRun> read_runs_named(const std::string& name, const fs::path& results_root) {
+  constexpr std::string_view kBefore = "latest~";
+  std::optional<std::int64_t> back =
+      name.starts_with(kBefore) ? parse_integer(name.substr(kBefore.size())) : std::nullopt;
+  if (name == "latest") back = 0;
+  if (!back || *back < 0 || fs::exists(name)) {
+    std::vector<SavedRun> runs = read_runs(name);
+    if (runs.empty()) throw InputError(fmt::format("{}: no results below this folder", name));
+    return runs;
+  }
+  std::vector<fs::path> damaged;
+  std::vector<SavedRun> runs =
+      fs::is_directory(results_root) ? read_folder(results_root, damaged) : std::vector<SavedRun>{};
+  if (*back >= std::ssize(runs)) {
+    throw InputError(fmt::format("{}: {} holds {}; name another tree with --results", name,
+                                 results_root.string(), format_count(runs.size(), "run")));
+  }
+  SavedRun& chosen = runs[runs.size() - 1 - static_cast<std::size_t>(*back)];
+  for (const fs::path& file : damaged) {
+    if (time_in(file.stem()) <= chosen.time) continue;
+    throw InputError(fmt::format(
+        "{}: the later run {} cannot be read; remove it, or name the files", name, file.string()));
+  }
+  return {std::move(chosen)};
+}
+
+}  // namespace userbench

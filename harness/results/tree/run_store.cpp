@@ -1,0 +1,147 @@
+#include "results/tree/run_store.hpp"
+
+#include <fmt/format.h>
+
+#include <limits>
+
+#include "base/encoding.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "os/console.hpp"
+#include "os/files/input_file.hpp"
+#include "os/time/utc.hpp"
+#include "results/documents.hpp"
+
+namespace userbench {
+namespace {
+
+/// `folder` spelt so that it has a name and a parent, which "out/" and "." do not.
+fs::path with_own_name(fs::path folder) {
+  folder = folder.lexically_normal();
+  if (!folder.has_filename()) folder = folder.parent_path();
+  return folder.filename() == "." || folder.filename() == ".." ? fs::canonical(folder) : folder;
+}
+
+/// One destination failing must not keep the result from the others.
+template <class Write>
+bool attempt(const Write& write) {
+  try {
+    write();
+    return true;
+  } catch (const InputError& error) {
+    report_error(error);
+    return false;
+  }
+}
+
+}  // namespace
+
+CaseFiles::CaseFiles(fs::path folder) : folder_(std::move(folder)) {
+  for (int copy = 1; fs::exists(folder_); ++copy) {
+    const fs::path earlier = fmt::format("{}~{}", folder_.string(), copy);
+    if (fs::exists(earlier)) continue;
+    fs::rename(folder_, earlier);
+    print_note(fmt::format("Moved an earlier run's {} to {}", folder_.string(), earlier.string()));
+  }
+  create_folders(folder_);
+}
+
+fs::path trace_path(const fs::path& folder, bool gzip) {
+  return folder / kTraceFolder / (gzip ? "trace.json.gz" : "trace.json");
+}
+
+fs::path CaseFiles::prepare_trace(bool gzip) const {
+  create_folders(folder_ / kTraceFolder);
+  return fs::absolute(trace_path(folder_, gzip));
+}
+
+void CaseFiles::save_process(const Result& run, int pid, const std::vector<Metric>& metrics) const {
+  write_file(folder_ / fmt::format("metrics-{}.json", pid), process_document(run, metrics));
+}
+
+void CaseFiles::save_profile(const Profile& profile, TableView view) const {
+  write_file(folder_ / kProfileName, profile_document(arranged(profile, view)));
+  view.rows = kAllRows;
+  write_file(folder_ / "profile.txt", render_profile(profile, view));
+}
+
+RunStore::RunStore(Destination destination, const Naming& naming,
+                   const std::function<std::string(const std::string&)>& document)
+    : destination_(std::move(destination)) {
+  if (has_json_file()) check_json_destination(destination_.json);
+  std::string first;
+  try {
+    for (std::time_t second = naming.started;; ++second) {
+      if (!choose_paths(naming, second)) continue;
+      first = document(run_folder_.filename());
+      AtomicFile summary(summary_path_);
+      summary.write(first);
+      if (summary.commit_if_new()) break;
+    }
+    create_folders(run_folder_);
+  } catch (const std::exception& error) {
+    throw InputError(fmt::format("{}; name a writable folder with {}", error.what(),
+                                 destination_.run_folder.empty() ? "--results" : "-o"));
+  }
+  claim_ = claim_folder(run_folder_);
+  if (has_json_file()) write_file(destination_.json, first);
+}
+
+RunStore::RunStore(Destination destination, fs::path summary_path, fs::path run_folder)
+    : destination_(std::move(destination)),
+      run_folder_(std::move(run_folder)),
+      summary_path_(std::move(summary_path)) {
+  if (has_json_file()) check_json_destination(destination_.json);
+  require_writable(summary_path_);
+  create_folders(run_folder_);
+  claim_ = claim_folder(run_folder_);
+}
+
+bool RunStore::choose_paths(const Naming& naming, std::time_t second) {
+  const std::string stamp = compact_utc(second);
+  if (destination_.run_folder.empty()) {
+    create_folders(destination_.root / naming.suite);
+    run_folder_ = destination_.root / naming.suite / fmt::format("{}-{}", naming.suite, stamp);
+    if (fs::exists(run_folder_)) return false;
+  } else {
+    require_writable(destination_.run_folder / "log.txt");
+    run_folder_ = with_own_name(destination_.run_folder);
+  }
+  summary_path_ = run_folder_.parent_path() / fmt::format("{}-{}.json", naming.prefix, stamp);
+  return true;
+}
+
+bool RunStore::has_json_file() const {
+  return !destination_.json.empty() && !destination_.json_to_stdout() &&
+         !is_stream(destination_.json);
+}
+
+void RunStore::save(const std::string& document) {
+  saved_ = attempt([&] { write_file(summary_path_, document); });
+  if (has_json_file()) saved_ = attempt([&] { write_file(destination_.json, document); }) && saved_;
+}
+
+bool RunStore::deliver(const std::string& text, const std::string& document) const {
+  const bool printed =
+      attempt([&] { print_result(destination_.json_to_stdout() ? document : text); });
+  const bool is_streamed = !destination_.json_to_stdout() && is_stream(destination_.json);
+  const bool copied = !is_streamed || attempt([&] { write_file(destination_.json, document); });
+  return printed && copied && saved_;
+}
+
+void check_json_destination(const fs::path& file, std::string_view flag) {
+  constexpr std::size_t kBytesToRecognise = 4096;
+  constexpr std::uint64_t kAnySize = std::numeric_limits<std::uint64_t>::max();
+  try {
+    require_writable(file);
+    std::string start(kBytesToRecognise, '\0');
+    start.resize(fs::is_regular_file(file) ? InputFile(file, "", kAnySize).read(start) : 0);
+    const std::string old = decode_text(start);
+    if (!trim(old).empty() && trim(old).front() != '{')
+      throw InputError(file.string() + " holds something that is not a result");
+  } catch (const std::exception& error) {
+    throw InputError(fmt::format("{}: {}; name another file", flag, error.what()));
+  }
+}
+
+}  // namespace userbench

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <ctime>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "os/files/files.hpp"
+#include "results/result.hpp"
+
+namespace userbench {
+
+inline constexpr const char* kDefaultResultsRoot = "results";
+/// A trace has a folder of its own: HolisticTraceAnalysis takes every JSON file there for a trace.
+inline constexpr const char* kTraceFolder = "trace";
+inline constexpr const char* kProfileName = "profile.json";
+
+/// Of the case or the run that has this folder.
+fs::path trace_path(const fs::path& folder, bool gzip);
+
+/// Where a run's files go. An empty path is one that was not asked for.
+struct Destination {
+  fs::path root = kDefaultResultsRoot;
+  /// Replaces <root>/<suite>/<suite>-<time>; the summary goes beside it.
+  fs::path run_folder;
+  /// A copy of the summary; "-" is stdout.
+  fs::path json;
+
+  [[nodiscard]] bool json_to_stdout() const { return means_stdout(json); }
+};
+
+/// Throws an InputError if --json names a file that cannot be written, or that should not be
+/// replaced, such as a config.
+void check_json_destination(const fs::path& file, std::string_view flag = "--json");
+
+/// The folder of one case.
+class CaseFiles {
+ public:
+  /// Creates it. One left by an earlier run is renamed, not overwritten.
+  explicit CaseFiles(fs::path folder);
+
+  [[nodiscard]] const fs::path& folder() const { return folder_; }
+  [[nodiscard]] fs::path log(const std::string& name = "log") const {
+    return folder_ / (name + ".txt");
+  }
+  /// Creates the trace's folder.
+  [[nodiscard]] fs::path prepare_trace(bool gzip) const;
+
+  void save_process(const Result& run, int pid, const std::vector<Metric>& metrics) const;
+  void save_profile(const Profile& profile, TableView view) const;
+
+ private:
+  fs::path folder_;
+};
+
+/// One run's place in a results tree.
+class RunStore {
+ public:
+  struct Naming {
+    std::string suite;
+    /// Of the summary, before its time.
+    std::string prefix = "metrics";
+    std::time_t started = std::time(nullptr);
+  };
+
+  /// Claims the first free second and saves the first summary, which `document` makes from the name
+  /// of the run's folder. Throws an InputError if any destination is unwritable.
+  RunStore(Destination destination, const Naming& naming,
+           const std::function<std::string(const std::string&)>& document);
+
+  /// Takes up an earlier run again. Of `destination`, only the --json copy counts.
+  RunStore(Destination destination, fs::path summary_path, fs::path run_folder);
+
+  /// Reports a failure and goes on: a disk that is full now may not be after the next case.
+  void save(const std::string& document);
+
+  /// Prints `text`, unless stdout is for the JSON, and writes the --json copy that can be written
+  /// only once: to stdout, a pipe or a device. False if that, or the last save, failed.
+  [[nodiscard]] bool deliver(const std::string& text, const std::string& document) const;
+
+  [[nodiscard]] CaseFiles open_case(const std::string& id) const {
+    return CaseFiles(run_folder_ / id);
+  }
+  [[nodiscard]] bool json_to_stdout() const { return destination_.json_to_stdout(); }
+  [[nodiscard]] const fs::path& summary_path() const { return summary_path_; }
+  [[nodiscard]] const fs::path& run_folder() const { return run_folder_; }
+
+ private:
+  [[nodiscard]] bool has_json_file() const;
+  bool choose_paths(const Naming& naming, std::time_t second);
+
+  Destination destination_;
+  fs::path run_folder_;
+  fs::path summary_path_;
+  Descriptor claim_;
+  bool saved_ = true;
+};
+
+}  // namespace userbench

@@ -1,0 +1,34 @@
+#include "results/tree/run_time.hpp"
+
+#include "base/text.hpp"
+#include "os/time/utc.hpp"
+
+namespace userbench {
+namespace {
+
+constexpr std::size_t kTimeDigits = 14;
+
+std::string digits_of(std::string text) {
+  std::erase_if(text, [](char c) { return c < '0' || c > '9'; });
+  return text;
+}
+
+}  // namespace
+
+std::string time_in(const std::string& text) {
+  const std::string digits = digits_of(text);
+  return digits.size() < kTimeDigits ? "" : digits.substr(0, kTimeDigits);
+}
+
+std::string utc_in(const std::string& timestamp) {
+  std::string digits = time_in(timestamp);
+  const std::optional<std::time_t> local = parse_compact_utc(digits);
+  const std::size_t sign = timestamp.find_first_of("+-", timestamp.find(':'));
+  if (!local || sign == std::string::npos) return digits;
+  const std::string offset = (digits_of(timestamp.substr(sign)) + "0000").substr(0, 4);
+  const std::time_t minutes =
+      (*parse_integer(offset.substr(0, 2)) * 60) + *parse_integer(offset.substr(2));
+  return compact_utc(*local + (60 * (timestamp[sign] == '+' ? -minutes : minutes)));
+}
+
+}  // namespace userbench

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "os/files/files.hpp"
+#include "userbench/record.hpp"
+
+namespace userbench {
+
+/// Switches tracing off, unless this process was started by one that shared its tracer.
+void trace_only_when_asked();
+
+/// While it exists, the scopes of this process and of the workers that it starts go to a file.
+class HarnessTrace {
+ public:
+  explicit HarnessTrace(const fs::path& run_folder);
+  HarnessTrace(const HarnessTrace&) = delete;
+  HarnessTrace& operator=(const HarnessTrace&) = delete;
+  ~HarnessTrace();
+
+  /// Reports a failure and goes on, as the measurements matter more.
+  void flush();
+
+ private:
+  fs::path file_;
+  ChromeTracer tracer_;
+};
+
+/// A span for each stretch of one phase.
+class PhaseSpans {
+ public:
+  void enter(std::string_view phase) {
+    if (phase != phase_) span_ = record(phase_ = phase);
+  }
+
+ private:
+  std::string phase_;
+  Scope span_;
+};
+
+}  // namespace userbench

@@ -1,0 +1,167 @@
+#include "run/options/profile_options.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/ranges.hpp"
+#include "base/text.hpp"
+#include "trace/profile/grouping.hpp"
+#include "trace/profile/schedule.hpp"
+
+namespace userbench {
+namespace {
+
+constexpr int kDeepestStack = 1000;
+
+/// A run must end, so it has one cycle unless told otherwise.
+std::vector<int> read_schedule(const std::vector<Value>& assignments) {
+  const std::map<std::string, int Schedule::*> counts{{"wait", &Schedule::wait},
+                                                      {"warmup", &Schedule::warmup},
+                                                      {"active", &Schedule::active},
+                                                      {"repeat", &Schedule::repeat},
+                                                      {"skip_first", &Schedule::skip_first}};
+  Schedule schedule{.repeat = 1};
+  for (const Value& assignment : assignments) {
+    const auto [name, count] = assignment.as_assignment();
+    const std::string key = Value{name, assignment.origin}.as_choice(
+        "key", {"wait", "warmup", "active", "repeat", "skip_first"});
+    schedule.*counts.at(key) = Value{count, assignment.origin + ": " + key}.as_integer(
+        key == "active" || key == "repeat" ? 1 : 0, kMostSteps);
+  }
+  const std::int64_t end =
+      schedule.skip_first +
+      (std::int64_t{schedule.repeat} * (schedule.wait + schedule.warmup + schedule.active));
+  if (end > kMostSteps)
+    assignments.front().fail(fmt::format("takes more than {} steps", kMostSteps));
+  std::vector<int> steps;
+  for (int step = 0; step < end; ++step) {
+    if (records(schedule, step)) steps.push_back(step);
+  }
+  return steps;
+}
+
+int read_stack_depth(const Value* value) {
+  if (value == nullptr) return 0;
+  if (parse_integer(value->text)) return value->as_integer(0, kDeepestStack);
+  return value->as_switch() ? kDefaultStackDepth : 0;
+}
+
+RecordOptions read_record_options(const Options& options) {
+  const std::string group_by = lowercase(options.text("group_by").value_or(""));
+  const std::string sort_by = lowercase(options.text("sort_by").value_or(""));
+  const Value* source = options.find("profiler");
+  RecordOptions record{
+      .shapes = options.is_on("profile_shapes") || group_by == "shape",
+      .memory = options.is_on("profile_memory") || sort_by.ends_with("memory_usage"),
+      .flops = options.is_on("profile_flops") || sort_by == "flops",
+      .stack_depth = read_stack_depth(options.find("profile_stack")),
+      .by_module = group_by == "module",
+      .kineto =
+          source != nullptr && source->as_choice("profiler", {"native", "kineto"}) == "kineto",
+      .trace = !options.is_on("no_trace")};
+  if (group_by == "stack" && record.stack_depth == 0) record.stack_depth = kDefaultStackDepth;
+  if (const auto cap = options.integer("max_events", 1, std::numeric_limits<int>::max()))
+    record.max_events = *cap;
+  return record;
+}
+
+}  // namespace
+
+OptionSpecs profile_options() {
+  using enum OptionSpec::Kind;
+  using enum OptionSpec::Scope;
+  return {
+      {"profile", 0, kSwitch, kCase, "", "Profile three steps after the timed ones", "Profiling"},
+      {"profile_iters", 0, kList, kCase, "0,5-7", "Profile these steps instead, counted from 0",
+       "Profiling", "profile"},
+      {"profile_schedule", 0, kList, kCase, "K=V,...",
+       "Or those of a schedule, as wait=1,warmup=1,active=3", "Profiling", "profile"},
+      {"profile_shapes", 0, kSwitch, kCase, "",
+       "Record the shapes and dtypes of each operator's inputs", "Profiling", "profile"},
+      {"profile_memory", 0, kSwitch, kCase, "", "Record each operator's memory, and the peak",
+       "Profiling", "profile"},
+      {"profile_flops", 0, kSwitch, kCase, "", "Count FLOPs, and the rate achieved", "Profiling",
+       "profile"},
+      {"profile_stack", 0, kSingle, kCase, "[DEPTH]",
+       "Record where each operator is called from (default: 10 frames)", "Profiling", "profile",
+       "true"},
+      {"profiler", 0, kSingle, kCase, "NAME",
+       "native (the default), or kineto for a second opinion", "Profiling", "profile"},
+      {"max_events", 0, kSingle, kCase, "N", "Events to hold at once (default: 1000000)",
+       "Profiling"},
+      {"no_trace", 0, kSwitch, kCase, "", "Write the tables but no trace, in flat memory",
+       "Profiling"},
+      {"gzip", 0, kSwitch, kCase, "", "Compress the trace", "Profiling"},
+  };
+}
+
+Profiling read_profiling(const Options& options) {
+  Profiling profiling{.steps = read_steps(options.all("profile_iters")),
+                      .record = read_record_options(options),
+                      .gzip = options.is_on("gzip")};
+  if (const Value* schedule = options.find("profile_schedule")) {
+    if (!profiling.steps.empty())
+      schedule->fail("chooses the steps, as --profile-iters does; keep one");
+    profiling.steps = read_schedule(options.all("profile_schedule"));
+  }
+  const RecordOptions& record = profiling.record;
+  const bool implied = record.shapes || record.memory || record.flops || record.stack_depth > 0 ||
+                       !profiling.steps.empty() || options.find("group_by") != nullptr ||
+                       options.find("profiler") != nullptr;
+  profiling.enabled = options.find("profile") != nullptr ? options.is_on("profile") : implied;
+  return profiling;
+}
+
+std::string profiling_flags(const Profiling& profiling) {
+  if (!profiling.enabled) return "";
+  const RecordOptions& record = profiling.record;
+  std::string flags = " --profile";
+  if (!profiling.steps.empty()) flags += " --profile-iters " + format_ranges(profiling.steps);
+  if (record.shapes) flags += " --profile-shapes";
+  if (record.memory) flags += " --profile-memory";
+  if (record.flops) flags += " --profile-flops";
+  if (record.stack_depth > 0) flags += fmt::format(" --profile-stack={}", record.stack_depth);
+  if (record.by_module) flags += " --group-by module";
+  if (record.kineto) flags += " --profiler kineto";
+  if (record.max_events != RecordOptions{}.max_events)
+    flags += fmt::format(" --max-events {}", record.max_events);
+  if (!record.trace) flags += " --no-trace";
+  return profiling.gzip ? flags + " --gzip" : flags;
+}
+
+OptionSpecs view_options() {
+  using enum OptionSpec::Kind;
+  using enum OptionSpec::Scope;
+  return {
+      {"group_by", 0, kSingle, kRun, "KEY", "One of " + join(grouping_names(), ", "), "Profiling",
+       "profile"},
+      {"sort_by", 0, kSingle, kRun, "KEY", "One of " + join(sort_keys(), ", "), "Profiling"},
+      {"rows", 0, kSingle, kRun, "N", "Rows to print; -1 is all (default: 15)", "Profiling"},
+  };
+}
+
+TableView read_view(const Options& options, TableView view) {
+  if (const Value* key = options.find("sort_by"))
+    view.sort_by = key->as_choice("sort key", sort_keys());
+  if (const Value* key = options.find("group_by"))
+    view.group_by = key->as_choice("grouping", grouping_names());
+  if (const Value* rows = options.find("rows")) view.rows = rows->as_integer(kAllRows);
+  return view;
+}
+
+std::vector<int> read_steps(const std::vector<Value>& values) {
+  std::set<int> steps;
+  for (const Value& value : values) {
+    const auto range = parse_ranges(value.text, kMostSteps);
+    if (!range)
+      value.fail(fmt::format("expected step indexes such as 0,5-7, up to {}, not '{}'", kMostSteps,
+                             value.text));
+    steps.insert(range->begin(), range->end());
+  }
+  return {steps.begin(), steps.end()};
+}
+
+}  // namespace userbench

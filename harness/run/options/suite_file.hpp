@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/errors.hpp"
+#include "os/input/options.hpp"
+
+namespace userbench {
+
+/// A suite YAML: a key for each flag, `extra_args` for flags as a string, `models` for settings
+/// per model, and the `test_group` of TorchBench's group_bench.
+struct SuiteFile {
+  struct ModelSettings {
+    Value model;
+    Options options;
+  };
+
+  Options options;
+  std::vector<ModelSettings> models;
+  /// Every model runs once for each; empty without a `test_group`.
+  std::vector<Options> variants;
+};
+
+/// Adds what is wrong with the file to `problems` and returns the rest.
+SuiteFile read_suite_file(const fs::path& file, const OptionSpecs& specs, Problems& problems);
+
+/// The folder of the configs that come with userbench.
+fs::path shipped_configs();
+
+/// Looks for `name` as given, then among those configs, where ".yaml" may be left out.
+fs::path find_suite_file(const Value& name);
+
+/// The names of a folder's YAML files without the extension, sorted.
+std::vector<std::string> yaml_names_in(const fs::path& folder);
+
+}  // namespace userbench

@@ -1,0 +1,46 @@
+#include "run/placement/cpu_lists.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/ranges.hpp"
+#include "os/machine/cpu_limits.hpp"
+
+namespace userbench {
+
+std::vector<Cpu> choose_cpus(const Value& list, const std::vector<Cpu>& cpus) {
+  const std::optional<std::vector<int>> wanted = parse_ranges(list.text, kHighestCpu);
+  if (!wanted || wanted->empty())
+    list.fail(fmt::format("expected CPU numbers such as 0-3,8, not '{}'", list.text));
+  const std::vector<int> usable = ids_of(cpus);
+  for (const int id : *wanted) {
+    if (!std::ranges::binary_search(usable, id))
+      list.fail(fmt::format("CPU {} cannot be used; choose from {}", id, format_ranges(usable)));
+  }
+  std::vector<Cpu> chosen = cpus;
+  std::erase_if(chosen,
+                [&](const Cpu& cpu) { return !std::ranges::binary_search(*wanted, cpu.id); });
+  return chosen;
+}
+
+std::vector<Cpu> physical_cores(std::vector<Cpu> cpus) {
+  cpus.erase(std::ranges::unique(cpus, {}, &Cpu::core).begin(), cpus.end());
+  return cpus;
+}
+
+std::vector<int> ids_of(const std::vector<Cpu>& cpus) {
+  std::vector<int> ids(cpus.size());
+  std::ranges::transform(cpus, ids.begin(), &Cpu::id);
+  std::ranges::sort(ids);
+  return ids;
+}
+
+std::string describe_placement(const Placement& placement) {
+  if (placement.cpus.empty()) return "any CPU";
+  return fmt::format("CPU{} {}{}{}", placement.cpus.size() == 1 ? "" : "s",
+                     format_ranges(placement.cpus), placement.nodes.empty() ? "" : ", NUMA node ",
+                     format_ranges(placement.nodes));
+}
+
+}  // namespace userbench

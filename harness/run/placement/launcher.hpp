@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "os/input/value.hpp"
+#include "os/machine/topology.hpp"
+
+// The options of torch.backends.xeon.run_cpu, and the instances that they ask for.
+namespace userbench {
+
+struct LauncherPlan {
+  std::vector<Placement> instances;
+  int cpus_per_instance = 1;
+  /// Whether particular CPUs were named, and not just how many.
+  bool names_cpus = false;
+  std::vector<std::string> warnings;
+};
+
+/// Shares `cpus`, which are in the order of usable_cpus(), as the flags in `line` say.
+LauncherPlan plan_launcher(const Value& line, const std::vector<Cpu>& cpus);
+
+/// With the place of the flag that chose it.
+std::optional<Value> allocator_in_launcher_flags(const Value& line);
+
+}  // namespace userbench

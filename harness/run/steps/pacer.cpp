@@ -1,0 +1,93 @@
+#include "run/steps/pacer.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "os/process/presence.hpp"
+#include "run/steps/stopping.hpp"
+
+namespace userbench {
+namespace {
+
+constexpr int kDefaultProfiledSteps = 3;
+
+}  // namespace
+
+Pacer::Pacer(StepPlan plan, ProcessSamples& samples) : plan_(std::move(plan)), samples_(&samples) {
+  if (plan_.profiling.enabled)
+    to_record_.assign(plan_.profiling.steps.begin(), plan_.profiling.steps.end());
+}
+
+void Pacer::begin(Phase phase) {
+  phase_ = phase;
+  is_phase_over_ = false;
+  phase_first_index_ = next_index_;
+  if (phase == Phase::kTiming) machine_before_timing_ = machine_usage(plan_.cpus);
+  if (phase == Phase::kProfiling && plan_.profiling.enabled && plan_.profiling.steps.empty()) {
+    to_record_.resize(kDefaultProfiledSteps);
+    std::iota(to_record_.begin(), to_record_.end(), next_index_);
+  }
+}
+
+std::optional<StepRequest> Pacer::next_steps() {
+  const int count = is_phase_over_ ? 0 : steps_wanted();
+  is_phase_over_ = count == 0;
+  if (is_phase_over_) return std::nullopt;
+  if (phase_ == Phase::kProfiling) return request(count, nullptr);
+  return request(count, phase_ == Phase::kWarmup ? &samples_->warmup_ms : &samples_->steps_ms);
+}
+
+StepRequest Pacer::steps_while_waiting() { return request(waiting_steps(last_step_ms_), nullptr); }
+
+void Pacer::accept(const Instances::Reply& reply) {
+  const std::vector<double>& steps_ms = reply.stepped.steps_ms;
+  const bool was_paused = reply.was_continued || pauses_.was_paused();
+  last_step_ms_ = steps_ms.back();
+  if (is_recording_ && was_paused) paused_recordings_.push_back(next_index_ - 1);
+  if (kept_ms_ == nullptr) return;
+  samples_->peak_rss_bytes = std::max(samples_->peak_rss_bytes, reply.stepped.peak_rss_bytes);
+  redo_limit_.note(was_paused);
+  if (was_paused) {
+    samples_->redone_steps += static_cast<int>(steps_ms.size());
+    return;
+  }
+  kept_ms_->insert(kept_ms_->end(), steps_ms.begin(), steps_ms.end());
+  if (next_index_ == std::ssize(steps_ms)) samples_->first_step_ms = steps_ms.front();
+  if (phase_ != Phase::kTiming) return;
+  samples_->usage += reply.stepped.usage;
+  if (!samples_->rival_pid) samples_->rival_pid = rival_process();
+}
+
+int Pacer::steps_wanted() {
+  if (phase_ == Phase::kProfiling) {
+    if (to_record_.empty()) return 0;
+    progress_ = static_cast<double>(next_index_ - phase_first_index_) /
+                (to_record_.back() + 1 - phase_first_index_);
+    return 1;
+  }
+  const bool is_warmup = phase_ == Phase::kWarmup;
+  const Decision decision = is_warmup ? decide_warmup(plan_.pacing, samples_->warmup_ms)
+                                      : decide_timing(plan_.pacing, samples_->warmup_ms,
+                                                      samples_->steps_ms, plan_.wanted_steps);
+  progress_ = decision.progress;
+  if (decision.more_steps > 0) return decision.more_steps;
+  (is_warmup ? samples_->warmup_stop_reason : samples_->stop_reason) = decision.reason;
+  if (!is_warmup) samples_->usage += machine_usage(plan_.cpus).since(machine_before_timing_);
+  return 0;
+}
+
+StepRequest Pacer::request(int count, std::vector<double>* kept_ms) {
+  pauses_ = {};
+  is_recording_ = !to_record_.empty() && to_record_.front() == next_index_;
+  kept_ms_ = is_recording_ ? nullptr : kept_ms;
+  if (is_recording_) {
+    to_record_.pop_front();
+    ++next_index_;
+    return {.count = 1, .record = true, .options = plan_.profiling.record};
+  }
+  if (!to_record_.empty()) count = std::min(count, to_record_.front() - next_index_);
+  next_index_ += count;
+  return {.count = count};
+}
+
+}  // namespace userbench

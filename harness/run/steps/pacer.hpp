@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <vector>
+
+#include "os/process/pauses.hpp"
+#include "run/plan.hpp"
+#include "run/workers/instances.hpp"
+
+namespace userbench {
+
+struct StepPlan {
+  Pacing pacing;
+  Profiling profiling;
+  /// Unless the pacing ends it sooner, timing goes on to at least this many steps.
+  std::size_t wanted_steps = 0;
+  /// Those that the process is pinned to, if it is.
+  std::vector<int> cpus;
+};
+
+/// Decides which steps one process runs next, and files what they give.
+class Pacer {
+ public:
+  enum class Phase : std::uint8_t { kWarmup, kTiming, kProfiling };
+
+  Pacer(StepPlan plan, ProcessSamples& samples);
+
+  void begin(Phase phase);
+
+  /// Empty once the phase is over.
+  std::optional<StepRequest> next_steps();
+  /// Steps that count as nothing, for while other processes finish the phase.
+  StepRequest steps_while_waiting();
+  /// Takes the reply to either.
+  void accept(const Instances::Reply& reply);
+
+  [[nodiscard]] bool is_phase_over() const { return is_phase_over_; }
+  /// From 0 to 1.
+  [[nodiscard]] double progress() const { return progress_; }
+  /// Recorded steps that spanned a pause; those cannot be taken back.
+  [[nodiscard]] const std::vector<int>& paused_recordings() const { return paused_recordings_; }
+
+ private:
+  int steps_wanted();
+  /// Records the next step instead if that is due, and else stops short of the next that is.
+  StepRequest request(int count, std::vector<double>* kept_ms);
+
+  StepPlan plan_;
+  ProcessSamples* samples_;
+  Phase phase_ = Phase::kWarmup;
+  bool is_phase_over_ = false;
+  double progress_ = 0;
+  std::deque<int> to_record_;
+  int next_index_ = 0;
+  int phase_first_index_ = 0;
+  Usage machine_before_timing_;
+
+  /// Of the request that is under way. It keeps its times nowhere if they count as nothing.
+  std::vector<double>* kept_ms_ = nullptr;
+  bool is_recording_ = false;
+  PauseWatch pauses_;
+
+  RedoLimit redo_limit_;
+  double last_step_ms_ = 0;
+  std::vector<int> paused_recordings_;
+};
+
+}  // namespace userbench

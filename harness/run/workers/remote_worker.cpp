@@ -1,0 +1,181 @@
+#include "run/workers/remote_worker.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <csignal>
+#include <fstream>
+
+#include "base/errors.hpp"
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "os/memory/memory.hpp"
+#include "protocol/message_text.hpp"
+#include "protocol/messages.hpp"
+
+namespace userbench {
+namespace {
+
+/// Time to free a large model, or for a tool such as Valgrind to write its report.
+constexpr std::chrono::seconds kTimeToExit{10};
+
+ChildProcess start(const WorkerProgram& program, const Caretaker& caretaker, const Pipe& requests,
+                   const Pipe& replies) {
+  return ChildProcess(
+      caretaker.tended({.arguments = {program.path, "--serve"},
+                        .variables = program.variables,
+                        .descriptors = {{kRequestDescriptor, requests.read_end.get()},
+                                        {kReplyDescriptor, replies.write_end.get()}}}));
+}
+
+std::string last_line_of(const fs::path& log) {
+  constexpr std::streamoff kTailBytes = 300;
+  std::ifstream file(log, std::ios::ate);
+  file.seekg(std::max<std::streamoff>(0, file.tellg() - kTailBytes));
+  const std::vector<std::string> lines =
+      split(std::string(std::istreambuf_iterator(file), {}), '\n');
+  return lines.empty() ? "" : lines.back();
+}
+
+}  // namespace
+
+RemoteWorker::RemoteWorker(const WorkerProgram& program, fs::path log, CaseDeadline deadline)
+    : log_(std::move(log)),
+      secrets_(program.variables),
+      deadline_(deadline),
+      oom_kills_before_(oom_kill_count()),
+      process_(start(program, caretaker_, requests_, replies_)) {
+  caretaker_.watch_group(process_.pid());
+  requests_.read_end = {};
+  replies_.write_end = {};
+}
+
+void RemoteWorker::send(const Json& request) {
+  std::ignore = was_continued();
+  asked_at_ = Clock::now();
+  if (!write_all(requests_.write_end.get(), dump_line(request) + '\n')) throw_cause_of_death();
+}
+
+template <class Reply>
+Reply RemoteWorker::receive(const std::string& op) {
+  Json reply = parse_message(receive_line(), "the worker's reply");
+  if (const auto error = reply.find("error"); error != reply.end() && error->is_string())
+    *error = secrets_.hide(*error);
+  try {
+    throw_if_error(reply);
+    return reply.get<Reply>();
+  } catch (const Json::exception& error) {
+    throw std::runtime_error(fmt::format("the worker's reply to '{}' breaks the protocol: {}", op,
+                                         describe_json_error(error)));
+  }
+}
+
+template <class Reply>
+Reply RemoteWorker::call(const Json& request) {
+  send(request);
+  return receive<Reply>(request.at("op"));
+}
+
+void RemoteWorker::start_loading(const LoadRequest& request) {
+  settings_ = request.settings;
+  send(request);
+}
+
+Loaded RemoteWorker::finish_loading() { return receive<Loaded>("load"); }
+
+Outputs RemoteWorker::outputs(const OutputsRequest& request) { return call<Outputs>(request); }
+
+Description RemoteWorker::describe() {
+  return call<Description>({{"op", "describe"}, {"protocol", kProtocolVersion}});
+}
+
+Loaded RemoteWorker::load(const LoadRequest& request) {
+  start_loading(request);
+  return finish_loading();
+}
+
+Stepped RemoteWorker::step(const StepRequest& request) {
+  start_steps(request);
+  return finish_steps();
+}
+
+void RemoteWorker::start_steps(const StepRequest& request) {
+  steps_asked_ = request.count;
+  send(request);
+}
+
+Stepped RemoteWorker::finish_steps() {
+  auto stepped = receive<Stepped>("step");
+  if (std::ssize(stepped.steps_ms) != steps_asked_ ||
+      std::ranges::any_of(stepped.steps_ms, [](double ms) { return ms <= 0; })) {
+    throw std::runtime_error(
+        fmt::format("the worker's reply to 'step' breaks the protocol: expected {} times above 0",
+                    steps_asked_));
+  }
+  return stepped;
+}
+
+Profile RemoteWorker::profile(const ProfileRequest& request) { return call<Profile>(request); }
+
+Measured RemoteWorker::measure(const LoadRequest& request, const Method& method) {
+  Json message = request;
+  message.update({{"op", "measure"}, {"method", method}});
+  auto measured = call<Measured>(message);
+  if (measured.steps_ms.empty() || std::ranges::min(measured.steps_ms) <= 0 ||
+      measured.runs_per_step < 1)
+    throw std::runtime_error(
+        "the worker's reply to 'measure' breaks the protocol: expected times above 0");
+  return measured;
+}
+
+void RemoteWorker::quit() {
+  write_all(requests_.write_end.get(), dump_line({{"op", "quit"}}) + '\n');
+  requests_.write_end = {};
+  // A crash in a destructor, or a sanitizer's report, shows only now. Our own kill does not count.
+  const ExitStatus status = process_.finish(Clock::now() + kTimeToExit);
+  if (status.code != 0 || (status.signal != 0 && status.signal != SIGKILL)) throw_cause_of_death();
+}
+
+std::string RemoteWorker::receive_line() {
+  while (true) {
+    if (std::optional<std::string> line = reader_.take_line()) return std::move(*line);
+    const Clock::time_point limit = reply_deadline();
+    if (!wait_readable(replies_.read_end.get(), process_.pid(), limit)) {
+      deadline_.check(asked_at_);
+      if (reply_deadline() != limit) continue;  // we were stopped, which moves it
+      throw_cause_of_death();
+    }
+    if (!reader_.fill()) throw_cause_of_death();
+  }
+}
+
+void RemoteWorker::throw_cause_of_death() {
+  const ExitStatus status = process_.finish(Clock::now() + kTimeToExit);
+  caretaker_.finish();
+  // A scheduler that stops a job signals the worker too, and that is no crash.
+  deadline_.check(Clock::now());
+  std::string reason = explain_exit(status, oom_kill_count() != oom_kills_before_, settings_);
+  if (const std::string last = last_line_of(log_); !last.empty()) {
+    reason += fmt::format("; {} ends with: {}", log_.string(), last);
+  }
+  throw std::runtime_error(reason);
+}
+
+void require_worker(const WorkerProgram& program) {
+  if (is_executable(program.path)) return;
+  throw InputError(fmt::format("{} is missing; build with LibTorch, or name a worker with --worker",
+                               program.path));
+}
+
+std::string explain_exit(ExitStatus status, bool out_of_memory, const Fields& settings) {
+  if (status.signal == 0)
+    return fmt::format("the worker exited unexpectedly, with status {}", status.code);
+  if (status.signal != SIGKILL) {
+    return fmt::format("the worker died of {}{}", signal_name(status.signal), kDebugHint);
+  }
+  return (out_of_memory ? "the worker ran out of memory and the kernel killed it; "
+                        : "the worker was killed by SIGKILL; if memory ran out, ") +
+         memory_advice(settings);
+}
+
+}  // namespace userbench

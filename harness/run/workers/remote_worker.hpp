@@ -1,0 +1,82 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/json_fwd.hpp"
+#include "os/process/caretaker.hpp"
+#include "protocol/line_reader.hpp"
+#include "protocol/worker.hpp"
+#include "run/case_stop.hpp"
+#include "run/plan.hpp"
+
+namespace userbench {
+
+inline constexpr std::string_view kDebugHint =
+    " (to debug it, run the case under gdb with --in-process)";
+
+/// A worker in a process of its own, which ends with this object. A crash, a timeout or a stop
+/// signal during a call is an exception that gives the reason.
+class RemoteWorker : public Worker {
+ public:
+  /// The process's output is appended to `log`.
+  RemoteWorker(const WorkerProgram& program, fs::path log, CaseDeadline deadline);
+
+  Description describe() override;
+  Loaded load(const LoadRequest& request) override;
+  Stepped step(const StepRequest& request) override;
+  Profile profile(const ProfileRequest& request) override;
+  Outputs outputs(const OutputsRequest& request) override;
+  Measured measure(const LoadRequest& request, const Method& method) override;
+  void quit() override;
+
+  /// The halves of load(), between which another worker can load too.
+  void start_loading(const LoadRequest& request);
+  Loaded finish_loading();
+
+  /// Those of step().
+  void start_steps(const StepRequest& request);
+  Stepped finish_steps();
+
+  /// For waiting on several workers' replies at once.
+  [[nodiscard]] Awaited awaited() const { return {replies_.read_end.get(), process_.pid()}; }
+  [[nodiscard]] Clock::time_point reply_deadline() const { return deadline_.limit(asked_at_); }
+
+  /// Whether somebody stopped and continued it since the last request.
+  [[nodiscard]] bool was_continued() const { return process_.was_continued(); }
+
+  /// An idle worker's OpenMP threads spin, and would take CPU time from one that is measured.
+  void pause() { process_.pause(); }
+  void resume() { process_.resume(); }
+
+ private:
+  template <class Reply>
+  Reply call(const Json& request);
+  void send(const Json& request);
+  template <class Reply>
+  Reply receive(const std::string& op);
+  std::string receive_line();
+  [[noreturn]] void throw_cause_of_death();
+
+  fs::path log_;
+  Secrets secrets_;
+  CaseDeadline deadline_;
+  Fields settings_;
+  Clock::time_point asked_at_;
+  int steps_asked_ = 0;
+  std::optional<std::int64_t> oom_kills_before_;
+  Pipe requests_ = make_pipe();
+  Pipe replies_ = make_pipe();
+  LineReader reader_{replies_.read_end.get()};
+  Caretaker caretaker_{log_, secrets_};
+  ChildProcess process_;
+};
+
+/// Throws an InputError when there is no such program, as in a build without LibTorch.
+void require_worker(const WorkerProgram& program);
+
+/// Why a worker ended, and what to try. `out_of_memory` says whether the kernel killed any process
+/// for want of memory while it lived.
+std::string explain_exit(ExitStatus status, bool out_of_memory, const Fields& settings);
+
+}  // namespace userbench

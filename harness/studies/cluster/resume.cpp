@@ -1,0 +1,158 @@
+#include "studies/cluster/resume.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/errors.hpp"
+#include "os/console.hpp"
+#include "os/input/flags.hpp"
+#include "os/machine/machine.hpp"
+#include "results/documents.hpp"
+#include "results/tree/run_store.hpp"
+#include "run/options/run_options.hpp"
+#include "run/run_record.hpp"
+#include "studies/cluster/slurm_run.hpp"
+
+namespace userbench {
+namespace {
+
+constexpr std::string_view kVariableFlag = "--env=";
+constexpr std::string_view kWithheld = "=...";
+/// These say where a run goes, not what it measures.
+constexpr std::array kUnrecordedKeys{"results", "output", "json", "dryrun", "resume", "slurm"};
+
+/// The name in "--env=NAME=VALUE", if the value may be a secret.
+std::optional<std::string> secret_in(const std::string& flag) {
+  if (!flag.starts_with(kVariableFlag)) return std::nullopt;
+  const std::string assignment = flag.substr(kVariableFlag.size());
+  const std::string name = assignment.substr(0, assignment.find('='));
+  return is_tuning_variable(name) ? std::nullopt : std::optional(name);
+}
+
+/// The newest of those beside it that name it as their folder.
+SavedRun run_of_folder(const Value& name) {
+  const fs::path folder = fs::canonical(name.text);
+  std::vector<fs::path> summaries;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder.parent_path())) {
+    if (entry.path().filename().string().starts_with("metrics-")) summaries.push_back(entry.path());
+  }
+  std::ranges::sort(summaries, std::greater{});
+  Problems unreadable;
+  for (const fs::path& file : summaries) {
+    std::vector<SavedRun> runs;
+    unreadable.attempt([&] { runs = read_runs(fs::proximate(file)); });
+    if (!runs.empty() && runs.front().result.folder == folder.filename()) return runs.front();
+  }
+  name.fail(fmt::format("{} is not a run's folder; name its summary, or 'latest'", name.text));
+}
+
+SavedRun find_run(const Options& flags) {
+  const Value& name = *flags.find("resume");
+  if (fs::is_directory(name.text)) return run_of_folder(name);
+  // Only the whole file is the whole run, where a tree holds copies of it.
+  const fs::path file =
+      read_runs_named(name.text, flags.text("results").value_or(kDefaultResultsRoot)).front().file;
+  return read_runs(file).front();
+}
+
+/// The default for threads is the machine's, and a run may go on elsewhere.
+Fields without_threads(Fields settings) {
+  settings.erase("threads");
+  return settings;
+}
+
+}  // namespace
+
+std::vector<std::string> measuring_flags(OptionSpecs specs, const Options& flags) {
+  std::erase_if(specs, [&](const OptionSpec& spec) {
+    return std::ranges::count(kUnrecordedKeys, spec.key) > 0;
+  });
+  return flag_words(specs, flags);
+}
+
+std::vector<std::string> flags_to_record(const OptionSpecs& specs, const Options& flags) {
+  std::vector<std::string> words = measuring_flags(specs, flags);
+  for (std::string& word : words) {
+    if (const auto name = secret_in(word))
+      word = fmt::format("{}{}{}", kVariableFlag, *name, kWithheld);
+  }
+  return words;
+}
+
+Resumption::Resumption(Options flags) : given_(std::move(flags)), run_(find_run(given_)) {
+  const Value& name = *given_.find("resume");
+  if (!run_.result.flags || run_.case_folder("").empty()) {
+    name.fail(fmt::format("{} does not record how it was planned; run its cases anew with --filter",
+                          run_.file.string()));
+  }
+  if (is_claimed(run_.case_folder("")))
+    name.fail(fmt::format("{} is still running; let it end, or stop it", run_.file.string()));
+}
+
+std::string Resumption::with_secret(const std::string& flag) const {
+  const std::optional<std::string> name = secret_in(flag);
+  if (!name) return flag;
+  Variables known = worker_variables(given_);
+  known.merge(environment_variables());
+  if (!known.contains(*name)) {
+    given_.find("resume")->fail(fmt::format(
+        "the run had --env {0}, whose value is never saved; add --env {0}=VALUE", *name));
+  }
+  return fmt::format("{}{}={}", kVariableFlag, *name, known.at(*name));
+}
+
+Options Resumption::options(const OptionSpecs& specs) const {
+  std::vector<std::string> words = *run_.result.flags;
+  for (std::string& word : words) word = with_secret(word);
+  const Options recorded = parse_flags(specs, words, {.origin = run_.file}).options;
+  // A summary may come from anywhere, so it must neither choose a destination nor talk to sbatch.
+  for (const char* key : kUnrecordedKeys) {
+    if (const Value* value = recorded.find(key))
+      value->fail("no run records this flag; remove it from \"flags\"");
+  }
+  return recorded.overridden_by(given_);
+}
+
+void Resumption::require_same_work(const Plan& plan) const {
+  Problems problems;
+  const auto refuse = [&](const std::string& id, std::string_view why) {
+    problems.add(
+        fmt::format("--resume: {} {}; restore the flags and files of {}, or start a new run", id,
+                    why, run_.file.string()));
+  };
+  for (const PlannedCase& planned : plan.cases) {
+    const CaseResult* saved = run_.result.find_case(planned.id);
+    if (saved == nullptr) {
+      refuse(planned.id, "is not part of the run");
+    } else if (!saved->settings.empty() &&
+               (saved->workload != planned.workload ||
+                without_threads(saved->settings) != without_threads(planned.load.settings))) {
+      refuse(planned.id, "has another model or other settings now");
+    }
+  }
+  problems.throw_if_any();
+}
+
+void Resumption::narrow(Plan& plan, bool is_dry_run) {
+  require_same_work(plan);
+  Result& result = run_.result;
+  if (!is_dry_run && adopt_abandoned_tasks(result, run_.case_folder("")))
+    write_file(run_.file, summary_document(result));
+  std::erase_if(plan.cases, [&](const PlannedCase& planned) {
+    return is_finished(*result.find_case(planned.id));
+  });
+  plan.resumes = run_.file;
+  print_note(fmt::format("Resuming {}: {} of its {} cases to run", run_.file.string(),
+                         plan.cases.size(), result.cases.size()));
+  const Fields now = describe_run(plan);
+  for (const char* key : {"commit", "machine"}) {
+    const auto was = field<std::string>(result.environment, key);
+    const auto is = field<std::string>(now, key);
+    if (was && is && was != is && !plan.cases.empty())
+      print_warning(fmt::format("the run began with {} {}, and goes on with {}", key, *was, *is));
+  }
+}
+
+}  // namespace userbench

@@ -1,0 +1,96 @@
+#include "studies/doctor/diagnosis.hpp"
+
+#include <fmt/format.h>
+
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "base/text_table.hpp"
+#include "base/units.hpp"
+#include "os/machine/saved_peaks.hpp"
+#include "results/documents.hpp"
+
+namespace userbench {
+namespace {
+
+using enum TextTable::Align;
+
+std::string fitness_name(const Check& check) {
+  return kFitnessNames.at(static_cast<std::size_t>(check.fitness));
+}
+
+std::string title_of(const Check& check) {
+  std::string title = check.name == "smt" ? "SMT" : check.name;
+  std::ranges::replace(title, '_', ' ');
+  return title;
+}
+
+std::string render_checks(const std::vector<Check>& checks) {
+  TextTable table({{"Check", kLeft}, {"For measuring", kLeft}, {"Found", kLeft}});
+  std::string cures;
+  for (const Check& check : checks) {
+    table.add_row({title_of(check), fitness_name(check), check.finding});
+    if (check.fitness == Fitness::kBad)
+      cures += fmt::format("\n{}: {}\n", title_of(check), check.harm);
+    if (!check.command.empty()) cures += fmt::format("  {}\n", check.command);
+  }
+  return table.render() + cures;
+}
+
+std::string render_peaks(const MachinePeaks& peaks) {
+  TextTable table({{"Peak", kLeft}, {"float32 GFLOP/s"}, {"Memory GB/s"}});
+  const auto add = [&](int threads, const Limits& limits) {
+    table.add_row({format_count(static_cast<std::size_t>(threads), "thread"),
+                   format_significant(limits.gigaflops), format_significant(limits.gigabytes)});
+  };
+  add(1, peaks.one_thread);
+  if (peaks.threads > 1) add(peaks.threads, peaks.all_threads);
+  return table.render();
+}
+
+std::string render_resolution(const Diagnosis& diagnosis) {
+  if (!diagnosis.resolution) {
+    return fmt::format("The smallest change that 'ab' can resolve is unknown: {}\n",
+                       printable(diagnosis.resolution_error));
+  }
+  const Resolution& found = *diagnosis.resolution;
+  return fmt::format(
+      "In {:g} s, 'ab' can resolve a change of about {:.1f}% here.\nThat is for {} ({} a step), "
+      "from {} of identical processes.\n",
+      found.budget_s, 100 * found.smallest_change, found.id, format_duration(found.step_ms),
+      format_count(found.pairs, "pair"));
+}
+
+}  // namespace
+
+std::string render_diagnosis(const Diagnosis& diagnosis) {
+  return fmt::format("{} ({})\n\n{}\n{}\n{}",
+                     field<std::string>(diagnosis.machine, "cpu_model").value_or("Unknown CPU"),
+                     to_text(diagnosis.machine.at("machine")), render_checks(diagnosis.checks),
+                     render_peaks(diagnosis.peaks), render_resolution(diagnosis));
+}
+
+std::string diagnosis_document(const Diagnosis& diagnosis) {
+  Json json{{"schema_version", kSchemaVersion},
+            {"environ", diagnosis.machine},
+            {"checks", Json::array()},
+            {"peaks", diagnosis.peaks},
+            {"resolution", nullptr},
+            {"resolution_error", text_or_null(diagnosis.resolution_error)}};
+  for (const Check& check : diagnosis.checks) {
+    json["checks"].push_back({{"name", check.name},
+                              {"fitness", fitness_name(check)},
+                              {"finding", check.finding},
+                              {"harm", text_or_null(check.harm)},
+                              {"command", text_or_null(check.command)}});
+  }
+  if (const std::optional<Resolution>& found = diagnosis.resolution) {
+    json["resolution"] = {{"smallest_change", found->smallest_change},
+                          {"budget_s", found->budget_s},
+                          {"case", found->id},
+                          {"step_ms", found->step_ms},
+                          {"pairs", found->pairs}};
+  }
+  return dump_document(json);
+}
+
+}  // namespace userbench

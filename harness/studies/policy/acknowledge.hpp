@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/history/changes.hpp"
+
+namespace userbench {
+
+/// Records in the policy `file`, which need not exist yet, that these changes are accepted. The
+/// rest of the file keeps its comments and layout.
+void acknowledge(const fs::path& file, const std::vector<const Change*>& changes,
+                 const std::string& reason);
+
+}  // namespace userbench

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "studies/tune/space.hpp"
+#include "studies/tune/tuning.hpp"
+
+namespace userbench {
+
+/// Measures candidates against the best so far, which at first is the stock run.
+class Referee {
+ public:
+  Referee() = default;
+  Referee(const Referee&) = delete;
+  Referee& operator=(const Referee&) = delete;
+  virtual ~Referee() = default;
+
+  [[nodiscard]] virtual bool has_time() const = 0;
+  /// One that is found faster takes the best one's place. `change` names what is new in it.
+  virtual Attempt challenge(const std::string& flags, const std::string& change) = 0;
+};
+
+struct SearchResult {
+  std::vector<Choice> best;
+  /// The flags of the choices that time left no room for.
+  std::vector<std::string> untried;
+};
+
+/// Changes one knob at a time and keeps what helps. Settings affect each other, so it goes round
+/// again until no single change is left to try.
+SearchResult search(const std::vector<Knob>& knobs, Referee& referee);
+
+}  // namespace userbench

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <zlib.h>
+
+#include <span>
+#include <string>
+
+#include "os/files/input_file.hpp"
+
+namespace userbench {
+
+/// The bytes of a trace, plain or gzip, from a file or a pipe. Past a limit it throws an
+/// InputError.
+class TraceInput {
+ public:
+  explicit TraceInput(const fs::path& path);
+  TraceInput(const TraceInput&) = delete;
+  TraceInput& operator=(const TraceInput&) = delete;
+  ~TraceInput();
+
+  /// Returns how much of `room` it filled, which is all until the trace ends.
+  std::size_t read(std::span<char> room);
+
+  /// Whether its gzip is cut off or corrupt.
+  [[nodiscard]] bool is_damaged() const { return is_damaged_; }
+
+ private:
+  bool refill();
+  std::size_t unpack(std::span<char> room);
+
+  InputFile file_;
+  std::string buffer_;
+  /// The part of the buffer that is not used yet.
+  std::span<char> waiting_;
+  bool is_gzip_ = false;
+  z_stream gzip_{};
+  std::uint64_t unpacked_bytes_ = 0;
+  bool has_whole_member_ = false;
+  bool has_ended_ = false;
+  bool is_damaged_ = false;
+};
+
+}  // namespace userbench

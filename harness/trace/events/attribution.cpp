@@ -1,0 +1,186 @@
+#include "trace/events/attribution.hpp"
+
+#include <limits>
+#include <map>
+
+#include "base/text.hpp"
+#include "trace/events/nesting.hpp"
+
+namespace userbench {
+namespace {
+
+constexpr std::string_view kNodePrefix = "autograd::engine::evaluate_function: ";
+constexpr std::int64_t kEndless = std::numeric_limits<std::int64_t>::max();
+constexpr std::string_view kPythonModulePrefix = "nn.Module: ";
+
+enum class Role : std::uint8_t { kNone, kNode, kBackwardLabel, kOptimizerLabel, kPythonModule };
+
+Role role_of(std::string_view name) {
+  if (name.starts_with(kNodePrefix)) return Role::kNode;
+  if (name.starts_with(kPythonModulePrefix)) return Role::kPythonModule;
+  if (name == "backward") return Role::kBackwardLabel;
+  const bool optimizes =
+      name == "optimizer" || name == "zero_grad" || name.starts_with("Optimizer.");
+  return optimizes ? Role::kOptimizerLabel : Role::kNone;
+}
+
+void inherit(Event& event, const Event* parent) {
+  if (parent == nullptr) return;
+  if (event.phase == Phase::kForward) event.phase = parent->phase;
+  if (event.module == kNoId) event.module = parent->module;
+  if (event.stack == kNoId) event.stack = parent->stack;
+}
+
+class Attribution {
+ public:
+  Attribution(Timeline& timeline, int python_depth)
+      : timeline_(timeline), python_depth_(python_depth) {
+    roles_.reserve(timeline.names.size());
+    for (NameId id = 0; id < timeline.names.size(); ++id)
+      roles_.push_back(role_of(timeline.names[id]));
+  }
+
+  void follow_nesting() {
+    visit_nested(timeline_.events, [&](Event& event, Event* parent) {
+      inherit(event, parent);
+      if (roles_[event.name] != Role::kNone) play_role(event);
+      if (event.phase == Phase::kOptimizer) event.module = kNoId;
+      if (event.category == Category::kPythonFrame && python_depth_ > 0) push_frame(event);
+      // The engine's own event may lack the number that the node inside it has.
+      if (parent != nullptr && is_node(*parent) && parent->sequence < 0)
+        parent->sequence = event.sequence;
+    });
+  }
+
+  void follow_autograd() {
+    timeline_.arrows.clear();
+    if (std::ranges::count(roles_, Role::kNode) == 0) return;
+    // Operators that make no node show the next one's number, so its maker is the last to.
+    visit_nested(timeline_.events, [&](const Event& event, const Event* parent) {
+      if (event.sequence < 0) return;
+      // A checkpointed forward runs inside a node, so the phase does not tell.
+      const bool runs_node = is_node(event) || (parent != nullptr && is_node(*parent)) ||
+                             timeline_.names[event.name].find("Backward") != std::string::npos;
+      if (!runs_node) makers_[{event.sequence, event.thread}] = &event;
+    });
+    const Event* last_node = nullptr;
+    visit_nested(timeline_.events, [&](Event& event, const Event* parent) {
+      if (!is_node(event)) {
+        if (event.phase == Phase::kBackward) inherit(event, parent);
+        return;
+      }
+      const Event* origin = maker_of(event);
+      if (origin != nullptr)
+        timeline_.arrows.push_back(
+            {origin->start_ns, event.start_ns, origin->thread, event.thread});
+      // A gradient is accumulated by a node with no number, right after the one that computed it.
+      if (event.sequence < 0 && last_node != nullptr && last_node->thread == event.thread)
+        origin = last_node;
+      inherit(event, origin);
+      last_node = &event;
+    });
+  }
+
+ private:
+  [[nodiscard]] bool is_node(const Event& event) const { return roles_[event.name] == Role::kNode; }
+
+  void play_role(Event& event) {
+    const Role role = roles_[event.name];
+    if (role == Role::kNode) {
+      event.phase = Phase::kBackward;
+      event.module = event.stack = kNoId;
+    } else if (role == Role::kPythonModule) {
+      // An instance is named by its class and a count, as in "Linear_3".
+      const std::string name = timeline_.names[event.name].substr(kPythonModulePrefix.size());
+      event.module =
+          timeline_.modules.add_child(event.module, name, name.substr(0, name.rfind('_')));
+    } else if (event.category == Category::kAnnotation) {
+      event.phase = role == Role::kBackwardLabel ? Phase::kBackward : Phase::kOptimizer;
+    }
+  }
+
+  void push_frame(Event& event) {
+    const auto [known, is_new] = python_stacks_.try_emplace({event.name, event.stack});
+    if (is_new) {
+      std::vector<std::string> frames;
+      if (event.stack != kNoId) frames = split(timeline_.stacks[event.stack], '\n');
+      frames.insert(frames.begin(), timeline_.names[event.name]);
+      frames.resize(std::min(frames.size(), static_cast<std::size_t>(python_depth_)));
+      known->second = timeline_.stacks.intern(join(frames, "\n"));
+    }
+    event.stack = known->second;
+  }
+
+  /// Each thread counts its own nodes, and a device's backward pass has a thread to itself.
+  [[nodiscard]] const Event* maker_of(const Event& node) const {
+    if (const auto own = makers_.find({node.sequence, node.thread}); own != makers_.end())
+      return own->second;
+    for (auto other = makers_.lower_bound({node.sequence, 0});
+         other != makers_.end() && other->first.first == node.sequence; ++other) {
+      if (timeline_.threads[other->second->thread].process ==
+          timeline_.threads[node.thread].process)
+        return other->second;
+    }
+    return nullptr;
+  }
+
+  Timeline& timeline_;
+  int python_depth_;
+  std::vector<Role> roles_;
+  /// By sequence number and thread.
+  std::map<std::pair<std::int64_t, NameId>, const Event*> makers_;
+  /// By a frame's name and its caller's stack.
+  std::map<std::pair<NameId, NameId>, NameId> python_stacks_;
+};
+
+}  // namespace
+
+void attribute(Timeline& timeline, int python_depth) {
+  sort_by_nesting(timeline.events);
+  Attribution attribution(timeline, python_depth);
+  attribution.follow_nesting();
+  attribution.follow_autograd();
+  std::erase_if(timeline.events,
+                [](const Event& event) { return event.category == Category::kModule; });
+}
+
+std::vector<Event> with_module_spans(const Timeline& timeline) {
+  /// An open event, and the positions of the spans that its latest child lies in.
+  struct Level {
+    const Event* event;
+    std::vector<std::size_t> spans;
+  };
+  std::vector<Event> all;
+  all.reserve(timeline.events.size());
+  std::vector<Level> levels{{nullptr, {}}};
+  visit_nested(timeline.events, [&](const Event& event, const Event* parent) {
+    while (levels.back().event != parent) levels.pop_back();
+    std::vector<NameId> owners = timeline.modules.lineage(event.module);
+    std::erase_if(owners, [&](NameId owner) {
+      return parent != nullptr && timeline.modules.is_within(parent->module, owner);
+    });
+    std::vector<std::size_t>& spans = levels.back().spans;
+    const auto continues = [&](std::size_t span, NameId owner) {
+      return all[span].module == owner && all[span].thread == event.thread &&
+             all[span].phase == event.phase;
+    };
+    spans.erase(std::ranges::mismatch(spans, owners, continues).in1, spans.end());
+    while (spans.size() < owners.size()) {
+      all.push_back({.start_ns = event.start_ns,
+                     .thread = event.thread,
+                     .module = owners[spans.size()],
+                     .category = Category::kModule,
+                     .phase = event.phase});
+      spans.push_back(all.size() - 1);
+    }
+    // Each ends a nanosecond after what it holds, or a viewer that adds floats may see an overlap.
+    for (std::int64_t margin_ns = std::ssize(spans); const std::size_t span : spans)
+      all[span].end_ns =
+          std::min(event.end_ns + margin_ns--, parent == nullptr ? kEndless : parent->end_ns);
+    all.push_back(event);
+    levels.push_back({&event, {}});
+  });
+  return all;
+}
+
+}  // namespace userbench

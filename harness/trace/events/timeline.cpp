@@ -1,0 +1,84 @@
+#include "trace/events/timeline.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+
+#include "base/text.hpp"
+
+namespace userbench {
+namespace {
+
+constexpr std::array<std::string_view, 3> kPhaseNames{"forward", "backward", "optimizer"};
+
+/// From each start to its end.
+using Spans = std::map<std::int64_t, std::int64_t>;
+
+bool covers(const Spans& spans, std::int64_t time_ns) {
+  const auto later = spans.upper_bound(time_ns);
+  return later != spans.begin() && time_ns < std::prev(later)->second;
+}
+
+}  // namespace
+
+std::optional<int> step_named(std::string_view name) {
+  if (!name.starts_with(kStepPrefix)) return std::nullopt;
+  const std::optional<std::int64_t> index = parse_integer(name.substr(kStepPrefix.size()));
+  return index ? std::optional(static_cast<int>(*index)) : std::nullopt;
+}
+
+std::string_view to_string(Phase phase) { return kPhaseNames.at(static_cast<std::size_t>(phase)); }
+
+Phase parse_phase(std::string_view text) {
+  const auto* found = std::ranges::find(kPhaseNames, text);
+  return found == kPhaseNames.end() ? Phase::kForward
+                                    : static_cast<Phase>(found - kPhaseNames.begin());
+}
+
+NameId Timeline::local_thread(int thread_id) {
+  const std::string id = std::to_string(thread_id);
+  const auto position =
+      static_cast<NameId>(std::ranges::find(threads, id, &Thread::id) - threads.begin());
+  if (position == threads.size())
+    threads.push_back(
+        {std::to_string(getpid()), id, thread_id == getpid() ? "main" : "thread " + id});
+  return position;
+}
+
+std::vector<int> steps_of(const Timeline& timeline) {
+  std::set<int> steps;
+  for (const Event& event : timeline.events) {
+    if (const std::optional<int> step = step_named(timeline.names[event.name])) steps.insert(*step);
+  }
+  return {steps.begin(), steps.end()};
+}
+
+void keep_steps(Timeline& timeline, const std::vector<int>& steps) {
+  std::map<std::string, Spans> spans_by_process;
+  Spans all_spans;
+  for (const Event& event : timeline.events) {
+    const std::optional<int> step = step_named(timeline.names[event.name]);
+    const Thread& thread = timeline.threads[event.thread];
+    if (!step || thread.is_device) continue;
+    Spans& own = spans_by_process[thread.process];
+    if (!std::ranges::binary_search(steps, *step)) continue;
+    own[event.start_ns] = all_spans[event.start_ns] = event.end_ns;
+  }
+  // A device, or a helper process, has no steps of its own.
+  std::vector<const Spans*> spans;
+  spans.reserve(timeline.threads.size());
+  for (const Thread& thread : timeline.threads) {
+    const auto own = spans_by_process.find(thread.process);
+    spans.push_back(own == spans_by_process.end() ? &all_spans : &own->second);
+  }
+  std::erase_if(timeline.events,
+                [&](const Event& event) { return !covers(*spans[event.thread], event.start_ns); });
+  std::erase_if(timeline.allocations, [&](const Allocation& allocation) {
+    return !covers(*spans[allocation.thread], allocation.time_ns);
+  });
+}
+
+}  // namespace userbench

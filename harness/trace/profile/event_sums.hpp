@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "trace/events/timeline.hpp"
+
+namespace userbench {
+
+/// All that can keep two events apart, as ids of their timeline.
+struct EventKey {
+  /// kNoId for allocations outside every event.
+  NameId name = kNoId;
+  NameId thread = 0;
+  NameId inputs = kNoId;
+  NameId module = kNoId;
+  NameId stack = kNoId;
+  Phase phase = Phase::kForward;
+
+  bool operator==(const EventKey&) const = default;
+};
+
+struct EventSums {
+  EventKey key;
+  std::int64_t calls = 0;
+  std::int64_t self_ns = 0;
+  std::int64_t total_ns = 0;
+  std::int64_t self_bytes = 0;
+  std::int64_t total_bytes = 0;
+  std::optional<double> flops;
+  /// The time of the calls that `flops` counts.
+  std::int64_t flops_ns = 0;
+};
+
+/// Of a timeline that is sorted by nesting. Each piece of work has its FLOPs counted once: for the
+/// outermost operator with a formula, or for one inside it that does exactly that work.
+std::vector<EventSums> sum_events(const Timeline& timeline, bool with_flops);
+
+}  // namespace userbench

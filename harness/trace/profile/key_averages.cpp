@@ -1,0 +1,100 @@
+#include "trace/profile/key_averages.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "trace/profile/event_sums.hpp"
+#include "trace/profile/flops.hpp"
+
+namespace userbench {
+namespace {
+
+double as_us(std::int64_t ns) { return static_cast<double>(ns) / 1e3; }
+
+std::optional<std::string> path_of(const Timeline& timeline, NameId module) {
+  return module == kNoId ? std::nullopt : std::optional(timeline.modules[module].path);
+}
+
+std::vector<RowThread> row_threads(const std::vector<Thread>& threads) {
+  std::set<std::string> processes;
+  for (const Thread& thread : threads) {
+    if (!thread.is_device) processes.insert(thread.process);
+  }
+  std::vector<RowThread> rows;
+  rows.reserve(threads.size());
+  for (const Thread& thread : threads) {
+    std::string label = thread.name;
+    if (label.find(thread.id) == std::string::npos)
+      label = label.empty() ? thread.id : fmt::format("{} ({})", label, thread.id);
+    rows.push_back(
+        {thread.id, processes.size() > 1 ? fmt::format("{} of {}", label, thread.process) : label});
+  }
+  return rows;
+}
+
+ProfileRow row_of(const EventSums& sums, const Timeline& timeline, const Grouping& grouping) {
+  const EventKey& key = sums.key;
+  ProfileRow row{.name = key.name == kNoId ? "[memory]" : timeline.names[key.name],
+                 .calls = sums.calls,
+                 .self_us = as_us(sums.self_ns),
+                 .total_us = as_us(sums.total_ns),
+                 .phase = key.phase,
+                 .module = path_of(timeline, key.module),
+                 .self_bytes = sums.self_bytes,
+                 .total_bytes = sums.total_bytes};
+  if (step_named(row.name)) row.name = kAnyStep;
+  if (grouping.shapes)
+    row.shapes = key.inputs == kNoId ? "[]" : shapes_of(timeline.inputs[key.inputs]);
+  if (grouping.shapes && key.inputs != kNoId) row.dtypes = dtypes_of(timeline.inputs[key.inputs]);
+  if (grouping.stacks) row.stack = key.stack == kNoId ? "" : timeline.stacks[key.stack];
+  if (!sums.flops) return row;
+  row.work = {*sums.flops, as_us(sums.flops_ns)};
+  if (const auto bytes =
+          key.inputs == kNoId ? std::nullopt : float32_bytes(timeline.inputs[key.inputs]))
+    row.work->input_bytes = *bytes * static_cast<double>(sums.calls);
+  return row;
+}
+
+MemoryPeak peak_of(const Timeline& timeline) {
+  if (timeline.allocations.empty()) return {};
+  const Allocation& peak =
+      *std::ranges::max_element(timeline.allocations, {}, &Allocation::live_bytes);
+  const auto outermost = std::ranges::find_if(timeline.events, [&](const Event& event) {
+    return event.thread == peak.thread && event.start_ns <= peak.time_ns &&
+           peak.time_ns <= event.end_ns && event.category == Category::kOperator &&
+           timeline.names[event.name].find("::") != std::string::npos;
+  });
+  if (outermost == timeline.events.end()) return {peak.live_bytes};
+  return {peak.live_bytes, timeline.names[outermost->name], path_of(timeline, outermost->module)};
+}
+
+}  // namespace
+
+Profile key_averages(const Timeline& timeline, const Wanted& wanted) {
+  Profile profile{.modules = timeline.modules,
+                  .has_flops = wanted.flops,
+                  .peak = wanted.memory ? std::optional(peak_of(timeline)) : std::nullopt,
+                  .events = std::ssize(timeline.events),
+                  .dropped_events = timeline.dropped_events};
+  const std::vector<RowThread> threads = row_threads(timeline.threads);
+  std::set<int> steps;
+  for (const EventSums& sums : sum_events(timeline, wanted.flops)) {
+    const bool is_device = timeline.threads[sums.key.thread].is_device;
+    ProfileRow row = row_of(sums, timeline, wanted.grouping);
+    row.thread = threads[sums.key.thread];
+    if (row.name == kAnyStep && !is_device) {
+      if (const std::optional<int> step = step_named(timeline.names[sums.key.name]))
+        steps.insert(*step);
+    }
+    (is_device ? profile.device_rows : profile.rows).push_back(std::move(row));
+  }
+  profile.steps.assign(steps.begin(), steps.end());
+  profile.rows = regroup(profile.rows, wanted.grouping);
+  profile.device_rows = regroup(profile.device_rows, {});
+  for (std::vector<ProfileRow>* rows : {&profile.rows, &profile.device_rows})
+    std::ranges::stable_sort(*rows, std::greater{}, &ProfileRow::self_us);
+  return profile;
+}
+
+}  // namespace userbench

@@ -1,0 +1,119 @@
+#include "trace/profile/module_tree.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.hpp"
+#include "base/text_table.hpp"
+#include "base/units.hpp"
+#include "trace/profile/figures.hpp"
+
+namespace userbench {
+namespace {
+
+constexpr double kSmallestShownShare = 0.001;
+
+struct Node {
+  double forward_us = 0;
+  double backward_us = 0;
+  ProfileRow sum;
+  /// Its own operators' self time, without its children's.
+  std::map<std::string, double> own_us;
+  std::vector<NameId> children;
+
+  void add(const ProfileRow& row) {
+    if (row.phase == Phase::kForward) forward_us += row.self_us;
+    if (row.phase == Phase::kBackward) backward_us += row.self_us;
+    sum.add(row);
+  }
+};
+
+class Tree {
+ public:
+  Tree(const Profile& profile, bool whole)
+      : profile_(profile), whole_(whole), nodes_(profile.modules.size()) {
+    for (NameId id = 0; id < profile.modules.size(); ++id) {
+      const NameId parent = profile.modules[id].parent;
+      (parent == kNoId ? roots_ : nodes_[parent].children).push_back(id);
+    }
+    for (const ProfileRow& row : profile.rows) {
+      const NameId id = row.module ? profile.modules.find(*row.module) : kNoId;
+      Node& outside = row.phase == Phase::kOptimizer ? optimizer_ : unowned_;
+      (id == kNoId ? outside : nodes_[id]).own_us[row.name] += row.self_us;
+      if (id == kNoId) outside.add(row);
+      for (const NameId owner : profile.modules.lineage(id)) nodes_[owner].add(row);
+    }
+  }
+
+  std::string render() {
+    add_subtrees(roots_, 0);
+    add_row(module_label(profile_, std::nullopt), unowned_);
+    add_row("(optimizer)", optimizer_);
+    if (hidden_ == 0) return table_.render();
+    return fmt::format("{}Left out: {} below {}% each; --rows -1 shows all.\n", table_.render(),
+                       format_count(hidden_, "module"), 100 * kSmallestShownShare);
+  }
+
+ private:
+  void add_subtrees(const std::vector<NameId>& ids, std::size_t depth) {
+    for (const NameId id : ids) {
+      const Node& node = nodes_[id];
+      if (whole_ || node.sum.self_us >= kSmallestShownShare * all_us_) {
+        add_row(std::string(2 * depth, ' ') + profile_.modules[id].label(), node);
+      } else if (node.sum.calls > 0) {
+        ++hidden_;
+      }
+      add_subtrees(node.children, depth + 1);
+    }
+  }
+
+  void add_row(const std::string& label, const Node& node) {
+    if (node.sum.calls == 0) return;
+    const auto time = [](double us) { return us > 0 ? format_time(us) : ""; };
+    double own_us = 0;
+    for (const auto& [name, us] : node.own_us) own_us += us;
+    const auto largest =
+        std::ranges::max_element(node.own_us, {}, [](const auto& entry) { return entry.second; });
+    const std::optional<CountedWork>& work = node.sum.work;
+    table_.add_row({label, time(node.forward_us), time(node.backward_us),
+                    format_time(node.sum.self_us), format_share(node.sum.self_us, all_us_),
+                    profile_.peak ? format_memory(node.sum.self_bytes) : "",
+                    work ? format_significant(work->flops / 1e9) : "",
+                    work ? format_significant(work->gigaflops_per_second()) : "", time(own_us),
+                    largest == node.own_us.end() ? "" : largest->first});
+  }
+
+  const Profile& profile_;
+  bool whole_;
+  double all_us_ = profile_.self_total_us();
+  std::vector<Node> nodes_;
+  std::vector<NameId> roots_;
+  Node unowned_;
+  Node optimizer_;
+  std::size_t hidden_ = 0;
+  TextTable table_{{{"Module", TextTable::Align::kLeft},
+                    {"Forward"},
+                    {"Backward"},
+                    {"Total"},
+                    {"Share"},
+                    {"Memory"},
+                    {"Known GFLOPs"},
+                    {"GFLOP/s"},
+                    {"Own"},
+                    {"Largest own operator", TextTable::Align::kLeft}}};
+};
+
+}  // namespace
+
+std::string render_module_tree(const Profile& profile, bool whole) {
+  std::string note = profile.module_note;
+  if (note.empty() && std::ranges::none_of(profile.rows, [](const ProfileRow& row) {
+        return row.module.has_value();
+      }))
+    note = "No modules were recorded.";
+  return Tree(profile, whole).render() + (note.empty() ? "" : printable(note) + '\n');
+}
+
+}  // namespace userbench

@@ -1,0 +1,109 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/json_fwd.hpp"
+#include "os/machine/peaks.hpp"
+#include "trace/events/timeline.hpp"
+
+namespace userbench {
+
+struct RowThread {
+  std::string id;
+  /// Tells threads of several processes apart too.
+  std::string label;
+
+  auto operator<=>(const RowThread&) const = default;
+};
+
+/// Work with a known number of floating-point operations.
+struct CountedWork {
+  double flops = 0;
+  double us = 0;
+  /// Of its input tensors; known only if all are float32, which is what limits are measured for.
+  std::optional<double> input_bytes;
+
+  [[nodiscard]] double gigaflops_per_second() const { return us > 0 ? flops / us / 1e3 : 0; }
+};
+
+/// How near some work came to the least time that the machine allows it.
+struct LimitShare {
+  double fraction = 0;
+  /// Reading its inputs takes the machine longer than its arithmetic does.
+  bool is_memory_bound = false;
+};
+
+/// The events that agree in name and in all that was kept apart, summed over the profiled steps.
+struct ProfileRow {
+  std::string name;
+  std::int64_t calls = 0;
+  double self_us = 0;
+  double total_us = 0;
+
+  std::optional<std::string> shapes;
+  /// Set whenever modules are kept apart; `module` is then empty for work that is in none.
+  std::optional<Phase> phase;
+  std::optional<std::string> module;
+  /// Frames from the innermost outwards, one to a line.
+  std::optional<std::string> stack;
+  std::optional<RowThread> thread;
+
+  std::set<std::string> dtypes;
+  std::optional<CountedWork> work;
+  /// Allocated less freed.
+  std::int64_t self_bytes = 0;
+  std::int64_t total_bytes = 0;
+
+  [[nodiscard]] double average_us() const;
+  /// Adds the other's figures.
+  void add(const ProfileRow& other);
+};
+
+struct MemoryPeak {
+  std::int64_t bytes = 0;
+  /// The outermost operator that was running.
+  std::optional<std::string> name;
+  std::optional<std::string> module;
+};
+
+struct Profile {
+  /// Indexes from the process's first step.
+  std::vector<int> steps;
+  std::vector<ProfileRow> rows;
+  /// What ran on a GPU, which is no part of the CPU's time.
+  std::vector<ProfileRow> device_rows;
+  Modules modules;
+  /// Why the modules are missing, or how far they can be trusted.
+  std::string module_note;
+  /// What stands in a table for a module that is not known.
+  std::string unknown_module;
+  bool has_flops = false;
+  /// For the threads that ran, where `doctor` has saved the machine's.
+  std::optional<Limits> limits;
+  /// Set when memory was recorded.
+  std::optional<MemoryPeak> peak;
+  std::int64_t events = 0;
+  std::int64_t dropped_events = 0;
+  /// What recording adds to one event, where that was calibrated.
+  std::optional<double> event_cost_ns;
+  std::vector<std::string> notes;
+
+  /// Why the trace is missing, if writing it failed.
+  std::string trace_error;
+
+  [[nodiscard]] double self_total_us() const;
+  [[nodiscard]] std::optional<double> overhead_us() const;
+  [[nodiscard]] std::optional<LimitShare> share_of_limit(const ProfileRow& row) const;
+};
+
+/// Such as "layer1.0.conv1 (Conv2d)" or "(no module)".
+std::string module_label(const Profile& profile, const std::optional<std::string>& path);
+
+void to_json(Json& json, const Profile& profile);
+void from_json(const Json& json, Profile& profile);
+
+}  // namespace userbench

@@ -1,0 +1,127 @@
+#include "trace/profile/table.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+#include "base/text.hpp"
+#include "base/text_table.hpp"
+#include "base/units.hpp"
+#include "trace/profile/figures.hpp"
+#include "trace/profile/grouping.hpp"
+#include "trace/profile/module_tree.hpp"
+#include "trace/profile/operator_table.hpp"
+
+namespace userbench {
+namespace {
+
+struct SortKey {
+  const char* name;
+  double (*value)(const ProfileRow&);
+};
+
+constexpr std::array kSortKeys{
+    SortKey{"self_cpu_time_total", [](const ProfileRow& row) { return row.self_us; }},
+    SortKey{"cpu_time_total", [](const ProfileRow& row) { return row.total_us; }},
+    SortKey{"cpu_time", [](const ProfileRow& row) { return row.average_us(); }},
+    SortKey{"count", [](const ProfileRow& row) { return static_cast<double>(row.calls); }},
+    SortKey{"cpu_memory_usage",
+            [](const ProfileRow& row) { return static_cast<double>(row.total_bytes); }},
+    SortKey{"self_cpu_memory_usage",
+            [](const ProfileRow& row) { return static_cast<double>(row.self_bytes); }},
+    SortKey{"flops", [](const ProfileRow& row) { return row.work ? row.work->flops : -1; }},
+};
+
+std::string describe_peak(const Profile& profile, const MemoryPeak& peak) {
+  if (peak.bytes == 0) return "No tensor was allocated.\n";
+  std::string text = "Peak of live tensors: " + format_memory(peak.bytes);
+  if (peak.name) text += ", during " + *peak.name;
+  if (peak.module) text += " in " + module_label(profile, peak.module);
+  return printable(text) + '\n';
+}
+
+std::string notes(const Profile& profile) {
+  std::string text;
+  if (profile.peak) text += describe_peak(profile, *profile.peak);
+  if (profile.has_flops && std::ranges::none_of(profile.rows, [](const ProfileRow& row) {
+        return row.work.has_value();
+      }))
+    text += "FLOPs are unknown: no operator here has a formula and recorded inputs.\n";
+  if (profile.limits) {
+    text += fmt::format(
+        "The machine's limit on these threads: {} GFLOP/s in float32, or {} GB/s from memory "
+        "(mem)\n",
+        format_significant(profile.limits->gigaflops),
+        format_significant(profile.limits->gigabytes));
+  }
+  for (const std::string& note : profile.notes) text += printable(note) + '\n';
+  if (profile.dropped_events > 0) {
+    text += fmt::format("Dropped events, missing from this table: {}; --max-events sets the cap\n",
+                        profile.dropped_events);
+  }
+  if (profile.event_cost_ns) {
+    const double overhead_us = profile.overhead_us().value_or(0);
+    text +=
+        fmt::format("Profiler overhead (estimate): {} events x {} ns = {}, {} of the total\n",
+                    profile.events, format_significant(*profile.event_cost_ns),
+                    format_time(overhead_us), format_share(overhead_us, profile.self_total_us()));
+  }
+  return text;
+}
+
+std::string render_devices(const std::vector<ProfileRow>& rows, const TableView& view) {
+  constexpr std::size_t kLongestName = 80;
+  if (rows.empty()) return "";
+  double all_us = 0;
+  for (const ProfileRow& row : rows) all_us += row.self_us;
+  TextTable table({{"Device event", TextTable::Align::kLeft},
+                   {"Self %"},
+                   {"Self"},
+                   {"Total"},
+                   {"Average"},
+                   {"Calls"}});
+  const std::size_t shown = view.shown_of(rows.size());
+  for (const ProfileRow& row : std::span(rows).first(shown)) {
+    table.add_row({std::string(truncate_to_width(row.name, kLongestName)),
+                   format_share(row.self_us, all_us), format_time(row.self_us),
+                   format_time(row.total_us), format_time(row.average_us()),
+                   fmt::to_string(row.calls)});
+  }
+  return fmt::format("\n{}Self device time total: {}\n{}", table.render(), format_time(all_us),
+                     hidden_rows(shown, rows.size()));
+}
+
+}  // namespace
+
+std::vector<std::string> sort_keys() {
+  std::vector<std::string> names;
+  names.reserve(kSortKeys.size());
+  for (const SortKey& key : kSortKeys) names.emplace_back(key.name);
+  return names;
+}
+
+Profile arranged(Profile profile, const TableView& view) {
+  const Grouping grouping = Grouping::named(view.group_by);
+  profile.rows = regroup(profile.rows, grouping);
+  if (!grouping.modules && !(profile.peak && profile.peak->module)) profile.modules = {};
+  for (const SortKey& key : kSortKeys) {
+    if (view.sort_by != key.name) continue;
+    std::ranges::stable_sort(profile.rows, std::greater{}, key.value);
+    std::ranges::stable_sort(profile.device_rows, std::greater{}, key.value);
+  }
+  return profile;
+}
+
+std::string render_profile(const Profile& profile, const TableView& view) {
+  const Profile table = arranged(profile, view);
+  const std::size_t shown = view.shown_of(table.rows.size());
+  return fmt::format(
+      "{}{}Self CPU time total: {}\n{}{}{}",
+      view.group_by == "module" ? render_module_tree(table, view.rows < 0) + '\n' : "",
+      render_operator_table(table, shown), format_time(table.self_total_us()),
+      hidden_rows(shown, table.rows.size()), notes(table), render_devices(table.device_rows, view));
+}
+
+}  // namespace userbench

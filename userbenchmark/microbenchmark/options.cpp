@@ -1,0 +1,151 @@
+#include "userbenchmark/microbenchmark/options.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.hpp"
+#include "run/options/run_options.hpp"
+#include "run/plan_limit.hpp"
+
+namespace userbench {
+namespace {
+
+using enum Method::Tool;
+using enum OptionSpec::Kind;
+using enum OptionSpec::Scope;
+
+constexpr int kDefaultRepetitions = 10;
+
+OptionSpecs google_benchmark_options() {
+  const std::string group = "Google Benchmark (its own spelling, as --benchmark_filter, works too)";
+  return {
+      {"benchmark_filter", 0, kSingle, kRun, "REGEX",
+       "Run the cases whose id has a match; after a -, those that have none", group},
+      {"benchmark_repetitions", 0, kSingle, kCase, "N",
+       fmt::format("Repetitions in each process (default: {})", kDefaultRepetitions), group},
+      {"benchmark_min_time", 0, kSingle, kCase, "TIME",
+       "For each repetition, as 0.1s, or 50x for iterations (default: its share of --budget)",
+       group},
+      {"benchmark_min_warmup_time", 0, kSingle, kCase, "SECONDS", "Warm-up before them", group},
+      {"benchmark_report_aggregates_only", 0, kSwitch, kCase, "",
+       "Leave the repetitions out of its JSON", group},
+      {"benchmark_out", 0, kSingle, kRun, "FILE", "Also write its JSON there", group},
+      {"benchmark_out_format", 0, kSingle, kRun, "FORMAT", "Only json", group},
+  };
+}
+
+std::string read_min_time(const Value& value) {
+  Value amount = value;
+  if (value.text.ends_with('x') || value.text.ends_with('s')) amount.text.pop_back();
+  return value.text.ends_with('x') ? fmt::format("{}x", amount.as_integer(1))
+                                   : fmt::format("{}s", amount.as_seconds());
+}
+
+void read_google_benchmark(Method& method, const Options& options) {
+  const int repetitions =
+      options.integer("benchmark_repetitions", 1, kMostSteps).value_or(kDefaultRepetitions);
+  const Value* time = options.find("benchmark_min_time");
+  method.flags = {
+      fmt::format("--benchmark_repetitions={}", repetitions),
+      "--benchmark_min_time=" + (time == nullptr ? fmt::format("{}s", method.budget_s / repetitions)
+                                                 : read_min_time(*time))};
+  if (const Value* warmup = options.find("benchmark_min_warmup_time"))
+    method.flags.push_back(fmt::format("--benchmark_min_warmup_time={}",
+                                       warmup->as_number() == 0 ? 0 : warmup->as_seconds()));
+  method.aggregates_only = options.is_on("benchmark_report_aggregates_only");
+  if (const Value* format = options.find("benchmark_out_format"))
+    std::ignore = format->as_choice("format", {"json"});
+  if (const Value* out = options.find("benchmark_out")) {
+    if (means_stdout(out->text)) out->fail("takes a file; stdout is for the result");
+    method.out = out->as_path();
+  }
+}
+
+Method read_method(const Options& options, Method method, int repeats) {
+  if (options.is_on("callgrind")) method.tool = kCallgrind;
+  if (const Value* budget = options.find("budget")) {
+    if (method.tool == kCallgrind) budget->fail("is for timing; --number sets the counted runs");
+    method.budget_s = budget->as_seconds() / repeats;
+  }
+  if (const Value* number = options.find("number")) {
+    if (method.tool != kCallgrind) number->fail("is for --callgrind; --budget sets the time");
+    method.number = number->as_integer(1);
+  }
+  if (method.tool == kCallgrind && options.is_on("in_process"))
+    options.find("in_process")->fail("cannot count, which takes a process under Valgrind; drop it");
+  if (method.tool == kGoogleBenchmark) read_google_benchmark(method, options);
+  return method;
+}
+
+std::string method_flags(const Method& method, const Options& options) {
+  std::string flags = options.is_on("callgrind") ? " --callgrind" : "";
+  if (options.find("number") != nullptr) flags += fmt::format(" --number {}", method.number);
+  for (const std::string& flag : method.flags) flags += ' ' + flag;
+  return flags;
+}
+
+}  // namespace
+
+OptionSpecs microbenchmark_options(const Method& defaults) {
+  constexpr std::array kShared{"config",  "filter", "skip", "dryrun",    "repeats", "timeout",
+                               "results", "output", "json", "machine",   "commit",  "branch",
+                               "tag",     "worker", "env",  "in_process"};
+  OptionSpecs specs{
+      {"threads", 0, kList, kCase, "LIST", "Compute threads (default: 1)", "Measuring"}};
+  if (defaults.tool != kCallgrind) {
+    specs.push_back({"budget", 0, kSingle, kCase, "SECONDS",
+                     fmt::format("Time to measure each case for (default: {})", defaults.budget_s),
+                     "Measuring"});
+  }
+  if (defaults.tool == kTimer) {
+    specs.push_back({"callgrind", 0, kSwitch, kCase, "",
+                     "Count instructions under Valgrind, in place of timing", "Measuring"});
+  }
+  if (defaults.tool == kGoogleBenchmark) {
+    std::ranges::copy(google_benchmark_options(), std::back_inserter(specs));
+  } else {
+    specs.push_back({"number", 0, kSingle, kCase, "N",
+                     fmt::format("Runs to count (default: {})", defaults.number), "Measuring"});
+  }
+  for (OptionSpec spec : common_run_options()) {
+    if (spec.key == "repeats") spec.help = "Fresh processes for each case";
+    if (std::ranges::count(kShared, spec.key) > 0) specs.push_back(std::move(spec));
+  }
+  return specs;
+}
+
+std::vector<PlannedCase> plan_microbenchmarks(const std::vector<Microbenchmark>& cases,
+                                              const Options& options, const Method& defaults,
+                                              const std::string& command) {
+  Problems problems;
+  PlannedCase common = read_case_options(options, problems);
+  problems.attempt([&] { common.method = read_method(options, defaults, common.repeats); });
+  std::vector<int> thread_counts;
+  for (const Value& value : options.all("threads"))
+    problems.attempt([&] { thread_counts.push_back(value.as_integer(1, kMostThreads)); });
+  problems.throw_if_any();
+  if (thread_counts.empty()) thread_counts = {1};
+  require_plannable(static_cast<double>(cases.size() * thread_counts.size()));
+
+  std::vector<PlannedCase> all;
+  for (const Microbenchmark& each : cases) {
+    for (const int threads : thread_counts) {
+      PlannedCase& planned = all.emplace_back(common);
+      planned.id = options.is_listed("threads")
+                       ? fmt::format("{}{}{}", each.id, kThreadsInId, threads)
+                       : each.id;
+      planned.method->name = planned.id;
+      planned.load = each.load;
+      planned.load.settings["threads"] = threads;
+      planned.workload = each.workload.empty() ? stable_hash(each.load.definition) : each.workload;
+      planned.command =
+          fmt::format("{} {} --threads {}{}{}", command, each.flags, threads,
+                      method_flags(*planned.method, options), reproducing_flags(planned, options));
+    }
+  }
+  return all;
+}
+
+}  // namespace userbench

@@ -1,0 +1,73 @@
+#include "userbenchmark/microbenchmark/worker/measuring.hpp"
+
+#include <ATen/Context.h>
+
+#include <algorithm>
+#include <map>
+
+#include "library/counting/counting_server.hpp"
+#include "library/timer/libtorch.hpp"
+#include "library/timer/samples.hpp"
+#include "protocol/messages.hpp"
+#include "userbenchmark/microbenchmark/worker/cases.hpp"
+#include "userbenchmark/microbenchmark/worker/google_benchmark.hpp"
+
+namespace userbench {
+namespace {
+
+/// `measure` is called exactly once.
+void run_requested(const LoadRequest& request,
+                   const std::function<void(const Loop&, const Bench&)>& measure) {
+#define USERBENCH_SUITE(folder) {#folder, folder::run_case},
+  static const std::map<std::string, void (*)(const LoadRequest&, Bench&)> halves{
+      {"plugin", run_plugin_case}, {"timeit", run_snippet}, USERBENCH_SUITES};
+#undef USERBENCH_SUITE
+  std::string folder = request.suite;
+  std::ranges::replace(folder, '-', '_');
+  if (!halves.contains(folder))
+    throw Unsupported("this worker has no suite '" + request.suite + "'");
+
+  bool has_run = false;
+  Bench bench([&](const Loop& loop) {
+    if (std::exchange(has_run, true))
+      throw std::runtime_error("the case calls run() twice; make each body a case of its own");
+    measure(loop, bench);
+  });
+  at::manual_seed(0);
+  try {
+    halves.at(folder)(request, bench);
+  } catch (const c10::Error& error) {
+    throw std::runtime_error(error.what_without_backtrace());
+  }
+  if (!has_run) throw std::runtime_error("the case returned without running its body");
+}
+
+}  // namespace
+
+Measured time_microbenchmark(const LoadRequest& request, const Method& method) {
+  const auto threads =
+      static_cast<int>(field<std::int64_t>(request.settings, "threads").value_or(1));
+  const ThreadCountScope for_setup(threads);
+  Measured measured;
+  run_requested(request, [&](const Loop& loop, const Bench& bench) {
+    measured = {.flops = bench.flops, .bytes = bench.bytes, .parameters = bench.parameters};
+    if (method.tool == Method::Tool::kGoogleBenchmark) {
+      run_google_benchmark(loop, method, measured);
+      return;
+    }
+    const Measurement blocks = Timer::of_loop({.num_threads = threads}, loop)
+                                   .blocked_autorange({.min_run_time = method.budget_s});
+    measured.runs_per_step = blocks.number_per_run;
+    measured.steps_ms = samples_of(blocks).steps_ms;
+  });
+  return measured;
+}
+
+void serve_microbenchmark_counts() {
+  serve_counts([](const std::string& task, const std::function<void(const Loop&)>& count) {
+    run_requested(Json::parse(task),
+                  [&](const Loop& loop, const Bench& /*bench*/) { count(loop); });
+  });
+}
+
+}  // namespace userbench
