@@ -39,7 +39,7 @@ class Problems {
   std::vector<std::string> lines_;
 };
 
-/// Prints `error` on stderr and returns the exit status that it deserves.
+/// Prints `error` on stderr and returns the exit status for that kind of error.
 int report_error(const std::exception& error);
 
 }  // namespace userbench

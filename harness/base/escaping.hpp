@@ -3,13 +3,13 @@
 #include <string>
 #include <string_view>
 
-// Names come from files, and must stay text wherever they are written.
+// Names come from files, so they are escaped to stay plain text in every output format.
 namespace userbench {
 
-/// For an element's content, or an attribute in double quotes.
+/// Escapes `text` for an element's content, or for an attribute in double quotes.
 std::string html_text(std::string_view text);
 
-/// One field, which no spreadsheet takes for a formula.
+/// Escapes `text` as one CSV field, which no spreadsheet takes for a formula.
 std::string csv_text(std::string_view text);
 
 }  // namespace userbench

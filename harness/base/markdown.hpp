@@ -6,10 +6,10 @@
 
 namespace userbench {
 
-/// `text` in a code span, where nothing is markup, a link or a mention.
+/// Puts `text` in a code span, where nothing is markup, a link or a mention.
 std::string markdown_code(std::string_view text);
 
-/// The same only if it could be taken for one of those, as a figure with a strange unit could.
+/// Like markdown_code(), but only if `text` could be taken for markup, as an odd unit could.
 std::string markdown_figure(const std::string& text);
 
 std::string markdown_row(const std::vector<std::string>& cells);

@@ -7,10 +7,10 @@
 
 namespace userbench {
 
-/// Sorted numbers as "0-3,8".
+/// Formats sorted numbers as in "0-3,8".
 std::string format_ranges(const std::vector<int>& numbers);
 
-/// The reverse, sorted and without repeats. Empty when malformed or above `highest`.
+/// Parses "0-3,8" into sorted, distinct numbers. Empty if malformed or one is above `highest`.
 std::optional<std::vector<int>> parse_ranges(std::string_view text, int highest);
 
 }  // namespace userbench

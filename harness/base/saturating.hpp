@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <limits>
 
-// For counts and times from a file, which may be any. A result that is out of range stays at the
-// nearest end of the range.
+// Counts and times from a file can have any value, so these functions do not overflow: a result
+// that is out of range stays at the nearest end of the range.
 namespace userbench {
 
 inline std::int64_t saturating_sum(std::int64_t a, std::int64_t b) {

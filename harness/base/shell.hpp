@@ -11,7 +11,7 @@ namespace userbench {
 /// left open.
 std::optional<std::vector<std::string>> split_words(std::string_view line);
 
-/// `word` as it must be typed for a shell to pass it on unchanged.
+/// Quotes `word` so that a shell passes it on unchanged.
 std::string shell_quote(std::string_view word);
 
 }  // namespace userbench

@@ -42,7 +42,7 @@ double relative_spread(std::span<const double> samples) {
 std::optional<Interval> median_interval(std::span<const double> samples) {
   constexpr std::size_t kFewestSamples = 6;
   if (samples.size() < kFewestSamples) return std::nullopt;
-  // How many samples fall below the true median is binomial; Boost rounds its quantile outward.
+  // The number of samples below the true median is binomial; Boost rounds its quantile outward.
   const boost::math::binomial below_median(static_cast<double>(samples.size()), 0.5);
   const auto rank = static_cast<std::size_t>(boost::math::quantile(below_median, 0.025));
   std::vector<double> copy(samples.begin(), samples.end());

@@ -11,7 +11,7 @@ struct Interval {
   double high = 0;
 };
 
-// All of these give NaN for no samples.
+// The mean, the median and the quantiles of no samples are NaN.
 
 double mean(std::span<const double> samples);
 double median(std::span<const double> samples);
@@ -26,10 +26,10 @@ double relative_spread(std::span<const double> samples);
 /// fewer than six.
 std::optional<Interval> median_interval(std::span<const double> samples);
 
-/// With fewer, quartiles say nothing.
+/// Quartiles mean nothing with fewer samples than this.
 inline constexpr std::size_t kSamplesForQuartiles = 4;
 
-/// The fewest samples of which one is expected beyond the percentile.
+/// The number of samples needed to expect one of them beyond the percentile.
 constexpr std::size_t samples_for_percentile(int percentile) {
   return static_cast<std::size_t>(100 / (100 - percentile));
 }

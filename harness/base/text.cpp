@@ -20,7 +20,7 @@ std::optional<Number> parse_whole(std::string_view text) {
   return value;
 }
 
-/// Edits that turn one word into the other; swapping two neighbours counts as one.
+/// Counts the edits that turn one word into the other; swapping two neighbours counts as one.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> older(b.size() + 1);
   std::vector<std::size_t> previous(b.size() + 1);
@@ -95,7 +95,7 @@ std::optional<std::string> nearest(std::string_view given, const std::vector<std
   const auto distance = [&](const std::string& name) {
     const std::string candidate = lowercase(name);
     const std::size_t edits = edit_distance(wanted, candidate);
-    // All but its last letter, so that "latency" finds "latencies".
+    // A prefix matches without its last letter, so that "latency" finds "latencies".
     const bool abbreviated =
         wanted.size() >= 5 && candidate.starts_with(wanted.substr(0, wanted.size() - 1));
     return abbreviated ? std::min<std::size_t>(edits, 2) : edits;

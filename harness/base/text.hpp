@@ -16,19 +16,19 @@ std::string lowercase(std::string_view text);
 std::vector<std::string> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 
-/// These take the whole of `text` or nothing, and ignore the locale.
+/// These parsers fail unless all of `text` is a number. They ignore the locale.
 std::optional<std::int64_t> parse_integer(std::string_view text);
 std::optional<double> parse_number(std::string_view text);
 
-/// The one of `valid` that `given` is a slip for, if any is close enough.
+/// The word in `valid` that `given` is probably a typo of, if any is close enough.
 std::optional<std::string> nearest(std::string_view given, const std::vector<std::string>& valid);
 
-/// "did you mean 'x'?" for that one, or the whole list when there is none.
+/// Returns "did you mean 'x'?" for the nearest valid word, or lists them all if none is near.
 std::string suggest(std::string_view given, const std::vector<std::string>& valid);
 
 bool matches_glob(const std::string& pattern, const std::string& text);
 
-/// `text` with control characters replaced, so that a name from a file cannot drive the terminal.
+/// Replaces control characters, so that a name from a file cannot drive the terminal.
 std::string printable(std::string_view text);
 
 /// The number of UTF-8 code points.

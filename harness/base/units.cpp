@@ -43,7 +43,7 @@ std::string format_quantity(double value, std::string_view unit) {
 
 std::string format_change(double ratio) {
   if (ratio > 1000) return "over 1000x";
-  if (ratio > 0.9995 && ratio < 1) ratio = 1;  // not "-0.0%"
+  if (ratio > 0.9995 && ratio < 1) ratio = 1;  // avoids printing "-0.0%"
   return ratio >= 2 ? format_significant(ratio) + "x" : fmt::format("{:+.1f}%", 100 * (ratio - 1));
 }
 
