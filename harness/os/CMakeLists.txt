@@ -12,7 +12,7 @@ userbench_part(os USES base LINKS ${CMAKE_DL_LIBS} Threads::Threads
 # The loops that find the machine's peaks must be fused and optimised in any build.
 set_source_files_properties(machine/peaks.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=fast")
 
-# These two are apart so that a program which links userbench::core needs none of their libraries.
+# These two are separate parts, so that users of userbench::core need not link their libraries.
 userbench_part(input USES os LINKS CLI11::CLI11 yaml-cpp::yaml-cpp
   SOURCES input/flags.cpp input/options.cpp input/value.cpp input/yaml.cpp input/yaml_parser.cpp)
 

@@ -19,8 +19,8 @@ constexpr std::string_view kClearLine = "\r\033[K";
 
 int results_descriptor = STDOUT_FILENO;
 
-/// A reader that has left must not end us before the files are written. The signal is held back and
-/// not ignored, as a program that links us has its own plans for it.
+/// A closed pipe must not kill this process before its files are written. SIGPIPE is blocked rather
+/// than ignored, because a program that links this library may handle the signal itself.
 bool write_to_reader(int fd, std::string_view text) {
   sigset_t broken_pipe;
   sigset_t original;
@@ -39,7 +39,7 @@ bool write_to_reader(int fd, std::string_view text) {
 }  // namespace
 
 void print_result(std::string_view text) {
-  // EIO is a terminal that has hung up.
+  // EIO means that the terminal has hung up.
   if (!write_to_reader(results_descriptor, text) && errno != EPIPE && errno != EIO) {
     throw InputError("cannot write to stdout: " + errno_text());
   }

@@ -6,14 +6,14 @@
 
 namespace userbench {
 
-/// Results go to stdout. Throws an InputError when they are lost, unless the reader has left.
+/// Prints to stdout. Throws an InputError if that fails, unless the reader has gone away.
 void print_result(std::string_view text);
 
 /// Progress and warnings go to stderr, a line each.
 void print_note(std::string_view line);
 void print_warning(std::string_view line);
 
-/// A line that the next one replaces; nothing unless stderr is a terminal.
+/// Prints a line that the next one replaces. Does nothing unless stderr is a terminal.
 void print_status(std::string_view line);
 
 /// From now on only print_result() reaches stdout; whatever else is written there goes to stderr.

@@ -13,7 +13,7 @@ namespace userbench {
 BoundedLog::BoundedLog(int fd, Secrets secrets) : fd_(fd), secrets_(std::move(secrets)) {
   if (struct stat file{}; fstat(fd, &file) == 0)
     room_ -= std::min(room_, static_cast<std::uint64_t>(file.st_size));
-  // The results need the disk more.
+  // The log takes at most a quarter of the free disk, because the results matter more.
   if (struct statvfs disk{}; fstatvfs(fd, &disk) == 0 && disk.f_blocks > 0)
     room_ = std::min(room_, std::uint64_t{disk.f_bavail} * disk.f_frsize / 4);
 }

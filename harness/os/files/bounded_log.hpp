@@ -8,17 +8,17 @@
 
 namespace userbench {
 
-/// A program's output without secrets. Of a flood it keeps the start, and the end, where a crash is
-/// explained.
+/// Logs a program's output with secrets hidden. If there is too much, it keeps the start and the
+/// end, which is where a crash is explained.
 class BoundedLog {
  public:
-  /// `fd` is open for appending, and stays the caller's.
+  /// `fd` must be open for appending. The caller still owns it.
   BoundedLog(int fd, Secrets secrets);
 
-  /// False when `source` has nothing now.
+  /// Copies one chunk into the log. Returns false when `source` has nothing to read now.
   bool copy_from(int source);
 
-  /// Writes what it has held back.
+  /// Writes the text that was held back.
   void close();
 
  private:
@@ -28,7 +28,7 @@ class BoundedLog {
   Secrets secrets_;
   std::uint64_t room_ = 256 << 20;
   std::uint64_t left_out_ = 0;
-  /// May be the start of a secret.
+  /// Text that is held back because it may be the start of a secret.
   std::string undecided_;
   std::string tail_;
 };

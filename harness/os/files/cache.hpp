@@ -4,8 +4,8 @@
 
 namespace userbench {
 
-/// The user's folder for what can be made again, as scripts/userbench chooses it; it may not exist
-/// yet. Throws an InputError if the environment names none.
+/// The user's cache folder, the same one that scripts/userbench chooses; it may not exist yet.
+/// Throws an InputError if the environment names none.
 fs::path cache_folder();
 
 }  // namespace userbench

@@ -16,13 +16,13 @@
 namespace userbench {
 namespace {
 
-constexpr mode_t kFileMode = 0666;  // less the umask
+constexpr mode_t kFileMode = 0666;  // the umask is applied to this
 
 [[noreturn]] void fail(std::string_view action, const fs::path& path) {
   throw InputError(fmt::format("cannot {} {}: {}", action, path.string(), errno_text()));
 }
 
-/// Where the file system allows, it has no name until it is whole, so that a kill leaves nothing.
+/// Where the file system allows, a draft has no name until it is whole, so a kill leaves nothing.
 int open_draft(const fs::path& draft) {
   const fs::path folder = draft.parent_path() / ".";
   const int unnamed = access("/proc/self/fd", X_OK) == 0
@@ -53,7 +53,7 @@ bool write_all(int fd, std::string_view bytes) {
 
 std::optional<std::string> read_all(int fd) {
   std::string text;
-  // The spare room lets simdjson parse it in place.
+  // The spare room lets simdjson parse the text in place.
   constexpr std::size_t kSpare = 64;
   if (struct stat facts{}; fstat(fd, &facts) == 0 && S_ISREG(facts.st_mode))
     text.reserve(static_cast<std::size_t>(facts.st_size) + kSpare);
@@ -161,7 +161,7 @@ void link_or_copy(const fs::path& from, const fs::path& to) {
 
 Descriptor claim_folder(const fs::path& path) {
   Descriptor folder(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  flock(folder.get(), LOCK_SH | LOCK_NB);  // a file system without locks just goes unguarded
+  flock(folder.get(), LOCK_SH | LOCK_NB);  // without file locks, the folder stays unmarked
   return folder;
 }
 

@@ -32,14 +32,14 @@ class Descriptor {
 /// The text of the current errno.
 std::string errno_text();
 
-/// False, with errno set, when not all of `bytes` could be written.
+/// Returns false, with errno set, when not all of `bytes` could be written.
 bool write_all(int fd, std::string_view bytes);
-/// Everything up to the end of the file; empty, with errno set, on an error.
+/// Reads to the end of the file. Returns nothing, with errno set, on an error.
 std::optional<std::string> read_all(int fd);
 
 std::optional<std::string> try_read_file(const fs::path& path);
 
-// The rest throw an InputError that names the path and the cause.
+// On failure, the functions below throw an InputError that names the path and the cause.
 
 std::string read_file(const fs::path& path);
 void create_folders(const fs::path& path);
@@ -57,7 +57,7 @@ class AtomicFile {
 
   void write(std::string_view bytes);
   void commit();
-  /// False, and nothing is changed, when the path is taken.
+  /// Commits unless the path exists, in which case it changes nothing and returns false.
   bool commit_if_new();
 
  private:
@@ -71,10 +71,10 @@ class AtomicFile {
 /// Replaces the file atomically. A link is followed; a pipe or device is written in place.
 void write_file(const fs::path& path, std::string_view bytes);
 
-/// For a file that can be made again, where waiting for the disk would cost more than it saves.
+/// Writes without waiting for the disk, which is not worth it for a file that can be made again.
 void write_file_quickly(const fs::path& path, std::string_view bytes);
 
-/// Gives a file, or all in a folder, a second name: a hard link where that works, and else a copy.
+/// Hard-links a file, or every file in a folder, and copies where hard links do not work.
 void link_or_copy(const fs::path& from, const fs::path& to);
 
 /// Marks a folder as in use, for as long as the descriptor is open.
@@ -89,7 +89,7 @@ bool means_stdout(const fs::path& path);
 
 bool is_executable(const fs::path& path);
 
-/// The running program, and its folder.
+/// The path of the running program, and its folder.
 fs::path program_path();
 fs::path program_folder();
 

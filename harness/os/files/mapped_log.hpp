@@ -30,7 +30,7 @@ class MappedLog {
     return chunks_[index / kChunkItems].get()[index % kChunkItems];
   }
 
-  /// Keeps the memory for the next items.
+  /// Empties the list, but keeps the memory for the next items.
   void clear() {
     used_chunks_ = 0;
     next_ = chunk_end_ = nullptr;
@@ -53,7 +53,7 @@ class MappedLog {
 
   void next_chunk() {
     if (used_chunks_ == chunks_.size()) {
-      // Populating it at once is cheaper than a page fault every few items.
+      // Populating the chunk at once is cheaper than a page fault every few items.
       void* chunk = mmap(nullptr, kChunkBytes, PROT_READ | PROT_WRITE,
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
       if (chunk == MAP_FAILED) throw std::bad_alloc();

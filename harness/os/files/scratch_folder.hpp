@@ -4,10 +4,10 @@
 
 namespace userbench {
 
-/// A private temporary folder, which goes with this object.
+/// A private temporary folder, which is deleted with this object.
 class ScratchFolder {
  public:
-  /// Throws an InputError if it cannot be made.
+  /// Throws an InputError if the folder cannot be made.
   ScratchFolder();
   ScratchFolder(const ScratchFolder&) = delete;
   ScratchFolder& operator=(const ScratchFolder&) = delete;

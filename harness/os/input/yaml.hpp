@@ -14,13 +14,13 @@ struct YamlNode {
   enum class Kind : std::uint8_t { kNull, kScalar, kList, kMap };
 
   Kind kind = Kind::kNull;
-  /// The key that it stands under, if its parent is a map.
+  /// The node's key, if its parent is a map.
   Value key;
-  /// Its place, and its text if it is a scalar.
+  /// The node's file and line, and its text if it is a scalar.
   Value value;
   std::vector<YamlNode> children;
 
-  // These throw an InputError for a node of another kind. Null is an empty map.
+  // These accessors throw an InputError for a node of another kind. Null counts as an empty map.
   [[nodiscard]] const Value& scalar() const;
   [[nodiscard]] const std::vector<YamlNode>& list() const;
   [[nodiscard]] const std::vector<YamlNode>& map() const;
@@ -31,7 +31,7 @@ struct YamlNode {
   [[nodiscard]] const YamlNode* find(std::string_view name) const;
   [[nodiscard]] const YamlNode& require(std::string_view name) const;
 
-  /// Reports every key of a map that is not `valid`, each with the nearest that is.
+  /// Reports every key of a map that is not in `valid`, and suggests the nearest valid key.
   void allow_only(const std::vector<std::string>& valid) const;
 };
 
@@ -41,7 +41,7 @@ std::string normal_key(std::string_view key);
 YamlNode parse_yaml(const std::string& text, const fs::path& file);
 YamlNode read_yaml(const fs::path& file);
 
-/// In UTF-8, whatever it was saved in.
+/// Returns the file's text in UTF-8, whatever encoding it was saved in.
 std::string read_yaml_text(const fs::path& file);
 
 }  // namespace userbench

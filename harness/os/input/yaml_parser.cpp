@@ -1,4 +1,4 @@
-// parse_yaml(), on yaml-cpp's events: its own tree would be built before any limit was checked.
+// parse_yaml() uses yaml-cpp's events, as its own tree would be built before any limit was checked.
 
 #include <fmt/format.h>
 #include <yaml-cpp/anchor.h>
@@ -22,12 +22,12 @@ namespace {
 
 using Kind = YamlNode::Kind;
 
-// These hold once aliases are expanded.
+// These limits apply to the document with its aliases expanded.
 constexpr std::size_t kMostValues = 100'000;
 constexpr std::size_t kMostTextBytes = 32 << 20;
 constexpr std::size_t kMostLevels = 64;
 
-/// Text pasted from a web page has non-breaking spaces for its layout. One between words is kept.
+/// Replaces non-breaking spaces, which indent text pasted from the web, but not one between words.
 std::string with_plain_spaces(std::string_view text) {
   static constexpr std::string_view kNonBreaking = "\xC2\xA0";
   static constexpr std::string_view kLayout = " \t\r\n:-,[]{}#";
@@ -45,7 +45,7 @@ std::string with_plain_spaces(std::string_view text) {
   return plain;
 }
 
-/// yaml-cpp's own words seldom name the commonest mistakes.
+/// Explains the commonest mistakes, which yaml-cpp's own messages seldom name.
 std::string explain(const YAML::Exception& error, std::string_view text) {
   for (int passed = 0; passed < error.mark.line; ++passed) text.remove_prefix(text.find('\n') + 1);
   if (text.starts_with("```")) return "a Markdown fence is no part of YAML; remove it";
@@ -54,7 +54,7 @@ std::string explain(const YAML::Exception& error, std::string_view text) {
   return "not valid YAML: " + error.msg;
 }
 
-/// yaml-cpp keeps every token within brackets before it reports the first, at 100 bytes each.
+/// yaml-cpp buffers every token within brackets, at 100 bytes each, before it reports the first.
 void refuse_endless_brackets(std::string_view text, const fs::path& file) {
   constexpr std::size_t kMostMarks = 5 * kMostValues;
   std::size_t marks = 0;
@@ -142,9 +142,9 @@ class TreeBuilder : public YAML::EventHandler {
   struct Open {
     YamlNode node;
     YAML::anchor_t anchor;
-    /// The key that its next child stands under.
+    /// The key that names this node's next child in messages.
     std::string label;
-    /// In a map, until its value comes.
+    /// A map's latest key, which waits here until its value is parsed.
     std::optional<Value> key;
   };
 

@@ -39,7 +39,7 @@ int count_cores(const fs::path& root, const std::vector<int>& cpus) {
   return static_cast<int>(cores.size());
 }
 
-/// Version 2 has "quota period" in one file and version 1 a file for each; no limit is "max" or -1.
+/// cgroup v2 has "quota period" in one file, and v1 a file for each; "max" or -1 means no limit.
 std::optional<double> read_group_quota(const fs::path& group) {
   std::vector<std::string> figures = split(read_setting(group / "cpu.max"), ' ');
   if (figures.size() != 2) {
@@ -64,7 +64,7 @@ std::optional<double> read_quota(const fs::path& root) {
 std::vector<fs::path> cpu_control_groups(const fs::path& root) {
   std::vector<fs::path> groups;
   for (const std::string& line : split(read_setting(root / "proc/self/cgroup"), '\n')) {
-    // "id:controllers:path", where version 2 names no controllers.
+    // A line reads "id:controllers:path". In cgroup v2 it names no controllers.
     const std::size_t first = line.find(':');
     const std::size_t second = line.find(':', first + 1);
     if (second == std::string::npos) continue;

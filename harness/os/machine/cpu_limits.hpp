@@ -14,10 +14,10 @@ struct CpuLimits {
   std::vector<int> allowed_cpus;
   /// The physical cores that those CPUs are threads of.
   int allowed_cores = 1;
-  /// In CPUs: the tightest of this process's control group and its ancestors.
+  /// The tightest quota, in CPUs, of this process's control group and its ancestors.
   std::optional<double> quota;
 
-  /// One thread a core, but no more than the quota can keep running.
+  /// The thread count to use: one for each core, but no more than the quota can keep running.
   [[nodiscard]] int usable_threads() const;
 };
 

@@ -32,7 +32,7 @@ std::string vector_extensions(const std::string& cpuinfo) {
   return join(present, " ");
 }
 
-/// Such as "amd-epyc-2cpu-1a2b3c". Histories are keyed by it, so its recipe must never change.
+/// Names the hardware, as in "amd-epyc-2cpu-1a2b3c". Histories are keyed by it, so never change it.
 std::string fingerprint(const std::string& cpuinfo, std::int64_t cpus) {
   std::string identity;
   for (const char* key : {"vendor_id", "cpu family", "model", "model name"}) {

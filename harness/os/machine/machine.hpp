@@ -7,11 +7,11 @@
 
 namespace userbench {
 
-/// The hardware, the kernel and our share of them. Its "machine" is a fingerprint of the hardware
-/// alone: equal for like machines, and free of the host's name.
+/// Describes the hardware, the kernel and this process's share of them. The "machine" field is a
+/// fingerprint of the hardware alone: identical machines share it, and it has no host name.
 Fields describe_machine();
 
-/// "always", "madvise" or "never". `root` is where /sys is found.
+/// Returns "always", "madvise" or "never". `root` is where /sys is found.
 std::optional<std::string> huge_page_mode(const fs::path& root = "/");
 
 /// The allocator and tuning variables of the calling process.

@@ -20,8 +20,8 @@ namespace {
 
 constexpr double kSecondsEach = 0.5;
 
-/// Enough independent sums to fill two units with a latency of up to six cycles, and few enough for
-/// AVX2's sixteen registers.
+/// This many independent sums fill two FMA units with a latency of up to six cycles, and still fit
+/// in AVX2's sixteen registers.
 constexpr std::size_t kChains = 12;
 constexpr std::size_t kRounds = 1'000'000;
 
@@ -41,7 +41,7 @@ template <class Vector>
 [[gnu::target("avx512f")]] inline void keep(Float16& value) { asm volatile("" : "+v"(value)); }
 #endif
 
-/// Returns the operations done. The compiler fuses each line where the target has FMA.
+/// Returns the number of operations. The compiler fuses multiply and add where the target has FMA.
 template <class Vector>
 [[gnu::always_inline]] inline double multiply_and_add() {
   std::array<Vector, kChains> sums{};
@@ -76,7 +76,7 @@ template <class Vector>
   return static_cast<double>(length * kStreams * sizeof(Vector));
 }
 
-/// Arithmetic when there is no memory to read.
+/// Reads through `memory`, or does arithmetic if `memory` is empty.
 template <class Vector>
 [[gnu::always_inline]] inline double burst(std::span<const std::byte> memory) {
   return memory.empty() ? multiply_and_add<Vector>() : read_through<Vector>(memory);
@@ -125,7 +125,7 @@ double best_rate(int threads, std::span<const std::byte> memory) {
   return best;
 }
 
-/// Several times the largest cache, on huge pages where there are any.
+/// A buffer several times the size of the largest cache, on huge pages where there are any.
 class UncachedMemory {
  public:
   UncachedMemory() {

@@ -4,11 +4,11 @@
 
 namespace userbench {
 
-/// The most that some number of threads can do, in units of 10^9 a second.
+/// The peak rates of some number of threads, in units of 10^9 a second.
 struct Limits {
-  /// Float32 multiplications and additions, from registers.
+  /// The rate of float32 multiplications and additions on registers.
   double gigaflops = 0;
-  /// Read from memory, beyond the caches.
+  /// The rate of reading from main memory, beyond the caches.
   double gigabytes = 0;
 };
 
@@ -17,12 +17,12 @@ struct MachinePeaks {
   Limits all_threads;
   int threads = 1;
 
-  /// In proportion to the threads, up to the figure for all. Past the threads that were measured,
-  /// arithmetic is taken to scale on, and memory not to.
+  /// Scales one thread's peaks by `count`, up to the peaks of all threads. Beyond the number of
+  /// threads measured, it assumes that arithmetic keeps scaling and memory bandwidth does not.
   [[nodiscard]] Limits for_threads(std::int64_t count) const;
 };
 
-/// Each is the best of many short bursts, since noise only ever slows. It takes about two seconds.
+/// Each peak is the best of many short bursts, since noise only slows. Takes about two seconds.
 MachinePeaks measure_peaks(int threads);
 
 }  // namespace userbench

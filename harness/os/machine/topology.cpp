@@ -41,7 +41,7 @@ class Topology {
   hwloc_topology_t handle_ = nullptr;
 };
 
-/// Puts the calling thread back where it was.
+/// Restores the calling thread's CPU and memory binding when it is destroyed.
 class SavedBinding {
  public:
   explicit SavedBinding(hwloc_topology_t topology)

@@ -7,15 +7,15 @@ namespace userbench {
 
 /// One hardware thread.
 struct Cpu {
-  /// As the kernel and taskset number it.
+  /// The CPU's number, as the kernel and taskset use it.
   int id = 0;
-  /// Equal for the threads of one physical core.
+  /// The threads of one physical core share this number.
   int core = 0;
   int node = 0;
 };
 
-/// Those that this process may use, in the order of NUMA nodes and then cores. hwloc's
-/// HWLOC_SYNTHETIC and HWLOC_XMLFILE put another machine in this one's place.
+/// The CPUs that this process may use, sorted by NUMA node and then core. hwloc's HWLOC_SYNTHETIC
+/// and HWLOC_XMLFILE substitute another machine's topology for this one's.
 std::vector<Cpu> usable_cpus();
 
 /// Where a process runs and takes its memory from. An empty list leaves that to the kernel.
@@ -26,8 +26,8 @@ struct Placement {
   bool operator==(const Placement&) const = default;
 };
 
-/// Calls `start` with this thread placed so, which a process that it starts inherits from its first
-/// instruction on. Throws an InputError if the kernel refuses.
+/// Calls `start` with this thread bound to `placement`, so that a process which it starts is bound
+/// from its first instruction. Throws an InputError if the kernel refuses.
 void start_placed(const Placement& placement, const std::function<void()>& start);
 
 }  // namespace userbench

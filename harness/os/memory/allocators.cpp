@@ -17,7 +17,7 @@ constexpr const char* kRequestVariable = "USERBENCH_ALLOCATOR";
 
 struct MallocLibrary {
   std::string_view name;
-  /// In order of preference.
+  /// The library's file names, in order of preference.
   std::array<std::string_view, 2> files;
   std::string_view conda_package;
   std::string_view debian_package;
@@ -31,7 +31,7 @@ constexpr std::array kLibraries{
                   "libtcmalloc-minimal4"},
 };
 
-/// As torch.backends.xeon.run_cpu sets it. Left alone, jemalloc unmaps each large block at once.
+/// torch.backends.xeon.run_cpu uses these. By default, jemalloc unmaps each large block at once.
 constexpr const char* kJemallocSettings =
     "oversize_threshold:1,background_thread:true,metadata_thp:auto";
 
@@ -53,7 +53,7 @@ std::string find_library(const MallocLibrary& library) {
     for (const std::string_view file : library.files) {
       std::error_code absent;
       if (!fs::exists(folder / file, absent)) continue;
-      // LD_PRELOAD cannot quote these, so the loader is left to find the file again.
+      // LD_PRELOAD cannot quote a space or colon, so the loader then gets only the file's name.
       const std::string path = fs::absolute(folder / file).lexically_normal();
       return path.find_first_of(" :") == std::string::npos ? path : std::string(file);
     }

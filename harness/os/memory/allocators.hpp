@@ -5,7 +5,7 @@
 
 #include "os/process/process.hpp"
 
-// A process's allocator is chosen by its environment, so that it holds from the first allocation.
+// The environment chooses a process's allocator, so that it applies from the first allocation.
 namespace userbench {
 
 inline constexpr const char* kSystemAllocator = "system";
@@ -16,15 +16,15 @@ std::vector<std::string> allocator_names();
 /// The library that switches any program which loads it to the pool.
 fs::path pool_library();
 
-/// What a process that would get `given` needs as well, to start with that allocator. Throws an
-/// InputError if its library is not installed.
+/// The variables to add to `given` so that a process starts with the allocator `name`. Throws an
+/// InputError if the allocator's library is not installed.
 Variables allocator_variables(const std::string& name, const Variables& given);
 
-/// Whether this process was started for the pool, which its main() must then install.
+/// Whether this process was asked to use the pool allocator, which its main() must then install.
 bool wants_pool_allocator();
 
-/// One of allocator_names() if it was asked for and took effect; or else "system", or the file name
-/// of the library that replaced malloc.
+/// Returns the requested allocator's name if it took effect. Otherwise returns "system", or the
+/// file name of the library that replaced malloc.
 std::string active_allocator();
 
 }  // namespace userbench

@@ -18,7 +18,7 @@ std::optional<std::int64_t> read_counter(const char* file, std::string_view key)
   return parse_integer(entry.substr(0, entry.find(' ')));
 }
 
-/// Sandboxes may refuse; each caller works without.
+/// A sandbox may refuse the write. Every caller works without it.
 void try_to_set(const char* file, std::string_view value) {
   const Descriptor setting(open(file, O_WRONLY | O_CLOEXEC));
   if (setting) write_all(setting.get(), value);

@@ -11,7 +11,7 @@ std::int64_t physical_memory_bytes();
 /// The most memory this process has had resident. Unlike ru_maxrss, it starts afresh at exec.
 std::optional<std::int64_t> peak_resident_bytes();
 
-/// Returns free heap to the system and lowers that peak to what is resident now.
+/// Returns free heap to the system, and lowers the recorded peak to what is resident now.
 void reset_peak_resident_bytes();
 
 /// Makes an allocation fail once this process has taken nearly all that is available now, which is

@@ -11,7 +11,7 @@ namespace userbench {
 namespace {
 
 constexpr std::size_t kPage = PagePool::kPageBytes;
-/// Blocks join only within a segment, so it should hold many. Untouched pages cost nothing.
+/// Free blocks join only within a segment, so segments are large. Untouched pages cost nothing.
 constexpr std::size_t kSegmentBytes = 128 * kPage;
 
 constexpr std::size_t round_up(std::size_t value, std::size_t unit) {
@@ -92,7 +92,7 @@ PagePool::Bytes PagePool::bytes() const {
 }
 
 bool PagePool::grow(std::size_t bytes) {
-  // They were too small, and would otherwise pile up while sizes rise.
+  // The free segments were too small for this request, and would pile up as sizes rise.
   unmap_free_segments();
   const std::size_t needed = round_up(bytes, kPage);
   for (const std::size_t size : {std::max(needed, kSegmentBytes), needed}) {
@@ -145,7 +145,7 @@ PagePool::Blocks::iterator PagePool::join_free_neighbours(Blocks::iterator block
   return before;
 }
 
-/// From the block's end, as its start is what the next request takes.
+/// Frees pages from the block's end, because the next request takes its start.
 void PagePool::give_back(Blocks::iterator block, std::size_t most_retained) {
   Segment& segment = *block->second.segment;
   const auto offset = static_cast<std::size_t>(block->first - segment.start);

@@ -22,7 +22,7 @@ class PagePool {
 
   struct Bytes {
     std::size_t live = 0;
-    /// Resident, and not in use.
+    /// Bytes that are resident but not in use.
     std::size_t retained = 0;
   };
 
@@ -31,12 +31,12 @@ class PagePool {
   PagePool& operator=(const PagePool&) = delete;
   ~PagePool();
 
-  /// Null when the system has no more.
+  /// Returns null when the system has no more memory.
   void* allocate(std::size_t bytes);
-  /// False, and nothing happens, unless `data` is a live block of this pool.
+  /// Does nothing and returns false unless `data` is a live block of this pool.
   bool release(void* data);
 
-  /// Past that, free pages go back to the system. One that a live block shares cannot.
+  /// Free pages beyond `bytes` go back to the system, except pages that a live block shares.
   void retain_at_most(std::size_t bytes);
   /// Gives back all the free pages now.
   void trim();
@@ -46,7 +46,7 @@ class PagePool {
  private:
   struct Segment {
     std::byte* start;
-    /// For each of its pages.
+    /// There is one flag for each page of the segment.
     std::vector<bool> is_resident;
 
     [[nodiscard]] std::size_t size() const { return is_resident.size() * kPageBytes; }

@@ -30,7 +30,7 @@ std::vector<int> numbers_in(const fs::path& folder) {
   return numbers;
 }
 
-/// In clock ticks since boot; 0 if it has gone.
+/// When the process started, in clock ticks since boot; 0 if it has gone.
 std::int64_t start_time(int pid) {
   constexpr std::size_t kFieldAfterName = 19;
   const std::string stat = try_read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
@@ -38,7 +38,7 @@ std::int64_t start_time(int pid) {
   return fields.size() > kFieldAfterName ? parse_integer(fields[kFieldAfterName]).value_or(0) : 0;
 }
 
-/// Returns whether there was one. Only processes younger than the caretaker are looked into.
+/// Kills processes younger than the caretaker that have this variable. Returns whether any had it.
 bool kill_marked(const std::string& assignment) {
   const std::int64_t since = start_time(getpid());
   bool found = false;
@@ -50,7 +50,7 @@ bool kill_marked(const std::string& assignment) {
   return found;
 }
 
-/// Copies output until the orders end. Returns the last of them: a group to kill, or 0.
+/// Copies output until the `orders` pipe closes. Returns the last order: a group to kill, or 0.
 int copy_until_dismissed(int orders, int output, BoundedLog& log) {
   int group = 0;
   while (true) {
@@ -62,7 +62,7 @@ int copy_until_dismissed(int orders, int output, BoundedLog& log) {
 }
 
 void serve(int orders, int output, int log_file, const std::string& mark, const Secrets& secrets) {
-  // Neither Ctrl-C nor a kill of our group or by our name is meant for it.
+  // A new session and name keep Ctrl-C, and a kill by group or by name, from the caretaker.
   setsid();
   prctl(PR_SET_NAME, "caretaker");
   for (const int fd : numbers_in("/proc/self/fd")) {
@@ -72,7 +72,7 @@ void serve(int orders, int output, int log_file, const std::string& mark, const 
   BoundedLog log(log_file, secrets);
   if (const int group = copy_until_dismissed(orders, output, log); group > 0) kill(-group, SIGKILL);
 
-  // The bounds are for a process that is stuck in the kernel, and one that has shed every trace.
+  // The loops are bounded, as a process may be stuck in the kernel or may have dropped the mark.
   constexpr int kMostRounds = 200;
   const std::string assignment = fmt::format("{}={}", kMarkName, mark);
   for (int round = 0; round < kMostRounds && kill_marked(assignment); ++round) usleep(5000);
@@ -115,7 +115,7 @@ void Caretaker::watch_group(int leader) {
 
 void Caretaker::finish() {
   if (!orders_) return;
-  watch_group(0);  // its number may be another's by now
+  watch_group(0);  // the group's id may belong to another process by now
   orders_ = {};
   while (waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) {
   }

@@ -15,13 +15,13 @@ class Caretaker {
   Caretaker& operator=(const Caretaker&) = delete;
   ~Caretaker() { finish(); }
 
-  /// `command` with its output sent here, and with a variable by which its descendants are known.
+  /// Returns `command` with its output sent here, and with a variable that marks its descendants.
   [[nodiscard]] Command tended(Command command) const;
 
-  /// For descendants that keep the child's process group but not its environment.
+  /// Also kills this process group, for descendants that stay in it but drop the variable.
   void watch_group(int leader);
 
-  /// For when the child has been killed with its group. Returns once the log is complete and no
+  /// Call this after killing the child and its group. It returns once the log is complete and no
   /// descendant is left.
   void finish();
 

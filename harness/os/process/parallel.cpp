@@ -9,7 +9,7 @@
 namespace userbench {
 
 void for_each_in_parallel(std::size_t count, const std::function<void(std::size_t)>& work) {
-  // Each thread may hold a large file.
+  // Few threads are used, because each may hold a large file in memory.
   constexpr std::size_t kMostThreads = 4;
   const auto threads =
       std::min<std::size_t>({count, kMostThreads, std::thread::hardware_concurrency()});

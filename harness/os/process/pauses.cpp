@@ -8,7 +8,7 @@
 namespace userbench {
 namespace {
 
-/// Far above what being preempted between the two readings of time_slept() could add.
+/// This is far more than preemption between the two clock readings of time_slept() could add.
 constexpr std::chrono::milliseconds kShortestSuspend{250};
 
 std::atomic<std::int64_t> continuations{0};
@@ -30,7 +30,7 @@ void listen_for_continuation() {
   sigaction(SIGCONT, &action, nullptr);
 }
 
-/// The steady clock stands still while the machine is suspended, and this one does not.
+/// The steady clock stands still while the machine is suspended, and CLOCK_BOOTTIME does not.
 Clock::duration time_slept() {
   timespec since_boot{};
   clock_gettime(CLOCK_BOOTTIME, &since_boot);

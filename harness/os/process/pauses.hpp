@@ -19,11 +19,11 @@ class PauseWatch {
   Clock::duration slept_;
 };
 
-/// How long this process has been stopped, in all. A stop cannot be timed from inside, so each one
-/// counts from the making of the last PauseWatch before it.
+/// The total time that this process has been stopped. A process cannot time its own stop, so each
+/// stop counts from when the last PauseWatch before it was made.
 Clock::duration time_stopped();
 
-/// For budgets: it stands still while this process is stopped.
+/// A stopwatch for time budgets, which stands still while this process is stopped.
 class Stopwatch {
  public:
   [[nodiscard]] double seconds() const {
@@ -31,7 +31,7 @@ class Stopwatch {
   }
 
  private:
-  /// Starts the listening, and marks the latest moment at which a stop cannot yet have begun.
+  /// This starts listening for SIGCONT, and records that the process was running at the start.
   PauseWatch pauses_;
   Clock::time_point start_ = Clock::now();
   Clock::duration stopped_before_ = time_stopped();

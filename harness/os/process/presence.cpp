@@ -9,7 +9,7 @@
 
 #include "os/machine/procfs.hpp"
 
-// Each process holds a read lock on one byte of /dev/null, at an offset that spells its id. Every
+// Each process holds a read lock on one byte of /dev/null, at an offset that encodes its id. Every
 // user can open that file, nothing has to be created, and the kernel cleans up.
 namespace userbench {
 namespace {
@@ -17,7 +17,7 @@ namespace {
 constexpr off_t kFirstOffset = 0x7562'0000'0000;
 constexpr off_t kProcessIds = off_t{1} << 22U;
 
-/// A lock belongs to its descriptor, so ours is never found through this one.
+/// A lock belongs to its descriptor, so a search through this one never finds our own lock.
 int shared_file() {
   static const Descriptor file(open("/dev/null", O_RDONLY | O_CLOEXEC));
   return file.get();

@@ -2,13 +2,13 @@
 
 #include <optional>
 
-// How userbench processes that measure on one machine notice each other, whoever their users are.
+// These functions let userbench processes on one machine notice each other, even across users.
 namespace userbench {
 
-/// Holds until this process ends, however it does.
+/// Marks this process as measuring until it ends, however it ends.
 void announce_measuring();
 
-/// The id of another process that has announced that, and is not stopped.
+/// The id of another process that has called announce_measuring(), and is not stopped.
 std::optional<int> rival_process();
 
 }  // namespace userbench

@@ -18,7 +18,7 @@
 namespace userbench {
 namespace {
 
-/// Above every descriptor number that a Command assigns.
+/// This is above every descriptor number that a Command assigns.
 constexpr int kFirstSpareDescriptor = 16;
 
 Descriptor spare_copy(int fd) {
@@ -44,7 +44,7 @@ class Executable {
     }
     argv_ = null_terminated(arguments_);
     envp_ = null_terminated(variables_);
-    // Copies, because one descriptor's target number may be another's source.
+    // The sources are copied, because one descriptor's target number may be another's source.
     for (const auto& [target, source] : command.descriptors) {
       descriptors_.emplace(target, spare_copy(source));
     }
@@ -73,7 +73,7 @@ class Executable {
 [[noreturn]] void become(const Executable& executable, pid_t parent, int error_pipe) {
   setpgid(0, 0);
   die_with_parent();
-  if (getppid() != parent) _exit(1);  // it ended before the line above
+  if (getppid() != parent) _exit(1);  // the parent died before die_with_parent()
   std::signal(SIGPIPE, SIG_DFL);
   dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   executable.exec();

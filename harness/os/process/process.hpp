@@ -26,11 +26,11 @@ Pipe make_pipe();
 Descriptor make_memory_file(std::string_view content);
 
 struct Command {
-  /// The first is the program, which is looked up on PATH unless it has a slash.
+  /// The first argument is the program, which is looked up on PATH unless it has a slash.
   std::vector<std::string> arguments;
-  /// Added to this process's environment.
+  /// The program gets these on top of this process's environment.
   Variables variables;
-  /// The program's descriptor number, to the one of ours that it should be.
+  /// Maps a descriptor number in the program to the descriptor of ours that it copies.
   std::map<int, int> descriptors;
 };
 
@@ -53,14 +53,14 @@ class ChildProcess {
 
   /// Waits for the process to end by itself, and kills it if it has not by the deadline.
   ExitStatus finish(Clock::time_point deadline);
-  /// The same with no deadline, and whatever signal arrives.
+  /// Waits for the process to end, with no deadline and whatever signal arrives.
   ExitStatus wait();
   ExitStatus kill();
 
-  /// Stops its whole group, and returns once it has stopped or ended.
+  /// Stops the process's whole group, and returns once the process has stopped or ended.
   void pause();
   void resume();
-  /// Whether it has been continued after a stop, since this was last asked.
+  /// Whether the process was continued after a stop, since the last call.
   [[nodiscard]] bool was_continued() const;
 
  private:
@@ -68,12 +68,12 @@ class ChildProcess {
   std::optional<ExitStatus> status_;
 };
 
-/// Becomes `command`, or throws an InputError.
+/// Replaces this process with `command`, or throws an InputError.
 [[noreturn]] void replace_process(const Command& command);
 
 struct ProgramOutput {
   bool succeeded = false;
-  /// Both trimmed.
+  /// The program's stdout and stderr, both trimmed.
   std::string out;
   std::string errors;
 };

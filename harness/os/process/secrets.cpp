@@ -10,13 +10,13 @@ namespace userbench {
 namespace {
 
 bool looks_secret(const std::string& name, const std::string& value) {
-  // A value such as "1" or "false" is all over any text.
+  // A short value such as "1" or "false" is not hidden, because it occurs in any text.
   constexpr std::size_t kShortest = 6;
   const bool is_address_with_login = value.find('@', value.find("://")) != std::string::npos;
   return value.size() >= kShortest && (names_a_secret(name) || is_address_with_login);
 }
 
-/// Whatever its name. A plain word or a path is left, since a log without them is hard to read.
+/// A long value may be a token under any name. Short words and paths stay, to keep logs readable.
 bool could_be_a_token(const std::string& name, const std::string& value) {
   constexpr std::size_t kShortest = 12;
   return value.size() >= kShortest && !value.starts_with('/') && !is_tuning_variable(name);

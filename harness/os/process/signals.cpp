@@ -40,7 +40,7 @@ bool has_ended(int child) {
          info.si_pid != 0;
 }
 
-/// Readable once the process has ended. Before Linux 5.3 there is none, and only SIGCHLD tells.
+/// A descriptor that is readable once the process ends. Before Linux 5.3, only SIGCHLD tells.
 Descriptor end_of(int child) {
   constexpr long kPidfdOpen = 434;  // the oldest C library that we support has no name for it
   return Descriptor(static_cast<int>(syscall(kPidfdOpen, child, 0)));
@@ -70,7 +70,7 @@ void catch_stop_signals() {
   }
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
-  // If one of these is closed, a file or a worker's pipe would get its number, and our messages.
+  // If a standard stream is closed, a file or pipe would get its number and receive our messages.
   for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDWR);
   }

@@ -5,8 +5,8 @@
 
 namespace userbench {
 
-/// For data that one thread uses all the time and another now and then. Taking it is one exchange,
-/// and releasing it a plain store.
+/// A lock for data that one thread uses all the time and another now and then. Taking it is one
+/// exchange, and releasing it a plain store.
 class SpinLock {
  public:
   void lock() {

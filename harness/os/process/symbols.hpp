@@ -11,10 +11,10 @@ namespace userbench {
 /// The functions in a program's or a library's symbol table, including those local to a file.
 class FunctionSymbols {
  public:
-  /// Has none if the file is stripped or unreadable.
+  /// The table is empty if the file is stripped or unreadable.
   explicit FunctionSymbols(const fs::path& file);
 
-  /// Mangled; empty if no function holds that address of the file.
+  /// The mangled name of the function at that address of the file; empty if there is none.
   [[nodiscard]] std::string name_at(std::uintptr_t address) const;
 
  private:

@@ -10,17 +10,17 @@ namespace userbench {
 namespace {
 
 constexpr std::uint64_t kTicksPerAnchor = 500'000;
-/// A reading that took longer was interrupted.
+/// A clock reading that takes longer than this was interrupted.
 constexpr std::uint64_t kLongestReadingTicks = 300;
-/// Long enough to know the rate to a few parts in a million.
+/// This span is long enough to measure the tick rate to a few parts in a million.
 constexpr std::int64_t kRateSpanNs = 5'000'000;
-/// Running this much slow keeps the next true reading from being a step back.
+/// The clock runs slow by this fraction, so that the next real reading is never a step back.
 constexpr double kRateMargin = 1e-4;
 
-/// Shared, so that a new thread need not measure it first.
+/// Threads share the tick rate, so that a new thread need not measure it first.
 std::atomic<double> confirmed_rate{0};
 
-/// Not a local static, whose guard a fork could leave locked.
+/// This is not a local static, because a fork could leave a local static's guard locked.
 std::atomic<int> known_trust{-1};
 
 bool is_usable() {
@@ -39,7 +39,7 @@ std::int64_t QuickClock::read_and_anchor() {
   if (anchor_.ns - reference_.ns >= kRateSpanNs) {
     const double rate = (1 - kRateMargin) * static_cast<double>(anchor_.ns - reference_.ns) /
                         static_cast<double>(anchor_.ticks - reference_.ticks);
-    // One that spans a suspend, or the very first, agrees with no other.
+    // Two rates in a row must agree, which rules out the first and any that spans a suspend.
     if (std::abs(rate - std::exchange(last_rate_, rate)) < kRateMargin * rate && is_usable())
       confirmed_rate = rate;
     reference_ = anchor_;

@@ -6,8 +6,8 @@
 
 namespace userbench {
 
-/// monotonic_ns() at half the cost, for one thread that reads it often: for a fraction of a
-/// millisecond after each true reading, it counts cycles from there. It lags by under 100 ns.
+/// Gives monotonic_ns() at half the cost, to one thread that reads it often. For a fraction of a
+/// millisecond after each real reading, it counts cycles from there. It lags by under 100 ns.
 class QuickClock {
  public:
   std::int64_t now_ns() {
@@ -29,7 +29,7 @@ class QuickClock {
   Reading anchor_;
   std::uint64_t valid_ticks_ = 0;
   double ns_per_tick_ = 0;
-  /// Where the next measurement of the rate starts.
+  /// The reading from which the tick rate is next measured.
   Reading reference_;
   double last_rate_ = 0;
 };

@@ -25,7 +25,7 @@ std::int64_t boot_unix_time_ns() {
 TickClock::TickClock() : use_cycle_counter_(kernel_trusts_cycle_counter()), origin_(read_both()) {}
 
 TickClock::Reading TickClock::read_both() const {
-  // The quickest of a few attempts is one that no interrupt came between.
+  // The quickest of a few attempts is taken, as no interrupt will have delayed it.
   Reading best{};
   std::int64_t narrowest = std::numeric_limits<std::int64_t>::max();
   for (int attempt = 0; attempt < 5; ++attempt) {

@@ -6,13 +6,13 @@
 
 namespace userbench {
 
-/// CLOCK_MONOTONIC, which every process of the machine shares.
+/// Reads CLOCK_MONOTONIC, which every process of the machine shares.
 std::int64_t monotonic_ns();
 
-/// The Unix time at which that was 0.
+/// The Unix time at which monotonic_ns() was 0.
 std::int64_t boot_unix_time_ns();
 
-/// Whether it agrees between cores, and runs at one rate.
+/// Whether the kernel trusts the cycle counter to agree between cores and run at one rate.
 bool kernel_trusts_cycle_counter();
 
 /// A clock that is cheap to read now and converted to monotonic_ns() later. It uses the cycle

@@ -6,10 +6,10 @@
 
 namespace userbench {
 
-/// "2026-01-31T02:00:00Z".
+/// Formats a time as in "2026-01-31T02:00:00Z".
 std::string iso_utc(std::time_t time);
 
-/// "20260131020000".
+/// Formats a time as in "20260131020000".
 std::string compact_utc(std::time_t time);
 std::optional<std::time_t> parse_compact_utc(const std::string& digits);
 
