@@ -14,7 +14,7 @@ enum class TraceKey : std::uint8_t { kKind, kCategory, kName, kPid, kTid, kTime,
 /// Recognises the keys of one event, in turn.
 class EventKeys {
  public:
-  /// Empty for one that says nothing to us. Throws an InputError for one that would be misread.
+  /// Returns nothing for an unused key. Throws an InputError for a repeated or wrongly cased key.
   std::optional<TraceKey> take(std::string_view text) {
     const std::optional<TraceKey> key = kKeys.parse(text);
     if (!key) {

@@ -12,30 +12,30 @@
 
 namespace userbench {
 
-/// What they are given lasts only for the call.
+/// The arguments of these callbacks are valid only during the call.
 struct TraceVisitor {
-  /// Returns false for one that makes no sense, which is then counted in a warning. An
-  /// InputError that it throws gets the event's file and line.
+  /// Returns false for an event that makes no sense, which is then counted in a warning. If it
+  /// throws an InputError, the event's file and line are added to the message.
   std::function<bool(simdjson::dom::object event)> event;
-  /// For the document's other members.
+  /// Receives each member of the document other than the events.
   std::function<void(std::string_view key, simdjson::dom::element value)> member;
 };
 
-/// Reads a Chrome trace, plain or gzip, in little memory, and as far as it goes. Returns warnings
-/// about what was lost. Throws an InputError if it is no trace.
+/// Reads a Chrome trace, plain or gzip, in little memory, up to any damage. Returns warnings about
+/// what was lost. Throws an InputError if the file is not a trace.
 std::vector<std::string> stream_trace(const fs::path& file, const TraceVisitor& visitor);
 
-/// Of an element or of a lookup, unless it is absent or of another type.
+/// The value of an element or of a lookup, unless it is absent or of another type.
 template <class Value, class Element>
 std::optional<Value> value_of(const Element& element) {
   Value value{};
   return element.get(value) == simdjson::SUCCESS ? std::optional(value) : std::nullopt;
 }
 
-/// With or without quotes.
+/// Reads an integer, with or without quotes around it.
 std::optional<std::int64_t> as_integer(simdjson::dom::element number);
 
-/// From microseconds, exactly as far as a double holds them.
+/// Converts microseconds to nanoseconds, keeping all the precision that a double has.
 std::optional<std::int64_t> as_nanoseconds(simdjson::dom::element microseconds);
 
 }  // namespace userbench

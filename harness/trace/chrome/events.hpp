@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-// Events as text in Chrome's trace format. Each is appended after a comma and on a line of its own.
+// These functions write Chrome trace events as text, each after a comma and on a line of its own.
 namespace userbench::chrome {
 
 /// A JSON string; bytes that are not UTF-8 are replaced.
@@ -13,14 +13,14 @@ std::string quoted(std::string_view text);
 /// A JSON number, or null when it is not finite.
 std::string number(double value);
 
-/// A JSON number of them, printed from the integer so that no rounding can push a child out of its
-/// parent.
+/// Formats `ns` as a JSON number of microseconds. It is printed from the integer, so that no
+/// rounding can push a child span out of its parent.
 std::string microseconds(std::int64_t ns);
 
 /// The "pid" and "tid" members.
 std::string place(std::string_view process, std::string_view thread);
 
-/// The parts of an event that all kinds have, each already JSON but for `category`.
+/// The parts that every kind of event has. Each text is already JSON, except `category`.
 struct Common {
   std::string_view name;
   std::string_view category;
@@ -37,8 +37,8 @@ void append_arrow(std::string& text, const Common& from, const Common& to, std::
 void append_thread_name(std::string& text, std::string_view place, std::string_view name);
 void append_process_name(std::string& text, std::string_view place, std::string_view name);
 
-/// A document in Kineto's dialect up to its first event, which names this process. Its times are
-/// those of CLOCK_MONOTONIC.
+/// The start of a trace in Kineto's dialect, through its first event, which names this process. The
+/// trace's times are read from CLOCK_MONOTONIC.
 std::string opening();
 /// What follows the last event.
 std::string closing(std::int64_t dropped_events);

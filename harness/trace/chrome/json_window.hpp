@@ -8,13 +8,13 @@
 
 namespace userbench {
 
-/// Of the JSON value that `text` starts with, if all of it is there.
+/// The length of the JSON value that `text` starts with, if the whole value is there.
 std::optional<std::size_t> value_length(std::string_view text);
 
 /// A window that moves over a file of JSON.
 class JsonWindow {
  public:
-  /// Small enough that a chunk and its parsed form stay in the cache.
+  /// A chunk is small enough that it and its parsed form stay in the cache.
   static constexpr std::size_t kChunkBytes = 128 << 10;
 
   explicit JsonWindow(const fs::path& path) : path_(path), input_(path) {}
@@ -23,14 +23,14 @@ class JsonWindow {
   [[nodiscard]] std::size_t position() const { return passed_ + start_; }
   void skip(std::size_t count) { start_ += count; }
 
-  /// Of the start of some text that is still in the window.
+  /// The line on which `part` starts. `part` must still be in the window.
   [[nodiscard]] std::size_t line_of(std::string_view part) const;
   [[nodiscard]] std::size_t line() const { return line_of(rest()); }
 
-  /// False at the end of the file.
+  /// Reads more of the file into the window. Returns false at the end of the file.
   bool extend();
 
-  /// The next character that is not in `ignored` or in a comment, which it moves to.
+  /// Moves to the next character that is not in `ignored` or in a comment, and returns it.
   std::optional<char> peek(std::string_view ignored = " \t\r\n");
 
   std::optional<std::string_view> take_value();

@@ -26,7 +26,7 @@ struct Source {
   std::int64_t dropped_events = 0;
   std::int64_t first_ns = std::numeric_limits<std::int64_t>::max();
   std::int64_t last_ns = std::numeric_limits<std::int64_t>::min();
-  /// Their names, by their pids as JSON.
+  /// Maps each pid, as JSON text, to the name of its process.
   std::map<std::string, std::string> processes;
   std::int64_t shift_ns = 0;
 
@@ -78,7 +78,8 @@ std::optional<std::int64_t> align(std::vector<Source>& sources, bool from_zero) 
   }
   for (Source& source : sources) {
     if (!source.has_times()) continue;
-    if (!source.base_ns && source.first_ns > kYear2001Ns) source.base_ns = 0;  // older Kineto's
+    // Older Kineto writes Unix times, and no base.
+    if (!source.base_ns && source.first_ns > kYear2001Ns) source.base_ns = 0;
     if (base_ns && source.base_ns)
       source.shift_ns = saturating_difference(*source.base_ns, *base_ns);
     if (from_zero) source.shift_ns = -source.first_ns;
@@ -161,10 +162,10 @@ class Merger {
   bool is_empty_ = true;
   std::int64_t dropped_events_ = 0;
   std::set<std::string> taken_pids_;
-  /// Above any that Linux gives out.
+  /// Replacement pids start above any that Linux gives out.
   std::int64_t spare_pid_ = 10'000'000;
   std::int64_t last_id_ = 0;
-  /// From the current file's to the output's.
+  /// These map the current file's pids and event ids to the output's.
   std::map<std::string, std::string> pids_;
   std::map<std::string, std::int64_t> ids_;
 };

@@ -85,7 +85,7 @@ struct RawEvent {
     }
   }
 
-  /// An argument, or 0 without it.
+  /// The value of an integer argument, or 0 if the event lacks it.
   [[nodiscard]] std::int64_t number(std::string_view key) const {
     const auto value = arguments ? value_of<dom::element>((*arguments)[key]) : std::nullopt;
     return value ? as_integer(*value).value_or(0) : 0;
@@ -102,7 +102,7 @@ bool is_on_device(std::string_view category) {
          std::ranges::find(kCategories, category) != kCategories.end();
 }
 
-/// torch.profiler leaves these out of its tables.
+/// torch.profiler leaves these events out of its tables.
 bool is_bookkeeping(const RawEvent& raw) {
   return raw.category == "Trace" || raw.name.starts_with("profiler::_record_function_") ||
          raw.name == "aten::is_leaf" || raw.name == "aten::output_nr" ||
@@ -141,7 +141,7 @@ class ChromeReader {
   explicit ChromeReader(const ReadOptions& options) : options_(options) {}
 
   ReadTrace read(const fs::path& file) {
-    // Untouched, the room costs nothing, whereas growing would hold two copies.
+    // Reserved memory costs nothing until it is touched, whereas growing would hold two copies.
     constexpr std::uintmax_t kSmallestEventBytes = 64;
     std::error_code is_stream;
     if (const std::uintmax_t bytes = fs::file_size(file, is_stream); !is_stream)
@@ -164,7 +164,7 @@ class ChromeReader {
   }
 
  private:
-  /// A "B" or an "E". Only the former has an event, whose end is not yet known.
+  /// A begin ("B") or end ("E") record. Only a begin has an event, whose end is not yet known.
   struct Half {
     NameId thread;
     std::int64_t time_ns;
@@ -232,7 +232,8 @@ class ChromeReader {
     return id;
   }
 
-  /// Starts and durations are rounded apart, and a double holds today's Unix time only to 250 ns.
+  /// Trims children that end just after their parents. Starts and durations are rounded separately,
+  /// and a double holds today's Unix time only to 250 ns.
   void trim_overshoots() {
     sort_by_nesting(timeline_.events);
     std::vector<const Event*> open;
@@ -251,7 +252,7 @@ class ChromeReader {
     }
   }
 
-  /// Returns how many have no partner.
+  /// Pairs the begin and end records. Returns how many have no partner.
   std::size_t match_halves() {
     if (halves_.empty()) return 0;
     std::ranges::stable_sort(halves_, {}, &Half::time_ns);
@@ -264,7 +265,7 @@ class ChromeReader {
       } else if (begun.empty()) {
         ++stray_ends;
       } else {
-        // Out of order, a span that begins as this one ends may have been seen first.
+        // If records are out of order, a span that begins as this one ends may already be open.
         auto ending = begun.end() - 1;
         const auto is_later = [&](const Event& event) {
           return event.start_ns == half.time_ns && event.name != half.name &&

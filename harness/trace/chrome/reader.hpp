@@ -8,7 +8,7 @@
 
 namespace userbench {
 
-/// What takes time and memory to keep.
+/// Chooses the details to keep, each of which costs time and memory.
 struct ReadOptions {
   bool inputs = false;
   bool stacks = false;
@@ -19,7 +19,7 @@ struct ReadTrace {
   std::vector<std::string> warnings;
 };
 
-/// The spans and allocations of any Chrome trace, not yet attributed.
+/// Reads the spans and allocations of any Chrome trace. It does not call attribute() on them.
 ReadTrace read_chrome_trace(const fs::path& file, const ReadOptions& options = {});
 
 }  // namespace userbench

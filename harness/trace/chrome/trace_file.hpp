@@ -14,7 +14,7 @@ class TraceFile {
  public:
   explicit TraceFile(const fs::path& path);
 
-  /// Append to it, and call spill() now and then.
+  /// Append to this buffer, and call spill() now and then to write it out.
   std::string& text() { return text_; }
   void spill();
   void commit();

@@ -13,8 +13,8 @@ namespace {
 constexpr std::uint64_t kLargestTraceBytes = std::uint64_t{256} << 30U;
 constexpr std::size_t kBufferBytes = 32 << 10;
 
-// Every event has its own time, which keeps a real trace far below this. A small one can do no
-// harm, however it shrinks.
+// No real trace compresses nearly this well, because every event has its own time. A trace that
+// unpacks to a small size is harmless, whatever its ratio.
 constexpr std::uint64_t kMostExpansion = 200;
 constexpr std::uint64_t kHarmlessBytes = 64 << 20;
 

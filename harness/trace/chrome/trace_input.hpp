@@ -9,8 +9,8 @@
 
 namespace userbench {
 
-/// The bytes of a trace, plain or gzip, from a file or a pipe. Past a limit it throws an
-/// InputError.
+/// Reads the bytes of a trace, plain or gzip, from a file or a pipe. Throws an InputError if the
+/// trace is too large, or if its gzip expands too much.
 class TraceInput {
  public:
   explicit TraceInput(const fs::path& path);
@@ -21,7 +21,7 @@ class TraceInput {
   /// Returns how much of `room` it filled, which is all until the trace ends.
   std::size_t read(std::span<char> room);
 
-  /// Whether its gzip is cut off or corrupt.
+  /// Whether the trace's gzip data is cut off or corrupt.
   [[nodiscard]] bool is_damaged() const { return is_damaged_; }
 
  private:

@@ -46,7 +46,7 @@ class Attribution {
       if (roles_[event.name] != Role::kNone) play_role(event);
       if (event.phase == Phase::kOptimizer) event.module = kNoId;
       if (event.category == Category::kPythonFrame && python_depth_ > 0) push_frame(event);
-      // The engine's own event may lack the number that the node inside it has.
+      // The autograd engine's event may lack the sequence number that the node inside it has.
       if (parent != nullptr && is_node(*parent) && parent->sequence < 0)
         parent->sequence = event.sequence;
     });
@@ -55,10 +55,10 @@ class Attribution {
   void follow_autograd() {
     timeline_.arrows.clear();
     if (std::ranges::count(roles_, Role::kNode) == 0) return;
-    // Operators that make no node show the next one's number, so its maker is the last to.
+    // Operators that make no node show the next node's number, so the last to show it made it.
     visit_nested(timeline_.events, [&](const Event& event, const Event* parent) {
       if (event.sequence < 0) return;
-      // A checkpointed forward runs inside a node, so the phase does not tell.
+      // The phase is no guide here, because a checkpointed forward pass runs inside a node.
       const bool runs_node = is_node(event) || (parent != nullptr && is_node(*parent)) ||
                              timeline_.names[event.name].find("Backward") != std::string::npos;
       if (!runs_node) makers_[{event.sequence, event.thread}] = &event;
@@ -127,9 +127,9 @@ class Attribution {
   Timeline& timeline_;
   int python_depth_;
   std::vector<Role> roles_;
-  /// By sequence number and thread.
+  /// The operator that made each autograd node, by sequence number and thread.
   std::map<std::pair<std::int64_t, NameId>, const Event*> makers_;
-  /// By a frame's name and its caller's stack.
+  /// The stack of each Python frame, by the frame's name and its caller's stack.
   std::map<std::pair<NameId, NameId>, NameId> python_stacks_;
 };
 
@@ -173,7 +173,7 @@ std::vector<Event> with_module_spans(const Timeline& timeline) {
                      .phase = event.phase});
       spans.push_back(all.size() - 1);
     }
-    // Each ends a nanosecond after what it holds, or a viewer that adds floats may see an overlap.
+    // A span ends 1 ns after its contents, or a viewer that adds floats may see an overlap.
     for (std::int64_t margin_ns = std::ssize(spans); const std::size_t span : spans)
       all[span].end_ns =
           std::min(event.end_ns + margin_ns--, parent == nullptr ? kEndless : parent->end_ns);

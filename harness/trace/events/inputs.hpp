@@ -10,13 +10,13 @@
 
 namespace userbench {
 
-/// An operator's argument, in Kineto's words.
+/// An operator's argument, as Kineto describes it.
 struct Argument {
-  /// Empty unless it is a tensor.
+  /// The sizes are empty unless the argument is a tensor.
   std::vector<std::int64_t> sizes;
-  /// Such as "float", "long int" or "ScalarList".
+  /// The type's name, such as "float", "long int" or "ScalarList".
   std::string type;
-  /// Such as "1", "[2, 2]" or "False", when values were recorded.
+  /// The value, such as "1", "[2, 2]" or "False", if values were recorded.
   std::string value;
 
   auto operator<=>(const Argument&) const = default;
@@ -24,10 +24,10 @@ struct Argument {
 
 using Inputs = std::vector<Argument>;
 
-/// As in "[[8, 16], []]".
+/// Formats the sizes of the inputs, as in "[[8, 16], []]".
 std::string shapes_of(const Inputs& inputs);
 
-/// Those of its tensors, by PyTorch's names.
+/// The dtypes of the tensors among the inputs, by PyTorch's names.
 std::set<std::string> dtypes_of(const Inputs& inputs);
 
 /// Stores each distinct list once.

@@ -11,26 +11,26 @@
 namespace userbench {
 
 struct ModuleInfo {
-  /// As named_modules spells it; empty for the model itself.
+  /// The path as named_modules() gives it; empty for the model itself.
   std::string path;
   std::string type;
   NameId parent = kNoId;
 
-  /// "layer1.0.conv1 (Conv2d)", or just the type for the model itself.
+  /// Returns a label such as "layer1.0.conv1 (Conv2d)", or just the type for the model itself.
   [[nodiscard]] std::string label() const;
 };
 
-/// The instances of a model, each after its parent.
+/// The module instances of a model. Each comes after its parent.
 class Modules {
  public:
-  /// A path that is already there keeps its id. The parent is the nearest one added before.
+  /// A known path keeps its id. A new path's parent is its nearest ancestor added so far.
   NameId add(std::string_view path, std::string_view type);
   NameId add_child(NameId parent, std::string_view name, std::string_view type);
 
   [[nodiscard]] NameId find(std::string_view path) const;
   /// Whether `inner` is `outer` or lies below it.
   [[nodiscard]] bool is_within(NameId inner, NameId outer) const;
-  /// From the outermost module down to `id`; empty for kNoId.
+  /// The modules from the outermost down to `id`; empty for kNoId.
   [[nodiscard]] std::vector<NameId> lineage(NameId id) const;
 
   const ModuleInfo& operator[](NameId id) const { return all_[id]; }
@@ -43,7 +43,7 @@ class Modules {
   std::map<std::string, NameId, std::less<>> ids_;
 };
 
-/// Without its last name; the model itself has none.
+/// Returns `path` without its last name, or nothing for the model itself.
 std::optional<std::string_view> parent_path(std::string_view path);
 
 }  // namespace userbench

@@ -8,13 +8,13 @@
 
 namespace userbench {
 
-/// torch.profiler's rule for whether `inner`, which starts no earlier, is a child.
+/// Whether `inner`, which starts no earlier, is a child of `outer` by torch.profiler's rule.
 inline bool contains(const Event& outer, const Event& inner) {
   return inner.thread == outer.thread && inner.start_ns < outer.end_ns &&
          inner.end_ns <= outer.end_ns;
 }
 
-/// Thread by thread, each parent before its children.
+/// Sorts the events by thread, and puts each parent before its children.
 inline void sort_by_nesting(std::vector<Event>& events) {
   const auto key = [](const Event& event) {
     return std::tuple(event.thread, event.start_ns, -event.end_ns);
@@ -22,7 +22,7 @@ inline void sort_by_nesting(std::vector<Event>& events) {
   if (!std::ranges::is_sorted(events, {}, key)) std::ranges::stable_sort(events, {}, key);
 }
 
-/// Calls `visit(event, parent)` for events so sorted; the outermost have a null parent.
+/// Calls `visit(event, parent)` on events sorted by nesting. An outermost event's parent is null.
 template <class Events, class Visit>
 void visit_nested(Events& events, const Visit& visit) {
   std::vector<decltype(events.data())> open;

@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::array<std::string_view, 3> kPhaseNames{"forward", "backward", "optimizer"};
 
-/// From each start to its end.
+/// Maps each span's start to its end.
 using Spans = std::map<std::int64_t, std::int64_t>;
 
 bool covers(const Spans& spans, std::int64_t time_ns) {
@@ -67,7 +67,7 @@ void keep_steps(Timeline& timeline, const std::vector<int>& steps) {
     if (!std::ranges::binary_search(steps, *step)) continue;
     own[event.start_ns] = all_spans[event.start_ns] = event.end_ns;
   }
-  // A device, or a helper process, has no steps of its own.
+  // A device or helper process has no steps of its own, so it follows those of all processes.
   std::vector<const Spans*> spans;
   spans.reserve(timeline.threads.size());
   for (const Thread& thread : timeline.threads) {

@@ -23,7 +23,7 @@ enum class Category : std::uint8_t {
   kOperator,
   kAnnotation,
   kPythonFrame,
-  /// Says whose the events inside it are, and is never a row of a table.
+  /// A module span tells which module owns the events inside it. It is never a row of a table.
   kModule,
 };
 
@@ -32,11 +32,11 @@ enum class Phase : std::uint8_t { kForward, kBackward, kOptimizer };
 std::string_view to_string(Phase phase);
 Phase parse_phase(std::string_view text);
 
-/// A span of time on one thread. Its ids are into the tables of its Timeline.
+/// A span of time on one thread. Its ids index the tables of its Timeline.
 struct Event {
   std::int64_t start_ns = 0;
   std::int64_t end_ns = 0;
-  /// Autograd's number for the node that it makes or runs.
+  /// The sequence number of the autograd node that the event makes or runs.
   std::int64_t sequence = -1;
   NameId name = 0;
   NameId thread = 0;
@@ -45,7 +45,7 @@ struct Event {
   NameId stack = kNoId;
   Category category = Category::kOperator;
   Phase phase = Phase::kForward;
-  /// Only the part so far; the call is counted with the rest.
+  /// The span covers only the part of a call so far. The call is counted with its last part.
   bool is_unfinished = false;
 };
 
@@ -59,14 +59,14 @@ struct Thread {
 
 struct Allocation {
   std::int64_t time_ns = 0;
-  /// Negative when freed.
+  /// The size is negative when memory is freed.
   std::int64_t bytes = 0;
-  /// Of all tensors, afterwards.
+  /// The total size of all tensors after this allocation.
   std::int64_t live_bytes = 0;
   NameId thread = 0;
 };
 
-/// From a forward operator's start to that of its backward.
+/// An arrow from the start of a forward operator to the start of its backward node.
 struct Arrow {
   std::int64_t from_ns = 0;
   std::int64_t to_ns = 0;
@@ -74,12 +74,12 @@ struct Arrow {
   NameId to_thread = 0;
 };
 
-/// Events in any order; of two with the same span, the outer comes first.
+/// A trace's events, in any order, except that of two with the same span the outer comes first.
 struct Timeline {
   std::vector<Thread> threads;
   NameTable names;
   InputsTable inputs;
-  /// Frames from the innermost outwards, one to a line.
+  /// Each stack lists its frames from the innermost outwards, one to a line.
   NameTable stacks;
   Modules modules;
   std::vector<Event> events;
@@ -88,14 +88,14 @@ struct Timeline {
   /// Events that were seen but could not be kept.
   std::int64_t dropped_events = 0;
 
-  /// Adds that thread of this process, unless it is there.
+  /// Returns the index of a thread of this process, adding the thread if it is new.
   NameId local_thread(int thread_id);
 };
 
-/// Sorted.
+/// The indices of the timeline's profiled steps, sorted.
 std::vector<int> steps_of(const Timeline& timeline);
 
-/// Keeps what starts during one of those steps, which are sorted.
+/// Keeps only the events and allocations that start during one of `steps`, which must be sorted.
 void keep_steps(Timeline& timeline, const std::vector<int>& steps);
 
 }  // namespace userbench

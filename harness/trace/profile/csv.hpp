@@ -6,7 +6,7 @@
 
 namespace userbench {
 
-/// Every row, under the keys that it has in JSON. `device` tells a GPU's rows from the CPU's.
+/// Writes every row as CSV, with the JSON keys as headings. `device` marks a GPU's rows.
 std::string profile_csv(const Profile& profile);
 
 }  // namespace userbench

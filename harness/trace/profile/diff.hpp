@@ -8,7 +8,7 @@
 
 namespace userbench {
 
-/// Two profiles side by side, for each step, with the largest change in self time first.
+/// Compares two profiles by their means per step, with the largest change in self time first.
 class ProfileDiff {
  public:
   ProfileDiff(const Profile& before, const Profile& after);

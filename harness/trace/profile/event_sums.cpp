@@ -21,7 +21,7 @@ struct KeyHash {
   }
 };
 
-/// Adds what is an event's alone, and so can pass to a parent that absorbs it.
+/// Adds the figures that exclude children, and so can pass to a parent that absorbs the event.
 void add_own_part(EventSums& sums, const EventSums& other) {
   add_to(sums.self_ns, other.self_ns);
   add_to(sums.self_bytes, other.self_bytes);
@@ -36,7 +36,7 @@ struct OpenEvent {
   EventSums own;
   bool is_in_counted_work = false;
   int children = 0;
-  /// Held back until it is known whether that child is the only one.
+  /// A first child with its parent's name waits here. If it is the only child, the two merge.
   std::optional<EventSums> first_child;
 };
 
@@ -155,7 +155,7 @@ class Summation {
   std::vector<OpenEvent> open_;
   std::vector<EventSums> sums_;
   std::unordered_map<EventKey, std::size_t, KeyHash> positions_;
-  /// By name and inputs.
+  /// Caches the FLOP counts, by an operator's name and inputs.
   std::map<std::pair<NameId, NameId>, std::optional<double>> flops_;
 };
 

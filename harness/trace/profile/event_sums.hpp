@@ -8,9 +8,9 @@
 
 namespace userbench {
 
-/// All that can keep two events apart, as ids of their timeline.
+/// Everything by which events can be grouped, as ids into their timeline's tables.
 struct EventKey {
-  /// kNoId for allocations outside every event.
+  /// The name is kNoId for allocations outside every event.
   NameId name = kNoId;
   NameId thread = 0;
   NameId inputs = kNoId;
@@ -33,8 +33,8 @@ struct EventSums {
   std::int64_t flops_ns = 0;
 };
 
-/// Of a timeline that is sorted by nesting. Each piece of work has its FLOPs counted once: for the
-/// outermost operator with a formula, or for one inside it that does exactly that work.
+/// Sums the events of a timeline that is sorted by nesting. FLOPs are counted once: for the
+/// outermost operator with a formula, or for an operator inside it that does exactly that work.
 std::vector<EventSums> sum_events(const Timeline& timeline, bool with_flops);
 
 }  // namespace userbench

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-// Numbers as torch.profiler prints them.
+// These functions format numbers as torch.profiler prints them.
 namespace userbench {
 
 std::string format_time(double us);

@@ -15,13 +15,13 @@ struct FlameFrame {
   std::map<std::string, FlameFrame> children;
 };
 
-/// Of an attributed timeline's CPU events, with its modules as frames. The root has no name.
+/// Builds the graph of an attributed timeline's CPU events and modules. The root has no name.
 FlameFrame flame_graph(const Timeline& timeline);
 
 /// A line for each path, as in "step;forward;aten::mm 42", with its self time in microseconds.
 std::string folded_stacks(const FlameFrame& root);
 
-/// A page that needs no script and no network.
+/// Draws the graph as an HTML page that needs no script and no network.
 std::string flame_page(const FlameFrame& root, const std::string& title);
 
 }  // namespace userbench

@@ -25,13 +25,13 @@ double size_from_end(const Argument& tensor, std::size_t position) {
   return static_cast<double>(tensor.sizes.at(tensor.sizes.size() - position));
 }
 
-/// Whose products cannot overflow.
+/// Returns `number`, or throws if it is over 32 bits and a product of it could overflow.
 std::int64_t modest(std::int64_t number) {
   if (!std::in_range<std::int32_t>(number)) throw std::out_of_range("no real size");
   return number;
 }
 
-/// Of "2", "[1, 1]" or "[True, False]".
+/// Parses an argument's value, such as "2", "[1, 1]" or "[True, False]".
 Numbers values_of(const Argument& argument) {
   std::string_view text = argument.value;
   if (text.starts_with('[')) text = text.substr(1, text.size() - 2);
@@ -42,7 +42,7 @@ Numbers values_of(const Argument& argument) {
   return values;
 }
 
-/// Of [..., M, K] by [..., K, N], or by [K].
+/// The FLOPs of multiplying [..., M, K] by [..., K, N], or by [K].
 double matrix_product(const Argument& left, const Argument& right) {
   return 2 * product(left.sizes) * (right.sizes.size() == 1 ? 1 : size_from_end(right, 1));
 }
@@ -90,7 +90,7 @@ double convolution_backward(const Inputs& inputs) {
          convolution_at(inputs.at(is_transposed ? 1 : 0), inputs.at(2));
 }
 
-/// Products that each pair a query with every key, over the width of the keys or of the values.
+/// The FLOPs of products that pair each query with every key, over the keys' or the values' width.
 double attention(const Inputs& inputs, std::size_t first, double key_products,
                  double value_products) {
   const Argument& query = inputs.at(first);
@@ -127,7 +127,7 @@ const std::map<std::string_view, double (*)(const Inputs&)>& formulas() {
       {"aten::convolution_backward", convolution_backward},
       {"aten::_scaled_dot_product_flash_attention_for_cpu",
        [](const Inputs& in) { return attention(in, 0, 1, 1); }},
-      // It computes the scores again, and then the gradients of both products' operands.
+      // The backward pass recomputes the scores, then the gradients of both products' operands.
       {"aten::_scaled_dot_product_flash_attention_for_cpu_backward",
        [](const Inputs& in) { return attention(in, 1, 3, 2); }},
   };

@@ -7,11 +7,11 @@
 
 namespace userbench {
 
-/// The multiplications and additions of a matrix product, a convolution or fused attention, without
-/// biases and the softmax. Empty for other operators, and when the inputs say too little.
+/// Counts the multiplications and additions of a matrix product, convolution or fused attention,
+/// without biases and softmax. Empty for other operators, and when the inputs say too little.
 std::optional<double> count_flops(std::string_view name, const Inputs& inputs);
 
-/// The size of all the tensors among them; empty unless each is float32.
+/// The total size of the tensors among `inputs`; empty unless all of them are float32.
 std::optional<double> float32_bytes(const Inputs& inputs);
 
 }  // namespace userbench

@@ -19,7 +19,7 @@ struct Node {
   double forward_us = 0;
   double backward_us = 0;
   ProfileRow sum;
-  /// Its own operators' self time, without its children's.
+  /// The self time of the module's own operators, without those of its children.
   std::map<std::string, double> own_us;
   std::vector<NameId> children;
 

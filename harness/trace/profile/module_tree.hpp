@@ -6,8 +6,8 @@
 
 namespace userbench {
 
-/// The model's instances with the time of each and all below it, then the time that is in none.
-/// Unless `whole`, those with next to none are left out.
+/// Renders each module with its time, including its submodules', and then the time in no module.
+/// Unless `whole` is set, modules with next to no time are left out.
 std::string render_module_tree(const Profile& profile, bool whole);
 
 }  // namespace userbench

@@ -26,7 +26,7 @@ using Cell = std::function<std::string(Row)>;
 
 struct Column {
   std::string heading;
-  /// Only a stack's has several lines.
+  /// Only the stack column's cells have several lines.
   Cell cell;
   std::size_t width = kFigureWidth;
   bool is_left = false;
@@ -38,7 +38,7 @@ std::string short_name(Row row) {
   return printable(truncate_to_width(row.name, kLongest)) + "...";
 }
 
-/// A long frame loses its start.
+/// Shortens each long frame by cutting off its start.
 std::string short_frames(Row row) {
   std::vector<std::string> frames = split(row.stack.value_or(""), '\n');
   for (std::string& frame : frames) {
@@ -135,7 +135,7 @@ class Layout {
           kMaxShapesWidth);
   }
 
-  /// The smallest count chooses the unit.
+  /// Adds the FLOP columns, in the unit that suits the smallest count.
   void add_work() {
     constexpr std::array kPrefixes{"", "K", "M", "G", "T", "P"};
     double power = kPrefixes.size() - 1;

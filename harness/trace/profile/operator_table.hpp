@@ -6,8 +6,8 @@
 
 namespace userbench {
 
-/// The first `shown` rows between rules, in torch.profiler's layout, with a column for each thing
-/// that they hold.
+/// Renders the first `shown` rows in torch.profiler's layout, with a column for each detail that
+/// the profile recorded.
 std::string render_operator_table(const Profile& profile, std::size_t shown);
 
 }  // namespace userbench

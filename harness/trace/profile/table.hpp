@@ -10,10 +10,10 @@ namespace userbench {
 inline constexpr int kAllRows = -1;
 
 struct TableView {
-  /// One of sort_keys(); any other leaves the rows in their order.
+  /// Set to one of sort_keys(); any other value leaves the rows in their order.
   std::string sort_by = "self_cpu_time_total";
   int rows = 15;
-  /// One of grouping_names(), or empty.
+  /// Set to one of grouping_names(), or left empty.
   std::string group_by;
 
   [[nodiscard]] std::size_t shown_of(std::size_t count) const {
@@ -21,14 +21,14 @@ struct TableView {
   }
 };
 
-/// As torch.profiler spells them.
+/// The keys that a table can be sorted by, as torch.profiler spells them.
 std::vector<std::string> sort_keys();
 
-/// With its rows grouped as `view` says, and largest first.
+/// Returns the profile with its rows grouped as `view` says, and the largest first.
 Profile arranged(Profile profile, const TableView& view);
 
-/// The table as torch.profiler lays it out, then what was left out and what recording cost. By
-/// module, the model's tree comes first.
+/// Renders the table as torch.profiler does, then what was left out and what recording cost. When
+/// the rows are grouped by module, the model's tree comes first.
 std::string render_profile(const Profile& profile, const TableView& view);
 
 }  // namespace userbench
