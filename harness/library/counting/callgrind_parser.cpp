@@ -33,7 +33,7 @@ struct Function {
 
 struct Costs {
   std::int64_t self = 0;
-  /// With all that each runs in turn.
+  /// The cost of each callee, including everything that it calls.
   std::map<Function, std::int64_t> callees;
 };
 
@@ -173,7 +173,7 @@ class Parser {
   CallGraph graph_;
   Costs* current_ = nullptr;
   std::int64_t total_ = 0;
-  /// No sum that is taken later can be larger, so none can overflow.
+  /// This sum bounds every sum that is taken later, so none of those can overflow.
   std::int64_t all_costs_ = 0;
   std::optional<std::int64_t> stated_total_;
 };

@@ -6,10 +6,10 @@
 
 namespace userbench {
 
-/// The two lists of counts in one of Callgrind's files; the rest of the result is left to the
-/// caller. The levels of a recursion count as one function. Code without a symbol, whose address
-/// means nothing in another build, is named after the function of its library that calls it most,
-/// or else after the library.
+/// Parses the exclusive and inclusive counts of a Callgrind file; the caller fills in the rest. The
+/// levels of a recursion count as one function. Code without a symbol, whose address means nothing
+/// in another build, is named after the function of its library that calls it most, or else after
+/// the library.
 ///
 /// Throws an InputError that names `source` and the line, also when the file is cut off or its
 /// costs do not add up to its total.

@@ -26,7 +26,7 @@ const link_map& holder_of(const void* code) {
   return *holder;
 }
 
-/// A function as its library, which is "" for the program, and its offset there.
+/// Encodes a function as its library, which is "" for the program, and its offset there.
 template <class Function>
 Json place_of(Function* function) {
   if (function == nullptr) return nullptr;

@@ -39,8 +39,8 @@ CountingProcess::CountingProcess(const std::vector<std::string>& arguments,
     : folder_descriptor_(open(folder().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)),
       output_(open_for_append(folder() / kOutputFile)),
       process_(command_for(arguments, variables)) {
-  // Our copy of the requests' other end stays open, so that writing to a dead program raises no
-  // SIGPIPE in a process that may not be ours to configure.
+  // The read end of the request pipe stays open here, so that writing to a dead program raises no
+  // SIGPIPE. This process may be a user's, whose signal handling we must not change.
   replies_.write_end = {};
   for (const auto& [name, value] : variables) variable_names_.push_back(name);
 }

@@ -14,7 +14,7 @@ namespace userbench {
 struct CountRequest {
   /// Text that only the program understands.
   std::string task;
-  /// Of runs in each loop.
+  /// The number of runs in each loop.
   std::int64_t number = 1;
   int repeats = 1;
   int threads = 1;
@@ -22,30 +22,30 @@ struct CountRequest {
 
 struct Counted {
   int pid = 0;
-  /// As the program saw it under Valgrind.
+  /// The environment as the program saw it under Valgrind.
   Fields environment;
-  /// For each repeat, with Callgrind's file and without a TaskSpec.
+  /// The counts of each repeat. They include Callgrind's file, but no TaskSpec.
   std::vector<CallgrindStats> repeats;
 };
 
-/// A program under Callgrind, which calls serve_counts() and ends with this object.
+/// Runs a program that calls serve_counts() under Callgrind. The program ends with this object.
 class CountingProcess {
  public:
   /// A task sees only `variables` and those that tune LibTorch. Throws an InputError without
   /// Valgrind.
   CountingProcess(const std::vector<std::string>& arguments, const Variables& variables);
 
-  /// Where the program finds what is put there; see counting::shared_file().
+  /// A folder for files that the program must read; see counting::shared_file().
   [[nodiscard]] const fs::path& folder() const { return folder_.path(); }
 
-  /// Says how long to wait, or throws a reason to give up. It is asked again when a wait ends.
+  /// Returns the time to wait until, or throws to give up. It is called again when a wait ends.
   using Patience = std::function<Clock::time_point()>;
 
   /// Throws with the reason when the task fails, crashes, or has an instruction that Valgrind
   /// cannot run.
   Counted count(const CountRequest& request, const Patience& patience = {});
 
-  /// False once a count has gone unanswered.
+  /// Returns false once a request has gone unanswered.
   [[nodiscard]] bool is_ready() const { return is_ready_; }
   /// What the program and Valgrind printed since the last call.
   std::string take_output();

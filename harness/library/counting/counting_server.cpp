@@ -31,7 +31,7 @@
 namespace userbench {
 namespace {
 
-/// For lazy set-up, symbol binding and TorchScript's optimiser to be over.
+/// Warm-up runs let lazy set-up, symbol binding and TorchScript's optimiser finish.
 constexpr std::int64_t kMostWarmupRuns = 10;
 constexpr std::int64_t kFewestWarmupRuns = 3;
 
@@ -47,7 +47,7 @@ void drop_incidental_variables(const std::set<std::string>& given) {
   for (const auto& [name, value] : environment_variables()) {
     const bool tunes =
         is_tuning_variable(name) || name.starts_with("TORCH_") || name.starts_with("PYTORCH_");
-    // That one names Valgrind's own libraries.
+    // LD_PRELOAD is always dropped, because it names Valgrind's own libraries.
     if (name == "LD_PRELOAD" || !(tunes || given.contains(name))) unsetenv(name.c_str());
   }
 }
@@ -85,7 +85,7 @@ Json answer(const Json& request, const CountedTask& run_task) {
     const Json request = Json::parse(read_file(counting::shared_file(counting::kRequestFile)));
     drop_incidental_variables(request.at("variables"));
     remove_openmp_registration();
-    // A new thread has a stack and a heap of its own, whose layout owes nothing to the start-up.
+    // A new thread has its own stack and heap, whose layout does not depend on the start-up.
     const Json reply =
         std::async(std::launch::async, [&] { return answer(request, run_task); }).get();
     write_file_quickly(counting::shared_file(counting::kReplyFile), dump_line(reply));

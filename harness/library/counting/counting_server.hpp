@@ -11,11 +11,11 @@ namespace userbench {
 using CountedTask =
     std::function<void(const std::string& task, const std::function<void(const Loop&)>& count)>;
 
-/// The side of a CountingProcess that runs under Valgrind. It forks for each request, so Valgrind
-/// starts once and yet every task begins in the same state, and one that crashes ends no other.
+/// The half of a CountingProcess that runs under Valgrind. It forks for each request, so Valgrind
+/// starts only once, every task begins in the same state, and a crash ends no other task.
 [[noreturn]] void serve_counts(const CountedTask& run_task);
 
-/// False when this was built without Valgrind's headers.
+/// Returns false if userbench was built without Valgrind's headers.
 bool can_count();
 
 }  // namespace userbench

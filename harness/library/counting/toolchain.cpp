@@ -12,7 +12,7 @@ namespace {
 
 std::string variable(const char* name) { return environment_variables()[name]; }
 
-/// The first that a shell would find. Empty if there is none.
+/// The first of `names` that a shell would find; empty if there is none.
 fs::path first_program(const std::vector<fs::path>& names) {
   for (const fs::path& name : names) {
     if (name.has_parent_path() && is_executable(name)) return fs::absolute(name);

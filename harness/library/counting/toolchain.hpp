@@ -5,15 +5,15 @@
 
 #include "os/files/files.hpp"
 
-// The programs that are needed at run time. Each function throws an InputError that says what to
-// install or set.
+// These functions find the programs that are needed at run time. Each throws an InputError that
+// says what to install or set.
 namespace userbench {
 
-/// CXX with its arguments; else the compiler of this build, as found in LibTorch's `prefix` or
-/// where it was then; else c++.
+/// Returns $CXX with its arguments. Without it, tries this build's compiler in LibTorch's `prefix`,
+/// then at its path during the build, and then c++.
 std::vector<std::string> find_compiler(const fs::path& prefix);
 
-/// USERBENCH_VALGRIND; else the one beside this program, that of this build, or that on PATH.
+/// Returns $USERBENCH_VALGRIND. Without it, looks beside this program, in this build, then on PATH.
 fs::path find_valgrind();
 
 }  // namespace userbench

@@ -5,7 +5,7 @@
 
 namespace userbench {
 
-/// The size of a dtype that PyTorch spells this way.
+/// The size of one element of a dtype, given by PyTorch's name for it.
 constexpr std::optional<int> element_bytes(std::string_view dtype) {
   if (dtype == "float64" || dtype == "int64") return 8;
   if (dtype == "float32" || dtype == "int32") return 4;

@@ -64,7 +64,7 @@ Extents resolve(const std::vector<FuzzedTensor::Extent>& extents, const FuzzedPa
   return numbers;
 }
 
-/// With its dimensions in their natural order.
+/// Resolves a tensor's sizes and steps, and leaves its dimensions in their natural order.
 TensorProperties size_tensor(const FuzzedTensor& tensor, const FuzzedParams& params) {
   constexpr std::int64_t kMostDimensions = 64;
   const std::int64_t count =
@@ -84,7 +84,7 @@ TensorProperties size_tensor(const FuzzedTensor& tensor, const FuzzedParams& par
   return sized;
 }
 
-/// In floating point, as a draw may be far too large for any integer.
+/// Computes in floating point, because a draw may be far too large for any integer.
 bool is_within_limits(const FuzzedTensor& tensor, const TensorProperties& sized) {
   const auto product = [](const Extents& extents) {
     return std::accumulate(extents.begin(), extents.end(), 1.0L, std::multiplies<long double>{});
@@ -132,7 +132,7 @@ class Fuzzer::Random {
     return std::ranges::max(choices, {}, &Choices::value_type::second).first;
   }
 
-  /// Into any order but the one that it has.
+  /// Shuffles a sorted `order` into any other order.
   void reorder(Extents& order) {
     while (order.size() > 1 && std::ranges::is_sorted(order)) {
       for (std::size_t i = order.size() - 1; i > 0; --i)

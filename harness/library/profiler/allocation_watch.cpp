@@ -13,7 +13,7 @@ namespace {
 /// oneDNN frees by address alone, so a block's size is kept here and not in its DataPtr.
 class WatchedAllocator : public c10::Allocator {
  public:
-  /// Never destroyed, as tensors may outlive everything else.
+  /// The instance is never destroyed, as tensors may outlive everything else.
   static WatchedAllocator& instance() {
     static auto* const allocator = new WatchedAllocator;
     return *allocator;
@@ -47,7 +47,7 @@ class WatchedAllocator : public c10::Allocator {
     const Block block{static_cast<std::int64_t>(size), made.get_context(), made.get_deleter()};
     made.release_context();
     std::unique_lock lock(mutex_);
-    // One that was freed by address after a watch had ended is still listed.
+    // A block that was freed by address after a watch had ended may still be listed here.
     watched_bytes_ -= std::exchange(blocks_[data], block).bytes;
     report(block.bytes, std::move(lock));
     return {data, data, release, c10::kCPU};

@@ -7,10 +7,10 @@
 
 namespace userbench {
 
-/// Wraps LibTorch's CPU allocator while it exists. One at a time in a process.
+/// Wraps LibTorch's CPU allocator while it exists. A process can have only one at a time.
 class AllocationWatch {
  public:
-  /// Called on the thread that allocates or frees; `bytes` is negative for the latter.
+  /// Called on the thread that allocates or frees. `bytes` is negative for a free.
   using Listener = void (*)(std::int64_t bytes, std::int64_t live_bytes);
 
   /// `resident` are tensors that stay alive throughout, and count as live however old they are.
@@ -20,7 +20,7 @@ class AllocationWatch {
   ~AllocationWatch();
 };
 
-/// Of their distinct storages, but for those that a watch saw allocated.
+/// The size of the tensors' distinct storages, except those that a watch saw allocated.
 std::int64_t unwatched_bytes(const std::vector<at::Tensor>& tensors);
 
 }  // namespace userbench

@@ -13,11 +13,11 @@ namespace userbench {
 /// Otherwise nothing of it is installed, so it costs nothing.
 class EventSource {
  public:
-  /// What it has seen of the model, and what that cost.
+  /// What the source has seen of the model, and what that cost.
   struct Findings {
     bool has_module_scopes = false;
     bool has_guessed_modules = false;
-    /// Spent on finding modules and stacks.
+    /// The time spent on finding modules and stacks.
     std::int64_t locating_ns = 0;
   };
 
@@ -26,13 +26,13 @@ class EventSource {
   EventSource& operator=(const EventSource&) = delete;
   virtual ~EventSource() = default;
 
-  /// `resident` are as for an AllocationWatch. Throws if another source is recording.
+  /// `resident` goes to the AllocationWatch. Throws if another source is recording.
   virtual void start(const std::vector<at::Tensor>& resident) = 0;
   virtual void stop() = 0;
 
-  /// Moves what it holds to `timeline`. Those events still count against the cap.
+  /// Moves the held events to `timeline`. They still count against `max_events`.
   virtual void drain(Timeline& timeline) = 0;
-  /// Tells it that the drained events have been let go.
+  /// Tells the source that the drained events were freed, so it may record `max_events` again.
   virtual void renew_cap() = 0;
 
   [[nodiscard]] virtual std::int64_t held_events() const = 0;

@@ -31,7 +31,7 @@ class KinetoSource : public EventSource {
  public:
   KinetoSource(const RecordOptions& options, const ModelMap& model)
       : options_(options), model_(model), finder_(model.modules), room_(options.max_events) {
-    setenv("KINETO_LOG_LEVEL", "6", /*overwrite=*/0);  // above all its chatter
+    setenv("KINETO_LOG_LEVEL", "6", /*overwrite=*/0);  // this level silences all of Kineto's log
   }
 
   ~KinetoSource() override {
@@ -47,7 +47,7 @@ class KinetoSource : public EventSource {
     config.with_stack = options_.stack_depth > 0;
     config.with_modules = model_.is_scripted;
     config.experimental_config.verbose = config.with_stack || config.with_modules;
-    // It sees allocations only when it is tied to one thread.
+    // Kineto sees allocations only when it profiles a single thread.
     config.experimental_config.profile_all_threads = !options_.memory;
     if (options_.memory) live_bytes_ = resident_bytes_ = unwatched_bytes(resident);
     kineto::prepareProfiler(config, {impl::ActivityType::CPU});
@@ -60,7 +60,7 @@ class KinetoSource : public EventSource {
     const std::unique_ptr<kineto::ProfilerResult> result = kineto::disableProfiler();
     for (const kineto::KinetoEvent& event : result->events()) {
       if (event.isHiddenEvent()) continue;
-      // Below the resident tensors it would be freeing what an earlier recording left.
+      // A total below the resident tensors' would come from freeing an earlier recording's memory.
       if (options_.memory && event.name() == "[memory]")
         live_bytes_ = std::max(resident_bytes_, live_bytes_ + event.nBytes());
       if (event.isAsync() || room_-- <= 0) {
@@ -127,7 +127,7 @@ class KinetoSource : public EventSource {
   std::int64_t clock_offset_ns_ = boot_unix_time_ns();
   std::int64_t resident_bytes_ = 0;
   std::int64_t live_bytes_ = 0;
-  /// With the bytes that were live after each.
+  /// Each event is held with the number of bytes that were live after it.
   std::vector<std::pair<kineto::KinetoEvent, std::int64_t>> held_;
   Findings findings_;
 };

@@ -8,8 +8,8 @@
 
 namespace userbench {
 
-/// LibTorch's own profiler, as a second opinion. It yields its events only when stopped. `model`
-/// must outlive it.
+/// A source that uses LibTorch's own profiler, as a second opinion. It yields its events only when
+/// stopped. `model` must outlive it.
 std::unique_ptr<EventSource> make_kineto_source(const RecordOptions& options,
                                                 const ModelMap& model);
 

@@ -23,22 +23,22 @@ class Module;
 
 namespace userbench {
 
-/// What the profiler needs to tell whose an operator is.
+/// What the profiler needs to tell which module an operator belongs to.
 struct ModelMap {
   Modules modules;
-  /// By the address of a torch::nn::Module, or of a weight's TensorImpl or StorageImpl.
+  /// Maps the address of a torch::nn::Module, or a weight's TensorImpl or StorageImpl, to a module.
   std::unordered_map<std::intptr_t, NameId> owners;
-  /// Parameters and buffers.
+  /// The model's parameters and buffers.
   std::vector<at::Tensor> weights;
   bool is_scripted = false;
-  /// For a lite model, from an operator's debug handle.
+  /// For a lite model, this finds the frames of an operator's debug handle.
   std::function<ScriptFrames(std::int64_t)> frames_of_handle;
-  /// As in a Profile.
+  /// These two become the Profile's fields of the same names.
   std::string module_note;
   std::string unknown_module;
 
   [[nodiscard]] NameId owner_at(std::intptr_t address) const;
-  /// Of a weight, or of a view of one.
+  /// The module that owns a weight, or a view of one.
   [[nodiscard]] NameId owner_of(const at::TensorBase& tensor) const;
 };
 

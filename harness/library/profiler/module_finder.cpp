@@ -23,7 +23,7 @@ std::vector<NameId> ScriptModuleFinder::fitting(const ScriptFrames& frames) cons
   std::vector<NameId> reached{0};
   for (const ScriptFrame& frame : frames) {
     if (frame.instance.empty()) continue;
-    // By how many levels lie between; the fewest are the likeliest.
+    // Groups the candidates by how many levels down they are; the nearest are the likeliest.
     std::map<std::size_t, std::vector<NameId>> below;
     for (NameId id = 1; id < modules_.size(); ++id) {
       const ModuleInfo& module = modules_[id];

@@ -13,8 +13,8 @@ class ScriptModuleFinder {
  public:
   explicit ScriptModuleFinder(const Modules& modules) : modules_(modules) {}
 
-  /// Frames leave out containers such as ModuleList, so they can fit several instances. The owner
-  /// of a weight that the operator reads then decides, or else nearness to the one found last.
+  /// Frames leave out containers such as ModuleList, so they can fit several instances. It then
+  /// picks the one nearest to the owner of a weight that the operator reads, or to the last found.
   NameId find(const ScriptFrames& frames, NameId weight_owner);
 
   [[nodiscard]] bool has_guessed() const { return has_guessed_; }

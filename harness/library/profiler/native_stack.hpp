@@ -5,17 +5,17 @@
 
 namespace userbench {
 
-/// This thread's return addresses, as bytes. It takes a few microseconds.
+/// Captures this thread's return addresses as bytes, which takes a few microseconds.
 std::string capture_native_stack();
 
-/// The model's own frames among them: the innermost `depth`, one to a line. The first call reads
-/// debug information, which takes a moment.
+/// Names the innermost `depth` of the model's own frames, one to a line. The first call reads debug
+/// information, which takes a moment.
 std::string resolve_native_stack(std::string_view captured, int depth);
 
-/// "resnet.cpp(41): forward (Bottleneck)", or as much of that as is known.
+/// Formats a frame as "resnet.cpp(41): forward (Bottleneck)", or as much of that as is known.
 std::string frame_line(std::string_view location, std::string_view function, std::string_view type);
 
-/// "Conv2d" of "torch::nn::Conv2dImpl".
+/// Shortens "torch::nn::Conv2dImpl" to "Conv2d".
 std::string short_class_name(std::string_view qualified);
 
 }  // namespace userbench

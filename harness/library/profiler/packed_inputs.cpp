@@ -5,7 +5,7 @@
 
 #include "base/text.hpp"
 
-// Each argument is its kind, a count, and that many numbers.
+// Each argument is packed as its kind, a count, and that many numbers.
 namespace userbench {
 namespace {
 
@@ -24,7 +24,7 @@ void add_value(const c10::IValue& value, std::vector<std::int64_t>& packed) {
   if (value.isBool()) packed.push_back(value.toBool() ? 1 : 0);
 }
 
-/// Appends its numbers, and returns its kind.
+/// Appends the input's numbers to `packed`, and returns its kind.
 std::int64_t add_numbers(const c10::IValue& input, bool with_values,
                          std::vector<std::int64_t>& packed) {
   if (input.isTensor()) {

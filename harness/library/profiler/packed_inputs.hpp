@@ -8,8 +8,8 @@
 
 namespace userbench {
 
-/// An operator's arguments as bytes that are quick to make and to compare. They last until this
-/// thread's next call.
+/// Packs an operator's arguments into bytes that are quick to make and to compare. The bytes are
+/// valid until this thread's next call.
 std::string_view pack_inputs(c10::ArrayRef<const c10::IValue> inputs, bool with_values);
 
 Inputs unpack_inputs(std::string_view bytes);

@@ -28,7 +28,7 @@ std::unique_ptr<EventSource> make_source(const RecordOptions& options, const Mod
   return options.kineto ? make_kineto_source(options, model) : make_recorder(options, model);
 }
 
-/// Makes userbench::record's scopes labels of LibTorch's, which either source then records.
+/// Turns userbench::record's scopes into LibTorch labels, which either source then records.
 constexpr record_detail::Observer kScopesAsLabels{
     [](std::string_view tag) -> void* {
       auto* label = new at::RecordFunction(at::RecordScope::USER_SCOPE);
@@ -37,11 +37,11 @@ constexpr record_detail::Observer kScopesAsLabels{
     },
     [](void* label) { delete static_cast<at::RecordFunction*>(label); }};
 
-/// What recording adds to one operator call, apart from finding its module and stack.
+/// Measures what recording adds to one operator call, apart from finding its module and stack.
 double calibrate_event_cost_ns(const RecordOptions& options, bool has_modules) {
   constexpr int kRounds = 8;
   constexpr int kCalls = 1000;
-  // A real operator, as the dispatcher takes a slower path while a callback is installed.
+  // This calls a real operator, as the dispatcher is slower while a callback is installed.
   const at::Tensor tensor = at::empty({1});
   const auto time_calls = [&] {
     const std::int64_t start = monotonic_ns();
@@ -133,7 +133,7 @@ Profile ProfileSession::profile() {
   Profile profile = earlier_;
   extend(profile, summarize());
   profile.steps = steps_;
-  // Not while another profiler is recording, whose table the calibration would end up in.
+  // Calibration waits while another profiler is recording, or it would show in that one's table.
   if (!event_cost_ns_ && record_detail::observer == nullptr)
     event_cost_ns_ = calibrate_event_cost_ns(options_, model_.modules.size() > 0);
   const auto events = static_cast<double>(std::max<std::int64_t>(profile.events, 1));

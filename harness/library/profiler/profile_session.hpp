@@ -14,7 +14,7 @@
 
 namespace userbench {
 
-/// From recording to a profile and a trace, for the worker and for the library's Profiler.
+/// Records events and makes a profile and a trace of them, for the worker and for Profiler.
 class ProfileSession {
  public:
   ProfileSession(const RecordOptions& options, ModelMap model);
@@ -27,18 +27,18 @@ class ProfileSession {
   void stop();
   [[nodiscard]] bool is_recording() const { return is_recording_; }
 
-  /// While it is recording.
+  /// Call begin_step() and end_step() only while the session is recording.
   void begin_step(int index);
-  /// Without a trace, this is where events are summed up and let go.
+  /// If no trace is wanted, this sums the events and frees them.
   void end_step();
 
-  // While it is stopped.
+  // Call the functions below only while the session is stopped.
 
-  /// A loop that calls step() last thing begins one more than it runs.
+  /// Drops the empty step that a loop begins when its last action is to call step().
   void forget_idle_last_step();
   [[nodiscard]] bool has_steps() const { return !steps_.empty(); }
 
-  /// With everything that was recorded kept apart.
+  /// Returns the profile, with its rows kept apart by every detail that was recorded.
   Profile profile();
   void write_trace(const fs::path& file);
 
@@ -56,7 +56,7 @@ class ProfileSession {
   std::optional<at::RecordFunction> step_;
   std::vector<int> steps_;
   Timeline timeline_;
-  /// Of the events that have been let go.
+  /// The sums of the events that have already been freed.
   Profile earlier_;
   std::optional<double> event_cost_ns_;
 };

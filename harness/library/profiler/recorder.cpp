@@ -29,7 +29,7 @@ class Recorder : public EventSource {
       active = this;
       active_id.store(id_);
     }
-    log_of_this_thread();  // so that making it is not charged to the first event
+    log_of_this_thread();  // made now, so that its cost is not charged to the first event
     const RecordOptions& options = context_.options;
     const bool needs_inputs = options.shapes || options.flops || context_.model.modules.size() > 0;
     callback_ = at::addGlobalCallback(
@@ -52,7 +52,7 @@ class Recorder : public EventSource {
     context_.clock.calibrate();
     const std::scoped_lock lock(mutex);
     for (const auto& log : logs_) log->drain(timeline, context_.clock);
-    // Only its thread's end leaves a log with no other owner.
+    // A log with no other owner belongs to a thread that has ended.
     std::erase_if(logs_, [&](const auto& log) {
       if (log.use_count() == 1) add_to(of_ended_threads_, log->findings());
       return log.use_count() == 1;
@@ -90,7 +90,7 @@ class Recorder : public EventSource {
     return log_id == active_id.load(std::memory_order_relaxed) ? own_log : make_log();
   }
 
-  /// The thread shares its log, as a callback may still be running when the recorder ends.
+  /// The thread co-owns its log, as a callback may still be running when the recorder ends.
   [[gnu::noinline]] static ThreadLog* make_log() {
     struct Share {
       std::shared_ptr<ThreadLog> log;
@@ -126,7 +126,7 @@ class Recorder : public EventSource {
   static inline thread_local std::uint64_t log_id = 0;
   static inline thread_local ThreadLog* own_log = nullptr;
 
-  /// Unlike an address, it is never used again.
+  /// Identifies this recorder. Unlike an address, an id is never reused.
   std::uint64_t id_ = ++last_id;
   RecorderContext context_;
   std::vector<std::shared_ptr<ThreadLog>> logs_;

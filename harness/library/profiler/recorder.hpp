@@ -8,7 +8,7 @@
 
 namespace userbench {
 
-/// Our own source: a RecordFunction callback, and a log for each thread. `model` must outlive it.
+/// The default source: a RecordFunction callback, with a log per thread. `model` must outlive it.
 std::unique_ptr<EventSource> make_recorder(const RecordOptions& options, const ModelMap& model);
 
 }  // namespace userbench

@@ -14,7 +14,7 @@
 namespace userbench {
 namespace {
 
-/// A loaded model's ranges are in its archive's code, which remembers the Python that it came from.
+/// A loaded model's ranges point into its archive's code, which maps back to the original Python.
 std::string location_of(const torch::jit::SourceRange& range) {
   const auto place = range.findSourceRangeThatGenerated().value_or(range).file_line_col();
   if (!place) return "";

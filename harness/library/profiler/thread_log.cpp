@@ -19,7 +19,7 @@ std::vector<NameId> translate(const NameTable& table, const Intern& intern) {
   return ids;
 }
 
-/// From the last, since the lite interpreter shows its whole stack as the inputs.
+/// Searches from the last input, since the lite interpreter shows its whole stack as the inputs.
 NameId weight_owner(const ModelMap& model, c10::ArrayRef<const c10::IValue> inputs) {
   for (const c10::IValue& input : inputs | std::views::reverse) {
     const NameId owner = input.isTensor() ? model.owner_of(input.toTensor()) : kNoId;
@@ -51,12 +51,12 @@ void ThreadLog::enter_module(const at::RecordFunction& call) {
 
 void ThreadLog::describe(const at::RecordFunction& call, OpenCall& own, bool is_outermost) {
   const RecordOptions& options = context_.options;
-  // A convolution's values are kept anyway, so that its FLOPs can be counted from the trace.
+  // A convolution's values are always kept, so that its FLOPs can be counted from the trace.
   if ((options.shapes || options.flops) && call.scope() != at::RecordScope::LITE_INTERPRETER)
     own.event->inputs = packed_inputs_.intern(pack_inputs(
         call.inputs(),
         options.flops || names_[own.event->name].find("convolution") != std::string::npos));
-  // What runs inside an operator is located with it, and the backward pass by its forward.
+  // Nested calls inherit their operator's module, and backward calls their forward operator's.
   if (!is_outermost || names_[own.event->name].starts_with("autograd::")) return;
   if (!context_.model.is_scripted && call.needsInputs()) attribute_by_weight(call, *own.event);
   if (context_.model.is_scripted || options.stack_depth > 0) locate(call, *own.event);
@@ -150,7 +150,7 @@ void ThreadLog::drain(Timeline& timeline, const TickClock& clock) {
   }
   timeline.dropped_events += std::exchange(dropped_, 0);
 
-  // Each step has a name of its own, so the names too would grow without end.
+  // Each step has a name of its own, so the name table is reset or it would grow without end.
   const NameTable old_names = std::exchange(names_, {});
   recent_names_ = {};
   events_.clear();

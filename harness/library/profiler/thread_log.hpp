@@ -25,17 +25,17 @@ struct RecorderContext {
   RecordOptions options;
   const ModelMap& model;
   TickClock clock;
-  /// Events that may still be kept. Threads take them a few at a time.
+  /// How many more events may be kept. Threads take from this allowance a few at a time.
   std::atomic<std::int64_t> room;
 };
 
 /// The events of one thread. Recording one builds no string, and allocates only for a new name.
 class ThreadLog {
  public:
-  /// For the calling thread. It uses `context` only while it is open.
+  /// Makes the calling thread's log. It uses `context` only while the log is open.
   explicit ThreadLog(RecorderContext& context);
 
-  // Its own thread calls these three, and any thread the rest.
+  // Only the log's thread calls begin(), end() and allocated(). Any thread may call the rest.
 
   void begin(const at::RecordFunction& call) {
     const std::scoped_lock lock(lock_);
@@ -78,7 +78,7 @@ class ThreadLog {
   void open();
   /// A call that has not ended on this thread by now is counted as dropped.
   void close();
-  /// Of a call that is still running, it takes the part so far.
+  /// Moves the events to `timeline`. For a call that is still running, it moves the part so far.
   void drain(Timeline& timeline, const TickClock& clock);
   void release_memory();
 
@@ -89,7 +89,7 @@ class ThreadLog {
  private:
   struct OpenCall {
     const at::RecordFunction* call = nullptr;
-    /// Null for a module's scope, and past the cap.
+    /// The event is null for a module's scope, and once `max_events` is reached.
     Event* event = nullptr;
     NameId module = kNoId;
     bool is_in_operator = false;
@@ -131,15 +131,15 @@ class ThreadLog {
   bool is_open_ = true;
   std::int64_t room_ = 0;
   RecorderContext& context_;
-  /// The first stands for being in no call.
+  /// The stack of open calls. Its first entry is a sentinel that stands for no call.
   std::vector<OpenCall> open_{1};
-  /// Their times are ticks, and their ids are into the tables below.
+  /// The events' times are in ticks, and their ids index the tables below.
   MappedLog<Event> events_;
   MappedLog<Allocation> allocations_;
   std::array<RecentName, std::size_t{1} << kRecentNameBits> recent_names_{};
   NameTable names_;
   NameTable packed_inputs_;
-  /// Text after a 'T', or a native stack that is not yet resolved after an 'N'.
+  /// Each stack is a 'T' followed by text, or an 'N' followed by an unresolved native stack.
   NameTable stacks_;
   ScriptModuleFinder finder_;
   std::int64_t dropped_ = 0;

@@ -20,7 +20,7 @@ at::Tensor TensorProperties::make() const {
   } else {
     memory.random_(1, kIntegerLimit, generator);
   }
-  // Detached, so that it is no view to autograd.
+  // The result is detached, so that autograd does not treat it as a view.
   return memory.as_strided(size, strides()).detach();
 }
 

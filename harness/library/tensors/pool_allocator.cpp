@@ -10,7 +10,7 @@
 namespace userbench {
 namespace {
 
-/// Never destroyed, as tensors may outlive everything else.
+/// The pool is never destroyed, as tensors may outlive everything else.
 PagePool& tensor_pool() {
   static auto* const pool = new PagePool(0);
   return *pool;

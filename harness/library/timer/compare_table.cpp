@@ -39,7 +39,7 @@ std::size_t widest(const std::vector<std::string>& cells) {
 
 }  // namespace
 
-/// That of one label.
+/// The table of the measurements that share one label.
 class Compare::Table {
  public:
   Table(const Compare& style, const std::vector<const Measurement*>& results) : style_(style) {
@@ -54,7 +54,7 @@ class Compare::Table {
   }
 
   [[nodiscard]] std::string render() const {
-    // The first line is the headings'.
+    // The first line holds the headings.
     std::vector<std::string> lines = names();
     for (std::size_t column = 0; column < headings_.size(); ++column) append_column(lines, column);
     const std::size_t width = display_width(lines.front());
@@ -80,11 +80,11 @@ class Compare::Table {
  private:
   struct Row {
     const TaskSpec* task;
-    /// By column.
+    /// The row's measurements, by column.
     std::map<std::size_t, const Measurement*> cells;
   };
 
-  /// One whose cell is taken, as by the same statement with another setup, gets its own row.
+  /// A result whose cell is taken, say by the same statement with another setup, gets a new row.
   void place(const Measurement& result) {
     const TaskSpec& task = result.task_spec;
     const auto column = static_cast<std::size_t>(std::ranges::find(headings_, task.description) -
@@ -128,7 +128,7 @@ class Compare::Table {
     return lines;
   }
 
-  /// When trimming, as many as the least certain of the column's times has.
+  /// When trimming, a column has as many decimals as its least certain time.
   [[nodiscard]] int decimals_of(std::size_t column) const {
     if (!style_.trims_) return 1;
     int decimals = std::numeric_limits<int>::max();
@@ -148,7 +148,7 @@ class Compare::Table {
     return std::nearbyint(value / step) * step;
   }
 
-  /// In its row, or among the rows of its column that have as many threads.
+  /// The best median in the cell's row, or in its column among rows with as many threads.
   [[nodiscard]] double best_beside(std::size_t row, std::size_t column) const {
     double best = at(row, column)->median();
     for (std::size_t other = 0; other < rows_.size(); ++other) {

@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "os/memory/memory.hpp"
 
-// Weak, so that each is null in a program without LibTorch.
+// The declarations are weak, so that each is null in a program without LibTorch.
 namespace at {
 [[gnu::weak]] void set_num_threads(int);
 [[gnu::weak]] int get_num_threads();
@@ -15,7 +15,7 @@ namespace at {
 
 namespace userbench {
 
-// Members of c10's classes, which cannot be declared a second time under their own names.
+// These are members of c10's classes, which cannot be declared again under their own names.
 [[gnu::weak]] bool c10_grad_mode() asm("_ZN3c108GradMode10is_enabledEv");
 [[gnu::weak]] void c10_set_grad_mode(bool) asm("_ZN3c108GradMode11set_enabledEb");
 [[gnu::weak]] bool c10_inference_mode() asm("_ZN3c1013InferenceMode10is_enabledEv");
@@ -32,8 +32,7 @@ std::optional<std::string> after(const std::string& config, std::string_view mar
   return std::string(trim(config.substr(from, config.find('\n', from) - from)));
 }
 
-/// Without the warning flags and the builder's paths, which are most of the text and explain
-/// nothing.
+/// Removes the warning flags and the builder's paths, which are most of the text and say nothing.
 std::string without_clutter(const std::string& options) {
   std::vector<std::string> kept;
   for (const std::string& entry : split(options, ',')) {

@@ -5,10 +5,10 @@
 
 #include "base/fields.hpp"
 
-// LibTorch, if this process has it. Nothing here makes a program need it.
+// These functions use LibTorch if the process has it. None makes a program depend on it.
 namespace userbench {
 
-/// Sets LibTorch's compute threads for as long as it lives.
+/// Sets LibTorch's number of compute threads for as long as this object lives.
 class ThreadCountScope {
  public:
   explicit ThreadCountScope(int threads);
@@ -20,15 +20,15 @@ class ThreadCountScope {
   std::optional<int> before_;
 };
 
-/// The calling thread's. Without LibTorch, gradients count as on.
+/// These get and set the calling thread's modes. Without LibTorch, gradients count as on.
 bool records_gradients();
 void set_records_gradients(bool records);
 bool is_in_inference_mode();
 
-/// Its version, file, build options and chosen kernels; empty without it.
+/// Describes LibTorch's version, file, build options and chosen kernels; empty without LibTorch.
 Fields describe_loaded_libtorch();
 
-/// The instruction set of its kernels, or else the widest that this process sees.
+/// The instruction set of LibTorch's kernels, or else the widest that this process sees.
 std::string instruction_set();
 
 }  // namespace userbench

@@ -31,7 +31,7 @@ double Measurement::iqr() const {
   return quantile(each, 0.75) - quantile(each, 0.25);
 }
 
-/// From a 90% interval for the mean of the middle half, as torch.utils.benchmark has it.
+/// Uses a 90% confidence interval for the mean of the middle half, as torch.utils.benchmark does.
 int Measurement::significant_figures() const {
   constexpr double kNormalQuantile = 1.645;
   constexpr double kNarrowestInterval = 25e-9;

@@ -4,7 +4,7 @@
 
 namespace userbench {
 
-/// In seconds: a few cycles, of which the loop around a body takes one or two.
+/// The shortest time resolved, in seconds: a few cycles, of which the loop takes one or two.
 inline constexpr double kShortestResolved = 1.5e-9;
 
 struct TimeUnit {
@@ -12,7 +12,7 @@ struct TimeUnit {
   std::string_view name;
   double seconds;
 
-  /// The largest of which `time` is at least one.
+  /// The largest unit in which `time` is at least 1.
   static constexpr TimeUnit of(double time) {
     if (time < 1e-6) return {"ns", "nanoseconds", 1e-9};
     if (time < 1e-3) return {"us", "microseconds", 1e-6};

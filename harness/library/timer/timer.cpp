@@ -31,7 +31,7 @@ int checked_threads(const TaskSpec& task) {
   return task.num_threads;
 }
 
-/// One measurement's blocks, on the task's threads.
+/// Times the blocks of one measurement, with the task's number of threads.
 class Blocks {
  public:
   Blocks(const TaskSpec& task, const Loop& loop, const std::function<double()>& clock)
@@ -43,7 +43,7 @@ class Blocks {
     return std::max(now() - start, kShortestBlock);
   }
 
-  /// Takes blocks that suit `budget`, until `is_enough` says so of them and their sum.
+  /// Times blocks of a size that suits `budget`, until `is_enough(result, total_seconds)` is true.
   template <class IsEnough>
   [[nodiscard]] Measurement take(double budget, const BlockCallback& callback,
                                  const IsEnough& is_enough) const {
@@ -56,7 +56,7 @@ class Blocks {
       result.raw_times.push_back(seconds);
       total += seconds;
       if (seconds * 10 >= shortest) continue;
-      // The first runs were slow ones, as when a model compiles itself, and misled the sizing.
+      // Slow first runs, as when a model compiles itself, made the blocks too short. Resize them.
       if (result.number_per_run < kLargestNumber) {
         result.number_per_run = number_for(shortest, result.number_per_run * 10);
         result.raw_times.clear();
@@ -71,7 +71,7 @@ class Blocks {
  private:
   [[nodiscard]] double now() const { return clock_ ? clock_() : seconds_since(started_); }
 
-  /// Long enough to hide the clock's cost, unless that would overrun the budget.
+  /// A block must be long enough to hide the clock's cost, unless that would overrun the budget.
   [[nodiscard]] double shortest_block(double budget) const {
     std::array<double, 5> empty{};
     for (double& seconds : empty) seconds = time(0);
@@ -127,7 +127,7 @@ Measurement Timer::adaptive_autorange(const AdaptiveOptions& options) const {
     if (total > options.max_run_time) return true;
     const std::size_t blocks = result.raw_times.size();
     if (blocks < next_look || total < options.min_run_time) return false;
-    // Each look sorts them all, so among thousands it is taken only now and then.
+    // Each check sorts all the blocks, so with thousands of them it is made only now and then.
     next_look = blocks + 1 + (blocks / 100);
     return result.meets_confidence(options.threshold);
   };

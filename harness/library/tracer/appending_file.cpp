@@ -16,7 +16,7 @@
 namespace userbench {
 namespace {
 
-/// More than two of the largest events, with every character escaped.
+/// This much of a file's end holds over two of the largest events, with every character escaped.
 constexpr std::int64_t kTailBytes = 4 << 20;
 constexpr std::int64_t kOpeningBytes = 512;
 
@@ -51,7 +51,7 @@ std::string read_at(const Descriptor& file, std::int64_t offset, std::int64_t co
   return bytes;
 }
 
-/// Of `text`, up to the end of its last whole event. Each is a line, as no name holds a line break.
+/// The length of `text` up to its last whole event. Each is one line, as no name has a line break.
 std::size_t length_of_whole_events(std::string_view text) {
   while (true) {
     const std::size_t start = text.rfind("\n{\"ph\"");
@@ -63,7 +63,7 @@ std::size_t length_of_whole_events(std::string_view text) {
   }
 }
 
-/// Cuts first, so that a kill leaves a file that merely ends early.
+/// Truncates before writing, so that a kill leaves a file that merely ends early.
 bool replace_from(const Descriptor& file, std::int64_t offset, std::string_view text) {
   return ftruncate(file.get(), offset) == 0 && lseek(file.get(), offset, SEEK_SET) == offset &&
          write_all(file.get(), text);
@@ -109,7 +109,7 @@ void AppendingFile::write(std::span<const TraceEvent> events, std::int64_t dropp
 }
 
 std::int64_t clock_shift_ns(std::int64_t from_boot_ns, std::int64_t to_boot_ns) {
-  // Within one boot the two differ only by how they were read, or by a correction of the date.
+  // Within one boot, the two times differ only by reading error or a correction of the date.
   constexpr std::int64_t kSameBootNs = 1'000'000'000;
   return std::abs(from_boot_ns - to_boot_ns) < kSameBootNs ? 0 : from_boot_ns - to_boot_ns;
 }

@@ -35,9 +35,9 @@ struct ChromeTracer::Parts {
   /// Guards reading the log, and the members below. A forked child must not take it.
   std::recursive_mutex mutex;
   std::map<fs::path, AppendingFile> files;
-  /// Restored from a checkpoint, or names that are to be written again.
+  /// Events to write next: ones restored from a checkpoint, and names that must be written again.
   std::vector<TraceEvent> waiting;
-  /// Each new file gets them all.
+  /// The thread and process names written so far, which each new file gets again.
   std::map<std::tuple<TraceEvent::Kind, int, int>, TraceEvent> names;
 
   [[nodiscard]] bool is_child() const { return log->creator() != getpid(); }
@@ -55,7 +55,7 @@ struct ChromeTracer::Parts {
     return found;
   }
 
-  /// Returns how many events, other than names.
+  /// Writes all pending events, and returns how many there were, not counting names.
   std::int64_t write_to(TraceWriter& writer) {
     std::int64_t count = 0;
     const auto write = [&](const std::vector<TraceEvent>& events) {
@@ -81,7 +81,7 @@ struct ChromeTracer::Parts {
     return opened;
   }
 
-  /// Without a word, and without replacing an earlier trace by an empty one.
+  /// Flushes without a warning, and never replaces an earlier trace with an empty one.
   void flush_at_end() noexcept try {
     if (is_child()) return;
     const std::scoped_lock lock(mutex);
@@ -91,7 +91,7 @@ struct ChromeTracer::Parts {
     report_error(error);
   }
 
-  /// After the destructors of static objects, which may still record.
+  /// This runs after the destructors of static objects, which may still record.
   [[gnu::destructor]] static void flush_built_in() {
     if (ChromeTracer* tracer = record_detail::built_in_tracer) tracer->parts_->flush_at_end();
   }
@@ -165,7 +165,7 @@ Flushed ChromeTracer::flush() {
 void ChromeTracer::finalize() {
   if (parts_->is_child()) return;
   const std::scoped_lock lock(parts_->mutex);
-  // Only a trace that was never written deserves a word on why it is empty.
+  // flush() warns about an empty trace, which is useful only if nothing was ever written.
   if (parts_->files.empty()) flush();
   enable(false);
   parts_->write_to(parts_->open(parts_->file));
@@ -180,7 +180,7 @@ std::string ChromeTracer::state() {
     throw std::logic_error("only the process that made a tracer has its state");
   const std::scoped_lock lock(parts_->mutex);
   const SharedLog::Settings& settings = parts_->log->settings();
-  // Events that were in both would be repeated, or lost, by how far a later flush had come.
+  // Flush first: events in both the state and the file would be repeated or lost after a restore.
   if (!parts_->file.empty()) parts_->write_to(parts_->open(parts_->file));
   TracerState state{settings.is_enabled,     settings.max_events, settings.counted_events,
                     settings.dropped_events, parts_->file,        parts_->waiting};
@@ -208,7 +208,7 @@ void ChromeTracer::load_state(const std::string& state) {
 
 ChromeTracer& built_in_tracer() {
   if (ChromeTracer* made = record_detail::built_in_tracer) return *made;
-  // Never destroyed, as threads and static objects may record to the very end.
+  // The tracer is never destroyed, as threads and static objects may record to the very end.
   static ChromeTracer* const tracer = [] {
     const char* address = std::getenv(kAddressVariable);
     std::unique_ptr<SharedLog> shared = address == nullptr ? nullptr : SharedLog::join(address);

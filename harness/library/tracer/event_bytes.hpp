@@ -9,7 +9,7 @@
 #include "library/tracer/identity.hpp"
 #include "userbench/tracer.hpp"
 
-// An event as it lies in shared memory: a header, its name, and its arguments.
+// In shared memory, an event is this header, then its name, and then its arguments.
 namespace userbench {
 
 struct EventHeader {
@@ -41,7 +41,7 @@ inline void encode_event(const TraceEvent& event, ThreadIdentity origin, std::st
   arguments.copy(place + event.name.copy(place, event.name.size()), arguments.size());
 }
 
-/// Of any number of events, one after the other.
+/// Decodes any number of events that lie one after the other.
 std::vector<TraceEvent> decode_events(std::string_view bytes);
 
 }  // namespace userbench

@@ -9,12 +9,12 @@ struct ThreadIdentity {
   bool operator==(const ThreadIdentity&) const = default;
 };
 
-/// Zero until the thread first asks, and again in a forked child.
+/// The cached identity is zero until the thread first asks, and again in a forked child.
 inline thread_local ThreadIdentity known_identity;
 
 ThreadIdentity learn_identity();
 
-/// The caller's, without a system call.
+/// The calling thread's identity, which takes no system call once it is cached.
 inline ThreadIdentity own_identity() {
   return known_identity.thread != 0 ? known_identity : learn_identity();
 }

@@ -14,7 +14,7 @@ namespace {
 
 constinit thread_local QuickClock thread_clock;
 
-/// Null when a switch is off.
+/// The tracer to record to, or null when tracing is switched off.
 Tracer* listening(Tracer* tracer) {
   if (!record_detail::may_trace(tracer)) return nullptr;
   if (tracer == nullptr) tracer = &default_tracer();
@@ -59,7 +59,7 @@ void Scope::finish(std::int64_t end_ns) noexcept {
   auto& [event, tracer, summary, metric, observer, observed] = *open_;
   event.end_ns = end_ns > event.start_ns ? end_ns : std::max(event.start_ns, thread_clock.now_ns());
   if (observer != nullptr) observer->end(observed);
-  // One that was open at a fork ends in the child too, but it is the parent's.
+  // A scope that was open at a fork ends in the child too, but only the parent records it.
   if (event.process == own_identity().process) {
     if (tracer != nullptr) tracer->add_event(event);
     if (summary != nullptr)

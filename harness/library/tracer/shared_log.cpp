@@ -128,7 +128,7 @@ void SharedLog::consume(const Reader& read) {
   const std::size_t reached = std::min(header_->reached.load(), chunk_count_);
   for (std::size_t index = 0; index < reached; ++index) {
     const std::uint64_t owner = header_->owners.at(index);
-    // Decided first: only then is the length that is read next the last.
+    // This is decided before reading, so that a finished chunk's length is final when it is read.
     const bool is_done =
         owner == kFull || (is_abandoned(owner) && change_owner(index, owner, kFull));
     if (const std::string_view records = unread(index); !records.empty()) {

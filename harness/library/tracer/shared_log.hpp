@@ -16,36 +16,36 @@
 
 namespace userbench {
 
-/// Bytes that any thread of several processes appends, with no lock and no system call, and that
-/// one thread at a time of the process that made it reads.
+/// A log that any thread of several processes appends to, with no lock and no system call. Only the
+/// process that made it reads it, on one thread at a time.
 ///
 /// It is a file in memory, cut into chunks. A thread owns the chunk that it fills, and publishes
-/// each record by storing the chunk's new length. So nothing waits in a writer, to be lost when
-/// that ends or to be copied when it forks.
+/// each record by storing the chunk's new length. So a writer buffers nothing that could be lost
+/// when it ends, or be duplicated when it forks.
 class SharedLog {
  public:
   struct Settings {
     std::atomic<bool> is_enabled;
     std::atomic<std::int64_t> max_events;
-    /// Apart from those above, which every event reads.
+    /// The counters have their own cache line, apart from the settings that every event reads.
     alignas(64) std::atomic<std::int64_t> counted_events;
     std::atomic<std::int64_t> dropped_events;
   };
 
   static std::unique_ptr<SharedLog> create();
-  /// Null if that log is gone, or is this process's own.
+  /// Opens another process's log. Returns null if the log is gone, or is this process's own.
   static std::unique_ptr<SharedLog> join(const std::string& address);
 
   SharedLog(const SharedLog&) = delete;
   SharedLog& operator=(const SharedLog&) = delete;
   ~SharedLog();
 
-  /// For join() in another process, for as long as this one lives.
+  /// The address to pass to join() in another process. It is valid while this process lives.
   [[nodiscard]] std::string address() const;
   [[nodiscard]] int creator() const { return header_->creator; }
   [[nodiscard]] Settings& settings() const { return header_->settings; }
 
-  /// Calls `fill(place)` to write `size` bytes. False if there is no room for them.
+  /// Calls `fill(place)` to write `size` bytes. Returns false if there is no room for them.
   template <class Fill>
   bool append(std::size_t size, const Fill& fill) {
     const auto self = std::bit_cast<std::uint64_t>(own_identity());
@@ -57,7 +57,7 @@ class SharedLog {
     }
     Chunk& chunk = chunks_[index];
     const std::size_t length = chunk.length.load(std::memory_order_relaxed);
-    // The thread that flushed last left these lines in its own core's cache.
+    // The thread that flushed last left these cache lines in its own core's cache.
     prefetch_ahead_for_writing(chunk.bytes.data() + length);
     fill(chunk.bytes.data() + length);
     chunk.length.store(length + size, std::memory_order_release);
@@ -65,9 +65,9 @@ class SharedLog {
   }
 
   using Reader = std::function<void(std::string_view records)>;
-  /// Shows every record that has not been consumed.
+  /// Passes `read` every record that has not been consumed.
   void peek(const Reader& read) const;
-  /// The same, and each part is consumed once `read` returns.
+  /// Like peek(), but consumes each batch of records once `read` returns.
   void consume(const Reader& read);
 
  private:
@@ -88,9 +88,9 @@ class SharedLog {
     /// Tells this log from whatever a stale address leads to, such as one of another layout.
     std::uint64_t token;
     int creator;
-    /// No chunk from this one on has ever been used.
+    /// Chunks from this index on have never been used.
     std::atomic<std::size_t> reached;
-    /// Until the next read, so that an event that is dropped need not search for room.
+    /// This stays set until the next read, so that a dropped event need not search for room.
     std::atomic<bool> is_full;
     alignas(64) Settings settings;
     alignas(64) std::array<std::atomic<std::uint64_t>, kMostChunks> owners;
@@ -103,7 +103,7 @@ class SharedLog {
   bool change_owner(std::size_t index, std::uint64_t from, std::uint64_t to);
   [[nodiscard]] std::string_view unread(std::size_t index) const;
 
-  /// Where this thread last wrote, for a few logs. It is checked before it is trusted.
+  /// The chunk that this thread last wrote to, in each of a few logs. It is checked before use.
   static inline thread_local std::array<std::size_t, 8> likely_chunks{};
 
   std::size_t hint_slot_;

@@ -10,7 +10,7 @@ namespace {
 
 std::atomic<int> threads_switched_off{0};
 
-/// A child that made its own would have its events to itself.
+/// The tracer must exist before a fork, or the child would make its own and not share its events.
 void make_default_before_fork() {
   try {
     if (record_detail::is_globally_on) default_tracer();

@@ -6,7 +6,7 @@
 
 namespace userbench {
 
-/// Leads a spawned program to the tracer that was shared with it.
+/// The variable that leads a spawned program to the tracer that was shared with it.
 inline constexpr const char* kAddressVariable = "USERBENCH_TRACER";
 
 /// Names the switch that keeps events from `tracer`; empty if none does.

@@ -16,7 +16,7 @@ TimelineTrace::TimelineTrace(const TimelineTraceOptions& options, Tracer& tracer
 
 TimelineTrace::~TimelineTrace() {
   try {
-    // A loop that ended before tracing began is told why it has no events.
+    // A loop that ended before tracing began also flushes, to warn why it has no events.
     if (traces(step_) || step_ < options_.enable_at) tracer_.flush();
   } catch (const std::exception& error) {
     report_error(error);

@@ -8,7 +8,7 @@
 
 namespace userbench {
 
-/// A ChromeTracer in a checkpoint.
+/// The state of a ChromeTracer, as a checkpoint saves it.
 struct TracerState {
   bool enabled = true;
   std::int64_t max_events = 0;
@@ -19,7 +19,7 @@ struct TracerState {
 };
 
 std::string serialize_state(const TracerState& state);
-/// With its times on this boot's clock. Throws std::invalid_argument.
+/// Converts the saved times to this boot's clock. Throws std::invalid_argument for bad text.
 TracerState parse_state(const std::string& text);
 
 }  // namespace userbench

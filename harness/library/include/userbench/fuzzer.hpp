@@ -26,7 +26,7 @@ struct ParameterAlias {
 
 using FuzzedValue = std::variant<std::int64_t, double, std::string, ParameterAlias>;
 
-// The distributions. Both bounds are included.
+// The distributions that a parameter can draw from. Both bounds are included.
 
 struct UniformInteger {
   std::int64_t low;
@@ -36,7 +36,7 @@ struct UniformReal {
   double low;
   double high;
 };
-/// Integers, with each doubling as likely as the next.
+/// Draws integers so that each doubling of the range is as likely as the next.
 struct LogUniform {
   std::int64_t low;
   std::int64_t high;
@@ -47,11 +47,11 @@ using Choices = std::vector<std::pair<FuzzedValue, double>>;
 struct FuzzedParameter {
   std::string name;
   std::variant<UniformInteger, UniformReal, LogUniform, Choices> distribution;
-  /// Keeps its value when a draw is rejected, so that constraints cannot skew its distribution.
+  /// A strict parameter keeps its value when a draw is rejected, so constraints cannot skew it.
   bool strict = false;
 };
 
-/// What the parameters drew. Each getter throws std::invalid_argument for another name or type.
+/// The values that were drawn. Each getter throws std::invalid_argument for a wrong name or type.
 struct FuzzedParams {
   std::map<std::string, FuzzedValue> values;
 
@@ -68,9 +68,9 @@ struct FuzzedTensor {
 
   std::string name;
   std::vector<Extent> size;
-  /// Takes every n-th element of a larger tensor, in each dimension.
+  /// A step of n takes every n-th element of a larger tensor, in that dimension.
   std::vector<Extent> steps;
-  /// Otherwise its dimensions lie in memory in another order.
+  /// The chance that the dimensions lie in memory in their natural order, and are not shuffled.
   double probability_contiguous = 0.5;
   std::int64_t min_elements = 0;
   std::int64_t max_elements = std::numeric_limits<std::int64_t>::max();
@@ -81,20 +81,20 @@ struct FuzzedTensor {
   std::string dtype = "float32";
 };
 
-/// A tensor that was drawn, and that takes no memory until it is made.
+/// Describes a tensor that was drawn. It takes no memory until make() is called.
 struct TensorProperties {
   std::vector<std::int64_t> size;
   std::vector<std::int64_t> steps;
   /// The dimensions, from the outermost in memory to the innermost.
   std::vector<std::int64_t> order;
   std::string dtype = "float32";
-  /// Of its values.
+  /// The seed of the tensor's random values.
   std::uint64_t seed = 0;
 
   [[nodiscard]] std::int64_t numel() const;
   [[nodiscard]] std::vector<std::int64_t> strides() const;
   [[nodiscard]] bool is_contiguous() const;
-  /// With values from 0 up to 1, or from 1 to 126 if they are integers. Needs userbench::torch.
+  /// Draws values from 0 up to 1, or integers from 1 to 126. Needs userbench::torch.
   [[nodiscard]] at::Tensor make() const;
 
   bool operator==(const TensorProperties&) const = default;
@@ -107,12 +107,12 @@ struct FuzzedSample {
   bool operator==(const FuzzedSample&) const = default;
 };
 
-/// Draws shapes and memory layouts, so that a benchmark is not of round numbers alone.
+/// Draws shapes and memory layouts, so that a benchmark does not measure only round sizes.
 class Fuzzer {
  public:
   using Constraint = std::function<bool(const FuzzedParams&)>;
 
-  /// Without a seed it picks one. Throws std::invalid_argument for what cannot be drawn.
+  /// Picks a seed if none is given. Throws std::invalid_argument for what cannot be drawn.
   Fuzzer(std::vector<FuzzedParameter> parameters, std::vector<FuzzedTensor> tensors,
          std::vector<Constraint> constraints = {}, std::optional<std::uint64_t> seed = {});
 
@@ -121,7 +121,7 @@ class Fuzzer {
   std::vector<FuzzedSample> take(std::size_t count);
 
   [[nodiscard]] std::uint64_t seed() const { return seed_; }
-  /// The share of all draws so far.
+  /// The fraction of all draws so far that were rejected.
   [[nodiscard]] double rejection_rate() const;
 
  private:

@@ -10,12 +10,12 @@
 // The results of a Timer, as torch.utils.benchmark has them. Times are in seconds.
 namespace userbench {
 
-/// Says what was measured. All but `num_threads` is only text, and none of it is compiled.
+/// Says what was measured. Every field but `num_threads` is only text, and is never compiled.
 struct TaskSpec {
   std::string stmt;
   std::string setup;
   std::string global_setup;
-  /// In a Compare: the table, the row (else `stmt`), the column, and a prefix for the row.
+  /// In a Compare, these name the table, the row (default: `stmt`), the column and a row's prefix.
   std::string label;
   std::string sub_label;
   std::string description;
@@ -30,13 +30,13 @@ struct TaskSpec {
   auto operator<=>(const TaskSpec&) const = default;
 };
 
-/// Blocks of runs. Its statistics are for one run, and NaN when it has no blocks.
+/// The times of blocks of runs. The statistics are per run, and NaN when there are no blocks.
 struct Measurement {
   std::int64_t number_per_run = 1;
-  /// Of each whole block.
+  /// The time of each whole block.
   std::vector<double> raw_times;
   TaskSpec task_spec;
-  /// For the caller's own notes. It is neither merged nor saved.
+  /// Holds the caller's own notes, which are neither merged nor saved.
   std::map<std::string, std::string> metadata;
 
   [[nodiscard]] std::vector<double> times() const;
@@ -45,14 +45,14 @@ struct Measurement {
   [[nodiscard]] double iqr() const;
   /// How many digits of the median can be trusted, from 1 to 4.
   [[nodiscard]] int significant_figures() const;
-  /// Whether the IQR is below that share of the median.
+  /// Whether the interquartile range (IQR) is below `threshold` times the median.
   [[nodiscard]] bool meets_confidence(double threshold = 0.1) const;
 
-  /// About a wide spread, and a body too fast to tell from the loop around it.
+  /// Warns of a wide spread, or of a body too fast to tell from the loop around it.
   [[nodiscard]] std::vector<std::string> warnings() const;
   [[nodiscard]] bool has_warnings() const { return !warnings().empty(); }
 
-  /// Pools those of each TaskSpec into one.
+  /// Pools the measurements that have the same TaskSpec into one.
   static std::vector<Measurement> merge(const std::vector<Measurement>& measurements);
 };
 
@@ -70,7 +70,7 @@ class Compare {
   Compare& colorize(bool rowwise = false);
 
   [[nodiscard]] std::string table() const;
-  /// To stdout.
+  /// Prints the tables to stdout.
   void print() const;
 
  private:
@@ -83,7 +83,7 @@ class Compare {
   bool rowwise_ = false;
 };
 
-/// What << prints, which ends with a newline.
+/// The text that operator<< prints, which ends with a newline.
 std::string to_string(const Measurement& measurement);
 
 std::ostream& operator<<(std::ostream& stream, const Measurement& measurement);

@@ -10,14 +10,14 @@ class Module;
 
 namespace userbench {
 
-/// As the first line of a `forward`, tells the profiler exactly which operators are that module's:
+/// Put this first in a `forward`, to tell the profiler exactly which operators are that module's:
 ///
 ///   const userbench::ModuleScope scope(*this);
 ///
 /// It needs nothing but LibTorch, and costs a few nanoseconds while nothing is being profiled.
 class ModuleScope {
  public:
-  /// One that LibTorch has little use for, so that a profiler can tell it at a glance.
+  /// LibTorch hardly uses this kind of scope, so a profiler can recognise ours by the kind alone.
   static constexpr at::RecordScope kKind = at::RecordScope::STATIC_RUNTIME_MODEL;
 
   explicit ModuleScope(const torch::nn::Module& module) : record_(kKind) {

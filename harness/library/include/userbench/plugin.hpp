@@ -1,6 +1,6 @@
 #pragma once
 
-// For a library that `userbench run cpu --plugin lib.so` loads. It needs nothing but LibTorch:
+// Adds models to a library for `userbench run cpu --plugin lib.so`. It needs nothing but LibTorch:
 //
 //   USERBENCH_MODEL("my_net", MyNet(/*width=*/64));
 //
@@ -25,7 +25,7 @@
   static const bool C10_ANONYMOUS_VARIABLE(userbench_model) = \
       ::userbench::plugin_detail::add(name, [] { return __VA_ARGS__; })
 
-// Hidden, so that each library has a registry of its own.
+// These symbols are hidden, so that each library has a registry of its own.
 #pragma GCC visibility push(hidden)
 namespace userbench::plugin_detail {
 
@@ -53,7 +53,7 @@ std::vector<at::Tensor> as_list(const std::tuple<Tensors...>& outputs) {
   return std::apply([](const auto&... each) { return std::vector<at::Tensor>{each...}; }, outputs);
 }
 
-/// Adds one input to the arguments at a time, as only now is it known how many there are.
+/// Calls `forward`, adding one argument at a time, as their number is known only at run time.
 template <class Module, class... Arguments>
 std::vector<at::Tensor> call(Module& module, at::TensorList inputs, const Arguments&... arguments) {
   constexpr std::size_t kCount = sizeof...(Arguments);

@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <optional>
 
-// What `--allocator pool` measures: CPU tensors on huge pages that stay mapped once freed.
-// Link userbench::torch.
+// The allocator that `--allocator pool` measures. It puts CPU tensors on huge pages, which stay
+// mapped once freed. Link userbench::torch to use it.
 namespace userbench {
 
 struct PoolOptions {
@@ -15,7 +15,7 @@ struct PoolOptions {
 
 struct PoolStats {
   std::size_t live_bytes = 0;
-  /// Resident, and kept for later tensors.
+  /// Memory that is resident, and kept for later tensors.
   std::size_t retained_bytes = 0;
 };
 
@@ -26,7 +26,7 @@ void use_pool_allocator(const PoolOptions& options = {});
 
 PoolStats pool_stats();
 
-/// Returns what is retained to the system, as after unloading a model.
+/// Returns the retained memory to the system. Call it after unloading a model, for example.
 void trim_pool();
 
 }  // namespace userbench

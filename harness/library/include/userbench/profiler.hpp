@@ -25,22 +25,22 @@ struct ProfilerOptions {
   bool shapes = false;
   bool memory = false;
   bool flops = false;
-  /// Frames to keep of each operator's stack.
+  /// The number of frames to keep of each operator's stack.
   int stack_depth = 0;
   /// Take the events from LibTorch's own profiler.
   bool kineto = false;
-  /// Without, events are summed up and let go at step(), so memory stays flat.
+  /// If this is false, step() sums the events and frees them, so memory use stays flat.
   bool trace = true;
-  /// Held at once; more are counted and dropped.
+  /// The most events to hold at once. Any more are counted and dropped.
   std::int64_t max_events = 1'000'000;
-  /// Without one, everything is recorded.
+  /// Without a schedule, every step is recorded.
   std::optional<Schedule> schedule;
-  /// Called after each cycle of the schedule, whose events are then forgotten. Without it, the
-  /// cycles add up.
+  /// Called after each cycle of the schedule, whose events are then forgotten. Without this
+  /// callback, the cycles add up.
   std::function<void(Profiler&)> on_cycle;
 };
 
-/// As the flags of the same names.
+/// These options work like the command-line flags of the same names.
 struct TableOptions {
   std::string group_by;
   std::string sort_by = "self_cpu_time_total";
@@ -69,12 +69,12 @@ class Profiler {
   void step();
   void stop();
 
-  // Outside `on_cycle`, each of these stops it first.
+  // Outside `on_cycle`, each of the functions below stops the profiler first.
 
   [[nodiscard]] std::string table(const TableOptions& options = {});
-  /// In the form of profile.json, with every row.
+  /// Returns every row, in the format of profile.json.
   [[nodiscard]] std::string json(const TableOptions& options = {});
-  /// A Chrome trace, compressed if the name ends in .gz. Throws if it cannot be written.
+  /// Writes a Chrome trace, compressed if the name ends in .gz. Throws if it cannot be written.
   void save_trace(const std::filesystem::path& file);
 
  private:

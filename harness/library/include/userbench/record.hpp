@@ -16,14 +16,14 @@ namespace userbench {
 class TimeSummary;
 
 struct RecordTo {
-  /// Null for the defaults.
+  /// A null pointer selects the default tracer or summary.
   Tracer* tracer = nullptr;
   TimeSummary* summary = nullptr;
-  /// Its name in the summary, if not its tag.
+  /// The scope's name in the summary; the default is its tag.
   std::string_view metric;
 };
 
-// Here only so that a scope which nothing listens to costs no call.
+// These details are in the header only so that a scope which nothing listens to costs no call.
 namespace record_detail {
 
 /// Lets a running Profiler see scopes.
@@ -75,7 +75,7 @@ class [[nodiscard]] Scope {
     if (record_detail::is_heard(to)) begin(tag, to.tracer, to.summary, to.metric);
   }
   Scope(Scope&& other) noexcept : open_(std::exchange(other.open_, std::nullopt)) {}
-  /// This one ends where the other began, so `phase = record("next")` leaves no overlap.
+  /// This scope ends where `other` began, so `phase = record("next")` leaves no overlap.
   Scope& operator=(Scope&& other) noexcept {
     if (open_) finish(other.open_ ? other.open_->event.start_ns : 0);
     open_ = std::exchange(other.open_, std::nullopt);
@@ -83,7 +83,7 @@ class [[nodiscard]] Scope {
   }
   ~Scope() { end(); }
 
-  /// Shown with the span in a viewer.
+  /// Adds a value that a trace viewer shows with the span.
   void add_argument(std::string_view name, TraceValue value) {
     if (open_) open_->event.arguments.emplace_back(name, std::move(value));
   }
@@ -104,24 +104,24 @@ class [[nodiscard]] Scope {
     Open(std::string_view tag, const RecordTo& to);
   };
 
-  /// By value, so that a scope which is not heard need not put them in memory.
+  /// Takes RecordTo's fields by value, so that a scope with no listener need not store them.
   void begin(std::string_view tag, Tracer* tracer, TimeSummary* summary, std::string_view metric);
-  /// Now, unless `end_ns` is after its start.
+  /// Ends the span at `end_ns` if that is after its start, and otherwise now.
   void finish(std::int64_t end_ns) noexcept;
 
   std::optional<Open> open_;
 };
 
-///   const auto scope = userbench::record("load");
+/// Starts a scope, as in `const auto scope = userbench::record("load");`.
 inline Scope record(std::string_view tag, const RecordTo& to = {}) { return {tag, to}; }
 
-/// Tagged "file.cpp:12:function".
+/// Starts a scope that is tagged with the caller's place, as in "file.cpp:12:function".
 inline Scope record(const RecordTo& to = {},
                     const std::source_location& location = std::source_location::current()) {
   return record_detail::is_heard(to) ? Scope(record_detail::tag_of(location), to) : Scope();
 }
 
-/// What record_function() gives.
+/// The callable that record_function() returns.
 template <class Function>
 class RecordedFunction {
  public:
@@ -141,14 +141,14 @@ class RecordedFunction {
   RecordTo to_;
 };
 
-/// A function that calls `function` in a scope.
+/// Wraps `function` so that each call runs in a scope.
 template <class Function>
 [[nodiscard]] RecordedFunction<Function> record_function(std::string tag, Function function,
                                                          const RecordTo& to = {}) {
   return {std::move(tag), std::move(function), to};
 }
 
-/// What record_range() gives, for a range-based `for`.
+/// The range that record_range() returns, for a range-based `for`.
 template <class Range>
 class RecordedRange {
   using Begin = decltype(record_detail::begin_of(std::declval<Range&>()));
@@ -213,9 +213,9 @@ template <class Range>
 }
 
 void record_instant(std::string_view tag, TraceArguments arguments = {}, Tracer* tracer = nullptr);
-/// A value that is not finite is left out.
+/// Records a counter's value, unless the value is not finite.
 void record_counter(std::string_view name, double value, Tracer* tracer = nullptr);
-/// Names the calling thread, whatever the switches.
+/// Names the calling thread in the trace, even while tracing is switched off.
 void name_thread(std::string_view name, Tracer* tracer = nullptr);
 
 }  // namespace userbench

@@ -1,6 +1,6 @@
 #pragma once
 
-// For a library of microbenchmarks, which `userbench run SUITE --plugin lib.so` measures. It needs
+// Adds microbenchmarks to a library that `userbench run SUITE --plugin lib.so` measures. It needs
 // nothing but LibTorch:
 //
 //   USERBENCH_CASE("activations", "relu", [](userbench::Bench& bench) {
@@ -29,7 +29,7 @@
 
 namespace userbench {
 
-/// What a case hands its body to.
+/// A case hands the body to be measured to this object.
 class Bench {
  public:
   explicit Bench(std::function<void(const Loop&)> measure) : measure_(std::move(measure)) {}
@@ -39,13 +39,13 @@ class Bench {
   void run(Body body) {
     run_loop([&body](std::int64_t number) { timer_detail::repeat(number, body); });
   }
-  /// The same for a body that comes with its own loop.
+  /// Like run(), for a body that comes with its own loop.
   void run_loop(const Loop& loop) const { measure_(loop); }
 
-  /// The work of one run. Given these, the result has GFLOP/s and GB/s.
+  /// The work of one run. If these are set, the result includes GFLOP/s and GB/s.
   std::optional<double> flops;
   std::optional<double> bytes;
-  /// Of the model, if there is one.
+  /// The number of the model's parameters, if the case has a model.
   std::optional<std::int64_t> parameters;
 
  private:
@@ -54,7 +54,7 @@ class Bench {
 
 }  // namespace userbench
 
-// Hidden, so that each library has a registry of its own.
+// These symbols are hidden, so that each library has a registry of its own.
 #pragma GCC visibility push(hidden)
 namespace userbench::suite_detail {
 

@@ -10,18 +10,18 @@
 
 namespace userbench {
 
-/// In seconds.
+/// All times are in seconds.
 struct TimeStatistics {
   std::int64_t count = 0;
   double mean = 0;
-  /// Of the population.
+  /// The population standard deviation.
   double deviation = 0;
   double minimum = 0;
   double maximum = 0;
 };
 
-/// Statistics for each tag, from any thread of the process that made it, whatever the switches.
-/// It must outlive every scope that counts in it.
+/// Keeps statistics for each tag, from any thread of the process that made it, even while tracing
+/// is switched off. It must outlive every scope that counts in it.
 class TimeSummary {
  public:
   TimeSummary();
@@ -29,14 +29,14 @@ class TimeSummary {
   TimeSummary& operator=(const TimeSummary&) = delete;
   ~TimeSummary();
 
-  /// A scope that counts here when it ends.
+  /// Starts a scope whose time is added to this summary when it ends.
   Scope record(std::string_view tag) { return {tag, {.summary = this}}; }
   void add(std::string_view tag, double seconds);
 
   [[nodiscard]] std::map<std::string, TimeStatistics> statistics() const;
-  /// The same, and starts afresh without losing a scope in between.
+  /// Returns the statistics and resets them, without losing a scope in between.
   std::map<std::string, TimeStatistics> take();
-  /// With the tag of the most time first.
+  /// Formats the statistics, starting with the tag that took the most time.
   [[nodiscard]] std::string table() const;
 
  private:
@@ -48,7 +48,7 @@ class TimeSummary {
 
   static std::map<std::string, TimeStatistics> statistics_of(const SumsByTag& sums);
 
-  /// Where a thread that no longer exists may hold the mutex.
+  /// In a forked child, a thread that no longer exists may hold the mutex.
   [[nodiscard]] bool is_in_child() const;
 
   int process_;
@@ -56,7 +56,7 @@ class TimeSummary {
   SumsByTag sums_;
 };
 
-/// Every scope that names no summary then counts in this one. Null, as at first, is none.
+/// Sets the summary for every scope that names none. Null, the initial value, means no summary.
 void set_default_summary(TimeSummary* summary);
 
 }  // namespace userbench

@@ -8,16 +8,16 @@
 namespace userbench {
 
 struct TimelineTraceOptions {
-  /// Steps count from 0. The first traced, and the first after it that is not.
+  /// Tracing starts at step `enable_at` and stops before step `disable_at`. Steps count from 0.
   std::int64_t enable_at = 0;
   std::optional<std::int64_t> disable_at;
-  /// Traced steps between flushes. It also flushes after the last.
+  /// The number of traced steps between flushes. The last traced step is flushed too.
   std::int64_t flush_every = 100;
-  /// The step that the loop starts at, as after a checkpoint.
+  /// The step that the loop starts at, for example when it resumes from a checkpoint.
   std::int64_t first_step = 0;
 };
 
-/// Switches and flushes a tracer for a loop. Bad options throw std::invalid_argument.
+/// Turns a tracer on and off, and flushes it, in a loop. Bad options throw std::invalid_argument.
 class TimelineTrace {
  public:
   explicit TimelineTrace(const TimelineTraceOptions& options = {},

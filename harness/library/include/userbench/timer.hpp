@@ -33,7 +33,7 @@ template <class Value>
   }
 }
 
-/// Runs a body that many times.
+/// A function that runs a body `number` times.
 using Loop = std::function<void(std::int64_t number)>;
 
 /// A value for a Timer's body. Timing passes it on as it is, and counting copies it into the
@@ -47,7 +47,7 @@ struct CopyIfCallgrind {
       "a view would cross without its data; pass a std::string or a std::vector");
 
   Value value;
-  /// Runs in the counted process before the value is loaded, as to register a custom operator.
+  /// Runs in the counted process before the value is loaded, to register a custom operator, say.
   void (*setup)() = nullptr;
 
   explicit CopyIfCallgrind(Value copied, void (*before_loading)() = nullptr)
@@ -94,7 +94,7 @@ void load(std::vector<Value>& values, const std::string& bytes) {
 inline void save(const std::string& text, std::string& bytes) { bytes = text; }
 inline void load(std::string& text, const std::string& bytes) { text = bytes; }
 
-// These are in userbench::torch.
+// These overloads are defined in userbench::torch.
 void save(const at::Tensor& tensor, std::string& bytes);
 void load(at::Tensor& tensor, const std::string& bytes);
 void save(const torch::jit::Module& module, std::string& bytes);
@@ -125,7 +125,7 @@ Loop rebuild(const NextCopy& next) {
 
 }  // namespace timer_detail
 
-/// Called after each block, with its runs and its seconds.
+/// Called after each block, with the block's number of runs and its time in seconds.
 using BlockCallback = std::function<void(std::int64_t number, double seconds)>;
 
 struct BlockedOptions {
@@ -134,7 +134,7 @@ struct BlockedOptions {
 };
 
 struct AdaptiveOptions {
-  /// For the IQR, as a share of the median.
+  /// Measuring stops once the interquartile range is below this fraction of the median.
   double threshold = 0.1;
   double min_run_time = 0.01;
   double max_run_time = 10;
@@ -175,24 +175,24 @@ class Timer {
     }
   }
 
-  /// For a body that comes with its own loop. It cannot be counted.
+  /// Makes a Timer for a body that comes with its own loop. Its instructions cannot be counted.
   static Timer of_loop(TaskSpec task, Loop loop);
 
-  /// A clock in seconds, in place of the monotonic one.
+  /// Replaces the monotonic clock with one that returns seconds.
   Timer& set_clock(std::function<double()> clock);
 
-  /// One block, after a hundredth as many runs to warm up.
+  /// Times one block of `number` runs, after a hundredth as many runs to warm up.
   [[nodiscard]] Measurement timeit(std::int64_t number = 1'000'000) const;
-  /// Blocks that are long enough to hide the clock's cost, until they add up to `min_run_time`.
+  /// Times blocks long enough to hide the clock's cost, until they add up to `min_run_time`.
   [[nodiscard]] Measurement blocked_autorange(const BlockedOptions& options = {}) const;
-  /// The same until their spread is below `threshold`, or they pass `max_run_time`.
+  /// Times such blocks until their spread is below `threshold`, or they pass `max_run_time`.
   [[nodiscard]] Measurement adaptive_autorange(const AdaptiveOptions& options = {}) const;
 
   /// Starts this program again under Valgrind, where the body runs in place of main(). So the body
   /// must capture nothing, and sees only the values declared. Throws std::runtime_error when it
   /// cannot be counted.
   [[nodiscard]] CallgrindStats collect_callgrind(const CallgrindOptions& options = {}) const;
-  /// That many loops, in one start of Valgrind.
+  /// Counts `repeats` loops in one start of Valgrind.
   [[nodiscard]] std::vector<CallgrindStats> collect_callgrind(const CallgrindOptions& options,
                                                               int repeats) const;
 

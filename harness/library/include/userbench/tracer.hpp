@@ -14,7 +14,7 @@
 
 namespace userbench {
 
-/// A switch, a number or a text, made from any type of these.
+/// A boolean, a number or a text. It converts from any type of those kinds.
 struct TraceValue : std::variant<bool, std::int64_t, double, std::string> {
   TraceValue(bool value) : variant(value) {}
   TraceValue(std::integral auto value) : variant(static_cast<std::int64_t>(value)) {}
@@ -31,18 +31,18 @@ struct TraceEvent {
 
   Kind kind = Kind::kSpan;
   std::string name;
-  /// Of std::chrono::steady_clock, which all the processes of a machine share.
+  /// Times are read from std::chrono::steady_clock, which all the processes of a machine share.
   std::int64_t start_ns = 0;
-  /// Only for a span.
+  /// Only a span has an end.
   std::int64_t end_ns = 0;
-  /// The kernel's ids. In add_event(), 0 stands for the caller's.
+  /// The kernel's process and thread ids. In add_event(), 0 stands for the caller's.
   int process = 0;
   int thread = 0;
-  /// A counter's are its series.
+  /// For a counter, each argument is one of its series.
   TraceArguments arguments;
 };
 
-/// Where a flush puts events. If it throws, the tracer keeps them for the next flush.
+/// Receives the events of a flush. If it throws, the tracer keeps them for the next flush.
 class TraceWriter {
  public:
   TraceWriter() = default;
@@ -50,15 +50,15 @@ class TraceWriter {
   TraceWriter& operator=(const TraceWriter&) = delete;
   virtual ~TraceWriter() = default;
 
-  /// Called at least once by each flush. `dropped` counts all that have been lost so far.
+  /// Each flush calls this at least once. `dropped` counts all the events lost so far.
   virtual void write(std::span<const TraceEvent> events, std::int64_t dropped) = 0;
 };
 
 struct Flushed {
-  /// Without the names of threads and processes.
+  /// The number of events written, not counting the names of threads and processes.
   std::int64_t events = 0;
   std::int64_t dropped = 0;
-  /// Why there were none, if a switch is the reason. It is printed on stderr too.
+  /// Says why there were no events, if a switch is the reason. It is printed on stderr too.
   std::string note;
 };
 
@@ -73,23 +73,23 @@ class Tracer {
 
   /// Scopes call it only while every switch is on, and from destructors, so it must not throw.
   virtual void add_event(const TraceEvent& event) = 0;
-  /// For one that was recorded elsewhere, with its own process and thread.
+  /// Adds an event that was recorded elsewhere, and has its own process and thread.
   virtual void add_remote_event(const TraceEvent& event) { add_event(event); }
   /// Forgets the events that have not been flushed.
   virtual void clear() = 0;
   /// Hands over every event that was added before the call, and forgets it.
   virtual Flushed flush(TraceWriter& writer) = 0;
-  /// The same, to the tracer's own destination.
+  /// Flushes to the tracer's own destination.
   virtual Flushed flush() = 0;
-  /// Flushes what is left, and switches it off.
+  /// Flushes the remaining events, and switches the tracer off.
   virtual void finalize();
 
-  /// An override must call this one.
+  /// An override must call this base version.
   virtual void enable(bool on) { switch_->store(on, std::memory_order_relaxed); }
   [[nodiscard]] bool is_enabled() const { return switch_->load(std::memory_order_relaxed); }
 
  protected:
-  /// For a switch that several processes share. Call it only from a constructor.
+  /// Uses an on/off switch that several processes share. Call it only from a constructor.
   void use_switch(std::atomic<bool>& shared) { switch_ = &shared; }
 
  private:
@@ -98,15 +98,15 @@ class Tracer {
 };
 
 struct ChromeTracerOptions {
-  /// For flush(). With none, that uses the last file flushed to, or else chrome_trace.json.
+  /// The file for flush(). The default is the last file flushed to, or else chrome_trace.json.
   std::filesystem::path file;
-  /// Later events are counted and dropped, until clear(). 0 is no limit.
+  /// Events beyond this many are counted and dropped, until clear(). 0 means no limit.
   std::int64_t max_events = 0;
   bool enabled = true;
 };
 
-/// Keeps events in memory that child processes share, so it has all of theirs however they end.
-/// Only the process that made it can flush. If it has a file by its end, it flushes once more.
+/// Keeps events in memory that child processes share, so it gets their events however they end.
+/// Only the process that made it can flush. If it has a file, its destructor flushes once more.
 class ChromeTracer : public Tracer {
  public:
   explicit ChromeTracer(const ChromeTracerOptions& options = {});
@@ -122,13 +122,13 @@ class ChromeTracer : public Tracer {
   Flushed flush(const std::filesystem::path& file);
 
   /// Makes this the default tracer of the programs that this process starts from now on, by setting
-  /// USERBENCH_TRACER. Forked children need no such thing.
+  /// USERBENCH_TRACER. Forked children share the tracer without this call.
   void share_with_spawned();
 
-  /// Its switch, limit and counts, as text for a checkpoint. Its events are flushed if it has a
-  /// file, and are otherwise part of the text.
+  /// Returns the tracer's switch, limit and counts as text for a checkpoint. Events are flushed if
+  /// the tracer has a file, and are otherwise part of the text.
   [[nodiscard]] std::string state();
-  /// Later flushes append to that state's file. Throws std::invalid_argument for other text.
+  /// Restores a state(), and appends to its file. Throws std::invalid_argument for other text.
   void load_state(const std::string& state);
 
  private:
@@ -139,14 +139,14 @@ class ChromeTracer : public Tracer {
   std::unique_ptr<Parts> parts_;
 };
 
-/// The process's own, which lasts until it exits; in a spawned program, the one shared with it.
+/// This process's tracer, which lasts until exit. A spawned program gets the one shared with it.
 ChromeTracer& built_in_tracer();
 
 /// Where scopes go unless they name a tracer: built_in_tracer(), unless another is set.
 Tracer& default_tracer();
 void set_default_tracer(Tracer* tracer);
 
-/// A scope is traced only if these two and its tracer's switch are on, as they are at first.
+/// A scope is traced only if both these switches and its tracer's are on. All start on.
 void enable_global_trace(bool on);
 void enable_thread_trace(bool on);
 
