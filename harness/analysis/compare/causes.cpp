@@ -12,17 +12,17 @@ namespace {
 constexpr std::size_t kMostCauses = 5;
 /// A part smaller than this share of the change is left in the remainder.
 constexpr double kSmallestShare = 0.03;
-/// Of an operator's change: what makes a module a cause of its own, and what a subtree must hold to
-/// be named when no single module does.
+/// A module with kProminentShare of an operator's change is a cause of its own. If there is none, a
+/// subtree of modules with kSubtreeShare of the change is named.
 constexpr double kProminentShare = 0.2;
 constexpr double kSubtreeShare = 2.0 / 3;
 
-/// A figure for each step, from each of a side's profiles.
+/// One per-step figure from each profile of the control, or of the treatment.
 class Observations {
  public:
   void add(std::size_t profile, double value) { values_[profile] += value; }
 
-  /// A profile that lacks the row saw none of it.
+  /// Returns a value for every profile, which is 0 for a profile that lacks the row.
   [[nodiscard]] std::vector<double> over(std::size_t profiles) const {
     std::vector<double> all(profiles);
     for (const auto& [profile, value] : values_) all[profile] = value;
@@ -33,14 +33,14 @@ class Observations {
   std::map<std::size_t, double> values_;
 };
 
-/// An operator, in one module or in all the others.
+/// An operator in one module or, without a module, in all that are not listed separately.
 using Part = std::pair<std::string, std::optional<std::string>>;
 
 struct Usage {
   Observations ms;
   Observations calls;
   std::map<std::string, Observations> ms_by_shapes;
-  /// Of each module's own operators, and with those of the modules below it.
+  /// The time in each module's own operators, and the same including its submodules.
   std::map<std::string, Observations> ms_by_module;
   std::map<std::string, Observations> ms_by_subtree;
   bool knows_modules = true;
@@ -84,7 +84,7 @@ class Sides {
     for (const auto& [part, usage] : control_.by_part) treatment_.by_part[part];
   }
 
-  /// The few modules that hold most of an operator's change, for each operator that has such.
+  /// Finds the few modules that hold most of an operator's change, where there are any.
   [[nodiscard]] std::set<Part> prominent_parts(double smallest_ms) const {
     std::set<Part> parts;
     for (const auto& [part, before] : control_.by_part) {
@@ -118,7 +118,7 @@ class Sides {
     return change(control_.by_part.at(part).ms, treatment_.by_part.at(part).ms);
   }
 
-  /// A side that does not know them matters little if it spent next to nothing there.
+  /// Profiles without modules do not matter if they spent next to no time in this part.
   [[nodiscard]] bool knows_modules(const Part& part) const {
     return std::ranges::all_of(std::array{&control_, &treatment_}, [&](const SideUsage* side) {
       const Usage& usage = side->by_part.at(part);
@@ -127,7 +127,7 @@ class Sides {
     });
   }
 
-  /// Each entry's change, over the whole part's.
+  /// Each entry's change, as a fraction of the whole part's change.
   [[nodiscard]] std::map<std::string, double> shares_of(const Part& part,
                                                         Breakdown breakdown) const {
     auto before = control_.by_part.at(part).*breakdown;
@@ -181,8 +181,8 @@ std::vector<Cause> find_causes(const std::vector<Profile>& control,
   const double smallest_ms = kSmallestShare * std::abs(delta_ms);
   const std::set<Part> apart = Sides(control, treatment, {}).prominent_parts(smallest_ms);
   std::vector<Cause> causes = Sides(control, treatment, apart).causes(smallest_ms);
-  // The largest either way are kept, as one operator may have replaced another; those that push
-  // the way of the change then come first.
+  // The largest changes in either direction are kept, as one operator may have replaced another.
+  // Those in the direction of the overall change then come first.
   std::ranges::sort(causes, std::greater{},
                     [](const Cause& cause) { return std::abs(cause.delta_ms); });
   causes.resize(std::min(causes.size(), kMostCauses));

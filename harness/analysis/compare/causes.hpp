@@ -7,10 +7,10 @@
 
 namespace userbench {
 
-/// The operators, by module where that is telling, whose self time accounts for a change of
-/// `delta_ms` a step, largest first, and then the remainder. Each side needs a profile. With as
-/// many on both, they are taken in pairs, which cancels what disturbed two that were recorded
-/// together.
+/// Finds the operators whose self time explains a change of `delta_ms` per step, largest first,
+/// then the remainder. It names a module where that helps. Control and treatment each need a
+/// profile. Equal numbers of profiles are compared in pairs, which cancels a disturbance that hit
+/// both.
 std::vector<Cause> find_causes(const std::vector<Profile>& control,
                                const std::vector<Profile>& treatment, double delta_ms);
 

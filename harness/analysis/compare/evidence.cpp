@@ -27,7 +27,7 @@ Interval around(double center, double half_width) {
 
 double percent(double log_ratio) { return 100 * std::expm1(log_ratio); }
 
-/// A trend inside each side, carried across the gap between them, may be what sets them apart.
+/// A trend within control and treatment, carried across the gap between them, may explain a change.
 std::string doubt_from_trend(const Series& control, const Series& treatment,
                              const Interval& difference) {
   constexpr double kTrendAlpha = 0.2;
@@ -61,7 +61,7 @@ double excursion_of(std::span<const double> steps) {
       std::max(quantile(steps, 0.95) / median(steps), median(steps) / quantile(steps, 0.05)));
 }
 
-/// A disturbance casts doubt when it is large in itself and also beside the change.
+/// A disturbance casts doubt when it is large both in itself and relative to the change.
 std::string doubt_from_steadiness(std::string_view side, std::span<const double> steps,
                                   double change) {
   const std::size_t third = std::max<std::size_t>(1, steps.size() / 3);
@@ -104,8 +104,8 @@ Evidence Evidence::centered_on(double center) const {
 Evidence evidence_from_runs(const RunValues& control, const RunValues& treatment, double alpha) {
   // Outliers make a t interval a little too short this far out in its tail.
   constexpr double kMarginForOutliers = 0.5;
-  // A machine wanders, and more runs in a row do not average that out: sides that were measured one
-  // after the other count as no more than this many runs each.
+  // A machine's speed drifts, and more runs in a row do not average that out. If control and
+  // treatment were measured one after the other, each counts as at most this many runs.
   constexpr double kMostRunsInARow = 2.5;
   const std::vector<double> before = logs_of(control.values);
   const std::vector<double> after = logs_of(treatment.values);
@@ -156,7 +156,7 @@ Evidence evidence_from_history(double control, double treatment, const RunNoise&
       .center = std::log(treatment / control),
       .standard_error = noise.deviation * std::numbers::sqrt2,
       .degrees_of_freedom = std::clamp(static_cast<double>(noise.runs) / 3, 3.0, 10.0)};
-  // A bad run has happened with nothing changed, so one side may be another, and a worse one.
+  // An unchanged program has had a bad run before, so either run may be another, and a worse one.
   constexpr double kSpikeMargin = 2;
   const double spike = kSpikeMargin * noise.worst_spike;
   return {.basis = Basis::kHistory,
@@ -168,7 +168,7 @@ Evidence evidence_from_history(double control, double treatment, const RunNoise&
 Evidence evidence_from_steps(std::span<const double> control, std::span<const double> treatment,
                              double alpha) {
   // Two processes differ by more than their own steps show: by a few percent on a quiet machine.
-  // And a speed that the machine touched for a few steps, it can hold for a whole run.
+  // Also, a speed that the machine reached for a few steps may last for a whole run.
   constexpr double kBetweenProcesses = 0.04;
   constexpr double kPerExcursion = 2;
   const double log_ratio = std::log(median(treatment) / median(control));

@@ -7,8 +7,8 @@
 
 #include "analysis/compare/comparison.hpp"
 
-// What each kind of data says about a ratio. Values must be above 0. Each `alpha` is the metric's
-// share of the suite's false alarms. docs/comparing.md gives the methods.
+// Estimates the ratio of treatment to control from each kind of data. Values must be above 0.
+// `alpha` is the metric's share of kSuiteAlpha. docs/comparing.md gives the methods.
 namespace userbench {
 
 /// The chance of any false alarm in a whole comparison.
@@ -16,29 +16,29 @@ inline constexpr double kSuiteAlpha = 0.05;
 
 struct Evidence {
   Basis basis = Basis::kThreshold;
-  /// The logarithm of treatment over control, as is the interval.
+  /// The logarithm of treatment over control. The confidence interval is in logarithms too.
   double log_ratio = 0;
   std::optional<Interval> interval;
-  /// A reason not to believe it, which makes the verdict inconclusive.
+  /// A reason not to believe the estimate, which makes the verdict inconclusive.
   std::string doubt;
-  /// Runs a side, or pairs, where more of them would narrow the interval.
+  /// The number of pairs, or of runs in the smaller group, if more would narrow the interval.
   std::size_t samples = 0;
-  /// To be said beside a change, though it leaves the verdict standing.
+  /// A note to print beside a change. It does not alter the verdict.
   std::string caveat;
 
   [[nodiscard]] Evidence inverted() const;
-  /// With the same uncertainty.
+  /// Returns a copy with the estimate moved to `center`, and an interval of the same width.
   [[nodiscard]] Evidence centered_on(double center) const;
 };
 
-/// One side's value in each of its runs.
+/// A metric's value in each run of the control, or of the treatment.
 struct RunValues {
   std::vector<double> values;
-  /// Each run's place in time among the runs of both sides.
+  /// Each run's place in time among all the runs of both control and treatment.
   std::vector<double> order;
 };
 
-/// Needs three runs in all. Where one side has a single run, the other's serve as its history.
+/// Needs three runs in all. If one group has a single run, the other's runs serve as its history.
 Evidence evidence_from_runs(const RunValues& control, const RunValues& treatment, double alpha);
 
 /// How a metric moves from run to run when nothing has changed, in logarithms.
@@ -59,7 +59,7 @@ RunNoise measure_run_noise(std::span<const double> history);
 Evidence evidence_from_history(double control, double treatment, const RunNoise& noise,
                                double alpha);
 
-/// The steps of one run a side, in order; needs two a side.
+/// Compares the steps of one control run and one treatment run. Each needs two or more, in order.
 Evidence evidence_from_steps(std::span<const double> control, std::span<const double> treatment,
                              double alpha);
 

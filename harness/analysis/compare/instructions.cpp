@@ -51,7 +51,7 @@ std::vector<Cause> find_functions(const InstructionCounts& control,
   return causes;
 }
 
-/// `excess` is how far the code's own change is beyond the threshold.
+/// Says why the counts cannot be compared. `excess` is the code's own change beyond the threshold.
 std::string obstacle_between(const InstructionCounts& control, const InstructionCounts& treatment,
                              double excess) {
   if (control.isa != treatment.isa) {

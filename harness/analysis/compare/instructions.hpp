@@ -6,11 +6,11 @@
 
 namespace userbench {
 
-/// Counts repeat exactly, but for the allocator's part, which moves with the layout of the heap.
+/// Counts repeat exactly, except for the allocator's part, which depends on the heap's layout.
 inline constexpr double kInstructionsThreshold = 0.005;
 
-/// Judges a row of instructions that has both its values, and explains a change: by the operators
-/// that it is in, then by function, and then the remainder. A side's counts may be null.
+/// Judges a row of instruction counts that has both its values. It explains a change by operator,
+/// then by function, and then gives the remainder. `control` and `treatment` may be null.
 void judge_instructions(ComparisonRow& row, const InstructionCounts* control,
                         const InstructionCounts* treatment, double threshold);
 

@@ -13,7 +13,7 @@ namespace {
 std::string what_would_decide(const Evidence& evidence, double threshold) {
   if (evidence.samples == 0 || !evidence.doubt.empty())
     return "several runs a side, or 'userbench ab', would decide it";
-  // An interval narrows with the root of the samples, and must clear zero or the threshold.
+  // An interval narrows with the square root of the samples, and must clear zero or the threshold.
   constexpr double kMostWorthTrying = 1000;
   const double change = std::abs(evidence.log_ratio);
   const double room = change > std::log1p(threshold) ? change : std::log1p(threshold) - change;
@@ -61,7 +61,7 @@ void conclude(ComparisonRow& row, const Evidence& evidence, double threshold) {
   row.threshold = threshold;
   row.ratio = std::exp(evidence.log_ratio);
   if (evidence.interval) {
-    // Two or three samples can give a bound that no number holds.
+    // Two or three samples can give a bound too large for a double.
     const auto bounded = [](double log) { return std::exp(std::clamp(log, -100.0, 100.0)); };
     row.interval = {bounded(evidence.interval->low), bounded(evidence.interval->high)};
   }

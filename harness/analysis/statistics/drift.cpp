@@ -8,14 +8,14 @@
 namespace userbench {
 namespace {
 
-/// Anything quicker is better told as steps, each with its commits.
+/// A change over fewer runs is better reported as steps, each with its commits.
 constexpr std::size_t kShortestSlope = 8;
-/// In variances: what one more parameter must explain to be worth having.
+/// An extra parameter must explain this many variances to be worth having.
 constexpr double kPriceOfParameter = 6;
 /// A slope may bend by this share of its height.
 constexpr double kBend = 0.04;
 
-/// Level up to `top`, straight from there to `foot`, and level again.
+/// A fit that is level up to index `top`, straight from there to `foot`, and then level again.
 struct Ramp {
   std::size_t top = 0;
   std::size_t foot = 0;
@@ -56,7 +56,7 @@ class RampFitter {
  private:
   [[nodiscard]] std::size_t size() const { return sums_.size() - 1; }
 
-  /// A regression on the share of the way that each point has come.
+  /// Regresses the values on how far along the ramp each point is, from 0 to 1.
   [[nodiscard]] Ramp fit(std::size_t top, std::size_t foot) const {
     const auto count = static_cast<double>(size());
     const auto length = static_cast<double>(foot - top);
@@ -78,7 +78,7 @@ class RampFitter {
   double squares_ = 0;
 };
 
-/// The ramp through `flight`, if it does better than the steps.
+/// The ramp through the plateaus of `flight`, if it explains them better than steps do.
 std::optional<Ramp> slope_through(std::span<const double> logs, std::span<const Plateau> flight) {
   RampFitter fitter;
   double misfit_of_steps = 0;
@@ -104,7 +104,7 @@ std::optional<Ramp> slope_through(std::span<const double> logs, std::span<const 
   return ramp;
 }
 
-/// Appends `steps`, which all go one way from the last of `plateaus`.
+/// Appends `steps`, which all go one way from the last of `plateaus`, or a slope in their place.
 void add_flight(std::vector<Plateau>& plateaus, std::span<const double> logs,
                 std::span<const Plateau> steps) {
   if (steps.empty()) return;
@@ -116,7 +116,7 @@ void add_flight(std::vector<Plateau>& plateaus, std::span<const double> logs,
     plateaus.push_back({ramp->foot, steps.back().end, ramp->to, steps.back().noise});
     return;
   }
-  // The tallest is a true step, and there may be a slope to either side of it.
+  // The tallest step is taken as real, and there may be a slope before or after it.
   const auto height = [&](std::size_t index) {
     return std::abs(flight[index + 1].level - flight[index].level);
   };

@@ -7,8 +7,8 @@
 
 namespace userbench {
 
-/// Replaces each flight of steps that a straight slope explains as well. The slope is the gap that
-/// this leaves between two plateaus.
+/// Replaces each flight (consecutive steps in one direction) that a straight slope explains as
+/// well. A slope appears in the result as a gap between two plateaus.
 std::vector<Plateau> open_slopes(std::span<const double> logs, const std::vector<Plateau>& steps);
 
 }  // namespace userbench

@@ -19,7 +19,7 @@ double shared_correlation(const std::vector<Noise>& suite) {
   std::vector<double> correlations;
   double points = 0;
   for (const Noise& noise : suite) {
-    // Fitting a level takes some of it away.
+    // Fitting a level biases the correlation downward, which this corrects.
     const double bias = (1 + (4 * noise.correlation)) / static_cast<double>(noise.points);
     correlations.push_back(noise.correlation + bias);
     points += static_cast<double>(noise.points);
@@ -27,8 +27,8 @@ double shared_correlation(const std::vector<Noise>& suite) {
   return std::max(0.0, median(correlations) - (2.5 / std::sqrt(points)));
 }
 
-/// An empirical Bayes prior: the less the peers' deviations differ beyond their own sampling error,
-/// the more it is worth.
+/// An empirical Bayes prior. The less the peers' deviations differ beyond their sampling error, the
+/// more degrees of freedom it gets.
 Noise typical_of_peers(const Noise& own, const std::vector<Noise>& suite,
                        const std::vector<double>& logs) {
   constexpr std::size_t kFewest = 10;
@@ -77,7 +77,7 @@ Noise measure_noise(std::span<const double> residuals, std::size_t levels) {
   if (noise.freedom == 0) return noise;
   const double deviation = std::sqrt(squares / static_cast<double>(noise.freedom));
   noise.deviation = std::max(kLeastDeviation, deviation);
-  // Below the least deviation, which is allowed for anyway, a pattern does not matter.
+  // Noise below kLeastDeviation is allowed for anyway, so its correlation counts for less.
   noise.correlation =
       products / (noise.deviation * noise.deviation * static_cast<double>(noise.freedom));
   return noise;
@@ -96,7 +96,7 @@ std::vector<Noise> noise_of_peers(const std::vector<Noise>& suite) {
 }
 
 Noise moderated(Noise own, const Noise& peers) {
-  // Of its own correlation, only what chance would not have shown counts.
+  // A series' own correlation counts only as far as it exceeds what chance would show.
   own.correlation = std::max(peers.correlation, own.correlation - (2 / std::sqrt(own.points)));
   if (peers.freedom == 0) return own;
   if (own.deviation < peers.deviation) {

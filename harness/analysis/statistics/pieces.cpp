@@ -66,7 +66,7 @@ void Pieces::rejoin(const std::vector<bool>& is_dropped) {
 std::vector<Plateau> Pieces::plateaus() const {
   std::vector<Plateau> plateaus = pieces_;
   for (Plateau& plateau : plateaus) {
-    // A short one borrows from its neighbours.
+    // A short plateau borrows points from its neighbours to measure its noise.
     constexpr std::size_t kFewest = kNoiseReach / 2;
     const std::size_t begin = std::min(plateau.begin, plateau.end - std::min(plateau.end, kFewest));
     plateau.noise =
@@ -104,7 +104,7 @@ void Pieces::fit(Plateau& piece) {
   for (std::size_t i = piece.begin; i < piece.end; ++i) residuals_[i] = logs_[i] - piece.level;
 }
 
-/// To the least-squares split of its two pieces, with outliers drawn in.
+/// Moves a cut to the least-squares split of its two pieces, with outliers clamped.
 void Pieces::move_cut(std::size_t cut) {
   Plateau& left = pieces_[cut - 1];
   Plateau& right = pieces_[cut];

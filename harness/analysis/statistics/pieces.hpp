@@ -11,25 +11,25 @@ namespace userbench {
 /// A series cut into pieces, with the evidence for each cut. Cut i is the one before piece i.
 class Pieces {
  public:
-  /// Noise is measured this far to each side of a cut, since machines have calm and rough months.
+  /// Noise is measured this many points either way from a cut, as it varies from month to month.
   static constexpr std::size_t kNoiseReach = 60;
 
-  /// Starts with as many as there can be.
+  /// Starts with the series cut into as many pieces as possible.
   explicit Pieces(std::span<const double> logs);
 
   [[nodiscard]] std::size_t count() const { return pieces_.size(); }
 
-  /// Also remembers it, for when the cut is moved.
+  /// Measures the noise around a cut, and remembers it for when the cut is moved.
   Noise measure_noise_at(std::size_t cut);
   [[nodiscard]] Noise latest_noise() const;
 
   struct Step {
-    /// In deviations.
+    /// The height is in standard deviations.
     double height;
-    /// Of the height, if the points were independent.
+    /// The variance of the height, if the points were independent.
     double variance;
   };
-  /// Without outliers.
+  /// Measures the step at a cut, ignoring outliers.
   [[nodiscard]] Step step_at(std::size_t cut, double deviation) const;
 
   /// The log-likelihood ratio for the shorter piece's points being at their own level and not at
@@ -45,7 +45,7 @@ class Pieces {
  private:
   [[nodiscard]] std::span<const double> points_of(const Plateau& piece) const;
   [[nodiscard]] Noise noise_between(std::size_t begin, std::size_t end) const;
-  /// With the number of points in it.
+  /// Returns the piece's mean without outliers, and the number of points in that mean.
   [[nodiscard]] std::pair<double, double> ordinary_mean(const Plateau& piece,
                                                         double deviation) const;
   void fit(Plateau& piece);
@@ -53,7 +53,7 @@ class Pieces {
 
   std::span<const double> logs_;
   std::vector<double> residuals_;
-  /// Their levels are medians, and each has the noise at the cut before it.
+  /// A piece's level is its median, and its noise is the noise at the cut before it.
   std::vector<Plateau> pieces_;
 };
 

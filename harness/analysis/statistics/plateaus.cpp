@@ -11,24 +11,24 @@
 namespace userbench {
 namespace {
 
-// Simulations set these, so that a suite of this size raises under one false alert in 100 nights
-// and still finds a step of three deviations in five.
+// These were tuned by simulation, so that a suite of this size raises under one false alert in 100
+// nights, and still finds a step of three standard deviations within five nights.
 constexpr double kUsualSuite = 100;
 constexpr double kStepAlpha = 3e-3;
 constexpr double kLeastSupport = 10.7;
 /// A machine wanders by this share of its noise, which no number of runs averages out.
 constexpr double kWander = 0.48;
-/// Choosing the best cut flatters a short series most. At this many degrees of freedom, half count.
+/// Picking the best cut flatters short series most. At this many degrees of freedom, half count.
 constexpr double kHalfTrusted = 30;
 constexpr double kUsualOutlierShare = 0.02;
 constexpr double kMostCorrelation = 0.7;
 
 constexpr double kUnbeatable = std::numeric_limits<double>::max();
 
-/// What a cut must show to stand.
+/// The evidence that a cut needs in order to be kept.
 class Bar {
  public:
-  /// It rises with the number of series that are watched together.
+  /// The bar rises with the number of series that are watched together.
   explicit Bar(std::size_t series) {
     const double crowding = std::max(1.0, static_cast<double>(series) / kUsualSuite);
     least_support_ = kLeastSupport + std::log(crowding);
@@ -41,7 +41,7 @@ class Bar {
     }
   }
 
-  /// From 1 up, the cut stands.
+  /// A cut is kept if its strength is 1 or more.
   double strength_of(Pieces& pieces, std::size_t cut, const Noise& peers) const {
     const Noise noise = moderated(pieces.measure_noise_at(cut), peers);
     const double correlation = std::min(noise.correlation, kMostCorrelation);
@@ -61,13 +61,13 @@ class Bar {
   }
 
  private:
-  /// Student's t, by degrees of freedom.
+  /// The critical values of Student's t, by degrees of freedom.
   std::vector<double> critical_t_{kUnbeatable};
   double least_support_;
 };
 
-/// Of the cuts that do not stand, the locally weakest go first, so that the rest are judged again
-/// on longer pieces.
+/// Drops the cuts that are below the bar, the locally weakest first, so that the rest are judged
+/// again on longer pieces.
 void drop_weak_cuts(Pieces& pieces, const Bar& bar, const Noise& peers) {
   for (bool is_settled = false; !is_settled;) {
     std::vector<double> strengths(pieces.count() + 1, kUnbeatable);
@@ -87,7 +87,7 @@ void drop_weak_cuts(Pieces& pieces, const Bar& bar, const Noise& peers) {
 
 std::vector<std::vector<Plateau>> find_plateaus(const std::vector<std::vector<double>>& suite) {
   const Bar bar(suite.size());
-  // A first look, which trusts each series' noise more than it should, shows what the suite's is.
+  // A first pass, which trusts each series' own noise too much, estimates the suite's noise.
   std::vector<Pieces> all;
   std::vector<Noise> noises;
   for (const std::vector<double>& logs : suite) {
