@@ -27,7 +27,7 @@ class HarnessTrace {
   ChromeTracer tracer_;
 };
 
-/// A span for each stretch of one phase.
+/// Records one span for each stretch of time that is spent in one phase.
 class PhaseSpans {
  public:
   void enter(std::string_view phase) {

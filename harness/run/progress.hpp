@@ -8,8 +8,8 @@
 
 namespace userbench {
 
-/// Shows one case's progress on stderr: a bar on a terminal, and a line when it starts and ends in
-/// a log. It draws only when told to, never while a step runs.
+/// Shows one case's progress on stderr: a bar on a terminal or, in a log, a line at the start and
+/// at the end. It draws only when told to, never while a step runs.
 class Progress {
  public:
   /// `position` counts from 1.

@@ -34,7 +34,7 @@ bool begins_value(const OptionSpec& spec, std::string_view before, std::string_v
          std::ranges::all_of(name, suits_name);
 }
 
-/// On the command line, the flag would be repeated.
+/// Splits a comma-separated line into the values that a repeated flag would have given.
 void add_repeated(Options& options, const OptionSpec& spec, const Value& line) {
   std::string_view rest = line.text;
   for (std::size_t comma = rest.find(','); comma != std::string_view::npos;) {
@@ -69,7 +69,7 @@ void add_entry(Options& options, const OptionSpec& spec, const YamlNode& entry) 
   }
 }
 
-/// Reads the maps of one level of the file, which may set the options up to a scope.
+/// Reads the maps at one level of the file, which may set only options up to the `widest` scope.
 class LevelReader {
  public:
   LevelReader(OptionSpecs specs, OptionSpec::Scope widest, Problems& problems)

@@ -8,16 +8,16 @@
 
 namespace userbench {
 
-/// Those of `cpus` that a list such as "0-3,8" names. Throws an InputError if it names others.
+/// Picks the `cpus` that a list such as "0-3,8" names. Throws an InputError if it names others.
 std::vector<Cpu> choose_cpus(const Value& list, const std::vector<Cpu>& cpus);
 
-/// One hardware thread of each core.
+/// Keeps one hardware thread of each core.
 std::vector<Cpu> physical_cores(std::vector<Cpu> cpus);
 
-/// Sorted.
+/// The ids of the CPUs, sorted.
 std::vector<int> ids_of(const std::vector<Cpu>& cpus);
 
-/// "CPUs 0-3, NUMA node 0".
+/// Formats a placement as in "CPUs 0-3, NUMA node 0".
 std::string describe_placement(const Placement& placement);
 
 }  // namespace userbench

@@ -8,23 +8,23 @@
 
 namespace userbench {
 
-/// What another order of float32 sums explains, as a share of a tensor's largest magnitude.
+/// The error that reordering float32 sums explains, as a fraction of a tensor's largest magnitude.
 inline constexpr double kFloat32Tolerance = 1e-3;
 
-/// The same for bfloat16, which has 8 bits, in a deep model that rounds many times.
+/// The tolerance for bfloat16, which has 8 bits of precision, in a deep model that rounds often.
 inline constexpr double kReducedTolerance = 0.1;
 
-/// How much of each output to compare, where that is done once.
+/// The number of values to compare in each output, when outputs are compared only once.
 inline constexpr std::int64_t kValuesPerTensor = 250'000;
 
-/// After how many steps. TorchScript runs its optimised graph from the third call on, but an update
-/// of the weights would magnify what rounding did to the first.
+/// The steps to run before outputs are compared. TorchScript runs its optimised graph from the
+/// third call on, but in training, weight updates would magnify the first step's rounding errors.
 constexpr int steps_before_outputs(bool trains) { return trains ? 1 : 3; }
 
 struct OutputGap {
   /// Why the values cannot be compared at all; empty if they can.
   std::string mismatch;
-  /// In the tensor where it is the largest share of `magnitude`.
+  /// The error and magnitude come from the tensor whose relative error is the largest.
   double error = 0;
   double magnitude = 0;
   std::int64_t finite_values = 0;
@@ -37,7 +37,7 @@ OutputGap gap_between(const Outputs& expected, const Outputs& actual);
 /// Whether there is any finite value to compare.
 bool is_checkable(const Outputs& outputs);
 
-/// How two sides' outputs differ, if by more than `tolerance`.
+/// Describes how the two outputs differ, if they differ by more than `tolerance`.
 std::optional<std::string> describe_mismatch(const Outputs& control, const Outputs& treatment,
                                              double tolerance = kFloat32Tolerance);
 

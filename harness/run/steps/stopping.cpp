@@ -14,13 +14,13 @@ namespace {
 constexpr double kBatchMs = 100;
 constexpr double kLargestBatch = 10'000;
 
-/// Warm-up has settled when the medians of its last two thirds are this close.
+/// Warm-up has settled when the medians of its middle and last thirds are this close.
 constexpr double kSettledWithin = 0.05;
 constexpr std::size_t kFewestToSettle = 6;
 constexpr double kShortestWarmupMs = 200;
 
-/// The median is tight when its 95% interval is within this on either side. Neighbouring steps
-/// resemble each other, so that is believed only after a second of them.
+/// The median is tight when its 95% confidence interval is within this fraction either way. That is
+/// believed only after a second of steps, because neighbouring steps resemble each other.
 constexpr double kTightWithin = 0.01;
 constexpr std::size_t kFewestForTight = 10;
 constexpr double kShortestTimingMs = 1000;
@@ -33,7 +33,7 @@ double sum(std::span<const double> steps_ms) {
   return std::accumulate(steps_ms.begin(), steps_ms.end(), 0.0);
 }
 
-/// At most as many as have run, so that a few quick steps cannot commit us to many slow ones.
+/// A batch is at most the steps so far, so a few quick steps cannot commit us to many slow ones.
 int next_batch(std::span<const double> steps_ms, double time_left_ms) {
   if (steps_ms.empty()) return 1;
   const double fitting = std::min(kBatchMs, time_left_ms) / steps_ms.back();
@@ -81,7 +81,7 @@ Decision decide_timing(const Pacing& pacing, std::span<const double> warmup_ms,
   if (pacing.timed_steps) return decide_by_count(*pacing.timed_steps, steps_ms, "niter");
   if (steps_ms.size() >= wanted_steps && is_tight(steps_ms)) return {.reason = "tight"};
   const double budget_ms = pacing.budget_s * 1e3;
-  // A long --nwarmup may overrun its half, but does not eat into the other.
+  // A long --nwarmup may overrun its half of the budget, but the timed steps keep their half.
   const double allowed_ms = budget_ms - std::min(sum(warmup_ms), budget_ms / 2);
   const double left_ms = allowed_ms - sum(steps_ms);
   if (left_ms <= 0 && steps_ms.size() >= kFewestTimedSteps) return {.reason = "budget"};

@@ -6,23 +6,23 @@
 
 #include "run/plan.hpp"
 
-// When warm-up and measurement end. Time is the sum of the steps', so the rules need no clock.
+// These rules end warm-up and measurement. They add up the steps' times, and so need no clock.
 namespace userbench {
 
 struct Decision {
   /// Steps to run before asking again; 0 ends the phase.
   int more_steps = 0;
-  /// Why it ended.
+  /// Why the phase ended.
   std::string_view reason;
-  /// How far along the phase is at least, from 0 to 1.
+  /// A lower bound on the phase's progress, from 0 to 1.
   double progress = 0;
 };
 
-/// Ends on "nwarmup", when steps have "settled", or before passing half the "budget".
+/// The reason is "nwarmup", "settled", or "budget" when another step would pass half the budget.
 Decision decide_warmup(const Pacing& pacing, std::span<const double> warmup_ms);
 
-/// Ends on "niter", when the median is "tight", or when the "budget" is spent. It is not tight
-/// before `wanted_steps`, which tail percentiles need.
+/// The reason is "niter", "budget", or "tight" when the median is known precisely enough. It is
+/// never "tight" before `wanted_steps`, which tail percentiles need.
 Decision decide_timing(const Pacing& pacing, std::span<const double> warmup_ms,
                        std::span<const double> steps_ms, std::size_t wanted_steps);
 
