@@ -28,7 +28,7 @@ JobArray::JobArray(std::vector<std::string> sbatch_flags, const std::string& scr
         "--slurm: {}; run this where Slurm's commands are, or split the work with --shard",
         error.what()));
   }
-  // "123", or "123;cluster", after whatever a site's own plugins print.
+  // sbatch prints "123" or "123;cluster", after whatever a site's own plugins print.
   const std::vector<std::string> answer = split(sbatch.out.substr(sbatch.out.rfind('\n') + 1), ';');
   if (!sbatch.succeeded || answer.empty() || !parse_integer(answer.front()))
     throw InputError(

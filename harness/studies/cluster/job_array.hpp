@@ -11,20 +11,20 @@ namespace userbench {
 class JobArray {
  public:
   struct Task {
-    /// Slurm's word, such as "RUNNING".
+    /// Slurm's name for the task's state, such as "RUNNING".
     std::string state;
-    /// Why it waits, if it does.
+    /// Why the task is waiting, if it is.
     std::string reason;
 
     [[nodiscard]] bool has_ended() const;
   };
 
-  /// Submits it. Throws an InputError with what sbatch said, if that refuses.
+  /// Submits the array. If sbatch refuses, throws an InputError with its message.
   JobArray(std::vector<std::string> sbatch_flags, const std::string& script);
 
   [[nodiscard]] const std::string& id() const { return id_; }
 
-  /// By index, without those that Slurm has forgotten. Empty when it does not answer.
+  /// The tasks by index, except those that Slurm has forgotten. Returns nothing if squeue fails.
   [[nodiscard]] std::optional<std::map<std::string, Task>> tasks() const;
 
   void cancel() const;

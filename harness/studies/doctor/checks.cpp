@@ -19,7 +19,7 @@ using enum Fitness;
 constexpr const char* kCpuFolder = "sys/devices/system/cpu";
 constexpr const char* kHidden = "not shown by the kernel, as in most virtual machines";
 
-/// Runnable tasks for each CPU, over the last minute.
+/// A machine is busy above this many runnable tasks per CPU, averaged over the last minute.
 constexpr double kBusyLoad = 0.25;
 
 std::string write_command(std::string_view value, const fs::path& file) {

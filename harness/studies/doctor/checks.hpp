@@ -20,13 +20,13 @@ struct Check {
   std::string name;
   Fitness fitness = Fitness::kUnknown;
   std::string finding;
-  /// What a bad one does to measurements.
+  /// How a bad finding affects measurements.
   std::string harm;
-  /// The shell command that cures it, or else shows the cause.
+  /// A shell command that fixes the problem, or else shows its cause.
   std::string command;
 };
 
-/// Only reads. `root` is where /proc and /sys are found.
+/// Checks the machine's settings, and changes none. `root` is where /proc and /sys are found.
 std::vector<Check> check_machine(const fs::path& root = "/");
 
 /// `worker` is how the worker described itself, and is empty if none ran.

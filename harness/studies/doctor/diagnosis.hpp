@@ -15,7 +15,7 @@ struct Diagnosis {
   std::vector<Check> checks;
   MachinePeaks peaks;
   std::optional<Resolution> resolution;
-  /// Why there is none.
+  /// Why the resolution could not be measured.
   std::string resolution_error;
 };
 

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t kNowhere = std::string::npos;
 
-/// Short enough to repeat here, so that an installed userbench needs no headers of its own.
+/// These helpers are repeated here, so that an installed userbench needs no headers of its own.
 constexpr std::string_view kPrelude = R"(namespace userbench {
 template <class Value>
 [[gnu::always_inline]] inline void do_not_optimize(const Value& value) {

@@ -7,19 +7,19 @@
 
 namespace userbench {
 
-/// What a compiler's messages call the code around a snippet.
+/// The file name that a compiler's messages give to the code around a snippet.
 inline constexpr std::string_view kOwnCode = "(userbench)";
 
 /// A saved value that a snippet knows by name.
 struct Global {
   std::string name;
   fs::path file;
-  /// A TorchScript module, and otherwise a tensor.
+  /// Whether the value is a TorchScript module; otherwise it is a tensor.
   bool is_module = false;
   std::string content_hash;
 };
 
-/// From "name=file". Throws an InputError for a file that holds neither.
+/// Parses "name=file". Throws an InputError unless the file holds a tensor or a TorchScript module.
 Global read_global(const Value& assignment);
 
 /// C++ that the user typed.
@@ -29,10 +29,10 @@ struct Snippet {
   std::vector<std::string> statements;
   std::vector<Global> globals;
 
-  /// Whether it needs more of LibTorch's headers than ATen's, which compile much faster.
+  /// Whether the code needs all of LibTorch's headers. ATen's alone compile much faster.
   [[nodiscard]] bool needs_torch() const;
 
-  /// True as well for code with headers of its own, which are not looked into.
+  /// Also returns true if the code includes the user's own headers, which are not searched.
   [[nodiscard]] bool may_define_virtual_functions() const;
 
   /// A piece of the user's code, and what a compiler's messages call it.
@@ -42,8 +42,8 @@ struct Snippet {
   };
   [[nodiscard]] std::vector<Part> parts() const;
 
-  /// That of a library with the function userbench_snippet(). It says that each part is from the
-  /// file of its name in `folder`, where a compiler looks for the lines that it quotes.
+  /// The source of a library with the function userbench_snippet(). Its #line directives name a
+  /// file in `folder` for each part, where a compiler looks for the lines that it quotes.
   [[nodiscard]] std::string source(const fs::path& folder) const;
 };
 

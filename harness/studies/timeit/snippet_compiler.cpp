@@ -27,7 +27,7 @@ constexpr std::string_view kAtenHeader =
     "#include <ATen/ATen.h>\n#include <ATen/Parallel.h>\n#include <chrono>\n#include <functional>\n"
     "#include <iostream>\n#include <numeric>\n#include <thread>\n";
 constexpr std::string_view kTorchHeader = "#include <torch/script.h>\n#include <torch/torch.h>\n";
-/// In KiB. Each of GCC's garbage collections walks the whole precompiled header.
+/// Delays GCC's garbage collections, as each walks the whole precompiled header. The unit is KiB.
 constexpr const char* kCollectLate = "--param=ggc-min-heapsize=2000000";
 
 void stop_if_asked() {
@@ -50,7 +50,7 @@ std::string version_of(const fs::path& file) {
                      fs::last_write_time(file).time_since_epoch().count());
 }
 
-/// A hash of the user's own headers, which are listed a line each.
+/// A hash of the user's own headers, which `list` names one to a line.
 std::string hash_of_files(const std::string& list) {
   std::string all;
   for (const std::string& file : split(list, '\n'))
@@ -98,7 +98,7 @@ class Compiler {
     write_file_quickly(scratch() / "snippet.cpp", snippet.source(scratch()));
     const std::string draft = stem.string() + ".part";
     print_status("Compiling ...");
-    // It links no LibTorch, as the worker that loads it has that.
+    // The library does not link LibTorch, because the worker that loads it already has.
     run({"-include", header, "-I", fs::current_path(), "-shared", "-fmax-errors=3", kCollectLate,
          "-MMD", "-MF", scratch() / "rule", scratch() / "snippet.cpp", "-o", draft},
         "the snippet does not compile; see above");
@@ -124,7 +124,7 @@ class Compiler {
     return header;
   }
 
-  /// From a rule for make.
+  /// Lists the user's own headers in a make rule that the compiler wrote.
   [[nodiscard]] std::string own_includes(std::string rule) const {
     for (std::size_t at = rule.find("\\\n"); at != std::string::npos; at = rule.find("\\\n", at))
       rule.erase(at, 2);
@@ -152,8 +152,8 @@ class Compiler {
     throw InputError(failure);
   }
 
-  /// Without what is about our own code around the snippet, and without the hundreds of candidates
-  /// that a bad call to ATen has.
+  /// Prints the compiler's messages, without those about our code around the snippet, and without
+  /// the hundreds of candidates that a bad call to ATen lists.
   void print_messages(std::string text) const {
     constexpr int kMostLines = 30;
     const std::string folder = scratch().string() + '/';

@@ -4,9 +4,9 @@
 
 namespace userbench {
 
-/// The snippet as a library for the worker that has loaded the file `libtorch`. It is kept in the
-/// user's cache, as is a precompiled header. When it does not compile, the compiler's messages go
-/// to stderr and an InputError is thrown.
+/// Compiles the snippet to a library for the worker that loaded the file `libtorch`. The library
+/// and a precompiled header are kept in the user's cache. If the snippet does not compile, this
+/// prints the compiler's messages on stderr and throws an InputError.
 fs::path compile_snippet(const Snippet& snippet, const fs::path& libtorch);
 
 }  // namespace userbench
