@@ -7,7 +7,7 @@
 // The man page, in roff. Each command prints its own part, from the options that it really takes.
 namespace userbench::cli {
 
-/// In place of a command's words, asks for its part.
+/// Given in place of a command's arguments, this flag asks the command for its part of the page.
 inline constexpr const char* kManFlag = "--man";
 
 std::string man_page_head();
