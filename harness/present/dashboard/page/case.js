@@ -13,7 +13,7 @@ import { profileSections } from "./profile.js";
 import { environmentSection, statusBadge } from "./run.js";
 import { histogram, peakBytesOf, quantilesOf, stepSequence, stepsOf } from "./steps.js";
 
-/** @param {Run} run @param {string} caseId each with a link to its history */
+/** Lists the case's metrics, each linked to its history. @param {Run} run @param {string} caseId */
 function caseMetrics(run, caseId) {
   const index = data.runs.indexOf(run);
   return data.series.flatMap((series) => {

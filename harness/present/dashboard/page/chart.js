@@ -4,7 +4,7 @@ import { formatChange, formatDay } from "./format.js";
 
 const MARGIN = { left: 64, right: 16, top: 26, bottom: 26 };
 
-/** @param {number} low @param {number} high @param {number} count about how many */
+/** About `count` round ticks. @param {number} low @param {number} high @param {number} count */
 export function roundTicks(low, high, count) {
   const rough = (high - low) / count;
   if (!(rough > 0 && Number.isFinite(rough))) return [low];
@@ -25,7 +25,7 @@ function pathThrough(points) {
 }
 
 /**
- * Wide enough for the points, but not for a wild one that would flatten the rest.
+ * A value range that holds the points, except for an outlier that would flatten the rest.
  * @param {number[]} values
  * @param {Plateau[]} plateaus
  */
@@ -43,7 +43,7 @@ function rangeFor(values, plateaus) {
   return [Math.max(0, low - padding), high + padding];
 }
 
-/** @param {Series} series its last runs, at a scale where a flat line is a steady metric */
+/** Draws the last runs, scaled so that a steady metric looks flat. @param {Series} series */
 export function sparkline(series) {
   const [width, height, most] = [132, 26, 60];
   const values = series.values.slice(-most);
@@ -170,7 +170,7 @@ function dataMarks(chart, at) {
 }
 
 /**
- * A series over its runs. Pointing or the arrow keys describe a run; a click or Enter picks it.
+ * Charts a series. The pointer or arrow keys describe a run; a click or Enter picks it.
  * @param {Chart} chart
  */
 export function seriesChart(chart) {

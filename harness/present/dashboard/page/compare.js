@@ -16,7 +16,7 @@ import { operatorsOf } from "./profile.js";
 import { table } from "./table.js";
 
 /**
- * Two runs give no verdict, only a difference to hold against the metric's noise.
+ * Two runs give no verdict, so this only says whether they differ by more than the noise.
  * @param {Series} series
  * @param {number[]} points
  */

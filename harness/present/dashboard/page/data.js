@@ -10,7 +10,7 @@ for (const change of data.changes) changesBySeries[change.series].push(change);
 const seriesIndexes = new Map(data.series.map((series, index) => [series, index]));
 
 /**
- * Oldest first. A throughput has those of the latency that it restates, the other way up.
+ * A series' changes, oldest first. A throughput gets its latency's changes, inverted.
  * @param {Series} series
  * @returns {Change[]}
  */
@@ -51,12 +51,12 @@ export function differencesOf(before, after) {
     .map((key) => `${key}: ${text(before, key)} → ${text(after, key)}`);
 }
 
-/** How many deviations to each side of a level the noise band reaches. */
+/** The noise band reaches this many standard deviations above and below a level. */
 export const BAND = 2;
 /** The fewest runs that show a metric's noise. */
 export const FEWEST_FOR_NOISE = 5;
 
-/** @param {Series} series the newest plateau, if there are runs enough to trust it */
+/** The newest plateau, if there are enough runs to trust it. @param {Series} series */
 export function usualOf(series) {
   return series.values.length >= FEWEST_FOR_NOISE ? (series.plateaus.at(-1) ?? null) : null;
 }

@@ -1,4 +1,4 @@
-// Every name reaches the page through these, as a text node or an attribute, and never as markup.
+// These functions put every name on the page as a text node or an attribute, never as markup.
 
 /** @typedef {Record<string, string | number | boolean | null | ((event: any) => void)>} Attributes */
 
@@ -72,7 +72,7 @@ export function command(text) {
   return html("code", { class: "command" }, text);
 }
 
-/** @param {[string, Child][]} entries those with no value are left out */
+/** Lists names and values, except those with no value. @param {[string, Child][]} entries */
 export function facts(entries) {
   const pairs = entries.map(([name, value]) =>
     value ? [html("dt", {}, name), html("dd", {}, value)] : null,
@@ -122,7 +122,7 @@ export function drawAtWidth(box, draw) {
   return box;
 }
 
-/** The state of the view, which is all in its link. */
+/** The state of the view, all of which is kept in the page's URL. */
 export function route() {
   return new URLSearchParams(location.hash.slice(1));
 }
@@ -132,7 +132,7 @@ export function linkTo(state) {
   return `#${new URLSearchParams(state)}`;
 }
 
-/** @param {Record<string, string>} changes to the link, without a new view; "" removes one */
+/** Updates the URL without a new view; "" removes a key. @param {Record<string, string>} changes */
 export function remember(changes) {
   const state = route();
   for (const [name, value] of Object.entries(changes)) {

@@ -1,4 +1,4 @@
-// Figures as the command line prints them.
+// These functions format figures as the command line prints them.
 
 /** @param {number} value */
 export function formatNumber(value) {

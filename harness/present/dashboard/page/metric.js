@@ -47,7 +47,7 @@ function describePoint(series, point) {
   ];
 }
 
-/** @param {Series} series those of the link, or else the two sides of its last change, or its last two */
+/** Picks the URL's points, else the last change's, else the last two. @param {Series} series */
 function firstPicks(series) {
   const linked = ["a", "b"].map((side) => series.runs.indexOf(runIndex(route().get(side))));
   if (!linked.includes(-1)) return linked;
@@ -56,7 +56,7 @@ function firstPicks(series) {
   return change ? [change.begin - 1, change.end] : [Math.max(0, last - 1), last];
 }
 
-/** @param {Series} series its chart and its comparison of two runs, which share the picks */
+/** Builds the chart and the comparison of the two runs picked in it. @param {Series} series */
 function explorer(series) {
   const count = series.values.length;
   const picks = firstPicks(series);

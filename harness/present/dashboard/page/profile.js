@@ -4,7 +4,7 @@ import { table } from "./table.js";
 
 const PHASES = ["forward", "backward", "optimizer"];
 
-/** @param {Profile} profile a row for each name, with times in ms and all figures for one step */
+/** Sums the rows of each operator name, per step and with times in ms. @param {Profile} profile */
 export function operatorsOf(profile) {
   const steps = profile.steps?.length || 1;
   /** @type {Map<string, {name: string, calls: number, self: number, total: number}>} */
@@ -24,7 +24,7 @@ function newFrame(kind, name, note = "", order = Infinity) {
   return { kind, name, note, order, ms: 0, children: new Map() };
 }
 
-/** @param {Profile} profile self time by phase, then module path, then operator */
+/** Sums self time by phase, then module path, then operator. @param {Profile} profile */
 function frameTree(profile) {
   const classes = new Map(Object.entries(profile.modules ?? {}));
   const places = new Map([...classes.keys()].map((path, index) => [path, index]));
@@ -55,7 +55,7 @@ function frameTree(profile) {
   return root;
 }
 
-/** @param {Frame} frame phases and modules in their own order, then operators by time */
+/** Sorts phases and modules in their own order, then operators by time. @param {Frame} frame */
 function childrenOf(frame) {
   return [...frame.children.values()].sort((a, b) => a.order - b.order || b.ms - a.ms);
 }
@@ -63,7 +63,7 @@ function childrenOf(frame) {
 /**
  * @param {Frame} frame
  * @param {number} total
- * @returns {HTMLElement} which draws what is below it when it is first opened
+ * @returns {HTMLElement} a branch that draws its children when it is first opened
  */
 function treeBranch(frame, total, depth = 0) {
   const line = [
@@ -92,7 +92,7 @@ function treeBranch(frame, total, depth = 0) {
   );
 }
 
-/** @param {Frame} root drawn from the top down; choosing a frame zooms to it */
+/** Draws the frames from the top down. Choosing a frame zooms to it. @param {Frame} root */
 function flameGraph(root) {
   const [rowHeight, thinnest] = [22, 0.002];
   const graph = html("div", { class: "flame", role: "group", "aria-label": "Flame graph" });
@@ -114,7 +114,7 @@ function flameGraph(root) {
       const top = (to.length - 1) * rowHeight;
       const style = `left: ${100 * left}%; width: ${100 * width}%; top: ${top}px`;
       const events = { click: zoom, pointerenter: describe, focus: describe };
-      // Thin frames would make a long way for the Tab key; zooming in brings them in reach.
+      // The Tab key skips thin frames, as there are too many; zooming in makes them reachable.
       const reach = { "aria-label": label, tabindex: width < 0.03 ? -1 : null };
       frames.push(
         html(

@@ -2,7 +2,7 @@ import { extentOf, roundTicks } from "./chart.js";
 import { drawAtWidth, fill, html, svg } from "./dom.js";
 import { formatCount, formatDuration } from "./format.js";
 
-/** @param {Case} entry the timed steps of all its processes, in order */
+/** The timed steps of all the case's processes, in order. @param {Case} entry */
 export function stepsOf(entry) {
   return (entry.processes ?? []).flatMap((process) => process.steps_ms ?? []);
 }
@@ -24,7 +24,7 @@ export function peakBytesOf(entry) {
   );
 }
 
-/** @param {number[]} steps with a little room, and some width even when all are equal */
+/** The steps' range with some padding, so that it is never empty. @param {number[]} steps */
 function stepRange(steps) {
   const [low, high] = extentOf(steps);
   const padding = Math.max(0.04 * (high - low), 0.012 * high, 1e-9);
@@ -76,7 +76,7 @@ export function histogram(steps) {
   });
 }
 
-/** @param {number[]} steps where a drift or a disturbance shows */
+/** Plots the steps in order, which shows a drift or a disturbance. @param {number[]} steps */
 export function stepSequence(steps) {
   const [low, high] = stepRange(steps);
   return stepFigure("Each step, in order", (width, height) => {

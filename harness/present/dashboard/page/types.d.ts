@@ -1,4 +1,4 @@
-// What page_data.cpp and site.cpp give the page. Numbers that name a thing are indexes in `Data`.
+// What page_data.cpp and site.cpp give the page. A number that refers to a thing indexes `Data`.
 
 type Fields = Record<string, string | number | boolean | null>;
 type Child = Node | string | null | undefined | false | Child[];
@@ -23,7 +23,7 @@ interface Run {
   tags: Fields;
   track: number;
   environment: number;
-  /** By case id, for those that have their own. */
+  /** The environment of each case that has its own, by case id. */
   case_environments: [string, number][];
   cases: number;
   failures: number;
@@ -43,7 +43,7 @@ interface Plateau {
   begin: number;
   end: number;
   level: number;
-  /** The deviation of the logarithm. */
+  /** The standard deviation of the logarithms of the values. */
   noise: number;
 }
 
@@ -55,7 +55,7 @@ interface Series extends Points {
   settings: Fields;
   track: number;
   restates: number | null;
-  /** The case's id from each of these points on. */
+  /** Each entry gives the case's id from that point of the series on. */
   case_ids: [number, string][];
   plateaus: Plateau[];
 }
@@ -72,7 +72,7 @@ interface Cause {
 interface Change {
   id: string;
   series: number;
-  /** Points of the series: the first off the old level, and the first on the new one. */
+  /** `begin` is the series' first point off the old level, and `end` its first on the new one. */
   begin: number;
   end: number;
   kind: "regressed" | "improved";
@@ -96,7 +96,7 @@ interface Problem {
   run: number;
 }
 
-/** Loaded when a view needs it. `cases` is the summary's own. */
+/** The part of a run that is loaded when a view needs it. `cases` is copied from its summary. */
 interface RunDetails {
   /** False for an old run whose steps and profiles did not fit in the site. */
   whole: boolean;
@@ -119,7 +119,7 @@ interface Profile {
   steps?: number[] | null;
   module_note?: string | null;
   dropped_events?: number | null;
-  /** From path to class name, in model order. */
+  /** Maps each module's path to its class name, in model order. */
   modules?: Record<string, string> | null;
   rows: ProfileRow[];
 }
@@ -140,7 +140,7 @@ interface Frame {
   /** A module's class. */
   note: string;
   ms: number;
-  /** Its place among its siblings. */
+  /** The frame's place among its siblings. */
   order: number;
   children: Map<string, Frame>;
 }
@@ -148,7 +148,7 @@ interface Frame {
 interface Column<Row> {
   title: string;
   cell: (row: Row) => Child;
-  /** What it sorts by, if it sorts. */
+  /** The value to sort by. A column without it cannot be sorted. */
   value?: (row: Row) => string | number | null;
   /** "figure" aligns right; "wide" is left out on a phone. */
   style?: string;
