@@ -18,7 +18,7 @@ struct BertStyle {
   bool has_token_types = false;
 };
 
-/// Its decoder's weight is the table of words.
+/// BERT with its masked-word head. The decoder shares its weight with the word embeddings.
 class MaskedLanguageModel : public Network {
  public:
   MaskedLanguageModel(const Blueprint& blueprint, BertStyle style) {

@@ -10,7 +10,7 @@ Tensor default_weights(torch::IntArrayRef shape, Size fan_in) {
   return torch::empty(shape).uniform_(-bound, bound);
 }
 
-/// A weight, perhaps a bias, and what to do with them.
+/// A layer with a weight, an optional bias, and a function that applies them.
 class Affine : public Layer {
  public:
   using Compute =

@@ -5,8 +5,8 @@
 
 #include "models/layer.hpp"
 
-// The layers that models are made of. Each calls the operator that its Python namesake does, and
-// starts with the same random draws.
+// The layers that models are made of. Each calls the same operator as its Python namesake, and
+// draws the same initial weights.
 namespace userbench {
 
 using Size = std::int64_t;
@@ -18,7 +18,7 @@ struct ConvShape {
   Size stride = 1;
   Size groups = 1;
   bool bias = false;
-  /// By default, what keeps the image's size at stride 1.
+  /// The default padding keeps the image's size at stride 1.
   std::optional<Size> padding;
 };
 
@@ -32,7 +32,7 @@ LayerPtr transposed_conv(const ConvShape& shape);
 LayerPtr batch_norm(Size channels, const NormOptions& options = {});
 LayerPtr layer_norm(Size width, double eps);
 LayerPtr linear(Size in, Size out);
-/// With its weight stored as [in, out], as GPT-2's is.
+/// A linear layer whose weight is stored as [in, out], as GPT-2's is.
 LayerPtr transposed_linear(Size in, Size out);
 
 /// A layer without parameters.
@@ -52,7 +52,7 @@ LayerPtr pool_and_flatten(Size size = 1);
 std::vector<LayerPtr> conv_norm(const ConvShape& shape, const LayerPtr& activation,
                                 const NormOptions& options = {});
 
-/// Linear layers through `widths`, with a ReLU after each but perhaps the last.
+/// Linear layers through `widths`, with a ReLU between them, and after the last if `last_relu`.
 SequencePtr perceptron(const std::vector<Size>& widths, bool last_relu);
 
 enum class Fan : std::uint8_t { kIn, kOut };

@@ -3,7 +3,7 @@
 namespace userbench {
 namespace {
 
-/// From 4 by 4 to 64 by 64, the channels of each size are this many times the width.
+/// The 4 by 4 image has this many times `width` channels, which halve each time the image doubles.
 constexpr Size kWidestMultiple = 8;
 
 ConvShape resizing(Size in, Size out) {
@@ -33,8 +33,8 @@ LayerPtr generator(Size noise, Size width) {
   return layers;
 }
 
-/// Eval is the discriminator alone. Training gives three probabilities that should all be 1, each
-/// of which reaches only the network that it teaches, so one backward pass updates both.
+/// Eval runs only the discriminator. Training returns three probabilities that should all be 1. The
+/// gradient of each reaches only the network that it trains, so one backward pass updates both.
 class Adversaries : public Network {
  public:
   explicit Adversaries(const Blueprint& blueprint)

@@ -2,10 +2,10 @@
 
 #include "models/network.hpp"
 
-// One for each entry of architectures().
+// There is one of these functions for each entry of architectures().
 namespace userbench {
 
-/// The order of its random draws is torchvision's too: the same seed gives the same weights.
+/// ResNet draws its weights in torchvision's order, so the same seed gives the same weights.
 NetworkPtr make_resnet(const Blueprint& blueprint);
 NetworkPtr make_cifar_resnet(const Blueprint& blueprint);
 

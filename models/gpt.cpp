@@ -12,7 +12,7 @@ BlockStyle gpt_style() {
   return style;
 }
 
-/// Gives the logits of every position. Its head's weight is the table of words.
+/// Returns the logits of every position. The head shares its weight with the word embeddings.
 class CausalLanguageModel : public Network {
  public:
   CausalLanguageModel(const Blueprint& blueprint, const BlockStyle& style)
@@ -47,8 +47,8 @@ class CausalLanguageModel : public Network {
   double dropout_;
 };
 
-/// Gives the last position's logits. In eval it generates, with no cache, and also gives the
-/// tokens.
+/// Returns the last position's logits. In eval it generates tokens, with no key-value cache, and
+/// returns those too.
 class TextGenerator : public CausalLanguageModel {
  public:
   explicit TextGenerator(const Blueprint& blueprint)

@@ -40,7 +40,7 @@ class Layer : public Container {
 
 using LayerPtr = std::shared_ptr<Layer>;
 
-/// Layers run in order, and numbered from 0 unless named.
+/// Runs its layers in order. Layers without a name are numbered from 0.
 class Sequence : public Layer {
  public:
   /// Joins the sequence's input and output, as a skip connection does.
@@ -72,7 +72,7 @@ struct NamedLayer {
 SequencePtr sequence(const std::vector<LayerPtr>& layers = {});
 SequencePtr named_sequence(const std::vector<NamedLayer>& layers, Sequence::Merge merge = {});
 
-/// `body`, named `path`, plus its input when `has_skip`.
+/// Wraps `body` under the name `path`, and adds the input to its output if `has_skip`.
 SequencePtr residual(const std::string& path, const LayerPtr& body, bool has_skip);
 
 }  // namespace userbench

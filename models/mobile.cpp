@@ -18,7 +18,7 @@ struct InvertedShape {
   [[nodiscard]] bool has_skip() const { return stride == 1 && in == out; }
 };
 
-/// The blocks of each stage of a table with "channels", "layers", "expansions", "kernels" and
+/// Lists each stage's blocks, from the parameters "channels", "layers", "expansions", "kernels" and
 /// "strides".
 std::vector<std::vector<InvertedShape>> inverted_stages(const Blueprint& blueprint, Size channels) {
   const Sizes& widths = blueprint.sizes("channels");

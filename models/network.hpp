@@ -11,7 +11,7 @@ namespace userbench {
 /// A built-in model. Its parameters have the names of the Python model that it mirrors.
 class Network : public Container {
  public:
-  /// A train step's loss is taken of the first output.
+  /// A train step computes its loss from the first output.
   virtual std::vector<Tensor> run(torch::TensorList inputs) = 0;
 };
 
@@ -23,7 +23,7 @@ struct Blueprint : Parameters {
   bool training = false;
 };
 
-/// Draws its weights from LibTorch's default generator.
+/// Builds the network, with weights drawn from LibTorch's default generator.
 NetworkPtr make_network(const ModelDefinition& definition, bool training);
 
 /// A network that is these layers in order, with its convolutions redrawn.

@@ -1,4 +1,4 @@
-// Stacks of layers with no branches.
+// These families are stacks of layers with no branches.
 
 #include "models/families.hpp"
 

@@ -3,8 +3,8 @@
 namespace userbench {
 namespace {
 
-/// Works on half of the channels, or on two copies when it shrinks the image, then interleaves
-/// them.
+/// Works on half of the channels, or on two copies of them when it shrinks the image, and then
+/// interleaves the two halves.
 class ShuffleUnit : public Layer {
  public:
   ShuffleUnit(Size in, Size out, bool shrinks) : Layer("ShuffleUnit") {

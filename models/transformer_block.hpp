@@ -9,7 +9,7 @@ namespace userbench {
 
 /// What sets one family's transformer blocks apart from another's.
 struct BlockStyle {
-  /// One path for a fused projection, or three.
+  /// The module path of a fused projection, or the paths of three separate ones.
   std::vector<std::string> query_key_value;
   std::string attention_output;
   std::string attention_norm;
@@ -18,17 +18,17 @@ struct BlockStyle {
   std::string mlp_norm;
   double eps = 1e-5;
   double dropout = 0;
-  /// Normalise a sublayer's input, and not the sum of it and the output.
+  /// Whether to normalise a sublayer's input, rather than the sum of its input and output.
   bool norm_first = true;
   bool causal = false;
   const char* gelu = "none";
   LayerPtr (*make_linear)(Size in, Size out) = linear;
 };
 
-/// The blueprint's "layers" blocks, of its "width", "heads" and "hidden".
+/// Builds as many blocks as the blueprint's "layers", sized by its "width", "heads" and "hidden".
 SequencePtr transformer_blocks(const Blueprint& blueprint, const BlockStyle& style);
 
-/// A table of embeddings, drawn small as transformers' are.
+/// A table of embeddings with small random values, as transformers start with.
 Tensor embedding_table(torch::IntArrayRef shape);
 
 /// The embedding of each token plus that of its position.

@@ -10,7 +10,7 @@ LayerPtr double_conv(Size in, Size middle, Size out) {
   return named_sequence({{"double_conv", layers}});
 }
 
-/// Doubles `x`, and pads it to the size of `like`, which may be odd.
+/// Doubles the height and width of `x`, and pads it to the size of `like`, which may be odd.
 Tensor enlarge(const Tensor& x, const Tensor& like) {
   const Tensor doubled =
       torch::upsample_bilinear2d(x, {2 * x.size(2), 2 * x.size(3)}, /*align_corners=*/true);

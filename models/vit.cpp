@@ -22,8 +22,8 @@ class VisionTransformer : public Network {
     blocks_ = attach("blocks", transformer_blocks(blueprint, style));
     norm_ = attach("norm", layer_norm(width, style.eps));
     head_ = attach("head", linear(width, blueprint.size("classes")));
-    // Through a temporary, as timm draws them. Freeing one raises the size up to which glibc keeps
-    // free memory; without that, each block's activations are returned and faulted in again.
+    // The weights go through a temporary, as in timm. Freeing one raises the size up to which glibc
+    // keeps free memory; without that, each block's activations are returned and faulted in again.
     for (const Tensor& weight : parameters()) {
       if (weight.dim() == 2) weight.detach().copy_(embedding_table(weight.sizes()));
     }

@@ -7,19 +7,19 @@
 #include "engines/libtorch/workload.hpp"
 #include "models/spec/model_config.hpp"
 
-// The zip files that PyTorch saves. Each function throws with the fix when a file is not what it
-// should be.
+// These functions read the zip files that PyTorch saves. If a file is not what it should be, each
+// throws an error that says how to fix it.
 namespace userbench {
 
-/// Appends those that `value` is or holds, in order.
+/// Appends the tensors that `value` is or holds, in order.
 void collect_tensors(const c10::IValue& value, std::vector<at::Tensor>& tensors);
 
-/// Those of a saved tensor, tuple, list or dict; none if the archive is anything else.
+/// Reads the tensors of a saved tensor, tuple, list or dict. Any other archive gives none.
 std::vector<at::Tensor> read_saved_tensors(const std::string& file);
 
 void check_model_archive(const std::string& file, ModelFormat format);
 
-/// What torch.save wrote of one tensor, or of a plain dict of them.
+/// These read what torch.save wrote: one tensor, or a plain dict of tensors.
 at::Tensor read_tensor(const std::string& file);
 NamedTensors read_tensor_dict(const std::string& file);
 

@@ -25,7 +25,7 @@ class CompiledModel : public Model {
 }  // namespace
 
 std::unique_ptr<Model> load_compiled_model(const std::string& file) {
-  // Unchecked, a package computes on whatever it is given as if it had the exported shape.
+  // Without this check, a package treats any input as if it had the exported shape.
   setenv("AOTI_RUNTIME_CHECK_INPUTS", "1", /*overwrite=*/0);
   return std::make_unique<CompiledModel>(file);
 }

@@ -4,7 +4,7 @@
 
 namespace userbench {
 
-/// An AOTInductor package.
+/// Loads an AOTInductor package.
 std::unique_ptr<Model> load_compiled_model(const std::string& file);
 
 }  // namespace userbench

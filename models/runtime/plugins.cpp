@@ -24,7 +24,7 @@ std::optional<std::string> libtorch_named_in(const std::string& file) {
   return printable(bytes.c_str() + found + mark.size());
 }
 
-/// In mangled names, which put the length before each namespace.
+/// Whether a loader's error mentions LibTorch. Mangled names put a length before each namespace.
 bool names_libtorch(std::string_view error) {
   return std::ranges::any_of(
       std::array{"3c10", "2at", "5torch", "libtorch", "libc10"},

@@ -19,7 +19,7 @@ namespace {
 
 namespace jit = torch::jit;
 
-/// A method of a full or a lite module.
+/// A model that runs one method of a full or a lite TorchScript module.
 template <class Module>
 class MethodModel : public Model {
  public:
@@ -78,7 +78,7 @@ class ScriptModel : public MethodModel<jit::Module> {
   }
 
  private:
-  /// Inlined, and no more.
+  /// The method's code, inlined but not otherwise optimised.
   std::optional<jit::Code> plain_code_;
 };
 

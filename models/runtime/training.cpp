@@ -9,12 +9,12 @@
 namespace userbench {
 namespace {
 
-/// With the classes second. A sequence's come last, and its tokens join the batch.
+/// Puts the classes in dimension 1. A sequence has them last, so its tokens join the batch.
 torch::Tensor as_scores(const torch::Tensor& output) {
   return output.dim() == 3 ? output.flatten(0, 1) : output;
 }
 
-/// With the operators of Python's Adam and AdamW. LibTorch's make one more pass over the weights.
+/// Adam and AdamW with Python's operators. LibTorch's versions make one more pass over the weights.
 class Adam : public torch::optim::Optimizer {
  public:
   Adam(const std::vector<torch::Tensor>& parameters, OptimizerSpec spec)

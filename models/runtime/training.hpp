@@ -12,7 +12,7 @@ namespace userbench {
 std::unique_ptr<torch::optim::Optimizer> make_optimizer(
     const OptimizerSpec& spec, const std::vector<torch::Tensor>& parameters);
 
-/// The tensors that it keeps from step to step.
+/// The tensors that the optimizer keeps from step to step.
 std::vector<torch::Tensor> state_of(const torch::optim::Optimizer& optimizer);
 
 /// A target that suits `output`, which is random unless the loss is "bce".

@@ -7,8 +7,8 @@
 #include <variant>
 #include <vector>
 
-// What each built-in family takes. It is known without LibTorch, so that a model's YAML is
-// checked before anything runs.
+// The parameters that each built-in family takes. They are known without LibTorch, so that a
+// model's YAML is checked before anything runs.
 namespace userbench {
 
 using Sizes = std::vector<std::int64_t>;
@@ -18,11 +18,11 @@ using ParameterValue = std::variant<std::int64_t, Sizes, std::string>;
 
 struct ParameterSpec {
   std::string name;
-  /// The default, whose type is the parameter's; 0 or an empty list if there is none.
+  /// The default, whose type is the parameter's type. 0 or an empty list means there is no default.
   ParameterValue fallback;
-  /// What a word may be.
+  /// The values allowed, if the parameter is a word.
   std::vector<std::string> choices;
-  /// A list as long as the architecture's other columns.
+  /// A column is a list that must be as long as the architecture's other columns.
   bool is_column = false;
   int lowest = 1;
 
@@ -33,7 +33,7 @@ struct ParameterSpec {
 
 struct Architecture {
   std::string name;
-  /// How many sizes each input has.
+  /// The number of dimensions of each input.
   std::vector<std::size_t> input_ranks;
   std::vector<ParameterSpec> parameters;
 };

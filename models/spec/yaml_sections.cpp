@@ -22,7 +22,7 @@ std::pair<double, double> read_two_numbers(const YamlNode& node) {
 }
 
 ParameterValue read_parameter(const ParameterSpec& spec, const YamlNode& node) {
-  // One large tensor is refused at once, whereas layers would fill the memory bit by bit.
+  // Layers need a limit: one huge tensor is refused at once, but layers fill the memory bit by bit.
   constexpr int kMostLayers = 10'000;
   const int highest = spec.name == "layers" ? kMostLayers : std::numeric_limits<int>::max();
   if (std::holds_alternative<std::int64_t>(spec.fallback))
@@ -91,7 +91,7 @@ OptimizerSpec read_optimizer(const YamlNode& node) {
       node.require("name").scalar().as_choice("optimizer", {"sgd", "adam", "adamw", "rmsprop"});
   const bool is_adam = optimizer.name.starts_with("adam");
   node.allow_only({"name", "lr", "weight_decay", is_adam ? "betas" : "momentum"});
-  // PyTorch's defaults.
+  // These are PyTorch's defaults.
   if (is_adam) optimizer.lr = 1e-3;
   if (optimizer.name == "adamw") optimizer.weight_decay = 0.01;
   for (auto [key, rate] : {std::pair{"lr", &optimizer.lr},
