@@ -5,7 +5,7 @@ import contextlib
 import tempfile
 from collections.abc import Callable, Iterable
 
-from benchmarks import comparisons, costs, instruments, timers, trees, tuning, twins
+from benchmarks import comparisons, costs, growth, instruments, timers, trees, tuning, twins
 from benchmarks.measuring import Row
 
 GROUPS: dict[str, Callable[[], Iterable[Row]]] = {
@@ -28,6 +28,7 @@ GROUPS: dict[str, Callable[[], Iterable[Row]]] = {
     "turns": comparisons.turns,
     "history": trees.history,
     "profiled-history": trees.profiled_history,
+    "growth": growth.tenfold,
 }
 
 
