@@ -4,7 +4,8 @@ function(userbench_target_defaults target)
   # Leaving members out of a designated initializer is how we ask for their defaults.
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wconversion -Wshadow -Wnon-virtual-dtor -Wno-missing-field-initializers)
-  target_link_libraries(${target} PRIVATE fmt::fmt $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  target_link_libraries(${target} PRIVATE fmt::fmt $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
+    $<BUILD_INTERFACE:unordered_dense::unordered_dense> $<BUILD_INTERFACE:Boost::headers>)
 endfunction()
 
 # Headers take longer to compile than our code does, so a target's sources are compiled as one file.

@@ -1,5 +1,5 @@
-userbench_part(model_specs FOLDER spec USES input
-  SOURCES architectures.cpp definition_json.cpp external_model.cpp input_size.cpp
+userbench_part(model_specs FOLDER spec USES input results
+  SOURCES architectures.cpp external_model.cpp
           model_config.cpp yaml_sections.cpp)
 
 if(USERBENCH_WITH_TORCH)

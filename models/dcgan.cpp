@@ -25,9 +25,8 @@ LayerPtr discriminator(Size width) {
 LayerPtr generator(Size noise, Size width) {
   const SequencePtr layers = sequence({transposed_conv({noise, kWidestMultiple * width, 4}),
                                        batch_norm(kWidestMultiple * width), relu()});
-  for (Size in = kWidestMultiple * width; in > width; in /= 2) {
+  for (Size in = kWidestMultiple * width; in > width; in /= 2)
     layers->add(std::vector{transposed_conv(resizing(in, in / 2)), batch_norm(in / 2), relu()});
-  }
   layers->add(transposed_conv(resizing(width, 3)));
   layers->add(stateless("Tanh", [](const Tensor& x) { return x.tanh(); }));
   return layers;
@@ -38,30 +37,30 @@ LayerPtr generator(Size noise, Size width) {
 class Adversaries : public Network {
  public:
   explicit Adversaries(const Blueprint& blueprint)
-      : judge_(attach("discriminator", discriminator(blueprint.size("width")))) {
+      : discriminator_(attach("discriminator", discriminator(blueprint.size("width")))) {
     if (blueprint.training)
-      forger_ = attach("generator",
-                       generator(blueprint.inputs.at(1).shape.at(1), blueprint.size("width")));
+      generator_ = attach("generator",
+                          generator(blueprint.inputs.at(1).shape.at(1), blueprint.size("width")));
   }
 
   std::vector<Tensor> run(torch::TensorList inputs) override {
-    const Tensor real_accepted = judge_->forward(inputs.at(0));
-    if (!forger_) return {real_accepted};
-    const Tensor fake = forger_->forward(inputs.at(1));
-    const Tensor fake_rejected = 1 - judge_->forward(fake.detach());
+    const Tensor real_accepted = discriminator_->forward(inputs.at(0));
+    if (!generator_) return {real_accepted};
+    const Tensor fake = generator_->forward(inputs.at(1));
+    const Tensor fake_rejected = 1 - discriminator_->forward(fake.detach());
     let_judge_learn(false);
-    const Tensor fake_accepted = judge_->forward(fake);
+    const Tensor fake_accepted = discriminator_->forward(fake);
     let_judge_learn(true);
     return {torch::stack({real_accepted, fake_rejected, fake_accepted}, 1)};
   }
 
  private:
   void let_judge_learn(bool learns) {
-    for (const Tensor& parameter : judge_->parameters()) parameter.requires_grad_(learns);
+    for (const Tensor& parameter : discriminator_->parameters()) parameter.requires_grad_(learns);
   }
 
-  LayerPtr judge_;
-  LayerPtr forger_;
+  LayerPtr discriminator_;
+  LayerPtr generator_;
 };
 
 }  // namespace

@@ -38,9 +38,8 @@ NetworkPtr make_densenet(const Blueprint& blueprint) {
   const Sizes& depths = blueprint.sizes("layers");
   for (std::size_t stage = 1; stage <= depths.size(); ++stage) {
     const SequencePtr block = sequence();
-    for (Size layer = 1; layer <= depths[stage - 1]; ++layer, channels += growth) {
+    for (Size layer = 1; layer <= depths[stage - 1]; ++layer, channels += growth)
       block->add("denselayer" + std::to_string(layer), dense_layer(channels, growth));
-    }
     features->add("denseblock" + std::to_string(stage), block);
     if (stage == depths.size()) break;
     features->add("transition" + std::to_string(stage), transition(channels));

@@ -1,7 +1,5 @@
 #include "models/network.hpp"
 
-#include <map>
-
 #include "models/families.hpp"
 #include "protocol/worker.hpp"
 

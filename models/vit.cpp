@@ -24,9 +24,8 @@ class VisionTransformer : public Network {
     head_ = attach("head", linear(width, blueprint.size("classes")));
     // The weights go through a temporary, as in timm. Freeing one raises the size up to which glibc
     // keeps free memory; without that, each block's activations are returned and faulted in again.
-    for (const Tensor& weight : parameters()) {
+    for (const Tensor& weight : parameters())
       if (weight.dim() == 2) weight.detach().copy_(embedding_table(weight.sizes()));
-    }
   }
 
   std::vector<Tensor> run(torch::TensorList inputs) override {

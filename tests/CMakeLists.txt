@@ -35,6 +35,7 @@ target_link_libraries(timer-probe PRIVATE userbench::core)
 target_compile_options(timer-probe PRIVATE -O0)
 
 add_subdirectory(fuzz)
+add_subdirectory(userbenchmark)
 
 # The tracer is compiled again, as ThreadSanitizer sees only what it has instrumented.
 get_target_property(tracer_sources userbench_tracer SOURCES)

@@ -1,49 +1,46 @@
 #pragma once
 
-#include <functional>
-#include <span>
-#include <string>
-#include <vector>
-
-#include "base/errors.hpp"
-#include "os/input/options.hpp"
+#include "run/driver.hpp"
+#include "run/options/run_options.hpp"
 #include "run/options/suite_file.hpp"
-#include "run/plan.hpp"
 
 namespace userbench {
 
-/// A default, never a flag: the batch size of built-in models, in place of their own.
+/// This option is only ever a default: a batch size for built-in models, in place of their own.
 inline constexpr const char* kBuiltinBatchSize = "builtin_batch_size";
 
-/// The planning half of a userbenchmark, which turns options into cases without LibTorch.
+/// A userbenchmark. Each folder's suite.cpp returns one from suite().
 struct Suite {
   std::string name;
   std::string description;
-  /// Its own, beside those that every suite has.
-  std::function<OptionSpecs()> own_options;
-  /// `file` is empty without --config, and `flags` override it.
-  std::function<std::vector<PlannedCase>(const SuiteFile& file, const Options& flags,
-                                         Problems& problems)>
+  /// All its options, which include basic_run_options().
+  OptionSpecs options;
+  /// Turns options into cases. `file` is empty without --config, and `flags` override it.
+  std::function<std::vector<CaseSpec>(const SuiteFile& file, const Options& flags,
+                                      Problems& problems)>
       plan_cases;
-  /// If not, its cases are microbenchmarks, and its own options are all that it has.
-  bool takes_steps = true;
+  std::function<std::unique_ptr<Driver>()> make_driver;
+  /// If its cases cannot take turns in an experiment, this says why and what to do.
+  std::string no_turns_reason;
 
-  [[nodiscard]] OptionSpecs options() const;
-
-  /// The flags over the top level of the suite YAML that they name.
   struct Planned {
     Plan plan;
+    /// The flags, over the top level of the suite YAML that they name.
     Options options;
   };
-
   /// Throws an InputError with everything that is wrong with the flags and the files they name.
   /// `defaults` are weaker than the file.
   [[nodiscard]] Planned plan(const Options& flags, const Options& defaults = {}) const;
 };
 
+/// Returns the suites that are built in, of which `cpu` is the first.
 std::span<const Suite> suites();
 
-/// One that is built in, or else a plugin's if the `words` after its name can lead to a plugin.
+/// Returns the built-in suite of that name, or else a plugin's.
+Suite suite_named(const std::string& name);
+
+/// Returns the suite that a user named. It is a plugin's only if the `words` after its name can
+/// lead to a plugin.
 Suite find_suite(const Value& name, const std::vector<std::string>& words);
 
 }  // namespace userbench

@@ -26,9 +26,8 @@ int report_error(const std::exception& error) {
     std::fputs("error: out of memory; give it a smaller input, or more memory\n", stderr);
     return kExitBadInput;
   }
-  for (const std::string& line : split(error.what(), '\n')) {
+  for (const std::string& line : split(error.what(), '\n'))
     std::fprintf(stderr, "error: %s\n", printable(line).c_str());
-  }
   return kExitBadInput;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -12,16 +14,31 @@ inline constexpr int kExitBadInput = 2;
 inline constexpr int kExitCaseFailed = 3;
 inline constexpr int kExitSignalBase = 128;
 
-/// Something the user can fix. The message names the cause and the fix, one problem a line.
-class InputError : public std::runtime_error {
+/// An error whose message can be given as a format and its arguments.
+class Failure : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
+  template <class... Arguments>
+    requires(sizeof...(Arguments) > 0)
+  Failure(fmt::format_string<Arguments...> format, Arguments&&... arguments)
+      : runtime_error(fmt::format(format, std::forward<Arguments>(arguments)...)) {}
+};
+
+/// Something the user can fix. The message names the cause and the fix, one problem a line.
+class InputError : public Failure {
+ public:
+  using Failure::Failure;
 };
 
 /// Gathers input errors, so that one attempt reports them all.
 class Problems {
  public:
   void add(const std::string& message);
+  template <class... Arguments>
+    requires(sizeof...(Arguments) > 0)
+  void add(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+    add(fmt::format(format, std::forward<Arguments>(arguments)...));
+  }
 
   /// Runs `check`, keeping an InputError that it throws.
   template <class Check>

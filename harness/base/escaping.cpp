@@ -1,5 +1,9 @@
 #include "base/escaping.hpp"
 
+#include <algorithm>
+
+#include "base/text.hpp"
+
 namespace userbench {
 
 std::string html_text(std::string_view text) {
@@ -15,6 +19,31 @@ std::string csv_text(std::string_view text) {
   std::string field = text.find_first_of("=+-@\t\r") == 0 ? "'" : "";
   for (const char c : text) field.append(c == '"' ? 2 : 1, c);
   return field.find_first_of(",\"\r\n") == std::string::npos ? field : '"' + field + '"';
+}
+
+std::string markdown_code(std::string_view text) {
+  std::string inner = printable(text);
+  std::ranges::replace(inner, '`', '\'');
+  return inner.empty() ? "" : '`' + inner + '`';
+}
+
+std::string markdown_figure(const std::string& text) {
+  const bool is_plain = text.find_first_of("<[*_`@#\\&:") == std::string::npos;
+  return is_plain ? printable(text) : markdown_code(text);
+}
+
+std::string markdown_row(const std::vector<std::string>& cells) {
+  std::string line = "|";
+  for (const std::string& cell : cells) {
+    line += ' ';
+    for (const char c : cell) line += c == '|' ? std::string("\\|") : std::string(1, c);
+    line += " |";
+  }
+  return line + '\n';
+}
+
+std::string markdown_heading(const std::vector<std::string>& headings) {
+  return markdown_row(headings) + markdown_row(std::vector<std::string>(headings.size(), "---"));
 }
 
 }  // namespace userbench

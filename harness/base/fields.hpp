@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -14,7 +16,17 @@ using Scalar = std::variant<std::monostate, bool, std::int64_t, double, std::str
 /// Named facts in key order, such as a case's settings or a run's environment.
 using Fields = std::map<std::string, Scalar, std::less<>>;
 
-std::string to_text(const Scalar& value);
+inline std::string to_text(const Scalar& value) {
+  return std::visit(
+      []<class Value>(const Value& held) -> std::string {
+        if constexpr (std::is_same_v<Value, std::monostate>) {
+          return "unknown";
+        } else {
+          return fmt::to_string(held);
+        }
+      },
+      value);
+}
 
 template <class Value>
 Scalar known_or_null(const std::optional<Value>& value) {

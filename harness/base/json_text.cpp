@@ -1,9 +1,8 @@
 #include "base/json_text.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
+#include <span>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -14,6 +13,15 @@
 
 namespace userbench {
 namespace {
+
+/// Returns the later of two equal keys, if there are any. It reorders `keys`.
+std::optional<std::string_view> find_repeat(std::span<std::string_view> keys) {
+  // Sizes first, as they settle most comparisons.
+  std::ranges::sort(keys, {},
+                    [](std::string_view key) { return std::tuple(key.size(), key, key.data()); });
+  const auto first = std::ranges::adjacent_find(keys);
+  return first == keys.end() ? std::nullopt : std::optional(*std::next(first));
+}
 
 class Screen {
  public:
@@ -61,7 +69,7 @@ class Screen {
     }
   }
 
-  /// With its quotes.
+  /// Returns the string with its quotes.
   [[nodiscard]] std::string_view string_at(std::size_t start) const {
     std::size_t end = start + 1;
     while (end < text_.size() && text_[end] != '"') end += text_[end] == '\\' ? 2U : 1U;
@@ -89,8 +97,7 @@ class Screen {
   }
 
   [[noreturn]] void fail(const char* place, const std::string& problem) const {
-    throw InputError(
-        fmt::format("{}:{}: {}", source_, count_line_ends({text_.begin(), place}) + 1, problem));
+    throw InputError("{}:{}: {}", source_, count_line_ends({text_.begin(), place}) + 1, problem);
   }
 
   std::string_view text_;
@@ -100,7 +107,7 @@ class Screen {
   std::size_t copied_ = 0;
   std::size_t values_ = 0;
   std::string_view last_string_;
-  /// Those of the objects that are open, and where in them each open object or array begins.
+  /// The keys of the objects that are open, and where among them each open object or array begins.
   std::vector<std::string_view> keys_;
   std::vector<std::size_t> first_keys_;
 };
@@ -122,14 +129,6 @@ std::size_t comment_length(std::string_view text) {
   const std::string_view ending = text[1] == '/' ? "\n" : "*/";
   const std::size_t end = text.find(ending, 2);
   return end == std::string_view::npos ? end : end + ending.size();
-}
-
-std::optional<std::string_view> find_repeat(std::span<std::string_view> keys) {
-  // Sizes first, as they settle most comparisons.
-  std::ranges::sort(keys, {},
-                    [](std::string_view key) { return std::tuple(key.size(), key, key.data()); });
-  const auto first = std::ranges::adjacent_find(keys);
-  return first == keys.end() ? std::nullopt : std::optional(*std::next(first));
 }
 
 }  // namespace userbench

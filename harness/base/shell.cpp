@@ -36,9 +36,8 @@ std::optional<std::vector<std::string>> split_words(std::string_view line) {
 std::string shell_quote(std::string_view word) {
   constexpr std::string_view kPlain =
       "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";
-  if (!word.empty() && word.find_first_not_of(kPlain) == std::string_view::npos) {
+  if (!word.empty() && word.find_first_not_of(kPlain) == std::string_view::npos)
     return std::string(word);
-  }
   std::string quoted = "'";
   for (const char c : word) quoted += c == '\'' ? std::string(R"('\'')") : std::string(1, c);
   return quoted + "'";

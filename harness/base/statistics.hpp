@@ -3,12 +3,16 @@
 #include <cstddef>
 #include <optional>
 #include <span>
+#include <utility>
 
 namespace userbench {
 
 struct Interval {
   double low = 0;
   double high = 0;
+
+  [[nodiscard]] std::pair<double, double> saved() const { return {low, high}; }
+  static Interval from_saved(std::pair<double, double> ends) { return {ends.first, ends.second}; }
 };
 
 // The mean, the median and the quantiles of no samples are NaN.

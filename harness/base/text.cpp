@@ -1,6 +1,6 @@
 #include "base/text.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <fnmatch.h>
 
 #include <algorithm>
@@ -33,9 +33,8 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
     for (std::size_t j = 1; j <= b.size(); ++j) {
       const std::size_t replaced = previous[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1);
       row[j] = std::min({previous[j] + 1, row[j - 1] + 1, replaced});
-      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
         row[j] = std::min(row[j], older[j - 2] + 1);
-      }
     }
   }
   return row.back();
@@ -54,9 +53,8 @@ std::string_view trim(std::string_view text) {
 
 std::string lowercase(std::string_view text) {
   std::string lower(text);
-  for (char& c : lower) {
+  for (char& c : lower)
     if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
-  }
   return lower;
 }
 
@@ -72,12 +70,7 @@ std::vector<std::string> split(std::string_view text, char separator) {
 }
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
-  std::string joined;
-  for (std::size_t i = 0; i < parts.size(); ++i) {
-    if (i > 0) joined += separator;
-    joined += parts[i];
-  }
-  return joined;
+  return fmt::to_string(fmt::join(parts, separator));
 }
 
 std::optional<std::int64_t> parse_integer(std::string_view text) {
@@ -127,9 +120,8 @@ std::size_t display_width(std::string_view text) {
 
 std::string_view truncate_to_width(std::string_view text, std::size_t width) {
   std::size_t seen = 0;
-  for (std::size_t i = 0; i < text.size(); ++i) {
+  for (std::size_t i = 0; i < text.size(); ++i)
     if (starts_code_point(text[i]) && seen++ == width) return text.substr(0, i);
-  }
   return text;
 }
 

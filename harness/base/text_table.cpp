@@ -31,9 +31,8 @@ std::string TextTable::render() const {
     }
   }
   std::string text;
-  for (const std::string& line : lines) {
+  for (const std::string& line : lines)
     text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
-  }
   return text;
 }
 

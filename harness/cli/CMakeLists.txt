@@ -3,6 +3,3 @@ userbench_part(cli USES studies
           history_commands.cpp list_command.cpp main.cpp man_page.cpp merge_command.cpp
           run_command.cpp show_command.cpp timeit_command.cpp trace_command.cpp tune_command.cpp)
 target_compile_definitions(userbench_cli PRIVATE USERBENCH_VERSION="${PROJECT_VERSION}")
-add_executable(userbench)
-target_link_libraries(userbench PRIVATE userbench_cli)
-target_sources(userbench PRIVATE $<TARGET_OBJECTS:userbench_cli>)

@@ -1,7 +1,7 @@
-#include <fmt/format.h>
 
 #include <algorithm>
 
+#include "base/sequences.hpp"
 #include "base/shell.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
@@ -9,8 +9,9 @@
 #include "os/machine/machine.hpp"
 #include "present/comparison/text.hpp"
 #include "run/options/profile_options.hpp"
-#include "run/workers/remote_worker.hpp"
 #include "studies/ab/ab.hpp"
+#include "studies/experiment/experiment.hpp"
+#include "studies/policy/policy_file.hpp"
 #include "userbenchmark/suite.hpp"
 
 namespace userbench::cli {
@@ -18,22 +19,23 @@ namespace {
 
 /// Run flags that mean nothing here. They are accepted, since one config serves both commands.
 std::vector<std::string> idle_keys() {
-  std::vector<std::string> keys{"repeats",    "metrics",       "output_iter_metrics",
-                                "in_process", "trace_harness", "accuracy",
-                                "reference"};
-  for (const OptionSpecs& specs : {profile_options(), view_options()}) {
+  std::vector<std::string> keys{
+      "repeats", "output_iter_metrics", "in_process", "trace_harness", "accuracy", "reference"};
+  for (const OptionSpecs& specs : {profile_options(), view_options()})
     for (const OptionSpec& spec : specs) keys.push_back(spec.key);
-  }
   return keys;
 }
 
-/// Those that a side cannot have to itself.
+/// A side cannot have these options to itself.
 constexpr std::array kSharedKeys{"results", "output", "json", "dryrun"};
 
+/// `ab` gives these run options another meaning, or cannot honour them.
+constexpr std::array kOwnKeys{"metrics", "budget", "callgrind", "number"};
+
 OptionSpecs ab_options(const Suite& suite) {
-  using enum OptionSpec::Kind;
-  using enum OptionSpec::Scope;
   OptionSpecs specs{
+      {"suite", 0, kSingle, kCommandLine, "NAME", "The suite whose cases to compare (default: cpu)",
+       "Sides"},
       {"control", 0, kSingle, kCommandLine, "FLAGS",
        "Run flags for the control alone, as --control='--threads 1'", "Sides"},
       {"treatment", 0, kSingle, kCommandLine, "FLAGS", "Run flags for the treatment alone",
@@ -45,32 +47,38 @@ OptionSpecs ab_options(const Suite& suite) {
       {"bisect", 0, kSwitch, kCommandLine, "",
        "Exit as 'git bisect run' needs; --threshold is the size sought", "Verdicts"},
   };
-  std::ranges::copy(policy_options(), std::back_inserter(specs));
-  for (OptionSpec spec : suite.options()) {
-    if (std::ranges::count(idle_keys(), spec.key) > 0) spec.help.clear();
-    if (spec.key == "budget") spec.help = "Time for each case (default: 60)";
+  specs += policy_options();
+  for (OptionSpec spec : suite.options) {
+    if (has_item(kOwnKeys, spec.key)) continue;
+    if (has_item(idle_keys(), spec.key)) spec.help.clear();
+
     if (spec.key == "batch_size") spec.help = "Batch sizes (default: 1 for built-in models)";
     if (spec.key == "nwarmup") spec.help = "Warm-up steps of each process (default: 3)";
     if (spec.key == "niter")
       spec.help = "Timed steps of each process (default: to suit the budget)";
     specs.push_back(std::move(spec));
   }
-  specs.insert(specs.end(), {{"total_budget", 0, kSingle, kCommandLine, "SECONDS",
-                              "Time for all cases, in place of --budget", "Measuring"},
-                             {"no_pin", 0, kSwitch, kCommandLine, "",
-                              "Do not bind compute threads to cores", "Measuring"},
-                             markdown_option()});
+  specs += {
+      {"metrics", 0, kList, kCommandLine, "LIST",
+       "Series that count towards the verdict, beside the suite's primary one", "Verdicts"},
+      {"budget", 0, kSingle, kCommandLine, "SECONDS", "Time for each case (default: 60)",
+       "Measuring"},
+      {"total_budget", 0, kSingle, kCommandLine, "SECONDS",
+       "Time for all cases, in place of --budget", "Measuring"},
+      {"no_pin", 0, kSwitch, kCommandLine, "", "Do not bind compute threads to cores", "Measuring"},
+      markdown_option()};
   return specs;
 }
 
 Options defaults(bool small_batches) {
   Options options;
-  options.add({.key = "budget"}, {fmt::to_string(kDefaultAbBudgetS)});
+  options.add({.key = "budget"}, {fmt::to_string(kDefaultExperimentBudgetS)});
   if (small_batches) options.add({.key = kBuiltinBatchSize}, {"1"});
   return options;
 }
 
-/// The line as it is saved and printed, where a variable that may be a secret has no value.
+/// Returns the line as it is saved and printed, in which a variable that may be a secret has no
+/// value.
 std::string without_secrets(const std::string& line) {
   std::vector<std::string> words = split_words(line).value_or(std::vector<std::string>{});
   bool follows_env = false;
@@ -86,12 +94,47 @@ std::string without_secrets(const std::string& line) {
 
 Options side_options(const Suite& suite, const Options& shared, const std::string& side) {
   const Value* line = shared.find(side);
-  const Options own = line == nullptr ? Options{} : parse_flag_line(suite.options(), *line);
+  const Options own = line == nullptr ? Options{} : parse_flag_line(suite.options, *line);
   for (const char* key : kSharedKeys) {
     if (const Value* value = own.find(key))
       value->fail("is for the whole comparison; move it out of the side");
   }
   return shared.overridden_by(own);
+}
+
+/// The kinds that `run --metrics` takes are accepted too, since one config serves both commands.
+void add_counted(std::vector<std::string>& counted, const Options& flags, bool warns) {
+  for (const Value& name : flags.all("metrics")) {
+    const std::string word = lowercase(name.text);
+    if (has_item(metric_kinds(), word, &MetricKind::option)) {
+      if (warns) print_warning("{} has no effect on 'ab' with '{}'", name.origin, name.text);
+    } else if (!has_item(counted, name.text)) {
+      counted.push_back(name.text);
+    }
+  }
+}
+
+/// Binds the threads of both sides, unless the user has said how to place those of either.
+void bind_threads(AbPlan& plan) {
+  const auto is_placed = [](const AbSide& side) {
+    return thread_binding_variables(side.plan.cases.front().engine.variables).empty();
+  };
+  if (std::ranges::any_of(plan.sides, is_placed)) return;
+  for (AbSide& side : plan.sides)
+    for (CaseSpec& spec : side.plan.cases) spec.layout.binds_threads = true;
+}
+
+/// The suite decides which other flags there are, so it is looked for before they are parsed.
+Suite chosen_suite(const Words& words) {
+  Value name{suites().front().name, "--suite"};
+  for (std::size_t index = 0; index < words.size(); ++index) {
+    if (words[index].starts_with("--suite="))
+      name.text = words[index].substr(words[index].find('=') + 1);
+    if (words[index] == "--suite" && index + 1 < words.size()) name.text = words[index + 1];
+  }
+  Suite suite = find_suite(name, words);
+  if (!suite.no_turns_reason.empty()) name.fail(suite.no_turns_reason);
+  return suite;
 }
 
 AbPlan plan_ab(const Suite& suite, const Options& options) {
@@ -110,7 +153,9 @@ AbPlan plan_ab(const Suite& suite, const Options& options) {
   bool batches_were_lowered = false;
   for (const std::size_t side : kSides) {
     const std::string name = kSideNames.at(side);
-    const Options flags = side_options(suite, options, name);
+    Options flags = side_options(suite, options, name);
+    add_counted(plan.counted, flags, side == kControl);
+    flags.remove("metrics");
     for (const std::string& key : idle_keys()) {
       const Value* value = flags.find(key);
       if (value != nullptr && (side == kControl || options.find(key) == nullptr))
@@ -119,26 +164,25 @@ AbPlan plan_ab(const Suite& suite, const Options& options) {
     plan.sides.at(side) = {options.text(name + "_label").value_or(""),
                            without_secrets(options.text(name).value_or("")),
                            suite.plan(flags, defaults(true)).plan};
-    batches_were_lowered = batches_were_lowered ||
-                           !std::ranges::equal(plan.sides.at(side).plan.cases,
-                                               suite.plan(flags, defaults(false)).plan.cases, {},
-                                               &PlannedCase::command, &PlannedCase::command);
+    batches_were_lowered =
+        batches_were_lowered || !std::ranges::equal(plan.sides.at(side).plan.cases,
+                                                    suite.plan(flags, defaults(false)).plan.cases,
+                                                    {}, &CaseSpec::settings, &CaseSpec::settings);
   }
   if (batches_were_lowered)
     plan.notes.emplace_back(
         "Built-in models run at batch 1, for more pairs in the time; -b sets another.");
-  if (!options.is_on("no_pin"))
-    pin_threads({&plan.sides[kControl].plan.worker, &plan.sides[kTreatment].plan.worker});
+  if (!options.is_on("no_pin")) bind_threads(plan);
   return plan;
 }
 
 void print_dry_run(const AbPlan& plan) {
   for (const CasePairing& cases : pair_cases(plan)) {
     for (const std::size_t side : kSides) {
-      const PlannedCase* planned = cases.at(side);
-      if (planned != nullptr)
+      const CaseSpec* spec = cases.at(side);
+      if (spec != nullptr)
         print_result(
-            fmt::format("{}  # {}, {}\n", planned->command, planned->id, kSideNames.at(side)));
+            fmt::format("{}  # {}, {}\n", spec->command(), spec->id(), kSideNames.at(side)));
     }
   }
 }
@@ -150,8 +194,8 @@ int compare_live(const Suite& suite, const Options& options) {
     return kExitOk;
   }
   check_destinations(options);
-  for (const AbSide& side : plan.sides) require_worker(side.plan.worker);
-  return run_ab(plan, [&](const Comparison& result) {
+  for (const AbSide& side : plan.sides) side.plan.require_engines();
+  return run_ab(plan, *suite.make_driver(), [&](const Comparison& result) {
     return route_markdown(options, render_comparison(result), render_comparison_markdown(result));
   });
 }
@@ -163,7 +207,7 @@ int ab_command(const Words& words) {
   // wrong at every commit and must end the bisection; a wrong file may be this commit's alone.
   int status_on_error = kExitAbortBisection;
   try {
-    const Suite& suite = suites().front();
+    const Suite suite = chosen_suite(words);
     const std::optional<Flags> flags = parse_command(
         {"ab [run flags] --control='FLAGS' --treatment='FLAGS'",
          "Measure two variants in turns, and say whether and why they differ.", ab_options(suite)},
@@ -174,7 +218,7 @@ int ab_command(const Words& words) {
     return compare_live(suite, flags->options);
   } catch (const std::exception& error) {
     const int status = report_error(error);
-    return std::ranges::count(words, "--bisect") > 0 ? status_on_error : status;
+    return has_item(words, "--bisect") ? status_on_error : status;
   }
 }
 

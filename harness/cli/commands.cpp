@@ -1,10 +1,7 @@
 #include "cli/commands.hpp"
 
-#include <fmt/format.h>
-
 #include "base/errors.hpp"
 #include "base/text.hpp"
-#include "cli/man_page.hpp"
 #include "os/console.hpp"
 #include "results/tree/run_store.hpp"
 
@@ -20,13 +17,12 @@ int dispatch(const Menu& menu, const Words& words) {
     names.emplace_back(entry.name);
     help += fmt::format("  {:<10}{}\n", entry.name, entry.summary);
   }
-  if (words.empty())
-    throw InputError(fmt::format("name a {}, of {}", menu.noun, join(names, ", ")));
+  if (words.empty()) throw InputError("name a {}, of {}", menu.noun, join(names, ", "));
   if (name == "--help" || name == "-h" || name == "help") {
     print_result(help + menu.footer);
   } else if (name != kManFlag) {
     if (name.starts_with('-')) names = {"--help", "--version"};
-    throw InputError(fmt::format("unknown {} '{}'; {}", menu.noun, name, suggest(name, names)));
+    throw InputError("unknown {} '{}'; {}", menu.noun, name, suggest(name, names));
   }
   return kExitOk;
 }
@@ -45,9 +41,8 @@ std::optional<Flags> parse_command(const Syntax& syntax, const Words& words) {
   if (flags.operands.size() < syntax.fewest_operands)
     throw InputError("too few arguments; usage: " + usage);
   if (flags.operands.size() > syntax.most_operands) {
-    throw InputError(
-        fmt::format("unexpected argument '{}' (lists take commas, not spaces); usage: {}",
-                    flags.operands[syntax.most_operands], usage));
+    throw InputError("unexpected argument '{}' (lists take commas, not spaces); usage: {}",
+                     flags.operands[syntax.most_operands], usage);
   }
   return flags;
 }
@@ -73,8 +68,7 @@ void check_destinations(const Options& options) {
   if (markdown.empty() || means_stdout(markdown)) return;
   const fs::path extension = fs::path(markdown).extension();
   if (extension == ".json" || extension == ".yaml")
-    throw InputError(
-        fmt::format("--markdown: {} is no name for Markdown; try a .md file", markdown));
+    throw InputError("--markdown: {} is no name for Markdown; try a .md file", markdown);
   require_writable(markdown);
 }
 

@@ -69,4 +69,11 @@ std::string route_markdown(const Options& options, const std::string& text,
 /// Prints `text`, and writes `json` to where --json says. When that is stdout, it goes there alone.
 void emit(const Options& options, const std::string& text, const std::string& json);
 
+/// Given in place of a command's arguments, this flag asks the command for its part of the page.
+inline constexpr const char* kManFlag = "--man";
+
+std::string man_page_head();
+std::string man_page_part(const Syntax& syntax);
+std::string man_page_tail();
+
 }  // namespace userbench::cli

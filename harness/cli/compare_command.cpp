@@ -1,23 +1,24 @@
 #include "analysis/compare/saved.hpp"
 #include "base/errors.hpp"
 #include "cli/commands.hpp"
-#include "present/comparison/document.hpp"
 #include "present/comparison/text.hpp"
+#include "results/documents.hpp"
 #include "results/tree/run_store.hpp"
+#include "studies/policy/policy_file.hpp"
 
 namespace userbench::cli {
 
 int compare_command(const Words& words) {
   OptionSpecs specs = policy_options();
-  specs.insert(specs.end(), {{.key = "history",
-                              .value_name = "DIR",
-                              .help = "Earlier runs, which show each metric's noise",
-                              .group = "Verdicts"},
-                             {.key = "results",
-                              .value_name = "DIR",
-                              .help = "The tree that 'latest' means (default: results)"},
-                             json_option(),
-                             markdown_option()});
+  specs += {{.key = "history",
+             .value_name = "DIR",
+             .help = "Earlier runs, which show each metric's noise",
+             .group = "Verdicts"},
+            {.key = "results",
+             .value_name = "DIR",
+             .help = "The tree that 'latest' means (default: results)"},
+            json_option(),
+            markdown_option()};
   const std::optional<Flags> flags =
       parse_command({"compare CONTROL TREATMENT [flags]",
                      "Judge saved results. A side is a file, a folder of runs, latest, or latest~1 "
@@ -33,15 +34,23 @@ int compare_command(const Words& words) {
   };
   const SavedSide control{flags->operands[0], read(flags->operands[0])};
   const SavedSide treatment{flags->operands[1], read(flags->operands[1])};
-  const std::optional<std::string> history = options.text("history");
-  const Comparison comparison =
-      compare_saved(control, treatment, history ? read(*history) : std::vector<SavedRun>{}, policy);
+  std::optional<std::vector<SavedRun>> history;
+  if (const std::optional<std::string> folder = options.text("history")) {
+    // A run says nothing about its own noise.
+    std::erase_if(history.emplace(read(*folder)), [&](const SavedRun& old) {
+      return std::ranges::any_of(treatment.runs, [&](const SavedRun& run) {
+        std::error_code unreadable;
+        return fs::equivalent(old.file, run.file, unreadable);
+      });
+    });
+  }
+  const Comparison comparison = compare_saved(control, treatment, std::move(history), policy);
 
   check_destinations(options);
   emit(options,
        route_markdown(options, render_comparison(comparison),
                       render_comparison_markdown(comparison)),
-       comparison_document(comparison));
+       versioned_document(comparison));
   return comparison.exit_status(policy.strict);
 }
 

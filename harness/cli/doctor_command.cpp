@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -8,8 +7,8 @@
 #include "os/machine/machine.hpp"
 #include "os/machine/saved_peaks.hpp"
 #include "os/process/presence.hpp"
-#include "run/workers/remote_worker.hpp"
-#include "studies/ab/ab.hpp"
+#include "results/documents.hpp"
+#include "run/case_stop.hpp"
 #include "studies/doctor/diagnosis.hpp"
 #include "userbenchmark/suite.hpp"
 
@@ -21,6 +20,7 @@ constexpr double kDoctorBudgetS = 15;
 OptionSpecs case_options() {
   return {{.key = "model",
            .letter = 'm',
+           .kind = kList,
            .value_name = "MODEL",
            .help = "The built-in model or model YAML to try 'ab' on (default: resnet18)"},
           {.key = "worker", .value_name = "PATH", .help = "Another build of userbench-worker"}};
@@ -28,27 +28,23 @@ OptionSpecs case_options() {
 
 OptionSpecs doctor_options() {
   OptionSpecs specs = case_options();
-  specs.insert(specs.end(),
-               {{.key = "budget", .value_name = "SECONDS", .help = "Time for that (default: 15)"},
-                {.key = "no_save",
-                 .kind = OptionSpec::Kind::kSwitch,
-                 .help = "Do not keep the peaks in the cache, where --profile-flops finds them"},
-                json_option()});
+  specs += {{.key = "budget", .value_name = "SECONDS", .help = "Time for that (default: 15)"},
+            {.key = "no_save",
+             .kind = kSwitch,
+             .help = "Do not keep the peaks in the cache, where --profile-flops finds them"},
+            json_option()};
   return specs;
 }
 
-/// As `ab` would run it.
-Variant plan_sample(const Options& options) {
+/// Plans the case as `ab` would run it.
+CaseSpec plan_sample(const Options& options) {
   const Suite& suite = suites().front();
   Options defaults;
   defaults.add({.key = "model"}, {"resnet18"});
   defaults.add({.key = kBuiltinBatchSize}, {"1"});
-  Plan plan =
-      suite
-          .plan(parse_flags(suite.options(), flag_words(case_options(), options)).options, defaults)
-          .plan;
-  pin_threads({&plan.worker, &plan.worker});
-  return {plan.worker, plan.cases.front()};
+  CaseSpec spec = suite.plan(options.only(case_options()), defaults).plan.cases.front();
+  spec.layout.binds_threads = true;
+  return spec;
 }
 
 /// Peaks that a busy machine held down would overstate every share from then on.
@@ -66,7 +62,7 @@ void keep_peaks(const Diagnosis& diagnosis) {
   try {
     print_note("Peaks, for --profile-flops: " + save_peaks(peaks).string());
   } catch (const InputError& error) {
-    print_warning(fmt::format("the peaks are not saved: {}", error.what()));
+    print_warning("the peaks are not saved: {}", error.what());
   }
 }
 
@@ -81,7 +77,7 @@ int doctor_command(const Words& words) {
   const Options& options = flags->options;
   const Value* budget = options.find("budget");
   const double budget_s = budget == nullptr ? kDoctorBudgetS : budget->as_seconds();
-  const Variant sample = plan_sample(options);
+  const CaseSpec sample = plan_sample(options);
   check_destinations(options);
 
   announce_measuring();
@@ -91,18 +87,19 @@ int doctor_command(const Words& words) {
   diagnosis.peaks = measure_peaks(read_cpu_limits().usable_threads());
   catch_stop_signals();
   diagnosis.resolution_error = outcome_of([&] {
-                                 require_worker(sample.worker);
+                                 sample.engine.require_installed();
                                  diagnosis.resolution = measure_resolution(sample, budget_s);
                                }).error;
   diagnosis.checks.push_back(
       check_build(diagnosis.resolution ? diagnosis.resolution->worker_environment : Fields{}));
   diagnosis.checks.push_back(check_rival(rival));
 
-  emit(options, render_diagnosis(diagnosis), diagnosis_document(diagnosis));
+  emit(options, render_diagnosis(diagnosis), versioned_document(diagnosis));
   if (!options.is_on("no_save")) keep_peaks(diagnosis);
   if (const std::optional<int> signal = stop_signal()) return kExitSignalBase + *signal;
   // A build without LibTorch has no worker, which is no failure.
-  return diagnosis.resolution || !is_executable(sample.worker.path) ? kExitOk : kExitCaseFailed;
+  return diagnosis.resolution || !is_executable(sample.engine.program()) ? kExitOk
+                                                                         : kExitCaseFailed;
 }
 
 }  // namespace userbench::cli

@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -7,8 +6,8 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "os/console.hpp"
-#include "present/comparison/document.hpp"
 #include "present/export/formats.hpp"
+#include "results/documents.hpp"
 #include "results/tree/reading.hpp"
 #include "results/tree/result_file.hpp"
 #include "results/tree/run_store.hpp"
@@ -19,18 +18,15 @@ namespace {
 std::string export_file(const fs::path& file, const ExportFormat& format) {
   const Json document = read_document(file);
   if (is_comparison(document)) {
-    if (format.of_comparison == nullptr) {
-      throw InputError(
-          fmt::format("{} is a comparison, which exports as markdown or junit", file.string()));
-    }
-    return format.of_comparison(parse_comparison(document, file));
+    if (format.of_comparison == nullptr)
+      throw InputError("{} is a comparison, which exports as markdown or junit", file.string());
+    return format.of_comparison(parse_versioned<Comparison>(document, file, "comparison"));
   }
   const Result result = parse_result(document, file);
   for (const CaseResult& entry : result.cases) {
     if (!format.shows_failures && entry.status != Status::kOk &&
         entry.status != Status::kUnsupported)
-      print_warning(fmt::format("{}: {}, which {} cannot show", entry.id, to_string(entry.status),
-                                format.name));
+      print_warning("{}: {}, which {} cannot show", entry.id, to_string(entry.status), format.name);
   }
   return format.of_result(result);
 }
@@ -62,10 +58,8 @@ int export_command(const Words& words) {
   const ExportFormat& format =
       *std::ranges::find(export_formats(), name->as_choice("format", names), &ExportFormat::name);
   fs::path file = flags->operands.front();
-  if (fs::is_directory(file)) {
-    throw InputError(
-        fmt::format("{0} is a folder; name a file, or use 'latest --results {0}'", file.string()));
-  }
+  if (fs::is_directory(file))
+    throw InputError("{0} is a folder; name a file, or use 'latest --results {0}'", file.string());
   if (!fs::exists(file))
     file =
         read_runs_named(file, options.text("results").value_or(kDefaultResultsRoot)).front().file;
@@ -76,8 +70,7 @@ int export_command(const Words& words) {
   if (means_stdout(output)) {
     print_result(text);
   } else if (fs::equivalent(file, output, absent)) {
-    throw InputError(
-        fmt::format("-o: {} is the result itself; name another file", output.string()));
+    throw InputError("-o: {} is the result itself; name another file", output.string());
   } else {
     require_writable(output);
     write_file(output, text);

@@ -1,7 +1,5 @@
 // `history` and `report`, which read a tree in the same way.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "base/errors.hpp"
@@ -14,13 +12,12 @@
 #include "present/history/document.hpp"
 #include "present/history/text.hpp"
 #include "studies/policy/acknowledge.hpp"
+#include "studies/policy/policy_file.hpp"
 
 namespace userbench::cli {
 namespace {
 
 OptionSpecs tree_options() {
-  using enum OptionSpec::Kind;
-  using enum OptionSpec::Scope;
   OptionSpecs specs{
       {"metric", 0, kRepeated, kCommandLine, "GLOB", "Only metrics whose key or case's id matches",
        "Filters"},
@@ -48,9 +45,8 @@ Selection read_selection(const Options& options) {
                             {"branch", &selection.branches}}) {
     for (const Value& glob : options.all(key)) globs->push_back(glob.text);
   }
-  for (auto [key, pairs] : {std::pair{"setting", &selection.settings}, {"tag", &selection.tags}}) {
+  for (auto [key, pairs] : {std::pair{"setting", &selection.settings}, {"tag", &selection.tags}})
     for (const Value& pair : options.all(key)) pairs->push_back(pair.as_assignment());
-  }
   for (const Value& tool : options.all("tool"))
     selection.tools.push_back(
         tool.as_choice("tool", {"userbench", "torchbench", "google-benchmark"}));
@@ -67,8 +63,7 @@ std::optional<double> read_max_age(const Options& options) {
     const double count = parse_number(trim(text.substr(0, text.size() - 1))).value_or(0);
     if (count > 0) return count * seconds;
   }
-  value->fail(
-      fmt::format("expected a time with its unit, such as 90m, 36h or 2d, not '{}'", value->text));
+  value->fail("expected a time with its unit, such as 90m, 36h or 2d, not '{}'", value->text);
 }
 
 /// The tree's own, unless another is named.
@@ -92,14 +87,13 @@ Policy read_tree_policy(const Flags& flags) {
 
 std::vector<const Change*> changes_named(const History& history, const std::vector<Value>& ids) {
   std::vector<std::string> alerts;
-  for (const Change& change : history.changes) {
+  for (const Change& change : history.changes)
     if (change.is_alert()) alerts.push_back(change.id);
-  }
   std::vector<const Change*> named;
   for (const Value& id : ids) {
     const auto found = std::ranges::find(history.changes, id.text, &Change::id);
     if (found == history.changes.end())
-      id.fail(fmt::format("no change has the id '{}'; {}", id.text, suggest(id.text, alerts)));
+      id.fail("no change has the id '{}'; {}", id.text, suggest(id.text, alerts));
     named.push_back(&*found);
   }
   return named;
@@ -108,22 +102,19 @@ std::vector<const Change*> changes_named(const History& history, const std::vect
 }  // namespace
 
 int history_command(const Words& words) {
-  using enum OptionSpec::Kind;
-  using enum OptionSpec::Scope;
   OptionSpecs specs = tree_options();
-  specs.insert(specs.end(),
-               {{"ack", 0, kList, kCommandLine, "ID", "Accept these changes, in the policy file",
-                 "Verdicts"},
-                {"reason", 0, kSingle, kCommandLine, "TEXT", "Why they are accepted", "Verdicts"},
-                json_option(),
-                markdown_option()});
+  specs += {
+      {"ack", 0, kList, kCommandLine, "ID", "Accept these changes, in the policy file", "Verdicts"},
+      {"reason", 0, kSingle, kCommandLine, "TEXT", "Why they are accepted", "Verdicts"},
+      json_option(),
+      markdown_option()};
   specs.back().help = "Write an alert's text as Markdown there, or to stdout";
-  const std::optional<Flags> flags = parse_command(
-      {"history DIR [flags]",
-       "Find the lasting changes in the results below a folder. Exits 1 while a regression stands, "
-       "and 3 when the latest run is incomplete or too old.",
-       specs, 1, 1},
-      words);
+  const std::optional<Flags> flags =
+      parse_command({"history DIR [flags]",
+                     "Find the lasting changes in the results below a folder. Exits 1 while a "
+                     "regression stands, and 3 when the latest run is incomplete or too old.",
+                     specs, 1, 1},
+                    words);
   if (!flags) return kExitOk;
 
   const Options& options = flags->options;
@@ -133,12 +124,12 @@ int history_command(const Words& words) {
   check_destinations(options);
   const std::optional<double> max_age_s = read_max_age(options);
   const Policy policy = read_tree_policy(*flags);
-  History history(flags->operands.front(), read_selection(options));
-  history.judge(policy, max_age_s);
+  History history(read_run_outlines(flags->operands.front()), read_selection(options));
+  history.judge(policy, max_age_s, read_profile);
   if (!ids.empty()) {
     acknowledge(policy_file(*flags), changes_named(history, ids), reason);
-    print_note(fmt::format("Acknowledged in {}", policy_file(*flags).string()));
-    history.judge(read_tree_policy(*flags), max_age_s);
+    print_note("Acknowledged in {}", policy_file(*flags).string());
+    history.judge(read_tree_policy(*flags), max_age_s, read_profile);
   }
   emit(options, route_markdown(options, render_history(history), render_history_markdown(history)),
        history_document(history));
@@ -164,8 +155,8 @@ int report_command(const Words& words) {
   check_destinations(options);
   const std::optional<double> max_age_s = read_max_age(options);
   const Policy policy = read_tree_policy(*flags);
-  History history(flags->operands.front(), read_selection(options));
-  history.judge(policy, max_age_s);
+  History history(read_run_outlines(flags->operands.front()), read_selection(options));
+  history.judge(policy, max_age_s, read_profile);
   const fs::path page = write_site(history, options.text("output").value_or("report"));
   emit(options,
        printable(fmt::format("{} in {}: {}", format_count(history.series.size(), "metric"),

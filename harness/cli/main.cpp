@@ -2,7 +2,6 @@
 
 #include "base/errors.hpp"
 #include "cli/commands.hpp"
-#include "cli/man_page.hpp"
 #include "os/console.hpp"
 #include "run/harness_trace.hpp"
 

@@ -1,6 +1,6 @@
-#include "cli/man_page.hpp"
-
 #include <fmt/format.h>
+
+#include "cli/commands.hpp"
 
 namespace userbench::cli {
 namespace {

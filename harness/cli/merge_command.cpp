@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>
@@ -21,8 +20,8 @@ std::vector<SavedRun> read_parts(const Words& names) {
   for (const std::string& name : names) {
     problems.attempt([&] {
       std::vector<SavedRun> runs = read_runs(name);
-      if (runs.empty()) throw InputError(fmt::format("{}: no results below this folder", name));
-      std::ranges::move(runs, std::back_inserter(parts));
+      if (runs.empty()) throw InputError("{}: no results below this folder", name);
+      parts += runs;
     });
   }
   problems.throw_if_any();
@@ -32,8 +31,7 @@ std::vector<SavedRun> read_parts(const Words& names) {
 int save_in_tree(Result& whole, const std::vector<SavedRun>& parts, const Options& options) {
   if (fs::path(whole.name).filename() != whole.name || whole.name.starts_with('.') ||
       whole.name != printable(whole.name))
-    throw InputError(
-        fmt::format("'{}' is no suite's name; name a file with -o", printable(whole.name)));
+    throw InputError("'{}' is no suite's name; name a file with -o", printable(whole.name));
   RunStore::Naming naming{.suite = whole.name};
   const std::string& began = std::ranges::min_element(parts, {}, &SavedRun::time)->time;
   naming.started = parse_compact_utc(began).value_or(naming.started);
@@ -73,7 +71,7 @@ int merge_command(const Words& words) {
   for (const SavedRun& part : parts) {
     std::error_code absent;
     if (fs::equivalent(part.file, file->text, absent))
-      file->fail(fmt::format("{} is one of the parts; name another file", file->text));
+      file->fail("{} is one of the parts; name another file", file->text);
   }
   if (means_stdout(file->text)) file->fail("names a file; for stdout, use --json -");
   check_json_destination(file->text, "-o");

@@ -1,19 +1,16 @@
-#include <fmt/format.h>
 
 #include "cli/commands.hpp"
-#include "cli/man_page.hpp"
 #include "os/console.hpp"
 #include "present/result/text.hpp"
 #include "protocol/messages.hpp"
 #include "results/documents.hpp"
+#include "run/case_loop.hpp"
 #include "run/placement/cpu_lists.hpp"
 #include "run/run_record.hpp"
 #include "run/workers/remote_instances.hpp"
 #include "studies/cluster/resume.hpp"
 #include "studies/cluster/shards.hpp"
 #include "studies/cluster/slurm_run.hpp"
-#include "userbenchmark/microbenchmark/benchmark_flags.hpp"
-#include "userbenchmark/microbenchmark/native_report.hpp"
 #include "userbenchmark/microbenchmark/options.hpp"
 #include "userbenchmark/suite.hpp"
 
@@ -28,21 +25,17 @@ std::string suite_menu() {
          "\n'userbench run SUITE --help' lists a suite's flags, and --plugin LIB adds suites.\n";
 }
 
-/// The suite's, and those that say where and when its cases run.
+/// Returns the suite's options, and those that say where and when its cases run.
 OptionSpecs run_options(const Suite& suite) {
-  using enum OptionSpec::Kind;
-  using enum OptionSpec::Scope;
-  OptionSpecs specs = suite.options();
-  specs.insert(
-      specs.end(),
-      {{"shard", 0, kSingle, kCommandLine, "I/N",
-        "Run part I of N; 'userbench merge' joins the parts", "Many machines"},
-       {"slurm", 0, kSingle, kCommandLine, "FLAGS",
-        "Run the shards as a Slurm job array; sbatch's flags are optional, as "
-        "--slurm='-p bench --array=1-8'",
-        "Many machines", "", " "},
-       {"resume", 0, kSingle, kCommandLine, "RUN",
-        "Finish an interrupted run: its summary, its folder, or latest", "Many machines"}});
+  OptionSpecs specs = suite.options;
+  specs += {{"shard", 0, kSingle, kCommandLine, "I/N",
+             "Run part I of N; 'userbench merge' joins the parts", "Many machines"},
+            {"slurm", 0, kSingle, kCommandLine, "FLAGS",
+             "Run the shards as a Slurm job array; sbatch's flags are optional, as --slurm='-p "
+             "bench --array=1-8'",
+             "Many machines", "", " "},
+            {"resume", 0, kSingle, kCommandLine, "RUN",
+             "Finish an interrupted run: its summary, its folder, or latest", "Many machines"}};
   return specs;
 }
 
@@ -55,26 +48,26 @@ void print_dry_run(const Plan& plan) {
     print_result(summary_document(pending_result(plan)));
     return;
   }
-  for (const PlannedCase& planned : plan.cases) {
-    print_result(fmt::format("{}  # {}\n", planned.command, planned.id));
-    for (const Placement& placement : planned.launch.instances)
+  for (const CaseSpec& spec : plan.cases) {
+    print_result(fmt::format("{}  # {}\n", spec.command(), spec.id()));
+    for (const Placement& placement : spec.layout.instances)
       print_result(fmt::format("#   on {}\n", describe_placement(placement)));
   }
   print_warnings(pending_result(plan));
 }
 
 void become_worker(const Plan& plan) {
-  const Launch launch = plan.cases.empty() ? Launch{} : plan.cases.front().launch;
+  const Launch launch = plan.cases.front().launch();
   if (launch.instances.size() > 1 ||
-      std::ranges::count(plan.cases, launch, &PlannedCase::launch) != std::ssize(plan.cases)) {
+      std::ranges::count(plan.cases, launch, &CaseSpec::launch) != std::ssize(plan.cases)) {
     throw InputError(
         "--in-process has one process, so all cases need one instance, with the same cores and "
         "allocator; drop it, or choose among them with --filter");
   }
-  const Descriptor file = make_memory_file(serialize_plan(plan));
+  const Descriptor file = make_memory_file(dump_line(plan));
   start_placed(launch.instances.empty() ? Placement{} : launch.instances.front(), [&] {
-    replace_process({.arguments = {plan.worker.path, "--run-plan"},
-                     .variables = plan.worker.launched_as(launch).variables,
+    replace_process({.arguments = {launch.program, "--run-plan"},
+                     .variables = launch.variables,
                      .descriptors = {{kRequestDescriptor, file.get()}}});
   });
 }
@@ -90,9 +83,8 @@ int run_command(const Words& words) {
     for (const Suite& suite : suites()) print_result(man_page_part(run_syntax(suite)));
     return kExitOk;
   }
-  if (words.empty() || words.front().starts_with('-')) {
+  if (words.empty() || words.front().starts_with('-'))
     throw InputError("name a suite before the flags, as in 'userbench run cpu --model resnet50'");
-  }
   const Value name{.text = words.front(), .origin = "run"};
   Words rest(words.size() - 1);
   std::transform(words.begin() + 1, words.end(), rest.begin(), with_our_spelling);
@@ -114,10 +106,10 @@ int run_command(const Words& words) {
     print_dry_run(plan);
     return kExitOk;
   }
-  require_worker(plan.worker);
+  plan.require_engines();
   if (slurm) return run_on_slurm(plan, *slurm);
-  if (options.is_on("in_process")) become_worker(plan);
-  return run_suite(plan, remote_instances(plan.worker));
+  if (!plan.cases.empty() && plan.cases.front().in_process) become_worker(plan);
+  return run_plan(plan, *suite.make_driver(), start_remote);
 }
 
 }  // namespace userbench::cli

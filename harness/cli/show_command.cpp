@@ -4,14 +4,14 @@
 #include "base/json.hpp"
 #include "cli/commands.hpp"
 #include "os/console.hpp"
-#include "present/comparison/document.hpp"
 #include "present/comparison/text.hpp"
 #include "present/result/text.hpp"
+#include "results/documents.hpp"
 #include "results/tree/reading.hpp"
 #include "results/tree/result_file.hpp"
 #include "run/options/profile_options.hpp"
-#include "studies/tune/document.hpp"
-#include "studies/tune/render.hpp"
+#include "studies/tune/text.hpp"
+#include "studies/tune/tuning.hpp"
 
 namespace userbench::cli {
 namespace {
@@ -45,12 +45,14 @@ int show_command(const Words& words) {
   const std::string& file = flags->operands.front();
   const Json document = read_document(file);
   if (is_comparison(document)) {
-    emit(flags->options, render_comparison(parse_comparison(document, file)),
+    emit(flags->options,
+         render_comparison(parse_versioned<Comparison>(document, file, "comparison")),
          dump_document(document));
     return kExitOk;
   }
   if (is_tuning(document)) {
-    emit(flags->options, render_tuning(parse_tuning(document, file)), dump_document(document));
+    emit(flags->options, render_tuning(parse_versioned<Tuning>(document, file, "tuning")),
+         dump_document(document));
     return kExitOk;
   }
   Result result = parse_result(document, file);

@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -6,15 +5,15 @@
 
 #include "base/errors.hpp"
 #include "base/json.hpp"
-#include "base/shell.hpp"
+#include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "library/timer/samples.hpp"
 #include "os/console.hpp"
-#include "os/files/scratch_folder.hpp"
-#include "os/process/presence.hpp"
+#include "os/files/folders.hpp"
 #include "present/result/text.hpp"
 #include "results/documents.hpp"
+#include "run/case_loop.hpp"
 #include "run/options/run_options.hpp"
 #include "run/run_record.hpp"
 #include "run/workers/remote_instances.hpp"
@@ -28,8 +27,6 @@ namespace {
 constexpr std::size_t kMostStatements = 100;
 
 OptionSpecs timeit_options() {
-  using enum OptionSpec::Kind;
-  using enum OptionSpec::Scope;
   OptionSpecs specs{
       {"setup", 's', kRepeated, kRun, "CODE", "Runs once; the statements see its variables",
        "Code"},
@@ -41,13 +38,12 @@ OptionSpecs timeit_options() {
       json_option()};
   constexpr std::array kForSuites{"config",  "filter", "skip", "dryrun",
                                   "results", "output", "json", "in_process"};
-  std::ranges::copy_if(
-      microbenchmark_options({}), std::back_inserter(specs),
-      [&](const OptionSpec& spec) { return std::ranges::count(kForSuites, spec.key) == 0; });
+  std::ranges::copy_if(microbenchmark_options({}), std::back_inserter(specs),
+                       [&](const OptionSpec& spec) { return !has_item(kForSuites, spec.key); });
   return specs;
 }
 
-/// Without the blank lines that a shell's quotes leave around it.
+/// Removes the blank lines that a shell's quotes leave around it.
 std::string tidied(const std::string& code) {
   const std::size_t first = code.find_first_not_of(" \t\r\n");
   if (first == std::string::npos) return "";
@@ -57,18 +53,18 @@ std::string tidied(const std::string& code) {
 
 Snippet read_snippet(const Flags& flags) {
   const auto code_of = [&](const char* key) {
-    std::vector<std::string> pieces;
-    for (const Value& value : flags.options.all(key)) pieces.push_back(tidied(value.text));
-    return join(pieces, "\n");
+    return join(
+        mapped(flags.options.all(key), [&](const Value& value) { return tidied(value.text); }),
+        "\n");
   };
   Snippet snippet{.global_setup = code_of("global_setup"), .setup = code_of("setup")};
   std::ranges::transform(flags.operands, std::back_inserter(snippet.statements), tidied);
-  if (std::ranges::count(snippet.statements, "") > 0)
+  if (has_item(snippet.statements, ""))
     throw InputError("a statement is empty; write ';' to measure the loop alone");
   for (const Value& assignment : flags.options.all("global")) {
     Global global = read_global(assignment);
-    if (std::ranges::count(snippet.globals, global.name, &Global::name) > 0)
-      assignment.fail(fmt::format("'{}' is given twice", global.name));
+    if (has_item(snippet.globals, global.name, &Global::name))
+      assignment.fail("'{}' is given twice", global.name);
     snippet.globals.push_back(std::move(global));
   }
   return snippet;
@@ -82,25 +78,23 @@ std::vector<std::string> read_labels(const Options& options, std::size_t stateme
   for (std::size_t index = 0; index < statements; ++index) {
     std::string label = given.empty() ? "stmt" : given[given.size() == 1 ? 0 : index].text;
     if (statements > 1 && given.size() <= 1) label += std::to_string(index + 1);
-    if (std::ranges::count(labels, label) > 0)
-      given.back().fail(fmt::format("'{}' is given twice", label));
+    if (has_item(labels, label)) given.back().fail("'{}' is given twice", label);
     labels.push_back(std::move(label));
   }
   return labels;
 }
 
-std::string code_flags(const Snippet& snippet) {
-  std::string flags;
-  if (!snippet.global_setup.empty())
-    flags += " --global-setup " + shell_quote(snippet.global_setup);
-  if (!snippet.setup.empty()) flags += " --setup " + shell_quote(snippet.setup);
+FlagList code_flags(const std::string& label, const Snippet& snippet) {
+  FlagList flags{{"--label", label}};
+  if (!snippet.global_setup.empty()) flags.push_back({"--global-setup", snippet.global_setup});
+  if (!snippet.setup.empty()) flags.push_back({"--setup", snippet.setup});
   for (const Global& global : snippet.globals)
-    flags += " --global " + shell_quote(global.name + '=' + global.file.string());
+    flags.push_back({"--global", global.name + '=' + global.file.string()});
   return flags;
 }
 
-/// Their definitions lack the library, which is not compiled until all else has been checked.
-std::vector<PlannedCase> plan_statements(const Snippet& snippet, const Options& options) {
+/// The cases' definitions lack the library, which is not compiled until all else has been checked.
+std::vector<CaseSpec> plan_statements(const Snippet& snippet, const Options& options) {
   Json globals = Json::array();
   std::string contents;
   for (const Global& global : snippet.globals) {
@@ -108,35 +102,32 @@ std::vector<PlannedCase> plan_statements(const Snippet& snippet, const Options& 
     contents += global.name + global.content_hash;
   }
   const std::vector<std::string> labels = read_labels(options, snippet.statements.size());
-  std::vector<PlannedCase> cases;
+  std::vector<Microbenchmark> statements;
   for (std::size_t index = 0; index < labels.size(); ++index) {
     const std::string& code = snippet.statements[index];
-    const Microbenchmark statement{
-        .id = labels[index],
-        .flags = "--label " + shell_quote(labels[index]) + code_flags(snippet),
-        .load = {"timeit", settings_of({code, snippet.setup, snippet.global_setup}),
-                 dump_line({{"statement", index}, {"globals", globals}})},
-        .workload = stable_hash(contents)};
-    for (PlannedCase& planned :
-         plan_microbenchmarks({statement}, options, {}, "userbench timeit")) {
-      planned.command += " -- " + shell_quote(code);
-      cases.push_back(std::move(planned));
-    }
+    statements.push_back({{.name = labels[index],
+                           .flags = code_flags(labels[index], snippet),
+                           .definition = dump_line({{"statement", index}, {"globals", globals}}),
+                           .content_hash = stable_hash(contents),
+                           .operand = code},
+                          settings_of({code, snippet.setup, snippet.global_setup})});
   }
+  std::vector<CaseSpec> cases = plan_microbenchmarks(statements, options, {});
+  for (CaseSpec& spec : cases) spec.suite = "timeit";
   select_cases(cases, options);
   return cases;
 }
 
 /// Only the worker knows which LibTorch it loads.
 void compile_for(Plan& plan, const Snippet& snippet, const fs::path& log) {
-  RemoteWorker worker(plan.worker, log, CaseDeadline({}));
+  RemoteWorker worker(plan.cases.front().launch(), log, CaseDeadline({}));
   const auto libtorch = field<std::string>(worker.describe().environment, "pytorch_library");
   if (!libtorch) throw InputError("--worker: it names no LibTorch; use a userbench-worker");
   const fs::path library = compile_snippet(snippet, *libtorch);
-  for (PlannedCase& planned : plan.cases) {
-    Json definition = Json::parse(planned.load.definition);
+  for (CaseSpec& spec : plan.cases) {
+    Json definition = Json::parse(spec.subject.definition);
     definition["library"] = library.string();
-    planned.load.definition = dump_line(definition);
+    spec.subject.definition = dump_line(definition);
   }
 }
 
@@ -148,23 +139,32 @@ int measure_snippet(const Flags& flags) {
   problems.attempt([&] { plan.cases = plan_statements(snippet, flags.options); });
   problems.throw_if_any();
   check_destinations(flags.options);
-  require_worker(plan.worker);
-  CaseRunner runner(plan, remote_instances(plan.worker));
+  plan.require_engines();
+  MicrobenchmarkDriver driver;
+  driver.prepare(plan);
 
   const ScratchFolder logs;
   compile_for(plan, snippet, logs.path() / "log");
-  announce_measuring();
+
   Result result = pending_result(plan);
   result.flags.reset();
   const bool has_repeats = std::set(snippet.statements.begin(), snippet.statements.end()).size() <
                            snippet.statements.size();
   TimeitOutput output(has_repeats || flags.options.find("label") != nullptr);
-  for (std::size_t index = 0; index < plan.cases.size() && !stop_signal(); ++index) {
-    print_status(printable(fmt::format("Measuring {} ...", plan.cases[index].id)));
-    const fs::path log = logs.path() / fmt::format("output-{}", index + 1);
-    const ToolOutput tools = runner.run(plan.cases[index], log, result);
-    output.add(result.cases[index], tools, log);
-  }
+  // A label may be any text, so the folders are numbered.
+  std::optional<CaseFiles> files;
+  std::size_t done = 0;
+  measure_cases(plan, driver, start_remote, result,
+                {.open =
+                     [&](const std::string& /*id*/) {
+                       return files.emplace(logs.path() / fmt::to_string(done));
+                     },
+                 .finished =
+                     [&](const CaseResult& entry) {
+                       output.add(entry, plan.cases[done++].subject.name, driver.counts(),
+                                  files ? files->log() : "");
+                     },
+                 .is_quiet = true});
   print_status("");
   emit(flags.options, output.text(), summary_document(result));
   print_warnings(result);

@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -25,13 +24,13 @@ namespace {
 
 OptionSpec steps_option() {
   return {.key = "steps",
-          .kind = OptionSpec::Kind::kList,
+          .kind = kList,
           .value_name = "3,5-7",
           .help = "Only these ProfilerStep numbers"};
 }
 
 OptionSpec switch_option(const std::string& key, const std::string& help) {
-  return {.key = key, .kind = OptionSpec::Kind::kSwitch, .help = help};
+  return {.key = key, .kind = kSwitch, .help = help};
 }
 
 OptionSpec output_option(const std::string& help) {
@@ -56,8 +55,8 @@ Timeline load_timeline(const std::string& file, const Options& options,
   auto [timeline, warnings] = read_chrome_trace(file == "-" ? "/dev/stdin" : file, wanted);
   for (const std::string& warning : warnings) print_warning(warning);
   if (timeline.dropped_events > 0)
-    print_warning(fmt::format("{} lacks {} events that were dropped as it was recorded", file,
-                              timeline.dropped_events));
+    print_warning("{} lacks {} events that were dropped as it was recorded", file,
+                  timeline.dropped_events);
   if (timeline.events.empty()) print_warning(file + " has no spans");
   attribute(timeline, wanted.stacks ? kDefaultStackDepth : 0);
   if (const Value* steps = options.find("steps")) {
@@ -96,13 +95,13 @@ Profile load_profile(const std::string& file, const Options& options, const Tabl
 
 int table_command(const Words& words) {
   OptionSpecs specs = view_options();
-  specs.insert(specs.end(), {steps_option(),
-                             switch_option("flops", "Count FLOPs, from the trace's shapes"),
-                             json_option(),
-                             {.key = "csv",
-                              .value_name = "[FILE]",
-                              .help = "Write every row as CSV there, or to stdout",
-                              .bare_value = "-"}});
+  specs += {steps_option(),
+            switch_option("flops", "Count FLOPs, from the trace's shapes"),
+            json_option(),
+            {.key = "csv",
+             .value_name = "[FILE]",
+             .help = "Write every row as CSV there, or to stdout",
+             .bare_value = "-"}};
   const auto flags = parse_command(
       {"trace table FILE [flags]", "Key averages, as torch.profiler prints them", specs, 1, 1},
       words);
@@ -116,7 +115,7 @@ int table_command(const Words& words) {
   const Profile profile = arranged(load_profile(flags->operands.front(), options, view), view);
   if (!csv.empty() && !means_stdout(csv)) write_file(csv, profile_csv(profile));
   emit(options, means_stdout(csv) ? profile_csv(profile) : render_profile(profile, view),
-       options.find("json") == nullptr ? "" : profile_document(profile));
+       options.find("json") == nullptr ? "" : versioned_document(profile));
   return kExitOk;
 }
 

@@ -40,9 +40,8 @@ bool write_to_reader(int fd, std::string_view text) {
 
 void print_result(std::string_view text) {
   // EIO means that the terminal has hung up.
-  if (!write_to_reader(results_descriptor, text) && errno != EPIPE && errno != EIO) {
+  if (!write_to_reader(results_descriptor, text) && errno != EPIPE && errno != EIO)
     throw InputError("cannot write to stdout: " + errno_text());
-  }
 }
 
 void print_note(std::string_view line) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <cstddef>
 #include <optional>
 #include <string_view>
@@ -12,6 +14,16 @@ void print_result(std::string_view text);
 /// Progress and warnings go to stderr, a line each.
 void print_note(std::string_view line);
 void print_warning(std::string_view line);
+template <class... Arguments>
+  requires(sizeof...(Arguments) > 0)
+void print_note(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+  print_note(fmt::format(format, std::forward<Arguments>(arguments)...));
+}
+template <class... Arguments>
+  requires(sizeof...(Arguments) > 0)
+void print_warning(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+  print_warning(fmt::format(format, std::forward<Arguments>(arguments)...));
+}
 
 /// Prints a line that the next one replaces. Does nothing unless stderr is a terminal.
 void print_status(std::string_view line);

@@ -1,5 +1,5 @@
 userbench_part(present USES analysis
-  SOURCES comparison/document.cpp comparison/text.cpp comparison/wording.cpp
+  SOURCES comparison/text.cpp comparison/wording.cpp
           dashboard/page_data.cpp dashboard/site.cpp
           export/formats.cpp export/junit.cpp export/tables.cpp export/trackers.cpp
           history/document.cpp history/text.cpp

@@ -10,10 +10,10 @@ class LineReader {
  public:
   explicit LineReader(int fd) : fd_(fd) {}
 
-  /// A whole line that has already arrived.
+  /// Returns a whole line that has already arrived.
   std::optional<std::string> take_line();
 
-  /// Blocks until more arrives. False at the end of the stream.
+  /// Blocks until more arrives. It returns false at the end of the stream.
   bool fill();
 
  private:

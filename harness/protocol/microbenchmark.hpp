@@ -5,6 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "base/enum_names.hpp"
+#include "base/json_fwd.hpp"
+
 // A microbenchmark is too short for a request to each step, so a worker measures it whole.
 namespace userbench {
 
@@ -12,9 +15,9 @@ struct Method {
   enum class Tool : std::uint8_t { kTimer, kGoogleBenchmark, kCallgrind };
 
   Tool tool = Tool::kTimer;
-  /// For a Timer's blocks together.
+  /// The time for all of a Timer's blocks together.
   double budget_s = 0.5;
-  /// Of counted runs.
+  /// How many runs to count.
   std::int64_t number = 100;
 
   // The rest is for Google Benchmark.
@@ -25,7 +28,13 @@ struct Method {
   bool aggregates_only = false;
   /// Where the supervisor keeps a copy of that JSON.
   std::string out;
+
+  JSON_MEMBERS(tool, budget_s, number, name, flags, aggregates_only, out)
 };
+
+constexpr EnumNames<Method::Tool, 3> names_of(Method::Tool) {
+  return {{"timer", "google_benchmark", "callgrind"}, Method::Tool::kTimer};
+}
 
 struct Measured {
   /// Each step is the mean of a block of this many runs.
@@ -37,6 +46,8 @@ struct Measured {
   std::optional<std::int64_t> parameters;
   /// Google Benchmark's own JSON.
   std::string native;
+
+  JSON_MEMBERS(runs_per_step, steps_ms, flops, bytes, parameters, native)
 };
 
 }  // namespace userbench

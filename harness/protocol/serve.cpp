@@ -3,16 +3,15 @@
 #include "base/json.hpp"
 #include "os/files/files.hpp"
 #include "protocol/line_reader.hpp"
-#include "protocol/message_text.hpp"
 #include "protocol/messages.hpp"
 
 namespace userbench {
 namespace {
 
-/// Null for "quit", which has no reply.
+/// Returns null for "quit", which has no reply.
 Json answer(Worker& worker, const std::string& line) {
   try {
-    const Json request = parse_message(line, "the request");
+    const Json request = parse_json(line, "the request");
     const std::string op = request.at("op");
     if (op == "describe") return worker.describe();
     if (op == "load") return worker.load(request);

@@ -7,8 +7,13 @@
 #include <vector>
 
 #include "base/fields.hpp"
+#include "base/json_fwd.hpp"
+#include "base/non_copyable.hpp"
 #include "os/process/usage.hpp"
+#include "protocol/abilities.hpp"
 #include "protocol/microbenchmark.hpp"
+#include "results/series.hpp"
+#include "results/settings.hpp"
 #include "trace/profile/profile.hpp"
 #include "trace/profile/record_options.hpp"
 
@@ -17,48 +22,90 @@ namespace userbench {
 /// The file name of our own worker.
 inline constexpr const char* kWorkerName = "userbench-worker";
 
+inline constexpr int kProtocolVersion = 1;
+
 struct Description {
+  int protocol = kProtocolVersion;
   int pid = 0;
   /// The worker's part of a result's `environ`.
   Fields environment;
+  /// Workers from before engines could describe themselves leave this out.
+  std::optional<Abilities> abilities;
+
+  void json_members(auto& member) {
+    JSON_EACH(member.required, protocol, pid);
+    member("environ", environment);
+    member.if_set("abilities", abilities);
+  }
 };
 
 struct LoadRequest {
   std::string suite;
-  Fields settings;
+  Settings settings;
   /// What to load, as JSON text that only the suite's two halves understand.
   std::string definition;
+
+  void json_members(auto& member) {
+    JSON_EACH(member.required, suite, settings);
+    member.embedded("definition", definition);
+  }
 };
 
 struct Loaded {
   double load_ms = 0;
   std::optional<std::int64_t> parameters;
+  /// The settings that only loading can tell. They complete those that were planned.
+  Fields settings;
+
+  void json_members(auto& member) {
+    member.required("load_ms", load_ms);
+    member("parameters", parameters);
+    member.if_set("settings", settings);
+  }
 };
 
 struct StepRequest {
   int count = 1;
   /// Record these steps' events for profile().
   bool record = false;
-  /// The same for all the steps of one profile.
+  /// These must be the same for all the steps of one profile.
   RecordOptions options;
+
+  void json_members(auto& member) {
+    member.required("count", count);
+    member("record", record);
+    if (record) options.json_members(member);
+  }
 };
 
 struct Stepped {
   std::vector<double> steps_ms;
-  /// So far, without what the recorder holds.
+  /// What the suite measured in these steps besides their time.
+  std::vector<Series> series;
+  /// The peak so far, without what the recorder holds.
   std::optional<std::int64_t> peak_rss_bytes;
-  /// The process's, during these steps.
+  /// What the kernel counted for the process during these steps.
   Usage usage;
+
+  void json_members(auto& member) {
+    member.required("steps_ms", steps_ms);
+    member.if_set("series", series);
+    JSON_EACH(member, peak_rss_bytes, usage);
+  }
 };
 
 struct ProfileRequest {
   /// Where to write the trace; empty for none.
   std::string trace;
+
+  JSON_MEMBERS(trace)
 };
 
 struct OutputsRequest {
-  /// Of each tensor's values.
+  /// The most values to return from each tensor.
   std::int64_t most = 4096;
+
+  JSON_MEMBERS(most)
 };
 
 /// Enough of an output tensor to tell whether two workers compute the same.
@@ -66,17 +113,23 @@ struct OutputSample {
   std::vector<std::int64_t> shape;
   /// Every k-th element, with the smallest k that gives no more than were asked for.
   std::vector<double> values;
+
+  void json_members(auto& member) {
+    member.required("shape", shape);
+    member.with_nans("values", values);
+  }
 };
 
 struct Outputs {
   std::vector<OutputSample> tensors;
+
+  void json_members(auto& member) { member.required("outputs", tensors); }
 };
 
 /// How a message about a case that ran out of memory ends.
-inline std::string memory_advice(const Fields& settings) {
-  const std::optional<std::int64_t> size = field<std::int64_t>(settings, "batch_size");
-  if (size.value_or(1) == 1) return "use smaller inputs or a smaller model";
-  return "lower the batch size from " + std::to_string(*size) + " with -b";
+inline std::string memory_advice(const Settings& settings) {
+  if (settings.batch_size.value_or(1) == 1) return "use smaller inputs or a smaller model";
+  return "lower the batch size from " + std::to_string(*settings.batch_size) + " with -b";
 }
 
 /// The case asks for something that this worker cannot do, which is not a failure.
@@ -86,19 +139,14 @@ class Unsupported : public std::runtime_error {
 };
 
 /// Runs one case's steps and decides nothing. Any exception ends the case.
-class Worker {
+class Worker : public Interface {
  public:
-  Worker() = default;
-  Worker(const Worker&) = delete;
-  Worker& operator=(const Worker&) = delete;
-  virtual ~Worker() = default;
-
   virtual Description describe() = 0;
   virtual Loaded load(const LoadRequest& request) = 0;
   virtual Stepped step(const StepRequest& request) = 0;
   /// Aggregates the steps recorded since the last call.
   virtual Profile profile(const ProfileRequest& request) = 0;
-  /// Those of the last step.
+  /// Samples the outputs of the last step.
   virtual Outputs outputs(const OutputsRequest& request) = 0;
   /// Sets up a microbenchmark and times it, in place of load() and step().
   virtual Measured measure(const LoadRequest& /*request*/, const Method& /*method*/) {

@@ -1,113 +1,153 @@
 #include "results/metrics.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <array>
-
 #include "base/statistics.hpp"
 
 namespace userbench {
 namespace {
 
-std::vector<double> throughputs(std::vector<double> steps_ms, double batch_size) {
+std::optional<double> median_if_any(std::span<const double> samples) {
+  return samples.empty() ? std::nullopt : std::optional(median(samples));
+}
+
+/// TorchBench combines processes by their mean too. Counted processes have no times, so they are
+/// passed over; any other process without the figure leaves the case without it.
+std::optional<double> mean_of_processes(const CaseResult& entry, const auto& figure_of) {
+  std::vector<double> figures;
+  for (const ProcessSamples& process : entry.processes) {
+    if (process.instructions) continue;
+    const std::optional<double> figure = std::invoke(figure_of, process);
+    if (!figure) return std::nullopt;
+    figures.push_back(*figure);
+  }
+  return figures.empty() ? std::nullopt : std::optional(mean(figures));
+}
+
+template <auto kMember>
+std::optional<double> recorded(const CaseResult& entry) {
+  return mean_of_processes(entry, kMember);
+}
+
+std::optional<double> latency(const CaseResult& entry) {
+  return mean_of_processes(
+      entry, [](const ProcessSamples& process) { return median_if_any(process.steps_ms); });
+}
+
+std::vector<double> throughputs(std::vector<double> steps_ms, const CaseResult& entry) {
+  const auto batch_size = static_cast<double>(entry.settings.batch_size.value_or(1));
   for (double& step : steps_ms) step = batch_size * 1e3 / step;
   return steps_ms;
 }
 
+/// Instances run side by side, so their throughputs add up.
+std::optional<double> throughput(const CaseResult& entry) {
+  const std::optional<double> each = mean_of_processes(entry, [&](const ProcessSamples& process) {
+    return median_if_any(throughputs(process.steps_ms, entry));
+  });
+  if (!each || !entry.settings.batch_size) return std::nullopt;
+  return *each * static_cast<double>(entry.instance_count());
+}
+
+std::optional<double> peak_gigabytes(const CaseResult& entry) {
+  const std::optional<double> bytes = recorded<&ProcessSamples::peak_rss_bytes>(entry);
+  return bytes ? std::optional(*bytes / 1e9) : std::nullopt;
+}
+
+/// A tail percentile is taken over the steps of all processes together.
 template <int kPercentile>
-std::optional<double> step_percentile(const ProcessSamples& samples, double /*batch_size*/) {
-  if (samples.steps_ms.empty()) return std::nullopt;
-  return quantile(samples.steps_ms, kPercentile / 100.0);
+std::optional<double> tail_latency(const CaseResult& entry) {
+  const std::vector<double> steps_ms = entry.steps_ms();
+  return steps_ms.empty() ? std::nullopt : std::optional(quantile(steps_ms, kPercentile / 100.0));
 }
 
-std::optional<double> throughput(const ProcessSamples& samples, double batch_size) {
-  if (samples.steps_ms.empty()) return std::nullopt;
-  return median(throughputs(samples.steps_ms, batch_size));
+template <auto kWork>
+std::optional<double> billions_a_second(const CaseResult& entry) {
+  if (entry.processes.empty() || !(entry.processes.front().*kWork)) return std::nullopt;
+  const std::optional<double> ms = latency(entry);
+  return ms ? std::optional(*(entry.processes.front().*kWork) / *ms / 1e6) : std::nullopt;
 }
 
-std::optional<double> peak_gigabytes(const ProcessSamples& samples, double /*batch_size*/) {
-  if (!samples.peak_rss_bytes) return std::nullopt;
-  return static_cast<double>(*samples.peak_rss_bytes) / 1e9;
+std::optional<double> instructions(const CaseResult& entry) {
+  std::vector<double> counts;
+  for (const ProcessSamples& process : entry.processes) {
+    if (const auto& counted = process.instructions)
+      counts.push_back(counted->per_run(counted->total));
+  }
+  return median_if_any(counts);
 }
 
-template <std::optional<double> ProcessSamples::* kMember>
-std::optional<double> recorded(const ProcessSamples& samples, double /*batch_size*/) {
-  return samples.*kMember;
-}
-
-constexpr auto kKinds = std::to_array<MetricKind>({
-    {"latencies", "latency", "latency", "ms", Better::kLower, 0, step_percentile<50>},
-    {"throughputs", "throughput", "throughput", "samples/s", Better::kHigher, 0, throughput},
-    {"cpu_peak_mem", "cpu_peak_mem", "cmem", "GB", Better::kLower, 0, peak_gigabytes},
-    {"p95", "p95", "p95", "ms", Better::kLower, 95, step_percentile<95>},
-    {"p99", "p99", "p99", "ms", Better::kLower, 99, step_percentile<99>},
-    {"load", "load", "load", "ms", Better::kLower, 0, recorded<&ProcessSamples::load_ms>},
-    {"first_step", "first_step", "first_step", "ms", Better::kLower, 0,
-     recorded<&ProcessSamples::first_step_ms>},
+constexpr auto kMetricKinds = std::to_array<MetricKind>({
+    {"latencies", quantity::kLatency, "ms", Better::kLower, latency},
+    {"throughputs", quantity::kThroughput, "samples/s", Better::kHigher, throughput},
+    {"cpu_peak_mem", quantity::kPeakMemory, "GB", Better::kLower, peak_gigabytes},
+    {"p95", "p95", "ms", Better::kLower, tail_latency<95>, 95},
+    {"p99", "p99", "ms", Better::kLower, tail_latency<99>, 99},
+    {"load", "load", "ms", Better::kLower, recorded<&ProcessSamples::load_ms>},
+    {"first_step", "first_step", "ms", Better::kLower, recorded<&ProcessSamples::first_step_ms>},
+    {"", quantity::kGigaflops, "GFLOP/s", Better::kHigher,
+     billions_a_second<&ProcessSamples::flops>},
+    {"", quantity::kBandwidth, "GB/s", Better::kHigher, billions_a_second<&ProcessSamples::bytes>},
+    {"", quantity::kInstructions, "instructions", Better::kLower, instructions},
 });
 
-double batch_size_of(const CaseResult& result) {
-  return static_cast<double>(field<std::int64_t>(result.settings, "batch_size").value_or(1));
-}
-
-void add_per_step_metrics(std::vector<Metric>& metrics, const std::string& prefix,
-                          const CaseResult& result, const std::vector<double>& steps_ms) {
-  const auto add = [&](const MetricKind& kind, std::vector<double> series) {
-    metrics.push_back({.key = fmt::format("{}iter_{}", prefix, kind.option),
-                       .series = std::move(series),
-                       .info = MetricInfo{result.id, std::string(kind.unit), kind.better}});
+std::vector<Metric> metrics_under(const std::string& prefix, const CaseResult& entry,
+                                  const MetricChoice& choice) {
+  std::vector<Metric> metrics;
+  const auto add = [&](std::string_view name, std::optional<double> figure, MetricInfo info) {
+    if (figure) metrics.push_back({prefix + std::string(name), *figure, {}, std::move(info)});
   };
-  add(metric_kind("latencies"), steps_ms);
-  add(metric_kind("throughputs"), throughputs(steps_ms, batch_size_of(result)));
+  for (const std::string& option : choice.kinds) {
+    const MetricKind& kind = metric_kind(option);
+    add(kind.name, kind.of(entry), kind.info(entry.id));
+  }
+  for (const MetricKind& kind : kMetricKinds)
+    if (kind.option.empty()) add(kind.name, kind.of(entry), kind.info(entry.id));
+  for (const Series& series : own_series(entry)) {
+    const auto its_median = [&](const ProcessSamples& process) {
+      const auto own = std::ranges::find(process.series, series.name, &Series::name);
+      return own == process.series.end() ? std::nullopt : median_if_any(own->samples);
+    };
+    add(series.name, mean_of_processes(entry, its_median),
+        {entry.id, series.unit, series.better, series.quantity});
+  }
+  if (!choice.per_step) return metrics;
+  for (const auto& [name, samples] :
+       {std::pair{quantity::kLatency, entry.steps_ms()},
+        {quantity::kThroughput, throughputs(entry.steps_ms(), entry)}}) {
+    const MetricKind& kind = metric_kind(name);
+    metrics.push_back(
+        {fmt::format("{}iter_{}", prefix, kind.option), {}, samples, kind.info(entry.id)});
+  }
+  return metrics;
 }
 
 }  // namespace
 
-std::span<const MetricKind> metric_kinds() { return kKinds; }
+std::span<const MetricKind> metric_kinds() { return kMetricKinds; }
 
-const MetricKind& metric_kind(std::string_view option) {
-  const auto* found = std::ranges::find(kKinds, option, &MetricKind::option);
-  return kKinds.at(static_cast<std::size_t>(found - kKinds.begin()));
+const MetricKind& metric_kind(std::string_view name) {
+  const auto* found = std::ranges::find_if(kMetricKinds, [&](const MetricKind& kind) {
+    return kind.name == name || kind.option == name;
+  });
+  return kMetricKinds.at(static_cast<std::size_t>(found - kMetricKinds.begin()));
 }
 
-std::optional<double> case_figure(const CaseResult& result, const MetricKind& kind) {
-  if (kind.percentile > 0) return kind.of({.steps_ms = result.steps_ms()}, 1);
-  std::vector<double> figures;
-  for (const ProcessSamples& process : result.processes) {
-    const std::optional<double> figure = kind.of(process, batch_size_of(result));
-    if (!figure) return std::nullopt;
-    figures.push_back(*figure);
-  }
-  if (figures.empty()) return std::nullopt;
-  const bool adds_up = kind.suffix == "throughput";
-  return mean(figures) * static_cast<double>(adds_up ? result.instance_count() : 1);
+std::vector<Series> own_series(const CaseResult& entry) {
+  std::vector<Series> all;
+  for (const ProcessSamples& process : entry.processes) append_series(all, process.series);
+  return all;
 }
 
-std::vector<Metric> case_metrics(const CaseResult& result, const MetricChoice& choice) {
-  std::vector<Metric> metrics;
-  for (const std::string& option : choice.kinds) {
-    const MetricKind& kind = metric_kind(option);
-    if (const std::optional<double> figure = case_figure(result, kind)) {
-      metrics.push_back({.key = fmt::format("{}_{}", result.id, kind.suffix),
-                         .value = *figure,
-                         .info = MetricInfo{result.id, std::string(kind.unit), kind.better}});
-    }
-  }
-  if (choice.per_step) add_per_step_metrics(metrics, result.id + "_", result, result.steps_ms());
-  return metrics;
+std::vector<Metric> case_metrics(const CaseResult& entry, const MetricChoice& choice) {
+  return metrics_under(entry.id + '_', entry, choice);
 }
 
-std::vector<Metric> process_metrics(const CaseResult& result, const ProcessSamples& process,
+std::vector<Metric> process_metrics(const CaseResult& entry, const ProcessSamples& process,
                                     const MetricChoice& choice) {
-  std::vector<Metric> metrics;
-  for (const std::string& option : choice.kinds) {
-    const MetricKind& kind = metric_kind(option);
-    if (const std::optional<double> figure = kind.of(process, batch_size_of(result))) {
-      metrics.push_back({.key = std::string(kind.process_key), .value = *figure});
-    }
-  }
-  if (choice.per_step) add_per_step_metrics(metrics, "", result, process.steps_ms);
+  std::vector<Metric> metrics =
+      metrics_under("", {.settings = entry.settings, .processes = {process}}, choice);
+  // TorchBench's per-process files spell this one key as its option.
+  for (Metric& metric : metrics)
+    if (metric.key == quantity::kPeakMemory) metric.key = metric_kind(metric.key).option;
   return metrics;
 }
 

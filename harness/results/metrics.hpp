@@ -1,51 +1,53 @@
 #pragma once
 
-#include <optional>
 #include <span>
-#include <string>
-#include <string_view>
-#include <vector>
 
+#include "base/json_fwd.hpp"
 #include "results/result.hpp"
 
+// From what processes measured to a case's metrics. Each figure is computed here and nowhere else.
 namespace userbench {
 
-/// A figure that a process's samples give.
+/// A figure that any suite can have, as opposed to a Series that one suite defines.
 struct MetricKind {
-  /// In --metrics.
+  /// Its name in --metrics. A kind without one is written whenever it was measured.
   std::string_view option;
-  /// In a per-process file.
-  std::string_view process_key;
-  /// After "<case id>_" in the summary.
-  std::string_view suffix;
+  /// This ends the metric's key, and is its quantity.
+  std::string_view name;
   std::string_view unit;
   Better better;
+  /// Returns the figure of a case, or nothing if the case did not measure it.
+  std::optional<double> (*of)(const CaseResult& entry);
   /// The percentile of step time that it is, or 0.
-  int percentile;
-  std::optional<double> (*of)(const ProcessSamples& samples, double batch_size);
+  int percentile = 0;
+
+  [[nodiscard]] MetricInfo info(std::string case_id) const {
+    return {std::move(case_id), std::string(unit), better, std::string(name)};
+  }
 };
 
 std::span<const MetricKind> metric_kinds();
 
-/// `option` must name one.
-const MetricKind& metric_kind(std::string_view option);
+/// `name` must be a kind's name or its option.
+const MetricKind& metric_kind(std::string_view name);
 
 struct MetricChoice {
-  /// Options of metric kinds.
-  std::vector<std::string> kinds;
+  /// The options of the kinds to write, in order.
+  std::vector<std::string> kinds{"latencies", "throughputs", "cpu_peak_mem"};
   /// Also list each step's latency and throughput.
   bool per_step = false;
+
+  JSON_MEMBERS(kinds, per_step)
 };
 
-/// The mean over the case's processes, as TorchBench combines them, and empty unless all have it.
-/// A tail percentile is of all their steps together, and throughput is summed over instances.
-std::optional<double> case_figure(const CaseResult& result, const MetricKind& kind);
+/// Returns the suite's own series, each with the samples of all the case's processes.
+std::vector<Series> own_series(const CaseResult& entry);
 
-/// A finished case's entries for the summary.
-std::vector<Metric> case_metrics(const CaseResult& result, const MetricChoice& choice);
+/// Returns a finished case's metrics: the chosen kinds first, and then all else that it measured.
+std::vector<Metric> case_metrics(const CaseResult& entry, const MetricChoice& choice);
 
-/// The entries for the file of one of its processes.
-std::vector<Metric> process_metrics(const CaseResult& result, const ProcessSamples& process,
+/// Returns the metrics of one of its processes, under the keys of a per-process file.
+std::vector<Metric> process_metrics(const CaseResult& entry, const ProcessSamples& process,
                                     const MetricChoice& choice);
 
 }  // namespace userbench

@@ -1,7 +1,5 @@
 #include "results/new_run.hpp"
 
-#include <fmt/format.h>
-
 #include <ctime>
 #include <random>
 

@@ -1,33 +1,10 @@
 #include "results/result.hpp"
 
-#include <algorithm>
-
-#include "base/enum_names.hpp"
-
 namespace userbench {
-namespace {
-
-constexpr EnumNames<Status, 6> kStatuses{
-    {"pending", "ok", "failed", "timeout", "unsupported", "interrupted"}};
-constexpr EnumNames<Better, 2> kDirections{{"lower", "higher"}};
-constexpr EnumNames<Producer, 3> kProducers{{"userbench", "torchbench", "google-benchmark"}};
-
-}  // namespace
-
-std::string_view to_string(Status status) { return kStatuses.name(status); }
-std::optional<Status> parse_status(std::string_view text) { return kStatuses.parse(text); }
-std::string_view to_string(Better better) { return kDirections.name(better); }
-Better parse_better(std::string_view text) {
-  return kDirections.parse(text).value_or(Better::kLower);
-}
-
-std::string_view to_string(Producer producer) { return kProducers.name(producer); }
 
 std::vector<double> CaseResult::steps_ms() const {
   std::vector<double> all;
-  for (const ProcessSamples& process : processes) {
-    all.insert(all.end(), process.steps_ms.begin(), process.steps_ms.end());
-  }
+  for (const ProcessSamples& process : processes) all += process.steps_ms;
   return all;
 }
 
@@ -39,9 +16,10 @@ bool CaseResult::was_timed() const {
          (status == Status::kOk || std::ranges::none_of(processes, was_cut_short));
 }
 
-const CaseResult* Result::find_case(std::string_view id) const {
-  const auto found = std::ranges::find(cases, id, &CaseResult::id);
-  return found == cases.end() ? nullptr : &*found;
+const InstructionCounts* CaseResult::counts() const {
+  for (const ProcessSamples& process : processes)
+    if (process.instructions) return &*process.instructions;
+  return nullptr;
 }
 
 bool Result::succeeded() const {
@@ -50,6 +28,21 @@ bool Result::succeeded() const {
   };
   return (count(Status::kOk) > 0 || shard) &&
          count(Status::kOk) + count(Status::kUnsupported) == std::ssize(cases);
+}
+
+CaseIndex::CaseIndex(Result& result) : cases_(&result.cases) {
+  for (std::size_t position = 0; position < cases_->size(); ++position)
+    positions_.emplace(result.cases[position].id, position);
+}
+
+CaseResult* CaseIndex::find(const std::string& id) const {
+  const auto found = positions_.find(id);
+  return found == positions_.end() ? nullptr : &(*cases_)[found->second];
+}
+
+CaseResult& CaseIndex::find_or_add(const std::string& id, Status status) {
+  if (positions_.try_emplace(id, cases_->size()).second) cases_->push_back({id, status});
+  return *find(id);
 }
 
 }  // namespace userbench

@@ -1,16 +1,15 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdint>
 #include <map>
 #include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
+#include <unordered_map>
 
-#include "base/fields.hpp"
+#include "base/json_fwd.hpp"
 #include "os/machine/topology.hpp"
 #include "os/process/usage.hpp"
+#include "results/series.hpp"
+#include "results/settings.hpp"
 #include "trace/profile/profile.hpp"
 #include "trace/profile/table.hpp"
 
@@ -18,18 +17,19 @@ namespace userbench {
 
 enum class Status : std::uint8_t { kPending, kOk, kFailed, kTimeout, kUnsupported, kInterrupted };
 
-std::string_view to_string(Status status);
-std::optional<Status> parse_status(std::string_view text);
+constexpr EnumNames<Status, 6> names_of(Status) {
+  return {{"pending", "ok", "failed", "timeout", "unsupported", "interrupted"}, Status::kFailed};
+}
 
 /// What Callgrind counted in a loop, for all its runs together.
 struct InstructionCounts {
   std::int64_t runs = 1;
-  /// That of the kernels which ran, such as "AVX2".
+  /// The instruction set of the kernels that ran, such as "AVX2".
   std::string isa;
   std::int64_t total = 0;
-  /// Without the loader's and the allocator's.
+  /// The total without the loader's and the allocator's instructions.
   std::int64_t denoised = 0;
-  /// Each one's own; overloads and instances of a template are summed.
+  /// Each function's own instructions. Overloads and instances of a template are summed.
   std::map<std::string, std::int64_t> functions;
   /// The dispatcher's entry to each operator, with all that it calls.
   std::map<std::string, std::int64_t> operators;
@@ -37,47 +37,83 @@ struct InstructionCounts {
   [[nodiscard]] double per_run(std::int64_t count) const {
     return static_cast<double>(count) / static_cast<double>(std::max<std::int64_t>(runs, 1));
   }
+
+  JSON_MEMBERS(runs, isa, total, denoised, functions, operators)
 };
 
-/// What one worker process measured. Profiled steps are in neither list.
+/// What one worker process measured. Profiled steps are left out.
 struct ProcessSamples {
   int pid = 0;
   std::optional<double> load_ms;
-  /// Unknown when the first step was profiled.
+  /// This is unknown when the first step was profiled.
   std::optional<double> first_step_ms;
   std::vector<double> warmup_ms;
   std::vector<double> steps_ms;
+  /// What the suite measured besides the time of a step.
+  std::vector<Series> series;
   std::optional<std::int64_t> peak_rss_bytes;
-  /// Why each phase ended; empty if it was cut short.
+  /// Why each phase ended. A phase that was cut short has no reason.
   std::string warmup_stop_reason;
   std::string stop_reason;
-  /// During the timed steps.
+  /// What the kernel counted during the timed steps.
   Usage usage;
-  /// Steps that spanned a pause, and count as nothing.
+  /// Steps that spanned a pause, and so were discarded.
   int redone_steps = 0;
   /// Another userbench that was measuring during the timed steps.
   std::optional<int> rival_pid;
-  /// Its index among the case's instances.
+  /// The index of this process among those that ran side by side.
   int instance = 0;
-
-  // The rest is for microbenchmarks.
-
-  /// Each step is the mean of a block of this many runs.
+  /// In a microbenchmark, each step is the mean of a block of this many runs.
   std::optional<std::int64_t> runs_per_step;
-  /// The work of one run.
+  /// The work of one run of a microbenchmark.
   std::optional<double> flops;
   std::optional<double> bytes;
   std::optional<InstructionCounts> instructions;
+
+  void json_members(auto& member) {
+    JSON_EACH(member, pid, load_ms, first_step_ms, peak_rss_bytes);
+    JSON_EACH(member.or_null, warmup_stop_reason, stop_reason);
+    member("usage", usage);
+    JSON_EACH(member.if_set, instance, redone_steps, rival_pid, runs_per_step, flops, bytes,
+              instructions);
+    JSON_EACH(member, warmup_ms, steps_ms);
+    member.if_set("series", series);
+  }
 };
 
 /// How far a case's outputs are from a reference's, in the tensor that is relatively furthest.
 struct Accuracy {
   std::string reference;
   double max_abs_error = 0;
-  /// As a share of that tensor's largest magnitude.
+  /// That error as a share of the tensor's largest magnitude.
   double relative_error = 0;
-  /// Compared, over all tensors.
+  /// How many values were compared, over all tensors.
   std::int64_t values = 0;
+
+  JSON_MEMBERS(reference, max_abs_error, relative_error, values)
+};
+
+/// What a metric measures. The last three members are those of its Series.
+struct MetricInfo {
+  std::string case_id;
+  std::string unit;
+  Better better = Better::kLower;
+  std::string quantity;
+
+  void json_members(auto& member) {
+    member("case", case_id);
+    JSON_EACH(member, quantity, unit, better);
+  }
+};
+
+/// One figure of a case, which a summary lists under `metrics`.
+struct Metric {
+  std::string key;
+  /// A number, unless another tool wrote a word or null in its place.
+  Scalar value;
+  /// Every sample, for a key that lists them in place of a value, or for a value made from them.
+  std::optional<std::vector<double>> samples;
+  MetricInfo info;
 };
 
 struct CaseResult {
@@ -88,59 +124,51 @@ struct CaseResult {
   std::optional<std::int64_t> parameters;
   std::string command;
   std::string workload;
-  Fields settings;
-  /// Processes that ran side by side; empty for one that was not pinned.
+  Settings settings;
+  /// Where each process of a launch was pinned. It is empty for one process that was not.
   std::vector<Placement> instances;
   std::vector<ProcessSamples> processes;
+  std::vector<Metric> metrics;
   std::optional<Profile> profile;
   std::optional<Accuracy> accuracy;
-  /// Its own, if it was merged or resumed into a run that began elsewhere, or had another worker
-  /// environment than the run's first case.
+  /// This is set only where it differs from the run's, as in a case that was merged or resumed.
   Fields environment;
 
-  /// The timed steps of all its processes.
+  /// Returns the timed steps of all its processes.
   [[nodiscard]] std::vector<double> steps_ms() const;
   [[nodiscard]] std::size_t instance_count() const {
     return std::max<std::size_t>(1, instances.size());
   }
-  /// Whether each of them finished its timed steps, even if something failed afterwards.
+  /// Whether every process finished measuring, even if something failed afterwards.
   [[nodiscard]] bool was_timed() const;
-};
+  /// Returns what its first counted process counted, or null.
+  [[nodiscard]] const InstructionCounts* counts() const;
 
-enum class Better : std::uint8_t { kLower, kHigher };
-
-std::string_view to_string(Better better);
-Better parse_better(std::string_view text);
-
-struct MetricInfo {
-  std::string case_id;
-  std::string unit;
-  Better better = Better::kLower;
-  /// What it measures, such as "latency", in the same word whichever tool wrote it.
-  std::string quantity;
-};
-
-/// One entry of a summary's flat `metrics`.
-struct Metric {
-  std::string key;
-  /// A number, unless another tool wrote a word or null in its place.
-  Scalar value;
-  /// Every step: in place of `value` for a key that lists them, or those that `value` came from.
-  std::optional<std::vector<double>> series;
-  std::optional<MetricInfo> info;
+  void json_members(auto& member) {
+    JSON_EACH(member.required, id, status);
+    member.or_null("error", error);
+    JSON_EACH(member, warnings, parameters, command, workload, settings, processes);
+    member.if_set("instances", instances);
+    member.if_set("environ", environment);
+    JSON_EACH(member.if_set, accuracy, profile);
+  }
 };
 
 enum class Producer : std::uint8_t { kUserbench, kTorchBench, kGoogleBenchmark };
 
-std::string_view to_string(Producer producer);
+constexpr EnumNames<Producer, 3> names_of(Producer) {
+  return {{"userbench", "torchbench", "google-benchmark"}, Producer::kUserbench};
+}
 
 /// One part of a plan that was split.
 struct Shard {
-  /// Counts from 1.
+  /// Shards count from 1.
   int index = 1;
   int count = 1;
   /// The ids of the cases of all the parts.
   std::vector<std::string> plan;
+
+  void json_members(auto& member) { JSON_EACH(member.required, index, count, plan); }
 };
 
 /// One run of one suite.
@@ -151,24 +179,35 @@ struct Result {
   std::string folder;
   Fields environment;
   Fields tags;
-  std::vector<Metric> metrics;
   std::vector<CaseResult> cases;
   /// How profiles were printed.
   TableView view;
   Producer producer = Producer::kUserbench;
-  /// Those that planned it, so that it can be resumed.
+  /// The flags that planned the run, so that it can be resumed.
   std::optional<std::vector<std::string>> flags;
   std::optional<Shard> shard;
-  /// The ids of the runs that it stands in for.
+  /// The ids of the runs that this one stands in for.
   std::vector<std::string> merged_from;
 
-  /// Null if it has no such case.
-  [[nodiscard]] const CaseResult* find_case(std::string_view id) const;
   [[nodiscard]] const Fields& environment_of(const CaseResult& entry) const {
     return entry.environment.empty() ? environment : entry.environment;
   }
   /// Whether some case ran and none failed or was left out. A shard may have none to run.
   [[nodiscard]] bool succeeded() const;
+};
+
+/// Finds a result's cases by id in constant time. Cases must be added only through it.
+class CaseIndex {
+ public:
+  explicit CaseIndex(Result& result);
+
+  /// Returns null if there is no such case.
+  [[nodiscard]] CaseResult* find(const std::string& id) const;
+  CaseResult& find_or_add(const std::string& id, Status status = Status::kPending);
+
+ private:
+  std::vector<CaseResult>* cases_;
+  std::unordered_map<std::string, std::size_t> positions_;
 };
 
 }  // namespace userbench

@@ -1,163 +1,144 @@
 #include "run/case_loop.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-
+#include "base/sequences.hpp"
+#include "base/text.hpp"
 #include "base/units.hpp"
-#include "os/machine/saved_peaks.hpp"
+#include "os/console.hpp"
 #include "os/process/presence.hpp"
-#include "results/documents.hpp"
+#include "os/process/signals.hpp"
 #include "run/harness_trace.hpp"
 #include "run/progress.hpp"
 #include "run/run_record.hpp"
-#include "run/steps/accuracy.hpp"
-#include "run/steps/step_loop.hpp"
-#include "run/steps/warnings.hpp"
-#include "trace/profile/grouping.hpp"
 
 namespace userbench {
 namespace {
 
-StepPlan step_plan(const PlannedCase& planned, std::size_t instance, bool is_profiled) {
-  StepPlan steps{planned.pacing, planned.profiling, steps_wanted_for(planned.metrics)};
-  steps.pacing.budget_s /= planned.repeats;
-  steps.profiling.enabled = is_profiled;
-  if (!planned.launch.instances.empty()) steps.cpus = planned.launch.instances.at(instance).cpus;
-  return steps;
+std::string headline(const CaseResult& entry) {
+  if (entry.status != Status::kOk || entry.metrics.empty())
+    return std::string(to_string(entry.status));
+  if (const std::optional<double> ms = metric_kind(quantity::kLatency).of(entry))
+    return format_duration(*ms) + (entry.processes.front().runs_per_step ? " a run" : " a step");
+  const Metric& primary = entry.metrics.front();
+  return format_quantity(std::get<double>(primary.value), primary.info.unit);
 }
 
-void add_machine_limits(Profile& profile, const Fields& settings) {
-  if (const std::optional<MachinePeaks> peaks = load_peaks()) {
-    profile.limits = peaks->for_threads(field<std::int64_t>(settings, "threads").value_or(1));
-  } else {
-    profile.notes.emplace_back(
-        "For each operator's share of the machine's limit, run 'userbench doctor' once.");
-  }
-}
-
-class Run {
+class CaseLoop {
  public:
-  Run(const Plan& plan, const InstancesFactory& start)
-      : plan_(plan),
-        start_(start),
-        result_(starting_result(plan)),
-        store_(open_store(plan, result_)) {}
+  CaseLoop(const Plan& plan, Driver& driver, const InstancesFactory& start, Result& result,
+           const CaseSink& sink)
+      : plan_(plan), driver_(driver), start_(start), result_(result), sink_(sink) {}
 
-  int execute() {
-    std::optional<HarnessTrace> trace;
-    if (plan_.traces_harness) trace.emplace(store_.run_folder());
-    for (std::size_t index = 0; index < plan_.cases.size() && !stop_signal(); ++index) {
-      run_case(index);
-      store_.save(summary_document(result_));
-      if (trace) trace->flush();
+  void run_case(const CaseSpec& spec, CaseResult& entry, std::size_t position) {
+    const Scope whole_case = record(entry.id);
+    PhaseSpans phases;
+    std::optional<Progress> progress;
+    if (sink_.is_quiet) {
+      print_status(printable(fmt::format("Measuring {} ...", entry.id)));
+    } else {
+      progress.emplace(entry.id, position, plan_.cases.size());
     }
-    return conclude_run(result_, store_);
+    const CaseDeadline deadline(spec.timeout_s);
+    const Outcome outcome = outcome_of([&] {
+      const CaseFiles files = sink_.open(entry.id);
+      const CaseRun run{
+          .spec = spec,
+          .result = entry,
+          .files = files,
+          .deadline = deadline,
+          .observe =
+              [&](std::string_view phase, double fraction) {
+                deadline.check(Clock::now());
+                phases.enter(phase);
+                if (progress) progress->update(phase, fraction);
+              },
+          .start_aside =
+              [&](const Launch& launch) { return start_(launch, files.log(), deadline); },
+          .note_environment = [&](const Fields& worker) { note_environment(worker, entry); }};
+      for (int repeat = 0; repeat < spec.repeats; ++repeat) run_repeat(run);
+      driver_.check(run);
+    });
+    entry.status = outcome.status;
+    entry.error = outcome.error;
+    if (entry.was_timed()) {
+      entry.warnings += driver_.warnings(spec, entry, result_.environment_of(entry));
+      entry.metrics = case_metrics(entry, spec.metrics);
+    }
+    if (progress) progress->finish(headline(entry));
   }
 
  private:
-  void run_case(std::size_t index) {
-    const PlannedCase& planned = plan_.cases[index];
-    CaseResult& result = *std::ranges::find(result_.cases, planned.id, &CaseResult::id);
-    const Scope whole_case = record(planned.id);
-    PhaseSpans phases;
-    Progress progress(planned.id, index + 1, plan_.cases.size());
-    const CaseDeadline deadline(planned.timeout_s);
-    const PhaseObserver observe = [&](std::string_view phase, double fraction) {
-      deadline.check(Clock::now());
-      phases.enter(phase);
-      progress.update(phase, fraction);
-    };
-    const Outcome outcome = outcome_of([&] {
-      const CaseFiles files = store_.open_case(planned.id);
-      for (int repeat = 0; repeat < planned.repeats; ++repeat) {
-        observe("starting", 0);
-        run_launch(*start_(planned.launch, files.log(), deadline), planned, files, observe, result);
-      }
-      if (!planned.accuracy) return;
-      observe("checking accuracy", 0);
-      Launch alone = planned.launch;
-      if (!alone.instances.empty()) alone.instances.resize(1);
-      check_accuracy(planned, [&] { return start_(alone, files.log(), deadline); }, result);
-    });
-    result.status = outcome.status;
-    result.error = outcome.error;
-    if (result.was_timed()) {
-      std::ranges::move(find_warnings(planned, result, result_.environment_of(result)),
-                        std::back_inserter(result.warnings));
-      std::ranges::move(case_metrics(result, planned.metrics), std::back_inserter(result_.metrics));
+  void run_repeat(const CaseRun& run) {
+    const std::size_t earlier = run.result.processes.size();
+    run.observe("starting", 0);
+    const Outcome outcome = outcome_of([&] { driver_.measure(run); });
+    for (const ProcessSamples& process : std::span(run.result.processes).subspan(earlier)) {
+      if (outcome.status == Status::kOk || !process.stop_reason.empty())
+        run.files.save_process(result_, process.pid,
+                               process_metrics(run.result, process, run.spec.metrics));
     }
-    const std::optional<double> latency = case_figure(result, metric_kind("latencies"));
-    progress.finish(result.status == Status::kOk ? format_duration(*latency) + " a step"
-                                                 : std::string(to_string(result.status)));
+    outcome.throw_unless_ok();
   }
 
-  void run_launch(Instances& instances, const PlannedCase& planned, const CaseFiles& files,
-                  const PhaseObserver& observe, CaseResult& result) {
-    const bool profiles = planned.profiling.enabled && result.processes.empty();
-    const std::vector<Description> descriptions = instances.describe(planned.launch);
-    note_environment(descriptions.front().environment, result);
-    for (std::size_t index = 0; index < instances.count(); ++index)
-      result.processes.push_back(
-          {.pid = descriptions[index].pid, .instance = static_cast<int>(index)});
-    const std::span<ProcessSamples> samples = std::span(result.processes).last(instances.count());
-
-    observe("loading", 0);
-    const PauseWatch pauses;
-    const std::vector<Loaded> loaded = instances.load(planned.load);
-    result.parameters = loaded.front().parameters;
-    std::vector<Pacer> pacers;
-    for (std::size_t index = 0; index < instances.count(); ++index) {
-      if (!pauses.was_paused()) samples[index].load_ms = loaded[index].load_ms;
-      pacers.emplace_back(step_plan(planned, index, profiles && index == 0), samples[index]);
-    }
-
-    run_steps(instances, pacers, observe);
-    for (const ProcessSamples& process : samples)
-      files.save_process(result_, process.pid, process_metrics(result, process, planned.metrics));
-    if (profiles) collect_profile(instances.at(0), planned, pacers.front(), files, result);
-    const Scope quitting = record("quit");
-    for (std::size_t index = 0; index < instances.count(); ++index) instances.at(index).quit();
-  }
-
-  /// The run's is that of its first worker. A case whose worker differs gets its own.
-  void note_environment(const Fields& worker, CaseResult& result) {
+  /// The run records its first worker's environment. A case whose worker differs gets its own.
+  void note_environment(const Fields& worker, CaseResult& entry) {
     if (!first_worker_) {
       first_worker_ = worker;
       result_.environment.insert(worker.begin(), worker.end());
     }
-    if (result.environment.empty() && worker != first_worker_)
-      result.environment = describe_run(plan_);
-    if (!result.environment.empty()) result.environment.insert(worker.begin(), worker.end());
-  }
-
-  void collect_profile(Worker& worker, const PlannedCase& planned, const Pacer& pacer,
-                       const CaseFiles& files, CaseResult& result) {
-    const Profiling& profiling = planned.profiling;
-    Profile& profile = result.profile.emplace(worker.profile(
-        {.trace = profiling.record.trace ? files.prepare_trace(profiling.gzip) : ""}));
-    for (const int step : pacer.paused_recordings())
-      profile.notes.push_back(
-          fmt::format("Step {} was paused, which may show in its times.", step));
-    if (profile.has_flops) add_machine_limits(profile, planned.load.settings);
-    files.save_profile(profile, plan_.view);
-    condense(profile, Grouping::named(plan_.view.group_by));
-    if (!profile.trace_error.empty()) throw std::runtime_error(profile.trace_error);
+    if (entry.environment.empty() && worker != first_worker_)
+      entry.environment = describe_new_run(plan_.labels);
+    if (!entry.environment.empty()) entry.environment.insert(worker.begin(), worker.end());
   }
 
   const Plan& plan_;
+  Driver& driver_;
   const InstancesFactory& start_;
+  Result& result_;
+  const CaseSink& sink_;
   std::optional<Fields> first_worker_;
-  Result result_;
-  RunStore store_;
 };
 
 }  // namespace
 
-int run_plan(const Plan& plan, const InstancesFactory& start) {
-  catch_stop_signals();
+std::unique_ptr<Instances> CaseRun::start() const {
+  std::unique_ptr<Instances> workers = start_aside(spec.launch());
+  const std::vector<Description> descriptions = workers->describe(spec.settings.allocator);
+  note_environment(descriptions.front().environment);
+  for (std::size_t index = 0; index < descriptions.size(); ++index)
+    result.processes.push_back(
+        {.pid = descriptions[index].pid, .instance = static_cast<int>(index)});
+  return workers;
+}
+
+void measure_cases(const Plan& plan, Driver& driver, const InstancesFactory& start, Result& result,
+                   const CaseSink& sink) {
   announce_measuring();
-  return Run(plan, start).execute();
+  CaseLoop loop(plan, driver, start, result, sink);
+  const CaseIndex entries(result);
+  for (std::size_t index = 0; index < plan.cases.size() && !stop_signal(); ++index) {
+    CaseResult& entry = *entries.find(plan.cases[index].id());
+    loop.run_case(plan.cases[index], entry, index + 1);
+    sink.finished(entry);
+  }
+}
+
+int run_plan(const Plan& plan, Driver& driver, const InstancesFactory& start) {
+  catch_stop_signals();
+  driver.prepare(plan);
+  RunRecord record(plan);
+  std::optional<HarnessTrace> trace;
+  if (plan.traces_harness) trace.emplace(record.store().run_folder());
+  measure_cases(plan, driver, start, record.result(),
+                {.open = [&](const std::string& id) { return record.store().open_case(id); },
+                 .finished =
+                     [&](const CaseResult& entry) {
+                       record.save_case(entry);
+                       if (trace) trace->flush();
+                     }});
+  record.save();
+  const int status = conclude_run(record.result(), record.store());
+  driver.conclude();
+  return status;
 }
 
 }  // namespace userbench

@@ -1,7 +1,5 @@
 #include "run/case_stop.hpp"
 
-#include <fmt/format.h>
-
 #include "base/text.hpp"
 #include "os/process/secrets.hpp"
 #include "protocol/worker.hpp"
@@ -35,9 +33,8 @@ Clock::time_point CaseDeadline::limit(Clock::time_point waiting_since) const {
 }
 
 void CaseDeadline::check(Clock::time_point waiting_since, Clock::time_point now) const {
-  if (const std::optional<int> signal = stop_signal()) {
+  if (const std::optional<int> signal = stop_signal())
     throw CaseStop(Status::kInterrupted, "stopped by " + signal_name(*signal));
-  }
   if (now < limit(waiting_since)) return;
   if (wait_s_) throw CaseStop(Status::kTimeout, fmt::format("no answer for {:.0f} s", *wait_s_));
   throw CaseStop(

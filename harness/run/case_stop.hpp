@@ -28,10 +28,10 @@ class CaseDeadline {
  public:
   explicit CaseDeadline(std::optional<double> timeout_s, Clock::time_point start = Clock::now());
 
-  /// With that limit on each wait, and none on the whole.
+  /// Returns a deadline with that limit on each wait, and none on the whole case.
   static CaseDeadline for_each_wait(double seconds);
 
-  /// When to give up a wait that began at `waiting_since`.
+  /// Returns when to give up a wait that began at `waiting_since`.
   [[nodiscard]] Clock::time_point limit(Clock::time_point waiting_since) const;
 
   /// Throws a CaseStop if that time has passed or a stop signal has arrived.
@@ -47,6 +47,11 @@ class CaseDeadline {
 struct Outcome {
   Status status = Status::kOk;
   std::string error;
+
+  /// Ends the case in the same way, with `prefix` before the reason.
+  void throw_unless_ok(const std::string& prefix = "") const {
+    if (status != Status::kOk) throw CaseStop(status, prefix + error);
+  }
 };
 
 /// Runs `work` and says how it ended.

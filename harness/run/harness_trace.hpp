@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/non_copyable.hpp"
 #include "os/files/files.hpp"
 #include "userbench/record.hpp"
 
@@ -12,11 +13,9 @@ namespace userbench {
 void trace_only_when_asked();
 
 /// While it exists, the scopes of this process and of the workers that it starts go to a file.
-class HarnessTrace {
+class HarnessTrace : NonCopyable {
  public:
   explicit HarnessTrace(const fs::path& run_folder);
-  HarnessTrace(const HarnessTrace&) = delete;
-  HarnessTrace& operator=(const HarnessTrace&) = delete;
   ~HarnessTrace();
 
   /// Reports a failure and goes on, as the measurements matter more.

@@ -1,7 +1,5 @@
 #include "run/progress.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <indicators/progress_bar.hpp>
@@ -35,14 +33,13 @@ void Progress::update(std::string_view phase, double fraction) {
     phase_started_ = Clock::now();
   }
   std::string line = fmt::format("{} {} {}", label_, draw_bar(fraction), phase);
-  if (const double elapsed_s = seconds_since(phase_started_); fraction > 0 && elapsed_s > 0.5) {
+  if (const double elapsed_s = seconds_since(phase_started_); fraction > 0 && elapsed_s > 0.5)
     line += fmt::format(", up to {} s left", std::ceil(elapsed_s * (1 - fraction) / fraction));
-  }
   print_status(line);
 }
 
 void Progress::finish(std::string_view outcome) const {
-  print_note(fmt::format("{}: {} ({:.1f} s)", label_, outcome, seconds_since(started_)));
+  print_note("{}: {} ({:.1f} s)", label_, outcome, seconds_since(started_));
 }
 
 }  // namespace userbench

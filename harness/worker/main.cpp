@@ -3,39 +3,61 @@
 #include <string_view>
 
 #include "base/errors.hpp"
+#include "engines/libtorch/microbenchmarks.hpp"
 #include "engines/libtorch/torch_worker.hpp"
 #include "os/console.hpp"
 #include "os/memory/allocators.hpp"
 #include "os/memory/memory.hpp"
 #include "protocol/messages.hpp"
 #include "protocol/serve.hpp"
+#include "run/case_loop.hpp"
 #include "run/harness_trace.hpp"
 #include "userbench/pool_allocator.hpp"
-#include "userbenchmark/microbenchmark/native_report.hpp"
-#include "userbenchmark/microbenchmark/worker/measuring.hpp"
+#include "userbenchmark/microbenchmark/worker.hpp"
+#include "userbenchmark/suite.hpp"
 
 namespace userbench {
+
+// CMake defines USERBENCH_HALVES, with USERBENCH_HALF for each suite that has a worker half.
+#define USERBENCH_HALF(folder)                \
+  namespace folder {                          \
+  void add_worker_half(WorkerHalves& halves); \
+  }
+USERBENCH_HALVES
+#undef USERBENCH_HALF
+
 namespace {
 
-int serve_supervisor() {
+WorkerHalves worker_halves() {
+  WorkerHalves halves;
+  add_library_halves(halves);
+#define USERBENCH_HALF(folder) folder::add_worker_half(halves);
+  USERBENCH_HALVES
+#undef USERBENCH_HALF
+  return halves;
+}
+
+int serve_supervisor(const WorkerHalves& halves) {
   // The supervisor arranged this for its own child, which may be a script that started us.
   die_with_parent();
   volunteer_for_oom_kill();
   for (const int fd : {kRequestDescriptor, kReplyDescriptor}) fcntl(fd, F_SETFD, FD_CLOEXEC);
-  TorchWorker worker;
+  TorchWorker worker(halves);
   serve(worker, kRequestDescriptor, kReplyDescriptor);
   return kExitOk;
 }
 
-int run_in_process() {
-  const Plan plan = parse_plan(read_all(Descriptor(kRequestDescriptor).get()).value_or(""));
+int run_in_process(const WorkerHalves& halves) {
+  const Plan plan =
+      parse_json(read_all(Descriptor(kRequestDescriptor).get()).value_or(""), "the plan");
   reserve_stdout_for_results();
-  return run_suite(plan, [](const Launch& /*launch*/, const fs::path& /*log*/,
-                            const CaseDeadline& /*deadline*/) {
-    trim_pool();
-    reset_peak_resident_bytes();
-    return std::make_unique<LocalInstance>(std::make_unique<TorchWorker>());
-  });
+  return run_plan(
+      plan, *suite_named(plan.suite).make_driver(),
+      [&](const Launch& /*launch*/, const fs::path& /*log*/, const CaseDeadline& /*deadline*/) {
+        trim_pool();
+        reset_peak_resident_bytes();
+        return std::make_unique<LocalInstance>(std::make_unique<TorchWorker>(halves));
+      });
 }
 
 int list_cases(const std::string& plugin) {
@@ -50,13 +72,14 @@ int list_cases(const std::string& plugin) {
 int main(int argc, char** argv) try {
   const std::string_view mode = argc == 2 ? argv[1] : "";
   userbench::trace_only_when_asked();
-  if (mode == "--count") userbench::serve_microbenchmark_counts();
+  const userbench::WorkerHalves halves = userbench::worker_halves();
+  if (mode == "--count") userbench::serve_microbenchmark_counts(halves);
   if (argc == 3 && std::string_view(argv[1]) == "--list-cases")
     return userbench::list_cases(argv[2]);
   userbench::limit_to_available_memory();
   if (userbench::wants_pool_allocator()) userbench::use_pool_allocator();
-  if (mode == "--serve") return userbench::serve_supervisor();
-  if (mode == "--run-plan") return userbench::run_in_process();
+  if (mode == "--serve") return userbench::serve_supervisor(halves);
+  if (mode == "--run-plan") return userbench::run_in_process(halves);
   throw userbench::InputError(
       "this program is started by userbench; try 'userbench run cpu --help'");
 } catch (const std::exception& error) {

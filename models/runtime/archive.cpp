@@ -3,8 +3,6 @@
 #include <caffe2/serialize/inline_container.h>
 #include <torch/csrc/jit/serialization/pickle.h>
 
-#include <algorithm>
-
 namespace userbench {
 namespace {
 
@@ -65,12 +63,10 @@ void check_model_archive(const std::string& file, ModelFormat format) {
   }
   TORCH_CHECK(!has("models/") && !has("serialized_exported_program"), file,
               " is a torch.export archive that was never compiled; use "
-              "torch._inductor.aoti_compile_and_package, or "
-              "scripts/export_model.py");
+              "torch._inductor.aoti_compile_and_package, or scripts/export_model.py");
   TORCH_CHECK(has("constants.pkl") || has("bytecode.pkl"), file,
               " is a state dict or a pickled module, which holds no code; export the model with "
-              "scripts/export_model.py, "
-              "or give a built-in model these --weights");
+              "scripts/export_model.py, or give a built-in model these --weights");
   TORCH_CHECK(
       format == ModelFormat::kScript || (format == ModelFormat::kLite && has("bytecode.pkl")), file,
       " is a TorchScript model; rename it to end in .pt");

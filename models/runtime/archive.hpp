@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "engines/libtorch/workload.hpp"
+#include "library/tensors/named_tensors.hpp"
 #include "models/spec/model_config.hpp"
 
 // These functions read the zip files that PyTorch saves. If a file is not what it should be, each

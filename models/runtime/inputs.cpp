@@ -1,7 +1,5 @@
 #include "models/runtime/inputs.hpp"
 
-#include <algorithm>
-
 #include "library/tensors/dtypes.hpp"
 #include "models/runtime/archive.hpp"
 

@@ -73,9 +73,8 @@ LoadedModel load_model(const ModelDefinition& definition, const RunStyle& style,
                        std::int64_t batch_size, bool training) {
   LoadedModel loaded{.model = open_model(definition, training)};
   if (!definition.weights.empty()) load_weights(*loaded.model, definition.weights);
-  for (const Tensor& parameter : loaded.model->parameters()) {
+  for (const Tensor& parameter : loaded.model->parameters())
     loaded.parameter_count = loaded.parameter_count.value_or(0) + parameter.numel();
-  }
   if (!loaded.parameter_count && (training || style.precision == "bf16")) {
     throw Unsupported(
         "this model has no parameters to train or convert; it may be frozen or quantized");
@@ -91,9 +90,8 @@ LoadedModel load_model(const ModelDefinition& definition, const RunStyle& style,
   }
 
   if (!style.torchscript) return loaded;
-  if (training && definition.architecture == "dcgan") {
+  if (training && definition.architecture == "dcgan")
     throw Unsupported("a trace would lose which of dcgan's networks each gradient is for");
-  }
   loaded.model = as_torchscript(std::move(loaded.model), loaded.inputs, style, training);
   return loaded;
 }

@@ -6,20 +6,17 @@
 #include <optional>
 #include <vector>
 
-#include "engines/libtorch/workload.hpp"
+#include "base/non_copyable.hpp"
+#include "library/profiler/model_map.hpp"
+#include "library/tensors/named_tensors.hpp"
+#include "models/runtime/run_style.hpp"
 #include "models/spec/model_config.hpp"
-#include "models/spec/run_style.hpp"
 
 namespace userbench {
 
 /// A model that can be called, whether it is built in or came from a file.
-class Model {
+class Model : public Interface {
  public:
-  Model() = default;
-  Model(const Model&) = delete;
-  Model& operator=(const Model&) = delete;
-  virtual ~Model() = default;
-
   /// Every tensor of its result, in order. A train step's loss is taken of the first.
   virtual std::vector<at::Tensor> run(at::TensorList inputs) = 0;
   /// With an autograd node for each operator, where run() would merge them.

@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 
-#include <algorithm>
 #include <cctype>
 
 #include "base/text.hpp"
@@ -58,9 +57,8 @@ Plugins::Plugins(const std::vector<std::string>& files) {
 }
 
 void* Plugins::symbol(const char* name) const {
-  for (void* library : libraries_) {
+  for (void* library : libraries_)
     if (void* found = dlsym(library, name)) return found;
-  }
   return nullptr;
 }
 

@@ -8,8 +8,6 @@
 #include <torch/csrc/jit/passes/onednn_graph_fuser.h>
 #include <torch/csrc/jit/serialization/import.h>
 
-#include <algorithm>
-
 #include "base/text.hpp"
 #include "models/runtime/archive.hpp"
 #include "protocol/worker.hpp"

@@ -25,9 +25,8 @@ class Adam : public torch::optim::Optimizer {
   torch::Tensor step(LossClosure /*closure*/) override {
     const torch::NoGradGuard no_grad;
     const std::vector<torch::Tensor>& parameters = param_groups().front().params();
-    for (std::size_t i = 0; i < parameters.size(); ++i) {
+    for (std::size_t i = 0; i < parameters.size(); ++i)
       if (parameters[i].grad().defined()) update(parameters[i], moments_[i]);
-    }
     return {};
   }
 

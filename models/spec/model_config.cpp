@@ -1,15 +1,13 @@
 #include "models/spec/model_config.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <set>
 
 #include "base/errors.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "models/spec/yaml_sections.hpp"
-#include "run/options/suite_file.hpp"
+#include "os/input/shipped_configs.hpp"
 
 namespace userbench {
 namespace {
@@ -21,8 +19,8 @@ std::map<std::string, SizeByTest> read_dimensions(const YamlNode& node) {
     const std::string name = lowercase(entry.key.text);
     if (is_reserved_setting(name) || name.empty() ||
         name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") != std::string::npos) {
-      entry.key.fail(fmt::format(
-          "'{}' cannot name a dimension; use letters, digits and '_', and no flag's name", name));
+      entry.key.fail(
+          "'{}' cannot name a dimension; use letters, digits and '_', and no flag's name", name);
     }
     if (entry.kind == YamlNode::Kind::kNull) entry.value.fail("expected its default size");
     if (entry.kind == YamlNode::Kind::kMap && entry.children.size() < 2)
@@ -35,15 +33,15 @@ std::map<std::string, SizeByTest> read_dimensions(const YamlNode& node) {
 void check_ranks(const Architecture& architecture, const std::vector<InputSpec>& inputs,
                  const YamlNode& node) {
   if (inputs.size() != architecture.input_ranks.size()) {
-    node.value.fail(fmt::format("{} takes {}", architecture.name,
-                                format_count(architecture.input_ranks.size(), "input")));
+    node.value.fail("{} takes {}", architecture.name,
+                    format_count(architecture.input_ranks.size(), "input"));
   }
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (!inputs[i].file.empty())
       node.list()[i].value.fail("a saved input is for a model in a 'file'");
     if (inputs[i].shape.size() == architecture.input_ranks[i]) continue;
-    node.list()[i].value.fail(fmt::format("{} takes a shape of {} sizes here", architecture.name,
-                                          architecture.input_ranks[i]));
+    node.list()[i].value.fail("{} takes a shape of {} sizes here", architecture.name,
+                              architecture.input_ranks[i]);
   }
 }
 
@@ -55,9 +53,8 @@ void check_sizes_are_used(const YamlNode& root, const std::vector<InputSpec>& in
   const YamlNode* dimensions = root.find("dims");
   if (dimensions == nullptr) return;
   std::set<std::string> used;
-  for (const InputSpec& input : inputs) {
+  for (const InputSpec& input : inputs)
     for (const auto& [axis, name] : input.named_sizes) used.insert(name);
-  }
   for (const YamlNode& entry : dimensions->map()) {
     if (!used.contains(lowercase(entry.key.text)))
       entry.value.fail("no input's shape uses it; use it or remove it");
@@ -104,9 +101,8 @@ ModelConfig read_model_config(const fs::path& file) {
   const Architecture* architecture = nullptr;
   problems.attempt([&] {
     if (const YamlNode* source = root.find("source")) {
-      for (const char* key : {"architecture", "parameters", "file", "method"}) {
+      for (const char* key : {"architecture", "parameters", "file", "method"})
         if (const YamlNode* other = root.find(key)) other->value.fail("keep either it or 'source'");
-      }
       config.definition.source = source->scalar().text;
     } else if (root.find("file") != nullptr) {
       read_model_file(root, config.definition);
@@ -134,9 +130,8 @@ std::string read_model_name(const Value& name) {
   constexpr std::size_t kLongest = 100;
   if (name.text.empty() || name.text.size() > kLongest || name.text.front() == '.' ||
       name.text.find('/') != std::string::npos || name.text != printable(name.text)) {
-    name.fail(
-        fmt::format("'{}' cannot name a folder; use up to {} characters, no '/' and no leading '.'",
-                    name.text, kLongest));
+    name.fail("'{}' cannot name a folder; use up to {} characters, no '/' and no leading '.'",
+              name.text, kLongest);
   }
   return name.text;
 }
@@ -145,11 +140,39 @@ bool is_reserved_setting(const std::string& key) {
   constexpr std::array kReserved{"backend",   "batch",          "batch_size", "channels_last",
                                  "fuser",     "inference_mode", "model",      "no_ofi",
                                  "precision", "test",           "threads",    "workload"};
-  return std::ranges::count(kReserved, key) > 0;
+  return has_item(kReserved, key);
 }
 
 fs::path builtin_models_folder() { return shipped_configs() / "models"; }
 
 std::vector<std::string> builtin_model_names() { return yaml_names_in(builtin_models_folder()); }
+
+namespace {
+
+void replace_by_content(std::string& path) {
+  // A matrix has many cases of one large file.
+  static std::map<std::string, std::string> hashes;
+  if (path.empty()) return;
+  if (!hashes.contains(path)) hashes[path] = stable_hash(read_file(path));
+  path = hashes.at(path);
+}
+
+}  // namespace
+
+std::string serialize_definition(const ModelDefinition& definition, bool for_training) {
+  Json json = definition;
+  if (!for_training) json.erase("train");
+  return dump_line(json);
+}
+
+std::string workload_hash(ModelDefinition definition, bool for_training) {
+  replace_by_content(definition.file);
+  replace_by_content(definition.weights);
+  for (std::string& plugin : definition.plugins) replace_by_content(plugin);
+  for (InputSpec& input : definition.inputs) replace_by_content(input.file);
+  return stable_hash(serialize_definition(definition, for_training));
+}
+
+ModelDefinition parse_definition(const std::string& text) { return Json::parse(text); }
 
 }  // namespace userbench

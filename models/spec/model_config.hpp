@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "base/fields.hpp"
+#include "base/json_fwd.hpp"
+#include "base/sequences.hpp"
 #include "models/spec/architectures.hpp"
 #include "os/files/files.hpp"
 #include "os/input/value.hpp"
@@ -25,15 +27,20 @@ std::vector<std::string> dtype_names();
 struct InputSpec {
   Sizes shape;
   std::string dtype = "float32";
-  /// Uniform from the first up to the second, which is excluded.
+  /// Values are drawn uniformly from the first number up to the second, which is excluded.
   std::optional<std::pair<double, double>> range;
   std::optional<double> fill;
-  /// By position in `shape`, the dimensions that a case's settings fill in.
+  /// The dimensions that a case's settings fill in, by their position in `shape`.
   std::map<std::size_t, std::string> named_sizes;
   /// A saved tensor, in place of all the above.
   std::string file;
 
-  [[nodiscard]] bool has_batch() const { return std::ranges::count(shape, kBatchDimension) > 0; }
+  [[nodiscard]] bool has_batch() const { return has_item(shape, kBatchDimension); }
+
+  void json_members(auto& member) {
+    JSON_EACH(member.required, shape, dtype);
+    JSON_EACH(member.if_set, file, range, fill);
+  }
 };
 
 struct OptimizerSpec {
@@ -42,11 +49,18 @@ struct OptimizerSpec {
   double momentum = 0;
   double weight_decay = 0;
   std::array<double, 2> betas{0.9, 0.999};
+
+  void json_members(auto& member) {
+    JSON_EACH(member, name, lr, momentum, weight_decay);
+    member.unless("betas", betas, OptimizerSpec{}.betas);
+  }
 };
 
 struct TrainSpec {
   std::string loss = "cross_entropy";
   OptimizerSpec optimizer;
+
+  JSON_MEMBERS(loss, optimizer)
 };
 
 /// Everything that decides what a step computes, apart from the case's settings.
@@ -58,18 +72,28 @@ struct ModelDefinition {
   std::vector<InputSpec> inputs;
   TrainSpec train;
   std::string source;
-  /// Like every path here, absolute.
+  /// This path is absolute, like every path here.
   std::string file;
   std::string method = "forward";
   /// Saved weights for a built-in model.
   std::string weights;
   /// Libraries to load first, for their models or operators.
   std::vector<std::string> plugins;
+
+  /// Workload hashes are made from this text, so a new key must be left out at its default.
+  void json_members(auto& member) {
+    JSON_EACH(member.if_set, architecture, source, file);
+    member.unless("method", method, ModelDefinition{}.method);
+    JSON_EACH(member.if_set, weights, plugins);
+    member.if_set("parameters", parameters.values);
+    member.if_set("inputs", inputs);
+    member("train", train);
+  }
 };
 
 enum class ModelFormat : std::uint8_t { kScript, kLite, kCompiled };
 
-/// By its ending.
+/// Tells a file's format by its ending.
 std::optional<ModelFormat> format_of(const fs::path& file);
 
 using SizeByTest = std::map<std::string, int>;
@@ -98,5 +122,13 @@ bool is_reserved_setting(const std::string& key);
 /// The folder of the built-in models' YAML files, each named after its model.
 fs::path builtin_models_folder();
 std::vector<std::string> builtin_model_names();
+
+/// Returns the JSON text that the worker is sent. It holds only what the test uses.
+std::string serialize_definition(const ModelDefinition& definition, bool for_training);
+
+/// A case's `workload`: the hash of that text, with each file's content in place of its path.
+std::string workload_hash(ModelDefinition definition, bool for_training);
+
+ModelDefinition parse_definition(const std::string& text);
 
 }  // namespace userbench

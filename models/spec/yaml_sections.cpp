@@ -1,9 +1,6 @@
 #include "models/spec/yaml_sections.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-
+#include "base/sequences.hpp"
 #include "base/text.hpp"
 
 namespace userbench {
@@ -41,18 +38,16 @@ void check_parameters(const Architecture& architecture, const Parameters& parame
     if (!spec.is_column ||
         parameters.sizes(spec.name).size() == parameters.sizes(first->name).size())
       continue;
-    given.require(spec.name).value.fail(fmt::format(
-        "expected {} values, as '{}' has", parameters.sizes(first->name).size(), first->name));
+    given.require(spec.name).value.fail("expected {} values, as '{}' has",
+                                        parameters.sizes(first->name).size(), first->name);
   }
   if (parameters.values.contains("block") && parameters.word("block") == "basic") {
-    for (const char* key : {"groups", "width_per_group"}) {
+    for (const char* key : {"groups", "width_per_group"})
       if (const YamlNode* node = given.find(key)) node->value.fail("is for 'block: bottleneck'");
-    }
   }
   if (parameters.values.contains("heads") &&
       parameters.size("width") % parameters.size("heads") != 0) {
-    given.require("heads").value.fail(
-        fmt::format("must divide the width, {}", parameters.size("width")));
+    given.require("heads").value.fail("must divide the width, {}", parameters.size("width"));
   }
 }
 
@@ -115,17 +110,14 @@ OptimizerSpec read_optimizer(const YamlNode& node) {
 const Architecture& read_architecture(const YamlNode& root, ModelDefinition& definition) {
   if (const YamlNode* method = root.find("method"))
     method->value.fail("is for a model in a 'file'");
-  std::vector<std::string> names;
-  for (const Architecture& known : architectures()) names.push_back(known.name);
+  std::vector<std::string> names = mapped(architectures(), &Architecture::name);
   definition.architecture = root.require("architecture").scalar().as_choice("architecture", names);
   const Architecture& architecture =
       *std::ranges::find(architectures(), definition.architecture, &Architecture::name);
 
   const YamlNode none{.value = root.require("architecture").value};
   const YamlNode& given = root.find("parameters") == nullptr ? none : root.require("parameters");
-  std::vector<std::string> keys;
-  keys.reserve(architecture.parameters.size());
-  for (const ParameterSpec& spec : architecture.parameters) keys.push_back(spec.name);
+  std::vector<std::string> keys = mapped(architecture.parameters, &ParameterSpec::name);
   given.allow_only(keys);
   for (const ParameterSpec& spec : architecture.parameters) {
     const YamlNode* node = spec.is_required() ? &given.require(spec.name) : given.find(spec.name);
@@ -153,8 +145,8 @@ void read_model_file(const YamlNode& root, ModelDefinition& definition) {
 
 std::vector<InputSpec> read_inputs(const YamlNode& node, std::vector<std::string> dimensions) {
   dimensions.insert(dimensions.begin(), "batch");
-  std::vector<InputSpec> inputs;
-  for (const YamlNode& item : node.list()) inputs.push_back(read_input(item, dimensions));
+  std::vector<InputSpec> inputs =
+      mapped(node.list(), [&](const YamlNode& item) { return read_input(item, dimensions); });
   if (std::ranges::none_of(inputs, [](const InputSpec& input) {
         return !input.file.empty() || input.has_batch();
       })) {
@@ -170,9 +162,8 @@ SizeByTest read_size_by_test(const YamlNode& node) {
     return {{"eval", node.value.as_integer(1)}, {"train", node.value.as_integer(1)}};
   node.allow_only({"eval", "train"});
   SizeByTest sizes = ModelConfig{}.batch_size;
-  for (auto& [test, size] : sizes) {
+  for (auto& [test, size] : sizes)
     if (const YamlNode* given = node.find(test)) size = given->scalar().as_integer(1);
-  }
   return sizes;
 }
 

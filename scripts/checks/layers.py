@@ -1,47 +1,54 @@
-"""Checks that each folder includes only those below it, and that LibTorch stays in the worker."""
+"""Checks that each room includes only the rooms below it, and that LibTorch stays in the worker."""
 
+import fnmatch
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from includes import ROOT, library_includes, project_includes, reachable_from, sources
 
-# Lowest first. Folders on one line may not include each other.
-LAYERS = [
-    ["harness/library/include"],
-    ["harness/base"],
-    ["harness/stats", "harness/system"],
-    ["harness/trace", "harness/measurement"],
-    ["harness/profile", "harness/tracer"],
-    ["harness/results", "harness/config", "harness/protocol"],
-    ["harness/compare", "harness/runner", "harness/timer"],
-    ["harness/experiment", "harness/history", "harness/export", "harness/cluster"],
-    ["harness/microbench", "harness/report", "harness/tuning", "harness/doctor"],
-    ["harness/torch", "models/spec"],
-    ["models"],
-    ["models/runtime"],
-    ["userbenchmark"],
-    ["harness/cli", "harness/worker"],
-]
-HEIGHTS = {ROOT / folder: height for height, layer in enumerate(LAYERS) for folder in layer}
-MAY_USE_LIBTORCH = {
-    ROOT / f
-    for f in (
-        "harness/library/include",
-        "harness/torch",
-        "harness/worker",
-        "models",
-        "models/runtime",
-        "userbenchmark",
-    )
+# Each room may include the rooms listed for it, and all that those may include. A file belongs to
+# the first room whose pattern matches it.
+ROOMS: dict[str, tuple[str, list[str]]] = {
+    "cli": ("harness/cli/*", ["studies"]),
+    "worker": ("harness/worker/*", ["worker halves", "suites"]),
+    "studies": ("harness/studies/*", ["suites"]),
+    "worker halves": ("userbenchmark/*/worker.?pp", ["engines", "models", "suite data"]),
+    "suite data": ("userbenchmark/*/definition.hpp", ["library"]),
+    "suites": ("userbenchmark/*", ["run", "suite data"]),
+    "run": ("harness/run/*", ["present", "abilities", "library", "model specs"]),
+    "abilities": ("harness/engines/*/abilities.?pp", ["protocol"]),
+    "engines": ("harness/engines/*", ["abilities", "models"]),
+    "model specs": ("models/spec/*", ["results"]),
+    "models": ("models/*", ["library", "model specs"]),
+    "public headers": ("harness/library/include/*", []),
+    "library": ("harness/library/*", ["protocol"]),
+    "present": ("harness/present/*", ["analysis"]),
+    "analysis": ("harness/analysis/*", ["results"]),
+    "protocol": ("harness/protocol/*", ["results"]),
+    "results": ("harness/results/*", ["trace"]),
+    "trace": ("harness/trace/*", ["os", "public headers"]),
+    "os": ("harness/os/*", ["base"]),
+    "base": ("harness/base/*", []),
 }
+MAY_USE_LIBTORCH = {"worker", "worker halves", "engines", "models", "library", "public headers"}
+# Analysis is given results, and neither opens files nor prints.
+ANALYSIS_MAY_NOT_INCLUDE = ("harness/os/console*", "harness/os/files/*", "harness/os/input/*")
 
 
-def folder_of(path: Path) -> Path:
-    for parent in path.parents:
-        if parent in HEIGHTS:
-            return parent
-    sys.exit(f"{path} is in no layer; add its folder to {__file__}")
+def matches(path: Path, pattern: str) -> bool:
+    return fnmatch.fnmatch(str(path.relative_to(ROOT)), pattern)
+
+
+def room_of(path: Path) -> str:
+    for room, (pattern, _) in ROOMS.items():
+        if matches(path, pattern):
+            return room
+    sys.exit(f"{path} is in no room; add one to {__file__}")
+
+
+def rooms_open_to(room: str) -> set[str]:
+    return {room}.union(*map(rooms_open_to, ROOMS[room][1]))
 
 
 def uses_libtorch(path: Path) -> bool:
@@ -51,12 +58,13 @@ def uses_libtorch(path: Path) -> bool:
 
 def violations() -> Iterator[str]:
     for path in sources("harness", "models", "userbenchmark"):
-        folder = folder_of(path)
+        room = room_of(path)
         for header in project_includes(path):
-            if folder_of(header) != folder and HEIGHTS[folder_of(header)] >= HEIGHTS[folder]:
-                yield f"{path}: includes {header.relative_to(ROOT)}, which is not below it"
-        if folder not in MAY_USE_LIBTORCH and uses_libtorch(path):
-            yield f"{path}: reaches a LibTorch header"
+            does_io = any(matches(header, pattern) for pattern in ANALYSIS_MAY_NOT_INCLUDE)
+            if room_of(header) not in rooms_open_to(room) or (room == "analysis" and does_io):
+                yield f"{path}: {room} may not include {header.relative_to(ROOT)}"
+        if room not in MAY_USE_LIBTORCH and uses_libtorch(path):
+            yield f"{path}: {room} may not reach a LibTorch header"
 
 
 if __name__ == "__main__":

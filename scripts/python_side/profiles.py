@@ -1,10 +1,9 @@
-"""Records steps with torch.profiler, and reports them in userbench's forms."""
+"""Records steps with torch.profiler. userbench makes the tables from its trace."""
 
 import gzip
 import json
 import tempfile
 from pathlib import Path
-from typing import Any
 
 import torch
 
@@ -26,33 +25,20 @@ class Recordings:
         self.profilers.append(profiler)
         self.steps += indexes
 
-    def profile(self) -> dict[str, Any]:
-        rows: dict[tuple[str, str | None], dict[str, Any]] = {}
-        for profiler in self.profilers:
-            for average in profiler.key_averages(group_by_input_shape=profiler.record_shapes):
-                shapes = str(average.input_shapes or []) if profiler.record_shapes else None
-                empty = {
-                    "name": average.key,
-                    "calls": 0,
-                    "self_us": 0,
-                    "total_us": 0,
-                    "shapes": shapes,
-                }
-                row = rows.setdefault((average.key, shapes), empty)
-                row["calls"] += average.count
-                row["self_us"] += max(0, average.self_cpu_time_total)
-                row["total_us"] += average.cpu_time_total
-        events = sum(row["calls"] for row in rows.values())
-        return {"steps": self.steps, "events": events, "rows": list(rows.values())}
-
-    def write_trace(self, path: Path) -> None:
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+    def trace(self) -> bytes:
+        """The events of all the recorded steps, as one Chrome trace."""
+        events = []
+        with tempfile.TemporaryDirectory() as folder:
             draft = Path(folder) / "draft"
-            events = []
             for profiler in self.profilers:
                 profiler.export_chrome_trace(str(draft))
                 events += json.loads(draft.read_text())["traceEvents"]
-            trace = {"schema_version": 1, "distributedInfo": {"rank": 0}, "traceEvents": events}
-            text = json.dumps(trace).encode()
-            draft.write_bytes(gzip.compress(text) if path.suffix == ".gz" else text)
-            draft.replace(path)
+        trace = {"schema_version": 1, "distributedInfo": {"rank": 0}, "traceEvents": events}
+        return json.dumps(trace).encode()
+
+
+def save_trace(text: bytes, path: Path) -> None:
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        draft = Path(folder) / "draft"
+        draft.write_bytes(gzip.compress(text) if path.suffix == ".gz" else text)
+        draft.replace(path)

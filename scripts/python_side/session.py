@@ -6,18 +6,19 @@ import os
 import platform
 import re
 import resource
+import tempfile
 import time
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from python_side.profiles import Recordings
+from python_side.profiles import Recordings, save_trace
 from python_side.steps import ModelSteps, tensors_in
 
 PROTOCOL = 1
 OUTPUT_SAMPLE_SIZE = 4096
-NATIVE_ONLY_RECORDS = ("memory", "flops", "stack_depth")
+NATIVE_ONLY_RECORDS = ("memory", "stack_depth")
 
 Message = dict[str, Any]
 
@@ -69,6 +70,9 @@ class Session:
         self.steps_run = 0
         self.has_recorded = False
         self.left_out: list[str] = []
+        # A file with no name leaves nothing behind, however this process ends.
+        self.unnamed = tempfile.TemporaryFile()  # noqa: SIM115
+        self.events_file = Path(f"/proc/{os.getpid()}/fd/{self.unnamed.fileno()}")
 
     def answer(self, request: Message) -> Message:
         handlers = {
@@ -107,7 +111,8 @@ class Session:
             self.has_recorded = True
             self.left_out = [key for key in NATIVE_ONLY_RECORDS if request.get(key)]
             start = time.perf_counter_ns()
-            self.recordings.record(self.model, indexes, request.get("shapes", False))
+            needs_shapes = request.get("shapes", False) or request.get("flops", False)
+            self.recordings.record(self.model, indexes, needs_shapes)
             return {"steps_ms": [ms_since(start) / len(indexes)] * len(indexes)}
         steps_ms = []
         before = usage_so_far()
@@ -122,12 +127,18 @@ class Session:
 
     def profile(self, request: Message) -> Message:
         recordings, self.recordings = self.recordings, Recordings()
-        profile = recordings.profile()
-        profile["module_note"] = "The Python worker records no modules."
-        profile["notes"] = [f"The Python worker does not record {key}." for key in self.left_out]
+        trace = recordings.trace()
+        self.events_file.write_bytes(trace)
+        profile = {
+            "steps": recordings.steps,
+            "rows": [],
+            "events_file": str(self.events_file),
+            "module_note": "The Python worker records no modules.",
+            "notes": [f"The Python worker does not record {key}." for key in self.left_out],
+        }
         try:
             if request.get("trace"):
-                recordings.write_trace(Path(request["trace"]))
+                save_trace(trace, Path(request["trace"]))
         except OSError as error:
             profile["trace_error"] = str(error)
         return profile

@@ -115,8 +115,10 @@ TEST_CASE("NaN and Infinity are read as null, but not inside a string") {
 
 TEST_CASE("TorchBench's keys give the case, unit and direction") {
   const auto info = [](const std::string& suite, const std::string& key) {
-    const MetricInfo read =
-        *parse_result({{"name", suite}, {"metrics", {{key, 1}}}}, "f").metrics.at(0).info;
+    const MetricInfo read = parse_result({{"name", suite}, {"metrics", {{key, 1}}}}, "f")
+                                .cases.at(0)
+                                .metrics.at(0)
+                                .info;
     return std::vector<std::string>{read.case_id, read.quantity, read.unit,
                                     std::string(to_string(read.better))};
   };

@@ -13,7 +13,7 @@ SavedSide any_side(int runs, int turn, double noise, bool has_steps) {
   for (int index = 0; index < runs; ++index) {
     Result run{.name = "cpu", .run_id = std::to_string((2 * index) + turn)};
     CaseResult entry = measured_case("net", level_ms, noise);
-    entry.settings["batch_size"] = 1;
+    entry.settings.batch_size = 1;
     add_case(run, entry);
     if (!has_steps) run.cases.front().processes.clear();
     side.runs.push_back({.result = parse_result(parse_json(summary_document(run), "run"), "run"),

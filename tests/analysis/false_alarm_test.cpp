@@ -80,15 +80,15 @@ class Machine {
     PairedTest test({.threshold = 0.03}, kSuiteAlpha / kCases);
     for (int pair = 0; pair < 20 && !test.is_decided(); ++pair) {
       const double luck = std::exp(weather_.deviation * noise_(random_));
-      PairTimes times;
+      PairSamples times;
       for (int round = 0; round < 6; ++round) {
         for (const bool is_control : {round % 2 == 0, round % 2 != 0}) {
           pass_time();
-          (is_control ? times.control_ms : times.treatment_ms)
+          (is_control ? times.control : times.treatment)
               .push_back(measure(is_control ? 1 : factor * luck));
         }
       }
-      test.add(pair_log_ratio(times));
+      test.add(*pair_log_ratio(times));
     }
     reset();
     return judge(*test.evidence(), Better::kLower, 0.03);

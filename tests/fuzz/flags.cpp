@@ -8,8 +8,10 @@
 #include "base/text.hpp"
 #include "models/spec/external_model.hpp"
 #include "run/options/run_options.hpp"
+#include "run/placement/placement_options.hpp"
 #include "studies/cluster/shards.hpp"
 #include "studies/cluster/slurm_request.hpp"
+#include "studies/policy/policy_file.hpp"
 #include "tests/fuzz/parsers.hpp"
 #include "userbenchmark/cpu/matrix.hpp"
 #include "userbenchmark/suite.hpp"
@@ -19,7 +21,9 @@ namespace {
 
 const OptionSpecs& specs() {
   static const OptionSpecs all = [] {
-    OptionSpecs known = find_suite({"cpu"}, {}).options();
+    OptionSpecs known = find_suite({"cpu"}, {}).options;
+    // A worker would be started, to ask what it can do.
+    std::erase_if(known, [](const OptionSpec& spec) { return spec.key == "worker"; });
     for (const char* key : {"shard", "slurm", "threshold"}) known.push_back({.key = key});
     return known;
   }();
@@ -42,15 +46,15 @@ void read_values(const Options& options) {
   Problems refusals;
   Plan plan = read_run_options(options, refusals);
   plan.cases = {read_case_options(options, refusals)};
-  const std::string command = reproducing_flags(plan.cases.front(), options);
+  const std::string command = plan.cases.front().command();
   // split_words() does not know that quotes begin anew within $(...).
   expect(split_words(command) || command.find("$(printenv") != std::string::npos,
          "a command's quotes are closed");
   refusals.attempt([&] {
-    ModelConfig model = external_model_config({"net"}, options.all("input"));
+    ModelConfig model = external_model_config({"net"}, false, options.all("input"));
     model.dimensions["seq"] = model.batch_size;
-    for (const cpu::LaunchChoice& launch : cpu::read_launches(options))
-      cpu::settings_matrix(model, options, launch);
+    for (const CaseSpec& placed : read_placements({}, options))
+      cpu::settings_matrix(model, options, placed);
   });
   refusals.attempt([&] { select_cases(plan.cases, options); });
   refusals.attempt([&] { read_policy(options); });

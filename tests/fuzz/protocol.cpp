@@ -3,7 +3,6 @@
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "os/process/process.hpp"
-#include "protocol/message_text.hpp"
 #include "protocol/messages.hpp"
 #include "protocol/serve.hpp"
 #include "results/documents.hpp"
@@ -46,7 +45,7 @@ std::optional<Reply> reply_in(const Json& json) {
 }
 
 void read_as_reply(const std::string& line) {
-  const Json json = parse_message(line, "reply");
+  const Json json = parse_json(line, "reply");
   expect(Json::accept(dump_line(json)), "what was read can be written");
   reply_in<Description>(json);
   reply_in<Loaded>(json);
@@ -57,7 +56,7 @@ void read_as_reply(const std::string& line) {
   if (!profile) return;
   render_profile(*profile, {.group_by = "module"});
   condense(*profile, {});
-  expect(reply_in<Profile>(Json::parse(profile_document(*profile))).has_value(),
+  expect(reply_in<Profile>(Json::parse(versioned_document(*profile))).has_value(),
          "a profile that was accepted can be read back");
 }
 

@@ -23,7 +23,7 @@ void analyse(const fs::path& file) {
   const Profile profile = key_averages(timeline, {kEverythingApart, true, true});
   for (const ProfileRow& row : profile.rows)
     expect(row.self_us >= 0, "self time is never negative");
-  expect(Json::accept(profile_document(profile)), "a profile is JSON");
+  expect(Json::accept(versioned_document(profile)), "a profile is JSON");
   render_profile(profile, {.group_by = "module"});
   profile_csv(profile);
   const FlameFrame root = flame_graph(timeline);

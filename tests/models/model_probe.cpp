@@ -10,10 +10,14 @@
 #include <cstdlib>
 
 #include "base/errors.hpp"
-#include "models/spec/definition_json.hpp"
-#include "userbenchmark/workloads.hpp"
+#include "engines/libtorch/worker_halves.hpp"
+#include "engines/libtorch/workload.hpp"
+#include "models/spec/model_config.hpp"
 
 namespace userbench {
+namespace cpu {
+void add_worker_half(WorkerHalves& halves);
+}
 namespace {
 
 using Saved = c10::Dict<std::string, at::Tensor>;
@@ -48,10 +52,12 @@ void probe(const std::vector<std::string>& words) {
   for (const auto& [name, sizes] : config.dimensions) settings[name] = sizes.at(test);
   ModelDefinition definition = config.sized_by(settings);
   if (words.size() > 4) definition.weights = words[4];
+  WorkerHalves halves;
+  cpu::add_worker_half(halves);
   const auto workload =
-      load_workload({.suite = "cpu",
-                     .settings = settings,
-                     .definition = serialize_definition(definition, test == "train")});
+      halves.workloads.at("cpu")({.suite = "cpu",
+                                  .settings = Settings::from_saved(settings),
+                                  .definition = serialize_definition(definition, test == "train")});
 
   Saved saved;
   at::addThreadLocalCallback(at::RecordFunctionCallback(check_activation).needsInputs(true));

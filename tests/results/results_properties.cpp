@@ -42,6 +42,9 @@ Result any_run() {
     if (toss())
       entry.processes.front().instructions = {.functions = {{awkward_text(), pick(0, 9)}},
                                               .operators = {{awkward_text(), pick(0, 9)}}};
+    if (toss())
+      entry.processes.front().series = {
+          {"own", "own", awkward_text(), Better::kHigher, {1.0 * pick(0, 9)}}};
     entry.command = awkward_text();
     entry.warnings.resize(static_cast<std::size_t>(pick(0, 2)), awkward_text());
     add_case(run, std::move(entry));
@@ -52,8 +55,8 @@ Result any_run() {
 /// Its cases and metrics, without what a merge adds or reorders.
 std::string measurements_of(Result run) {
   for (CaseResult& entry : run.cases) entry.environment.clear();
-  std::ranges::sort(run.metrics, {}, &Metric::key);
-  return summary_document({.metrics = run.metrics, .cases = run.cases});
+
+  return summary_document({.cases = run.cases});
 }
 
 std::vector<SavedRun> shards_of(const Result& whole, int count) {
@@ -63,7 +66,7 @@ std::vector<SavedRun> shards_of(const Result& whole, int count) {
   for (; shard.index <= count; ++shard.index) {
     Result part{.name = whole.name, .run_id = std::to_string(shard.index), .shard = shard};
     for (const CaseResult& entry : whole.cases) {
-      if (shard_of({.id = entry.id, .load = {.settings = entry.settings}}, count) == shard.index)
+      if (shard_of({.subject = {entry.id}, .settings = entry.settings}, count) == shard.index)
         add_case(part, entry);
     }
     shards.insert(shards.begin() + pick(0, shard.index - 1), {.result = std::move(part)});
@@ -84,6 +87,15 @@ TEST_CASE("a summary reads back as it was written") {
     RC_ASSERT(read.cases.back().steps_ms() == run.cases.back().steps_ms());
     RC_ASSERT(parse_outline(text, "run").at("metrics").dump() ==
               Json::parse(text).at("metrics").dump());
+  });
+}
+
+TEST_CASE("settings keep every saved key, whatever its value") {
+  check_property([] {
+    Fields fields = any_fields();
+    for (const auto& [unused, value] : any_fields())
+      fields[*rc::gen::element("model", "threads", "channels_last", "cores", "instances")] = value;
+    RC_ASSERT(Settings::from_saved(fields).saved() == fields);
   });
 }
 

@@ -1,7 +1,11 @@
+#include <fmt/format.h>
+
 #include "base/json.hpp"
+#include "os/files/rewrite_pace.hpp"
 #include "present/result/text.hpp"
 #include "results/documents.hpp"
 #include "results/metrics.hpp"
+#include "results/tree/reading.hpp"
 #include "results/tree/run_store.hpp"
 #include "tests/support/catch.hpp"
 
@@ -11,7 +15,7 @@ namespace {
 CaseResult finished_case(std::size_t steps) {
   return {.id = "net-eval",
           .status = Status::kOk,
-          .settings = {{"batch_size", 4}, {"threads", 2}},
+          .settings = {.batch_size = 4, .threads = 2},
           .processes = {{.pid = 7,
                          .load_ms = 5,
                          .steps_ms = std::vector<double>(steps, 20),
@@ -41,7 +45,8 @@ TEST_CASE("a summary reads back whole") {
       .view = {.sort_by = "count", .rows = 3}};
   result.cases[0].profile = {
       .steps = {4}, .rows = {{"aten::mm", 2, 1.5, 2.5}}, .events = 2, .event_cost_ns = 30};
-  result.metrics = case_metrics(result.cases[0], {.kinds = {"throughputs"}, .per_step = true});
+  result.cases[0].metrics =
+      case_metrics(result.cases[0], {.kinds = {"throughputs"}, .per_step = true});
   const std::string document = summary_document(result);
   CHECK(summary_document(parse_summary(Json::parse(document), "f")) == document);
 }
@@ -71,6 +76,47 @@ TEST_CASE("a run succeeds when a case ran and the rest are unsupported") {
   CHECK(succeeded(Status::kOk, Status::kUnsupported));
   CHECK_FALSE(succeeded(Status::kUnsupported, Status::kUnsupported));
   CHECK_FALSE(succeeded(Status::kOk, Status::kPending));
+}
+
+TEST_CASE("a summary's journal gives its finished cases, but not a torn line or another run's") {
+  const TemporaryFolder folder;
+  Result run{.name = "cpu", .run_id = "abc", .cases = {{"net-eval"}, {"torn"}, {"foreign"}}};
+  RunStore store({.root = folder.path(), .json = folder.path() / "copy.json"}, {"cpu"},
+                 [&](const std::string& /*folder*/) { return summary_document(run); });
+  run.cases[0] = finished_case(3);
+  run.cases[0].metrics = case_metrics(run.cases[0], {});
+  run.environment["pytorch_version"] = "2";
+  REQUIRE(store.add_to_journal(journal_line(run, run.cases[0])));
+  REQUIRE(store.add_to_journal(journal_line({.run_id = "other"}, {"foreign", Status::kOk})));
+  REQUIRE(store.add_to_journal(journal_line(run, {"torn", Status::kOk}).substr(0, 40)));
+  for (const fs::path& file : {store.summary_path(), folder.path() / "copy.json"})
+    CHECK(summary_document(read_result(file)) == summary_document(run));
+
+  store.save(summary_document(run));
+  CHECK_FALSE(fs::exists(store.summary_path().string() + ".journal"));
+}
+
+TEST_CASE("a large file is rewritten in at most a twentieth of the time, and a small one always") {
+  using namespace std::chrono_literals;
+  const Clock::time_point start;
+  RewritePace pace;
+  pace.note(10'000, start, start + 1s);
+  CHECK(pace.is_due(start + 1s));
+  pace.note(10'000'000, start, start + 1s);
+  CHECK_FALSE(pace.is_due(start + 20s));
+  CHECK(pace.is_due(start + 21s));
+}
+
+TEST_CASE("metrics that end alike keep their own quantities, saved or not") {
+  for (const char* saved : {"", R"(, "quantity": "ttft_p99")"}) {
+    const Result result = parse_result(
+        Json::parse(fmt::format(
+            R"({{"metrics": {{"a_ttft_p99": 1, "a_itl_p99": 2}}, "metric_info": {{"a_ttft_p99": {{"case": "a"{}}}, "a_itl_p99": {{"case": "a"}}}}}})",
+            saved)),
+        "f");
+    CHECK(result.cases.at(0).metrics.at(0).info.quantity == "ttft_p99");
+    CHECK(result.cases.at(0).metrics.at(1).info.quantity == "itl_p99");
+  }
 }
 
 TEST_CASE("runs that start in the same second take the next free ones") {

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <deque>
 
 #include "analysis/statistics/sequential.hpp"
 #include "run/steps/outputs.hpp"
@@ -10,35 +11,51 @@
 namespace userbench {
 namespace {
 
-class ScriptedPair : public Pair {
+/// Each step takes the same time, and each turn is noted in a list that all contenders share.
+class ScriptedContender : public Contender {
  public:
-  std::vector<double> step(std::size_t side, int count) override {
-    turns.push_back(side);
-    steps.at(side) += count;
-    return std::vector<double>(static_cast<std::size_t>(count), side == kControl ? 20 : 22);
-  }
-  Profile profile(std::size_t /*side*/, int /*count*/) override { return {}; }
-  std::optional<Outputs> outputs(std::size_t /*side*/) override { return std::nullopt; }
+  ScriptedContender(double step_ms, std::vector<const Contender*>& turns)
+      : step_ms_(step_ms), turns_(&turns) {}
 
-  std::vector<std::size_t> turns;
-  BothSides<int> steps{};
+  Turn take_turn(int count) override {
+    turns_->push_back(this);
+    steps += count;
+    const std::vector<double> steps_ms(static_cast<std::size_t>(count), step_ms_);
+    return {{latency_series(steps_ms)}, steps_ms};
+  }
+  Profile profile(int /*count*/) override { return {}; }
+
+  int steps = 0;
+
+ private:
+  double step_ms_;
+  std::vector<const Contender*>* turns_;
 };
 
 }  // namespace
 
-TEST_CASE("each round has both sides, in a balanced and shuffled order") {
-  ScriptedPair pair;
-  std::mt19937 random(1);
-  const PairTimes times = take_turns(pair, {.block = 3, .rounds = 40}, random);
-  std::vector<std::size_t> starters;
-  for (std::size_t turn = 0; turn < pair.turns.size(); turn += 2) {
-    CHECK(pair.turns[turn] != pair.turns[turn + 1]);
-    starters.push_back(pair.turns[turn]);
+TEST_CASE("each round has every contender, in a balanced and shuffled order") {
+  for (const std::size_t size : {2U, 3U, 5U}) {
+    std::vector<const Contender*> turns;
+    std::deque<ScriptedContender> contenders;
+    Lineup lineup;
+    while (lineup.size() < size)
+      lineup.push_back(&contenders.emplace_back(lineup.empty() ? 20 : 22, turns));
+    std::mt19937 random(1);
+    const auto measured = take_turns(lineup, {.block = 3, .rounds = 30}, random);
+    std::vector<const Contender*> starters;
+    for (std::size_t turn = 0; turn < turns.size(); turn += size) {
+      CHECK(std::ranges::is_permutation(std::span(turns).subspan(turn, size), lineup));
+      starters.push_back(turns[turn]);
+    }
+    for (const ScriptedContender& contender : contenders) {
+      CHECK(std::cmp_equal(std::ranges::count(starters, &contender), 30 / size));
+      CHECK(contender.steps == 90);
+    }
+    CHECK(std::ranges::adjacent_find(starters) != starters.end());
+    CHECK_THAT(*pair_log_ratio({measured.front().at(0).samples, measured.back().at(0).samples}),
+               WithinRel(std::log(1.1), 1e-12));
   }
-  CHECK(std::ranges::count(starters, kControl) == 20);
-  CHECK(std::ranges::adjacent_find(starters) != starters.end());
-  CHECK(pair.steps == BothSides<int>{120, 120});
-  CHECK_THAT(pair_log_ratio(times), WithinRel(std::log(1.1), 1e-12));
 }
 
 TEST_CASE("very short steps run in blocks, and given counts are kept") {
@@ -46,9 +63,26 @@ TEST_CASE("very short steps run in blocks, and given counts are kept") {
   CHECK(plan_turns({.budget_s = 60}, {0.05, 0.1}, 0.8).block == 100);
   const TurnPlan exact = plan_turns({.timed_steps = 770, .budget_s = 60}, {0.1, 0.1}, 0.8);
   CHECK(exact.block * exact.rounds == 770);
-  ScriptedPair pair;
-  warm_up(pair, {.warmup_steps = {7, 1}, .budget_s = 60}, {20, 22});
-  CHECK(pair.steps == BothSides<int>{6, 0});
+  std::vector<const Contender*> turns;
+  ScriptedContender first(20, turns);
+  ScriptedContender second(22, turns);
+  warm_up({&first, &second}, {.warmup_steps = {7, 1}, .budget_s = 60}, {20, 22});
+  CHECK(first.steps == 6);
+  CHECK(second.steps == 0);
+}
+
+TEST_CASE("a series that is zero throughout is unchanged, and one that leaves zero has no ratio") {
+  CHECK(pair_log_ratio({{0, 0, 0}, {0, 0, 0}}) == 0);
+  CHECK_FALSE(pair_log_ratio({{0, 0, 0}, {0, 4, 4}}));
+}
+
+TEST_CASE("bisection knows that a fall is the regression where higher is better") {
+  for (const auto& [better, answer] :
+       {std::pair{Better::kLower, BisectAnswer::kGood}, {Better::kHigher, BisectAnswer::kBad}}) {
+    PairedTest test({.threshold = 0.1, .bisect = true, .better = better}, kSuiteAlpha);
+    while (!test.is_decided()) test.add(std::log(0.8));
+    CHECK(test.answer_for_bisect() == answer);
+  }
 }
 
 TEST_CASE("the shares of all looks add up to no more than the whole") {

@@ -8,19 +8,20 @@ namespace userbench {
 namespace {
 
 /// A candidate that has no time listed computes something else.
-class TableReferee : public Referee {
+class TableEvaluator : public Evaluator {
  public:
-  explicit TableReferee(std::map<std::string, double> step_ms, std::size_t most_attempts = 100)
+  explicit TableEvaluator(std::map<std::string, double> step_ms, std::size_t most_attempts = 100)
       : step_ms_(std::move(step_ms)), most_attempts_(most_attempts) {}
 
   [[nodiscard]] bool has_time() const override { return asked.size() < most_attempts_; }
 
-  Attempt challenge(const std::string& flags, const std::string& /*change*/) override {
+  Attempt challenge(const std::vector<Choice>& choices, const std::string& /*change*/) override {
+    const std::string flags = flags_of(choices);
     asked.push_back(flags);
-    if (!step_ms_.contains(flags)) return {.fate = Fate::kOutputDiffers};
-    if (step_ms_[flags] >= best_ms_) return {.fate = Fate::kNoFaster};
+    if (!step_ms_.contains(flags)) return {.status = AttemptStatus::kOutputDiffers};
+    if (step_ms_[flags] >= best_ms_) return {.status = AttemptStatus::kNoFaster};
     best_ms_ = step_ms_[flags];
-    return {.fate = Fate::kFaster};
+    return {.status = AttemptStatus::kFaster};
   }
 
   std::vector<std::string> asked;
@@ -36,25 +37,25 @@ std::vector<Knob> two_knobs() { return {{"a", {{"a1"}, {"a2"}}}, {"b", {{"b1"}}}
 }  // namespace
 
 TEST_CASE("a setting that helps only beside another is found on the second round") {
-  TableReferee referee({{"a1", 110}, {"b1", 90}, {"a2 b1", 95}, {"a1 b1", 50}});
-  CHECK(flags_of(search(two_knobs(), referee).best) == "a1 b1");
-  CHECK(std::set(referee.asked.begin(), referee.asked.end()).size() == referee.asked.size());
+  TableEvaluator evaluator({{"a1", 110}, {"b1", 90}, {"a2 b1", 95}, {"a1 b1", 50}});
+  CHECK(flags_of(search(two_knobs(), evaluator).best) == "a1 b1");
+  CHECK(std::set(evaluator.asked.begin(), evaluator.asked.end()).size() == evaluator.asked.size());
 }
 
 TEST_CASE("a setting that a later one makes needless is dropped") {
-  TableReferee referee({{"a1", 90}, {"a1 b1", 60}, {"a2 b1", 70}, {"b1", 50}});
-  CHECK(flags_of(search(two_knobs(), referee).best) == "b1");
+  TableEvaluator evaluator({{"a1", 90}, {"a1 b1", 60}, {"a2 b1", 70}, {"b1", 50}});
+  CHECK(flags_of(search(two_knobs(), evaluator).best) == "b1");
 }
 
 TEST_CASE("a setting that spoils the outputs is not tried again") {
-  TableReferee referee({{"b1", 90}, {"a2 b1", 95}, {"a1 b1", 10}});
-  CHECK(flags_of(search(two_knobs(), referee).best) == "b1");
-  CHECK(referee.asked == std::vector<std::string>{"a1", "b1", "a2 b1"});
+  TableEvaluator evaluator({{"b1", 90}, {"a2 b1", 95}, {"a1 b1", 10}});
+  CHECK(flags_of(search(two_knobs(), evaluator).best) == "b1");
+  CHECK(evaluator.asked == std::vector<std::string>{"a1", "b1", "a2 b1"});
 }
 
 TEST_CASE("when time is short, each knob gets one try and the rest are listed") {
-  TableReferee referee({{"a1", 110}, {"b1", 120}}, 2);
-  const SearchResult result = search(two_knobs(), referee);
+  TableEvaluator evaluator({{"a1", 110}, {"b1", 120}}, 2);
+  const SearchResult result = search(two_knobs(), evaluator);
   CHECK(result.best.empty());
   CHECK(result.untried == std::vector<std::string>{"a2"});
 }

@@ -37,7 +37,7 @@ inline std::string awkward_text() {
 inline CaseResult measured_case(const std::string& model, double ms, double noise) {
   CaseResult entry{.id = model + "-eval",
                    .status = Status::kOk,
-                   .settings = {{"model", model}, {"test", "eval"}, {"batch_size", pick(1, 2)}}};
+                   .settings = {.model = model, .test = "eval", .batch_size = pick(1, 2)}};
   ProcessSamples& process = entry.processes.emplace_back(ProcessSamples{.stop_reason = "niter"});
   for (int step = pick(1, 24); step > 0; --step)
     process.steps_ms.push_back(ms * (1 + (noise * pick(0, 1000) / 1000)));
@@ -45,10 +45,8 @@ inline CaseResult measured_case(const std::string& model, double ms, double nois
 }
 
 inline void add_case(Result& result, CaseResult entry) {
-  if (entry.status == Status::kOk) {
-    std::ranges::move(case_metrics(entry, {.kinds = {"latencies", "throughputs"}}),
-                      std::back_inserter(result.metrics));
-  }
+  if (entry.status == Status::kOk)
+    entry.metrics = case_metrics(entry, {.kinds = {"latencies", "throughputs"}});
   result.cases.push_back(std::move(entry));
 }
 

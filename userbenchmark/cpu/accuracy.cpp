@@ -1,49 +1,82 @@
 #include "userbenchmark/cpu/accuracy.hpp"
 
-#include "base/shell.hpp"
-#include "models/spec/definition_json.hpp"
+#include "base/errors.hpp"
+#include "run/options/variant_options.hpp"
 #include "run/steps/outputs.hpp"
-#include "userbenchmark/cpu/styles.hpp"
 
 namespace userbench::cpu {
+namespace {
+
+CaseSpec reference_case(CaseSpec spec) {
+  spec.settings = without_variants(spec.settings);
+  if (spec.reference->empty()) return spec;
+  const ModelDefinition own = *spec.subject.model;
+  spec.subject.loader = "cpu_reference";
+  spec.subject.model = {.inputs = own.inputs,
+                        .train = own.train,
+                        .file = fs::absolute(*spec.reference).lexically_normal(),
+                        .method = own.method,
+                        .plugins = own.plugins};
+  return spec;
+}
+
+Outputs outputs_of(const CaseSpec& spec, const CaseRun& run) {
+  Launch alone = spec.launch();
+  if (!alone.instances.empty()) alone.instances.resize(1);
+  const std::unique_ptr<Instances> workers = run.start_aside(alone);
+  Worker& worker = workers->at(0);
+  worker.load(spec.load_request());
+  worker.step({.count = steps_before_outputs(spec.settings.trains())});
+  Outputs outputs = worker.outputs({.most = kValuesPerTensor});
+  worker.quit();
+  return outputs;
+}
+
+}  // namespace
 
 OptionSpecs accuracy_options() {
-  using enum OptionSpec::Kind;
-  using enum OptionSpec::Scope;
   return {
       {"accuracy", 0, kSwitch, kCase, "", "Record how far the output is from the stock fp32 run's",
        "Variants"},
       {"reference", 0, kSingle, kCase, "FILE",
-       "From that of this model file, or these saved tensors, instead", "Variants", "accuracy"},
+       "Measure accuracy against this model's output, or against tensors saved in this file",
+       "Variants", "accuracy"},
   };
 }
 
-void plan_accuracy_check(PlannedCase& planned, const ModelDefinition& model,
-                         const Options& options) {
+std::optional<std::string> read_reference(const Options& options) {
   const Value* file = options.find("reference");
-  if (options.find("accuracy") != nullptr ? !options.is_on("accuracy") : file == nullptr) return;
-  const bool trains = to_text(planned.load.settings.at("test")) == "train";
-  const bool is_fp32 = to_text(planned.load.settings.at("precision")) == "fp32";
-  AccuracyCheck check{.name = "the stock fp32 run",
-                      .reference = planned.load,
-                      .steps = steps_before_outputs(trains),
-                      .tolerance = is_fp32 ? kFloat32Tolerance : kReducedTolerance};
-  for (const OptionSpec& style : style_options()) check.reference.settings.erase(style.key);
-  check.reference.settings["precision"] = "fp32";
-  planned.command += " --accuracy";
-  if (file != nullptr) {
-    if (!format_of(file->text)) file->fail("expected a .pt, .ptl or .pt2 file");
-    check.name = file->as_path().string();
-    check.reference.suite = "cpu_reference";
-    check.reference.definition = serialize_definition({.inputs = model.inputs,
-                                                       .train = model.train,
-                                                       .file = file->as_existing_file(),
-                                                       .method = model.method,
-                                                       .plugins = model.plugins},
-                                                      trains);
-    planned.command += " --reference " + shell_quote(check.name);
-  }
-  planned.accuracy = std::move(check);
+  if (options.find("accuracy") != nullptr ? !options.is_on("accuracy") : file == nullptr)
+    return std::nullopt;
+  if (file == nullptr) return "";
+  if (!format_of(file->text)) file->fail("expected a .pt, .ptl or .pt2 file");
+  std::ignore = file->as_existing_file();
+  return file->as_path();
+}
+
+void check_accuracy(const CaseRun& run) {
+  const CaseSpec& spec = run.spec;
+  const std::string name = spec.reference->empty() ? "the stock fp32 run" : *spec.reference;
+  const Outputs actual = outputs_of(spec, run);
+  Outputs expected;
+  Outcome outcome = outcome_of([&] { expected = outputs_of(reference_case(spec), run); });
+  if (outcome.status == Status::kUnsupported) outcome.status = Status::kFailed;
+  outcome.throw_unless_ok("the reference for --accuracy: ");
+
+  OutputGap gap = gap_between(expected, actual);
+  if (gap.mismatch.empty() && gap.finite_values == 0) gap.mismatch = "no value is finite";
+  if (!gap.mismatch.empty())
+    throw Failure("the outputs of {} and of this case cannot be compared: {}", name, gap.mismatch);
+  run.result.accuracy = {.reference = name,
+                         .max_abs_error = gap.error,
+                         .relative_error = gap.relative_error(),
+                         .values = gap.finite_values};
+  if (gap.relative_error() <= rounding_tolerance(spec.settings)) return;
+  run.result.warnings.push_back(fmt::format(
+      "its output differs from that of {} by up to {:.3g}, in values up to {:.3g}; that is more "
+      "than rounding explains{}",
+      name, gap.error, gap.magnitude,
+      spec.settings.trains() ? ", but dropout may have drawn other masks, so judge by eval" : ""));
 }
 
 }  // namespace userbench::cpu

@@ -1,15 +1,17 @@
 #pragma once
 
-#include "models/spec/model_config.hpp"
 #include "os/input/options.hpp"
-#include "run/plan.hpp"
+#include "run/driver.hpp"
 
 namespace userbench::cpu {
 
 OptionSpecs accuracy_options();
 
-/// Adds the check that the options ask for, if any, to the case and to its command.
-void plan_accuracy_check(PlannedCase& planned, const ModelDefinition& model,
-                         const Options& options);
+/// Returns what CaseSpec::reference should be for these options.
+std::optional<std::string> read_reference(const Options& options);
+
+/// Runs the case and its reference, each in a worker of its own, and records how far apart their
+/// outputs are. Throws when they cannot be compared.
+void check_accuracy(const CaseRun& run);
 
 }  // namespace userbench::cpu

@@ -1,15 +1,11 @@
 #include "userbenchmark/cpu/matrix.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <limits>
-
+#include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "os/machine/cpu_limits.hpp"
-#include "run/options/run_options.hpp"
-#include "run/plan_limit.hpp"
-#include "userbenchmark/cpu/styles.hpp"
+#include "run/options/variant_options.hpp"
+#include "run/placement/placement_options.hpp"
+#include "run/plan.hpp"
 
 namespace userbench::cpu {
 namespace {
@@ -23,23 +19,23 @@ std::optional<int> threads_set_by(Variables variables) {
   return std::nullopt;
 }
 
-/// As PyTorch does, it follows OpenMP's and MKL's variables. One that is merely inherited may have
-/// been meant for a larger machine, so it can only lower the count.
-int default_threads(const Options& options, std::optional<int> pinned) {
+/// This follows OpenMP's and MKL's variables, as PyTorch does. An inherited variable may have been
+/// meant for a larger machine, so it can only lower the count.
+int default_threads(const CaseSpec& placed) {
   static const int machines = read_cpu_limits().usable_threads();
-  const int usable = pinned.value_or(machines);
+  const int usable = static_cast<int>(placed.settings.threads.value_or(machines));
   const int inherited = std::min(usable, threads_set_by(environment_variables()).value_or(usable));
-  return threads_set_by(worker_variables(options)).value_or(inherited);
+  return threads_set_by(placed.engine.variables).value_or(inherited);
 }
 
 std::vector<std::string> tests(const Options& options) {
-  std::vector<std::string> names;
-  for (const Value& value : options.all("test"))
-    names.push_back(value.as_choice("test", {"eval", "train"}));
+  std::vector<std::string> names = mapped(options.all("test"), [&](const Value& value) {
+    return value.as_choice("test", {"eval", "train"});
+  });
   return names.empty() ? std::vector<std::string>{"eval"} : names;
 }
 
-/// What was given for a setting, which is an option or, through --dim, a dimension.
+/// Returns what was given for a setting, which is an option or, through --dim, a dimension.
 std::vector<Value> values_of(const Options& options, const std::string& key) {
   if (options.find(key) != nullptr && is_reserved_setting(key)) return options.all(key);
   std::vector<Value> values;
@@ -60,7 +56,8 @@ void require_resizable(const ModelConfig& model, const Options& options, const s
   }
 }
 
-void multiply(std::vector<Fields>& cases, const Options& options, const std::string& key,
+/// Replaces each of `cases` by a copy for each size of one setting.
+void multiply(std::vector<Settings>& cases, const Options& options, const std::string& key,
               int fallback) {
   std::vector<int> sizes;
   for (const Value& value : values_of(options, key)) {
@@ -68,36 +65,49 @@ void multiply(std::vector<Fields>& cases, const Options& options, const std::str
         value.as_integer(1, key == "threads" ? kMostThreads : std::numeric_limits<int>::max()));
   }
   if (sizes.empty()) sizes = {fallback};
-  std::vector<Fields> product;
-  for (const Fields& settings : cases) {
-    for (const int size : sizes) product.emplace_back(settings)[key] = size;
+  std::vector<Settings> product;
+  for (const Settings& settings : cases) {
+    for (const int size : sizes) product.push_back(settings.with({{key, size}}));
   }
   cases = std::move(product);
 }
 
+/// Returns the settings of placement that differ between subgroups, or are given as a list.
+std::set<std::string> placement_keys_in_id(const std::vector<Options>& subgroups) {
+  std::set<std::string> keys;
+  const Settings first = read_placements({}, subgroups.front()).front().settings;
+  for (const Options& options : subgroups) {
+    const Settings own = read_placements({}, options).front().settings;
+    if (options.is_listed("allocator") || own.allocator != first.allocator)
+      keys.insert("allocator");
+    if (own.cores != first.cores) keys.insert("cores");
+    if (own.instances != first.instances) keys.insert("instances");
+  }
+  return keys;
+}
+
 }  // namespace
 
-std::vector<Fields> settings_matrix(const ModelConfig& model, const Options& options,
-                                    const LaunchChoice& launch) {
-  for (const auto& [key, value] : launch.settings) {
+std::vector<Settings> settings_matrix(const ModelConfig& model, const Options& options,
+                                      const CaseSpec& placed) {
+  for (const auto& [key, value] : placed.settings.saved()) {
     if (!model.dimensions.contains(key)) continue;
     throw InputError(
-        fmt::format("{} has a dimension '{}', which is also a setting of{}; rename the dimension",
-                    model.name, key, launch.flags));
+        "{} has a dimension '{}', which is also a setting of this case; rename the dimension",
+        model.name, key);
   }
   require_plannable(matrix_size(model, options));
-  std::vector<Fields> all;
+  Settings base = placed.settings;
+  base.model = model.name;
+  std::vector<Settings> all;
   for (const std::string& test : tests(options)) {
-    std::vector<Fields> cases = style_settings(model.definition, options);
-    for (Fields& settings : cases) {
-      settings.insert({{"model", model.name}, {"test", test}});
-      settings.insert(launch.settings.begin(), launch.settings.end());
-    }
+    base.test = test;
+    std::vector<Settings> cases = read_variants(base, placed.engine, options);
     require_resizable(model, options, test);
     multiply(cases, options, "batch_size", model.batch_size.at(test));
     for (const auto& [name, sizes] : model.dimensions)
       multiply(cases, options, name, sizes.at(test));
-    multiply(cases, options, "threads", default_threads(options, launch.threads));
+    multiply(cases, options, "threads", default_threads(placed));
     all.insert(all.end(), cases.begin(), cases.end());
   }
   return all;
@@ -114,18 +124,18 @@ double matrix_size(const ModelConfig& model, const Options& options) {
   return size;
 }
 
-std::set<std::string> keys_in_id(const ModelConfig& model, const std::vector<Options>& variants) {
+std::set<std::string> keys_in_id(const ModelConfig& model, const std::vector<Options>& subgroups) {
   std::set<std::string> keys{"batch_size", "threads"};
-  for (const OptionSpec& spec : style_options()) keys.insert(spec.key);
+  for (const OptionSpec& spec : variant_options()) keys.insert(spec.key);
   for (const auto& [name, sizes] : model.dimensions) keys.insert(name);
   std::erase_if(keys, [&](const std::string& key) {
-    const std::vector<Value> first = values_of(variants.front(), key);
-    return std::ranges::all_of(variants, [&](const Options& variant) {
-      return first.size() <= 1 && !(is_reserved_setting(key) && variant.is_listed(key)) &&
-             std::ranges::equal(values_of(variant, key), first, {}, &Value::text, &Value::text);
+    const std::vector<Value> first = values_of(subgroups.front(), key);
+    return std::ranges::all_of(subgroups, [&](const Options& subgroup) {
+      return first.size() <= 1 && !(is_reserved_setting(key) && subgroup.is_listed(key)) &&
+             std::ranges::equal(values_of(subgroup, key), first, {}, &Value::text, &Value::text);
     });
   });
-  keys.merge(launch_keys_in_id(variants));
+  keys.merge(placement_keys_in_id(subgroups));
   return keys;
 }
 

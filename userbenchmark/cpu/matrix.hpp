@@ -1,25 +1,21 @@
 #pragma once
 
-#include <set>
-#include <string>
-#include <vector>
-
-#include "models/spec/model_config.hpp"
 #include "os/input/options.hpp"
-#include "userbenchmark/cpu/launches.hpp"
+#include "run/case_spec.hpp"
 
 namespace userbench::cpu {
 
-/// The settings of each case: every combination of test, precision, batch size, named dimension and
-/// threads.
-std::vector<Fields> settings_matrix(const ModelConfig& model, const Options& options,
-                                    const LaunchChoice& launch);
+/// Returns the settings of each case: every combination of test, precision, batch size, named
+/// dimension and threads. Each also has the settings of `placed`.
+std::vector<Settings> settings_matrix(const ModelConfig& model, const Options& options,
+                                      const CaseSpec& placed);
 
-/// How many those are for all launches together, without making them.
+/// Counts those combinations for all allocators together, without making them.
 double matrix_size(const ModelConfig& model, const Options& options);
 
-/// The settings that a model's ids name: those given as a list, or set apart by its variants.
-std::set<std::string> keys_in_id(const ModelConfig& model, const std::vector<Options>& variants);
+/// Returns the settings that a model's ids name: those given as a list, or set apart by its
+/// subgroups.
+std::set<std::string> keys_in_id(const ModelConfig& model, const std::vector<Options>& subgroups);
 
 /// Throws an InputError if --dim names a dimension that is not `known`.
 void require_known_dimensions(const Options& options, const std::set<std::string>& known);

@@ -5,21 +5,22 @@
 
 #include "base/errors.hpp"
 #include "models/spec/model_config.hpp"
+#include "run/flag_list.hpp"
 #include "run/options/suite_file.hpp"
 
 namespace userbench::cpu {
 
 struct ChosenModel {
-  /// What chooses it again, for a shell.
-  std::string flags;
+  /// The flags that choose it again.
+  FlagList flags;
   ModelConfig config;
   /// The suite file's settings for it.
   Options options;
   bool takes_input_flags = false;
 };
 
-/// Those of --model, else of the file's `model`, else of its `models`, else all that are built in.
-/// One that cannot be read is added to `problems` and returned blank, so that the other options
+/// Returns the models of --model, else of the file's `model` or `models`, else all built-in ones.
+/// A model that cannot be read is added to `problems` and returned blank, so that the other options
 /// are still checked.
 std::vector<ChosenModel> choose_models(const SuiteFile& file, const Options& flags,
                                        Problems& problems);

@@ -1,7 +1,5 @@
 #include "userbenchmark/cpu/refusals.hpp"
 
-#include <fmt/format.h>
-
 #include <array>
 
 #include "base/text.hpp"
@@ -11,7 +9,7 @@ namespace {
 
 struct Refusal {
   const char* key;
-  /// Empty for a switch.
+  /// A switch has no value name.
   std::string_view value_name;
   const char* advice;
 };
@@ -32,10 +30,9 @@ constexpr auto kRefusals = std::to_array<Refusal>({
 OptionSpecs refused_options() {
   OptionSpecs specs;
   for (const Refusal& refusal : kRefusals) {
-    specs.push_back(
-        {.key = refusal.key,
-         .kind = refusal.value_name.empty() ? OptionSpec::Kind::kSwitch : OptionSpec::Kind::kSingle,
-         .value_name = std::string(refusal.value_name)});
+    specs.push_back({.key = refusal.key,
+                     .kind = refusal.value_name.empty() ? kSwitch : kSingle,
+                     .value_name = std::string(refusal.value_name)});
   }
   return specs;
 }
@@ -43,13 +40,13 @@ OptionSpecs refused_options() {
 void refuse_impossible(const Options& options, Problems& problems) {
   for (const Value& device : options.all("device")) {
     if (lowercase(device.text) != "cpu")
-      problems.add(fmt::format("{}: '{}' is not supported; use cpu", device.origin, device.text));
+      problems.add("{}: '{}' is not supported; use cpu", device.origin, device.text);
   }
   for (const Refusal& refusal : kRefusals) {
     const Value* value = options.find(refusal.key);
     problems.attempt([&] {
       if (value == nullptr || (refusal.value_name.empty() && !value->as_switch())) return;
-      value->fail(fmt::format("not supported; {}", refusal.advice));
+      value->fail("not supported; {}", refusal.advice);
     });
   }
 }

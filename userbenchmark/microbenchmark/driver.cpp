@@ -1,99 +1,124 @@
 #include "userbenchmark/microbenchmark/driver.hpp"
 
-#include <algorithm>
-
 #include "library/timer/samples.hpp"
 #include "library/timer/time_unit.hpp"
-#include "protocol/messages.hpp"
-#include "results/microbenchmarks.hpp"
+#include "os/console.hpp"
+#include "results/other_tools/google_benchmark.hpp"
 #include "run/steps/warnings.hpp"
 
 namespace userbench {
 namespace {
 
-bool is_counted(const PlannedCase& planned) {
-  return planned.method->tool == Method::Tool::kCallgrind;
-}
-
-std::vector<std::string> timing_warnings(const PlannedCase& planned, const CaseResult& entry,
-                                         const Fields& environment) {
-  const Measurement blocks = measurement_of(entry);
-  return blocks.median() < kShortestResolved ? blocks.warnings()
-                                             : find_warnings(planned, entry, environment);
-}
+bool is_counted(const CaseSpec& spec) { return spec.method->tool == Method::Tool::kCallgrind; }
 
 }  // namespace
 
-CaseRunner::CaseRunner(const Plan& plan, InstancesFactory start)
-    : worker_(plan.worker), start_(std::move(start)) {
+void MicrobenchmarkDriver::prepare(const Plan& plan) {
+  resumes_ = !plan.resumes.empty();
   if (std::ranges::any_of(plan.cases, is_counted)) require_valgrind();
+  if (!plan.cases.empty() && !plan.cases.front().method->out.empty())
+    check_json_destination(plan.cases.front().method->out, "--benchmark_out");
 }
 
-ToolOutput CaseRunner::run(const PlannedCase& planned, const fs::path& log, Result& result) {
-  CaseResult& entry = *std::ranges::find(result.cases, planned.id, &CaseResult::id);
-  ToolOutput output;
-  const Outcome outcome = outcome_of([&] {
-    is_counted(planned) ? count(planned, log, entry, output) : time(planned, log, entry, output);
-  });
-  entry.status = outcome.status;
-  entry.error = outcome.error;
-  // A case that is resumed has an environment of its own.
-  (entry.environment.empty() ? result.environment : entry.environment)
-      .insert(worker_environment_.begin(), worker_environment_.end());
-  if (entry.status != Status::kOk) return {};
-  if (!is_counted(planned))
-    entry.warnings = timing_warnings(planned, entry, result.environment_of(entry));
-  std::ranges::move(microbenchmark_metrics(entry, entry.id + '_'),
-                    std::back_inserter(result.metrics));
-  return output;
-}
-
-void CaseRunner::time(const PlannedCase& planned, const fs::path& log, CaseResult& entry,
-                      ToolOutput& output) {
-  const CaseDeadline deadline(planned.timeout_s);
-  for (int repeat = 0; repeat < planned.repeats; ++repeat) {
-    const std::unique_ptr<Instances> instances = start_(planned.launch, log, deadline);
-    Worker& worker = instances->at(0);
-    const Description description = worker.describe();
-    worker_environment_ = description.environment;
-    Measured measured = worker.measure(planned.load, *planned.method);
-    entry.parameters = measured.parameters;
-    entry.processes.push_back({.pid = description.pid,
-                               .steps_ms = std::move(measured.steps_ms),
-                               .stop_reason = "budget",
-                               .runs_per_step = measured.runs_per_step,
-                               .flops = measured.flops,
-                               .bytes = measured.bytes});
-    if (!measured.native.empty()) output.native.push_back(std::move(measured.native));
-    worker.quit();
+void MicrobenchmarkDriver::measure(const CaseRun& run) {
+  if (run.result.processes.empty()) {
+    counts_.reset();
+    native_parts_.clear();
   }
+  run.observe("measuring", 0);
+  is_counted(run.spec) ? count(run) : time(run);
 }
 
-void CaseRunner::count(const PlannedCase& planned, const fs::path& log, CaseResult& entry,
-                       ToolOutput& output) {
-  const CaseDeadline deadline(planned.timeout_s);
-  const CountRequest request{
-      .task = dump_line(planned.load),
-      .number = planned.method->number,
-      .threads = static_cast<int>(*field<std::int64_t>(planned.load.settings, "threads"))};
+void MicrobenchmarkDriver::time(const CaseRun& run) {
+  const std::unique_ptr<Instances> workers = run.start();
+  Method method = *run.spec.method;
+  method.name = run.result.id;
+  Measured measured = workers->at(0).measure(run.spec.load_request(), method);
+  run.result.parameters = measured.parameters;
+  ProcessSamples& process = run.result.processes.back();
+  process = {.pid = process.pid,
+             .steps_ms = std::move(measured.steps_ms),
+             .stop_reason = "budget",
+             .runs_per_step = measured.runs_per_step,
+             .flops = measured.flops,
+             .bytes = measured.bytes};
+  if (!measured.native.empty()) native_parts_.push_back(std::move(measured.native));
+  workers->quit();
+}
+
+void MicrobenchmarkDriver::count(const CaseRun& run) {
+  const CaseSpec& spec = run.spec;
+  const CountRequest request{.task = dump_line(spec.load_request()),
+                             .number = spec.method->number,
+                             .threads = static_cast<int>(*spec.settings.threads)};
   if (!counter_ || !counter_->is_ready())
-    counter_.emplace(std::vector<std::string>{worker_.path, "--count"}, worker_.variables);
-  const Descriptor log_file = open_for_append(log);
-  for (int repeat = 0; repeat < planned.repeats; ++repeat) {
-    const Clock::time_point asked_at = Clock::now();
-    Counted counted;
-    const Outcome outcome = outcome_of([&] {
-      counted = counter_->count(request, [&] {
-        deadline.check(asked_at);
-        return deadline.limit(asked_at);
-      });
+    counter_.emplace(std::vector<std::string>{spec.engine.program(), "--count"},
+                     spec.engine.variables);
+  ProcessSamples& process = run.result.processes.emplace_back();
+  const Clock::time_point asked_at = Clock::now();
+  Counted counted;
+  const Outcome outcome = outcome_of([&] {
+    counted = counter_->count(request, [&] {
+      run.deadline.check(asked_at);
+      return run.deadline.limit(asked_at);
     });
-    write_all(log_file.get(), counter_->take_output());
-    if (outcome.status != Status::kOk) throw CaseStop(outcome.status, outcome.error);
-    worker_environment_ = counted.environment;
-    entry.processes.emplace_back(samples_of(counted.repeats.front())).pid = counted.pid;
-    if (repeat == 0) output.counts = std::move(counted.repeats.front());
+  });
+  write_all(open_for_append(run.files.log()).get(), counter_->take_output());
+  outcome.throw_unless_ok();
+  run.note_environment(counted.environment);
+  process = samples_of(counted.repeats.front());
+  process.pid = counted.pid;
+  if (!counts_) counts_ = std::move(counted.repeats.front());
+}
+
+void MicrobenchmarkDriver::check(const CaseRun& run) {
+  if (counts_) write_file(run.files.folder() / "callgrind.out", counts_->callgrind_out);
+  if (native_parts_.empty()) return;
+  if (report_files_.empty()) {
+    const fs::path file = run.files.folder().parent_path() / kNativeReportName;
+    if (resumes_ && fs::exists(file)) report_ = parse_json(read_file(file), file.string());
+    report_files_ = {file};
+    if (!run.spec.method->out.empty()) report_files_.emplace_back(run.spec.method->out);
   }
+  for (const std::string& part : native_parts_) add_to_report(part);
+  if (pace_.is_due()) save_report();
+}
+
+void MicrobenchmarkDriver::add_to_report(const std::string& text) {
+  Json part = parse_json(text, "Google Benchmark's report");
+  part["context"].erase("host_name");
+  if (report_.is_null()) report_ = {{"context", part["context"]}, {"benchmarks", Json::array()}};
+  Json& entries = report_["benchmarks"];
+  const int family = entries.empty() ? 0 : entries.back().value("family_index", 0) + 1;
+  for (const Json& entry : part["benchmarks"]) entries.emplace_back(entry)["family_index"] = family;
+}
+
+void MicrobenchmarkDriver::save_report() {
+  const Clock::time_point start = Clock::now();
+  const std::string document = dump_document(report_);
+  for (const fs::path& file : report_files_) write_file(file, document);
+  pace_.note(document.size(), start);
+}
+
+std::vector<std::string> MicrobenchmarkDriver::warnings(const CaseSpec& spec,
+                                                        const CaseResult& result,
+                                                        const Fields& environment) const {
+  if (is_counted(spec)) return {};
+  const Measurement blocks = measurement_of(result);
+  return blocks.median() < kShortestResolved ? blocks.warnings()
+                                             : find_warnings(spec, result, environment);
+}
+
+void MicrobenchmarkDriver::conclude() {
+  if (report_files_.empty()) return;
+  save_report();
+  print_note("Google Benchmark's JSON: " + report_files_.front().string());
+}
+
+Turn MicrobenchmarkDriver::take_turn(Instances& workers, const CaseSpec& spec, int count) {
+  constexpr double kUnitS = 0.02;
+  Measured measured = workers.at(0).measure(spec.load_request(), {.budget_s = count * kUnitS});
+  return {.series = {latency_series(std::move(measured.steps_ms))}};
 }
 
 }  // namespace userbench

@@ -1,40 +1,45 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
+#include "base/json.hpp"
 #include "library/counting/counting_process.hpp"
-#include "run/plan.hpp"
-#include "run/workers/instances.hpp"
+#include "os/files/rewrite_pace.hpp"
+#include "run/driver.hpp"
 
 namespace userbench {
 
-/// What a microbenchmark leaves beside its part of the result.
-struct ToolOutput {
-  /// Google Benchmark's JSON from each process.
-  std::vector<std::string> native;
-  std::optional<CallgrindStats> counts;
-};
-
-/// Times each case in a fresh worker, and counts each in a fresh fork of one under Valgrind.
-class CaseRunner {
+/// Times each case in a fresh worker, or counts it in a fresh fork of one under Valgrind.
+class MicrobenchmarkDriver : public Driver {
  public:
-  /// Throws an InputError if the plan counts, and cannot.
-  CaseRunner(const Plan& plan, InstancesFactory start);
+  void prepare(const Plan& plan) override;
+  void measure(const CaseRun& run) override;
+  void check(const CaseRun& run) override;
+  [[nodiscard]] std::vector<std::string> warnings(const CaseSpec& spec, const CaseResult& result,
+                                                  const Fields& environment) const override;
+  void conclude() override;
 
-  /// Completes the case and the metrics in `result`, whatever becomes of the case.
-  ToolOutput run(const PlannedCase& planned, const fs::path& log, Result& result);
+  [[nodiscard]] bool needs_loading() const override { return false; }
+  /// A turn is always timed by a Timer, which can stop sooner than Google Benchmark.
+  Turn take_turn(Instances& workers, const CaseSpec& spec, int count) override;
+
+  /// Returns all that Callgrind said of the latest case, if that was counted.
+  [[nodiscard]] const std::optional<CallgrindStats>& counts() const { return counts_; }
 
  private:
-  void time(const PlannedCase& planned, const fs::path& log, CaseResult& entry, ToolOutput& output);
-  void count(const PlannedCase& planned, const fs::path& log, CaseResult& entry,
-             ToolOutput& output);
+  void time(const CaseRun& run);
+  void count(const CaseRun& run);
+  void add_to_report(const std::string& text);
+  void save_report();
 
-  WorkerProgram worker_;
-  InstancesFactory start_;
+  bool resumes_ = false;
   std::optional<CountingProcess> counter_;
-  Fields worker_environment_;
+  std::optional<CallgrindStats> counts_;
+  /// Google Benchmark's JSON from each process of the latest case.
+  std::vector<std::string> native_parts_;
+  /// The JSON of all cases so far, as one of Google Benchmark's own programs would write it.
+  Json report_;
+  /// The report goes in the run's folder, and to --benchmark_out.
+  std::vector<fs::path> report_files_;
+  RewritePace pace_;
 };
 
 }  // namespace userbench

@@ -1,20 +1,13 @@
 #include "userbenchmark/microbenchmark/options.hpp"
 
-#include <fmt/format.h>
+#include <regex.h>
 
-#include <algorithm>
-#include <array>
-
-#include "base/text.hpp"
 #include "run/options/run_options.hpp"
-#include "run/plan_limit.hpp"
 
 namespace userbench {
 namespace {
 
 using enum Method::Tool;
-using enum OptionSpec::Kind;
-using enum OptionSpec::Scope;
 
 constexpr int kDefaultRepetitions = 10;
 
@@ -79,19 +72,18 @@ Method read_method(const Options& options, Method method, int repeats) {
   return method;
 }
 
-std::string method_flags(const Method& method, const Options& options) {
-  std::string flags = options.is_on("callgrind") ? " --callgrind" : "";
-  if (options.find("number") != nullptr) flags += fmt::format(" --number {}", method.number);
-  for (const std::string& flag : method.flags) flags += ' ' + flag;
+FlagList method_flags(const Method& method, const Options& options) {
+  FlagList flags;
+  if (options.is_on("callgrind")) flags.push_back({"--callgrind"});
+  if (options.find("number") != nullptr)
+    flags.push_back({"--number", fmt::to_string(method.number)});
+  for (const std::string& flag : method.flags) flags.push_back({flag});
   return flags;
 }
 
 }  // namespace
 
 OptionSpecs microbenchmark_options(const Method& defaults) {
-  constexpr std::array kShared{"config",  "filter", "skip", "dryrun",    "repeats", "timeout",
-                               "results", "output", "json", "machine",   "commit",  "branch",
-                               "tag",     "worker", "env",  "in_process"};
   OptionSpecs specs{
       {"threads", 0, kList, kCase, "LIST", "Compute threads (default: 1)", "Measuring"}};
   if (defaults.tool != kCallgrind) {
@@ -104,23 +96,18 @@ OptionSpecs microbenchmark_options(const Method& defaults) {
                      "Count instructions under Valgrind, in place of timing", "Measuring"});
   }
   if (defaults.tool == kGoogleBenchmark) {
-    std::ranges::copy(google_benchmark_options(), std::back_inserter(specs));
+    specs += google_benchmark_options();
   } else {
     specs.push_back({"number", 0, kSingle, kCase, "N",
                      fmt::format("Runs to count (default: {})", defaults.number), "Measuring"});
   }
-  for (OptionSpec spec : common_run_options()) {
-    if (spec.key == "repeats") spec.help = "Fresh processes for each case";
-    if (std::ranges::count(kShared, spec.key) > 0) specs.push_back(std::move(spec));
-  }
-  return specs;
+  return specs += basic_run_options();
 }
 
-std::vector<PlannedCase> plan_microbenchmarks(const std::vector<Microbenchmark>& cases,
-                                              const Options& options, const Method& defaults,
-                                              const std::string& command) {
+std::vector<CaseSpec> plan_microbenchmarks(const std::vector<Microbenchmark>& cases,
+                                           const Options& options, const Method& defaults) {
   Problems problems;
-  PlannedCase common = read_case_options(options, problems);
+  CaseSpec common = read_case_options(options, problems);
   problems.attempt([&] { common.method = read_method(options, defaults, common.repeats); });
   std::vector<int> thread_counts;
   for (const Value& value : options.all("threads"))
@@ -129,23 +116,40 @@ std::vector<PlannedCase> plan_microbenchmarks(const std::vector<Microbenchmark>&
   if (thread_counts.empty()) thread_counts = {1};
   require_plannable(static_cast<double>(cases.size() * thread_counts.size()));
 
-  std::vector<PlannedCase> all;
+  if (options.is_listed("threads")) common.keys_in_id = {"threads"};
+  std::vector<CaseSpec> all;
   for (const Microbenchmark& each : cases) {
     for (const int threads : thread_counts) {
-      PlannedCase& planned = all.emplace_back(common);
-      planned.id = options.is_listed("threads")
-                       ? fmt::format("{}{}{}", each.id, kThreadsInId, threads)
-                       : each.id;
-      planned.method->name = planned.id;
-      planned.load = each.load;
-      planned.load.settings["threads"] = threads;
-      planned.workload = each.workload.empty() ? stable_hash(each.load.definition) : each.workload;
-      planned.command =
-          fmt::format("{} {} --threads {}{}{}", command, each.flags, threads,
-                      method_flags(*planned.method, options), reproducing_flags(planned, options));
+      CaseSpec& spec = all.emplace_back(common);
+      spec.subject = each.subject;
+      spec.subject.details = method_flags(*spec.method, options);
+      spec.settings = each.settings;
+      spec.settings.threads = threads;
     }
   }
   return all;
+}
+
+void filter_as_google_benchmark(std::vector<CaseSpec>& cases, const Options& options) {
+  const Value* filter = options.find("benchmark_filter");
+  if (filter == nullptr || filter->text == "all" || cases.empty()) return;
+  const bool excludes = filter->text.starts_with('-');
+  regex_t pattern;
+  if (regcomp(&pattern, filter->text.substr(excludes ? 1 : 0).c_str(), REG_EXTENDED | REG_NOSUB) !=
+      0)
+    filter->fail("'{}' is not a regular expression; --filter takes globs", filter->text);
+  std::erase_if(cases, [&](const CaseSpec& spec) {
+    return (regexec(&pattern, spec.id().c_str(), 0, nullptr, 0) == 0) == excludes;
+  });
+  regfree(&pattern);
+  if (cases.empty())
+    filter->fail("'{}' leaves no case; --dryrun without it lists them", filter->text);
+}
+
+std::string with_our_spelling(std::string word) {
+  if (word.starts_with("--benchmark_"))
+    std::replace(word.begin(), std::ranges::find(word, '='), '_', '-');
+  return word;
 }
 
 }  // namespace userbench

@@ -1,16 +1,12 @@
 #include "userbenchmark/microbenchmark/planning.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <cctype>
 
 #include "base/json.hpp"
-#include "base/shell.hpp"
+#include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "run/options/run_options.hpp"
-#include "run/workers/remote_worker.hpp"
-#include "userbenchmark/microbenchmark/benchmark_flags.hpp"
+#include "userbenchmark/microbenchmark/driver.hpp"
 
 namespace userbench {
 namespace {
@@ -26,18 +22,16 @@ bool is_plain_name(const std::string& name) {
          std::ranges::all_of(name, suits);
 }
 
-/// Each is a suite and a name.
+/// Returns the suite and the name of each case.
 std::vector<std::pair<std::string, std::string>> cases_in(const Value& plugin,
                                                           const Options& options) {
-  Problems problems;
-  const WorkerProgram worker = read_run_options(options, problems).worker;
-  problems.throw_if_any();
-  require_worker(worker);
+  const Engine engine = read_engine(options);
+  engine.require_installed();
   std::vector<std::string> command{"env"};
-  for (const auto& [name, value] : worker.variables)
+  for (const auto& [name, value] : engine.variables)
     command.push_back(fmt::format("{}={}", name, value));
-  if (worker.variables.empty()) command.clear();
-  command.insert(command.end(), {worker.path, "--list-cases", plugin.as_existing_file()});
+  if (engine.variables.empty()) command.clear();
+  command.insert(command.end(), {engine.program(), "--list-cases", plugin.as_existing_file()});
   const ProgramOutput listed = run_program(command);
   if (listed.succeeded) return parse_json(listed.out, "the worker's list of cases");
   const std::vector<std::string> lines = split(listed.errors, '\n');
@@ -45,23 +39,16 @@ std::vector<std::pair<std::string, std::string>> cases_in(const Value& plugin,
   plugin.fail(cause.substr(cause.starts_with("error: ") ? cause.find(' ') + 1 : 0));
 }
 
-std::vector<PlannedCase> plan_variants(const MicrobenchmarkSuite& suite, const SuiteFile& file,
-                                       const Options& flags, Problems& problems) {
+std::vector<CaseSpec> plan_subgroups(const MicrobenchmarkSuite& suite, const SuiteFile& file,
+                                     const Options& flags, Problems& problems) {
   for (const SuiteFile::ModelSettings& entry : file.models)
     problems.add(entry.model.origin + ": settings for each model are for the suite 'cpu' alone");
-  std::vector<PlannedCase> all;
-  for (const Options& variant : file.variants.empty() ? std::vector{Options{}} : file.variants) {
-    const Options options = file.options.overridden_by(variant).overridden_by(flags);
+  std::vector<CaseSpec> all;
+  for (const Options& subgroup : file.subgroups.empty() ? std::vector{Options{}} : file.subgroups) {
+    const Options options = file.options.overridden_by(subgroup).overridden_by(flags);
     std::vector<Microbenchmark> cases;
     problems.attempt([&] { cases = suite.cases(options); });
-    for (Microbenchmark& each : cases) {
-      if (each.load.suite.empty()) each.load.suite = suite.name;
-    }
-    problems.attempt([&] {
-      std::ranges::move(
-          plan_microbenchmarks(cases, options, suite.method, "userbench run " + suite.name),
-          std::back_inserter(all));
-    });
+    problems.attempt([&] { all += plan_microbenchmarks(cases, options, suite.method); });
   }
   problems.attempt([&] { filter_as_google_benchmark(all, file.options.overridden_by(flags)); });
   return all;
@@ -70,26 +57,20 @@ std::vector<PlannedCase> plan_variants(const MicrobenchmarkSuite& suite, const S
 }  // namespace
 
 Suite as_suite(const MicrobenchmarkSuite& suite) {
+  OptionSpecs options = suite.options;
   return {.name = suite.name,
           .description = suite.description,
-          .own_options =
-              [suite] {
-                OptionSpecs specs = suite.options;
-                std::ranges::copy(microbenchmark_options(suite.method), std::back_inserter(specs));
-                return specs;
-              },
-          .plan_cases = std::bind_front(plan_variants, suite),
-          .takes_steps = false};
+          .options = options += microbenchmark_options(suite.method),
+          .plan_cases = std::bind_front(plan_subgroups, suite),
+          .make_driver = [] { return std::make_unique<MicrobenchmarkDriver>(); },
+          .no_turns_reason =
+              suite.method.tool == Method::Tool::kCallgrind
+                  ? "counts do not vary, so run each variant once and use 'userbench compare'"
+                  : ""};
 }
 
 OptionSpec plugin_option() {
-  return {"plugin",
-          0,
-          OptionSpec::Kind::kRepeated,
-          OptionSpec::Scope::kRun,
-          "LIB",
-          "A library of cases for this suite",
-          "Cases"};
+  return {"plugin", 0, kRepeated, kRun, "LIB", "A library of cases for this suite", "Cases"};
 }
 
 std::vector<Microbenchmark> plugin_cases(const std::string& suite, const Options& options) {
@@ -99,22 +80,20 @@ std::vector<Microbenchmark> plugin_cases(const std::string& suite, const Options
     const std::string workload = stable_hash(read_file(file));
     std::vector<std::string> suites;
     for (const auto& [owner, name] : cases_in(plugin, options)) {
-      if (std::ranges::count(suites, owner) == 0) suites.push_back(owner);
+      if (!has_item(suites, owner)) suites.push_back(owner);
       if (owner != suite) continue;
       if (!is_plain_name(owner) || !is_plain_name(name))
-        plugin.fail(
-            fmt::format("rename '{}' of '{}', with letters, digits and _-.=+ alone", name, owner));
+        plugin.fail("rename '{}' of '{}', with letters, digits and _-.=+ alone", name, owner);
       cases.push_back(
-          {.id = name,
-           .flags =
-               fmt::format("--plugin {} --filter {}", shell_quote(plugin.as_path().string()), name),
-           .load = {"plugin", {}, dump_line({{"library", file}, {"suite", suite}, {"name", name}})},
-           .workload = workload});
+          {{.name = name,
+            .flags = {{"--plugin", plugin.as_path()}, {"--filter", name}},
+            .loader = "plugin",
+            .definition = dump_line({{"library", file}, {"suite", suite}, {"name", name}}),
+            .content_hash = workload}});
     }
-    if (std::ranges::count(suites, suite) > 0) continue;
-    plugin.fail(
-        fmt::format("{} has no case for a suite '{}'; {}", plugin.text, suite,
-                    suites.empty() ? "register one with USERBENCH_CASE" : suggest(suite, suites)));
+    if (has_item(suites, suite)) continue;
+    plugin.fail("{} has no case for a suite '{}'; {}", plugin.text, suite,
+                suites.empty() ? "register one with USERBENCH_CASE" : suggest(suite, suites));
   }
   return cases;
 }
@@ -122,8 +101,7 @@ std::vector<Microbenchmark> plugin_cases(const std::string& suite, const Options
 Suite plugin_suite(const std::string& name) {
   const auto cases = [name](const Options& options) {
     if (options.find("plugin") == nullptr)
-      throw InputError(
-          fmt::format("no suite '{}' is built in; name its library with --plugin", name));
+      throw InputError("no suite '{}' is built in; name its library with --plugin", name);
     return plugin_cases(name, options);
   };
   return as_suite({name, "Time or count the cases of a plugin", {plugin_option()}, {}, cases});

@@ -9,15 +9,15 @@
 
 namespace userbench {
 
-/// The planning half of a suite of microbenchmarks. A folder's plan.cpp returns one from suite().
+/// All that sets one suite of microbenchmarks apart from another.
 struct MicrobenchmarkSuite {
   std::string name;
   std::string description;
-  /// Beside those of its method.
+  /// The suite's options, apart from those of its method.
   OptionSpecs options;
-  /// What the options start from.
+  /// The method before any option changes it.
   Method method;
-  /// Throws an InputError for bad options. A case whose `load` names no suite is this one's.
+  /// Throws an InputError for bad options.
   std::function<std::vector<Microbenchmark>(const Options&)> cases;
 };
 
@@ -25,10 +25,10 @@ Suite as_suite(const MicrobenchmarkSuite& suite);
 
 OptionSpec plugin_option();
 
-/// Those that the libraries of --plugin register for the suite; the worker is asked.
+/// Asks the worker which cases the libraries of --plugin register for the suite.
 std::vector<Microbenchmark> plugin_cases(const std::string& suite, const Options& options);
 
-/// One that only plugins have cases for.
+/// Returns a suite that only plugins have cases for.
 Suite plugin_suite(const std::string& name);
 
 }  // namespace userbench

@@ -1,7 +1,5 @@
 #include "userbenchmark/operators/catalog.hpp"
 
-#include <cmath>
-
 namespace userbench::operators {
 namespace {
 

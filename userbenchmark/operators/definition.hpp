@@ -16,9 +16,9 @@ struct Definition {
   std::vector<TensorProperties> inputs;
   bool backward = false;
   std::optional<double> flops;
-};
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Definition, op, shape, inputs, backward, flops)
+  JSON_MEMBERS(op, shape, inputs, backward, flops)
+};
 
 }  // namespace operators
 }  // namespace userbench

@@ -1,10 +1,6 @@
 #include "analysis/compare/causes.hpp"
 
-#include <algorithm>
-#include <array>
 #include <cmath>
-#include <map>
-#include <set>
 
 namespace userbench {
 namespace {
@@ -101,9 +97,8 @@ class Sides {
 
   [[nodiscard]] std::vector<Cause> causes(double smallest_ms) const {
     std::vector<Cause> found;
-    for (const auto& [part, before] : control_.by_part) {
+    for (const auto& [part, before] : control_.by_part)
       if (std::abs(delta_ms(part)) > smallest_ms) found.push_back(cause_of(part));
-    }
     return found;
   }
 
@@ -149,9 +144,8 @@ class Sides {
                 .treatment_calls = median(after.calls.over(treatment_.profiles))};
     if (!cause.module && knows_modules(part)) {
       // A path sorts after those above it, so the last to hold most of the change is the deepest.
-      for (const auto& [path, share] : shares_of(part, &Usage::ms_by_subtree)) {
+      for (const auto& [path, share] : shares_of(part, &Usage::ms_by_subtree))
         if (share >= kSubtreeShare && !path.empty()) cause.module = path;
-      }
     }
     const bool both_know_shapes = (!before.ms_by_shapes.empty() || cause.control_calls == 0) &&
                                   (!after.ms_by_shapes.empty() || cause.treatment_calls == 0);

@@ -1,24 +1,10 @@
 #include "analysis/compare/comparison.hpp"
 
-#include <algorithm>
 #include <cmath>
 
-#include "base/enum_names.hpp"
 #include "base/errors.hpp"
 
 namespace userbench {
-namespace {
-
-constexpr EnumNames<Verdict, 7> kVerdicts{
-    {"new", "unchanged", "improved", "inconclusive", "regressed", "missing", "failed"}};
-constexpr EnumNames<Basis, 5> kBases{{"paired", "runs", "history", "steps", "threshold"}};
-
-}  // namespace
-
-std::string_view to_string(Verdict verdict) { return kVerdicts.name(verdict); }
-std::string_view to_string(Basis basis) { return kBases.name(basis); }
-std::optional<Verdict> parse_verdict(std::string_view text) { return kVerdicts.parse(text); }
-std::optional<Basis> parse_basis(std::string_view text) { return kBases.parse(text); }
 
 Verdict Comparison::verdict() const {
   std::optional<Verdict> most_pressing;
@@ -30,14 +16,15 @@ Verdict Comparison::verdict() const {
 }
 
 std::optional<double> Comparison::geometric_mean() const {
+  std::set<std::string_view> with_latency;
+  for (const ComparisonRow& row : rows)
+    if (row.info.quantity == quantity::kLatency) with_latency.insert(row.info.case_id);
   std::vector<double> logs;
   for (const ComparisonRow& row : rows) {
     if (!row.ratio || !row.basis || row.derived) continue;
-    if (row.info.quantity == "latency") logs.push_back(std::log(*row.ratio));
-    const bool has_latency = std::ranges::any_of(rows, [&](const ComparisonRow& other) {
-      return other.info.quantity == "latency" && other.info.case_id == row.info.case_id;
-    });
-    if (row.info.quantity == "throughput" && !has_latency) logs.push_back(-std::log(*row.ratio));
+    if (row.info.quantity == quantity::kLatency) logs.push_back(std::log(*row.ratio));
+    if (row.info.quantity == quantity::kThroughput && !with_latency.contains(row.info.case_id))
+      logs.push_back(-std::log(*row.ratio));
   }
   return logs.empty() ? std::nullopt : std::optional(std::exp(mean(logs)));
 }

@@ -6,12 +6,14 @@
 #include <string_view>
 #include <vector>
 
+#include "base/json_fwd.hpp"
 #include "base/statistics.hpp"
 #include "results/result.hpp"
 
 namespace userbench {
 
-/// From the least pressing to the most; a comparison's verdict is the most pressing of its rows'.
+/// Verdicts go from the least pressing to the most. A comparison's verdict is the most pressing of
+/// its rows'.
 enum class Verdict : std::uint8_t {
   kNew,
   kUnchanged,
@@ -29,18 +31,24 @@ inline bool is_change(Verdict verdict) {
   return verdict == Verdict::kRegressed || verdict == Verdict::kImproved;
 }
 
-std::string_view to_string(Verdict verdict);
-std::string_view to_string(Basis basis);
-std::optional<Verdict> parse_verdict(std::string_view text);
-std::optional<Basis> parse_basis(std::string_view text);
+constexpr EnumNames<Verdict, 7> names_of(Verdict) {
+  return {{"new", "unchanged", "improved", "inconclusive", "regressed", "missing", "failed"},
+          Verdict::kInconclusive};
+}
+
+constexpr EnumNames<Basis, 5> names_of(Basis) {
+  return {{"paired", "runs", "history", "steps", "threshold"}, Basis::kThreshold};
+}
 
 /// Something about the two sides' set-up that is not the same.
 struct Difference {
   std::string field;
   Scalar control;
   Scalar treatment;
-  /// Empty when it holds for the whole run.
+  /// The cases that differ so. There are none when the whole run does.
   std::vector<std::string> cases;
+
+  JSON_MEMBERS(field, control, treatment, cases)
 };
 
 /// One operator's part in a change, for each step.
@@ -53,16 +61,29 @@ struct Cause {
   double delta_ms = 0;
   std::optional<double> control_calls;
   std::optional<double> treatment_calls;
-  /// For a function's part in a change of instructions, in place of all the figures above.
+  /// A function's part in a change of instructions has this in place of all the figures above.
   std::optional<double> delta_instructions;
-  /// That takes in what the function calls, and so is no part of the sum.
+  /// The count includes what the function calls, and so is no part of the sum.
   bool inclusive = false;
+
+  void json_members(auto& member) {
+    JSON_EACH(member, name, module, shapes, delta_ms, control_calls, treatment_calls);
+    member.if_set("delta_instructions", delta_instructions);
+    if (delta_instructions) member("inclusive", inclusive);
+    if (delta_instructions) member.derived("delta_ms", nullptr);
+  }
 };
 
-/// The turns of one pair of live processes; the two lists match round by round.
-struct PairTimes {
-  std::vector<double> control_ms;
-  std::vector<double> treatment_ms;
+/// What one pair of live processes measured. The two lists match round by round.
+struct PairSamples {
+  std::vector<double> control;
+  std::vector<double> treatment;
+  bool is_in_ms = true;
+
+  void json_members(auto& member) {
+    member(is_in_ms ? "control_ms" : "control", control);
+    member(is_in_ms ? "treatment_ms" : "treatment", treatment);
+  }
 };
 
 struct ComparisonRow {
@@ -72,21 +93,29 @@ struct ComparisonRow {
   std::optional<Basis> basis;
   std::optional<double> control;
   std::optional<double> treatment;
-  /// Treatment over control, as is the interval.
+  /// The ratio and its interval are the treatment over the control.
   std::optional<double> ratio;
   std::optional<Interval> interval;
   std::optional<double> threshold;
-  /// Why, where the verdict does not speak for itself.
+  /// The reason for a verdict that does not speak for itself.
   std::string note;
-  /// Shown, but without effect on the comparison's verdict.
+  /// The row is shown, but has no effect on the comparison's verdict.
   bool report_only = false;
-  /// Restates another row, as throughput does latency, and so adds nothing to the verdict.
+  /// The row restates another, as throughput does latency, and so adds nothing to the verdict.
   bool derived = false;
-  /// Missing because the treatment did not set out to measure it.
+  /// The row is missing because the treatment did not set out to measure it.
   bool left_out = false;
-  /// The last is the remainder, so that they add up to the change.
+  /// The last cause is the remainder, so that they add up to the change.
   std::vector<Cause> causes;
-  std::vector<PairTimes> pairs;
+  std::vector<PairSamples> pairs;
+
+  void json_members(auto& member) {
+    member.required("metric", metric);
+    info.json_members(member);
+    JSON_EACH(member, verdict, basis, control, treatment, ratio, interval, threshold, note,
+              report_only, derived, causes);
+    member.if_set("pairs", pairs);
+  }
 };
 
 struct SideSummary {
@@ -94,6 +123,11 @@ struct SideSummary {
   /// Where its figures came from, such as "3 runs" or its flags.
   std::string source;
   Fields environment;
+
+  void json_members(auto& member) {
+    JSON_EACH(member, label, source);
+    member("environ", environment);
+  }
 };
 
 struct Comparison {
@@ -105,10 +139,18 @@ struct Comparison {
   std::vector<std::string> notes;
 
   [[nodiscard]] Verdict verdict() const;
-  /// Of the ratios of time, one for each case.
+  /// Returns the geometric mean of the ratios of time, of which each case has one.
   [[nodiscard]] std::optional<double> geometric_mean() const;
   /// With `strict`, an inconclusive row counts as a regression.
   [[nodiscard]] int exit_status(bool strict) const;
+
+  void json_members(auto& member) {
+    member.derived("verdict", verdict());
+    member.derived("geometric_mean", geometric_mean());
+    JSON_EACH(member.required, control, treatment);
+    JSON_EACH(member, differences, notes);
+    member.required("rows", rows);
+  }
 };
 
 }  // namespace userbench

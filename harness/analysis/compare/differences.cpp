@@ -1,10 +1,6 @@
 #include "analysis/compare/differences.hpp"
 
-#include <algorithm>
-#include <array>
-#include <functional>
-#include <set>
-
+#include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "os/machine/machine.hpp"
 
@@ -40,16 +36,18 @@ Fields merge_facts(const std::vector<const Fields*>& all) {
   std::map<std::string, std::set<std::string>> texts;
   for (const Fields* fields : all) {
     for (const auto& [key, value] : *fields) {
-      std::set<std::string>& seen = texts[key];
-      seen.insert(to_text(value));
-      merged[key] =
-          seen.size() == 1 || key == "timestamp" ? value : join({seen.begin(), seen.end()}, " or ");
+      texts[key].insert(to_text(value));
+      merged[key] = value;
     }
+  }
+  for (const auto& [key, seen] : texts) {
+    if (seen.size() > 1 && key != "timestamp")
+      merged[key] = join({seen.begin(), seen.end()}, " or ");
   }
   return merged;
 }
 
-bool is_incidental(std::string_view key) { return std::ranges::count(kIncidental, key) > 0; }
+bool is_incidental(std::string_view key) { return has_item(kIncidental, key); }
 
 std::vector<Difference> environment_differences(const Fields& control, const Fields& treatment) {
   const bool both_list_variables = control.contains("allocator") && treatment.contains("allocator");
@@ -60,18 +58,16 @@ std::vector<Difference> environment_differences(const Fields& control, const Fie
   return differences;
 }
 
-void add_case_differences(std::vector<Difference>& differences, const std::string& case_id,
-                          const Fields& control, const Fields& treatment) {
+void CaseDifferences::add(const std::string& case_id, const Fields& control,
+                          const Fields& treatment) {
   const auto both_have_settings = [&](const std::string& key) {
     return key != "workload" && !control.empty() && !treatment.empty();
   };
   for (const Difference& found : differences_of(control, treatment, both_have_settings)) {
-    auto same = std::ranges::find_if(differences, [&](const Difference& known) {
-      return known.field == found.field && known.control == found.control &&
-             known.treatment == found.treatment;
-    });
-    if (same == differences.end()) same = differences.insert(same, found);
-    same->cases.push_back(case_id);
+    const auto [position, is_new] =
+        positions_.try_emplace({found.field, found.control, found.treatment}, all_.size());
+    if (is_new) all_.push_back(found);
+    all_[position->second].cases.push_back(case_id);
   }
 }
 

@@ -1,8 +1,5 @@
 #include "analysis/compare/evidence.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <cmath>
 #include <numbers>
 
@@ -28,7 +25,7 @@ Interval around(double center, double half_width) {
 double percent(double log_ratio) { return 100 * std::expm1(log_ratio); }
 
 /// A trend within control and treatment, carried across the gap between them, may explain a change.
-std::string doubt_from_trend(const Series& control, const Series& treatment,
+std::string doubt_from_trend(const Points& control, const Points& treatment,
                              const Interval& difference) {
   constexpr double kTrendAlpha = 0.2;
   constexpr std::size_t kFewestForTrend = 8;
@@ -66,9 +63,8 @@ std::string doubt_from_steadiness(std::string_view side, std::span<const double>
                                   double change) {
   const std::size_t third = std::max<std::size_t>(1, steps.size() / 3);
   const double drift = std::log(median(steps.last(third)) / median(steps.first(third)));
-  if (std::abs(drift) > std::max(0.05, change / 3)) {
+  if (std::abs(drift) > std::max(0.05, change / 3))
     return fmt::format("the {}'s steps drifted by {:+.0f}% during its run", side, percent(drift));
-  }
   if (const double spread = relative_spread(steps); spread > std::max(0.1, change / 2)) {
     return fmt::format("the machine was disturbed: the {}'s steps have an IQR of {:.0f}%", side,
                        100 * spread);

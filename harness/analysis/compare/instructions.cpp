@@ -1,8 +1,5 @@
 #include "analysis/compare/instructions.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <cmath>
 
 #include "analysis/compare/judge.hpp"

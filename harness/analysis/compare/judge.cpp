@@ -1,8 +1,5 @@
 #include "analysis/compare/judge.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <cmath>
 
 #include "base/units.hpp"
@@ -49,9 +46,8 @@ Verdict judge(const Evidence& evidence, Better better, double threshold) {
   const double limit = std::log1p(threshold) + kRounding;
   const double change = evidence.log_ratio;
   const Interval interval = evidence.interval.value_or(Interval{change, change});
-  if (std::abs(change) > limit && (interval.low > 0 || interval.high < 0)) {
+  if (std::abs(change) > limit && (interval.low > 0 || interval.high < 0))
     return (change > 0) == (better == Better::kLower) ? Verdict::kRegressed : Verdict::kImproved;
-  }
   return interval.low >= -limit && interval.high <= limit ? Verdict::kUnchanged
                                                           : Verdict::kInconclusive;
 }

@@ -1,7 +1,5 @@
 #include "analysis/compare/known_noise.hpp"
 
-#include <algorithm>
-
 namespace userbench {
 namespace {
 
@@ -9,9 +7,7 @@ bool tells_nothing_about(const SavedRun& old, const SavedRun& current) {
   const auto machine = [](const SavedRun& run) {
     return field<std::string>(run.result.environment, "machine");
   };
-  std::error_code unreadable;
-  return fs::equivalent(old.file, current.file, unreadable) ||
-         (!old.result.run_id.empty() && old.result.run_id == current.result.run_id) ||
+  return (!old.result.run_id.empty() && old.result.run_id == current.result.run_id) ||
          (machine(old) && machine(current) && machine(old) != machine(current));
 }
 
@@ -27,15 +23,14 @@ KnownNoise::KnownNoise(std::vector<SavedRun> history, const std::vector<SavedRun
   for (const CaseMatch& match : match_cases(earlier, treatment)) {
     if (match.control == nullptr || match.treatment == nullptr) continue;
     for (const MetricSeries& metric : match.treatment->metrics) {
-      const MetricSeries* past = match.control->find(metric.latest().info->quantity);
+      const MetricSeries* past = match.control->find(metric.latest().info.quantity);
       if (past == nullptr) continue;
       std::vector<double> values;
-      for (const Reading& reading : past->readings) {
+      for (const Reading& reading : past->readings)
         if (reading.number() > 0) values.push_back(*reading.number());
-      }
       if (values.size() < kFewestHistoryRuns) continue;
       const RunNoise& noise = noise_[&metric] = measure_run_noise(values);
-      Spike& worst = worst_spikes_[metric.latest().info->unit];
+      Spike& worst = worst_spikes_[metric.latest().info.unit];
       worst = {std::max(worst.size, noise.worst_spike),
                std::max(worst.in_deviations, noise.worst_spike / noise.deviation)};
     }
@@ -47,7 +42,7 @@ std::optional<RunNoise> KnownNoise::of(const MetricSeries& metric) const {
   if (found == noise_.end()) return std::nullopt;
   RunNoise noise = found->second;
   // Scaled to this metric's noise, but never beyond what has happened to any.
-  const Spike& worst = worst_spikes_.at(metric.latest().info->unit);
+  const Spike& worst = worst_spikes_.at(metric.latest().info.unit);
   noise.worst_spike = std::min(worst.size, worst.in_deviations * noise.deviation);
   return noise;
 }

@@ -1,31 +1,27 @@
 #include "analysis/compare/metric_rows.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <cmath>
 
 #include "analysis/compare/causes.hpp"
 #include "analysis/compare/instructions.hpp"
 #include "analysis/compare/judge.hpp"
-#include "results/microbenchmarks.hpp"
 
 namespace userbench {
 namespace {
 
-/// The geometric mean, which is what a ratio compares, or the plain one if that does not exist.
+/// Returns the geometric mean, which is what a ratio compares, or the plain one if that does not
+/// exist.
 std::optional<double> typical_value(const MetricSeries& series) {
   std::vector<double> values;
-  for (const Reading& reading : series.readings) {
+  for (const Reading& reading : series.readings)
     if (reading.number()) values.push_back(*reading.number());
-  }
   if (values.empty()) return std::nullopt;
   if (values.size() == 1 || std::ranges::min(values) <= 0) return mean(values);
   for (double& value : values) value = std::log(value);
   return std::exp(mean(values));
 }
 
-/// Empty if any is zero or less.
+/// Returns no values if any is zero or less.
 RunValues run_values(const MetricSeries& series, const Judging& judging) {
   RunValues runs;
   for (const Reading& reading : series.readings) {
@@ -47,20 +43,18 @@ std::vector<double> usable_steps(const MetricSeries& series) {
 
 std::vector<Profile> profiles_of(const CaseSeries& series) {
   std::vector<Profile> profiles;
-  for (const CaseResult* run : series.runs) {
+  for (const CaseResult* run : series.runs)
     if (run->profile) profiles.push_back(*run->profile);
-  }
   return profiles;
 }
 
 bool throughput_restates_latency(const CaseSeries& control, const CaseSeries& treatment) {
-  const auto batch = [](const CaseSeries& series) {
-    return field<std::int64_t>(series.latest().settings, "batch_size");
-  };
+  const auto batch = [](const CaseSeries& series) { return series.latest().settings.batch_size; };
   const bool same_batch =
       !batch(control) || !batch(treatment) || batch(control) == batch(treatment);
   const auto has_both = [](const CaseSeries& series) {
-    return series.find("latency") != nullptr && series.find("throughput") != nullptr;
+    return series.find(quantity::kLatency) != nullptr &&
+           series.find(quantity::kThroughput) != nullptr;
   };
   return same_batch && control.latest().instance_count() == treatment.latest().instance_count() &&
          has_both(control) && has_both(treatment);
@@ -70,8 +64,8 @@ class CaseJudge {
  public:
   CaseJudge(const CaseSeries& control, const CaseSeries& treatment, const Judging& judging)
       : control_(control), treatment_(treatment), judging_(judging) {
-    const MetricSeries* before = control.find("latency");
-    const MetricSeries* after = treatment.find("latency");
+    const MetricSeries* before = control.find(quantity::kLatency);
+    const MetricSeries* after = treatment.find(quantity::kLatency);
     if (before == nullptr || after == nullptr) return;
     latency_evidence_ = best_evidence(*before, *after);
     latency_row_ = compare(*before, *after);
@@ -86,9 +80,9 @@ class CaseJudge {
       judge_without_ratio(row, before.latest().value, after.latest().value);
     } else if (const std::string obstacle = obstacle_to(row.info); !obstacle.empty()) {
       row.note = obstacle + "; measure both sides with one tool";
-    } else if (row.info.quantity == kInstructions) {
-      judge_instructions(row, counts_of(*before.readings.back().owner),
-                         counts_of(*after.readings.back().owner),
+    } else if (row.info.quantity == quantity::kInstructions) {
+      judge_instructions(row, before.readings.back().owner->counts(),
+                         after.readings.back().owner->counts(),
                          judging_.policy.threshold_for(row).value_or(kInstructionsThreshold));
     } else if (restates_latency(row.info, *evidence)) {
       conclude(row, latency_evidence_->inverted(),
@@ -126,28 +120,28 @@ class CaseJudge {
     return evidence_from_steps(old_steps, new_steps, judging_.alpha).centered_on(log_ratio);
   }
 
-  /// Unless the two disagree, as when the batch size changed in a file that does not record it.
+  /// A rate restates the latency unless they disagree, as when the batch size changed in a file
+  /// that does not record it.
   [[nodiscard]] bool restates_latency(const MetricInfo& info, const Evidence& own) const {
     constexpr double kLargestDisagreement = 0.05;
     const bool is_rate =
-        is_work_rate(info.quantity) ||
-        (info.quantity == "throughput" && throughput_restates_latency(control_, treatment_));
+        is_work_rate(info.quantity) || (info.quantity == quantity::kThroughput &&
+                                        throughput_restates_latency(control_, treatment_));
     return is_rate && latency_row_.threshold &&
            std::abs(own.log_ratio + latency_evidence_->log_ratio) < kLargestDisagreement;
   }
 
-  /// Why the two tools' figures do not measure the same thing.
+  /// Says why the two tools' figures do not measure the same thing, if they do not.
   [[nodiscard]] std::string obstacle_to(const MetricInfo& info) const {
     if (std::min(control_.producer, treatment_.producer) != Producer::kUserbench ||
         std::max(control_.producer, treatment_.producer) != Producer::kTorchBench) {
       return "";
     }
-    if (info.quantity == "cmem")
+    if (info.quantity == quantity::kPeakMemory)
       return "TorchBench's figure is 100 times one reading of another process, and ours is the "
              "worker's peak";
     const CaseSeries& ours = control_.producer == Producer::kUserbench ? control_ : treatment_;
-    const bool trains = field<std::string>(ours.latest().settings, "test") == "train" ||
-                        info.case_id.ends_with("-train");
+    const bool trains = ours.latest().settings.trains() || info.case_id.ends_with("-train");
     return trains ? "TorchBench's train step is not ours: for most models it times a second "
                     "forward pass"
                   : "";
@@ -189,7 +183,7 @@ class CaseJudge {
   }
 
   void add_causes(ComparisonRow& row) const {
-    if (row.info.quantity != "latency" || !is_change(row.verdict)) return;
+    if (row.info.quantity != quantity::kLatency || !is_change(row.verdict)) return;
     const std::vector<Profile> before = profiles_of(control_);
     const std::vector<Profile> after = profiles_of(treatment_);
     if (!before.empty() && !after.empty())
@@ -207,8 +201,8 @@ class CaseJudge {
 
 std::size_t count_findings(const CaseSeries& control, const CaseSeries& treatment) {
   const auto shared = std::ranges::count_if(treatment.metrics, [&](const MetricSeries& series) {
-    const std::string& quantity = series.latest().info->quantity;
-    return control.find(quantity) != nullptr && !is_work_rate(quantity);
+    const std::string& measured = series.latest().info.quantity;
+    return control.find(measured) != nullptr && !is_work_rate(measured);
   });
   return static_cast<std::size_t>(shared) -
          (throughput_restates_latency(control, treatment) ? 1 : 0);
@@ -219,14 +213,14 @@ std::vector<ComparisonRow> compare_metrics(const CaseSeries& control, const Case
   const CaseJudge judge(control, treatment, judging);
   std::vector<ComparisonRow> rows;
   for (const MetricSeries& after : treatment.metrics) {
-    if (const MetricSeries* before = control.find(after.latest().info->quantity)) {
+    if (const MetricSeries* before = control.find(after.latest().info.quantity)) {
       rows.push_back(judge.compare(*before, after));
     } else {
       rows.emplace_back(describe_metric(after, &ComparisonRow::treatment)).verdict = Verdict::kNew;
     }
   }
   for (const MetricSeries& before : control.metrics) {
-    if (treatment.find(before.latest().info->quantity) != nullptr) continue;
+    if (treatment.find(before.latest().info.quantity) != nullptr) continue;
     ComparisonRow& row = rows.emplace_back(describe_metric(before, &ComparisonRow::control));
     row.verdict = Verdict::kMissing;
     row.left_out = true;
@@ -237,7 +231,7 @@ std::vector<ComparisonRow> compare_metrics(const CaseSeries& control, const Case
 
 ComparisonRow describe_metric(const MetricSeries& series,
                               std::optional<double> ComparisonRow::* value) {
-  ComparisonRow row{.metric = series.latest().key, .info = *series.latest().info};
+  ComparisonRow row{.metric = series.latest().key, .info = series.latest().info};
   row.*value = typical_value(series);
   return row;
 }

@@ -19,14 +19,14 @@ struct Judging {
   double alpha = kSuiteAlpha;
 };
 
-/// How many separate findings a case that ran on both sides gives.
+/// Counts the separate findings of a case that ran on both sides.
 std::size_t count_findings(const CaseSeries& control, const CaseSeries& treatment);
 
-/// A row for each metric that either side of such a case has.
+/// Returns a row for each metric that either side of such a case has.
 std::vector<ComparisonRow> compare_metrics(const CaseSeries& control, const CaseSeries& treatment,
                                            const Judging& judging);
 
-/// A row that has only its name, and the side's typical value in `value`.
+/// Returns a row that has only its name, and the side's typical value in `value`.
 ComparisonRow describe_metric(const MetricSeries& series,
                               std::optional<double> ComparisonRow::* value);
 

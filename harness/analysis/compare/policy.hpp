@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "analysis/compare/comparison.hpp"
-#include "os/input/options.hpp"
 
 namespace userbench {
 
@@ -29,18 +28,18 @@ struct Policy {
     std::optional<double> ratio;
   };
 
-  /// For metrics that no glob of `thresholds` matches.
+  /// This threshold is for metrics that no glob of `thresholds` matches.
   std::optional<double> threshold;
-  /// The first that matches counts.
+  /// The first glob that matches counts.
   std::vector<Threshold> thresholds;
   std::vector<Limit> limits;
   std::vector<std::string> report_only;
   std::vector<std::string> removed;
-  /// By the id of a change in a history.
+  /// Each key is the id of a change in a history.
   std::map<std::string, Acknowledgement> acknowledged;
   /// The treatment may leave out cases.
   bool subset = false;
-  /// Inconclusive is not good enough.
+  /// An inconclusive row counts as a regression.
   bool strict = false;
 
   [[nodiscard]] std::optional<double> threshold_for(const ComparisonRow& row) const;
@@ -56,13 +55,5 @@ struct Policy {
 
 /// Whether `glob` is, or matches, a metric's key or a case's id.
 bool glob_names(const std::string& glob, const std::string& name);
-
-/// --threshold, --policy, --subset and --strict.
-OptionSpecs policy_options();
-Policy read_policy(const Options& options);
-Policy parse_policy(const std::string& text, const fs::path& file);
-
-/// "2%" or "0.02".
-double read_fraction(const Value& value);
 
 }  // namespace userbench

@@ -1,22 +1,17 @@
 #include "analysis/compare/saved.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-
 #include "analysis/compare/differences.hpp"
 #include "analysis/compare/metric_rows.hpp"
 #include "base/errors.hpp"
+#include "base/sequences.hpp"
 #include "base/units.hpp"
-#include "results/microbenchmarks.hpp"
 
 namespace userbench {
 namespace {
 
 SideSummary summarize(const SavedSide& side) {
-  std::vector<const Fields*> environments;
-  environments.reserve(side.runs.size());
-  for (const SavedRun& run : side.runs) environments.push_back(&run.result.environment);
+  std::vector<const Fields*> environments =
+      mapped(side.runs, [&](const SavedRun& run) { return &run.result.environment; });
   const bool picked_one = side.runs.size() == 1 && side.runs.front().file != side.label;
   return {side.label,
           picked_one ? side.runs.front().file.string() : format_count(side.runs.size(), "run"),
@@ -26,9 +21,8 @@ SideSummary summarize(const SavedSide& side) {
 std::map<const SavedRun*, double> order_in_time(const SavedSide& control,
                                                 const SavedSide& treatment) {
   std::vector<const SavedRun*> runs;
-  for (const SavedSide* side : {&control, &treatment}) {
+  for (const SavedSide* side : {&control, &treatment})
     for (const SavedRun& run : side->runs) runs.push_back(&run);
-  }
   std::ranges::stable_sort(runs, {}, &SavedRun::time);
   std::map<const SavedRun*, double> order;
   for (const SavedRun* run : runs) order.emplace(run, static_cast<double>(order.size()));
@@ -38,18 +32,14 @@ std::map<const SavedRun*, double> order_in_time(const SavedSide& control,
 Fields facts_of(const CaseSeries& series) {
   std::vector<Fields> facts;
   for (const CaseResult* run : series.runs) {
-    Fields& own = facts.emplace_back(run->settings);
+    Fields& own = facts.emplace_back(run->settings.saved());
     if (!run->workload.empty()) own["workload"] = run->workload;
   }
-  std::vector<const Fields*> pointers;
-  pointers.reserve(facts.size());
-  for (const Fields& own : facts) pointers.push_back(&own);
-  return merge_facts(pointers);
+  return merge_facts(mapped(facts, [&](const Fields& own) { return &own; }));
 }
 
 bool ran(const CaseSeries* series) {
-  return series != nullptr &&
-         std::ranges::count(series->runs, Status::kOk, &CaseResult::status) > 0;
+  return series != nullptr && has_item(series->runs, Status::kOk, &CaseResult::status);
 }
 
 bool runs_now(const CaseSeries* series) {
@@ -68,7 +58,7 @@ std::string status_of(const CaseResult& run) {
   return fmt::format("{}{}{}", to_string(run.status), run.error.empty() ? "" : ": ", run.error);
 }
 
-/// The verdict and note for every row of a case that cannot be compared.
+/// Returns the verdict and note for every row of a case that cannot be compared.
 ComparisonRow judge_absence(const CaseMatch& match) {
   if (ever_failed(match.treatment)) {
     const std::vector<const CaseResult*>& runs = match.treatment->runs;
@@ -124,15 +114,18 @@ std::vector<ComparisonRow> rows_of_absence(const CaseMatch& match) {
 /// TorchBench leaves out a model that crashed, so one that its newest run lacks has gone.
 std::vector<CaseSeries> current_series(const SavedSide& treatment, bool subset) {
   const std::vector<CaseSeries> all = series_by_case(treatment.runs);
+  std::map<std::string_view, std::size_t> last_run_of_id;
+  for (const CaseSeries& series : all) {
+    std::size_t& last = last_run_of_id[series.latest().id];
+    last = std::max(last, series.last_run);
+  }
   std::vector<CaseSeries> current;
   std::ranges::copy_if(all, std::back_inserter(current), [&](const CaseSeries& series) {
     const Result& own = treatment.runs[series.last_run].result;
     const bool has_gone = own.producer == Producer::kTorchBench && !subset &&
                           series.last_run + 1 < treatment.runs.size() &&
                           own.name == treatment.runs.back().result.name;
-    return !has_gone && std::ranges::none_of(all, [&](const CaseSeries& other) {
-      return other.last_run > series.last_run && other.latest().id == series.latest().id;
-    });
+    return !has_gone && series.last_run == last_run_of_id.at(series.latest().id);
   });
   return current;
 }
@@ -153,14 +146,13 @@ void add_notes(Comparison& comparison, bool had_history) {
   const auto uses = [&](Basis basis) {
     // A count has no noise to ask about.
     return std::ranges::any_of(comparison.rows, [&](const ComparisonRow& row) {
-      return row.basis == basis && row.info.quantity != kInstructions;
+      return row.basis == basis && row.info.quantity != quantity::kInstructions;
     });
   };
   if (uses(Basis::kThreshold)) {
     comparison.notes.emplace_back(
         "Basis 'threshold' is one bare value a side, so its noise is unknown. To measure the "
-        "noise, give a "
-        "folder of several runs a side, add --history DIR, or use 'userbench ab'.");
+        "noise, give a folder of several runs a side, add --history DIR, or use 'userbench ab'.");
   }
   if (uses(Basis::kSteps)) {
     comparison.notes.emplace_back(
@@ -176,39 +168,38 @@ void add_notes(Comparison& comparison, bool had_history) {
 }  // namespace
 
 Comparison compare_saved(const SavedSide& control, const SavedSide& treatment,
-                         std::vector<SavedRun> history, const Policy& policy) {
+                         std::optional<std::vector<SavedRun>> history, const Policy& policy) {
   const std::vector<CaseSeries> before = series_by_case(control.runs);
   const std::vector<CaseSeries> after = current_series(treatment, policy.subset);
   const std::vector<CaseMatch> matches = match_cases(before, after);
-  const bool had_history = !history.empty();
-  const KnownNoise noise(std::move(history), treatment.runs, after);
+  const bool had_history = history.has_value();
+  const KnownNoise noise(std::move(history).value_or(std::vector<SavedRun>{}), treatment.runs,
+                         after);
 
   std::size_t findings = 0;
-  for (const CaseMatch& match : matches) {
+  for (const CaseMatch& match : matches)
     if (is_comparable(match)) findings += count_findings(*match.control, *match.treatment);
-  }
   const Judging judging{policy, noise, order_in_time(control, treatment),
                         kSuiteAlpha / static_cast<double>(std::max<std::size_t>(findings, 1))};
 
   Comparison comparison{.control = summarize(control), .treatment = summarize(treatment)};
   comparison.differences =
       environment_differences(comparison.control.environment, comparison.treatment.environment);
+  CaseDifferences differences;
   for (const CaseMatch& match : matches) {
     if (match.control != nullptr && match.treatment != nullptr) {
-      add_case_differences(comparison.differences, match.treatment->latest().id,
-                           facts_of(*match.control), facts_of(*match.treatment));
+      differences.add(match.treatment->latest().id, facts_of(*match.control),
+                      facts_of(*match.treatment));
     }
     if (is_comparable(match)) note_absences(comparison, match, treatment);
-    std::ranges::move(is_comparable(match)
-                          ? compare_metrics(*match.control, *match.treatment, judging)
-                          : rows_of_absence(match),
-                      std::back_inserter(comparison.rows));
+    comparison.rows += is_comparable(match)
+                           ? compare_metrics(*match.control, *match.treatment, judging)
+                           : rows_of_absence(match);
   }
+  comparison.differences += differences.all();
   policy.enforce(comparison);
-  if (findings == 0 && comparison.exit_status(policy.strict) == kExitOk) {
-    throw InputError(
-        fmt::format("{} and {} have no measured metric in common", control.label, treatment.label));
-  }
+  if (findings == 0 && comparison.exit_status(policy.strict) == kExitOk)
+    throw InputError("{} and {} have no measured metric in common", control.label, treatment.label);
   add_notes(comparison, had_history);
   if ((control.runs.back().result.producer == Producer::kTorchBench) !=
       (treatment.runs.back().result.producer == Producer::kTorchBench)) {

@@ -11,12 +11,12 @@ namespace userbench {
 
 struct SavedSide {
   std::string label;
-  /// Oldest first, and never empty.
+  /// There is at least one run, and the oldest comes first.
   std::vector<SavedRun> runs;
 };
 
-/// Judges each metric on the best evidence that there is for it. `history` may be empty.
+/// Judges each metric on the best evidence that there is for it.
 Comparison compare_saved(const SavedSide& control, const SavedSide& treatment,
-                         std::vector<SavedRun> history, const Policy& policy);
+                         std::optional<std::vector<SavedRun>> history, const Policy& policy);
 
 }  // namespace userbench

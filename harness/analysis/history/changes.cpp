@@ -1,10 +1,6 @@
 #include "analysis/history/changes.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <cmath>
-#include <ranges>
 
 #include "analysis/compare/causes.hpp"
 #include "analysis/compare/differences.hpp"
@@ -15,7 +11,7 @@
 namespace userbench {
 namespace {
 
-/// From one plateau to a later one, by their indexes.
+/// A move goes from one plateau to a later one, by their indexes.
 struct Move {
   std::size_t from;
   std::size_t to;
@@ -90,7 +86,7 @@ void find_acknowledgements(std::vector<Change>& changes, const Policy& policy) {
 }
 
 template <class Readings>
-std::vector<Profile> first_profiles(const Readings& readings) {
+std::vector<Profile> first_profiles(const ProfileReader& read_profile, const Readings& readings) {
   constexpr std::size_t kMostProfiles = 3;
   std::vector<Profile> profiles;
   for (const Reading& reading : readings) {
@@ -102,7 +98,8 @@ std::vector<Profile> first_profiles(const Readings& readings) {
   return profiles;
 }
 
-void explain(Change& change, const Plateau& from, const Plateau& to) {
+void explain(Change& change, const Plateau& from, const Plateau& to,
+             const ProfileReader& read_profile) {
   const Reading& old = change.last_before();
   const Reading& now = change.first_settled();
   change.differences = environment_differences(environment_of(old), environment_of(now));
@@ -110,12 +107,13 @@ void explain(Change& change, const Plateau& from, const Plateau& to) {
       old.owner->workload != now.owner->workload)
     change.differences.push_back({"workload", old.owner->workload, now.owner->workload});
 
-  if (change.series->info().quantity != "latency") return;
+  if (change.series->info().quantity != quantity::kLatency) return;
   const std::span readings(change.series->readings);
   const std::vector<Profile> before =
-      first_profiles(readings.subspan(from.begin, from.size()) | std::views::reverse);
+      first_profiles(read_profile, readings.subspan(from.begin, from.size()) | std::views::reverse);
   if (before.empty()) return;
-  const std::vector<Profile> after = first_profiles(readings.subspan(to.begin, to.size()));
+  const std::vector<Profile> after =
+      first_profiles(read_profile, readings.subspan(to.begin, to.size()));
   if (!after.empty()) change.causes = find_causes(before, after, change.after - change.before);
 }
 
@@ -127,7 +125,8 @@ std::string Change::command() const {
                      shell_quote(first_settled().run->file.string()));
 }
 
-std::vector<Change> find_changes(const MetricHistory& series, const Policy& policy) {
+std::vector<Change> find_changes(const MetricHistory& series, const Policy& policy,
+                                 const ProfileReader& read_profile) {
   const ComparisonRow subject{.metric = series.key(), .info = series.info()};
   const double limit =
       std::log1p(policy.threshold_for(subject).value_or(default_threshold(Basis::kHistory)));
@@ -145,7 +144,7 @@ std::vector<Change> find_changes(const MetricHistory& series, const Policy& poli
                   .recovered = is_worse && has_recovered(series.plateaus, move, limit),
                   .report_only = policy.is_report_only(subject) || policy.is_removed(subject)};
     change.id = id_at(change, change.begin);
-    explain(change, from, to);
+    explain(change, from, to, read_profile);
     changes.push_back(std::move(change));
   }
   find_acknowledgements(changes, policy);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,14 +15,14 @@ namespace userbench {
 struct Change {
   std::string id;
   const MetricHistory* series = nullptr;
-  /// Regressed or improved.
+  /// The kind is regressed or improved.
   Verdict kind = Verdict::kRegressed;
   /// The first reading off the old level, and the first on the new one; they differ in a drift.
   std::size_t begin = 0;
   std::size_t end = 0;
   double before = 0;
   double after = 0;
-  /// A regression from which the series has since come back.
+  /// The series has come back from this regression since.
   bool recovered = false;
   bool report_only = false;
   /// Why it is accepted, if the policy says that it is.
@@ -38,11 +39,16 @@ struct Change {
   [[nodiscard]] const Reading& first_after() const { return series->readings[begin]; }
   [[nodiscard]] const Reading& first_settled() const { return series->readings[end]; }
 
-  /// Measures the case again; for other tools' results, compares the two runs.
+  /// Returns the command that measures the case again, or that compares another tool's two runs.
   [[nodiscard]] std::string command() const;
 };
 
-/// Those past the policy's threshold, oldest first, each with what may explain it.
-std::vector<Change> find_changes(const MetricHistory& series, const Policy& policy);
+/// A history holds no profile rows, so this fetches those of one case when a change needs them.
+using ProfileReader =
+    std::function<std::optional<Profile>(const SavedRun&, const std::string& case_id)>;
+
+/// Returns the changes past the policy's threshold, oldest first, each with what may explain it.
+std::vector<Change> find_changes(const MetricHistory& series, const Policy& policy,
+                                 const ProfileReader& read_profile);
 
 }  // namespace userbench

@@ -1,12 +1,5 @@
 #include "analysis/history/health.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <map>
-#include <ranges>
-#include <set>
-
 #include "analysis/history/metric_history.hpp"
 #include "base/text.hpp"
 #include "os/time/utc.hpp"
@@ -37,7 +30,7 @@ bool belongs_to(const SavedRun& run, const Parts& parts) {
          });
 }
 
-/// Each track's last few runs, newest first.
+/// Returns each track's last few runs, newest first.
 std::map<Track, std::vector<Parts>> recent_runs(const std::vector<SavedRun>& runs) {
   std::map<Track, std::vector<Parts>> recent;
   for (const SavedRun& run : runs | std::views::reverse) {
@@ -56,9 +49,8 @@ std::map<Track, std::vector<Parts>> recent_runs(const std::vector<SavedRun>& run
 
 auto cases_of(const Parts& parts) {
   std::vector<std::pair<const SavedRun*, const CaseResult*>> cases;
-  for (const SavedRun* part : parts) {
+  for (const SavedRun* part : parts)
     for (const CaseResult& entry : part->result.cases) cases.emplace_back(part, &entry);
-  }
   return cases;
 }
 
@@ -71,10 +63,11 @@ void add_unfinished(std::vector<Gap>& gaps, const Parts& latest) {
   }
 }
 
-/// Those that the run before had, or two of the last few, so that one extra run is soon forgotten.
+/// A case has vanished if the run before had it, or two of the last few did. So a case from one
+/// extra run is soon forgotten.
 void add_vanished(std::vector<Gap>& gaps, const std::vector<Parts>& recent) {
   std::set<std::string> ids;
-  std::set<Fields> identities;
+  std::set<Settings> identities;
   for (const auto& [run, entry] : cases_of(recent.front())) {
     if (entry->status == Status::kUnsupported) continue;
     ids.insert(entry->id);

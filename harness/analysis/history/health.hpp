@@ -13,7 +13,7 @@ namespace userbench {
 struct Gap {
   /// A case's status, "vanished" or "stale".
   std::string kind;
-  /// Empty when it is about the whole run.
+  /// This is empty when the gap is about the whole run.
   std::string case_id;
   std::string detail;
   const SavedRun* run = nullptr;

@@ -1,20 +1,15 @@
 #include "analysis/history/history.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <set>
-
 #include "base/errors.hpp"
+#include "base/sequences.hpp"
 #include "base/text.hpp"
-#include "results/tree/run_time.hpp"
+#include "os/time/utc.hpp"
 
 namespace userbench {
 
-History::History(const fs::path& path, const Selection& selection) {
-  runs = read_run_outlines(path, skipped);
-  if (runs.empty())
-    throw InputError(fmt::format("{}: no results below this folder", path.string()));
+History::History(SavedTree tree, const Selection& selection)
+    : runs(std::move(tree.runs)), skipped(std::move(tree.skipped)) {
+  if (runs.empty()) throw InputError("{}: no results below this folder", tree.path.string());
   const auto has_cases = [](const SavedRun& run) { return !run.result.cases.empty(); };
   const bool had_cases = std::ranges::any_of(runs, has_cases);
   std::set<std::string> tracks;
@@ -23,17 +18,17 @@ History::History(const fs::path& path, const Selection& selection) {
 
   selection.narrow(runs);
   if (runs.empty() || (had_cases && std::ranges::none_of(runs, has_cases))) {
-    throw InputError(fmt::format("{}: the filters match no result; it holds {}", path.string(),
-                                 join({tracks.begin(), tracks.end()}, "; ")));
+    throw InputError("{}: the filters match no result; it holds {}", tree.path.string(),
+                     join({tracks.begin(), tracks.end()}, "; "));
   }
   series = metric_histories(runs);
 }
 
-void History::judge(const Policy& policy, std::optional<double> max_age_s) {
+void History::judge(const Policy& policy, std::optional<double> max_age_s,
+                    const ProfileReader& read_profile) {
   changes.clear();
   for (const MetricHistory& metric : series) {
-    if (!metric.restates)
-      std::ranges::move(find_changes(metric, policy), std::back_inserter(changes));
+    if (!metric.restates) changes += find_changes(metric, policy, read_profile);
   }
   std::ranges::stable_sort(changes, {},
                            [](const Change& change) { return change.first_after().run; });

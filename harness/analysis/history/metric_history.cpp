@@ -1,17 +1,12 @@
 #include "analysis/history/metric_history.hpp"
 
-#include <algorithm>
 #include <cmath>
-#include <map>
-#include <set>
-#include <unordered_map>
 
 #include "analysis/compare/policy.hpp"
 #include "base/statistics.hpp"
 #include "base/text.hpp"
 #include "os/time/utc.hpp"
 #include "results/metrics.hpp"
-#include "results/microbenchmarks.hpp"
 
 namespace userbench {
 namespace {
@@ -49,7 +44,7 @@ void split_by_track(const MetricSeries& series, Tracks& tracks,
   for (const Reading& reading : series.readings) {
     const double value = reading.number().value_or(0);
     if (value <= 0) continue;
-    const MetricInfo& info = *reading.metric->info;
+    const MetricInfo& info = reading.metric->info;
     const Track& track = tracks.of(reading);
     const std::string& name = info.quantity.empty() ? reading.metric->key : info.quantity;
     const auto [position, is_new] =
@@ -60,12 +55,12 @@ void split_by_track(const MetricSeries& series, Tracks& tracks,
   }
 }
 
-/// The logarithm of what their product is, if it stays the same from run to run.
+/// Returns the logarithm of the product of a latency and a rate, if it stays the same from run to
+/// run.
 std::optional<double> steady_product(const MetricHistory& latency, const MetricHistory& rate) {
   constexpr double kLargestDisagreement = 0.1;
-  const std::string& quantity = rate.info().quantity;
-  if (latency.info().quantity != "latency" ||
-      (quantity != "throughput" && !is_work_rate(quantity)) ||
+  const std::string& measured = rate.info().quantity;
+  if ((measured != quantity::kThroughput && !is_work_rate(measured)) ||
       !std::ranges::equal(latency.readings, rate.readings, {}, &Reading::owner, &Reading::owner))
     return std::nullopt;
   std::vector<double> products = latency.logs;
@@ -77,9 +72,8 @@ std::optional<double> steady_product(const MetricHistory& latency, const MetricH
 
 void add_plateaus(std::vector<MetricHistory>& histories) {
   std::map<Track, std::vector<MetricHistory*>> suites;
-  for (MetricHistory& history : histories) {
+  for (MetricHistory& history : histories)
     if (!history.restates) suites[history.track].push_back(&history);
-  }
   for (const auto& [track, suite] : suites) {
     std::vector<std::vector<double>> logs(suite.size());
     std::ranges::transform(suite, logs.begin(), &MetricHistory::logs);
@@ -116,24 +110,22 @@ bool Selection::wants(const Track& track) const {
 }
 
 void Selection::narrow(Result& run) const {
-  std::erase_if(run.metrics, [&](const Metric& metric) {
-    return !any_names(metrics, metric.key) && !any_names(metrics, metric.info->case_id);
-  });
-  std::set<std::string> measured;
-  for (const Metric& metric : run.metrics) measured.insert(metric.info->case_id);
+  for (CaseResult& entry : run.cases) {
+    if (any_names(metrics, entry.id)) continue;
+    std::erase_if(entry.metrics,
+                  [&](const Metric& metric) { return !any_names(metrics, metric.key); });
+  }
   // A case that failed has no metrics, and must not go unseen for that.
   const auto is_named = [&](const CaseResult& entry) {
-    return measured.contains(entry.id) || any_names(metrics, entry.id) ||
+    return !entry.metrics.empty() || any_names(metrics, entry.id) ||
            std::ranges::any_of(metric_kinds(), [&](const MetricKind& kind) {
-             return any_names(metrics, entry.id + '_' + std::string(kind.suffix));
+             return !kind.option.empty() &&
+                    any_names(metrics, entry.id + '_' + std::string(kind.name));
            });
   };
   std::erase_if(run.cases, [&](const CaseResult& entry) {
-    return !is_named(entry) || !has_all(entry.settings, settings) ||
+    return !is_named(entry) || !has_all(entry.settings.saved(), settings) ||
            !wants({run, run.environment_of(entry)});
-  });
-  std::erase_if(run.metrics, [&](const Metric& metric) {
-    return run.find_case(metric.info->case_id) == nullptr;
   });
 }
 
@@ -154,7 +146,7 @@ std::string MetricHistory::identity() const {
   std::vector<std::string> parts{info().quantity.empty() ? key() : info().quantity,
                                  std::string(to_string(track.tool)), track.suite, track.machine,
                                  track.branch};
-  for (const auto& [name, value] : identity_of(*readings.back().owner))
+  for (const auto& [name, value] : identity_of(*readings.back().owner).saved())
     parts.push_back(name + '=' + to_text(value));
   return join(parts, "\n");
 }
@@ -165,10 +157,15 @@ std::vector<MetricHistory> metric_histories(const std::vector<SavedRun>& runs) {
   for (const CaseSeries& entry : series_by_case(runs)) {
     const std::size_t first = histories.size();
     for (const MetricSeries& series : entry.metrics) split_by_track(series, tracks, histories);
-    for (std::size_t rate = first; rate < histories.size(); ++rate) {
-      for (std::size_t latency = first; latency < histories.size(); ++latency) {
-        if (steady_product(histories[latency], histories[rate])) histories[rate].restates = latency;
-      }
+    std::map<Track, std::size_t> latencies;
+    for (std::size_t index = first; index < histories.size(); ++index) {
+      if (histories[index].info().quantity == quantity::kLatency)
+        latencies[histories[index].track] = index;
+    }
+    for (MetricHistory& rate : std::span(histories).subspan(first)) {
+      const auto latency = latencies.find(rate.track);
+      if (latency != latencies.end() && steady_product(histories[latency->second], rate))
+        rate.restates = latency->second;
     }
   }
   add_plateaus(histories);

@@ -15,7 +15,7 @@ namespace userbench {
 struct Track {
   Producer tool = Producer::kUserbench;
   std::string suite;
-  /// These two are empty when unknown.
+  /// The machine and the branch are empty when unknown.
   std::string machine;
   std::string branch;
 
@@ -23,13 +23,13 @@ struct Track {
   Track(const Result& run, const Fields& environment);
   auto operator<=>(const Track&) const = default;
 
-  /// "cpu on amd-epyc-2cpu-1a2b3c, branch main".
+  /// Returns a name such as "cpu on amd-epyc-2cpu-1a2b3c, branch main".
   [[nodiscard]] std::string describe() const;
 };
 
 /// Which part of a tree is wanted. An empty list takes all; any glob of a list may match.
 struct Selection {
-  /// Matched against a metric's key and its case's id.
+  /// These globs are matched against a metric's key and its case's id.
   std::vector<std::string> metrics;
   std::vector<std::string> machines;
   std::vector<std::string> branches;
@@ -48,29 +48,30 @@ struct Selection {
 
 struct MetricHistory {
   Track track;
-  /// Oldest first and never empty, each a number above zero.
+  /// There is at least one reading. Each is a number above zero, and the oldest comes first.
   std::vector<Reading> readings;
   std::vector<double> logs;
-  /// Of those logarithms. A gap between two is a drift.
+  /// The stretches over which the logarithms stay level. A gap between two is a drift.
   std::vector<Plateau> plateaus;
   /// The index of the series that it only repeats, as throughput does latency.
   std::optional<std::size_t> restates;
 
   [[nodiscard]] const std::string& key() const { return readings.back().metric->key; }
-  [[nodiscard]] const MetricInfo& info() const { return *readings.back().metric->info; }
-  /// What sets it apart. Ids in policies and links are made from it, so it must never change.
+  [[nodiscard]] const MetricInfo& info() const { return readings.back().metric->info; }
+  /// Returns what sets it apart. Ids in policies and links are made from it, so it must never
+  /// change.
   [[nodiscard]] std::string identity() const;
 };
 
-/// With their plateaus, and a case's metrics side by side.
+/// Returns each metric's history with its plateaus. A case's metrics stand side by side.
 std::vector<MetricHistory> metric_histories(const std::vector<SavedRun>& runs);
 
 const Fields& environment_of(const Reading& reading);
 
-/// The commit that was measured. TorchBench records only PyTorch's.
+/// Returns the commit that was measured. TorchBench records only PyTorch's.
 std::optional<std::string> commit_in(const Fields& environment);
 
-/// "2026-01-31T02:00:00Z".
+/// Returns a time such as "2026-01-31T02:00:00Z".
 std::optional<std::string> time_of(const SavedRun& run);
 
 }  // namespace userbench

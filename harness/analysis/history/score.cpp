@@ -6,22 +6,21 @@
 
 namespace userbench {
 
-std::map<const SavedRun*, double> score_of(const Track& track,
-                                           const std::vector<MetricHistory>& all) {
+std::map<const SavedRun*, double> score_of(const std::vector<const MetricHistory*>& all) {
   struct Speed {
     std::size_t series;
     double log;
   };
   std::map<const SavedRun*, std::vector<Speed>> speeds;
   for (std::size_t index = 0; index < all.size(); ++index) {
-    const MetricHistory& series = all[index];
-    const std::string& quantity = series.info().quantity;
-    if (series.track != track || series.restates ||
-        (quantity != "latency" && quantity != "throughput"))
+    const MetricHistory& series = *all[index];
+    const std::string& measured = series.info().quantity;
+    if (series.restates || (measured != quantity::kLatency && measured != quantity::kThroughput))
       continue;
     for (std::size_t point = 0; point < series.logs.size(); ++point) {
       const double log = series.logs[point];
-      speeds[series.readings[point].run].push_back({index, quantity == "latency" ? -log : log});
+      speeds[series.readings[point].run].push_back(
+          {index, measured == quantity::kLatency ? -log : log});
     }
   }
 
@@ -31,9 +30,8 @@ std::map<const SavedRun*, double> score_of(const Track& track,
   double score = std::log(100);
   for (const auto& [run, of_run] : speeds) {
     std::vector<double> estimates;
-    for (const Speed& speed : of_run) {
+    for (const Speed& speed : of_run)
       if (offsets[speed.series]) estimates.push_back(speed.log + *offsets[speed.series]);
-    }
     if (!estimates.empty()) score = mean(estimates);
     for (const Speed& speed : of_run) offsets[speed.series] = score - speed.log;
     scores[run] = std::exp(score);

@@ -121,9 +121,8 @@ void add_flight(std::vector<Plateau>& plateaus, std::span<const double> logs,
     return std::abs(flight[index + 1].level - flight[index].level);
   };
   std::size_t tallest = 0;
-  for (std::size_t index = 1; index < steps.size(); ++index) {
+  for (std::size_t index = 1; index < steps.size(); ++index)
     if (height(index) > height(tallest)) tallest = index;
-  }
   add_flight(plateaus, logs, steps.first(tallest));
   plateaus.push_back(steps[tallest]);
   add_flight(plateaus, logs, steps.subspan(tallest + 1));

@@ -47,7 +47,7 @@ Estimate estimate_difference(std::span<const double> first, std::span<const doub
   return {mean(second) - mean(first), std::sqrt(std::max(pooled, welch)), freedom};
 }
 
-Estimate estimate_common_slope(const Series& first, const Series& second) {
+Estimate estimate_common_slope(const Points& first, const Points& second) {
   const double xx = co_moment(first.x, first.x) + co_moment(second.x, second.x);
   const double xy = co_moment(first.x, first.y) + co_moment(second.x, second.y);
   const double yy = co_moment(first.y, first.y) + co_moment(second.y, second.y);

@@ -12,24 +12,24 @@ struct Estimate {
   double standard_error = 0;
   double degrees_of_freedom = 1;
 
-  /// For an interval that misses the truth with probability `alpha`.
+  /// Both are for an interval that misses the truth with probability `alpha`.
   [[nodiscard]] double half_width(double alpha) const;
   [[nodiscard]] Interval interval(double alpha) const;
 };
 
-/// Needs two samples.
+/// This needs two samples.
 Estimate estimate_mean(std::span<const double> samples);
 
-/// The mean of `second` less that of `first`; needs three samples in all. The variance is pooled,
-/// which is exact when nothing changed, unless Welch's standard error is the larger.
+/// Estimates the mean of `second` less that of `first`, from three samples or more. The variance is
+/// pooled, which is exact when nothing changed, unless Welch's standard error is the larger.
 Estimate estimate_difference(std::span<const double> first, std::span<const double> second);
 
-struct Series {
+struct Points {
   std::span<const double> x;
   std::span<const double> y;
 };
 
-/// The slope that two series share, each having its own level; needs four points in all.
-Estimate estimate_common_slope(const Series& first, const Series& second);
+/// Estimates the slope that two sets share when each has its own level, from four points or more.
+Estimate estimate_common_slope(const Points& first, const Points& second);
 
 }  // namespace userbench

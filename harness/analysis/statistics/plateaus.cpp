@@ -7,6 +7,7 @@
 #include "analysis/statistics/drift.hpp"
 #include "analysis/statistics/estimate.hpp"
 #include "analysis/statistics/pieces.hpp"
+#include "base/sequences.hpp"
 
 namespace userbench {
 namespace {
@@ -78,7 +79,7 @@ void drop_weak_cuts(Pieces& pieces, const Bar& bar, const Noise& peers) {
       is_dropped[cut] = strengths[cut] < 1 && !is_dropped[cut - 1] &&
                         strengths[cut] <= std::min(strengths[cut - 1], strengths[cut + 1]);
     }
-    is_settled = std::ranges::count(is_dropped, true) == 0;
+    is_settled = !has_item(is_dropped, true);
     pieces.rejoin(is_dropped);
   }
 }

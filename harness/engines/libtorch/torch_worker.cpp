@@ -2,22 +2,32 @@
 
 #include <ATen/Parallel.h>
 #include <ATen/core/Tensor.h>
+#include <torch/version.h>
 #include <unistd.h>
 
 #include <cstdio>
 
 #include "base/errors.hpp"
+#include "base/fields.hpp"
 #include "base/text.hpp"
-#include "engines/libtorch/build_info.hpp"
+#include "engines/libtorch/abilities.hpp"
+#include "engines/libtorch/microbenchmarks.hpp"
+#include "library/timer/libtorch.hpp"
 #include "os/machine/machine.hpp"
 #include "os/memory/memory.hpp"
 #include "os/time/ticks.hpp"
 #include "userbench/record.hpp"
-#include "userbenchmark/microbenchmark/worker/measuring.hpp"
-#include "userbenchmark/workloads.hpp"
 
 namespace userbench {
 namespace {
+
+Fields describe_libtorch() {
+  Fields fields = describe_loaded_libtorch();
+  // The library's own word comes first: it may not be the one whose headers we were built with.
+  if (!field<std::string>(fields, "pytorch_version")) fields["pytorch_version"] = TORCH_VERSION;
+  fields.insert({{"compiler", USERBENCH_COMPILER}, {"build_type", USERBENCH_BUILD_TYPE}});
+  return fields;
+}
 
 double ms_since(std::int64_t start_ns) {
   return static_cast<double>(monotonic_ns() - start_ns) / 1e6;
@@ -25,7 +35,7 @@ double ms_since(std::int64_t start_ns) {
 
 /// Leaves LibTorch's stack trace in the log and passes on the message alone.
 template <class Work>
-void with_plain_errors(const Work& work, const Fields& settings, const std::string& hint = "") {
+void with_plain_errors(const Work& work, const Settings& settings, const std::string& hint = "") {
   const auto out_of_memory = [&] {
     return std::runtime_error("out of memory; " + memory_advice(settings));
   };
@@ -50,7 +60,8 @@ void with_plain_errors(const Work& work, const Fields& settings, const std::stri
 }  // namespace
 
 Description TorchWorker::describe() {
-  Description description{.pid = getpid(), .environment = describe_libtorch()};
+  Description description{
+      .pid = getpid(), .environment = describe_libtorch(), .abilities = libtorch_abilities()};
   description.environment.merge(describe_process());
   return description;
 }
@@ -59,11 +70,11 @@ Loaded TorchWorker::load(const LoadRequest& request) {
   quit();
   const Scope scope = record("load");
   settings_ = request.settings;
-  if (const auto threads = field<std::int64_t>(request.settings, "threads")) {
+  if (const auto threads = request.settings.threads)
     at::set_num_threads(static_cast<int>(*threads));
-  }
   const std::int64_t start_ns = monotonic_ns();
-  with_plain_errors([&] { workload_ = load_workload(request); }, settings_);
+  with_plain_errors([&] { workload_ = find_half(halves_->workloads, request)(request); },
+                    settings_);
   return {.load_ms = ms_since(start_ns), .parameters = workload_->parameter_count()};
 }
 
@@ -84,9 +95,9 @@ Stepped TorchWorker::step(const StepRequest& request) {
       steps_run_ == 0 ? " (this was its first step, so check the inputs' number, shapes and dtypes)"
                       : "");
   stepped.usage = process_usage().since(before);
-  if (const std::optional<std::int64_t> peak = peak_resident_bytes()) {
+  stepped.series = workload_->take_series();
+  if (const std::optional<std::int64_t> peak = peak_resident_bytes())
     stepped.peak_rss_bytes = *peak - (session_ ? session_->bytes() : 0);
-  }
   return stepped;
 }
 
@@ -140,7 +151,8 @@ Outputs TorchWorker::outputs(const OutputsRequest& request) {
 
 Measured TorchWorker::measure(const LoadRequest& request, const Method& method) {
   Measured measured;
-  with_plain_errors([&] { measured = time_microbenchmark(request, method); }, request.settings);
+  with_plain_errors([&] { measured = time_microbenchmark(*halves_, request, method); },
+                    request.settings);
   return measured;
 }
 

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "engines/libtorch/worker_halves.hpp"
 #include "engines/libtorch/workload.hpp"
 #include "library/profiler/profile_session.hpp"
 #include "protocol/worker.hpp"
@@ -11,6 +12,8 @@ namespace userbench {
 /// Runs a case on LibTorch, in this process.
 class TorchWorker : public Worker {
  public:
+  explicit TorchWorker(const WorkerHalves& halves) : halves_(&halves) {}
+
   Description describe() override;
   Loaded load(const LoadRequest& request) override;
   Stepped step(const StepRequest& request) override;
@@ -23,9 +26,10 @@ class TorchWorker : public Worker {
   double time_step(void (Workload::*run)());
   double record_step(const RecordOptions& options);
 
+  const WorkerHalves* halves_;
   std::unique_ptr<Workload> workload_;
   std::optional<ProfileSession> session_;
-  Fields settings_;
+  Settings settings_;
   int steps_run_ = 0;
 };
 

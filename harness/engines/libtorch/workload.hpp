@@ -3,40 +3,33 @@
 #include <ATen/core/TensorBody.h>
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/non_copyable.hpp"
 #include "library/profiler/model_map.hpp"
+#include "library/tensors/named_tensors.hpp"
+#include "results/series.hpp"
 
 namespace userbench {
 
-using NamedTensors = std::map<std::string, at::Tensor>;
-
 /// What a suite's worker half loads: something whose steps can be timed.
-class Workload {
+class Workload : public Interface {
  public:
-  Workload() = default;
-  Workload(const Workload&) = delete;
-  Workload& operator=(const Workload&) = delete;
-  virtual ~Workload() = default;
-
   virtual void step() = 0;
-  /// The same work, without optimisations that would merge the backward passes of modules.
+  /// Does the same work, without optimisations that would merge the backward passes of modules.
   virtual void step_by_module() { step(); }
-
-  [[nodiscard]] virtual std::optional<std::int64_t> parameter_count() const = 0;
-
-  /// Those of the last step.
-  [[nodiscard]] virtual std::vector<at::Tensor> outputs() const = 0;
-
+  /// Returns what the steps since the last call measured besides their time.
+  virtual std::vector<Series> take_series() { return {}; }
+  [[nodiscard]] virtual std::optional<std::int64_t> parameter_count() const { return {}; }
+  /// Returns the outputs of the last step.
+  [[nodiscard]] virtual std::vector<at::Tensor> outputs() const { return {}; }
   [[nodiscard]] virtual ModelMap model_map() const { return {}; }
-  /// Beside its weights, the tensors that no step frees.
+  /// Returns the tensors that no step frees, apart from the weights.
   [[nodiscard]] virtual std::vector<at::Tensor> resident_tensors() const { return {}; }
-
-  /// Its live weights, inputs, target and loss, for checking what it computes.
-  [[nodiscard]] virtual NamedTensors tensors() const = 0;
+  /// Returns the live weights, inputs, target and loss, for checking what a step computes.
+  [[nodiscard]] virtual NamedTensors tensors() const { return {}; }
 };
 
 }  // namespace userbench

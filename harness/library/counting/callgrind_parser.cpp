@@ -1,9 +1,6 @@
 #include "library/counting/callgrind_parser.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <map>
 #include <utility>
 
 #include "base/errors.hpp"
@@ -61,7 +58,7 @@ class Parser {
   using Names = std::map<std::string_view, std::string_view>;
 
   [[noreturn]] void fail(const std::string& problem) const {
-    throw InputError(fmt::format("{}:{}: {}", source_, line_number_, problem));
+    throw InputError("{}:{}: {}", source_, line_number_, problem);
   }
 
   void read_line(std::string_view line) {

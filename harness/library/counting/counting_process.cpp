@@ -1,11 +1,9 @@
 #include "library/counting/counting_process.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <csignal>
 
 #include "base/errors.hpp"
@@ -130,19 +128,18 @@ std::string CountingProcess::take_output() {
 void CountingProcess::throw_cause_of_death(ExitStatus status) const {
   const std::string printed = output();
   if (printed.find("unhandled instruction bytes") != std::string::npos) {
-    throw std::runtime_error(fmt::format(
+    throw Failure(
         "Valgrind cannot run an instruction{}; it has no AVX-512 or AMX, so build for AVX2 (not "
         "-march=native) and leave ATEN_CPU_CAPABILITY unset",
-        faulting_function(printed)));
+        faulting_function(printed));
   }
   if (status.signal != 0) {
-    throw std::runtime_error(fmt::format("the counted process died of {}{}",
-                                         signal_name(status.signal), faulting_function(printed)));
+    throw Failure("the counted process died of {}{}", signal_name(status.signal),
+                  faulting_function(printed));
   }
   const std::vector<std::string> lines = split(printed, '\n');
-  throw std::runtime_error(
-      fmt::format("the counted process exited early, with status {}{}", status.code,
-                  lines.empty() ? "" : "; its output ends with: " + lines.back()));
+  throw Failure("the counted process exited early, with status {}{}", status.code,
+                lines.empty() ? "" : "; its output ends with: " + lines.back());
 }
 
 void require_valgrind() {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/fields.hpp"
-#include "os/files/scratch_folder.hpp"
+#include "os/files/folders.hpp"
 #include "os/process/process.hpp"
 #include "userbench/callgrind.hpp"
 

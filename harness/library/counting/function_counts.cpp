@@ -27,9 +27,8 @@ FunctionCounts::FunctionCounts(const std::vector<FunctionCount>& counts, bool in
     : inclusive_(inclusive) {
   std::map<std::string_view, std::int64_t> sums;
   for (const auto& [count, function] : counts) sums[function] += count;
-  for (const auto& [function, count] : sums) {
+  for (const auto& [function, count] : sums)
     if (count != 0) counts_.push_back({count, std::string(function)});
-  }
   std::ranges::sort(counts_, std::greater{});
 }
 

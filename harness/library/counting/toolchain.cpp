@@ -1,7 +1,5 @@
 #include "library/counting/toolchain.hpp"
 
-#include <fmt/format.h>
-
 #include "base/errors.hpp"
 #include "base/shell.hpp"
 #include "base/text.hpp"
@@ -17,9 +15,8 @@ fs::path first_program(const std::vector<fs::path>& names) {
   for (const fs::path& name : names) {
     if (name.has_parent_path() && is_executable(name)) return fs::absolute(name);
     if (name.has_parent_path() || name.empty()) continue;
-    for (const fs::path folder : split(variable("PATH"), ':')) {
+    for (const fs::path folder : split(variable("PATH"), ':'))
       if (is_executable(folder / name)) return fs::absolute(folder / name);
-    }
   }
   return {};
 }
@@ -38,8 +35,7 @@ std::vector<std::string> find_compiler(const fs::path& prefix) {
   if (!is_executable(chosen)) words = split_words(chosen).value_or(words);
   const fs::path found = first_program({words.front()});
   if (found.empty())
-    throw InputError(
-        fmt::format("CXX: there is no program '{}'; correct or unset it", words.front()));
+    throw InputError("CXX: there is no program '{}'; correct or unset it", words.front());
   words.front() = found;
   return words;
 }
@@ -52,9 +48,9 @@ fs::path find_valgrind() {
           : first_program({chosen});
   if (!found.empty()) return found;
   throw InputError(
-      fmt::format("counting instructions needs Valgrind, and '{}' is missing; install it, or set "
-                  "USERBENCH_VALGRIND to the program",
-                  chosen.empty() ? "valgrind" : chosen));
+      "counting instructions needs Valgrind, and '{}' is missing; install it, or set "
+      "USERBENCH_VALGRIND to the program",
+      chosen.empty() ? "valgrind" : chosen);
 }
 
 }  // namespace userbench

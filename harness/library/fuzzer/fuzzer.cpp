@@ -1,7 +1,5 @@
 #include "userbench/fuzzer.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -10,6 +8,7 @@
 #include <set>
 #include <stdexcept>
 
+#include "base/errors.hpp"
 #include "library/fuzzer/dtypes.hpp"
 
 namespace userbench {
@@ -179,9 +178,8 @@ std::vector<std::int64_t> TensorProperties::strides() const {
 bool TensorProperties::is_contiguous() const {
   const Extents actual = strides();
   std::int64_t dense = 1;
-  for (std::size_t i = size.size(); i-- > 0; dense *= size[i]) {
+  for (std::size_t i = size.size(); i-- > 0; dense *= size[i])
     if (size[i] != 1 && actual[i] != dense) return numel() == 0;
-  }
   return true;
 }
 
@@ -235,9 +233,8 @@ FuzzedSample Fuzzer::draw_sample(Random& random) {
     }
     return sample;
   }
-  throw std::runtime_error(
-      fmt::format("{} draws in a row were rejected; loosen the constraints or the tensors' limits",
-                  kMostTries));
+  throw Failure("{} draws in a row were rejected; loosen the constraints or the tensors' limits",
+                kMostTries);
 }
 
 double Fuzzer::rejection_rate() const {

@@ -5,13 +5,14 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/non_copyable.hpp"
 #include "trace/events/timeline.hpp"
 
 namespace userbench {
 
 /// Records LibTorch's operators and labels between start() and stop(), any number of times.
 /// Otherwise nothing of it is installed, so it costs nothing.
-class EventSource {
+class EventSource : public Interface {
  public:
   /// What the source has seen of the model, and what that cost.
   struct Findings {
@@ -20,11 +21,6 @@ class EventSource {
     /// The time spent on finding modules and stacks.
     std::int64_t locating_ns = 0;
   };
-
-  EventSource() = default;
-  EventSource(const EventSource&) = delete;
-  EventSource& operator=(const EventSource&) = delete;
-  virtual ~EventSource() = default;
 
   /// `resident` goes to the AllocationWatch. Throws if another source is recording.
   virtual void start(const std::vector<at::Tensor>& resident) = 0;

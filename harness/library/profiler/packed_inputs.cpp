@@ -41,9 +41,8 @@ std::int64_t add_numbers(const c10::IValue& input, bool with_values,
   if (!input.isList() || input.toListRef().empty()) return kOther;
   const c10::ArrayRef<c10::IValue> items = input.toListRef();
   if (!items.front().isScalar()) return items.front().isTensor() ? kTensorList : kOther;
-  for (const c10::IValue& item : items) {
+  for (const c10::IValue& item : items)
     if (with_values) add_value(item, packed);
-  }
   return items.front().isBool() ? kFlagList : kIntegerList;
 }
 

@@ -4,7 +4,6 @@
 #include <ATen/ops/empty.h>
 
 #include <algorithm>
-#include <limits>
 
 #include "library/profiler/kineto_source.hpp"
 #include "library/profiler/profile_notes.hpp"

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/non_copyable.hpp"
 #include "library/profiler/event_source.hpp"
 #include "library/profiler/model_map.hpp"
 #include "os/files/files.hpp"
@@ -15,11 +16,9 @@
 namespace userbench {
 
 /// Records events and makes a profile and a trace of them, for the worker and for Profiler.
-class ProfileSession {
+class ProfileSession : NonCopyable {
  public:
   ProfileSession(const RecordOptions& options, ModelMap model);
-  ProfileSession(const ProfileSession&) = delete;
-  ProfileSession& operator=(const ProfileSession&) = delete;
   ~ProfileSession();
 
   /// The model's weights and `also_resident` count as live memory.

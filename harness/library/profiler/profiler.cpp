@@ -124,7 +124,7 @@ std::string Profiler::table(const TableOptions& options) {
 std::string Profiler::json(const TableOptions& options) {
   const TableView view = view_of(options);
   stop();
-  return profile_document(arranged(state_->session->profile(), view));
+  return versioned_document(arranged(state_->session->profile(), view));
 }
 
 void Profiler::save_trace(const std::filesystem::path& file) {

@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <mutex>
-#include <optional>
 #include <stdexcept>
 
 #include "library/profiler/allocation_watch.hpp"

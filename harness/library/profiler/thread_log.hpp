@@ -66,9 +66,8 @@ class ThreadLog {
     const std::scoped_lock lock(lock_);
     if (!is_open_) return;
     auto own = open_.end() - 1;
-    for (; own->call != &call; --own) {
+    for (; own->call != &call; --own)
       if (own == open_.begin()) return;
-    }
     if (own->event != nullptr) own->event->end_ns = context_.clock.now();
     open_.erase(own);
   }

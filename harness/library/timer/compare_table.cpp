@@ -5,6 +5,7 @@
 #include <iostream>
 #include <limits>
 
+#include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "library/timer/time_unit.hpp"
 #include "userbench/measurement.hpp"
@@ -227,10 +228,8 @@ std::string Compare::table() const {
     const auto [position, is_new] = positions.emplace(result.task_spec.label, groups.size());
     (is_new ? groups.emplace_back() : groups[position->second]).push_back(&result);
   }
-  std::vector<std::string> tables;
-  tables.reserve(groups.size());
-  for (const auto& group : groups) tables.push_back(Table(*this, group).render());
-  return join(tables, "\n");
+  return join(mapped(groups, [&](const auto& group) { return Table(*this, group).render(); }),
+              "\n");
 }
 
 void Compare::print() const { std::cout << table() << std::flush; }

@@ -71,9 +71,8 @@ Fields describe_loaded_libtorch() {
   const std::string config = at::show_config();
   const std::string options = without_clutter(after(config, "Build settings:").value_or(""));
   const auto option = [&](const std::string& name) -> std::optional<std::string> {
-    for (const std::string& entry : split(options, ',')) {
+    for (const std::string& entry : split(options, ','))
       if (entry.starts_with(name + '=')) return entry.substr(name.size() + 1);
-    }
     return std::nullopt;
   };
   return {

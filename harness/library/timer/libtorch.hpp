@@ -4,16 +4,15 @@
 #include <string>
 
 #include "base/fields.hpp"
+#include "base/non_copyable.hpp"
 
 // These functions use LibTorch if the process has it. None makes a program depend on it.
 namespace userbench {
 
 /// Sets LibTorch's number of compute threads for as long as this object lives.
-class ThreadCountScope {
+class ThreadCountScope : NonCopyable {
  public:
   explicit ThreadCountScope(int threads);
-  ThreadCountScope(const ThreadCountScope&) = delete;
-  ThreadCountScope& operator=(const ThreadCountScope&) = delete;
   ~ThreadCountScope();
 
  private:

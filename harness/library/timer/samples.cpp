@@ -4,17 +4,16 @@
 
 namespace userbench {
 
-Fields settings_of(const TaskSpec& task) {
+Settings settings_of(const TaskSpec& task) {
   Fields settings{{"stmt", task.stmt},
                   {"setup", task.setup},
                   {"label", task.label},
                   {"global_setup", task.global_setup},
                   {"sub_label", task.sub_label},
                   {"description", task.description},
-                  {"env", task.env},
-                  {"threads", std::int64_t{task.num_threads}}};
+                  {"env", task.env}};
   std::erase_if(settings, [](const auto& entry) { return to_text(entry.second).empty(); });
-  return settings;
+  return {.threads = task.num_threads, .others = settings};
 }
 
 ProcessSamples samples_of(const Measurement& measurement) {

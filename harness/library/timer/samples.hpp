@@ -3,16 +3,16 @@
 #include "results/result.hpp"
 #include "userbench/callgrind.hpp"
 
-// Between a Timer's results and saved ones.
+// Conversions between a Timer's results and saved ones.
 namespace userbench {
 
-/// The parts that are not empty.
-Fields settings_of(const TaskSpec& task);
+/// Returns the parts of the task that are not empty.
+Settings settings_of(const TaskSpec& task);
 
 ProcessSamples samples_of(const Measurement& measurement);
 ProcessSamples samples_of(const CallgrindStats& stats);
 
-/// The blocks of all its processes, counted as if they were as long as the first's.
+/// Returns the blocks of all the case's processes, as if each had as many runs as the first.
 Measurement measurement_of(const CaseResult& entry);
 
 }  // namespace userbench

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <map>
 
 #include "base/text.hpp"
@@ -6,7 +5,7 @@
 #include "library/timer/samples.hpp"
 #include "os/machine/machine.hpp"
 #include "results/documents.hpp"
-#include "results/microbenchmarks.hpp"
+#include "results/metrics.hpp"
 #include "results/new_run.hpp"
 #include "userbench/timer.hpp"
 
@@ -30,7 +29,8 @@ void make_ids_unique(std::vector<CaseResult>& cases) {
   for (CaseResult& entry : cases) {
     if (uses.at(entry.id) == 1) continue;
     std::string text;
-    for (const auto& [key, value] : entry.settings) text += key + '=' + to_text(value) + '\n';
+    for (const auto& [key, value] : entry.settings.saved())
+      text += key + '=' + to_text(value) + '\n';
     entry.id += '-' + stable_hash(stable_hash(text)).substr(0, 8);
   }
 }
@@ -62,8 +62,7 @@ void save_results(const std::filesystem::path& file, const std::string& suite,
   make_ids_unique(result.cases);
   for (CaseResult& entry : result.cases) {
     entry.warnings = measurement_of(entry).warnings();
-    std::ranges::move(microbenchmark_metrics(entry, entry.id + '_'),
-                      std::back_inserter(result.metrics));
+    entry.metrics = case_metrics(entry, {});
   }
   require_writable(file);
   write_file(file, summary_document(result));

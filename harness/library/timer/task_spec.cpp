@@ -29,9 +29,8 @@ std::string TaskSpec::summarize() const {
   if (!setup.empty())
     sections.push_back("setup:" + (has_lines(setup) ? indented(setup) : ' ' + setup));
   std::erase(sections, "");
-  for (std::string& section : sections) {
+  for (std::string& section : sections)
     if (has_lines(section)) section += '\n';
-  }
   return join(sections, "\n");
 }
 

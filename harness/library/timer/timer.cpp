@@ -122,13 +122,13 @@ Measurement Timer::adaptive_autorange(const AdaptiveOptions& options) const {
   require(is_duration(options.min_run_time) && is_duration(options.max_run_time),
           "min_run_time and max_run_time must be finite, and not negative");
   require(options.threshold >= 0, "threshold must not be negative");
-  std::size_t next_look = kFewestAdaptiveBlocks;
+  std::size_t next_check = kFewestAdaptiveBlocks;
   const auto is_enough = [&](const Measurement& result, double total) {
     if (total > options.max_run_time) return true;
     const std::size_t blocks = result.raw_times.size();
-    if (blocks < next_look || total < options.min_run_time) return false;
+    if (blocks < next_check || total < options.min_run_time) return false;
     // Each check sorts all the blocks, so with thousands of them it is made only now and then.
-    next_look = blocks + 1 + (blocks / 100);
+    next_check = blocks + 1 + (blocks / 100);
     return result.meets_confidence(options.threshold);
   };
   return Blocks(task_, loop_, clock_).take(kAdaptiveSizingTime, options.callback, is_enough);

@@ -1,7 +1,6 @@
 #include "library/tracer/appending_file.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -105,7 +104,7 @@ void AppendingFile::write(std::span<const TraceEvent> events, std::int64_t dropp
   }
   const std::string cause = errno_text();
   if (length_ > 0) replace_from(file, length_, chrome::closing(dropped));
-  throw InputError(fmt::format("cannot write {}: {}", path_.string(), cause));
+  throw InputError("cannot write {}: {}", path_.string(), cause);
 }
 
 std::int64_t clock_shift_ns(std::int64_t from_boot_ns, std::int64_t to_boot_ns) {

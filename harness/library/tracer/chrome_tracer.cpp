@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -60,9 +59,8 @@ struct ChromeTracer::Parts {
     std::int64_t count = 0;
     const auto write = [&](const std::vector<TraceEvent>& events) {
       writer.write(events, log->settings().dropped_events);
-      for (const TraceEvent& event : events) {
+      for (const TraceEvent& event : events)
         if (is_name(event)) names[{event.kind, event.process, event.thread}] = event;
-      }
       count += std::ranges::count_if(events, std::not_fn(is_name));
     };
     write(waiting);
@@ -75,9 +73,8 @@ struct ChromeTracer::Parts {
     const fs::path path = normal(given);
     AppendingFile& opened = files.try_emplace(path, path).first->second;
     if (!has_own_file) file = path;
-    if (opened.is_new()) {
+    if (opened.is_new())
       for (auto& [place, name] : std::exchange(names, {})) waiting.push_back(std::move(name));
-    }
     return opened;
   }
 

@@ -1,7 +1,5 @@
 #include "library/tracer/event_bytes.hpp"
 
-#include <algorithm>
-
 namespace userbench {
 namespace {
 

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/non_copyable.hpp"
 #include "library/tracer/identity.hpp"
 #include "os/files/files.hpp"
 #include "os/memory/prefetch.hpp"
@@ -22,7 +23,7 @@ namespace userbench {
 /// It is a file in memory, cut into chunks. A thread owns the chunk that it fills, and publishes
 /// each record by storing the chunk's new length. So a writer buffers nothing that could be lost
 /// when it ends, or be duplicated when it forks.
-class SharedLog {
+class SharedLog : NonCopyable {
  public:
   struct Settings {
     std::atomic<bool> is_enabled;
@@ -36,8 +37,6 @@ class SharedLog {
   /// Opens another process's log. Returns null if the log is gone, or is this process's own.
   static std::unique_ptr<SharedLog> join(const std::string& address);
 
-  SharedLog(const SharedLog&) = delete;
-  SharedLog& operator=(const SharedLog&) = delete;
   ~SharedLog();
 
   /// The address to pass to join() in another process. It is valid while this process lives.

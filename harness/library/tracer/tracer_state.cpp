@@ -55,7 +55,7 @@ std::string serialize_state(const TracerState& state) {
 
 TracerState parse_state(const std::string& text) try {
   const Json json = Json::parse(text);
-  if (json.at("schema_version") > kStateVersion)
+  if (json.at("schema_version").get<double>() > kStateVersion)
     throw std::invalid_argument("this tracer state is from a newer userbench; upgrade it");
   TracerState state{json.at("enabled"), json.at("max_events"), json.at("counted_events"),
                     json.at("dropped_events"), json.at("file")};

@@ -1,7 +1,6 @@
 #include "os/files/files.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -19,7 +18,7 @@ namespace {
 constexpr mode_t kFileMode = 0666;  // the umask is applied to this
 
 [[noreturn]] void fail(std::string_view action, const fs::path& path) {
-  throw InputError(fmt::format("cannot {} {}: {}", action, path.string(), errno_text()));
+  throw InputError("cannot {} {}: {}", action, path.string(), errno_text());
 }
 
 /// Where the file system allows, a draft has no name until it is whole, so a kill leaves nothing.
@@ -80,7 +79,7 @@ std::string read_file(const fs::path& path) {
 void create_folders(const fs::path& path) {
   std::error_code error;
   if (!path.empty()) fs::create_directories(path, error);
-  if (error) throw InputError(fmt::format("cannot create {}: {}", path.string(), error.message()));
+  if (error) throw InputError("cannot create {}: {}", path.string(), error.message());
 }
 
 Descriptor open_for_append(const fs::path& path) {
@@ -91,7 +90,7 @@ Descriptor open_for_append(const fs::path& path) {
 
 void require_writable(const fs::path& file) {
   if (is_stream(file)) return;
-  if (fs::is_directory(file)) throw InputError(fmt::format("{} is a folder", file.string()));
+  if (fs::is_directory(file)) throw InputError("{} is a folder", file.string());
   create_folders(file.parent_path());
   const AtomicFile never_committed(file);
 }
@@ -153,10 +152,8 @@ void link_or_copy(const fs::path& from, const fs::path& to) {
   std::error_code error;
   fs::copy(from, to, recursive | skip_symlinks | create_hard_links, error);
   if (error) fs::copy(from, to, recursive | skip_symlinks | skip_existing, error);
-  if (error) {
-    throw InputError(
-        fmt::format("cannot copy {} to {}: {}", from.string(), to.string(), error.message()));
-  }
+  if (error)
+    throw InputError("cannot copy {} to {}: {}", from.string(), to.string(), error.message());
 }
 
 Descriptor claim_folder(const fs::path& path) {

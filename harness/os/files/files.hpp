@@ -6,6 +6,8 @@
 #include <string_view>
 #include <utility>
 
+#include "base/non_copyable.hpp"
+
 namespace userbench {
 
 namespace fs = std::filesystem;
@@ -48,11 +50,9 @@ Descriptor open_for_append(const fs::path& path);
 void require_writable(const fs::path& file);
 
 /// A file that appears whole or not at all, whenever the process or the machine stops.
-class AtomicFile {
+class AtomicFile : NonCopyable {
  public:
   explicit AtomicFile(fs::path path);
-  AtomicFile(const AtomicFile&) = delete;
-  AtomicFile& operator=(const AtomicFile&) = delete;
   ~AtomicFile();
 
   void write(std::string_view bytes);

@@ -1,7 +1,6 @@
 #include "os/files/input_file.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -44,8 +43,7 @@ std::string InputFile::read_text() {
   std::string bytes(size_ + kSpare, '\0');
   std::size_t filled = read(bytes);
   if (bytes.starts_with(std::string(4, '\0')) && filled >= 4)
-    throw InputError(
-        fmt::format("{}: starts with zero bytes, so is not {}", path_.string(), kind_));
+    throw InputError("{}: starts with zero bytes, so is not {}", path_.string(), kind_);
   while (filled == bytes.size()) {
     bytes.resize(filled + kChunkBytes);
     filled += read(std::span(bytes).subspan(filled));
@@ -56,13 +54,12 @@ std::string InputFile::read_text() {
 
 void InputFile::require_within_limit(std::uint64_t bytes) const {
   if (bytes <= most_bytes_) return;
-  throw InputError(fmt::format("{}: larger than {}, the limit for {}; is it the right file?",
-                               path_.string(), format_bytes(static_cast<double>(most_bytes_)),
-                               kind_));
+  throw InputError("{}: larger than {}, the limit for {}; is it the right file?", path_.string(),
+                   format_bytes(static_cast<double>(most_bytes_)), kind_);
 }
 
 void InputFile::fail_to_read() const {
-  throw InputError(fmt::format("cannot read {}: {}", path_.string(), errno_text()));
+  throw InputError("cannot read {}: {}", path_.string(), errno_text());
 }
 
 }  // namespace userbench

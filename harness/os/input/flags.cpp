@@ -1,9 +1,6 @@
 #include "os/input/flags.hpp"
 
-#include <fmt/format.h>
-
 #include <CLI/CLI.hpp>
-#include <algorithm>
 
 #include "base/errors.hpp"
 #include "base/shell.hpp"
@@ -17,14 +14,14 @@ void declare(CLI::App& app, const OptionSpecs& specs) {
     const std::string names =
         spec.letter == 0 ? spec.flag() : fmt::format("-{},{}", spec.letter, spec.flag());
     CLI::Option* option =
-        spec.kind == OptionSpec::Kind::kSwitch
+        spec.kind == kSwitch
             ? app.add_flag(names)
             : app.add_option(names)->type_name(spec.value_name)->allow_extra_args(false);
     option->description(spec.help)->group(spec.help.empty() ? "" : spec.group)->take_all();
   }
 }
 
-/// In the reversed order that CLI11 wants. It would take the next word for the value of "--flag=".
+/// CLI11 wants the words in reverse, and would take the next word for the value of "--flag=".
 std::vector<std::string> prepare(const OptionSpecs& specs, const std::vector<std::string>& words) {
   std::vector<std::string> prepared;
   for (std::size_t i = 0; i < words.size(); ++i) {
@@ -51,9 +48,8 @@ std::string within(const Value& source, const std::string& detail) {
 void reject_unknown_flags(const OptionSpecs& specs, const std::vector<std::string>& leftovers,
                           const Value& source) {
   std::vector<std::string> known;
-  for (const OptionSpec& spec : specs) {
+  for (const OptionSpec& spec : specs)
     if (!spec.help.empty()) known.push_back(spec.flag());
-  }
   known.emplace_back("--help");
   Problems problems;
   std::vector<std::string> strangers;
@@ -96,9 +92,8 @@ Flags parse_flags(const OptionSpecs& specs, const std::vector<std::string>& word
   for (const OptionSpec& spec : specs) {
     for (const std::string& text : app.get_option(spec.flag())->results()) {
       const Value value{text, within(source, spec.flag()), source.folder};
-      if (spec.value_name != "FLAGS" && (text.empty() || text.starts_with("--"))) {
-        value.fail(fmt::format("its {} is missing", spec.value_name));
-      }
+      if (spec.value_name != "FLAGS" && (text.empty() || text.starts_with("--")))
+        value.fail("its {} is missing", spec.value_name);
       flags.options.add(spec, value);
     }
   }
@@ -110,8 +105,7 @@ Options parse_flag_line(const OptionSpecs& specs, const Value& line) {
   if (!words) line.fail("a quote is never closed");
   Flags flags = parse_flags(specs, *words, line);
   if (flags.wants_help) line.fail("--help belongs on the command line");
-  if (!flags.operands.empty())
-    line.fail(fmt::format("expected a flag, not '{}'", flags.operands.front()));
+  if (!flags.operands.empty()) line.fail("expected a flag, not '{}'", flags.operands.front());
   return std::move(flags.options);
 }
 

@@ -19,10 +19,10 @@ struct Flags {
 Flags parse_flags(const OptionSpecs& specs, const std::vector<std::string>& words,
                   const Value& source = {});
 
-/// The same for flags written as one string, which may hold no operands.
+/// Parses flags written as one string, which may hold no operands.
 Options parse_flag_line(const OptionSpecs& specs, const Value& line);
 
-/// The words that parse_flags() turns into those of `options` that `specs` has.
+/// Writes the options that `specs` has as words that parse_flags() reads back.
 std::vector<std::string> flag_words(const OptionSpecs& specs, const Options& options);
 
 std::string render_help(const std::string& usage, const std::string& description,

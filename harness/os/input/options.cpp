@@ -1,6 +1,6 @@
 #include "os/input/options.hpp"
 
-#include <algorithm>
+#include "base/sequences.hpp"
 
 namespace userbench {
 
@@ -12,11 +12,11 @@ std::string OptionSpec::flag() const {
 
 void Options::add(const OptionSpec& spec, const Value& value) {
   Setting& setting = settings_[spec.key];
-  setting.accumulates = spec.kind == OptionSpec::Kind::kAccumulated;
+  setting.accumulates = spec.kind == kAccumulated;
   setting.displaces = spec.displaces;
-  if (spec.kind == OptionSpec::Kind::kList) {
+  if (spec.kind == kList) {
     for (const Value& part : value.as_list()) setting.values.push_back(part);
-  } else if (spec.kind >= OptionSpec::Kind::kRepeated) {
+  } else if (spec.kind >= kRepeated) {
     setting.values.push_back(value);
   } else {
     setting.values = {value};
@@ -34,6 +34,14 @@ Options Options::overridden_by(const Options& stronger) const {
     replaced.values.insert(replaced.values.begin(), earlier.begin(), earlier.end());
   }
   return merged;
+}
+
+Options Options::only(const OptionSpecs& specs) const {
+  Options kept = *this;
+  std::erase_if(kept.settings_, [&](const auto& setting) {
+    return !has_item(specs, setting.first, &OptionSpec::key);
+  });
+  return kept;
 }
 
 const Value* Options::find(std::string_view key) const {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/sequences.hpp"
 #include "os/input/value.hpp"
 
 namespace userbench {
@@ -20,11 +21,11 @@ struct OptionSpec {
     kList,
     /// Values given by repeating the flag; commas are part of them.
     kRepeated,
-    /// The same, but they add to those of a file and do not replace them.
+    /// Repeated values that add to a file's values and do not replace them.
     kAccumulated,
   };
   enum class Scope : std::uint8_t {
-    /// May differ from one model of a suite to the next.
+    /// The option may differ from one model of a suite to the next.
     kCase,
     kRun,
     kCommandLine,
@@ -35,7 +36,7 @@ struct OptionSpec {
   Kind kind = Kind::kSingle;
   Scope scope = Scope::kCase;
   std::string value_name;
-  /// Empty hides it.
+  /// An option without help is hidden.
   std::string help;
   /// The heading that --help shows it under.
   std::string group = "Options";
@@ -47,6 +48,8 @@ struct OptionSpec {
   [[nodiscard]] std::string flag() const;
 };
 
+using enum OptionSpec::Kind;
+using enum OptionSpec::Scope;
 using OptionSpecs = std::vector<OptionSpec>;
 
 /// The values given for one option.
@@ -63,17 +66,21 @@ class Options {
  public:
   /// Appends `value` as `spec` says: splitting it at commas, or replacing an earlier one.
   void add(const OptionSpec& spec, const Value& value);
+  void remove(const std::string& key) { settings_.erase(key); }
   void mark_listed(const std::string& key) { settings_[key].listed = true; }
 
-  /// These options, with each that `stronger` has replaced by that.
+  /// Returns these options, with those of `stronger` in place of any that both have.
   [[nodiscard]] Options overridden_by(const Options& stronger) const;
+  /// Returns the options that `specs` has.
+  [[nodiscard]] Options only(const OptionSpecs& specs) const;
 
-  /// nullptr when it was not given.
+  /// Returns null when the option was not given.
   [[nodiscard]] const Value* find(std::string_view key) const;
   [[nodiscard]] std::vector<Value> all(std::string_view key) const;
   [[nodiscard]] bool is_listed(std::string_view key) const;
   [[nodiscard]] bool is_on(std::string_view key) const;
   [[nodiscard]] std::optional<std::string> text(std::string_view key) const;
+
   [[nodiscard]] std::optional<int> integer(std::string_view key, int lowest, int highest) const;
 
  private:

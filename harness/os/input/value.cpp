@@ -1,7 +1,5 @@
 #include "os/input/value.hpp"
 
-#include <fmt/format.h>
-
 #include "base/errors.hpp"
 #include "base/text.hpp"
 
@@ -45,6 +43,17 @@ double Value::as_seconds() const {
   return seconds;
 }
 
+double Value::as_fraction() const {
+  std::string_view amount = trim(text);
+  const bool is_percent = amount.ends_with('%');
+  if (is_percent) amount.remove_suffix(1);
+  const std::optional<double> number = parse_number(trim(amount));
+  if (!number || *number < 0)
+    fail(fmt::format("expected a share such as 2% or 0.02, not '{}'", text));
+  if (!is_percent && *number >= 1) fail(fmt::format("a bare {0} is ambiguous; write {0}%", amount));
+  return is_percent ? *number / 100 : *number;
+}
+
 bool Value::as_switch() const {
   const std::string word = lowercase(trim(text));
   if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
@@ -59,9 +68,8 @@ fs::path Value::as_existing_file() const {
 }
 
 std::string Value::as_choice(const std::string& noun, const std::vector<std::string>& valid) const {
-  for (const std::string& name : valid) {
+  for (const std::string& name : valid)
     if (lowercase(name) == lowercase(trim(text))) return name;
-  }
   fail(fmt::format("unknown {} '{}'; {}", noun, text, suggest(text, valid)));
 }
 

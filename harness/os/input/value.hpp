@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <cstdint>
 #include <limits>
 #include <string>
@@ -13,30 +15,37 @@ namespace userbench {
 /// an InputError that names that place.
 struct Value {
   std::string text;
-  /// Such as "--niter" or "suite.yaml:3: niter".
+  /// Where it came from, such as "--niter" or "suite.yaml:3: niter".
   std::string origin;
   /// What a relative path in it is relative to; empty for the current folder.
   fs::path folder;
 
   [[noreturn]] void fail(const std::string& problem) const;
+  template <class... Arguments>
+    requires(sizeof...(Arguments) > 0)
+  [[noreturn]] void fail(fmt::format_string<Arguments...> format, Arguments&&... arguments) const {
+    fail(fmt::format(format, std::forward<Arguments>(arguments)...));
+  }
 
   [[nodiscard]] int as_integer(int lowest, int highest = std::numeric_limits<int>::max()) const;
   [[nodiscard]] double as_number() const;
   [[nodiscard]] double as_seconds() const;
+  /// Reads "2%" or "0.02".
+  [[nodiscard]] double as_fraction() const;
   [[nodiscard]] bool as_switch() const;
   [[nodiscard]] fs::path as_path() const { return folder / text; }
 
-  /// The same made absolute, after checking that it is a file.
+  /// Returns the absolute path, after checking that it is a file.
   [[nodiscard]] fs::path as_existing_file() const;
 
-  /// The one of `valid` that it is, in any letter case. `noun` says what they are.
+  /// Returns the word of `valid` that it spells in any letter case. `noun` says what the words are.
   [[nodiscard]] std::string as_choice(const std::string& noun,
                                       const std::vector<std::string>& valid) const;
 
-  /// Its comma-separated parts.
+  /// Splits the text at commas.
   [[nodiscard]] std::vector<Value> as_list() const;
 
-  /// The two sides of "key=value".
+  /// Splits "key=value".
   [[nodiscard]] std::pair<std::string, std::string> as_assignment() const;
 };
 

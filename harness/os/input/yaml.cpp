@@ -1,10 +1,9 @@
 #include "os/input/yaml.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "base/errors.hpp"
+#include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "os/files/input_file.hpp"
 
@@ -27,21 +26,18 @@ const std::vector<YamlNode>& YamlNode::map() const {
 
 std::vector<Value> YamlNode::values() const {
   if (kind == Kind::kScalar) return value.as_list();
-  std::vector<Value> items;
-  for (const YamlNode& item : list()) items.push_back(item.scalar());
-  return items;
+  return mapped(list(), &YamlNode::scalar);
 }
 
 const YamlNode* YamlNode::find(std::string_view name) const {
-  for (const YamlNode& entry : map()) {
+  for (const YamlNode& entry : map())
     if (normal_key(entry.key.text) == name && entry.kind != Kind::kNull) return &entry;
-  }
   return nullptr;
 }
 
 const YamlNode& YamlNode::require(std::string_view name) const {
   const YamlNode* entry = find(name);
-  if (entry == nullptr) value.fail(fmt::format("'{}' is missing; add it", name));
+  if (entry == nullptr) value.fail("'{}' is missing; add it", name);
   return *entry;
 }
 
@@ -50,9 +46,8 @@ void YamlNode::allow_only(const std::vector<std::string>& valid) const {
   for (const YamlNode& entry : map()) {
     const std::string name = normal_key(entry.key.text);
     if (std::ranges::find(valid, name) != valid.end()) continue;
-    problems.attempt([&] {
-      entry.key.fail(fmt::format("unknown key '{}'; {}", entry.key.text, suggest(name, valid)));
-    });
+    problems.attempt(
+        [&] { entry.key.fail("unknown key '{}'; {}", entry.key.text, suggest(name, valid)); });
   }
   problems.throw_if_any();
 }

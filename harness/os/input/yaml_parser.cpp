@@ -1,6 +1,5 @@
 // parse_yaml() uses yaml-cpp's events, as its own tree would be built before any limit was checked.
 
-#include <fmt/format.h>
 #include <yaml-cpp/anchor.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
@@ -61,8 +60,8 @@ void refuse_endless_brackets(std::string_view text, const fs::path& file) {
   for (const char& c : text) {
     if (c != '[' && c != '{' && c != ',') continue;
     if (++marks <= kMostMarks) continue;
-    throw InputError(fmt::format("{}:{}: more than {} values, the limit", file.string(),
-                                 count_line_ends({text.begin(), &c}) + 1, kMostValues));
+    throw InputError("{}:{}: more than {} values, the limit", file.string(),
+                     count_line_ends({text.begin(), &c}) + 1, kMostValues);
   }
 }
 
@@ -72,8 +71,7 @@ void settle_entries(YamlNode& map) {
   for (const YamlNode& entry : map.children) {
     const auto [first, is_new] = origins.try_emplace(normal_key(entry.key.text), entry.key.origin);
     if (!is_new)
-      entry.key.fail(
-          fmt::format("'{}' is already set at {}; keep one", entry.key.text, first->second));
+      entry.key.fail("'{}' is already set at {}; keep one", entry.key.text, first->second);
   }
   const auto merge = std::ranges::find(
       map.children, "<<", [](const YamlNode& entry) { return std::string_view(entry.key.text); });
@@ -82,9 +80,8 @@ void settle_entries(YamlNode& map) {
       merge->kind == Kind::kList ? merge->children : std::vector{*merge};
   map.children.erase(merge);
   for (const YamlNode& defaults : sources) {
-    for (const YamlNode& entry : defaults.map()) {
+    for (const YamlNode& entry : defaults.map())
       if (origins.try_emplace(normal_key(entry.key.text)).second) map.children.push_back(entry);
-    }
   }
 }
 
@@ -170,8 +167,8 @@ class TreeBuilder : public YAML::EventHandler {
     if (values_ <= kMostValues && text_bytes_ <= kMostTextBytes &&
         open_.size() + levels_below <= kMostLevels)
       return;
-    here.fail(fmt::format("more than {} values, {} MiB or {} levels once aliases are expanded",
-                          kMostValues, kMostTextBytes >> 20U, kMostLevels));
+    here.fail("more than {} values, {} MiB or {} levels once aliases are expanded", kMostValues,
+              kMostTextBytes >> 20U, kMostLevels);
   }
 
   void count_copy(const Value& here, const YamlNode& node, std::size_t levels_below) {
@@ -223,8 +220,8 @@ YamlNode parse_yaml(const std::string& text, const fs::path& file) {
     for (YAML::Parser parser(stream); parser.HandleNextDocument(builder);) {
     }
   } catch (const YAML::Exception& error) {
-    throw InputError(fmt::format("{}:{}: {}", file.string(), std::max(error.mark.line, 0) + 1,
-                                 explain(error, plain)));
+    throw InputError("{}:{}: {}", file.string(), std::max(error.mark.line, 0) + 1,
+                     explain(error, plain));
   }
   return builder.take_root();
 }

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "base/ranges.hpp"
+#include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "os/machine/procfs.hpp"
 
@@ -42,9 +43,8 @@ int count_cores(const fs::path& root, const std::vector<int>& cpus) {
 /// cgroup v2 has "quota period" in one file, and v1 a file for each; "max" or -1 means no limit.
 std::optional<double> read_group_quota(const fs::path& group) {
   std::vector<std::string> figures = split(read_setting(group / "cpu.max"), ' ');
-  if (figures.size() != 2) {
+  if (figures.size() != 2)
     figures = {read_setting(group / "cpu.cfs_quota_us"), read_setting(group / "cpu.cfs_period_us")};
-  }
   const double quota = parse_number(figures[0]).value_or(0);
   const double period = parse_number(figures[1]).value_or(0);
   return quota > 0 && period > 0 ? std::optional(quota / period) : std::nullopt;
@@ -70,7 +70,7 @@ std::vector<fs::path> cpu_control_groups(const fs::path& root) {
     if (second == std::string::npos) continue;
     const std::vector<std::string> controllers =
         split(line.substr(first + 1, second - first - 1), ',');
-    if (!controllers.empty() && std::ranges::count(controllers, "cpu") == 0) continue;
+    if (!controllers.empty() && !has_item(controllers, "cpu")) continue;
 
     const fs::path mount = root / "sys/fs/cgroup" / (controllers.empty() ? "" : "cpu");
     for (fs::path group = fs::path(line.substr(second + 1)).relative_path();;

@@ -1,6 +1,5 @@
 #include "os/machine/machine.hpp"
 
-#include <fmt/format.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -8,6 +7,7 @@
 #include <array>
 
 #include "base/ranges.hpp"
+#include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "os/machine/cpu_limits.hpp"
 #include "os/machine/procfs.hpp"
@@ -26,18 +26,16 @@ std::string vector_extensions(const std::string& cpuinfo) {
                                  "avx512_fp16", "amx_bf16", "amx_int8"};
   const std::vector<std::string> flags = split(find_entry(cpuinfo, "flags").value_or(""), ' ');
   std::vector<std::string> present;
-  for (const char* extension : kRelevant) {
-    if (std::ranges::count(flags, extension) > 0) present.emplace_back(extension);
-  }
+  for (const char* extension : kRelevant)
+    if (has_item(flags, extension)) present.emplace_back(extension);
   return join(present, " ");
 }
 
 /// Names the hardware, as in "amd-epyc-2cpu-1a2b3c". Histories are keyed by it, so never change it.
 std::string fingerprint(const std::string& cpuinfo, std::int64_t cpus) {
   std::string identity;
-  for (const char* key : {"vendor_id", "cpu family", "model", "model name"}) {
+  for (const char* key : {"vendor_id", "cpu family", "model", "model name"})
     identity += find_entry(cpuinfo, key).value_or("") + '\n';
-  }
   std::string name = lowercase(find_entry(cpuinfo, "model name").value_or("unknown"));
   name = name.substr(0, name.find('@'));
   std::ranges::replace_if(
@@ -80,9 +78,8 @@ std::optional<std::string> huge_page_mode(const fs::path& root) {
 
 Fields describe_process() {
   Fields fields{{"allocator", active_allocator()}};
-  for (const auto& [name, value] : environment_variables()) {
+  for (const auto& [name, value] : environment_variables())
     if (is_tuning_variable(name)) fields.emplace(name, value);
-  }
   return fields;
 }
 

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/errors.hpp"
+#include "base/non_copyable.hpp"
 #include "os/files/files.hpp"
 #include "os/memory/memory.hpp"
 #include "os/time/clock.hpp"
@@ -126,7 +127,7 @@ double best_rate(int threads, std::span<const std::byte> memory) {
 }
 
 /// A buffer several times the size of the largest cache, on huge pages where there are any.
-class UncachedMemory {
+class UncachedMemory : NonCopyable {
  public:
   UncachedMemory() {
     constexpr std::int64_t kFewestBytes = std::int64_t{512} << 20U;
@@ -139,8 +140,6 @@ class UncachedMemory {
     data_ = static_cast<std::byte*>(mapped);
     std::fill_n(data_, size_, std::byte{1});  // untouched pages would all be one page of zeros
   }
-  UncachedMemory(const UncachedMemory&) = delete;
-  UncachedMemory& operator=(const UncachedMemory&) = delete;
   ~UncachedMemory() { munmap(data_, size_); }
 
   [[nodiscard]] std::span<const std::byte> bytes() const { return {data_, size_}; }

@@ -4,15 +4,26 @@
 #include <string>
 #include <string_view>
 
+#include "base/text.hpp"
 #include "os/files/files.hpp"
 
 namespace userbench {
 
 /// The trimmed text of one of the kernel's files; empty if there is none.
-std::string read_setting(const fs::path& path);
+inline std::string read_setting(const fs::path& path) {
+  return std::string(trim(try_read_file(path).value_or("")));
+}
 
 /// The value on the first line of `text` that reads "key: value" or "key value", as the kernel's
 /// files do.
-std::optional<std::string> find_entry(std::string_view text, std::string_view key);
+inline std::optional<std::string> find_entry(std::string_view text, std::string_view key) {
+  for (const std::string& line : split(text, '\n')) {
+    std::size_t end = line.find(':');
+    if (end == std::string::npos) end = line.find(' ');
+    if (end != std::string::npos && trim(line.substr(0, end)) == key)
+      return std::string(trim(line.substr(end + 1)));
+  }
+  return std::nullopt;
+}
 
 }  // namespace userbench

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/json.hpp"
-#include "os/files/cache.hpp"
+#include "os/files/folders.hpp"
 #include "os/machine/machine.hpp"
 
 namespace userbench {
@@ -28,28 +28,13 @@ fs::path save_peaks(const MachinePeaks& peaks) {
 
 std::optional<MachinePeaks> load_peaks() {
   try {
-    const Json json = parse_json(read_file(peaks_file()), "the saved peaks");
-    const MachinePeaks peaks{json.at("one_thread"), json.at("all_threads"), json.at("threads")};
+    const MachinePeaks peaks = parse_json(read_file(peaks_file()), "the saved peaks");
     if (is_positive(peaks.one_thread) && is_positive(peaks.all_threads) && peaks.threads > 0)
       return peaks;
     return std::nullopt;
   } catch (const std::exception&) {
     return std::nullopt;
   }
-}
-
-void to_json(Json& json, const Limits& limits) {
-  json = {{"gflops_per_s", limits.gigaflops}, {"gb_per_s", limits.gigabytes}};
-}
-
-void from_json(const Json& json, Limits& limits) {
-  limits = {.gigaflops = json.at("gflops_per_s"), .gigabytes = json.at("gb_per_s")};
-}
-
-void to_json(Json& json, const MachinePeaks& peaks) {
-  json = {{"threads", peaks.threads},
-          {"one_thread", peaks.one_thread},
-          {"all_threads", peaks.all_threads}};
 }
 
 }  // namespace userbench

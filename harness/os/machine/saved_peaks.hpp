@@ -2,7 +2,6 @@
 
 #include <optional>
 
-#include "base/json_fwd.hpp"
 #include "os/files/files.hpp"
 #include "os/machine/peaks.hpp"
 
@@ -12,11 +11,7 @@ namespace userbench {
 /// Returns the file. Throws an InputError if it cannot be written.
 fs::path save_peaks(const MachinePeaks& peaks);
 
-/// Empty if there are none, or they cannot be read.
+/// Returns nothing if there are none, or they cannot be read.
 std::optional<MachinePeaks> load_peaks();
-
-void to_json(Json& json, const Limits& limits);
-void from_json(const Json& json, Limits& limits);
-void to_json(Json& json, const MachinePeaks& peaks);
 
 }  // namespace userbench

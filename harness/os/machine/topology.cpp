@@ -1,6 +1,5 @@
 #include "os/machine/topology.hpp"
 
-#include <fmt/format.h>
 #include <hwloc.h>
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 #include <tuple>
 
 #include "base/errors.hpp"
+#include "base/non_copyable.hpp"
 #include "base/ranges.hpp"
 #include "os/files/files.hpp"
 
@@ -22,7 +22,7 @@ Bitmap bitmap_of(const std::vector<int>& members = {}) {
   return bitmap;
 }
 
-class Topology {
+class Topology : NonCopyable {
  public:
   Topology() {
     hwloc_topology_init(&handle_);
@@ -31,8 +31,6 @@ class Topology {
     hwloc_topology_destroy(handle_);
     throw InputError("hwloc cannot tell this machine's cores: " + cause);
   }
-  Topology(const Topology&) = delete;
-  Topology& operator=(const Topology&) = delete;
   ~Topology() { hwloc_topology_destroy(handle_); }
 
   [[nodiscard]] hwloc_topology_t get() const { return handle_; }
@@ -42,15 +40,13 @@ class Topology {
 };
 
 /// Restores the calling thread's CPU and memory binding when it is destroyed.
-class SavedBinding {
+class SavedBinding : NonCopyable {
  public:
   explicit SavedBinding(hwloc_topology_t topology)
       : topology_(topology),
         has_nodes_(hwloc_get_membind(topology, nodes_.get(), &policy_, kMemoryFlags) == 0) {
     hwloc_get_cpubind(topology, cpus_.get(), HWLOC_CPUBIND_THREAD);
   }
-  SavedBinding(const SavedBinding&) = delete;
-  SavedBinding& operator=(const SavedBinding&) = delete;
   ~SavedBinding() {
     hwloc_set_cpubind(topology_, cpus_.get(), HWLOC_CPUBIND_THREAD);
     if (!has_nodes_) return;
@@ -76,17 +72,14 @@ void bind_thread(hwloc_topology_t topology, const Placement& placement) {
         "cannot pin to a topology that is not this machine's; add --dryrun, or unset "
         "HWLOC_SYNTHETIC and HWLOC_XMLFILE");
   }
-  if (hwloc_set_cpubind(topology, bitmap_of(placement.cpus).get(), HWLOC_CPUBIND_THREAD) != 0) {
-    throw InputError(
-        fmt::format("cannot pin to CPUs {}: {}", format_ranges(placement.cpus), errno_text()));
-  }
+  if (hwloc_set_cpubind(topology, bitmap_of(placement.cpus).get(), HWLOC_CPUBIND_THREAD) != 0)
+    throw InputError("cannot pin to CPUs {}: {}", format_ranges(placement.cpus), errno_text());
   if (placement.nodes.empty() || hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_NUMANODE) < 2) return;
   if (hwloc_set_membind(topology, bitmap_of(placement.nodes).get(), HWLOC_MEMBIND_BIND,
                         SavedBinding::kMemoryFlags | HWLOC_MEMBIND_STRICT) != 0) {
     throw InputError(
-        fmt::format("cannot bind memory to NUMA node {}: {}; add --disable-numactl to "
-                    "--launcher-args",
-                    format_ranges(placement.nodes), errno_text()));
+        "cannot bind memory to NUMA node {}: {}; add --disable-numactl to --launcher-args",
+        format_ranges(placement.nodes), errno_text());
   }
 }
 

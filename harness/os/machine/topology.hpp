@@ -3,6 +3,8 @@
 #include <functional>
 #include <vector>
 
+#include "base/json_fwd.hpp"
+
 namespace userbench {
 
 /// One hardware thread.
@@ -24,6 +26,8 @@ struct Placement {
   std::vector<int> nodes;
 
   bool operator==(const Placement&) const = default;
+
+  JSON_MEMBERS(cpus, nodes)
 };
 
 /// Calls `start` with this thread bound to `placement`, so that a process which it starts is bound

@@ -1,11 +1,9 @@
 #include "os/memory/allocators.hpp"
 
 #include <dlfcn.h>
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
-#include <span>
 
 #include "base/errors.hpp"
 #include "os/memory/memory.hpp"
@@ -59,9 +57,9 @@ std::string find_library(const MallocLibrary& library) {
     }
   }
   throw InputError(
-      fmt::format("{} is not installed; add conda-forge's {} or Debian's {}, or put the folder of "
-                  "{} on LD_LIBRARY_PATH",
-                  library.name, library.conda_package, library.debian_package, library.files[0]));
+      "{} is not installed; add conda-forge's {} or Debian's {}, or put the folder of {} on "
+      "LD_LIBRARY_PATH",
+      library.name, library.conda_package, library.debian_package, library.files[0]);
 }
 
 std::string requested_allocator() { return environment_variables()[kRequestVariable]; }

@@ -8,6 +8,8 @@
 #include <set>
 #include <vector>
 
+#include "base/non_copyable.hpp"
+
 namespace userbench {
 
 /// Hands out blocks of huge pages, and keeps freed ones mapped. Work that repeats therefore takes
@@ -15,7 +17,7 @@ namespace userbench {
 ///
 /// A request takes the smallest free block that fits, and free neighbours join. So memory passes
 /// from one size of tensor to the next, and the pool stays near the most that was live at once.
-class PagePool {
+class PagePool : NonCopyable {
  public:
   static constexpr std::size_t kAlignment = 64;
   static constexpr std::size_t kPageBytes = std::size_t{2} << 20U;
@@ -27,8 +29,6 @@ class PagePool {
   };
 
   explicit PagePool(std::size_t most_retained) : most_retained_(most_retained) {}
-  PagePool(const PagePool&) = delete;
-  PagePool& operator=(const PagePool&) = delete;
   ~PagePool();
 
   /// Returns null when the system has no more memory.

@@ -1,7 +1,6 @@
 #include "os/process/caretaker.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -65,9 +64,8 @@ void serve(int orders, int output, int log_file, const std::string& mark, const 
   // A new session and name keep Ctrl-C, and a kill by group or by name, from the caretaker.
   setsid();
   prctl(PR_SET_NAME, "caretaker");
-  for (const int fd : numbers_in("/proc/self/fd")) {
+  for (const int fd : numbers_in("/proc/self/fd"))
     if (fd != orders && fd != output && fd != log_file) close(fd);
-  }
   fcntl(output, F_SETFL, O_NONBLOCK);
   BoundedLog log(log_file, secrets);
   if (const int group = copy_until_dismissed(orders, output, log); group > 0) kill(-group, SIGKILL);

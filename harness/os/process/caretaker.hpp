@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/non_copyable.hpp"
 #include "os/process/process.hpp"
 #include "os/process/secrets.hpp"
 
@@ -7,12 +8,10 @@ namespace userbench {
 
 /// A process that cleans up after a child of ours, even when we are killed. It writes the child's
 /// log, and ends whatever the child leaves running. It sleeps unless the child prints.
-class Caretaker {
+class Caretaker : NonCopyable {
  public:
   /// The child's output is appended to `log`.
   Caretaker(const fs::path& log, const Secrets& secrets);
-  Caretaker(const Caretaker&) = delete;
-  Caretaker& operator=(const Caretaker&) = delete;
   ~Caretaker() { finish(); }
 
   /// Returns `command` with its output sent here, and with a variable that marks its descendants.

@@ -1,7 +1,6 @@
 #include "os/process/process.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -13,6 +12,7 @@
 #include <csignal>
 
 #include "base/errors.hpp"
+#include "base/sequences.hpp"
 #include "base/text.hpp"
 
 namespace userbench {
@@ -26,9 +26,7 @@ Descriptor spare_copy(int fd) {
 }
 
 std::vector<char*> null_terminated(std::vector<std::string>& strings) {
-  std::vector<char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (std::string& text : strings) pointers.push_back(text.data());
+  std::vector<char*> pointers = mapped(strings, [&](std::string& text) { return text.data(); });
   pointers.push_back(nullptr);
   return pointers;
 }
@@ -39,22 +37,19 @@ class Executable {
   explicit Executable(const Command& command) : arguments_(command.arguments) {
     Variables variables = command.variables;
     variables.merge(environment_variables());
-    for (const auto& [name, value] : variables) {
+    for (const auto& [name, value] : variables)
       variables_.push_back(fmt::format("{}={}", name, value));
-    }
     argv_ = null_terminated(arguments_);
     envp_ = null_terminated(variables_);
     // The sources are copied, because one descriptor's target number may be another's source.
-    for (const auto& [target, source] : command.descriptors) {
+    for (const auto& [target, source] : command.descriptors)
       descriptors_.emplace(target, spare_copy(source));
-    }
   }
 
   /// Returns only on failure, with errno set.
   void exec() const {
-    for (const auto& [target, source] : descriptors_) {
+    for (const auto& [target, source] : descriptors_)
       if (dup2(source.get(), target) < 0) return;
-    }
     execvpe(argv_.front(), argv_.data(), envp_.data());
   }
 
@@ -67,7 +62,7 @@ class Executable {
 };
 
 [[noreturn]] void fail_to_start(const Command& command) {
-  throw InputError(fmt::format("cannot start {}: {}", command.arguments.front(), errno_text()));
+  throw InputError("cannot start {}: {}", command.arguments.front(), errno_text());
 }
 
 [[noreturn]] void become(const Executable& executable, pid_t parent, int error_pipe) {
@@ -89,9 +84,8 @@ Variables environment_variables() {
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
     const std::size_t equals = text.find('=');
-    if (equals != std::string_view::npos) {
+    if (equals != std::string_view::npos)
       variables.emplace(text.substr(0, equals), text.substr(equals + 1));
-    }
   }
   return variables;
 }
@@ -104,9 +98,8 @@ Pipe make_pipe() {
 
 Descriptor make_memory_file(std::string_view content) {
   Descriptor file(memfd_create("userbench", MFD_CLOEXEC));
-  if (!file || !write_all(file.get(), content) || lseek(file.get(), 0, SEEK_SET) != 0) {
+  if (!file || !write_all(file.get(), content) || lseek(file.get(), 0, SEEK_SET) != 0)
     throw InputError("cannot make a file in memory: " + errno_text());
-  }
   return file;
 }
 

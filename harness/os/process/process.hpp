@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/non_copyable.hpp"
 #include "os/files/files.hpp"
 #include "os/process/signals.hpp"
 
@@ -41,12 +42,10 @@ struct ExitStatus {
 
 /// A process that cannot outlive this object, nor the thread that made it. It leads its own
 /// process group, so that Ctrl-C reaches only us and its children end with it.
-class ChildProcess {
+class ChildProcess : NonCopyable {
  public:
   /// Throws an InputError when the program cannot be started. Its stdin is empty.
   explicit ChildProcess(const Command& command);
-  ChildProcess(const ChildProcess&) = delete;
-  ChildProcess& operator=(const ChildProcess&) = delete;
   ~ChildProcess() { kill(); }
 
   [[nodiscard]] int pid() const { return pid_; }

@@ -32,9 +32,8 @@ bool names_a_secret(std::string_view name) {
 }
 
 Secrets::Secrets(const Variables& given) {
-  for (const auto& [name, value] : environment_variables()) {
+  for (const auto& [name, value] : environment_variables())
     if (looks_secret(name, value)) variables_.emplace_back(name, value);
-  }
   for (const auto& [name, value] : given) {
     if (looks_secret(name, value) || could_be_a_token(name, value))
       variables_.emplace_back(name, value);
@@ -73,9 +72,8 @@ std::string Secrets::take_hidden(std::string& pending, std::size_t until) const 
 std::size_t Secrets::begun_at_end(std::string_view text) const {
   std::size_t longest = 0;
   for (const auto& [name, value] : variables_) {
-    for (std::size_t size = std::min(text.size(), value.size() - 1); size > longest; --size) {
+    for (std::size_t size = std::min(text.size(), value.size() - 1); size > longest; --size)
       if (value.starts_with(text.substr(text.size() - size))) longest = size;
-    }
   }
   return longest;
 }

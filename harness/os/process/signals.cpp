@@ -65,15 +65,13 @@ void catch_stop_signals() {
   struct sigaction action{};
   action.sa_handler = note_signal;
   action.sa_flags = SA_RESTART | SA_NOCLDSTOP;
-  for (const int signal : kWakingSignals) {
+  for (const int signal : kWakingSignals)
     if (signal != SIGHUP || !is_ignored(signal)) sigaction(signal, &action, nullptr);
-  }
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   // If a standard stream is closed, a file or pipe would get its number and receive our messages.
-  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
     if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDWR);
-  }
 }
 
 std::optional<int> stop_signal() {
@@ -96,9 +94,8 @@ std::string signal_name(int signal) {
                                                                            {SIGTERM, "SIGTERM"},
                                                                            {SIGXCPU, "SIGXCPU"},
                                                                            {SIGXFSZ, "SIGXFSZ"}});
-  for (const auto& [number, name] : kNames) {
+  for (const auto& [number, name] : kNames)
     if (number == signal) return std::string(name);
-  }
   return fmt::format("signal {}", signal);
 }
 
@@ -120,11 +117,11 @@ std::optional<std::size_t> wait_for_any(std::span<const Awaited> awaited,
     descriptors.push_back({ends.emplace_back(end_of(one.child)).get(), POLLIN, 0});
   }
   std::optional<std::size_t> ready;
-  bool last_look = false;
-  while (!ready && !last_look && !stop_signal()) {
+  bool last_check = false;
+  while (!ready && !last_check && !stop_signal()) {
     ready = index_of(awaited, [](const Awaited& one) { return has_ended(one.child); });
     if (ready) break;
-    last_look = Clock::now() >= deadline;
+    last_check = Clock::now() >= deadline;
     const timespec timeout = time_until(deadline);
     if (ppoll(descriptors.data(), descriptors.size(), &timeout, &while_asleep) <= 0) continue;
     if (const auto at = index_of(descriptors, [](const pollfd& one) { return one.revents != 0; }))

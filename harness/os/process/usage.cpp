@@ -3,27 +3,13 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <algorithm>
-
-#include "base/json.hpp"
+#include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "os/machine/cpu_limits.hpp"
 #include "os/machine/procfs.hpp"
 
 namespace userbench {
 namespace {
-
-template <class Visit>
-void for_each_figure(const Visit& visit) {
-  visit("page_faults", &Usage::page_faults);
-  visit("major_page_faults", &Usage::major_page_faults);
-  visit("voluntary_context_switches", &Usage::voluntary_context_switches);
-  visit("involuntary_context_switches", &Usage::involuntary_context_switches);
-  visit("user_ms", &Usage::user_ms);
-  visit("system_ms", &Usage::system_ms);
-  visit("steal_ms", &Usage::steal_ms);
-  visit("throttled_ms", &Usage::throttled_ms);
-}
 
 template <class Number>
 void add(std::optional<Number>& sum, const std::optional<Number>& more) {
@@ -47,7 +33,7 @@ std::optional<double> read_steal_ms(const std::vector<int>& cpus, const fs::path
     if (!line.starts_with("cpu")) break;
     const std::vector<std::string> columns = split(line, ' ');
     if (columns.size() > kStealColumn &&
-        std::ranges::count(cpus, parse_integer(columns.front().substr(3)).value_or(-1)) > 0)
+        has_item(cpus, parse_integer(columns.front().substr(3)).value_or(-1)))
       add(total, scaled(columns[kStealColumn], tick_ms));
   }
   return total;
@@ -93,15 +79,6 @@ Usage process_usage() {
 Usage machine_usage(std::vector<int> cpus, const fs::path& root) {
   if (cpus.empty()) cpus = read_cpu_limits(root).allowed_cpus;
   return {.steal_ms = read_steal_ms(cpus, root), .throttled_ms = read_throttled_ms(root)};
-}
-
-void to_json(Json& json, const Usage& usage) {
-  json = Json::object();
-  for_each_figure([&](const char* key, auto figure) { json[key] = usage.*figure; });
-}
-
-void from_json(const Json& json, Usage& usage) {
-  for_each_figure([&](const char* key, auto figure) { read_member(json, key, usage.*figure); });
 }
 
 }  // namespace userbench

@@ -1,10 +1,6 @@
 #include "present/comparison/text.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-
-#include "base/markdown.hpp"
+#include "base/escaping.hpp"
 #include "base/text.hpp"
 #include "base/text_table.hpp"
 #include "present/comparison/wording.hpp"
@@ -41,37 +37,30 @@ bool are_functions(const std::vector<Cause>& causes) {
   return !causes.empty() && causes.front().delta_instructions;
 }
 
-std::string render_functions(const std::vector<Cause>& causes) {
-  TextTable table = table_of(kFunctionHeadings, 0, 1);
-  for (const Cause& cause : causes) table.add_row(function_cells(cause));
-  return table.render();
-}
-
-std::string render_functions_markdown(const std::vector<Cause>& causes) {
-  std::string text = markdown_heading({kFunctionHeadings.begin(), kFunctionHeadings.end()});
-  for (const Cause& cause : causes) {
-    const std::vector<std::string> cells = function_cells(cause);
-    text += markdown_row({cells[0], cells[1], markdown_code(cells[2])});
-  }
-  return text;
+/// The causes of a change in instructions are functions, and have columns of their own.
+std::vector<std::string> cells_of(const Cause& cause) {
+  return cause.delta_instructions ? function_cells(cause) : cause_cells(cause);
 }
 
 }  // namespace
 
 std::string render_causes(const std::vector<Cause>& causes) {
-  if (are_functions(causes)) return render_functions(causes);
-  TextTable table = table_of(kCauseHeadings, 1, 2);
-  for (const Cause& cause : causes) table.add_row(cause_cells(cause));
+  TextTable table =
+      are_functions(causes) ? table_of(kFunctionHeadings, 0, 1) : table_of(kCauseHeadings, 1, 2);
+  for (const Cause& cause : causes) table.add_row(cells_of(cause));
   return table.render();
 }
 
 std::string render_causes_markdown(const std::vector<Cause>& causes) {
-  if (are_functions(causes)) return render_functions_markdown(causes);
-  std::string text = markdown_heading({kCauseHeadings.begin(), kCauseHeadings.end()});
+  const bool functions = are_functions(causes);
+  std::string text = functions
+                         ? markdown_heading({kFunctionHeadings.begin(), kFunctionHeadings.end()})
+                         : markdown_heading({kCauseHeadings.begin(), kCauseHeadings.end()});
   for (const Cause& cause : causes) {
-    const std::vector<std::string> cells = cause_cells(cause);
-    text += markdown_row({markdown_code(cells[0]), cells[1], cells[2], markdown_code(cells[3]),
-                          markdown_code(cells[4])});
+    std::vector<std::string> cells = cells_of(cause);
+    for (const std::size_t with_name : functions ? std::vector{2U} : std::vector{0U, 3U, 4U})
+      cells[with_name] = markdown_code(cells[with_name]);
+    text += markdown_row(cells);
   }
   return text;
 }
@@ -117,9 +106,8 @@ std::string render_comparison_markdown(const Comparison& comparison) {
     text += fmt::format("\nWhy {} changed:\n\n{}", markdown_code(row.metric),
                         render_causes_markdown(row.causes));
   }
-  if (const std::string unchanged = markdown_rows(comparison, false); !unchanged.empty()) {
+  if (const std::string unchanged = markdown_rows(comparison, false); !unchanged.empty())
     text += fmt::format("\n<details><summary>Unchanged</summary>\n{}\n</details>\n", unchanged);
-  }
   // A note may quote a model's error or name.
   std::string notes;
   for (const RowNote& note : row_notes(comparison))

@@ -1,10 +1,6 @@
 #include "present/comparison/wording.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <map>
-
+#include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 
@@ -19,8 +15,7 @@ std::string what_stands_out(const Scalar& value, const Scalar& other) {
   if (std::max(text.size(), to_text(other).size()) <= kLongest) return text;
   const std::vector<std::string> theirs = split(to_text(other), ' ');
   std::vector<std::string> words = split(text, ' ');
-  std::erase_if(words,
-                [&](const std::string& word) { return std::ranges::count(theirs, word) > 0; });
+  std::erase_if(words, [&](const std::string& word) { return has_item(theirs, word); });
   return fmt::format("... {} ...", truncate_to_width(join(words, " "), kLongest));
 }
 
@@ -100,17 +95,15 @@ std::vector<RowNote> row_notes(const Comparison& comparison) {
 
 std::string describe_totals(const Comparison& comparison) {
   std::map<Verdict, int, std::greater<>> counts;
-  for (const ComparisonRow& row : comparison.rows) {
+  for (const ComparisonRow& row : comparison.rows)
     if (!row.derived && !row.report_only) ++counts[row.verdict];
-  }
   std::vector<std::string> parts;
   parts.reserve(counts.size());
   for (const auto& [verdict, count] : counts)
     parts.push_back(fmt::format("{} {}", count, to_string(verdict)));
   std::string text = parts.empty() ? "nothing counted" : join(parts, ", ");
-  if (const std::optional<double> ratio = comparison.geometric_mean()) {
+  if (const std::optional<double> ratio = comparison.geometric_mean())
     text += fmt::format("; geometric mean of time {}", format_change(*ratio));
-  }
   return text;
 }
 

@@ -1,7 +1,6 @@
 #include "present/dashboard/page_data.hpp"
 
 #include <cmath>
-#include <map>
 
 #include "analysis/compare/differences.hpp"
 #include "analysis/history/score.hpp"
@@ -46,11 +45,16 @@ class PageData {
     Json::array_t problems;
     Json::array_t tracks;
     for (const SavedRun& run : history_.runs) runs.push_back(run_json(run));
-    for (const MetricHistory& metric : history_.series) series.push_back(series_json(metric));
+    std::map<Track, std::vector<const MetricHistory*>> by_track;
+    for (const MetricHistory& metric : history_.series) {
+      series.push_back(series_json(metric));
+      by_track[metric.track].push_back(&metric);
+    }
     for (const Change& change : history_.changes) changes.push_back(placed_change_json(change));
     for (const Gap& gap : history_.gaps)
       problems.emplace_back(gap_json(gap))["run"] = index_of(gap.run);
-    for (const Track& track : tracks_.values()) tracks.push_back(track_json(track));
+    for (const Track& track : tracks_.values())
+      tracks.push_back(track_json(track, by_track[track]));
     Json json{{"tracks", std::move(tracks)},
               {"environments", environments_.values()},
               {"skipped", history_.skipped.size()}};
@@ -130,16 +134,15 @@ class PageData {
     json["series"] = change.series - history_.series.data();
     json["begin"] = change.begin;
     json["end"] = change.end;
-    json["differences"] = Json::array();
-    for (const Difference& difference : change.differences)
-      json["differences"].push_back(describe_difference(difference));
+    json["differences"] = mapped(change.differences, describe_difference);
     return json;
   }
 
-  [[nodiscard]] Json track_json(const Track& track) const {
+  [[nodiscard]] Json track_json(const Track& track,
+                                const std::vector<const MetricHistory*>& series) const {
     Json runs = Json::array();
     Json values = Json::array();
-    for (const auto& [run, score] : score_of(track, history_.series)) {
+    for (const auto& [run, score] : score_of(series)) {
       runs.push_back(index_of(run));
       values.push_back(rounded(score));
     }

@@ -1,10 +1,5 @@
 #include "present/dashboard/site.hpp"
 
-#include <fmt/format.h>
-
-#include <ranges>
-#include <set>
-
 #include "base/errors.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
@@ -42,7 +37,7 @@ std::string page_with(const std::string& json) {
   return page += kPage.substr(slot + kDataSlot.size());
 }
 
-/// In the form of a summary's `cases`.
+/// Returns the cases without profiles, in the form of a summary's `cases`.
 std::string brief_cases(const Result& result) {
   Json cases = Json::array();
   for (const CaseResult& entry : result.cases) {
@@ -67,13 +62,14 @@ class Attachments {
  public:
   explicit Attachments(fs::path site) : site_(std::move(site)) { create_folders(site_ / "runs"); }
 
-  /// A script, as a page opened from disk may load those but not fetch JSON.
+  /// Writes a run's details as a script, since a page opened from disk may load scripts but not
+  /// fetch JSON.
   void add(const SavedRun& run) {
     std::string cases;
     try {
       if (detail_bytes_ < kDetailBytes) cases = whole_cases(run);
     } catch (const InputError& error) {
-      print_warning(fmt::format("skipped the steps and profiles of {}", error.what()));
+      print_warning("skipped the steps and profiles of {}", error.what());
     }
     detail_bytes_ += cases.size();
     const fs::path name = fs::path("runs") / (run_key(run) + ".js");
@@ -85,7 +81,7 @@ class Attachments {
     written_.insert(name);
   }
 
-  /// Those of an earlier report that this one has no use for.
+  /// Removes the files of an earlier report that this one has no use for.
   void remove_others() const {
     std::error_code absent;
     for (const char* folder : {"runs", "trace"}) {
@@ -138,8 +134,7 @@ class Attachments {
 fs::path write_site(const History& history, const fs::path& folder) {
   fs::path page = folder / "index.html";
   if (try_read_file(page).value_or(std::string(kSignature)).find(kSignature) == std::string::npos)
-    throw InputError(
-        fmt::format("-o: {} is not a report of ours; name another folder", page.string()));
+    throw InputError("-o: {} is not a report of ours; name another folder", page.string());
   create_folders(folder);
   write_file(page, page_with(dump_line(page_data(history))));
   write_file_quickly(folder / ".nojekyll", "");

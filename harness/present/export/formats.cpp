@@ -1,7 +1,5 @@
 #include "present/export/formats.hpp"
 
-#include <array>
-
 #include "present/comparison/text.hpp"
 
 namespace userbench {
@@ -23,17 +21,16 @@ constexpr auto kFormats = std::to_array<ExportFormat>({
 std::span<const ExportFormat> export_formats() { return kFormats; }
 
 std::optional<double> Figure::nanoseconds() const {
-  for (const auto& [unit, factor] : {std::pair{"ns", 1.0}, {"us", 1e3}, {"ms", 1e6}, {"s", 1e9}}) {
+  for (const auto& [unit, factor] : {std::pair{"ns", 1.0}, {"us", 1e3}, {"ms", 1e6}, {"s", 1e9}})
     if (info().unit == unit) return value * factor;
-  }
   return std::nullopt;
 }
 
-std::vector<Figure> figures_of(const Result& result, const CaseResult& entry) {
+std::vector<Figure> figures_of(const CaseResult& entry) {
   std::vector<Figure> figures;
-  for (const Metric& metric : result.metrics) {
+  for (const Metric& metric : entry.metrics) {
     const double* value = std::get_if<double>(&metric.value);
-    if (value != nullptr && metric.info->case_id == entry.id) figures.push_back({&metric, *value});
+    if (value != nullptr) figures.push_back({&metric, *value});
   }
   return figures;
 }

@@ -14,9 +14,9 @@ struct ExportFormat {
   std::string_view name;
   /// Whether it has a way to say that a case failed.
   bool shows_failures;
-  /// Each metric of the result has its `info`, as when it was read from a file.
+
   std::string (*of_result)(const Result& result);
-  /// Null if it has no form for one.
+  /// This is null if the format has no form for a comparison.
   std::string (*of_comparison)(const Comparison& comparison) = nullptr;
 };
 
@@ -27,12 +27,12 @@ struct Figure {
   const Metric* metric;
   double value;
 
-  [[nodiscard]] const MetricInfo& info() const { return *metric->info; }
-  /// If it is a time.
+  [[nodiscard]] const MetricInfo& info() const { return metric->info; }
+  /// Returns nothing unless the figure is a time.
   [[nodiscard]] std::optional<double> nanoseconds() const;
 };
 
-std::vector<Figure> figures_of(const Result& result, const CaseResult& entry);
+std::vector<Figure> figures_of(const CaseResult& entry);
 
 std::string to_csv(const Result& result);
 std::string to_markdown(const Result& result);

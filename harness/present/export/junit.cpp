@@ -21,8 +21,8 @@ struct TestCase {
   std::string output;
 };
 
-/// For an attribute or for content. XML has no way to write most control characters, nor U+FFFE and
-/// U+FFFF.
+/// Escapes text for an attribute or for content. XML has no way to write most control characters,
+/// nor U+FFFE and U+FFFF.
 std::string escaped(std::string text) {
   for (const std::string_view forbidden : {"\xEF\xBF\xBE", "\xEF\xBF\xBF"}) {
     for (std::size_t at = 0; (at = text.find(forbidden, at)) != std::string::npos;)
@@ -86,9 +86,9 @@ std::string to_junit(const Result& result) {
     TestCase test{entry.id, outcome_of(entry.status),
                   fmt::format("{}{}{}", to_string(entry.status), entry.error.empty() ? "" : ": ",
                               entry.error)};
-    for (const Figure& figure : figures_of(result, entry)) {
+    for (const Figure& figure : figures_of(entry)) {
       const std::optional<double> ns = figure.nanoseconds();
-      if (figure.info().quantity == "latency" && ns) test.seconds = *ns / 1e9;
+      if (figure.info().quantity == quantity::kLatency && ns) test.seconds = *ns / 1e9;
       test.properties.emplace_back(figure.metric->key, fmt::to_string(figure.value));
       test.output += fmt::format("{}: {}\n", figure.metric->key,
                                  format_quantity(figure.value, figure.info().unit));

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "base/escaping.hpp"
-#include "base/markdown.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "present/export/formats.hpp"
@@ -28,7 +27,7 @@ std::string to_csv(const Result& result) {
                           figure, fact("machine"), fact("commit"), fact("timestamp"),
                           cell(one_line(entry.error)));
     };
-    const std::vector<Figure> figures = figures_of(result, entry);
+    const std::vector<Figure> figures = figures_of(entry);
     for (const Figure& figure : figures) {
       add_row(fmt::format("{},{},{},{}", cell(figure.metric->key), figure.value,
                           cell(figure.info().unit), to_string(figure.info().better)));
@@ -50,7 +49,7 @@ std::string to_markdown(const Result& result) {
   std::string rows;
   std::string failures;
   for (const CaseResult& entry : result.cases) {
-    for (const Figure& figure : figures_of(result, entry)) {
+    for (const Figure& figure : figures_of(entry)) {
       rows += markdown_row({markdown_code(figure.metric->key),
                             markdown_figure(format_quantity(figure.value, figure.info().unit)),
                             std::string(to_string(figure.info().better))});

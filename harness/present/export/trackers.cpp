@@ -13,31 +13,29 @@
 namespace userbench {
 namespace {
 
-/// The quartiles of the steps behind a latency, as multiples of their median.
+/// Returns the quartiles of the steps behind a latency, as multiples of their median.
 std::optional<Interval> relative_quartiles(const CaseResult& entry, const Figure& figure) {
   const std::vector<double> steps = entry.steps_ms();
-  if (figure.info().quantity != "latency" || steps.size() < kSamplesForQuartiles ||
+  if (figure.info().quantity != quantity::kLatency || steps.size() < kSamplesForQuartiles ||
       median(steps) <= 0)
     return std::nullopt;
   return Interval{quantile(steps, 0.25) / median(steps), quantile(steps, 0.75) / median(steps)};
 }
 
-std::string setting_of(const CaseResult& entry, const char* key, const std::string& fallback) {
-  const auto found = entry.settings.find(key);
-  return found == entry.settings.end() ? fallback : to_text(found->second);
+std::string text_or(const std::string& text, const std::string& fallback) {
+  return text.empty() ? fallback : text;
 }
 
-/// What a figure measures, which is its key where nothing more is known.
+/// Returns what a figure measures, which is its key where nothing more is known.
 const std::string& measure_of(const Figure& figure) {
   return figure.info().quantity.empty() ? figure.metric->key : figure.info().quantity;
 }
 
-/// One for each process, since steps of one process are not independent.
+/// Returns a time for each process, since steps of one process are not independent.
 std::vector<double> repetitions_ns(const CaseResult& entry, const Figure& latency) {
   std::vector<double> times;
-  for (const ProcessSamples& process : entry.processes) {
+  for (const ProcessSamples& process : entry.processes)
     if (!process.steps_ms.empty()) times.push_back(median(process.steps_ms) * 1e6);
-  }
   return times.size() > 1 ? times : std::vector{*latency.nanoseconds()};
 }
 
@@ -49,7 +47,7 @@ void add_benchmark(Json& entries, const Result& result, const CaseResult& entry)
             {"run_type", "iteration"},
             {"repetitions", 1},
             {"repetition_index", 0},
-            {"threads", field<std::int64_t>(entry.settings, "threads").value_or(1)},
+            {"threads", entry.settings.threads.value_or(1)},
             {"iterations", 0},
             {"real_time", 0},
             {"cpu_time", 0},
@@ -64,19 +62,24 @@ void add_benchmark(Json& entries, const Result& result, const CaseResult& entry)
   }
   std::vector<double> times;
   std::optional<double> cpu_time;
-  for (const Figure& figure : figures_of(result, entry)) {
-    const std::string& quantity = figure.info().quantity;
-    if (quantity == "latency" && figure.nanoseconds()) {
+  for (const Figure& figure : figures_of(entry)) {
+    const std::string& measured = figure.info().quantity;
+    if (measured == quantity::kLatency && figure.nanoseconds()) {
       times = repetitions_ns(entry, figure);
-    } else if (quantity == "cpu_time") {
+    } else if (measured == "cpu_time") {
       cpu_time = figure.nanoseconds();
-    } else if (quantity == "throughput") {
+    } else if (measured == quantity::kThroughput) {
       json["items_per_second"] = figure.value;
     } else {
       json.emplace(measure_of(figure), figure.nanoseconds().value_or(figure.value));
     }
   }
   if (times.empty() && !entry.steps_ms().empty()) times = {median(entry.steps_ms()) * 1e6};
+  if (times.empty()) {  // its counters still go in, and its tools pass over an entry without times
+    json.update({{"iterations", 1}});
+    for (const char* key : {"real_time", "cpu_time", "time_unit"}) json.erase(key);
+    entries.push_back(json);
+  }
   for (std::size_t index = 0; index < times.size(); ++index) {
     json.update({{"repetitions", times.size()},
                  {"repetition_index", index},
@@ -101,35 +104,38 @@ std::string within(const std::string& name, std::size_t longest) {
 std::string bencher_measure(const Figure& figure) {
   const std::string& name = measure_of(figure);
   const std::string unit = figure.nanoseconds() ? "ns" : figure.info().unit;
-  const bool is_built_in = (name == "latency" && unit == "ns") || name == "throughput";
+  const bool is_built_in =
+      (name == quantity::kLatency && unit == "ns") || name == quantity::kThroughput;
   return is_built_in || unit.empty() ? name : fmt::format("{} ({})", name, unit);
 }
 
 Json hud_record(const Result& result, const CaseResult& entry, Json metric) {
   Json about{{"device", "cpu"}};
-  for (const auto& [key, value] : entry.settings) {
-    if (key != "model" && key != "test" && key != "precision") about[key] = to_text(value);
-  }
+  Settings rest = entry.settings;
+  rest.model = rest.test = rest.precision = "";
+  for (const auto& [key, value] : rest.saved()) about[key] = to_text(value);
   if (const auto cpu = field<std::string>(result.environment_of(entry), "cpu_model"))
     about["arch"] = *cpu;
   // TorchBench's files have only the id to go by.
   const std::size_t dash = entry.id.rfind('-');
   const bool names_test = entry.id.ends_with("-eval") || entry.id.ends_with("-train");
-  const std::string test = setting_of(entry, "test", names_test ? entry.id.substr(dash + 1) : "");
-  const std::string precision = setting_of(entry, "precision", "unknown");
+  const std::string test =
+      text_or(entry.settings.test, names_test ? entry.id.substr(dash + 1) : "");
+  const std::string precision = text_or(entry.settings.precision, "unknown");
   const std::map<std::string, std::string> dtypes{{"fp32", "float32"}, {"bf16", "bfloat16"}};
-  return {{"benchmark",
-           {{"name", "userbench " + result.name},
-            {"mode", test == "train" ? "training" : "inference"},
-            {"dtype", dtypes.contains(precision) ? dtypes.at(precision) : precision},
-            {"extra_info", about}}},
-          {"model",
-           {{"name", setting_of(entry, "model", names_test ? entry.id.substr(0, dash) : entry.id)},
-            {"type", "OSS model"},
-            {"backend", setting_of(entry, "backend", "eager")},
-            {"origins", Json::array({to_string(result.producer)})},
-            {"extra_info", {{"case", entry.id}}}}},
-          {"metric", std::move(metric)}};
+  return {
+      {"benchmark",
+       {{"name", "userbench " + result.name},
+        {"mode", test == "train" ? "training" : "inference"},
+        {"dtype", dtypes.contains(precision) ? dtypes.at(precision) : precision},
+        {"extra_info", about}}},
+      {"model",
+       {{"name", text_or(entry.settings.model, names_test ? entry.id.substr(0, dash) : entry.id)},
+        {"type", "OSS model"},
+        {"backend", text_or(entry.settings.backend, kEagerBackend)},
+        {"origins", Json::array({to_string(result.producer)})},
+        {"extra_info", {{"case", entry.id}}}}},
+      {"metric", std::move(metric)}};
 }
 
 }  // namespace
@@ -148,7 +154,7 @@ std::string to_google_benchmark(const Result& result) {
 std::string to_github(const Result& result, Better better) {
   Json entries = Json::array();
   for (const CaseResult& entry : result.cases) {
-    for (const Figure& figure : figures_of(result, entry)) {
+    for (const Figure& figure : figures_of(entry)) {
       if (figure.info().better != better) continue;
       entries.push_back(
           {{"name", figure.metric->key}, {"unit", figure.info().unit}, {"value", figure.value}});
@@ -166,7 +172,7 @@ std::string to_bencher(const Result& result) {
   constexpr std::size_t kLongestMeasure = 64;
   Json benchmarks = Json::object();
   for (const CaseResult& entry : result.cases) {
-    for (const Figure& figure : figures_of(result, entry)) {
+    for (const Figure& figure : figures_of(entry)) {
       const double value = figure.nanoseconds().value_or(figure.value);
       Json& json = benchmarks[within(entry.id, kLongestBenchmark)]
                              [within(bencher_measure(figure), kLongestMeasure)];
@@ -185,7 +191,7 @@ std::string to_pytorch_hud(const Result& result) {
     const auto add = [&](Json metric) {
       lines += dump_line(hud_record(result, entry, std::move(metric))) + '\n';
     };
-    for (const Figure& figure : figures_of(result, entry)) {
+    for (const Figure& figure : figures_of(entry)) {
       add({{"name", measure_of(figure)},
            {"benchmark_values", Json::array({figure.value})},
            {"extra_info",

@@ -1,7 +1,6 @@
 #include "present/history/document.hpp"
 
 #include "base/json.hpp"
-#include "present/comparison/document.hpp"
 #include "results/documents.hpp"
 
 namespace userbench {
@@ -34,8 +33,8 @@ Json change_json(const Change& change) {
           {"tool", to_string(series.track.tool)},
           {"machine", text_or_null(series.track.machine)},
           {"branch", text_or_null(series.track.branch)},
-          {"differences", differences_json(change.differences)},
-          {"causes", causes_json(change.causes)},
+          {"differences", change.differences},
+          {"causes", change.causes},
           {"command", change.command()}};
 }
 
@@ -47,12 +46,11 @@ Json gap_json(const Gap& gap) {
 }
 
 std::string history_document(const History& history) {
-  Json json{{"schema_version", kSchemaVersion}, {"runs", history.runs.size()},
-            {"series", history.series.size()},  {"skipped", history.skipped},
-            {"problems", Json::array()},        {"changes", Json::array()}};
-  for (const Gap& gap : history.gaps) json["problems"].push_back(gap_json(gap));
-  for (const Change& change : history.changes) json["changes"].push_back(change_json(change));
-  return dump_document(json);
+  return versioned_document({{"runs", history.runs.size()},
+                             {"series", history.series.size()},
+                             {"skipped", history.skipped},
+                             {"problems", mapped(history.gaps, gap_json)},
+                             {"changes", mapped(history.changes, change_json)}});
 }
 
 }  // namespace userbench

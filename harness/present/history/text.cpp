@@ -1,11 +1,6 @@
 #include "present/history/text.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <ranges>
-
-#include "base/markdown.hpp"
+#include "base/escaping.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "present/comparison/text.hpp"
@@ -109,9 +104,8 @@ std::string render_change(const Change& change) {
   if (change.causes.empty()) return text;
   text += '\n';
   const std::string table = render_causes(change.causes);
-  for (const auto line : std::views::split(table, '\n')) {
+  for (const auto line : std::views::split(table, '\n'))
     if (!line.empty()) text += fmt::format("  {}\n", std::string_view(line.begin(), line.end()));
-  }
   return text;
 }
 
@@ -146,9 +140,8 @@ std::string markdown_table(const std::string& title, const std::vector<const Cha
 std::string render_history(const History& history) {
   std::string text = printable(describe_tree(history)) + '\n';
   for (const bool alerts : {false, true}) {
-    for (const Change& change : history.changes) {
+    for (const Change& change : history.changes)
       if (change.is_alert() == alerts) text += render_change(change);
-    }
   }
   if (!history.gaps.empty()) text += "\nIn the latest run:\n";
   for (const Gap& gap : history.gaps) text += "  " + printable(describe_gap(gap)) + '\n';

@@ -1,16 +1,13 @@
 #include "present/result/text.hpp"
 
-#include <fmt/format.h>
-
 #include "base/ranges.hpp"
+#include "base/sequences.hpp"
 #include "base/statistics.hpp"
 #include "base/text.hpp"
 #include "base/text_table.hpp"
 #include "base/units.hpp"
 #include "os/console.hpp"
-#include "present/result/cells.hpp"
 #include "results/metrics.hpp"
-#include "results/microbenchmarks.hpp"
 
 namespace userbench {
 namespace {
@@ -19,72 +16,98 @@ constexpr auto kLeft = TextTable::Align::kLeft;
 
 std::string heading(const Result& result) {
   std::vector<std::string> parts{result.name};
-  if (const auto version = field<std::string>(result.environment, "pytorch_version")) {
+  if (const auto version = field<std::string>(result.environment, "pytorch_version"))
     parts.push_back("PyTorch " + *version);
-  }
-  for (const char* key : {"cpu_model", "timestamp"}) {
+  for (const char* key : {"cpu_model", "timestamp"})
     if (const auto value = field<std::string>(result.environment, key)) parts.push_back(*value);
-  }
   if (result.shard)
     parts.push_back(fmt::format("shard {}/{}", result.shard->index, result.shard->count));
   return printable(join(parts, ", ")) + '\n';
 }
 
-/// Load and first-step times are shown only when they were asked for.
-std::string requested_cell(const Result& result, const CaseResult& entry, std::string_view suffix) {
-  const std::string key = fmt::format("{}_{}", entry.id, suffix);
-  for (const Metric& metric : result.metrics) {
-    const double* ms = std::get_if<double>(&metric.value);
-    if (metric.key == key && ms != nullptr) return format_duration(*ms);
+std::string count_cell(std::optional<std::int64_t> count) {
+  return count ? fmt::to_string(*count) : "";
+}
+
+/// Returns the cell of a metric that the case has, or an empty one.
+std::string metric_cell(const CaseResult& entry, std::string_view measured) {
+  for (const Metric& metric : entry.metrics) {
+    const double* value = std::get_if<double>(&metric.value);
+    if (metric.info.quantity == measured && value != nullptr)
+      return format_quantity(*value, metric.info.unit);
   }
   return "";
 }
 
-std::vector<std::string> case_row(const Result& result, const CaseResult& entry) {
-  std::vector<std::string> row{
-      entry.id, status_cell(result, entry), setting_cell(entry, "batch_size"),
-      entry.instance_count() > 1 ? fmt::to_string(entry.instance_count()) : "",
-      setting_cell(entry, "threads")};
-  const std::optional<double> latency = case_figure(entry, metric_kind("latencies"));
-  if (!entry.was_timed() || !latency) return row;
+std::vector<std::string> measured_cells(const CaseResult& entry) {
+  const auto figure = [&](const char* name) { return metric_kind(name).of(entry); };
+  const auto number_cell = [&](const char* name) {
+    return figure(name) ? format_significant(*figure(name)) : "";
+  };
+  const std::optional<double> latency = figure(quantity::kLatency);
+  const std::optional<double> gigabytes = figure(quantity::kPeakMemory);
   const std::vector<double> steps = entry.steps_ms();
+  // A microbenchmark's steps are means of blocks, whose number and tails say nothing.
+  const bool has_steps = latency && !entry.processes.front().runs_per_step;
   const auto percentile_cell = [&](int percentile) -> std::string {
-    if (steps.size() < samples_for_percentile(percentile)) return "";
+    if (!has_steps || steps.size() < samples_for_percentile(percentile)) return "";
     return format_duration(quantile(steps, percentile / 100.0), *latency);
   };
-  const std::optional<double> gigabytes = case_figure(entry, metric_kind("cpu_peak_mem"));
-  row.insert(row.end(),
-             {fmt::to_string(steps.size()), format_duration(*latency), spread_cell(steps),
-              percentile_cell(90), percentile_cell(95), percentile_cell(99),
-              entry.settings.contains("batch_size")
-                  ? format_significant(*case_figure(entry, metric_kind("throughputs")))
-                  : "",
-              gigabytes ? format_bytes(*gigabytes * 1e9) : "",
-              requested_cell(result, entry, "load"), requested_cell(result, entry, "first_step"),
-              entry.accuracy ? fmt::format("{:.2g}", entry.accuracy->relative_error) : "",
-              entry.processes.back().stop_reason});
-  return row;
+  return {
+      has_steps ? fmt::to_string(steps.size()) : "", latency ? format_duration(*latency) : "",
+      steps.size() < kSamplesForQuartiles ? ""
+                                          : fmt::format("{:.1f}%", 100 * relative_spread(steps)),
+      percentile_cell(90), percentile_cell(95), percentile_cell(99),
+      number_cell(quantity::kThroughput), gigabytes ? format_bytes(*gigabytes * 1e9) : "",
+      // Load and first-step times are shown only when they were asked for.
+      metric_cell(entry, "load"), metric_cell(entry, "first_step"),
+      entry.accuracy ? fmt::format("{:.2g}", entry.accuracy->relative_error) : "",
+      number_cell(quantity::kGigaflops), number_cell(quantity::kBandwidth),
+      number_cell(quantity::kInstructions), entry.counts() == nullptr ? "" : entry.counts()->isa,
+      has_steps ? entry.processes.back().stop_reason : ""};
 }
 
-std::string steps_table(const Result& result) {
-  TextTable table({{"Case", kLeft},
-                   {"Status", kLeft},
-                   {"Batch"},
-                   {"Instances"},
-                   {"Threads"},
-                   {"Steps"},
-                   {"Median"},
-                   {"IQR"},
-                   {"p90"},
-                   {"p95"},
-                   {"p99"},
-                   {"Samples/s"},
-                   {"Peak memory"},
-                   {"Load"},
-                   {"First step"},
-                   {"Rel. error"},
-                   {"Stop", kLeft}});
-  for (const CaseResult& entry : result.cases) table.add_row(case_row(result, entry));
+/// A column that no case has a cell for is left out, so one table serves every suite.
+std::string cases_table(const Result& result) {
+  std::vector<TextTable::Column> columns{
+      {"Case", kLeft}, {"Status", kLeft}, {"Batch"}, {"Instances"}, {"Threads"}};
+  std::vector<std::string> own_quantities;
+  for (const CaseResult& entry : result.cases) {
+    for (const Series& series : own_series(entry)) {
+      if (has_item(own_quantities, series.quantity)) continue;
+      own_quantities.push_back(series.quantity);
+      columns.push_back({series.name});
+    }
+  }
+  columns.insert(columns.end(), {{"Steps"},
+                                 {"Median"},
+                                 {"IQR"},
+                                 {"p90"},
+                                 {"p95"},
+                                 {"p99"},
+                                 {"Samples/s"},
+                                 {"Peak memory"},
+                                 {"Load"},
+                                 {"First step"},
+                                 {"Rel. error"},
+                                 {"GFLOP/s"},
+                                 {"GB/s"},
+                                 {"Instructions"},
+                                 {"ISA", kLeft},
+                                 {"Stop", kLeft}});
+  TextTable table(columns);
+  const bool succeeded = result.succeeded();
+  for (const CaseResult& entry : result.cases) {
+    std::vector<std::string> row{
+        entry.id,
+        succeeded && entry.status == Status::kOk ? "" : std::string(to_string(entry.status)),
+        count_cell(entry.settings.batch_size),
+        entry.instance_count() > 1 ? fmt::to_string(entry.instance_count()) : "",
+        count_cell(entry.settings.threads)};
+    for (const std::string& measured : own_quantities) row.push_back(metric_cell(entry, measured));
+    if (entry.was_timed()) row += measured_cells(entry);
+    table.add_row(row);
+  }
   return table.render();
 }
 
@@ -97,23 +120,25 @@ std::string render_cases(const Result& result) {
                                      join(split(entry.error, '\n'), " "))) +
                '\n';
   }
-  return (has_microbenchmarks(result) ? microbenchmark_table(result) : steps_table(result)) +
-         (reasons.empty() ? "" : '\n' + reasons);
+  return cases_table(result) + (reasons.empty() ? "" : '\n' + reasons);
 }
 
-/// For other tools' files, which have nothing else.
+/// Other tools' files have only metrics.
 std::string render_metrics(const Result& result) {
   TextTable table({{"Metric", kLeft}, {"Value"}});
-  for (const Metric& metric : result.metrics) {
+  bool has_rows = false;
+  for (const Metric& metric :
+       result.cases | std::views::transform(&CaseResult::metrics) | std::views::join) {
+    has_rows = true;
     if (const double* number = std::get_if<double>(&metric.value)) {
-      table.add_row({metric.key, format_quantity(*number, metric.info ? metric.info->unit : "")});
-    } else if (metric.series) {
-      table.add_row({metric.key, format_count(metric.series->size(), "value")});
+      table.add_row({metric.key, format_quantity(*number, metric.info.unit)});
+    } else if (metric.samples) {
+      table.add_row({metric.key, format_count(metric.samples->size(), "value")});
     } else {
       table.add_row({metric.key, to_text(metric.value)});
     }
   }
-  return result.metrics.empty() ? "No metrics.\n" : table.render();
+  return has_rows ? table.render() : "No metrics.\n";
 }
 
 }  // namespace
@@ -132,10 +157,8 @@ std::string render_result(const Result& result) {
 }
 
 void print_warnings(const Result& result) {
-  for (const CaseResult& entry : result.cases) {
-    for (const std::string& warning : entry.warnings)
-      print_warning(fmt::format("{}: {}", entry.id, warning));
-  }
+  for (const CaseResult& entry : result.cases)
+    for (const std::string& warning : entry.warnings) print_warning("{}: {}", entry.id, warning);
 }
 
 }  // namespace userbench

@@ -6,7 +6,7 @@
 
 namespace userbench {
 
-/// A result for the terminal: each profile, the table of cases, and why any did not finish.
+/// Renders a result for the terminal: each profile, the table of cases, and why any did not finish.
 std::string render_result(const Result& result);
 
 /// Prints the cases' warnings on stderr.

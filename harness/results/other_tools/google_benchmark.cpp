@@ -1,10 +1,5 @@
 #include "results/other_tools/google_benchmark.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <array>
-
 #include "base/errors.hpp"
 #include "base/json.hpp"
 #include "base/statistics.hpp"
@@ -20,7 +15,7 @@ struct Figure {
 };
 
 constexpr auto kFigures = std::to_array<Figure>({
-    {"real_time", "latency", "ms", Better::kLower},
+    {"real_time", quantity::kLatency, "ms", Better::kLower},
     {"cpu_time", "cpu_time", "ms", Better::kLower},
     {"items_per_second", "items_per_second", "items/s", Better::kHigher},
     {"bytes_per_second", "bytes_per_second", "B/s", Better::kHigher},
@@ -28,7 +23,7 @@ constexpr auto kFigures = std::to_array<Figure>({
 
 struct Benchmark {
   std::string name;
-  /// By aggregate name; the repetitions are under "".
+  /// The entries of each aggregate. The repetitions themselves are under "".
   std::map<std::string, std::vector<const Json*>> entries;
 };
 
@@ -36,7 +31,7 @@ double in_ms(double time, const std::string& unit) {
   if (unit == "ns") return time / 1e6;
   if (unit == "us") return time / 1e3;
   if (unit == "s") return time * 1e3;
-  if (unit != "ms") throw InputError(fmt::format("unknown time_unit '{}'", unit));
+  if (unit != "ms") throw InputError("unknown time_unit '{}'", unit);
   return time;
 }
 
@@ -60,7 +55,7 @@ void add_case(Result& result, const std::string& name, const std::vector<const J
     if (entry->value("error_occurred", false))
       added = {name, Status::kFailed, entry->value("error_message", "")};
   }
-  const std::size_t metrics_before = result.metrics.size();
+
   for (const Figure& figure : kFigures) {
     if (added.status != Status::kOk || !entries.front()->contains(figure.key)) continue;
     std::vector<double> values;
@@ -70,15 +65,14 @@ void add_case(Result& result, const std::string& name, const std::vector<const J
         values.push_back(figure.unit == "ms" ? in_ms(*value, entry->value("time_unit", "ns"))
                                              : *value);
     }
-    result.metrics.push_back(
+    added.metrics.push_back(
         {.key = fmt::format("{}_{}", name, figure.key),
          .value = values.empty() ? Scalar() : Scalar(median(values)),
-         .series = values,
+         .samples = values,
          .info = MetricInfo{name, std::string(figure.unit), figure.better, figure.quantity}});
   }
   // A fit of complexity has no figures, and is no case.
-  if (added.status != Status::kOk || result.metrics.size() > metrics_before)
-    result.cases.push_back(added);
+  if (added.status != Status::kOk || !added.metrics.empty()) result.cases.push_back(added);
 }
 
 }  // namespace

@@ -1,19 +1,10 @@
 #include "results/other_tools/torchbench.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <map>
-
 #include "base/text.hpp"
 #include "results/metrics.hpp"
 
 namespace userbench {
 namespace {
-
-MetricInfo info_of(std::string case_id, const MetricKind& kind) {
-  return {std::move(case_id), std::string(kind.unit), kind.better, std::string(kind.suffix)};
-}
 
 MetricInfo guess_from_words(std::string case_id, std::string quantity, const std::string& key) {
   const auto mentions = [&](std::initializer_list<const char*> words) {
@@ -25,7 +16,8 @@ MetricInfo guess_from_words(std::string case_id, std::string quantity, const std
           is_rate ? Better::kHigher : Better::kLower, std::move(quantity)};
 }
 
-/// test_bench's "model=vgg16, test=eval, device=cpu, bs=None, extra_args=[], metric=latencies".
+/// Reads test_bench's "model=vgg16, test=eval, device=cpu, bs=None, extra_args=[],
+/// metric=latencies".
 std::optional<MetricInfo> read_assignments(const std::string& key) {
   std::map<std::string, std::string> parts;
   std::size_t end = key.size();
@@ -44,18 +36,20 @@ std::optional<MetricInfo> read_assignments(const std::string& key) {
   if (!parts["extra_args"].empty() && parts["extra_args"] != "[]")
     id += "-extra_args=" + parts["extra_args"];
   const auto kind = std::ranges::find(metric_kinds(), parts["metric"], &MetricKind::option);
-  return kind != metric_kinds().end() ? info_of(id, *kind)
-                                      : guess_from_words(id, parts["metric"], parts["metric"]);
+  return kind != metric_kinds().end() && !kind->option.empty()
+             ? kind->info(id)
+             : guess_from_words(id, parts["metric"], parts["metric"]);
 }
 
 MetricInfo read_key(const std::string& key, const Result& result) {
   if (result.name == "optim" && result.producer == Producer::kTorchBench)
-    return {key, "s", Better::kLower, "latency"};
+    return {key, "s", Better::kLower, quantity::kLatency};
   if (std::optional<MetricInfo> info = read_assignments(key)) return *info;
   for (const MetricKind& kind : metric_kinds()) {
+    if (kind.option.empty()) continue;
     for (const std::string& ending :
-         {fmt::format("_{}", kind.suffix), fmt::format("_iter_{}", kind.option)}) {
-      if (key.ends_with(ending)) return info_of(key.substr(0, key.size() - ending.size()), kind);
+         {fmt::format("_{}", kind.name), fmt::format("_iter_{}", kind.option)}) {
+      if (key.ends_with(ending)) return kind.info(key.substr(0, key.size() - ending.size()));
     }
   }
   return guess_from_words(key, "", key);
@@ -72,9 +66,10 @@ void read_value(Metric& metric, CaseResult& owner) {
   } else if (word == "nan" || word == "inf" || word == "none" || word == "null") {
     metric.value = {};
   } else if (word == "skip" || word == "skip_by_dryrun" || word == "not_implemented") {
-    if (owner.status == Status::kOk)
-      owner = {.id = owner.id, .status = Status::kUnsupported, .error = text};
-  } else if (word != "pass" && !(metric.info->quantity == "memleak" && word == "false")) {
+    if (owner.status != Status::kOk) return;
+    owner.status = Status::kUnsupported;
+    owner.error = text;
+  } else if (word != "pass" && !(metric.info.quantity == "memleak" && word == "false")) {
     owner.status = Status::kFailed;
     owner.error = text;
   }
@@ -82,25 +77,23 @@ void read_value(Metric& metric, CaseResult& owner) {
 
 }  // namespace
 
-void infer_from_keys(Result& result) {
-  std::map<std::string, std::size_t> positions;
-  for (std::size_t i = 0; i < result.cases.size(); ++i) positions.emplace(result.cases[i].id, i);
-  for (Metric& metric : result.metrics) {
-    const MetricInfo inferred = read_key(metric.key, result);
-    MetricInfo& info = metric.info ? *metric.info : metric.info.emplace(inferred);
-    if (info.case_id.empty()) info.case_id = inferred.case_id;
-    info.quantity = inferred.quantity;
-    if (info.quantity.empty() && metric.key.starts_with(info.case_id + '_')) {
-      info.quantity = metric.key.substr(info.case_id.size() + 1);
-    }
-    const auto [position, is_new] = positions.emplace(info.case_id, result.cases.size());
-    if (is_new) result.cases.push_back({.id = info.case_id, .status = Status::kOk});
-    CaseResult& owner = result.cases[position->second];
-    read_value(metric, owner);
-    if (metric.series && info.quantity == "latency" && owner.processes.empty()) {
-      owner.processes.push_back({.steps_ms = *metric.series});
-    }
-  }
+MetricInfo complete_info(const std::string& key, std::optional<MetricInfo> saved,
+                         const Result& run) {
+  if (!saved) return read_key(key, run);
+  if (saved->case_id.empty()) saved->case_id = read_key(key, run).case_id;
+  if (!saved->quantity.empty()) return std::move(*saved);
+  // The first release did not save the quantity, but ended each key with it.
+  const bool names_case = key.starts_with(saved->case_id + '_');
+  const std::string name = names_case ? key.substr(saved->case_id.size() + 1) : "";
+  saved->quantity = names_case && !name.starts_with("iter_") ? name : read_key(key, run).quantity;
+  return std::move(*saved);
+}
+
+void add_saved_metric(CaseResult& owner, Metric metric) {
+  read_value(metric, owner);
+  if (metric.samples && metric.info.quantity == quantity::kLatency && owner.processes.empty())
+    owner.processes.push_back({.steps_ms = *metric.samples});
+  owner.metrics.push_back(std::move(metric));
 }
 
 }  // namespace userbench

@@ -2,11 +2,14 @@
 
 #include "results/result.hpp"
 
+// TorchBench's files hold only keys and values, so the rest has to be worked out from those.
 namespace userbench {
 
-/// Works out from TorchBench's key names what its files leave unsaid: each metric's case, unit and
-/// direction, and from a word in place of a number, each case's status. What a result does say is
-/// kept.
-void infer_from_keys(Result& result);
+/// Returns what a file says of a metric, with what it leaves unsaid inferred from the key.
+MetricInfo complete_info(const std::string& key, std::optional<MetricInfo> saved,
+                         const Result& run);
+
+/// Gives `owner` a metric from a file. A word in place of a number may change the case's status.
+void add_saved_metric(CaseResult& owner, Metric metric);
 
 }  // namespace userbench

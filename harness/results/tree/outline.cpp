@@ -11,8 +11,8 @@ namespace {
 
 namespace dom = simdjson::dom;
 
-/// Valid until the next call. Empty for all that is not strict JSON, which parse_json() then either
-/// accepts, as it does NaN, or explains.
+/// The result is valid until the next call. It is empty for all that is not strict JSON, which
+/// parse_json() then either accepts, as it does NaN, or explains.
 std::optional<dom::object> parse_strictly(const std::string& text) {
   thread_local dom::parser parser;
   // Only so long a text can have too many values.
@@ -29,15 +29,11 @@ struct RepeatedKey : std::exception {};
 /// `convert` takes a member's key and value.
 template <class Convert>
 Json object_of(dom::object source, const Convert& convert) {
-  thread_local std::vector<std::string_view> keys;
-  keys.clear();
-  for (const auto [key, value] : source) keys.push_back(key);
-  if (find_repeat(keys)) throw RepeatedKey();
-
   Json json = Json::object();
   auto& members = json.get_ref<Json::object_t&>();
   members.reserve(source.size());
-  for (const auto [key, value] : source) members.emplace_back(key, convert(key, value));
+  for (const auto [key, value] : source)
+    if (!members.try_emplace(std::string(key), convert(key, value)).second) throw RepeatedKey();
   return json;
 }
 

@@ -9,12 +9,12 @@
 // build. These go through simdjson, and throw as parse_json() does.
 namespace userbench {
 
-/// The document without its cases' processes, and with no rows in their profiles. The case called
-/// `whole_case` is kept as it is.
+/// Returns the document without its cases' processes, and with no rows in their profiles. The case
+/// called `whole_case` is kept as it is.
 Json parse_outline(const std::string& text, std::string_view source,
                    std::string_view whole_case = {});
 
-/// A summary's `cases` as one line of JSON.
+/// Returns a summary's `cases` as one line of JSON.
 std::string cases_text(const std::string& text, std::string_view source);
 
 }  // namespace userbench

@@ -1,25 +1,18 @@
 #include "results/tree/reading.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <set>
-
 #include "base/errors.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "os/console.hpp"
 #include "os/process/parallel.hpp"
+#include "os/time/utc.hpp"
 #include "results/documents.hpp"
-#include "results/microbenchmarks.hpp"
 #include "results/other_tools/google_benchmark.hpp"
-#include "results/other_tools/torchbench.hpp"
 #include "results/tree/outline.hpp"
 #include "results/tree/repeated_runs.hpp"
 #include "results/tree/result_file.hpp"
 #include "results/tree/run_store.hpp"
-#include "results/tree/run_time.hpp"
 
 namespace userbench {
 namespace {
@@ -45,16 +38,11 @@ bool is_per_process(const Json& document, const fs::path& file) {
 }
 
 Result parse_any_tools(const Json& document, const std::string& source) {
-  if (!document.contains("benchmarks")) {
-    Result result = parse_summary(document, source);
-    infer_from_keys(result);
-    return result;
-  }
+  if (!document.contains("benchmarks")) return parse_summary(document, source);
   try {
     return parse_google_benchmark(document);
   } catch (const std::exception& error) {
-    throw InputError(
-        fmt::format("{}: damaged Google Benchmark result: {}", source, describe_json_error(error)));
+    throw InputError("{}: damaged Google Benchmark result: {}", source, describe_json_error(error));
   }
 }
 
@@ -76,8 +64,10 @@ std::optional<Result> read_if_run(const fs::path& file, Detail detail) {
   // Other tools give a run no id, so a copy is known by its content.
   if (result.run_id.empty()) result.run_id = stable_hash(text) + time_in(file.stem());
   if (detail == Detail::kOutline) {
-    for (Metric& metric : result.metrics) metric.series.reset();
-    for (CaseResult& entry : result.cases) entry.processes = std::vector<ProcessSamples>();
+    for (CaseResult& entry : result.cases) {
+      entry.processes = std::vector<ProcessSamples>();
+      for (Metric& metric : entry.metrics) metric.samples.reset();
+    }
   }
   return result;
 }
@@ -124,7 +114,7 @@ std::vector<SavedRun> read_folder(const fs::path& path, std::vector<fs::path>& d
     damaged.push_back(files[index]);
   }
   std::erase_if(runs, [](const SavedRun& run) { return run.file.empty(); });
-  // Of runs that began in the same second, the later one's folder took a later name.
+  // When runs began in the same second, the later one took a later folder name.
   std::ranges::sort(runs, {}, [](const SavedRun& run) {
     return std::tie(run.time, run.result.folder, run.file);
   });
@@ -162,18 +152,21 @@ std::vector<SavedRun> read_runs(const fs::path& path) {
                                 : std::vector{saved_run(path, read_result(path))};
 }
 
-std::vector<SavedRun> read_run_outlines(const fs::path& path, std::vector<fs::path>& skipped) {
-  return fs::is_directory(path) ? read_folder(path, skipped, Detail::kOutline) : read_runs(path);
+SavedTree read_run_outlines(const fs::path& path) {
+  SavedTree tree{path};
+  tree.runs =
+      fs::is_directory(path) ? read_folder(path, tree.skipped, Detail::kOutline) : read_runs(path);
+  return tree;
 }
 
 std::optional<Profile> read_profile(const SavedRun& run, const std::string& case_id) {
   try {
-    const Result result = parse_summary(
+    Result result = parse_summary(
         tidied(parse_outline(read_result_text(run.file), run.file.string(), case_id)), run.file);
-    const CaseResult* entry = result.find_case(case_id);
+    const CaseResult* entry = CaseIndex(result).find(case_id);
     return entry == nullptr ? std::nullopt : entry->profile;
   } catch (const InputError& error) {
-    print_warning(fmt::format("skipped the profile in {}", error.what()));
+    print_warning("skipped the profile in {}", error.what());
     return std::nullopt;
   }
 }
@@ -185,21 +178,21 @@ std::vector<SavedRun> read_runs_named(const std::string& name, const fs::path& r
   if (name == "latest") back = 0;
   if (!back || *back < 0 || fs::exists(name)) {
     std::vector<SavedRun> runs = read_runs(name);
-    if (runs.empty()) throw InputError(fmt::format("{}: no results below this folder", name));
+    if (runs.empty()) throw InputError("{}: no results below this folder", name);
     return runs;
   }
   std::vector<fs::path> damaged;
   std::vector<SavedRun> runs =
       fs::is_directory(results_root) ? read_folder(results_root, damaged) : std::vector<SavedRun>{};
   if (*back >= std::ssize(runs)) {
-    throw InputError(fmt::format("{}: {} holds {}; name another tree with --results", name,
-                                 results_root.string(), format_count(runs.size(), "run")));
+    throw InputError("{}: {} holds {}; name another tree with --results", name,
+                     results_root.string(), format_count(runs.size(), "run"));
   }
   SavedRun& chosen = runs[runs.size() - 1 - static_cast<std::size_t>(*back)];
   for (const fs::path& file : damaged) {
     if (time_in(file.stem()) <= chosen.time) continue;
-    throw InputError(fmt::format(
-        "{}: the later run {} cannot be read; remove it, or name the files", name, file.string()));
+    throw InputError("{}: the later run {} cannot be read; remove it, or name the files", name,
+                     file.string());
   }
   return {std::move(chosen)};
 }

@@ -7,7 +7,7 @@
 #include "os/files/files.hpp"
 #include "results/result.hpp"
 
-// Reading results, whichever tool wrote them. Every metric comes back with its `info` and its case.
+// Reading results, whichever tool wrote them.
 namespace userbench {
 
 /// Throws an InputError that names `source`.
@@ -24,18 +24,25 @@ struct SavedRun {
   [[nodiscard]] fs::path case_folder(const std::string& id) const;
 };
 
-/// The file itself, or every run below a folder, oldest first. There, per-process files, profiles,
-/// traces and copies are passed over, and a damaged file is named on stderr and skipped.
+/// Reads the file itself, or every run below a folder, oldest first. There, per-process files,
+/// profiles, traces and copies are passed over, and a damaged file is named on stderr and skipped.
 std::vector<SavedRun> read_runs(const fs::path& path);
 
-/// The same without steps or profile rows, which is far quicker. Adds damaged files to `skipped`.
-std::vector<SavedRun> read_run_outlines(const fs::path& path, std::vector<fs::path>& skipped);
+struct SavedTree {
+  fs::path path;
+  std::vector<SavedRun> runs;
+  /// The files that could not be read.
+  std::vector<fs::path> skipped;
+};
 
-/// What the outline of `run` left out of one case's profile. Empty if it cannot be read now.
+/// Reads the same runs without their steps or profile rows, which is far quicker.
+SavedTree read_run_outlines(const fs::path& path);
+
+/// Reads one case's whole profile, which the outline of `run` left out, if that is still possible.
 std::optional<Profile> read_profile(const SavedRun& run, const std::string& case_id);
 
-/// As read_runs(), but "latest" and "latest~N" pick one run of the tree at `results_root`. Never
-/// empty.
+/// Works as read_runs(), but "latest" and "latest~N" pick one run of the tree at `results_root`. It
+/// returns at least one run.
 std::vector<SavedRun> read_runs_named(const std::string& name, const fs::path& results_root);
 
 }  // namespace userbench

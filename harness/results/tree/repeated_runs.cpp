@@ -1,15 +1,10 @@
 #include "results/tree/repeated_runs.hpp"
 
-#include <algorithm>
-#include <map>
-#include <set>
-
 namespace userbench {
 namespace {
 
-/// Of copies of a run, such as its summary and its --json, each case is kept once, from the copy
-/// that got furthest, or else that has the run's folder. One that has nothing to add loses its
-/// file.
+/// A run may have copies, such as its summary and its --json. Each case is kept once, from the copy
+/// that got furthest, or else has the run's folder. A copy with nothing to add loses its file.
 void drop_repeated_cases(std::vector<SavedRun*>& copies) {
   std::ranges::stable_sort(copies, std::greater{}, [](const SavedRun* run) {
     std::error_code absent;
@@ -20,8 +15,7 @@ void drop_repeated_cases(std::vector<SavedRun*>& copies) {
   std::set<std::string> listed;
   for (SavedRun* run : copies) {
     Result& result = run->result;
-    std::erase_if(result.metrics,
-                  [&](const Metric& metric) { return finished.contains(metric.info->case_id); });
+
     std::erase_if(result.cases, [&](const CaseResult& entry) {
       return (entry.status == Status::kPending ? listed : finished).contains(entry.id);
     });
@@ -33,7 +27,7 @@ void drop_repeated_cases(std::vector<SavedRun*>& copies) {
   }
 }
 
-/// Those that were made before a late shard arrived, and then made again.
+/// Drops merges that were made before a late shard arrived, and then made again.
 void drop_partial_merges(std::vector<SavedRun>& runs) {
   std::map<std::string_view, std::size_t> most_parts_with;
   for (const SavedRun& run : runs) {
@@ -54,9 +48,8 @@ void drop_partial_merges(std::vector<SavedRun>& runs) {
 void drop_repeated_runs(std::vector<SavedRun>& runs) {
   std::map<std::string_view, std::vector<SavedRun*>> by_id;
   for (SavedRun& run : runs) by_id[run.result.run_id].push_back(&run);
-  for (auto& [id, copies] : by_id) {
+  for (auto& [id, copies] : by_id)
     if (copies.size() > 1) drop_repeated_cases(copies);
-  }
   for (const SavedRun& merged : runs) {
     for (const std::string& id : merged.result.merged_from) {
       if (id == merged.result.run_id) continue;

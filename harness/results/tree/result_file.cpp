@@ -1,7 +1,5 @@
 #include "results/tree/result_file.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <set>
@@ -13,6 +11,7 @@
 #include "base/text.hpp"
 #include "os/files/input_file.hpp"
 #include "results/documents.hpp"
+#include "results/tree/journal.hpp"
 
 namespace userbench {
 namespace {
@@ -29,12 +28,13 @@ bool holds_numbers(std::string_view key) {
                                 "_time", "_calls", "_per_second", "events", "_faults", "_switches"};
   return is_one_of(
              key,
-             {"schema_version", "pid",           "parameters",    "index", "count",    "values",
-              "steps",          "rows",          "calls",         "flops", "bytes",    "num_cpus",
-              "mhz_per_cpu",    "control",       "treatment",     "ratio", "interval", "threshold",
-              "geometric_mean", "runs_per_step", "runs",          "total", "denoised", "speedup",
-              "pairs",          "gain",          "tolerance",     "cpus",  "nodes",    "instance",
-              "redone_steps",   "rival_pid",     "share_of_limit"}) ||
+             {"schema_version", "pid",       "parameters",     "index",          "count",
+              "values",         "steps",     "rows",           "calls",          "flops",
+              "bytes",          "num_cpus",  "mhz_per_cpu",    "control",        "treatment",
+              "ratio",          "interval",  "threshold",      "geometric_mean", "runs_per_step",
+              "runs",           "total",     "denoised",       "speedup",        "pairs",
+              "gain",           "tolerance", "cpus",           "nodes",          "instance",
+              "redone_steps",   "rival_pid", "share_of_limit", "samples"}) ||
          std::ranges::any_of(kEndings, [&](const char* ending) { return key.ends_with(ending); });
 }
 
@@ -53,7 +53,7 @@ void split_if_joined(Json& list) {
   if (list.is_string()) list = split(list.get_ref<const std::string&>(), ',');
 }
 
-/// Unless that would make one key of two.
+/// Puts the keys in lower case, except where that would make one key of two.
 void lower_keys(Json& object) {
   const auto is_capital = [](char c) { return c >= 'A' && c <= 'Z'; };
   auto& members = object.get_ref<Json::object_t&>();
@@ -67,12 +67,12 @@ void lower_keys(Json& object) {
   lowered.reserve(members.size());
   for (auto& [key, value] : members) {
     const std::string lower = lowercase(key);
-    lowered.emplace_back(taken.insert(lower).second ? lower : key, std::move(value));
+    lowered.emplace(taken.insert(lower).second ? lower : key, std::move(value));
   }
   object = std::move(lowered);
 }
 
-/// Its keys are the user's, and so are most of its values.
+/// The keys of `environ` and `settings` are the user's, and so are most of their values.
 void tidy_facts(Json& facts) {
   if (const auto quota = facts.find("cpu_quota"); quota != facts.end()) unquote(*quota);
   for (const char* key : {"batch_size", "threads", "instances", "cpu_count", "memory_bytes"}) {
@@ -98,7 +98,7 @@ void tidy_member(std::string_view key, Json& value, bool is_ours) {
     value = lowercase(value.get_ref<const std::string&>());
   } else if (!is_one_of(key, {"modules", "differences", "functions", "operators"}) &&
              !value.is_number()) {
-    if (is_one_of(key, {"steps_ms", "warmup_ms", "steps", "interval", "cpus", "nodes"}))
+    if (is_one_of(key, {"steps_ms", "warmup_ms", "samples", "steps", "interval", "cpus", "nodes"}))
       split_if_joined(value);
     if (holds_numbers(key)) unquote(value);
     tidy(value, is_ours);
@@ -114,7 +114,7 @@ void tidy(Json& json, bool is_ours) {
   }
 }
 
-/// The first string below `json` that stands under a key for numbers.
+/// Returns the first string below `json` that stands under a key for numbers.
 const Json* find_word(const Json& json, bool is_for_number) {
   if (json.is_string()) return is_for_number ? &json : nullptr;
   if (!json.is_structured()) return nullptr;
@@ -134,7 +134,7 @@ bool may_name_a_counter(std::string_view key) {
 }  // namespace
 
 std::string read_result_text(const fs::path& file) {
-  return InputFile(file, "a result", kLargestResultBytes).read_text();
+  return with_journal(InputFile(file, "a result", kLargestResultBytes).read_text(), file);
 }
 
 Json parse_result_text(std::string_view text, std::string_view source) {
@@ -155,9 +155,9 @@ void require_numbers(const Json& document, const fs::path& file) {
   const std::string text = read_result_text(file);
   const std::size_t place = text.find(dump_line(*word));
   if (place == std::string::npos) return;
-  throw InputError(fmt::format("{}:{}: expected a number such as 0.5, not {}", file.string(),
-                               count_line_ends(std::string_view(text).substr(0, place)) + 1,
-                               truncate_to_width(dump_line(*word), 100)));
+  throw InputError("{}:{}: expected a number such as 0.5, not {}", file.string(),
+                   count_line_ends(std::string_view(text).substr(0, place)) + 1,
+                   truncate_to_width(dump_line(*word), 100));
 }
 
 Json read_document(const fs::path& file) {

@@ -1,9 +1,5 @@
 #include "results/tree/run_store.hpp"
 
-#include <fmt/format.h>
-
-#include <limits>
-
 #include "base/encoding.hpp"
 #include "base/errors.hpp"
 #include "base/text.hpp"
@@ -11,6 +7,7 @@
 #include "os/files/input_file.hpp"
 #include "os/time/utc.hpp"
 #include "results/documents.hpp"
+#include "results/tree/journal.hpp"
 
 namespace userbench {
 namespace {
@@ -41,7 +38,7 @@ CaseFiles::CaseFiles(fs::path folder) : folder_(std::move(folder)) {
     const fs::path earlier = fmt::format("{}~{}", folder_.string(), copy);
     if (fs::exists(earlier)) continue;
     fs::rename(folder_, earlier);
-    print_note(fmt::format("Moved an earlier run's {} to {}", folder_.string(), earlier.string()));
+    print_note("Moved an earlier run's {} to {}", folder_.string(), earlier.string());
   }
   create_folders(folder_);
 }
@@ -60,7 +57,7 @@ void CaseFiles::save_process(const Result& run, int pid, const std::vector<Metri
 }
 
 void CaseFiles::save_profile(const Profile& profile, TableView view) const {
-  write_file(folder_ / kProfileName, profile_document(arranged(profile, view)));
+  write_file(folder_ / kProfileName, versioned_document(arranged(profile, view)));
   view.rows = kAllRows;
   write_file(folder_ / "profile.txt", render_profile(profile, view));
 }
@@ -80,8 +77,8 @@ RunStore::RunStore(Destination destination, const Naming& naming,
     }
     create_folders(run_folder_);
   } catch (const std::exception& error) {
-    throw InputError(fmt::format("{}; name a writable folder with {}", error.what(),
-                                 destination_.run_folder.empty() ? "--results" : "-o"));
+    throw InputError("{}; name a writable folder with {}", error.what(),
+                     destination_.run_folder.empty() ? "--results" : "-o");
   }
   claim_ = claim_folder(run_folder_);
   if (has_json_file()) write_file(destination_.json, first);
@@ -116,9 +113,22 @@ bool RunStore::has_json_file() const {
          !is_stream(destination_.json);
 }
 
+bool RunStore::for_each_copy(const std::function<void(const fs::path&)>& write) const {
+  const bool has_summary = attempt([&] { write(summary_path_); });
+  return (!has_json_file() || attempt([&] { write(destination_.json); })) && has_summary;
+}
+
 void RunStore::save(const std::string& document) {
-  saved_ = attempt([&] { write_file(summary_path_, document); });
-  if (has_json_file()) saved_ = attempt([&] { write_file(destination_.json, document); }) && saved_;
+  saved_ = for_each_copy([&](const fs::path& file) {
+    write_file(file, document);
+    remove_journal(file);
+  });
+}
+
+bool RunStore::add_to_journal(const std::string& line) {
+  // After a failed write the journal may end in half a line, so only a whole summary will do.
+  saved_ = saved_ && for_each_copy([&](const fs::path& file) { append_to_journal(file, line); });
+  return saved_;
 }
 
 bool RunStore::deliver(const std::string& text, const std::string& document) const {
@@ -140,7 +150,7 @@ void check_json_destination(const fs::path& file, std::string_view flag) {
     if (!trim(old).empty() && trim(old).front() != '{')
       throw InputError(file.string() + " holds something that is not a result");
   } catch (const std::exception& error) {
-    throw InputError(fmt::format("{}: {}; name another file", flag, error.what()));
+    throw InputError("{}: {}; name another file", flag, error.what());
   }
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/json_fwd.hpp"
 #include "os/files/files.hpp"
 #include "results/result.hpp"
 
@@ -15,7 +16,7 @@ inline constexpr const char* kDefaultResultsRoot = "results";
 inline constexpr const char* kTraceFolder = "trace";
 inline constexpr const char* kProfileName = "profile.json";
 
-/// Of the case or the run that has this folder.
+/// Returns where the trace of the case or run with this folder goes.
 fs::path trace_path(const fs::path& folder, bool gzip);
 
 /// Where a run's files go. An empty path is one that was not asked for.
@@ -27,6 +28,8 @@ struct Destination {
   fs::path json;
 
   [[nodiscard]] bool json_to_stdout() const { return means_stdout(json); }
+
+  JSON_MEMBERS(root, run_folder, json)
 };
 
 /// Throws an InputError if --json names a file that cannot be written, or that should not be
@@ -36,7 +39,7 @@ void check_json_destination(const fs::path& file, std::string_view flag = "--jso
 /// The folder of one case.
 class CaseFiles {
  public:
-  /// Creates it. One left by an earlier run is renamed, not overwritten.
+  /// Creates the folder. One left by an earlier run is renamed, not overwritten.
   explicit CaseFiles(fs::path folder);
 
   [[nodiscard]] const fs::path& folder() const { return folder_; }
@@ -58,7 +61,7 @@ class RunStore {
  public:
   struct Naming {
     std::string suite;
-    /// Of the summary, before its time.
+    /// The summary's name starts with this, and goes on with the time.
     std::string prefix = "metrics";
     std::time_t started = std::time(nullptr);
   };
@@ -68,11 +71,13 @@ class RunStore {
   RunStore(Destination destination, const Naming& naming,
            const std::function<std::string(const std::string&)>& document);
 
-  /// Takes up an earlier run again. Of `destination`, only the --json copy counts.
+  /// Takes up an earlier run again. Only the --json copy of `destination` is used.
   RunStore(Destination destination, fs::path summary_path, fs::path run_folder);
 
   /// Reports a failure and goes on: a disk that is full now may not be after the next case.
   void save(const std::string& document);
+  /// Keeps one more case without rewriting the summary. It returns false if save() must do that.
+  bool add_to_journal(const std::string& line);
 
   /// Prints `text`, unless stdout is for the JSON, and writes the --json copy that can be written
   /// only once: to stdout, a pipe or a device. False if that, or the last save, failed.
@@ -87,6 +92,7 @@ class RunStore {
 
  private:
   [[nodiscard]] bool has_json_file() const;
+  bool for_each_copy(const std::function<void(const fs::path&)>& write) const;
   bool choose_paths(const Naming& naming, std::time_t second);
 
   Destination destination_;

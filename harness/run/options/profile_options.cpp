@@ -1,12 +1,7 @@
 #include "run/options/profile_options.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <map>
-#include <set>
-
 #include "base/ranges.hpp"
+#include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "trace/profile/grouping.hpp"
 #include "trace/profile/schedule.hpp"
@@ -34,12 +29,10 @@ std::vector<int> read_schedule(const std::vector<Value>& assignments) {
   const std::int64_t end =
       schedule.skip_first +
       (std::int64_t{schedule.repeat} * (schedule.wait + schedule.warmup + schedule.active));
-  if (end > kMostSteps)
-    assignments.front().fail(fmt::format("takes more than {} steps", kMostSteps));
+  if (end > kMostSteps) assignments.front().fail("takes more than {} steps", kMostSteps);
   std::vector<int> steps;
-  for (int step = 0; step < end; ++step) {
+  for (int step = 0; step < end; ++step)
     if (records(schedule, step)) steps.push_back(step);
-  }
   return steps;
 }
 
@@ -71,8 +64,6 @@ RecordOptions read_record_options(const Options& options) {
 }  // namespace
 
 OptionSpecs profile_options() {
-  using enum OptionSpec::Kind;
-  using enum OptionSpec::Scope;
   return {
       {"profile", 0, kSwitch, kCase, "", "Profile three steps after the timed ones", "Profiling"},
       {"profile_iters", 0, kList, kCase, "0,5-7", "Profile these steps instead, counted from 0",
@@ -115,26 +106,42 @@ Profiling read_profiling(const Options& options) {
   return profiling;
 }
 
-std::string profiling_flags(const Profiling& profiling) {
-  if (!profiling.enabled) return "";
+FlagList profiling_flags(const Profiling& profiling) {
+  if (!profiling.enabled) return {};
   const RecordOptions& record = profiling.record;
-  std::string flags = " --profile";
-  if (!profiling.steps.empty()) flags += " --profile-iters " + format_ranges(profiling.steps);
-  if (record.shapes) flags += " --profile-shapes";
-  if (record.memory) flags += " --profile-memory";
-  if (record.flops) flags += " --profile-flops";
-  if (record.stack_depth > 0) flags += fmt::format(" --profile-stack={}", record.stack_depth);
-  if (record.by_module) flags += " --group-by module";
-  if (record.kineto) flags += " --profiler kineto";
+  FlagList flags{{"--profile"}};
+  if (!profiling.steps.empty())
+    flags.push_back({"--profile-iters", format_ranges(profiling.steps)});
+  if (record.shapes) flags.push_back({"--profile-shapes"});
+  if (record.memory) flags.push_back({"--profile-memory"});
+  if (record.flops) flags.push_back({"--profile-flops"});
+  if (record.stack_depth > 0)
+    flags.push_back({"--profile-stack", fmt::to_string(record.stack_depth), true});
+  if (record.by_module) flags.push_back({"--group-by", "module"});
+  if (record.kineto) flags.push_back({"--profiler", "kineto"});
   if (record.max_events != RecordOptions{}.max_events)
-    flags += fmt::format(" --max-events {}", record.max_events);
-  if (!record.trace) flags += " --no-trace";
-  return profiling.gzip ? flags + " --gzip" : flags;
+    flags.push_back({"--max-events", fmt::to_string(record.max_events)});
+  if (!record.trace) flags.push_back({"--no-trace"});
+  if (profiling.gzip) flags.push_back({"--gzip"});
+  return flags;
+}
+
+void require_recordable(const Profiling& profiling, const Engine& engine) {
+  const RecordOptions& record = profiling.record;
+  for (const auto& [key, flag, is_wanted] :
+       {std::tuple{"shapes", "--profile-shapes", record.shapes},
+        {"memory", "--profile-memory", record.memory},
+        {"flops", "--profile-flops", record.flops},
+        {"stack_depth", "--profile-stack", record.stack_depth > 0},
+        {"by_module", "--group-by module", record.by_module},
+        {"kineto", "--profiler kineto", record.kineto}}) {
+    if (!profiling.enabled || !is_wanted || has_item(engine.abilities().records, key)) continue;
+    throw InputError(
+        "{}: this worker says that it cannot record that; drop it, or use another worker", flag);
+  }
 }
 
 OptionSpecs view_options() {
-  using enum OptionSpec::Kind;
-  using enum OptionSpec::Scope;
   return {
       {"group_by", 0, kSingle, kRun, "KEY", "One of " + join(grouping_names(), ", "), "Profiling",
        "profile"},
@@ -157,8 +164,7 @@ std::vector<int> read_steps(const std::vector<Value>& values) {
   for (const Value& value : values) {
     const auto range = parse_ranges(value.text, kMostSteps);
     if (!range)
-      value.fail(fmt::format("expected step indexes such as 0,5-7, up to {}, not '{}'", kMostSteps,
-                             value.text));
+      value.fail("expected step indexes such as 0,5-7, up to {}, not '{}'", kMostSteps, value.text);
     steps.insert(range->begin(), range->end());
   }
   return {steps.begin(), steps.end()};

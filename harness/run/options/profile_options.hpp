@@ -7,18 +7,21 @@
 
 namespace userbench {
 
-/// Which steps to profile, and what to record.
+/// These options say which steps to profile, and what to record.
 OptionSpecs profile_options();
 Profiling read_profiling(const Options& options);
-/// Those that ask for it again, each after a space.
-std::string profiling_flags(const Profiling& profiling);
+/// Returns the flags that ask for this profile again.
+FlagList profiling_flags(const Profiling& profiling);
 
-/// How to print a profile.
+/// Throws an InputError if the engine cannot record what the profile needs.
+void require_recordable(const Profiling& profiling, const Engine& engine);
+
+/// These options say how to print a profile.
 OptionSpecs view_options();
-/// `view` with what the options change of it.
+/// Returns `view` with the changes that the options ask for.
 TableView read_view(const Options& options, TableView view = {});
 
-/// From a list such as 0,5-7; sorted.
+/// Reads a list such as 0,5-7, and sorts it.
 std::vector<int> read_steps(const std::vector<Value>& values);
 
 }  // namespace userbench

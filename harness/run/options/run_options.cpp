@@ -1,13 +1,7 @@
 #include "run/options/run_options.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <set>
-
-#include "base/shell.hpp"
+#include "base/sequences.hpp"
 #include "base/text.hpp"
-#include "os/machine/machine.hpp"
 #include "protocol/worker.hpp"
 #include "run/options/profile_options.hpp"
 
@@ -16,30 +10,18 @@ namespace {
 
 constexpr int kMostRepeats = 1000;
 
-MetricChoice default_metrics() { return {.kinds = {"latencies", "throughputs", "cpu_peak_mem"}}; }
-
 MetricChoice read_metrics(const Options& options) {
   std::vector<std::string> known;
-  for (const MetricKind& kind : metric_kinds()) known.emplace_back(kind.option);
-  MetricChoice choice;
+  for (const MetricKind& kind : metric_kinds())
+    if (!kind.option.empty()) known.emplace_back(kind.option);
+  MetricChoice choice{.kinds = {}};
   for (const Value& value : options.all("metrics")) {
     const std::string kind = value.as_choice("metric", known);
-    if (std::ranges::count(choice.kinds, kind) == 0) choice.kinds.push_back(kind);
+    if (!has_item(choice.kinds, kind)) choice.kinds.push_back(kind);
   }
-  if (choice.kinds.empty()) choice = default_metrics();
+  if (choice.kinds.empty()) choice = MetricChoice();
   choice.per_step = options.is_on("output_iter_metrics");
   return choice;
-}
-
-WorkerProgram read_worker(const Options& options) {
-  WorkerProgram worker{.path = program_folder() / kWorkerName};
-  if (const Value* path = options.find("worker")) {
-    worker.path = fs::absolute(path->as_path());
-    if (!is_executable(worker.path))
-      path->fail(fmt::format("'{}' is not an executable file", path->text));
-  }
-  worker.variables = worker_variables(options);
-  return worker;
 }
 
 bool matches_any(const std::vector<Value>& patterns, const std::string& id) {
@@ -50,8 +32,6 @@ bool matches_any(const std::vector<Value>& patterns, const std::string& id) {
 }  // namespace
 
 OptionSpecs common_run_options() {
-  using enum OptionSpec::Kind;
-  using enum OptionSpec::Scope;
   OptionSpecs specs{
       {"config", 'c', kSingle, kCommandLine, "FILE",
        "A suite YAML, here or in configs/; flags override it", "Cases"},
@@ -77,8 +57,8 @@ OptionSpecs common_run_options() {
 
       {"results", 0, kSingle, kRun, "DIR", "Root of the results tree (default: results)", "Results",
        "output"},
-      {"output", 'o', kSingle, kRun, "DIR", "The run's folder instead; the summary goes beside it",
-       "Results"},
+      {"output", 'o', kSingle, kRun, "DIR",
+       "Write this run's files to DIR, and its summary next to DIR", "Results"},
       {"json", 0, kSingle, kRun, "FILE", "Also write the summary there; - is stdout", "Results"},
       {"machine", 0, kSingle, kRun, "NAME", "The machine's name (default: a hardware fingerprint)",
        "Results"},
@@ -95,22 +75,31 @@ OptionSpecs common_run_options() {
       {"in_process", 0, kSwitch, kRun, "",
        "Run everything in one process, for gdb, perf and sanitizers", "Worker"},
   };
-  std::ranges::copy(profile_options(), std::back_inserter(specs));
-  std::ranges::copy(view_options(), std::back_inserter(specs));
+  specs += profile_options();
+  specs += view_options();
+  return specs;
+}
+
+OptionSpecs basic_run_options() {
+  constexpr std::array kBasic{"config",  "filter", "skip", "dryrun",    "repeats", "timeout",
+                              "results", "output", "json", "machine",   "commit",  "branch",
+                              "tag",     "worker", "env",  "in_process"};
+  OptionSpecs specs = common_run_options();
+  std::erase_if(specs, [&](const OptionSpec& spec) { return !has_item(kBasic, spec.key); });
+  std::ranges::find(specs, "repeats", &OptionSpec::key)->help = "Fresh processes for each case";
   return specs;
 }
 
 Plan read_run_options(const Options& options, Problems& problems) {
   Plan plan;
-  problems.attempt([&] { plan.worker = read_worker(options); });
+
   problems.attempt([&] { plan.view = read_view(options); });
   if (const auto root = options.text("results")) plan.destination.root = *root;
   plan.destination.run_folder = options.text("output").value_or("");
   problems.attempt([&] { plan.traces_harness = options.is_on("trace_harness"); });
   plan.destination.json = options.text("json").value_or("");
-  for (const char* key : {"machine", "commit", "branch"}) {
+  for (const char* key : {"machine", "commit", "branch"})
     if (const auto label = options.text(key)) plan.labels[key] = *label;
-  }
   for (const Value& tag : options.all("tag")) {
     problems.attempt([&] {
       auto [key, value] = tag.as_assignment();
@@ -120,88 +109,58 @@ Plan read_run_options(const Options& options, Problems& problems) {
   return plan;
 }
 
-Variables worker_variables(const Options& options) {
-  Variables variables;
+Engine read_engine(const Options& options) {
+  Engine engine;
+  if (const Value* path = options.find("worker")) {
+    engine.worker = path->as_path();
+    if (!is_executable(engine.program())) path->fail("'{}' is not an executable file", path->text);
+  }
   for (const Value& assignment : options.all("env")) {
     auto [name, value] = assignment.as_assignment();
-    variables[name] = std::move(value);
+    engine.variables[name] = std::move(value);
   }
-  return variables;
+  return engine;
 }
 
-Variables thread_binding_variables(const Variables& given) {
-  for (const char* name : {"OMP_PROC_BIND", "OMP_PLACES", "KMP_AFFINITY", "GOMP_CPU_AFFINITY"}) {
-    if (given.contains(name)) return {};
-  }
-  return {{"OMP_PROC_BIND", "close"}, {"OMP_PLACES", "cores"}};
-}
-
-PlannedCase read_case_options(const Options& options, Problems& problems) {
-  PlannedCase planned;
-  problems.attempt(
-      [&] { planned.pacing.warmup_steps = options.integer("nwarmup", 0, kMostSteps); });
-  problems.attempt([&] { planned.pacing.timed_steps = options.integer("niter", 1, kMostSteps); });
-  problems.attempt(
-      [&] { planned.repeats = options.integer("repeats", 1, kMostRepeats).value_or(1); });
-  problems.attempt([&] { planned.profiling = read_profiling(options); });
-  problems.attempt([&] { planned.metrics = read_metrics(options); });
+CaseSpec read_case_options(const Options& options, Problems& problems) {
+  CaseSpec spec;
+  problems.attempt([&] { spec.engine = read_engine(options); });
+  problems.attempt([&] { spec.pacing.warmup_steps = options.integer("nwarmup", 0, kMostSteps); });
+  problems.attempt([&] { spec.pacing.timed_steps = options.integer("niter", 1, kMostSteps); });
+  problems.attempt([&] { spec.repeats = options.integer("repeats", 1, kMostRepeats).value_or(1); });
   problems.attempt([&] {
-    if (planned.repeats == 1 || !options.is_on("in_process")) return;
+    spec.profiling = read_profiling(options);
+    require_recordable(spec.profiling, spec.engine);
+  });
+  problems.attempt([&] { spec.metrics = read_metrics(options); });
+  problems.attempt([&] {
+    spec.in_process = options.is_on("in_process");
+    if (spec.repeats == 1 || !spec.in_process) return;
     options.find("repeats")->fail(
         "needs fresh processes, which --in-process rules out; drop one of them");
   });
-  if (const Value* budget = options.find("budget")) {
-    problems.attempt([&] { planned.pacing.budget_s = budget->as_seconds(); });
-  }
-  if (const Value* timeout = options.find("timeout")) {
-    problems.attempt([&] { planned.timeout_s = timeout->as_seconds(); });
-  }
-  return planned;
+  if (const Value* budget = options.find("budget"))
+    problems.attempt([&] { spec.pacing.budget_s = budget->as_seconds(); });
+  if (const Value* timeout = options.find("timeout"))
+    problems.attempt([&] { spec.timeout_s = timeout->as_seconds(); });
+  return spec;
 }
 
-std::string reproducing_flags(const PlannedCase& planned, const Options& options) {
-  std::string flags;
-  const auto add = [&](std::string_view flag, const auto& value) {
-    flags += fmt::format(" {} {}", flag, shell_quote(fmt::to_string(value)));
-  };
-  if (planned.pacing.warmup_steps) add("--nwarmup", *planned.pacing.warmup_steps);
-  if (planned.pacing.timed_steps) add("--niter", *planned.pacing.timed_steps);
-  if (planned.pacing.budget_s != Pacing{}.budget_s) add("--budget", planned.pacing.budget_s);
-  if (planned.repeats != 1) add("--repeats", planned.repeats);
-  if (planned.timeout_s) add("--timeout", *planned.timeout_s);
-  if (planned.metrics.kinds != default_metrics().kinds)
-    add("--metrics", join(planned.metrics.kinds, ","));
-  if (planned.metrics.per_step) flags += " --output-iter-metrics";
-  flags += profiling_flags(planned.profiling);
-  if (const Value* worker = options.find("worker")) add("--worker", worker->as_path().string());
-  for (const Value& assignment : options.all("env")) {
-    const std::string name = assignment.text.substr(0, assignment.text.find('='));
-    if (is_tuning_variable(name)) {
-      add("--env", assignment.text);
-    } else {  // it may be a secret, so it is left for the shell to fill in
-      flags += fmt::format(R"sh( --env {0}="$(printenv {0})")sh", shell_quote(name));
-    }
-  }
-  return options.is_on("in_process") ? flags + " --in-process" : flags;
-}
-
-void select_cases(std::vector<PlannedCase>& cases, const Options& options) {
+void select_cases(std::vector<CaseSpec>& cases, const Options& options) {
   std::vector<std::string> ids;
   std::set<std::string> seen;
-  for (const PlannedCase& planned : cases) {
-    if (!seen.insert(planned.id).second) {
+  for (const CaseSpec& spec : cases) {
+    if (!seen.insert(ids.emplace_back(spec.id())).second) {
       throw InputError(
-          fmt::format("two cases have the id '{}'; look for a repeated value or model, or for "
-                      "subgroups that end up the same",
-                      planned.id));
+          "two cases have the id '{}'; look for a repeated value or model, or for subgroups that "
+          "end up the same",
+          spec.id());
     }
-    ids.push_back(planned.id);
   }
   const std::vector<Value> wanted = options.all("filter");
   const std::vector<Value> skipped = options.all("skip");
-  std::erase_if(cases, [&](const PlannedCase& planned) {
-    return (!wanted.empty() && !matches_any(wanted, planned.id)) ||
-           matches_any(skipped, planned.id);
+  std::erase_if(cases, [&](const CaseSpec& spec) {
+    return (!wanted.empty() && !matches_any(wanted, spec.id())) || matches_any(skipped, spec.id());
   });
   if (cases.empty()) {
     throw InputError("--filter and --skip leave no case to run; a pattern must match a whole id: " +

@@ -10,24 +10,22 @@
 // The options that mean the same in every suite.
 namespace userbench {
 
+/// The options of a suite whose cases take steps.
 OptionSpecs common_run_options();
 
-/// A plan with no cases yet: its worker, destination and labels.
+/// The options of any suite: all of those that do not speak of steps or profiles.
+OptionSpecs basic_run_options();
+
+/// Returns a plan with its destination and labels, and no cases yet.
 Plan read_run_options(const Options& options, Problems& problems);
 
-/// Those of --env.
-Variables worker_variables(const Options& options);
+Engine read_engine(const Options& options);
 
-/// Those that bind a worker's OpenMP threads to cores; none if `given` says how to place them.
-Variables thread_binding_variables(const Variables& given);
-
-/// A case with no identity or workload yet: its pacing, profiling, metrics and limits.
-PlannedCase read_case_options(const Options& options, Problems& problems);
-
-/// The flags that make read_case_options() and the worker give the same again, for a shell.
-std::string reproducing_flags(const PlannedCase& planned, const Options& options);
+/// Returns a case with no subject or settings yet: its engine, pacing, profiling, metrics and
+/// limits.
+CaseSpec read_case_options(const Options& options, Problems& problems);
 
 /// Applies --filter and --skip, after checking that no two cases share an id.
-void select_cases(std::vector<PlannedCase>& cases, const Options& options);
+void select_cases(std::vector<CaseSpec>& cases, const Options& options);
 
 }  // namespace userbench

@@ -1,11 +1,9 @@
 #include "run/options/suite_file.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-
+#include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "os/input/flags.hpp"
+#include "os/input/shipped_configs.hpp"
 #include "os/input/yaml.hpp"
 
 namespace userbench {
@@ -14,9 +12,7 @@ namespace {
 /// A list becomes its items with commas between.
 std::string text_of(const YamlNode& node) {
   if (node.kind != YamlNode::Kind::kList) return node.scalar().text;
-  std::vector<std::string> items;
-  for (const Value& item : node.values()) items.push_back(item.text);
-  return join(items, ",");
+  return join(mapped(node.values(), &Value::text), ",");
 }
 
 /// Whether `rest`, which follows a comma, is another value of an option whose values may have
@@ -50,11 +46,10 @@ void add_repeated(Options& options, const OptionSpec& spec, const Value& line) {
 }
 
 void add_entry(Options& options, const OptionSpec& spec, const YamlNode& entry) {
-  const bool takes_many = spec.kind >= OptionSpec::Kind::kList;
+  const bool takes_many = spec.kind >= kList;
   if (takes_many && entry.kind == YamlNode::Kind::kList) {
-    if (entry.children.empty() && spec.kind == OptionSpec::Kind::kList) {
+    if (entry.children.empty() && spec.kind == kList)
       entry.value.fail("the list is empty; add a value or remove the key");
-    }
     for (const YamlNode& item : entry.list()) options.add(spec, item.scalar());
     options.mark_listed(spec.key);
   } else if (spec.value_name == "K=V" && entry.kind == YamlNode::Kind::kMap) {
@@ -62,7 +57,7 @@ void add_entry(Options& options, const OptionSpec& spec, const YamlNode& entry) 
       options.add(spec,
                   {pair.key.text + '=' + text_of(pair), pair.value.origin, pair.value.folder});
     }
-  } else if (spec.kind >= OptionSpec::Kind::kRepeated) {
+  } else if (spec.kind >= kRepeated) {
     add_repeated(options, spec, entry.scalar());
   } else {
     options.add(spec, entry.scalar());
@@ -92,9 +87,8 @@ class LevelReader {
       const YamlNode* entry = map.find(spec.key);
       if (entry == nullptr) continue;
       keys.push_back(spec.key);
-      problems_->add(
-          fmt::format("{}: cannot be set here; move it to the {}", entry->value.origin,
-                      spec.scope == OptionSpec::Scope::kRun ? "top of the file" : "command line"));
+      problems_->add("{}: cannot be set here; move it to the {}", entry->value.origin,
+                     spec.scope == kRun ? "top of the file" : "command line");
     }
     keys.emplace_back("extra_args");
     problems_->attempt([&] { map.allow_only(keys); });
@@ -111,7 +105,7 @@ class LevelReader {
   Problems* problems_;
 };
 
-std::vector<Options> read_variants(const YamlNode& groups, const LevelReader& reader) {
+std::vector<Options> read_groups(const YamlNode& groups, const LevelReader& reader) {
   std::vector<Options> variants;
   for (const YamlNode& group : groups.map()) {
     const Options shared = reader.read(group, {"subgroup"});
@@ -137,8 +131,8 @@ SuiteFile read_suite_file(const fs::path& file, const OptionSpecs& specs, Proble
     if (normal_key(entry.key.text) == "model" && entry.kind == YamlNode::Kind::kNull)
       entry.value.fail("name a model, or remove the key to run all");
   }
-  const LevelReader top(specs, OptionSpec::Scope::kRun, problems);
-  const LevelReader nested(specs, OptionSpec::Scope::kCase, problems);
+  const LevelReader top(specs, kRun, problems);
+  const LevelReader nested(specs, kCase, problems);
 
   SuiteFile suite{.options = top.read(root, {"models", "test_group"})};
   if (const YamlNode* models = root.find("models")) {
@@ -150,12 +144,8 @@ SuiteFile read_suite_file(const fs::path& file, const OptionSpecs& specs, Proble
       suite.models.push_back({model.key, nested.read(model)});
   }
   if (const YamlNode* groups = root.find("test_group"))
-    suite.variants = read_variants(*groups, nested);
+    suite.subgroups = read_groups(*groups, nested);
   return suite;
-}
-
-fs::path shipped_configs() {
-  return fs::weakly_canonical(program_folder() / "../share/userbench/configs");
 }
 
 fs::path find_suite_file(const Value& name) {
@@ -165,18 +155,8 @@ fs::path find_suite_file(const Value& name) {
     std::error_code unreadable;
     if (fs::exists(path, unreadable) && !fs::is_directory(path, unreadable)) return path;
   }
-  name.fail(fmt::format("no file '{}', here or in {}; {}", name.text, shipped.string(),
-                        suggest(fs::path(name.text).stem().string(), yaml_names_in(shipped))));
-}
-
-std::vector<std::string> yaml_names_in(const fs::path& folder) {
-  std::vector<std::string> names;
-  std::error_code absent;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, absent)) {
-    if (entry.path().extension() == ".yaml") names.push_back(entry.path().stem());
-  }
-  std::ranges::sort(names);
-  return names;
+  name.fail("no file '{}', here or in {}; {}", name.text, shipped.string(),
+            suggest(fs::path(name.text).stem().string(), yaml_names_in(shipped)));
 }
 
 }  // namespace userbench

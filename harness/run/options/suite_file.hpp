@@ -18,20 +18,14 @@ struct SuiteFile {
 
   Options options;
   std::vector<ModelSettings> models;
-  /// Every model runs once for each variant. There are none without a `test_group`.
-  std::vector<Options> variants;
+  /// Every model runs once for each subgroup. There are none without a `test_group`.
+  std::vector<Options> subgroups;
 };
 
 /// Adds the file's mistakes to `problems`, and returns the settings that are valid.
 SuiteFile read_suite_file(const fs::path& file, const OptionSpecs& specs, Problems& problems);
 
-/// The folder of the configs that come with userbench.
-fs::path shipped_configs();
-
 /// Looks for `name` as given, then in shipped_configs(), where ".yaml" may be left out.
 fs::path find_suite_file(const Value& name);
-
-/// The names of a folder's YAML files without the extension, sorted.
-std::vector<std::string> yaml_names_in(const fs::path& folder);
 
 }  // namespace userbench

@@ -1,7 +1,5 @@
 #include "run/placement/cpu_lists.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "base/ranges.hpp"
@@ -12,11 +10,11 @@ namespace userbench {
 std::vector<Cpu> choose_cpus(const Value& list, const std::vector<Cpu>& cpus) {
   const std::optional<std::vector<int>> wanted = parse_ranges(list.text, kHighestCpu);
   if (!wanted || wanted->empty())
-    list.fail(fmt::format("expected CPU numbers such as 0-3,8, not '{}'", list.text));
+    list.fail("expected CPU numbers such as 0-3,8, not '{}'", list.text);
   const std::vector<int> usable = ids_of(cpus);
   for (const int id : *wanted) {
     if (!std::ranges::binary_search(usable, id))
-      list.fail(fmt::format("CPU {} cannot be used; choose from {}", id, format_ranges(usable)));
+      list.fail("CPU {} cannot be used; choose from {}", id, format_ranges(usable));
   }
   std::vector<Cpu> chosen = cpus;
   std::erase_if(chosen,

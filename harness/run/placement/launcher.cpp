@@ -1,12 +1,11 @@
 #include "run/placement/launcher.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <map>
 #include <set>
 
+#include "base/errors.hpp"
 #include "base/ranges.hpp"
 #include "base/shell.hpp"
 #include "base/text.hpp"
@@ -22,9 +21,9 @@ using Cpus = std::vector<Cpu>;
 
 constexpr std::size_t kLatencyModeCores = 4;
 
-/// They are about the Python program that run_cpu starts, or its logs.
+/// These flags are about the Python program that run_cpu starts, or its logs.
 constexpr std::array kIdleKeys{"log_path", "log_file_prefix", "module", "no_python"};
-/// Either mode decides these itself.
+/// The latency and throughput modes decide these flags themselves.
 constexpr std::array kLayoutKeys{"ninstances", "ncores_per_instance", "node_id",
                                  "use_logical_core"};
 
@@ -38,7 +37,7 @@ OptionSpecs launcher_options() {
        {"multi_instance", "latency_mode", "throughput_mode", "use_logical_core",
         "skip_cross_node_cores", "disable_numactl", "disable_taskset", "enable_tcmalloc",
         "enable_jemalloc", "use_default_allocator", "disable_iomp", "no_python", "module"})
-    specs.push_back({.key = key, .kind = OptionSpec::Kind::kSwitch, .help = key});
+    specs.push_back({.key = key, .kind = kSwitch, .help = key});
   specs.back().letter = 'm';
   return specs;
 }
@@ -71,7 +70,7 @@ std::vector<int> nodes_of(const Cpus& cpus) {
   return {nodes.begin(), nodes.end()};
 }
 
-/// As many whole slices of that size as each pool has.
+/// Cuts each pool into as many whole slices of that size as it holds.
 std::vector<Cpus> slices_of(const std::vector<Cpus>& pools, std::size_t size) {
   std::vector<Cpus> slices;
   for (const Cpus& pool : pools) {
@@ -92,8 +91,8 @@ class Launcher {
     plan_.cpus_per_instance = static_cast<int>(slices.front().size());
     if (const std::optional<std::size_t> rank = number("rank", 0)) {
       if (*rank >= slices.size())
-        flags_.find("rank")->fail(fmt::format("must be below the {}, as ranks count from 0",
-                                              format_count(slices.size(), "instance")));
+        flags_.find("rank")->fail("must be below the {}, as ranks count from 0",
+                                  format_count(slices.size(), "instance"));
       slices = {slices[*rank]};
       plan_.names_cpus = true;
     }
@@ -149,7 +148,7 @@ class Launcher {
     return slices_of(pools, std::min(most, kLatencyModeCores));
   }
 
-  /// Of equal size, since a case has one thread count.
+  /// The slices are of equal size, since a case has one thread count.
   [[nodiscard]] std::vector<Cpus> one_for_each_node() const {
     std::vector<Cpus> nodes = by_node(physical_cores(cpus_));
     const std::size_t fewest = std::ranges::min(nodes, {}, &Cpus::size).size();
@@ -164,8 +163,8 @@ class Launcher {
     if (!node) return cpus;
     std::erase_if(cpus, [&](const Cpu& cpu) { return std::cmp_not_equal(cpu.node, *node); });
     if (cpus.empty()) {
-      flags_.find("node_id")->fail(fmt::format("node {} has no CPU to use; choose from {}", *node,
-                                               format_ranges(nodes_of(cpus_))));
+      flags_.find("node_id")->fail("node {} has no CPU to use; choose from {}", *node,
+                                   format_ranges(nodes_of(cpus_)));
     }
     plan_.names_cpus = true;
     return cpus;
@@ -182,10 +181,10 @@ class Launcher {
     while (!given_size && size > 1 && slices.size() < count.value_or(1))
       slices = slices_of(pools_of(cpus), --size);
     if (slices.size() < count.value_or(1)) {
-      line_.fail(fmt::format(
-          "CPUs {} have room for {} of {}{}; lower --ninstances or --ncores-per-instance",
-          format_ranges(ids_of(cpus)), format_count(slices.size(), "instance"),
-          format_count(size, "core"), flags_.is_on("skip_cross_node_cores") ? " in one node" : ""));
+      line_.fail("CPUs {} have room for {} of {}{}; lower --ninstances or --ncores-per-instance",
+                 format_ranges(ids_of(cpus)), format_count(slices.size(), "instance"),
+                 format_count(size, "core"),
+                 flags_.is_on("skip_cross_node_cores") ? " in one node" : "");
     }
     slices.resize(count.value_or(slices.size()));
     return slices;
@@ -201,6 +200,17 @@ class Launcher {
 
 LauncherPlan plan_launcher(const Value& line, const Cpus& cpus) {
   return Launcher(line, cpus).plan();
+}
+
+LauncherPlan share_cores(const Cpus& cpus, std::optional<int> count, int cores_each) {
+  LauncherPlan plan{.cpus_per_instance = cores_each};
+  for (const Cpus& slice :
+       slices_of({physical_cores(cpus)}, static_cast<std::size_t>(cores_each))) {
+    if (std::ssize(plan.instances) != count)
+      plan.instances.push_back({ids_of(slice), nodes_of(slice)});
+  }
+  if (std::ssize(plan.instances) >= count.value_or(1)) return plan;
+  throw InputError("CPUs {} have no room for those instances", format_ranges(ids_of(cpus)));
 }
 
 std::optional<Value> allocator_in_launcher_flags(const Value& line) {

@@ -21,7 +21,10 @@ struct LauncherPlan {
 /// Shares `cpus`, which are in the order of usable_cpus(), as the flags in `line` say.
 LauncherPlan plan_launcher(const Value& line, const std::vector<Cpu>& cpus);
 
-/// With the place of the flag that chose it.
+/// Gives each instance that many physical cores. Throws an InputError if too few instances fit.
+LauncherPlan share_cores(const std::vector<Cpu>& cpus, std::optional<int> count, int cores_each);
+
+/// Returns the allocator that the flags choose, with the place of that flag.
 std::optional<Value> allocator_in_launcher_flags(const Value& line);
 
 }  // namespace userbench

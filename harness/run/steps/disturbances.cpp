@@ -1,8 +1,5 @@
 #include "run/steps/disturbances.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <numeric>
 
 #include "os/memory/allocators.hpp"
@@ -94,11 +91,10 @@ std::optional<std::string> throttling(const Totals& totals) {
 
 std::vector<std::string> find_disturbances(const CaseResult& result, const Fields& environment) {
   const std::vector<double> steps_ms = result.steps_ms();
-  Totals totals{
-      .steps = static_cast<double>(steps_ms.size()),
-      .seconds = std::accumulate(steps_ms.begin(), steps_ms.end(), 0.0) / 1e3,
-      .threads = static_cast<double>(field<std::int64_t>(result.settings, "threads").value_or(1)),
-      .allocator = field<std::string>(environment, "allocator").value_or("")};
+  Totals totals{.steps = static_cast<double>(steps_ms.size()),
+                .seconds = std::accumulate(steps_ms.begin(), steps_ms.end(), 0.0) / 1e3,
+                .threads = static_cast<double>(result.settings.threads.value_or(1)),
+                .allocator = field<std::string>(environment, "allocator").value_or("")};
   std::optional<int> rival;
   for (const ProcessSamples& process : result.processes) {
     Usage own = process.usage;
@@ -109,9 +105,8 @@ std::vector<std::string> find_disturbances(const CaseResult& result, const Field
   std::vector<std::string> warnings;
   if (rival) warnings.push_back(rival_warning(*rival));
   if (totals.seconds * 1e3 < kShortestToJudgeMs) return warnings;
-  for (const auto check : {page_faults, disk_waits, preemptions, steal, throttling}) {
+  for (const auto check : {page_faults, disk_waits, preemptions, steal, throttling})
     if (std::optional<std::string> warning = check(totals)) warnings.push_back(std::move(*warning));
-  }
   return warnings;
 }
 

@@ -1,9 +1,7 @@
 #include "run/steps/outputs.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
 #include <cmath>
 
 namespace userbench {

@@ -21,6 +21,10 @@ inline constexpr std::int64_t kValuesPerTensor = 250'000;
 /// third call on, but in training, weight updates would magnify the first step's rounding errors.
 constexpr int steps_before_outputs(bool trains) { return trains ? 1 : 3; }
 
+inline double rounding_tolerance(const Settings& settings) {
+  return settings.precision == kFullPrecision ? kFloat32Tolerance : kReducedTolerance;
+}
+
 struct OutputGap {
   /// Why the values cannot be compared at all; empty if they can.
   std::string mismatch;

@@ -1,6 +1,5 @@
 #include "run/steps/pacer.hpp"
 
-#include <algorithm>
 #include <numeric>
 
 #include "os/process/presence.hpp"
@@ -54,6 +53,7 @@ void Pacer::accept(const Instances::Reply& reply) {
   kept_ms_->insert(kept_ms_->end(), steps_ms.begin(), steps_ms.end());
   if (next_index_ == std::ssize(steps_ms)) samples_->first_step_ms = steps_ms.front();
   if (phase_ != Phase::kTiming) return;
+  append_series(samples_->series, reply.stepped.series);
   samples_->usage += reply.stepped.usage;
   if (!samples_->rival_pid) samples_->rival_pid = rival_process();
 }

@@ -16,7 +16,7 @@ struct StepPlan {
   Profiling profiling;
   /// Unless the pacing ends it sooner, timing goes on to at least this many steps.
   std::size_t wanted_steps = 0;
-  /// Those that the process is pinned to, if it is.
+  /// The CPUs that the process is pinned to, if it is.
   std::vector<int> cpus;
 };
 
@@ -29,17 +29,17 @@ class Pacer {
 
   void begin(Phase phase);
 
-  /// Empty once the phase is over.
+  /// Returns nothing once the phase is over.
   std::optional<StepRequest> next_steps();
-  /// Steps that count as nothing, for while other processes finish the phase.
+  /// Returns steps that are not measured, to run while other processes finish the phase.
   StepRequest steps_while_waiting();
-  /// Takes the reply to either.
+  /// Takes the reply to the last request.
   void accept(const Instances::Reply& reply);
 
   [[nodiscard]] bool is_phase_over() const { return is_phase_over_; }
-  /// From 0 to 1.
+  /// The progress of the phase goes from 0 to 1.
   [[nodiscard]] double progress() const { return progress_; }
-  /// Recorded steps that spanned a pause; those cannot be taken back.
+  /// Returns the recorded steps that spanned a pause, which cannot be taken back.
   [[nodiscard]] const std::vector<int>& paused_recordings() const { return paused_recordings_; }
 
  private:
@@ -57,7 +57,7 @@ class Pacer {
   int phase_first_index_ = 0;
   Usage machine_before_timing_;
 
-  /// Of the request that is under way. It keeps its times nowhere if they count as nothing.
+  /// Where the times of the request under way will go. It is null if they are to be discarded.
   std::vector<double>* kept_ms_ = nullptr;
   bool is_recording_ = false;
   PauseWatch pauses_;

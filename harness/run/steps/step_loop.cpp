@@ -1,7 +1,5 @@
 #include "run/steps/step_loop.hpp"
 
-#include <algorithm>
-
 namespace userbench {
 namespace {
 
@@ -39,25 +37,27 @@ void run_steps(Instances& instances, std::span<Pacer> pacers, const PhaseObserve
   run(Pacer::Phase::kProfiling, "profiling");
 }
 
-std::vector<std::vector<double>> step_together(Instances& instances, int count) {
-  std::vector<std::vector<double>> times(instances.count());
+std::vector<Stepped> step_together(Instances& instances, int count) {
+  std::vector<Stepped> replies(instances.count());
+  const auto is_awaited = [](const Stepped& stepped) { return stepped.steps_ms.empty(); };
   RedoLimit redo_limit;
   for (bool was_paused = true; was_paused; redo_limit.note(was_paused)) {
     const PauseWatch pauses;
     was_paused = false;
-    std::ranges::fill(times, std::vector<double>{});
-    for (std::size_t index = 0; index < times.size(); ++index)
+    std::ranges::fill(replies, Stepped{});
+    for (std::size_t index = 0; index < replies.size(); ++index)
       instances.start_steps(index, {.count = count});
-    for (std::size_t busy = times.size(); busy > 0; --busy) {
+    for (std::size_t busy = replies.size(); busy > 0; --busy) {
       const Instances::Reply reply = instances.next_reply();
       was_paused = was_paused || reply.was_continued || pauses.was_paused();
-      if (times[reply.index].empty()) times[reply.index] = reply.stepped.steps_ms;
-      if (std::ranges::none_of(times, &std::vector<double>::empty)) continue;
-      instances.start_steps(reply.index, {.count = waiting_steps(times[reply.index].back())});
+      Stepped& kept = replies[reply.index];
+      if (is_awaited(kept)) kept = reply.stepped;
+      if (std::ranges::none_of(replies, is_awaited)) continue;
+      instances.start_steps(reply.index, {.count = waiting_steps(kept.steps_ms.back())});
       ++busy;
     }
   }
-  return times;
+  return replies;
 }
 
 }  // namespace userbench

@@ -4,13 +4,11 @@
 #include <span>
 #include <string_view>
 
+#include "run/driver.hpp"
 #include "run/steps/pacer.hpp"
 #include "run/workers/instances.hpp"
 
 namespace userbench {
-
-/// Called between steps with the phase and how far along it is, from 0 to 1. It may throw to stop.
-using PhaseObserver = std::function<void(std::string_view phase, double progress)>;
 
 /// Takes loaded instances through warm-up, timed and profiled steps, each as its pacer says. They
 /// begin each phase together, and one that is done goes on stepping until all are, so that none is
@@ -18,7 +16,7 @@ using PhaseObserver = std::function<void(std::string_view phase, double progress
 /// throws.
 void run_steps(Instances& instances, std::span<Pacer> pacers, const PhaseObserver& observe);
 
-/// The times of `count` steps of each instance, run in that same way.
-std::vector<std::vector<double>> step_together(Instances& instances, int count);
+/// Runs `count` steps of each instance in that same way, and returns the reply of each.
+std::vector<Stepped> step_together(Instances& instances, int count);
 
 }  // namespace userbench

@@ -1,6 +1,5 @@
 #include "run/steps/stopping.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <numeric>
 

@@ -1,12 +1,10 @@
 #include "run/steps/warnings.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-
 #include "base/ranges.hpp"
+#include "base/sequences.hpp"
 #include "base/statistics.hpp"
 #include "os/machine/cpu_limits.hpp"
+#include "os/memory/allocators.hpp"
 #include "run/steps/disturbances.hpp"
 
 namespace userbench {
@@ -16,7 +14,7 @@ namespace {
 constexpr double kNoisySpread = 0.1;
 constexpr std::size_t kFewestToJudgeSpread = 5;
 
-/// For one instance.
+/// Returns the CPUs that one instance has.
 std::optional<double> available_cpus(const CaseResult& result, const Fields& environment) {
   const auto cpus =
       parse_ranges(field<std::string>(environment, "allowed_cpus").value_or(""), kHighestCpu);
@@ -31,7 +29,7 @@ std::optional<double> available_cpus(const CaseResult& result, const Fields& env
 
 }  // namespace
 
-std::vector<std::string> find_warnings(const PlannedCase& planned, const CaseResult& result,
+std::vector<std::string> find_warnings(const CaseSpec& spec, const CaseResult& result,
                                        const Fields& environment) {
   std::vector<std::string> warnings;
   const std::vector<double> steps = result.steps_ms();
@@ -40,31 +38,29 @@ std::vector<std::string> find_warnings(const PlannedCase& planned, const CaseRes
         fmt::format("steps vary widely (IQR {:.0f}% of the median, above {:.0f}%); stop other "
                     "programs, or raise {}",
                     100 * relative_spread(steps), 100 * kNoisySpread,
-                    planned.pacing.timed_steps ? "--niter" : "--budget"));
+                    spec.pacing.timed_steps ? "--niter" : "--budget"));
   }
-  const std::size_t wanted = steps_wanted_for(planned.metrics);
+  const std::size_t wanted = steps_wanted_for(spec.metrics);
   if (const std::size_t had = steps.size(); had < wanted) {
     warnings.push_back(fmt::format(
         "too few steps ({}) to trust the tail percentiles; try --niter {}", had, wanted));
   }
-  if (std::ranges::count(planned.metrics.kinds, "first_step") > 0 &&
-      !result.processes.front().first_step_ms) {
+  if (has_item(spec.metrics.kinds, "first_step") && !result.processes.front().first_step_ms) {
     warnings.emplace_back(
         result.processes.front().redone_steps > 0
             ? "first_step is not written, as that step was paused; run the case again"
             : "first_step is not written, as that step was profiled; take 0 out of "
               "--profile-iters");
   }
-  const auto threads = field<std::int64_t>(result.settings, "threads").value_or(1);
+  const auto threads = result.settings.threads.value_or(1);
   if (const auto cpus = available_cpus(result, environment);
       cpus && threads > 1 && static_cast<double>(threads) > *cpus) {
     warnings.push_back(
         fmt::format("{} threads wait for each other, as the CPU count here is {}; lower --threads",
                     threads, *cpus));
   }
-  if (field<std::string>(environment, "pytorch_build_type") == "Debug") {
+  if (field<std::string>(environment, "pytorch_build_type") == "Debug")
     warnings.emplace_back("LibTorch is a debug build, so these times say little about a release");
-  }
   if (const auto preloaded = field<std::string>(environment, "LD_PRELOAD");
       preloaded && preloaded->find("malloc") != std::string::npos &&
       field<std::string>(environment, "allocator") == kSystemAllocator) {
@@ -73,7 +69,7 @@ std::vector<std::string> find_warnings(const PlannedCase& planned, const CaseRes
                     "use --allocator",
                     *preloaded));
   }
-  std::ranges::move(find_disturbances(result, environment), std::back_inserter(warnings));
+  warnings += find_disturbances(result, environment);
   return warnings;
 }
 

@@ -5,14 +5,15 @@
 #include <memory>
 #include <vector>
 
+#include "base/non_copyable.hpp"
 #include "protocol/worker.hpp"
 #include "run/case_stop.hpp"
-#include "run/plan.hpp"
+#include "run/workers/launch.hpp"
 
 namespace userbench {
 
 /// The workers of one launch, which can step at the same time.
-class Instances {
+class Instances : public Interface {
  public:
   struct Reply {
     std::size_t index = 0;
@@ -21,13 +22,8 @@ class Instances {
     bool was_continued = false;
   };
 
-  Instances() = default;
-  Instances(const Instances&) = delete;
-  Instances& operator=(const Instances&) = delete;
-  virtual ~Instances() = default;
-
   [[nodiscard]] virtual std::size_t count() const = 0;
-  /// For a request to one that is idle.
+  /// Returns one worker, which must be idle, for a request.
   virtual Worker& at(std::size_t index) = 0;
 
   virtual std::vector<Loaded> load(const LoadRequest& request) = 0;
@@ -35,8 +31,11 @@ class Instances {
   virtual void start_steps(std::size_t index, const StepRequest& request) = 0;
   virtual Reply next_reply() = 0;
 
-  /// Throws unless each has the allocator that `launch` asks for.
-  std::vector<Description> describe(const Launch& launch);
+  /// Throws unless each worker has that allocator. An empty name accepts any.
+  std::vector<Description> describe(const std::string& allocator);
+  void quit() {
+    for (std::size_t index = 0; index < count(); ++index) at(index).quit();
+  }
 };
 
 /// Starts fresh workers whose output goes to `log`, or beside it.
@@ -61,8 +60,8 @@ class LocalInstance : public Instances {
   StepRequest request_;
 };
 
-/// How many steps of that length to ask of an instance that only keeps its cores busy until the
-/// others have finished.
+/// Returns how many steps of that length to ask of an instance that only keeps its cores busy until
+/// the others have finished.
 int waiting_steps(double step_ms);
 
 /// Counts the times in a row that steps were paused, and so have to be done again.

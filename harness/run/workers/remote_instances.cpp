@@ -1,19 +1,18 @@
 #include "run/workers/remote_instances.hpp"
 
-#include <fmt/format.h>
+#include "base/sequences.hpp"
 
 namespace userbench {
 
-RemoteInstances::RemoteInstances(const WorkerProgram& program, const Launch& launch,
-                                 const fs::path& log, const CaseDeadline& deadline) {
-  const WorkerProgram launched = program.launched_as(launch);
+RemoteInstances::RemoteInstances(const Launch& launch, const fs::path& log,
+                                 const CaseDeadline& deadline) {
   for (const Placement& placement :
        launch.instances.empty() ? std::vector<Placement>(1) : launch.instances) {
     const fs::path own_log =
         workers_.empty()
             ? log
             : log.parent_path() / fmt::format("{}-{}.txt", log.stem().string(), workers_.size());
-    start_placed(placement, [&] { workers_.emplace_back(launched, own_log, deadline); });
+    start_placed(placement, [&] { workers_.emplace_back(launch, own_log, deadline); });
   }
 }
 
@@ -27,10 +26,7 @@ void RemoteInstances::start_loading(const LoadRequest& request) {
 }
 
 std::vector<Loaded> RemoteInstances::finish_loading() {
-  std::vector<Loaded> all;
-  all.reserve(workers_.size());
-  for (RemoteWorker& worker : workers_) all.push_back(worker.finish_loading());
-  return all;
+  return mapped(workers_, &RemoteWorker::finish_loading);
 }
 
 void RemoteInstances::start_steps(std::size_t index, const StepRequest& request) {
@@ -39,10 +35,9 @@ void RemoteInstances::start_steps(std::size_t index, const StepRequest& request)
 }
 
 Instances::Reply RemoteInstances::next_reply() {
-  std::vector<Awaited> awaited;
-  awaited.reserve(busy_.size());
-  for (const std::size_t index : busy_) awaited.push_back(workers_[index].awaited());
-  // When none is ready in time, it is the first that says why.
+  std::vector<Awaited> awaited =
+      mapped(busy_, [&](const std::size_t index) { return workers_[index].awaited(); });
+  // When none is ready in time, waiting for the first one throws with the reason.
   const std::size_t index =
       busy_[wait_for_any(awaited, workers_[busy_.front()].reply_deadline()).value_or(0)];
   std::erase(busy_, index);
@@ -58,11 +53,9 @@ void RemoteInstances::resume() {
   for (RemoteWorker& worker : workers_) worker.resume();
 }
 
-InstancesFactory remote_instances(WorkerProgram program) {
-  return [program = std::move(program)](const Launch& launch, const fs::path& log,
+std::unique_ptr<Instances> start_remote(const Launch& launch, const fs::path& log,
                                         const CaseDeadline& deadline) {
-    return std::make_unique<RemoteInstances>(program, launch, log, deadline);
-  };
+  return std::make_unique<RemoteInstances>(launch, log, deadline);
 }
 
 }  // namespace userbench

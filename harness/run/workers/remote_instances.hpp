@@ -10,9 +10,8 @@ namespace userbench {
 /// A worker process for each of a launch's instances. They end with this object.
 class RemoteInstances : public Instances {
  public:
-  /// The first writes to `log`, and the others to files beside it that end in their index.
-  RemoteInstances(const WorkerProgram& program, const Launch& launch, const fs::path& log,
-                  const CaseDeadline& deadline);
+  /// The first worker writes to `log`, and the others to files beside it that end in their index.
+  RemoteInstances(const Launch& launch, const fs::path& log, const CaseDeadline& deadline);
 
   [[nodiscard]] std::size_t count() const override { return workers_.size(); }
   Worker& at(std::size_t index) override { return workers_.at(index); }
@@ -20,7 +19,7 @@ class RemoteInstances : public Instances {
   void start_steps(std::size_t index, const StepRequest& request) override;
   Reply next_reply() override;
 
-  /// The halves of load(), between which other workers can load too.
+  /// These are the halves of load(), between which other workers can load too.
   void start_loading(const LoadRequest& request);
   std::vector<Loaded> finish_loading();
 
@@ -29,10 +28,12 @@ class RemoteInstances : public Instances {
 
  private:
   std::deque<RemoteWorker> workers_;
-  /// Those that are stepping, the longest waited for first.
+  /// The workers that are stepping, in the order in which they began.
   std::vector<std::size_t> busy_;
 };
 
-InstancesFactory remote_instances(WorkerProgram program);
+/// This is the InstancesFactory of every run but one with --in-process.
+std::unique_ptr<Instances> start_remote(const Launch& launch, const fs::path& log,
+                                        const CaseDeadline& deadline);
 
 }  // namespace userbench

@@ -1,8 +1,5 @@
 #include "run/workers/remote_worker.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <csignal>
 #include <fstream>
 
@@ -10,22 +7,64 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "os/memory/memory.hpp"
-#include "protocol/message_text.hpp"
 #include "protocol/messages.hpp"
+#include "results/metrics.hpp"
+#include "trace/chrome/reader.hpp"
+#include "trace/events/attribution.hpp"
+#include "trace/profile/key_averages.hpp"
 
 namespace userbench {
 namespace {
 
-/// Time to free a large model, or for a tool such as Valgrind to write its report.
+/// This is time to free a large model, or for a tool such as Valgrind to write its report.
 constexpr std::chrono::seconds kTimeToExit{10};
 
-ChildProcess start(const WorkerProgram& program, const Caretaker& caretaker, const Pipe& requests,
+ChildProcess start(const Launch& launch, const Caretaker& caretaker, const Pipe& requests,
                    const Pipe& replies) {
   return ChildProcess(
-      caretaker.tended({.arguments = {program.path, "--serve"},
-                        .variables = program.variables,
+      caretaker.tended({.arguments = {launch.program, "--serve"},
+                        .variables = launch.variables,
                         .descriptors = {{kRequestDescriptor, requests.read_end.get()},
                                         {kReplyDescriptor, replies.write_end.get()}}}));
+}
+
+template <class Reply>
+Reply read_reply(const std::string& op, const Json& reply) {
+  try {
+    throw_if_error(reply);
+    return reply.get<Reply>();
+  } catch (const Json::exception& error) {
+    throw Failure("the worker's reply to '{}' breaks the protocol: {}", op,
+                  describe_json_error(error));
+  }
+}
+
+/// A name becomes part of a metric's key and results are matched by quantity, so each must be
+/// unique.
+void check_series(std::vector<Series>& all) {
+  std::set<std::string> taken;
+  for (const MetricKind& kind : metric_kinds()) taken.emplace(kind.name);
+  for (Series& series : all) {
+    if (series.quantity.empty()) series.quantity = series.name;
+    if (series.name.empty() || !taken.insert(series.name).second ||
+        (series.quantity != series.name && !taken.insert(series.quantity).second)) {
+      throw Failure(
+          "the worker's reply to 'step' breaks the protocol: the series '{}' needs a name and a "
+          "quantity that no other metric has",
+          series.name);
+    }
+  }
+}
+
+/// An engine with a profiler of its own hands over a Chrome trace, and our code makes the rows.
+void add_events(Profile& profile, const fs::path& trace, const RecordOptions& recorded) {
+  Timeline timeline =
+      read_chrome_trace(trace, {.inputs = recorded.shapes || recorded.flops}).timeline;
+  attribute(timeline);
+  Profile summed = key_averages(
+      timeline, {{.shapes = recorded.shapes, .modules = true, .threads = true}, recorded.flops});
+  std::tie(profile.rows, profile.modules, profile.events, profile.has_flops) =
+      std::tie(summed.rows, summed.modules, summed.events, summed.has_flops);
 }
 
 std::string last_line_of(const fs::path& log) {
@@ -39,54 +78,57 @@ std::string last_line_of(const fs::path& log) {
 
 }  // namespace
 
-RemoteWorker::RemoteWorker(const WorkerProgram& program, fs::path log, CaseDeadline deadline)
+RemoteWorker::RemoteWorker(const Launch& launch, fs::path log, CaseDeadline deadline)
     : log_(std::move(log)),
-      secrets_(program.variables),
+      secrets_(launch.variables),
       deadline_(deadline),
       oom_kills_before_(oom_kill_count()),
-      process_(start(program, caretaker_, requests_, replies_)) {
+      process_(start(launch, caretaker_, requests_, replies_)) {
   caretaker_.watch_group(process_.pid());
   requests_.read_end = {};
   replies_.write_end = {};
 }
 
-void RemoteWorker::send(const Json& request) {
+void RemoteWorker::send(const std::string& op, const Json& arguments) {
   std::ignore = was_continued();
   asked_at_ = Clock::now();
-  if (!write_all(requests_.write_end.get(), dump_line(request) + '\n')) throw_cause_of_death();
+  if (!write_all(requests_.write_end.get(), dump_line(request_message(op, arguments)) + '\n'))
+    throw_cause_of_death();
 }
 
 template <class Reply>
 Reply RemoteWorker::receive(const std::string& op) {
-  Json reply = parse_message(receive_line(), "the worker's reply");
+  Json reply = parse_json(receive_line(), "the worker's reply");
   if (const auto error = reply.find("error"); error != reply.end() && error->is_string())
     *error = secrets_.hide(*error);
-  try {
-    throw_if_error(reply);
-    return reply.get<Reply>();
-  } catch (const Json::exception& error) {
-    throw std::runtime_error(fmt::format("the worker's reply to '{}' breaks the protocol: {}", op,
-                                         describe_json_error(error)));
-  }
+  return read_reply<Reply>(op, reply);
 }
 
 template <class Reply>
-Reply RemoteWorker::call(const Json& request) {
-  send(request);
-  return receive<Reply>(request.at("op"));
+Reply RemoteWorker::call(const std::string& op, const Json& arguments) {
+  send(op, arguments);
+  return receive<Reply>(op);
 }
 
 void RemoteWorker::start_loading(const LoadRequest& request) {
   settings_ = request.settings;
-  send(request);
+  send("load", request);
 }
 
 Loaded RemoteWorker::finish_loading() { return receive<Loaded>("load"); }
 
-Outputs RemoteWorker::outputs(const OutputsRequest& request) { return call<Outputs>(request); }
+Outputs RemoteWorker::outputs(const OutputsRequest& request) {
+  return call<Outputs>("outputs", request);
+}
 
 Description RemoteWorker::describe() {
-  return call<Description>({{"op", "describe"}, {"protocol", kProtocolVersion}});
+  const Json reply = call<Json>("describe", {{"protocol", kProtocolVersion}});
+  if (reply.contains("protocol") && reply.at("protocol") != kProtocolVersion) {
+    throw Failure(
+        "the worker speaks protocol {} and this userbench speaks {}; build both from one release",
+        dump_line(reply.at("protocol")), kProtocolVersion);
+  }
+  return read_reply<Description>("describe", reply);
 }
 
 Loaded RemoteWorker::load(const LoadRequest& request) {
@@ -101,26 +143,33 @@ Stepped RemoteWorker::step(const StepRequest& request) {
 
 void RemoteWorker::start_steps(const StepRequest& request) {
   steps_asked_ = request.count;
-  send(request);
+  if (request.record) recorded_ = request.options;
+  send("step", request);
 }
 
 Stepped RemoteWorker::finish_steps() {
   auto stepped = receive<Stepped>("step");
   if (std::ssize(stepped.steps_ms) != steps_asked_ ||
       std::ranges::any_of(stepped.steps_ms, [](double ms) { return ms <= 0; })) {
-    throw std::runtime_error(
-        fmt::format("the worker's reply to 'step' breaks the protocol: expected {} times above 0",
-                    steps_asked_));
+    throw Failure("the worker's reply to 'step' breaks the protocol: expected {} times above 0",
+                  steps_asked_);
   }
+  check_series(stepped.series);
   return stepped;
 }
 
-Profile RemoteWorker::profile(const ProfileRequest& request) { return call<Profile>(request); }
+Profile RemoteWorker::profile(const ProfileRequest& request) {
+  const Json reply = call<Json>("profile", request);
+  auto profile = read_reply<Profile>("profile", reply);
+  if (const auto events = optional_member<std::string>(reply, "events_file"))
+    add_events(profile, *events, recorded_);
+  return profile;
+}
 
 Measured RemoteWorker::measure(const LoadRequest& request, const Method& method) {
   Json message = request;
-  message.update({{"op", "measure"}, {"method", method}});
-  auto measured = call<Measured>(message);
+  message["method"] = method;
+  auto measured = call<Measured>("measure", message);
   if (measured.steps_ms.empty() || std::ranges::min(measured.steps_ms) <= 0 ||
       measured.runs_per_step < 1)
     throw std::runtime_error(
@@ -129,7 +178,7 @@ Measured RemoteWorker::measure(const LoadRequest& request, const Method& method)
 }
 
 void RemoteWorker::quit() {
-  write_all(requests_.write_end.get(), dump_line({{"op", "quit"}}) + '\n');
+  write_all(requests_.write_end.get(), dump_line(request_message("quit")) + '\n');
   requests_.write_end = {};
   // A crash in a destructor, or a sanitizer's report, shows only now. Our own kill does not count.
   const ExitStatus status = process_.finish(Clock::now() + kTimeToExit);
@@ -155,24 +204,16 @@ void RemoteWorker::throw_cause_of_death() {
   // A scheduler that stops a job signals the worker too, and that is no crash.
   deadline_.check(Clock::now());
   std::string reason = explain_exit(status, oom_kill_count() != oom_kills_before_, settings_);
-  if (const std::string last = last_line_of(log_); !last.empty()) {
+  if (const std::string last = last_line_of(log_); !last.empty())
     reason += fmt::format("; {} ends with: {}", log_.string(), last);
-  }
   throw std::runtime_error(reason);
 }
 
-void require_worker(const WorkerProgram& program) {
-  if (is_executable(program.path)) return;
-  throw InputError(fmt::format("{} is missing; build with LibTorch, or name a worker with --worker",
-                               program.path));
-}
-
-std::string explain_exit(ExitStatus status, bool out_of_memory, const Fields& settings) {
+std::string explain_exit(ExitStatus status, bool out_of_memory, const Settings& settings) {
   if (status.signal == 0)
     return fmt::format("the worker exited unexpectedly, with status {}", status.code);
-  if (status.signal != SIGKILL) {
+  if (status.signal != SIGKILL)
     return fmt::format("the worker died of {}{}", signal_name(status.signal), kDebugHint);
-  }
   return (out_of_memory ? "the worker ran out of memory and the kernel killed it; "
                         : "the worker was killed by SIGKILL; if memory ran out, ") +
          memory_advice(settings);

@@ -8,7 +8,7 @@
 #include "protocol/line_reader.hpp"
 #include "protocol/worker.hpp"
 #include "run/case_stop.hpp"
-#include "run/plan.hpp"
+#include "run/workers/launch.hpp"
 
 namespace userbench {
 
@@ -20,7 +20,7 @@ inline constexpr std::string_view kDebugHint =
 class RemoteWorker : public Worker {
  public:
   /// The process's output is appended to `log`.
-  RemoteWorker(const WorkerProgram& program, fs::path log, CaseDeadline deadline);
+  RemoteWorker(const Launch& launch, fs::path log, CaseDeadline deadline);
 
   Description describe() override;
   Loaded load(const LoadRequest& request) override;
@@ -30,15 +30,14 @@ class RemoteWorker : public Worker {
   Measured measure(const LoadRequest& request, const Method& method) override;
   void quit() override;
 
-  /// The halves of load(), between which another worker can load too.
+  /// These are the halves of load() and step(), between which other workers can be asked too.
   void start_loading(const LoadRequest& request);
   Loaded finish_loading();
 
-  /// Those of step().
   void start_steps(const StepRequest& request);
   Stepped finish_steps();
 
-  /// For waiting on several workers' replies at once.
+  /// These serve to wait on several workers' replies at once.
   [[nodiscard]] Awaited awaited() const { return {replies_.read_end.get(), process_.pid()}; }
   [[nodiscard]] Clock::time_point reply_deadline() const { return deadline_.limit(asked_at_); }
 
@@ -51,8 +50,8 @@ class RemoteWorker : public Worker {
 
  private:
   template <class Reply>
-  Reply call(const Json& request);
-  void send(const Json& request);
+  Reply call(const std::string& op, const Json& arguments);
+  void send(const std::string& op, const Json& arguments);
   template <class Reply>
   Reply receive(const std::string& op);
   std::string receive_line();
@@ -61,9 +60,10 @@ class RemoteWorker : public Worker {
   fs::path log_;
   Secrets secrets_;
   CaseDeadline deadline_;
-  Fields settings_;
+  Settings settings_;
   Clock::time_point asked_at_;
   int steps_asked_ = 0;
+  RecordOptions recorded_;
   std::optional<std::int64_t> oom_kills_before_;
   Pipe requests_ = make_pipe();
   Pipe replies_ = make_pipe();
@@ -72,11 +72,8 @@ class RemoteWorker : public Worker {
   ChildProcess process_;
 };
 
-/// Throws an InputError when there is no such program, as in a build without LibTorch.
-void require_worker(const WorkerProgram& program);
-
-/// Why a worker ended, and what to try. `out_of_memory` says whether the kernel killed any process
-/// for want of memory while it lived.
-std::string explain_exit(ExitStatus status, bool out_of_memory, const Fields& settings);
+/// Says why a worker ended, and what to try. `out_of_memory` says whether the kernel killed any
+/// process for want of memory while it lived.
+std::string explain_exit(ExitStatus status, bool out_of_memory, const Settings& settings);
 
 }  // namespace userbench

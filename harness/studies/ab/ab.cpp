@@ -1,43 +1,54 @@
 #include "studies/ab/ab.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <deque>
-
 #include "analysis/compare/differences.hpp"
 #include "analysis/compare/judge.hpp"
 #include "base/errors.hpp"
+#include "base/sequences.hpp"
 #include "base/units.hpp"
 #include "os/console.hpp"
 #include "os/process/presence.hpp"
-#include "present/comparison/document.hpp"
-#include "run/options/run_options.hpp"
+#include "results/documents.hpp"
+#include "results/new_run.hpp"
 #include "run/progress.hpp"
-#include "run/run_record.hpp"
-#include "studies/experiment/trial.hpp"
+#include "studies/experiment/experiment.hpp"
 
 namespace userbench {
 namespace {
 
 constexpr double kDefaultSoughtRegression = 0.1;
 
-Fields facts_of(const PlannedCase& planned) {
-  Fields facts = planned.load.settings;
-  facts["workload"] = planned.workload;
+Fields facts_of(const CaseSpec& spec) {
+  Fields facts = spec.settings.saved();
+  facts["workload"] = spec.workload();
   return facts;
 }
 
-class Experiment {
+/// More instances make slower steps, and may yet do more of them.
+void add_throughput_note(ComparisonRow& row, const Experiment& experiment) {
+  const auto instances = [&](std::size_t side) {
+    return std::max(1.0, static_cast<double>(experiment.spec(side).layout.instances.size()));
+  };
+  const double more = instances(kTreatment) / instances(kControl);
+  if (more == 1 || !row.ratio || !row.interval || experiment.outcome().status != Status::kOk)
+    return;
+  row.note += fmt::format(
+      "{}the verdict is on latency; with {:g} instances against {:g}, the treatment does {:.2f}x "
+      "the steps a second ({:.2f} to {:.2f})",
+      row.note.empty() ? "" : "; ", instances(kTreatment), instances(kControl), more / *row.ratio,
+      more / row.interval->high, more / row.interval->low);
+}
+
+/// Runs an experiment for each case that both sides have, and makes one comparison of them.
+class AbRun {
  public:
-  explicit Experiment(const AbPlan& plan) : plan_(plan) {
+  AbRun(const AbPlan& plan, Driver& driver) : plan_(plan), driver_(driver) {
     const std::vector<CasePairing> pairings = pair_cases(plan);
     const auto paired = std::ranges::count_if(pairings, [](const CasePairing& cases) {
-      return cases[0] != nullptr && cases[1] != nullptr;
+      return cases[kControl] != nullptr && cases[kTreatment] != nullptr;
     });
     for (const CasePairing& cases : pairings) add_case(cases, static_cast<double>(paired));
     for (const std::size_t side : kSides)
-      environments_.at(side) = describe_run(plan.sides.at(side).plan);
+      environments_.at(side) = describe_new_run(plan.sides.at(side).plan.labels);
   }
 
   void measure(RunStore& store) {
@@ -45,109 +56,107 @@ class Experiment {
       share_total_budget(store);
       return;
     }
-    for (std::size_t index = 0; index < trials_.size() && !stop_signal(); ++index) {
-      Trial& trial = trials_[index];
-      Progress progress(trial.id(), index + 1, trials_.size());
-      while (trial.can_go_on(trial.budget_s() - trial.spent_s())) {
-        progress.update("taking turns", trial.spent_s() / trial.budget_s());
-        trial.run_pair(store);
-      }
-      close(trial, store);
-      progress.finish(fmt::format("{} after {}", to_string(trial.row().verdict),
-                                  format_count(trial.pairs(), "pair")));
+    for (std::size_t index = 0; index < experiments_.size() && !stop_signal(); ++index) {
+      Experiment& experiment = experiments_[index];
+      Progress progress(experiment.id(), index + 1, experiments_.size());
+      experiment.run(&store, progress);
+      close(experiment, store);
+      progress.finish(fmt::format("{} after {}", to_string(experiment.rows().front().verdict),
+                                  format_count(experiment.samples(), "pair")));
     }
   }
 
   [[nodiscard]] Comparison comparison() const {
     Comparison result{
         .control = summarize(kControl), .treatment = summarize(kTreatment), .notes = plan_.notes};
-    if (std::ranges::any_of(
-            trials_, [](const Trial& trial) { return !trial.environment(kTreatment).empty(); })) {
+    if (std::ranges::any_of(experiments_, [](const Experiment& experiment) {
+          return !experiment.environment(kTreatment).empty();
+        })) {
       result.differences =
           environment_differences(result.control.environment, result.treatment.environment);
     }
-    std::ranges::copy(case_differences_, std::back_inserter(result.differences));
-    const bool any_ran =
-        std::ranges::any_of(trials_, [](const Trial& trial) { return trial.pairs() > 0; });
-    for (const Trial& trial : trials_) {
+    result.differences += case_differences_.all();
+    const bool any_ran = std::ranges::any_of(experiments_, &Experiment::samples);
+    for (const Experiment& experiment : experiments_) {
       // A case is judged once, at its end; until then it must not look like an answer.
-      result.rows.push_back(std::ranges::count(closed_, &trial) > 0 ? trial.row()
-                                                                    : unfinished_row(trial.id()));
+      std::vector<ComparisonRow> rows =
+          closed_.contains(&experiment)
+              ? experiment.rows()
+              : std::vector{missing_row(experiment.id(), "never finished")};
+      add_throughput_note(rows.front(), experiment);
       // An unsupported case is no failure, unless none ran.
-      if (!any_ran) result.rows.back().report_only = false;
-      std::ranges::copy(trial.warnings(), std::back_inserter(result.notes));
+      if (!any_ran) rows.front().report_only = false;
+      std::ranges::move(rows, std::back_inserter(result.rows));
+      result.notes += experiment.warnings();
     }
-    std::ranges::copy(unpaired_rows_, std::back_inserter(result.rows));
+    result.rows += unpaired_rows_;
     plan_.policy.enforce(result);
     return result;
   }
 
   [[nodiscard]] int bisect_status(const Comparison& result) const {
-    if (std::ranges::any_of(result.rows, [](const ComparisonRow& row) {
-          return !row.report_only && row.verdict == Verdict::kRegressed;
-        })) {
-      return kExitRegressed;
+    std::set<std::string> good;
+    for (const Experiment& experiment : experiments_)
+      if (experiment.answer_for_bisect() == BisectAnswer::kGood) good.insert(experiment.id());
+    int status = kExitOk;
+    for (const ComparisonRow& row : result.rows) {
+      if (row.report_only || row.verdict == Verdict::kNew) continue;
+      if (row.verdict == Verdict::kRegressed) return kExitRegressed;
+      if (!good.contains(row.info.case_id)) status = kExitSkipCommit;
     }
-    for (std::size_t index = 0; index < result.rows.size(); ++index) {
-      const ComparisonRow& row = result.rows[index];
-      const bool is_good = index < trials_.size()
-                               ? trials_[index].answer_for_bisect() == BisectAnswer::kGood
-                               : row.verdict == Verdict::kNew;
-      if (!is_good && !row.report_only) return kExitSkipCommit;
-    }
-    return kExitOk;
+    return status;
   }
 
  private:
-  static ComparisonRow unfinished_row(const std::string& id) {
-    ComparisonRow row = latency_row(id);
-    row.verdict = Verdict::kMissing;
-    row.note = "never finished";
+  [[nodiscard]] ComparisonRow missing_row(const std::string& id, const std::string& why) const {
+    ComparisonRow row = unmeasured_row(id, driver_.primary());
+    row.note = why;
     return row;
   }
 
   void add_case(const CasePairing& cases, double paired_cases) {
     const auto [control, treatment] = cases;
-    ComparisonRow row = latency_row(treatment == nullptr ? control->id : treatment->id);
     if (control == nullptr || treatment == nullptr) {
-      row.verdict = control == nullptr ? Verdict::kNew : Verdict::kMissing;
-      row.note = "on one side only, so not measured";
+      ComparisonRow& row = unpaired_rows_.emplace_back(missing_row(
+          (treatment == nullptr ? control : treatment)->id(), "on one side only, so not measured"));
+      if (control == nullptr) row.verdict = Verdict::kNew;
       row.left_out = true;
-      unpaired_rows_.push_back(row);
       return;
     }
-    add_case_differences(case_differences_, treatment->id, facts_of(*control),
-                         facts_of(*treatment));
+    case_differences_.add(treatment->id(), facts_of(*control), facts_of(*treatment));
     const double fallback =
         plan_.bisect ? kDefaultSoughtRegression : default_threshold(Basis::kPaired);
-    const double budget_s = plan_.total_budget_s
-                                ? *plan_.total_budget_s / paired_cases
-                                : std::max(control->pacing.budget_s, treatment->pacing.budget_s);
-    trials_.emplace_back(
-        row,
-        BothSides<Variant>{{{plan_.sides[kControl].plan.worker, *control},
-                            {plan_.sides[kTreatment].plan.worker, *treatment}}},
-        TrialRules{{plan_.policy.threshold_for(row).value_or(fallback), plan_.bisect},
-                   kSuiteAlpha / paired_cases,
-                   budget_s,
-                   plan_.require_same_output});
+    experiments_.emplace_back(
+        std::vector<Variant>{{kSideNames[kControl], *control},
+                             {kSideNames[kTreatment], *treatment}},
+        driver_,
+        ExperimentRules{.threshold =
+                            [this, fallback](const ComparisonRow& row) {
+                              return plan_.policy.threshold_for(row).value_or(fallback);
+                            },
+                        .bisect = plan_.bisect,
+                        .counted = plan_.counted,
+                        .alpha = kSuiteAlpha / paired_cases,
+                        .budget_s = plan_.total_budget_s ? *plan_.total_budget_s / paired_cases
+                                                         : std::max(control->pacing.budget_s,
+                                                                    treatment->pacing.budget_s),
+                        .require_same_output = plan_.require_same_output});
   }
 
-  /// The next pair goes to the open case that has had the least, so what decided cases leave over
-  /// flows to the others.
+  /// The next pair goes to the open case that has had the least time, so what decided cases leave
+  /// over flows to the others.
   void share_total_budget(RunStore& store) {
-    Progress progress(format_count(trials_.size(), "case"), 1, 1);
-    std::vector<Trial*> open;
-    open.reserve(trials_.size());
-    for (Trial& trial : trials_) open.push_back(&trial);
+    Progress progress(format_count(experiments_.size(), "case"), 1, 1);
+    std::vector<Experiment*> open =
+        mapped(experiments_, [&](Experiment& experiment) { return &experiment; });
     while (!open.empty()) {
       double spent_s = 0;
-      for (const Trial& trial : trials_) spent_s += trial.spent_s();
-      Trial& next = **std::ranges::min_element(open, {}, &Trial::spent_s);
+      for (const Experiment& experiment : experiments_) spent_s += experiment.spent_s();
+      Experiment& next = **std::ranges::min_element(open, {}, &Experiment::spent_s);
       const bool goes_on = next.can_go_on(*plan_.total_budget_s - spent_s);
       if (goes_on) {
         progress.update("taking turns", spent_s / *plan_.total_budget_s);
-        next.run_pair(store);
+        next.take_sample(&store);
       }
       if (!goes_on || next.is_over()) {
         close(next, store);
@@ -157,81 +166,74 @@ class Experiment {
     progress.finish(to_string(comparison().verdict()));
   }
 
-  void close(Trial& trial, RunStore& store) {
-    if (!stop_signal()) trial.explain(store);
-    closed_.push_back(&trial);
-    store.save(comparison_document(comparison()));
+  void close(Experiment& experiment, RunStore& store) {
+    if (!stop_signal()) experiment.explain(&store);
+    closed_.insert(&experiment);
+    store.save(versioned_document(comparison()));
   }
 
   [[nodiscard]] SideSummary summarize(std::size_t side) const {
     const AbSide& own = plan_.sides.at(side);
     SideSummary summary{own.label, own.flags.empty() ? "no flags of its own" : own.flags,
                         environments_.at(side)};
-    for (const Trial& trial : trials_)
-      summary.environment.insert(trial.environment(side).begin(), trial.environment(side).end());
+    for (const Experiment& experiment : experiments_)
+      summary.environment.insert(experiment.environment(side).begin(),
+                                 experiment.environment(side).end());
     for (const auto& [key, value] : own.plan.tags) summary.environment["tag." + key] = value;
     return summary;
   }
 
   const AbPlan& plan_;
-  BothSides<Fields> environments_;
-  std::deque<Trial> trials_;
-  std::vector<const Trial*> closed_;
+  Driver& driver_;
+  std::array<Fields, 2> environments_;
+  std::deque<Experiment> experiments_;
+  std::set<const Experiment*> closed_;
   std::vector<ComparisonRow> unpaired_rows_;
-  std::vector<Difference> case_differences_;
+  CaseDifferences case_differences_;
 };
 
 }  // namespace
 
 std::vector<CasePairing> pair_cases(const AbPlan& plan) {
-  const std::vector<PlannedCase>& control = plan.sides[kControl].plan.cases;
-  const std::vector<PlannedCase>& treatment = plan.sides[kTreatment].plan.cases;
+  const std::vector<CaseSpec>& control = plan.sides[kControl].plan.cases;
+  const std::vector<CaseSpec>& treatment = plan.sides[kTreatment].plan.cases;
   if (control.size() == 1 && treatment.size() == 1) return {{control.data(), treatment.data()}};
-  const auto find = [](const std::vector<PlannedCase>& cases,
-                       const std::string& id) -> const PlannedCase* {
-    const auto found = std::ranges::find(cases, id, &PlannedCase::id);
-    return found == cases.end() ? nullptr : &*found;
-  };
+  std::map<std::string, const CaseSpec*> unpaired;
+  for (const CaseSpec& spec : control) unpaired[spec.id()] = &spec;
   std::vector<CasePairing> pairings;
   pairings.reserve(treatment.size());
-  for (const PlannedCase& planned : treatment)
-    pairings.push_back({find(control, planned.id), &planned});
-  if (std::ranges::none_of(pairings,
-                           [](const CasePairing& cases) { return cases[kControl] != nullptr; })) {
+  for (const CaseSpec& spec : treatment) {
+    const auto found = unpaired.extract(spec.id());
+    pairings.push_back({found ? found.mapped() : nullptr, &spec});
+  }
+  if (unpaired.size() == control.size()) {
     throw InputError(
-        fmt::format("the sides have no case id in common, such as '{}' and '{}'; give each side "
-                    "one case, or the same ids",
-                    control.front().id, treatment.front().id));
+        "the sides have no case id in common, such as '{}' and '{}'; give each side one case, or "
+        "the same ids",
+        control.front().id(), treatment.front().id());
   }
-  for (const PlannedCase& planned : control) {
-    if (find(treatment, planned.id) == nullptr) pairings.push_back({&planned, nullptr});
-  }
+  for (const CaseSpec& spec : control)
+    if (unpaired.contains(spec.id())) pairings.push_back({&spec, nullptr});
   return pairings;
 }
 
-void pin_threads(BothSides<WorkerProgram*> workers) {
-  Variables given = environment_variables();
-  for (const WorkerProgram* worker : workers)
-    given.insert(worker->variables.begin(), worker->variables.end());
-  for (WorkerProgram* worker : workers) worker->variables.merge(thread_binding_variables(given));
-}
-
-int run_ab(const AbPlan& plan, const std::function<std::string(const Comparison&)>& render) {
+int run_ab(const AbPlan& plan, Driver& driver,
+           const std::function<std::string(const Comparison&)>& render) {
   catch_stop_signals();
   announce_measuring();
-  Experiment experiment(plan);
+  AbRun run(plan, driver);
   RunStore store(
       plan.sides[kTreatment].plan.destination, {.suite = "ab", .prefix = "comparison"},
-      [&](const std::string& /*folder*/) { return comparison_document(experiment.comparison()); });
+      [&](const std::string& /*folder*/) { return versioned_document(run.comparison()); });
   for (const std::string& note : plan.notes) print_note(note);
-  experiment.measure(store);
+  run.measure(store);
 
-  const Comparison result = experiment.comparison();
-  const bool delivered = store.deliver(render(result), comparison_document(result));
+  const Comparison result = run.comparison();
+  const bool delivered = store.deliver(render(result), versioned_document(result));
   print_note("Comparison: " + store.summary_path().string());
   if (const std::optional<int> signal = stop_signal()) return kExitSignalBase + *signal;
   if (plan.bisect) {
-    const int status = experiment.bisect_status(result);
+    const int status = run.bisect_status(result);
     print_note(status == kExitSkipCommit
                    ? "For git bisect: skip"
                    : fmt::format("For git bisect: {}", status == kExitOk ? "good" : "bad"));

@@ -1,51 +1,51 @@
 #pragma once
 
-#include <functional>
-#include <optional>
-#include <string>
+#include <array>
 
 #include "analysis/compare/policy.hpp"
-#include "run/plan.hpp"
-#include "studies/experiment/turns.hpp"
+#include "run/driver.hpp"
 
 namespace userbench {
 
-/// For `git bisect run`: this commit cannot be judged.
+/// These exit statuses tell `git bisect run` to skip this commit, or to give up.
 inline constexpr int kExitSkipCommit = 125;
 inline constexpr int kExitAbortBisection = 128;
 
-inline constexpr double kDefaultAbBudgetS = 60;
+/// `ab` has two sides: the control, which is the baseline, and the treatment.
+inline constexpr std::size_t kControl = 0;
+inline constexpr std::size_t kTreatment = 1;
+inline constexpr std::array kSides{kControl, kTreatment};
+inline constexpr std::array kSideNames{"control", "treatment"};
 
 struct AbSide {
   std::string label;
-  /// What sets it apart.
+  /// The flags that set it apart.
   std::string flags;
   Plan plan;
 };
 
 struct AbPlan {
-  BothSides<AbSide> sides;
+  std::array<AbSide, 2> sides;
   Policy policy;
-  /// Shared by the cases, in place of each one's own.
+  /// The series that count beside each case's primary one.
+  std::vector<std::string> counted;
+  /// The cases share this budget, in place of each one's own.
   std::optional<double> total_budget_s;
   bool bisect = false;
   bool require_same_output = false;
-  /// Saved with the result.
+  /// These are saved with the result.
   std::vector<std::string> notes;
 };
 
-/// Either may be null, when the case is on one side only.
-using CasePairing = BothSides<const PlannedCase*>;
+/// A case on each side. One is null when the case is on the other side only.
+using CasePairing = std::array<const CaseSpec*, 2>;
 
-/// By id, or directly when each side has one case.
+/// Pairs cases by id, or directly when each side has one case.
 std::vector<CasePairing> pair_cases(const AbPlan& plan);
-
-/// Has both sides' OpenMP threads bound to cores, unless the user has said how to place them.
-/// Left to the scheduler, one process of a pair can be luckier than the other throughout.
-void pin_threads(BothSides<WorkerProgram*> workers);
 
 /// Measures and saves the comparison, prints what `render` makes of it, and returns the exit
 /// status.
-int run_ab(const AbPlan& plan, const std::function<std::string(const Comparison&)>& render);
+int run_ab(const AbPlan& plan, Driver& driver,
+           const std::function<std::string(const Comparison&)>& render);
 
 }  // namespace userbench

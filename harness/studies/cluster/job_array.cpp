@@ -1,11 +1,9 @@
 #include "studies/cluster/job_array.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <array>
 
 #include "base/errors.hpp"
+#include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "os/console.hpp"
 #include "os/process/process.hpp"
@@ -15,7 +13,7 @@ namespace userbench {
 bool JobArray::Task::has_ended() const {
   constexpr std::array kFinal{"BOOT_FAIL", "CANCELLED",     "COMPLETED", "DEADLINE", "FAILED",
                               "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "REVOKED",  "TIMEOUT"};
-  return std::ranges::count(kFinal, state) > 0;
+  return has_item(kFinal, state);
 }
 
 JobArray::JobArray(std::vector<std::string> sbatch_flags, const std::string& script) {
@@ -24,15 +22,14 @@ JobArray::JobArray(std::vector<std::string> sbatch_flags, const std::string& scr
   try {
     sbatch = run_program(sbatch_flags, script);
   } catch (const InputError& error) {
-    throw InputError(fmt::format(
+    throw InputError(
         "--slurm: {}; run this where Slurm's commands are, or split the work with --shard",
-        error.what()));
+        error.what());
   }
   // sbatch prints "123" or "123;cluster", after whatever a site's own plugins print.
   const std::vector<std::string> answer = split(sbatch.out.substr(sbatch.out.rfind('\n') + 1), ';');
   if (!sbatch.succeeded || answer.empty() || !parse_integer(answer.front()))
-    throw InputError(
-        fmt::format("--slurm: sbatch submitted nothing\n{}\n{}", sbatch.errors, sbatch.out));
+    throw InputError("--slurm: sbatch submitted nothing\n{}\n{}", sbatch.errors, sbatch.out);
   for (const std::string& line : split(sbatch.errors, '\n')) print_note(line);
   id_ = answer.front();
   if (answer.size() > 1) cluster_ = answer[1];
@@ -61,8 +58,7 @@ std::optional<std::map<std::string, JobArray::Task>> JobArray::tasks() const {
 void JobArray::cancel() const {
   const ProgramOutput scancel = run_program(on_its_cluster({"scancel", id_}));
   if (!scancel.succeeded)
-    print_warning(
-        fmt::format("job {0} may still run; try 'scancel {0}': {1}", id_, scancel.errors));
+    print_warning("job {0} may still run; try 'scancel {0}': {1}", id_, scancel.errors);
 }
 
 }  // namespace userbench

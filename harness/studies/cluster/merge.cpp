@@ -1,11 +1,5 @@
 #include "studies/cluster/merge.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <map>
-#include <set>
-
 #include "analysis/compare/differences.hpp"
 #include "base/errors.hpp"
 #include "base/text.hpp"
@@ -20,12 +14,11 @@ void require_one_plan(const std::vector<SavedRun>& parts, const SavedRun* some_s
   for (const SavedRun& part : parts) {
     const Result& result = part.result;
     const auto refuse = [&](const std::string& why, const SavedRun& other) {
-      problems.add(fmt::format("{} and {} do not belong together: {}", other.file.string(),
-                               part.file.string(), why));
+      problems.add("{} and {} do not belong together: {}", other.file.string(), part.file.string(),
+                   why);
     };
     if (result.producer != Producer::kUserbench) {
-      problems.add(
-          fmt::format("{}: only userbench's own results can be merged", part.file.string()));
+      problems.add("{}: only userbench's own results can be merged", part.file.string());
     } else if (result.name != parts.front().result.name) {
       refuse("they are of different suites", parts.front());
     } else if (result.shard && result.shard->count != some_shard->result.shard->count) {
@@ -52,26 +45,23 @@ void require_no_duplicates(const std::vector<SavedRun>& parts) {
   }
   Problems problems;
   for (const auto& [pair, ids] : shared) {
-    problems.add(fmt::format("duplicate cases: {} and {} both have {}; leave one of them out",
-                             pair.first->file.string(), pair.second->file.string(),
-                             join(ids, ", ")));
+    problems.add("duplicate cases: {} and {} both have {}; leave one of them out",
+                 pair.first->file.string(), pair.second->file.string(), join(ids, ", "));
   }
   problems.throw_if_any();
 }
 
 std::string describe_missing_shards(const std::vector<SavedRun>& parts, int count) {
   std::set<int> present;
-  for (const SavedRun& part : parts) {
+  for (const SavedRun& part : parts)
     if (part.result.shard) present.insert(part.result.shard->index);
-  }
   std::vector<std::string> missing;
-  for (int index = 1; index <= count; ++index) {
+  for (int index = 1; index <= count; ++index)
     if (!present.contains(index)) missing.push_back(fmt::format("{}/{}", index, count));
-  }
   return fmt::format("its shard is missing; the merge lacks {}", join(missing, ", "));
 }
 
-/// Which shard it was would only get in the way of resuming the whole.
+/// Returns the flags without --shard, which would get in the way of resuming the whole run.
 std::optional<std::vector<std::string>> flags_of_whole(const SavedRun* some_shard) {
   if (some_shard == nullptr || !some_shard->result.flags) return std::nullopt;
   std::vector<std::string> flags = *some_shard->result.flags;
@@ -87,8 +77,7 @@ void warn_of_mixed_code(const std::vector<SavedRun>& parts) {
         values.insert(*value);
     }
     if (values.size() > 1)
-      print_warning(fmt::format("the parts differ in {}: {}", key,
-                                join({values.begin(), values.end()}, ", ")));
+      print_warning("the parts differ in {}: {}", key, join({values.begin(), values.end()}, ", "));
   }
 }
 
@@ -112,15 +101,15 @@ Result merge_runs(const std::vector<SavedRun>& parts) {
     const std::string why = describe_missing_shards(parts, shard.count);
     for (const std::string& id : shard.plan) whole.cases.push_back({.id = id, .error = why});
   }
+  CaseIndex entries(whole);
   std::set<std::string> sources;
   for (const SavedRun& part : parts) {
     sources.insert(part.result.run_id);
     sources.insert(part.result.merged_from.begin(), part.result.merged_from.end());
     whole.tags.insert(part.result.tags.begin(), part.result.tags.end());
     for (const CaseResult& entry : part.result.cases) {
-      const CaseResult* known = whole.find_case(entry.id);
-      if (known == nullptr || known->status == Status::kPending)
-        adopt_case(whole, part.result, entry);
+      CaseResult& known = entries.find_or_add(entry.id);
+      if (known.status == Status::kPending) known = adopted_case(part.result, entry);
     }
   }
   // The same parts give the same id, so merging them twice does not count them twice.
@@ -130,17 +119,9 @@ Result merge_runs(const std::vector<SavedRun>& parts) {
   return whole;
 }
 
-void adopt_case(Result& whole, const Result& part, const CaseResult& entry) {
-  const auto known = std::ranges::find(whole.cases, entry.id, &CaseResult::id);
-  CaseResult& adopted = known == whole.cases.end() ? whole.cases.emplace_back() : *known;
-  adopted = entry;
-  adopted.environment = part.environment_of(entry);
-
-  const auto is_its_own = [&](const Metric& metric) {
-    return metric.info && metric.info->case_id == entry.id;
-  };
-  std::erase_if(whole.metrics, is_its_own);
-  std::ranges::copy_if(part.metrics, std::back_inserter(whole.metrics), is_its_own);
+CaseResult adopted_case(const Result& part, CaseResult entry) {
+  entry.environment = Fields(part.environment_of(entry));
+  return entry;
 }
 
 void describe_by_cases(Result& whole) {

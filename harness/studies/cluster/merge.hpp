@@ -6,13 +6,12 @@
 
 namespace userbench {
 
-/// One run from several with different cases. A case of the shards' plan that none has is pending.
-/// Throws an InputError when they do not belong together, or two have the same case.
+/// Makes one run from several with different cases. A case of the shards' plan that none has is
+/// pending. Throws an InputError when they do not belong together, or two have the same case.
 Result merge_runs(const std::vector<SavedRun>& parts);
 
-/// Puts a case of `part` in `whole`, in place of any with its id, with its metrics and the
-/// environment that it was measured in.
-void adopt_case(Result& whole, const Result& part, const CaseResult& entry);
+/// Returns a case of `part` with the environment that it was measured in, for another run to hold.
+CaseResult adopted_case(const Result& part, CaseResult entry);
 
 /// Sets the run's environment, apart from its time, to what its cases' own have.
 void describe_by_cases(Result& whole);

@@ -1,11 +1,7 @@
 #include "studies/cluster/resume.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <array>
-
 #include "base/errors.hpp"
+#include "base/sequences.hpp"
 #include "os/console.hpp"
 #include "os/input/flags.hpp"
 #include "os/machine/machine.hpp"
@@ -23,7 +19,7 @@ constexpr std::string_view kWithheld = "=...";
 /// These say where a run goes, not what it measures.
 constexpr std::array kUnrecordedKeys{"results", "output", "json", "dryrun", "resume", "slurm"};
 
-/// The name in "--env=NAME=VALUE", if the value may be a secret.
+/// Returns the name in "--env=NAME=VALUE", if the value may be a secret.
 std::optional<std::string> secret_in(const std::string& flag) {
   if (!flag.starts_with(kVariableFlag)) return std::nullopt;
   const std::string assignment = flag.substr(kVariableFlag.size());
@@ -31,13 +27,12 @@ std::optional<std::string> secret_in(const std::string& flag) {
   return is_tuning_variable(name) ? std::nullopt : std::optional(name);
 }
 
-/// The newest of those beside it that name it as their folder.
+/// Returns the newest of the summaries beside a folder that name it as theirs.
 SavedRun run_of_folder(const Value& name) {
   const fs::path folder = fs::canonical(name.text);
   std::vector<fs::path> summaries;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder.parent_path())) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder.parent_path()))
     if (entry.path().filename().string().starts_with("metrics-")) summaries.push_back(entry.path());
-  }
   std::ranges::sort(summaries, std::greater{});
   Problems unreadable;
   for (const fs::path& file : summaries) {
@@ -45,7 +40,7 @@ SavedRun run_of_folder(const Value& name) {
     unreadable.attempt([&] { runs = read_runs(fs::proximate(file)); });
     if (!runs.empty() && runs.front().result.folder == folder.filename()) return runs.front();
   }
-  name.fail(fmt::format("{} is not a run's folder; name its summary, or 'latest'", name.text));
+  name.fail("{} is not a run's folder; name its summary, or 'latest'", name.text);
 }
 
 SavedRun find_run(const Options& flags) {
@@ -57,18 +52,21 @@ SavedRun find_run(const Options& flags) {
   return read_runs(file).front();
 }
 
-/// The default for threads is the machine's, and a run may go on elsewhere.
-Fields without_threads(Fields settings) {
-  settings.erase("threads");
-  return settings;
+/// The default for threads is the machine's, and a run may go on elsewhere. Loading may also have
+/// added settings that no flag gives.
+bool has_settings(const CaseResult& saved, const CaseSpec& spec) {
+  CaseSpec earlier = spec;
+  earlier.settings = saved.settings;
+  earlier.settings.threads = spec.settings.threads;
+  return earlier.flags() == spec.flags() && earlier.settings.cores == spec.settings.cores &&
+         earlier.settings.instances == spec.settings.instances &&
+         earlier.settings.with(spec.settings.saved()) == earlier.settings;
 }
 
 }  // namespace
 
 std::vector<std::string> measuring_flags(OptionSpecs specs, const Options& flags) {
-  std::erase_if(specs, [&](const OptionSpec& spec) {
-    return std::ranges::count(kUnrecordedKeys, spec.key) > 0;
-  });
+  std::erase_if(specs, [&](const OptionSpec& spec) { return has_item(kUnrecordedKeys, spec.key); });
   return flag_words(specs, flags);
 }
 
@@ -84,21 +82,21 @@ std::vector<std::string> flags_to_record(const OptionSpecs& specs, const Options
 Resumption::Resumption(Options flags) : given_(std::move(flags)), run_(find_run(given_)) {
   const Value& name = *given_.find("resume");
   if (!run_.result.flags || run_.case_folder("").empty()) {
-    name.fail(fmt::format("{} does not record how it was planned; run its cases anew with --filter",
-                          run_.file.string()));
+    name.fail("{} does not record how it was planned; run its cases anew with --filter",
+              run_.file.string());
   }
   if (is_claimed(run_.case_folder("")))
-    name.fail(fmt::format("{} is still running; let it end, or stop it", run_.file.string()));
+    name.fail("{} is still running; let it end, or stop it", run_.file.string());
 }
 
 std::string Resumption::with_secret(const std::string& flag) const {
   const std::optional<std::string> name = secret_in(flag);
   if (!name) return flag;
-  Variables known = worker_variables(given_);
+  Variables known = read_engine(given_).variables;
   known.merge(environment_variables());
   if (!known.contains(*name)) {
-    given_.find("resume")->fail(fmt::format(
-        "the run had --env {0}, whose value is never saved; add --env {0}=VALUE", *name));
+    given_.find("resume")->fail(
+        "the run had --env {0}, whose value is never saved; add --env {0}=VALUE", *name);
   }
   return fmt::format("{}{}={}", kVariableFlag, *name, known.at(*name));
 }
@@ -115,21 +113,20 @@ Options Resumption::options(const OptionSpecs& specs) const {
   return recorded.overridden_by(given_);
 }
 
-void Resumption::require_same_work(const Plan& plan) const {
+void Resumption::require_same_work(const Plan& plan) {
+  const CaseIndex entries(run_.result);
   Problems problems;
   const auto refuse = [&](const std::string& id, std::string_view why) {
-    problems.add(
-        fmt::format("--resume: {} {}; restore the flags and files of {}, or start a new run", id,
-                    why, run_.file.string()));
+    problems.add("--resume: {} {}; restore the flags and files of {}, or start a new run", id, why,
+                 run_.file.string());
   };
-  for (const PlannedCase& planned : plan.cases) {
-    const CaseResult* saved = run_.result.find_case(planned.id);
+  for (const CaseSpec& spec : plan.cases) {
+    const CaseResult* saved = entries.find(spec.id());
     if (saved == nullptr) {
-      refuse(planned.id, "is not part of the run");
-    } else if (!saved->settings.empty() &&
-               (saved->workload != planned.workload ||
-                without_threads(saved->settings) != without_threads(planned.load.settings))) {
-      refuse(planned.id, "has another model or other settings now");
+      refuse(spec.id(), "is not part of the run");
+    } else if (saved->settings != Settings{} &&
+               (saved->workload != spec.workload() || !has_settings(*saved, spec))) {
+      refuse(spec.id(), "has another model or other settings now");
     }
   }
   problems.throw_if_any();
@@ -140,18 +137,18 @@ void Resumption::narrow(Plan& plan, bool is_dry_run) {
   Result& result = run_.result;
   if (!is_dry_run && adopt_abandoned_tasks(result, run_.case_folder("")))
     write_file(run_.file, summary_document(result));
-  std::erase_if(plan.cases, [&](const PlannedCase& planned) {
-    return is_finished(*result.find_case(planned.id));
-  });
+  const CaseIndex entries(result);
+  std::erase_if(plan.cases,
+                [&](const CaseSpec& spec) { return is_finished(*entries.find(spec.id())); });
   plan.resumes = run_.file;
-  print_note(fmt::format("Resuming {}: {} of its {} cases to run", run_.file.string(),
-                         plan.cases.size(), result.cases.size()));
-  const Fields now = describe_run(plan);
+  print_note("Resuming {}: {} of its {} cases to run", run_.file.string(), plan.cases.size(),
+             result.cases.size());
+  const Fields now = describe_new_run(plan.labels);
   for (const char* key : {"commit", "machine"}) {
     const auto was = field<std::string>(result.environment, key);
     const auto is = field<std::string>(now, key);
     if (was && is && was != is && !plan.cases.empty())
-      print_warning(fmt::format("the run began with {} {}, and goes on with {}", key, *was, *is));
+      print_warning("the run began with {} {}, and goes on with {}", key, *was, *is);
   }
 }
 

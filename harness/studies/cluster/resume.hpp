@@ -11,10 +11,10 @@
 // files that they name still give the same work.
 namespace userbench {
 
-/// Those that decide what is measured and how, but not where it is saved or run.
+/// Returns the flags that decide what is measured and how, but not where it is saved or run.
 std::vector<std::string> measuring_flags(OptionSpecs specs, const Options& flags);
 
-/// The same without the values of variables that may be secrets.
+/// Returns those flags without the values of variables that may be secrets.
 std::vector<std::string> flags_to_record(const OptionSpecs& specs, const Options& flags);
 
 class Resumption {
@@ -22,7 +22,7 @@ class Resumption {
   /// Reads the run that --resume names among `flags`.
   explicit Resumption(Options flags);
 
-  /// The run's own flags, overridden by those given now.
+  /// Returns the run's own flags, overridden by those given now.
   [[nodiscard]] Options options(const OptionSpecs& specs) const;
 
   /// Leaves the cases that are still to run. Throws an InputError if it is not the run's plan.
@@ -30,7 +30,7 @@ class Resumption {
 
  private:
   [[nodiscard]] std::string with_secret(const std::string& flag) const;
-  void require_same_work(const Plan& plan) const;
+  void require_same_work(const Plan& plan);
 
   Options given_;
   SavedRun run_;

@@ -1,10 +1,5 @@
 #include "studies/cluster/slurm_request.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <set>
-
 #include "base/ranges.hpp"
 #include "base/shell.hpp"
 #include "studies/cluster/resume.hpp"
@@ -28,7 +23,7 @@ void read_array(SlurmRequest& request, const std::string& array, const Value& or
   const std::size_t percent = std::min(array.find('%'), array.size());
   const auto indexes = parse_ranges(array.substr(0, percent), kHighestIndex);
   if (!indexes || indexes->empty())
-    origin.fail(fmt::format("expected --array=1-N for N shards, not '{}'", array));
+    origin.fail("expected --array=1-N for N shards, not '{}'", array);
   request.shards = static_cast<int>(indexes->size());
   request.throttle = array.substr(percent);
 }
@@ -43,8 +38,7 @@ int SlurmRequest::shard_count(const Plan& plan) const {
 
 std::vector<std::string> SlurmRequest::flags_for(const Plan& plan, const fs::path& folder) const {
   std::set<int> indexes;
-  for (const PlannedCase& planned : plan.cases)
-    indexes.insert(shard_of(planned, shard_count(plan)));
+  for (const CaseSpec& spec : plan.cases) indexes.insert(shard_of(spec, shard_count(plan)));
   std::vector<std::string> flags{
       "--job-name=userbench",
       "--exclusive",
@@ -59,11 +53,10 @@ std::vector<std::string> SlurmRequest::flags_for(const Plan& plan, const fs::pat
 
 std::string SlurmRequest::script_for(const Plan& plan, const fs::path& folder) const {
   std::string command = fmt::format("{} run {}", shell_quote(program_path().string()), plan.suite);
-  for (const std::string& flag : run_flags) {
+  for (const std::string& flag : run_flags)
     if (!flag.starts_with("--filter=")) command += ' ' + shell_quote(flag);
-  }
-  for (const PlannedCase& planned : plan.cases)
-    command += ' ' + shell_quote("--filter=" + escaped(planned.id, "*?[\\", '\\'));
+  for (const CaseSpec& spec : plan.cases)
+    command += ' ' + shell_quote("--filter=" + escaped(spec.id(), "*?[\\", '\\'));
   return fmt::format(R"(#!/bin/sh
 cd {} || exit
 task={}/$SLURM_ARRAY_JOB_ID-$SLURM_ARRAY_TASK_ID

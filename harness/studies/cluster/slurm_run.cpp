@@ -1,11 +1,9 @@
 #include "studies/cluster/slurm_run.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <thread>
 
 #include "base/errors.hpp"
+#include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "os/console.hpp"
@@ -24,25 +22,23 @@ constexpr std::string_view kLost = "lost with Slurm task";
 
 fs::path tasks_folder(const fs::path& run_folder) { return run_folder / "slurm"; }
 
-/// Takes the cases that have finished since the last look, and returns their ids.
-std::vector<std::string> adopt_finished(Result& whole, const fs::path& run_folder) {
-  std::vector<std::string> adopted;
+/// Takes the cases that have finished since the last call, and returns them.
+std::vector<const CaseResult*> adopt_finished(Result& whole, const fs::path& run_folder) {
+  std::vector<const CaseResult*> adopted;
+  const CaseIndex entries(whole);
   std::error_code absent;
   for (const fs::directory_entry& task : fs::directory_iterator(tasks_folder(run_folder), absent)) {
     const fs::path file = task.path() / "summary.json";
     if (!fs::exists(file, absent)) continue;
     SavedRun part = read_runs(file).front();
     std::erase_if(part.result.cases, [&](const CaseResult& entry) {
-      const CaseResult* known = whole.find_case(entry.id);
+      const CaseResult* known = entries.find(entry.id);
       return !is_finished(entry) || known == nullptr || is_finished(*known);
     });
     adopt_case_files(run_folder, part);
-    for (const CaseResult& entry : part.result.cases) {
-      adopt_case(whole, part.result, entry);
-      adopted.push_back(entry.id);
-    }
-    if (!part.result.cases.empty() &&
-        std::ranges::count(whole.merged_from, part.result.run_id) == 0)
+    for (const CaseResult& entry : part.result.cases)
+      adopted.push_back(&(*entries.find(entry.id) = adopted_case(part.result, entry)));
+    if (!part.result.cases.empty() && !has_item(whole.merged_from, part.result.run_id))
       whole.merged_from.push_back(part.result.run_id);
   }
   if (!adopted.empty()) describe_by_cases(whole);
@@ -65,33 +61,30 @@ std::string describe_tasks(const std::map<std::string, JobArray::Task>& tasks) {
 class SlurmRun {
  public:
   SlurmRun(const Plan& plan, const SlurmRequest& request)
-      : plan_(plan),
-        request_(request),
-        result_(starting_result(plan)),
-        store_(open_store(plan, result_)) {}
+      : plan_(plan), request_(request), record_(plan) {}
 
   int execute() {
-    if (plan_.cases.empty()) return conclude_run(result_, store_);
+    if (plan_.cases.empty()) return conclude_run(record_.result(), record_.store());
     const JobArray job = submit();
-    print_note(fmt::format("Submitted Slurm job {} for {}; its logs are in {}", job.id(),
-                           format_count(plan_.cases.size(), "case"), folder().string()));
+    print_note("Submitted Slurm job {} for {}; its logs are in {}", job.id(),
+               format_count(plan_.cases.size(), "case"), folder().string());
     watch(job);
     if (stop_signal()) {
       print_note("Cancelling Slurm job " + job.id());
       job.cancel();
     }
     // What a task wrote last may take a moment to show on a shared file system.
-    for (int look = 0; gather() < plan_.cases.size() && look < 4; ++look)
+    for (int tries = 0; gather() < plan_.cases.size() && tries < 4; ++tries)
       std::this_thread::sleep_for(500ms);
     if (!stop_signal()) record_losses(job);
-    store_.save(summary_document(result_));
-    const int status = conclude_run(result_, store_);
+    record_.save();
+    const int status = conclude_run(record_.result(), record_.store());
     if (status == kExitOk) remove_task_copies();
     return status;
   }
 
  private:
-  [[nodiscard]] fs::path folder() const { return tasks_folder(store_.run_folder()); }
+  [[nodiscard]] fs::path folder() const { return tasks_folder(record_.store().run_folder()); }
 
   JobArray submit() {
     // With -o, the folder may hold the tasks of an earlier run.
@@ -102,7 +95,8 @@ class SlurmRun {
     } catch (const InputError&) {
       // A mistyped flag must not leave a run that looks as if it had been killed.
       std::error_code not_empty;
-      for (const fs::path& path : {folder(), store_.run_folder(), store_.summary_path()}) {
+      for (const fs::path& path :
+           {folder(), record_.store().run_folder(), record_.store().summary_path()}) {
         if (plan_.resumes.empty()) fs::remove(path, not_empty);
       }
       throw;
@@ -115,9 +109,8 @@ class SlurmRun {
     while (!stop_signal()) {
       const auto tasks = job.tasks();
       const bool has_all = gather() == plan_.cases.size();
-      if (tasks) {
+      if (tasks)
         for (const auto& [index, task] : *tasks) states_[index] = task.state;
-      }
       const std::string status = tasks ? describe_tasks(*tasks) : "squeue does not answer";
       if (tasks ? status.empty() : has_all) return;
       const std::string line = fmt::format("Slurm job {}: {}", job.id(), status);
@@ -136,22 +129,24 @@ class SlurmRun {
   std::size_t gather() {
     const std::size_t before = finished_;
     try {
-      for (const std::string& id : adopt_finished(result_, store_.run_folder())) {
-        print_note(fmt::format("[{}/{}] {}: {}", ++finished_, plan_.cases.size(), id,
-                               to_string(result_.find_case(id)->status)));
+      for (const CaseResult* entry :
+           adopt_finished(record_.result(), record_.store().run_folder())) {
+        print_note("[{}/{}] {}: {}", ++finished_, plan_.cases.size(), entry->id,
+                   to_string(entry->status));
       }
     } catch (const std::exception& error) {
       print_warning(error.what());  // the job goes on, so we must too
     }
-    if (finished_ > before) store_.save(summary_document(result_));
+    if (finished_ > before) record_.save();
     return finished_;
   }
 
   void record_losses(const JobArray& job) {
-    for (const PlannedCase& planned : plan_.cases) {
-      CaseResult& entry = *std::ranges::find(result_.cases, planned.id, &CaseResult::id);
+    const CaseIndex entries(record_.result());
+    for (const CaseSpec& spec : plan_.cases) {
+      CaseResult& entry = *entries.find(spec.id());
       if (is_finished(entry)) continue;
-      const std::string index = fmt::to_string(shard_of(planned, request_.shard_count(plan_)));
+      const std::string index = fmt::to_string(shard_of(spec, request_.shard_count(plan_)));
       const bool is_known = JobArray::Task{states_[index]}.has_ended();
       entry.status = Status::kFailed;
       entry.error = fmt::format(
@@ -160,20 +155,18 @@ class SlurmRun {
     }
   }
 
-  /// The run has all that they hold. Their logs stay.
+  /// Removes the tasks' results, which the run now has. Their logs stay.
   void remove_task_copies() const {
     std::error_code in_use;
-    for (const fs::directory_entry& task : fs::directory_iterator(folder(), in_use)) {
+    for (const fs::directory_entry& task : fs::directory_iterator(folder(), in_use))
       if (task.is_directory()) fs::remove_all(task.path(), in_use);
-    }
   }
 
   const Plan& plan_;
   const SlurmRequest& request_;
-  Result result_;
-  RunStore store_;
+  RunRecord record_;
   std::size_t finished_ = 0;
-  /// Each task's when last seen.
+  /// The state of each task when it was last seen.
   std::map<std::string, std::string> states_;
 };
 

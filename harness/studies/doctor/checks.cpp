@@ -1,10 +1,8 @@
 #include "studies/doctor/checks.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <set>
 
+#include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "os/machine/cpu_limits.hpp"
@@ -58,7 +56,7 @@ Check smt(const fs::path& root, const CpuLimits& limits) {
             write_command("off", fs::path(kCpuFolder) / "smt/control")};
   }
   const std::string flags = find_entry(read_setting(root / "proc/cpuinfo"), "flags").value_or("");
-  if (std::ranges::count(split(flags, ' '), "hypervisor") > 0)
+  if (has_item(split(flags, ' '), "hypervisor"))
     return {"smt", kUnknown, "off in this virtual machine, but its host may share the cores"};
   return active.empty() ? Check{"smt", kUnknown, kHidden} : Check{"smt", kGood, "off"};
 }

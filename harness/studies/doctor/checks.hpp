@@ -1,19 +1,22 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/enum_names.hpp"
 #include "base/fields.hpp"
+#include "base/json_fwd.hpp"
 #include "os/files/files.hpp"
 
 namespace userbench {
 
 enum class Fitness : std::uint8_t { kGood, kBad, kUnknown };
 
-inline constexpr std::array kFitnessNames{"good", "bad", "unknown"};
+constexpr EnumNames<Fitness, 3> names_of(Fitness) {
+  return {{"good", "bad", "unknown"}, Fitness::kUnknown};
+}
 
 /// One thing that bears on how well a machine measures.
 struct Check {
@@ -24,6 +27,11 @@ struct Check {
   std::string harm;
   /// A shell command that fixes the problem, or else shows its cause.
   std::string command;
+
+  void json_members(auto& member) {
+    JSON_EACH(member, name, fitness, finding);
+    JSON_EACH(member.or_null, harm, command);
+  }
 };
 
 /// Checks the machine's settings, and changes none. `root` is where /proc and /sys are found.

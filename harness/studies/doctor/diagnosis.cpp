@@ -1,22 +1,13 @@
 #include "studies/doctor/diagnosis.hpp"
 
-#include <fmt/format.h>
-
-#include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/text_table.hpp"
 #include "base/units.hpp"
-#include "os/machine/saved_peaks.hpp"
-#include "results/documents.hpp"
 
 namespace userbench {
 namespace {
 
 using enum TextTable::Align;
-
-std::string fitness_name(const Check& check) {
-  return kFitnessNames.at(static_cast<std::size_t>(check.fitness));
-}
 
 std::string title_of(const Check& check) {
   std::string title = check.name == "smt" ? "SMT" : check.name;
@@ -28,7 +19,7 @@ std::string render_checks(const std::vector<Check>& checks) {
   TextTable table({{"Check", kLeft}, {"For measuring", kLeft}, {"Found", kLeft}});
   std::string cures;
   for (const Check& check : checks) {
-    table.add_row({title_of(check), fitness_name(check), check.finding});
+    table.add_row({title_of(check), std::string(to_string(check.fitness)), check.finding});
     if (check.fitness == Fitness::kBad)
       cures += fmt::format("\n{}: {}\n", title_of(check), check.harm);
     if (!check.command.empty()) cures += fmt::format("  {}\n", check.command);
@@ -67,30 +58,6 @@ std::string render_diagnosis(const Diagnosis& diagnosis) {
                      field<std::string>(diagnosis.machine, "cpu_model").value_or("Unknown CPU"),
                      to_text(diagnosis.machine.at("machine")), render_checks(diagnosis.checks),
                      render_peaks(diagnosis.peaks), render_resolution(diagnosis));
-}
-
-std::string diagnosis_document(const Diagnosis& diagnosis) {
-  Json json{{"schema_version", kSchemaVersion},
-            {"environ", diagnosis.machine},
-            {"checks", Json::array()},
-            {"peaks", diagnosis.peaks},
-            {"resolution", nullptr},
-            {"resolution_error", text_or_null(diagnosis.resolution_error)}};
-  for (const Check& check : diagnosis.checks) {
-    json["checks"].push_back({{"name", check.name},
-                              {"fitness", fitness_name(check)},
-                              {"finding", check.finding},
-                              {"harm", text_or_null(check.harm)},
-                              {"command", text_or_null(check.command)}});
-  }
-  if (const std::optional<Resolution>& found = diagnosis.resolution) {
-    json["resolution"] = {{"smallest_change", found->smallest_change},
-                          {"budget_s", found->budget_s},
-                          {"case", found->id},
-                          {"step_ms", found->step_ms},
-                          {"pairs", found->pairs}};
-  }
-  return dump_document(json);
 }
 
 }  // namespace userbench

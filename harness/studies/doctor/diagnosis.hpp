@@ -17,9 +17,14 @@ struct Diagnosis {
   std::optional<Resolution> resolution;
   /// Why the resolution could not be measured.
   std::string resolution_error;
+
+  void json_members(auto& member) {
+    member("environ", machine);
+    JSON_EACH(member, checks, peaks, resolution);
+    member.or_null("resolution_error", resolution_error);
+  }
 };
 
 std::string render_diagnosis(const Diagnosis& diagnosis);
-std::string diagnosis_document(const Diagnosis& diagnosis);
 
 }  // namespace userbench

@@ -3,11 +3,13 @@
 #include <cmath>
 
 #include "analysis/compare/evidence.hpp"
+#include "analysis/compare/judge.hpp"
 #include "analysis/statistics/estimate.hpp"
 #include "analysis/statistics/sequential.hpp"
+#include "base/sequences.hpp"
 #include "run/progress.hpp"
-#include "studies/ab/ab.hpp"
-#include "studies/experiment/live_pair.hpp"
+#include "run/steps/step_driver.hpp"
+#include "studies/experiment/experiment.hpp"
 #include "studies/experiment/paired_test.hpp"
 
 namespace userbench {
@@ -28,32 +30,31 @@ double smallest_change(std::span<const double> log_ratios, double pairs) {
                     (kPowerMargin * planned.standard_error));
 }
 
-Resolution measure_resolution(const Variant& variant, double seconds) {
-  const TurnLimits limits{.budget_s = kDefaultAbBudgetS};
-  Resolution found{.id = variant.planned.id, .budget_s = limits.budget_s};
-  std::mt19937 random{std::random_device{}()};
-  std::optional<TurnPlan> turns;
-  std::vector<double> log_ratios;
-  Progress progress(found.id + " against itself", 1, 1);
-  const Clock::time_point start = Clock::now();
-  while (log_ratios.size() < kFewestPairs || seconds_since(start) < seconds) {
-    progress.update("taking turns", std::min(1.0, seconds_since(start) / seconds));
-    LivePair pair({variant, variant}, {"/dev/null", "/dev/null"}, CaseDeadline(std::nullopt),
-                  random() % 2);
-    const BothSides<double> step_ms =
-        warm_up(pair, limits, {pair.step(kControl, 1).front(), pair.step(kTreatment, 1).front()});
-    if (!turns) turns = plan_turns(limits, step_ms, seconds_since(start));
-    const PairTimes times = take_turns(pair, *turns, random);
-    log_ratios.push_back(pair_log_ratio(times));
-    found.step_ms = median(times.control_ms);
-    found.worker_environment = pair.environment(kControl);
+Resolution measure_resolution(const CaseSpec& spec, double seconds) {
+  StepDriver driver;
+  Experiment experiment(
+      {{"control", spec}, {"treatment", spec}}, driver,
+      {.threshold = [](const ComparisonRow& /*row*/) { return default_threshold(Basis::kPaired); },
+       .budget_s = kDefaultExperimentBudgetS,
+       .explains = false});
+  Progress progress(experiment.id() + " against itself", 1, 1);
+  while (experiment.samples() < kFewestPairs || experiment.spent_s() < seconds) {
+    progress.update("taking turns", std::min(1.0, experiment.spent_s() / seconds));
+    experiment.take_sample(nullptr);
+    experiment.outcome().throw_unless_ok();
   }
-  found.pairs = log_ratios.size();
   progress.finish("done");
-  const double pair_s = seconds_since(start) / static_cast<double>(found.pairs);
-  found.smallest_change =
-      smallest_change(log_ratios, std::max(2.0, std::floor(limits.budget_s / pair_s)));
-  return found;
+  const ComparisonRow row = experiment.rows().front();
+  std::vector<double> log_ratios =
+      mapped(row.pairs, [&](const PairSamples& pair) { return *pair_log_ratio(pair); });
+  const double pair_s = experiment.spent_s() / static_cast<double>(experiment.samples());
+  return {.id = experiment.id(),
+          .step_ms = *row.control,
+          .pairs = experiment.samples(),
+          .budget_s = kDefaultExperimentBudgetS,
+          .smallest_change = smallest_change(
+              log_ratios, std::max(2.0, std::floor(kDefaultExperimentBudgetS / pair_s))),
+          .worker_environment = experiment.environment(0)};
 }
 
 }  // namespace userbench

@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "studies/experiment/live_side.hpp"
+#include "run/case_spec.hpp"
 
 namespace userbench {
 
@@ -11,20 +11,26 @@ namespace userbench {
 struct Resolution {
   std::string id;
   double step_ms = 0;
-  /// Of identical sides, that were measured.
+  /// How many pairs of identical processes were measured.
   std::size_t pairs = 0;
-  /// What `ab` is taken to have.
+  /// The budget that `ab` is taken to have.
   double budget_s = 0;
-  /// As a fraction.
+  /// The change is a fraction.
   double smallest_change = 0;
   Fields worker_environment;
+
+  void json_members(auto& member) {
+    JSON_EACH(member, smallest_change, budget_s);
+    member("case", id);
+    JSON_EACH(member, step_ms, pairs);
+  }
 };
 
-/// The change that `ab` finds four times in five with that many pairs, if they vary as those in
-/// `log_ratios` do. Both counts must be two or more.
+/// Returns the change that `ab` finds four times in five with that many pairs, if they vary as
+/// those in `log_ratios` do. Both counts must be two or more.
 double smallest_change(std::span<const double> log_ratios, double pairs);
 
 /// Compares a case with itself for about that long, as `ab` would with its default budget.
-Resolution measure_resolution(const Variant& variant, double seconds);
+Resolution measure_resolution(const CaseSpec& spec, double seconds);
 
 }  // namespace userbench

@@ -8,11 +8,13 @@
 
 namespace userbench {
 
-double pair_log_ratio(const PairTimes& pair) {
-  std::vector<double> rounds;
-  rounds.reserve(pair.control_ms.size());
-  for (std::size_t i = 0; i < pair.control_ms.size(); ++i)
-    rounds.push_back(std::log(pair.treatment_ms[i] / pair.control_ms[i]));
+std::optional<double> pair_log_ratio(const PairSamples& pair) {
+  std::vector<double> rounds(pair.control.size());
+  for (std::size_t round = 0; round < rounds.size(); ++round) {
+    if (pair.control[round] == pair.treatment[round]) continue;
+    if (std::min(pair.control[round], pair.treatment[round]) <= 0) return std::nullopt;
+    rounds[round] = std::log(pair.treatment[round] / pair.control[round]);
+  }
   return median(rounds);
 }
 
@@ -26,26 +28,34 @@ void PairedTest::add(double log_ratio) {
   log_ratios_.push_back(log_ratio);
   const std::optional<double> share = interim_share(log_ratios_.size());
   if (decision_ || !share) return;
-  const Evidence now = look(*share);
+  const Evidence now = check(*share);
   const bool is_clear =
-      question_.bisect ? bisect_answer(now, question_.threshold) != BisectAnswer::kSkip
+      question_.bisect ? answer_from(now) != BisectAnswer::kSkip
                        : judge(now, Better::kLower, question_.threshold) != Verdict::kInconclusive;
   if (is_clear) decision_ = now;
 }
 
 std::optional<Evidence> PairedTest::evidence() const {
   if (decision_ || log_ratios_.size() < 2) return decision_;
-  // With no look along the way, none of the error rate has been spent.
-  return look(log_ratios_.size() < kFirstLook ? 1 : kFinalShare);
+  // With no check along the way, none of the error rate has been spent.
+  return check(log_ratios_.size() < kFirstCheck ? 1 : kFinalShare);
 }
 
-bool PairedTest::leans_to_change(double next) const {
-  std::vector<double> all = log_ratios_;
-  all.push_back(next);
-  return std::abs(mean(all)) > std::log1p(reported_from());
+bool PairedTest::leans_to_change() const {
+  return log_ratios_.size() > 1 && std::abs(mean(log_ratios_)) > std::log1p(reported_from());
 }
 
-Evidence PairedTest::look(double share) const {
+BisectAnswer PairedTest::answer_for_bisect() const {
+  const std::optional<Evidence> now = evidence();
+  return now ? answer_from(*now) : BisectAnswer::kSkip;
+}
+
+BisectAnswer PairedTest::answer_from(const Evidence& evidence) const {
+  return bisect_answer(question_.better == Better::kLower ? evidence : evidence.inverted(),
+                       question_.threshold);
+}
+
+Evidence PairedTest::check(double share) const {
   const Estimate estimate = estimate_mean(log_ratios_);
   return {.basis = Basis::kPaired,
           .log_ratio = estimate.center,

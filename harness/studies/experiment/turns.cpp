@@ -1,7 +1,9 @@
 #include "studies/experiment/turns.hpp"
 
-#include <algorithm>
 #include <cmath>
+#include <numeric>
+
+#include "base/statistics.hpp"
 
 namespace userbench {
 namespace {
@@ -9,81 +11,93 @@ namespace {
 /// A turn starts on cold caches, so short steps run in blocks of at least this long.
 constexpr double kShortestTurnMs = 10;
 constexpr double kLargestBlock = 5000;
-
-/// TorchScript optimises on its second and third call.
+/// A runtime that compiles as it runs has usually done so by its third step.
 constexpr int kWarmupSteps = 3;
 /// Steps longer than this share of the budget get no second warm-up.
 constexpr double kSlowStepShare = 0.02;
 
-/// Pairs are the samples, so a budget should hold many; but setting one up should not be most of
-/// its cost. docs/performance.md has the trials behind these.
-constexpr double kPairsWanted = 20;
+/// Each lineup of fresh processes is one sample, so a budget should hold many. But starting a
+/// lineup should not be most of its cost. docs/performance.md has the trials behind these numbers.
+constexpr double kSamplesWanted = 20;
 constexpr double kMostTurnsToSetup = 3;
 constexpr double kShortestRoundsS = 0.5;
 constexpr double kFewestRounds = 3;
 constexpr double kMostRounds = 200;
 
-template <class Turn>
-void in_random_order(int rounds, std::mt19937& random, const Turn& turn) {
-  std::vector<std::size_t> starters(static_cast<std::size_t>(rounds));
-  std::size_t next = random() % 2;
-  for (std::size_t& starter : starters) starter = next++ % 2;
-  std::ranges::shuffle(starters, random);
-  for (const std::size_t starter : starters) {
-    turn(starter);
-    turn(1 - starter);
+void in_random_order(std::size_t contenders, int rounds, std::mt19937& random, const auto& turn) {
+  std::vector<std::size_t> order(contenders);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::shuffle(order, random);
+  std::vector<std::size_t> starts(static_cast<std::size_t>(rounds));
+  std::iota(starts.begin(), starts.end(), 0);
+  std::ranges::shuffle(starts, random);
+  for (const std::size_t start : starts) {
+    for (std::size_t place = 0; place < contenders; ++place)
+      turn(order[(start + place) % contenders]);
   }
 }
 
 }  // namespace
 
-BothSides<double> warm_up(Pair& pair, const TurnLimits& limits, BothSides<double> first_step_ms) {
-  BothSides<double> step_ms = first_step_ms;
+std::vector<double> warm_up(const Lineup& lineup, const TurnLimits& limits,
+                            std::vector<double> first_step_ms) {
   const bool is_slow = std::ranges::min(first_step_ms) > kSlowStepShare * limits.budget_s * 1e3;
-  for (const std::size_t side : kSides) {
-    const std::optional<int> fixed = limits.warmup_steps.at(side);
+  for (std::size_t index = 0; index < lineup.size(); ++index) {
+    double& step_ms = first_step_ms[index];
+    const std::optional<int> fixed = limits.warmup_steps.at(index);
     const int more = fixed.value_or(is_slow ? 1 : kWarmupSteps) - 1;
-    if (more > 0) step_ms.at(side) = pair.step(side, more).back();
-    if (fixed || step_ms.at(side) >= kShortestTurnMs) continue;
-    const double few_turns =
-        std::min(kLargestBlock, kWarmupSteps * kShortestTurnMs / step_ms.at(side));
-    step_ms.at(side) = median(pair.step(side, static_cast<int>(few_turns)));
+    if (more > 0) step_ms = lineup[index]->take_turn(more).steps_ms.back();
+    if (fixed || step_ms >= kShortestTurnMs) continue;
+    const double few_turns = std::min(kLargestBlock, kWarmupSteps * kShortestTurnMs / step_ms);
+    step_ms = median(lineup[index]->take_turn(static_cast<int>(few_turns)).steps_ms);
   }
-  return step_ms;
+  return first_step_ms;
 }
 
 int steps_in_turn(double step_ms) {
   return static_cast<int>(std::min(kLargestBlock, std::ceil(kShortestTurnMs / step_ms)));
 }
 
-TurnPlan plan_turns(const TurnLimits& limits, BothSides<double> step_ms, double setup_s) {
+TurnPlan plan_turns(const TurnLimits& limits, const std::vector<double>& step_ms, double setup_s) {
   const int block = steps_in_turn(std::ranges::max(step_ms));
   if (limits.timed_steps) {
     int divisor = std::clamp(*limits.timed_steps / static_cast<int>(kFewestRounds), 1, block);
     while (*limits.timed_steps % divisor != 0) --divisor;
     return {.block = divisor, .rounds = *limits.timed_steps / divisor};
   }
-  const double affordable_s = (limits.budget_s / kPairsWanted) - setup_s;
+  const double affordable_s = (limits.budget_s / kSamplesWanted) - setup_s;
   const double rounds_s =
       std::max(kShortestRoundsS, std::clamp(affordable_s, setup_s, kMostTurnsToSetup * setup_s));
-  const double round_s = block * (step_ms[kControl] + step_ms[kTreatment]) / 1e3;
+  const double rounds = rounds_s / duration_s({.block = block}, step_ms);
   return {.block = block,
-          .rounds = static_cast<int>(std::clamp(rounds_s / round_s, kFewestRounds, kMostRounds))};
+          .rounds = static_cast<int>(std::clamp(rounds, kFewestRounds, kMostRounds))};
 }
 
-PairTimes take_turns(Pair& pair, const TurnPlan& plan, std::mt19937& random) {
-  PairTimes times;
-  in_random_order(plan.rounds, random, [&](std::size_t side) {
-    (side == kControl ? times.control_ms : times.treatment_ms)
-        .push_back(median(pair.step(side, plan.block)));
+double duration_s(const TurnPlan& plan, const std::vector<double>& step_ms) {
+  return std::accumulate(step_ms.begin(), step_ms.end(), 0.0) * plan.block * plan.rounds / 1e3;
+}
+
+std::vector<std::vector<Series>> take_turns(const Lineup& lineup, const TurnPlan& plan,
+                                            std::mt19937& random) {
+  std::vector<std::vector<Series>> measured(lineup.size());
+  in_random_order(lineup.size(), plan.rounds, random, [&](std::size_t index) {
+    Turn turn = lineup[index]->take_turn(plan.block);
+    std::erase_if(turn.series, [](const Series& series) { return series.samples.empty(); });
+    for (Series& series : turn.series) series.samples = {median(series.samples)};
+    append_series(measured[index], turn.series);
   });
-  return times;
+  // Samples are compared round by round, which needs every round.
+  for (std::vector<Series>& own : measured)
+    std::erase_if(own,
+                  [&](const Series& series) { return std::ssize(series.samples) != plan.rounds; });
+  return measured;
 }
 
-void profile_turns(Pair& pair, const TurnPlan& plan, std::mt19937& random,
-                   BothSides<std::vector<Profile>>& profiles) {
-  in_random_order(plan.rounds, random, [&](std::size_t side) {
-    profiles.at(side).push_back(pair.profile(side, plan.block));
+void profile_turns(const Lineup& lineup, const TurnPlan& plan, std::mt19937& random,
+                   std::vector<std::vector<Profile>>& profiles) {
+  profiles.resize(lineup.size());
+  in_random_order(lineup.size(), plan.rounds, random, [&](std::size_t index) {
+    profiles[index].push_back(lineup[index]->profile(plan.block));
   });
 }
 

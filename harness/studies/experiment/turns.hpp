@@ -1,65 +1,59 @@
 #pragma once
 
-#include <array>
-#include <cstddef>
 #include <random>
-#include <vector>
 
-#include "analysis/compare/comparison.hpp"
-#include "protocol/worker.hpp"
+#include "base/non_copyable.hpp"
+#include "run/driver.hpp"
 
+// Variants take short turns on one machine, so that whatever disturbs it hits them all alike. A
+// round gives each variant one turn.
 namespace userbench {
 
-inline constexpr std::size_t kControl = 0;
-inline constexpr std::size_t kTreatment = 1;
-inline constexpr std::array kSides{kControl, kTreatment};
-inline constexpr std::array kSideNames{"control", "treatment"};
-
-template <class Value>
-using BothSides = std::array<Value, 2>;
-
-/// Two loaded workers, of which only the one whose turn it is may run.
-class Pair {
+/// Loaded processes of one variant, which run only during a call.
+class Contender : public Interface {
  public:
-  Pair() = default;
-  Pair(const Pair&) = delete;
-  Pair& operator=(const Pair&) = delete;
-  virtual ~Pair() = default;
-
-  virtual std::vector<double> step(std::size_t side, int count) = 0;
-  virtual Profile profile(std::size_t side, int count) = 0;
-  /// Empty if the worker cannot tell.
-  virtual std::optional<Outputs> outputs(std::size_t side) = 0;
+  /// The turn has a time for each of its `count` steps.
+  virtual Turn take_turn(int count) = 0;
+  virtual Profile profile(int count) = 0;
 };
 
-/// How each pair of a case spends its time.
+using Lineup = std::vector<Contender*>;
+
+/// How a lineup spends its time.
 struct TurnPlan {
-  /// Steps in a turn.
+  /// The steps in a turn.
   int block = 1;
   int rounds = 1;
 };
 
 /// What the user fixed.
 struct TurnLimits {
-  BothSides<std::optional<int>> warmup_steps;
+  /// Each variant has its own count of warm-up steps.
+  std::vector<std::optional<int>> warmup_steps;
   std::optional<int> timed_steps;
   double budget_s = 0;
 };
 
-/// The time of the last warm-up step of each side, after both have done their first.
-BothSides<double> warm_up(Pair& pair, const TurnLimits& limits, BothSides<double> first_step_ms);
+/// Warms up contenders that have each done one step, and returns the time of their last steps.
+std::vector<double> warm_up(const Lineup& lineup, const TurnLimits& limits,
+                            std::vector<double> first_step_ms);
 
-/// How many steps of that length make a turn.
+/// Returns how many steps of that length make a turn.
 int steps_in_turn(double step_ms);
 
-/// `setup_s` is what starting and warming a pair took.
-TurnPlan plan_turns(const TurnLimits& limits, BothSides<double> step_ms, double setup_s);
+/// `setup_s` is how long the lineup took to start and warm up.
+TurnPlan plan_turns(const TurnLimits& limits, const std::vector<double>& step_ms, double setup_s);
 
-/// Each side goes first in half of the rounds, and which half is random.
-PairTimes take_turns(Pair& pair, const TurnPlan& plan, std::mt19937& random);
+/// Returns how long the turns of a plan take.
+double duration_s(const TurnPlan& plan, const std::vector<double>& step_ms);
 
-/// The same with the recorder on; a profile for each turn is appended.
-void profile_turns(Pair& pair, const TurnPlan& plan, std::mt19937& random,
-                   BothSides<std::vector<Profile>>& profiles);
+/// Returns each contender's series, with one sample for each round: the median of its turn. Every
+/// contender starts an equal share of the rounds, in random order.
+std::vector<std::vector<Series>> take_turns(const Lineup& lineup, const TurnPlan& plan,
+                                            std::mt19937& random);
+
+/// Takes such turns with the profiler on, and appends each turn's profile to its contender's list.
+void profile_turns(const Lineup& lineup, const TurnPlan& plan, std::mt19937& random,
+                   std::vector<std::vector<Profile>>& profiles);
 
 }  // namespace userbench

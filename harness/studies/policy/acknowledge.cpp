@@ -1,14 +1,10 @@
 #include "studies/policy/acknowledge.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <ranges>
-
 #include "base/errors.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "os/input/yaml.hpp"
+#include "studies/policy/policy_file.hpp"
 
 namespace userbench {
 namespace {
@@ -58,8 +54,8 @@ void acknowledge(const fs::path& file, const std::vector<const Change*>& changes
       if (parse_policy(text, file).acknowledged.contains(change->id)) continue;
     } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): it is about text we made
     }
-    throw InputError(fmt::format("{}: cannot add to this layout; under '{}' add {} yourself",
-                                 file.string(), kSection, entry));
+    throw InputError("{}: cannot add to this layout; under '{}' add {} yourself", file.string(),
+                     kSection, entry);
   }
   create_folders(file.parent_path());
   write_file(file, text);

@@ -1,30 +1,25 @@
 #include "studies/timeit/output.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "library/counting/function_names.hpp"
 #include "library/timer/samples.hpp"
 #include "os/console.hpp"
 #include "run/workers/remote_worker.hpp"
-#include "userbenchmark/microbenchmark/options.hpp"
 
-namespace userbench::cli {
+namespace userbench {
 namespace {
 
 constexpr std::ptrdiff_t kFunctionsShown = 10;
 
 TaskSpec task_of(const CaseResult& entry) {
   const auto text = [&](const char* key) {
-    return field<std::string>(entry.settings, key).value_or("");
+    return field<std::string>(entry.settings.others, key).value_or("");
   };
   return {.stmt = text("stmt"),
           .setup = text("setup"),
           .global_setup = text("global_setup"),
-          .num_threads = static_cast<int>(*field<std::int64_t>(entry.settings, "threads"))};
+          .num_threads = static_cast<int>(*entry.settings.threads)};
 }
 
 /// A statement that prints does so on each of its many runs.
@@ -37,7 +32,7 @@ void relay(const std::string& printed) {
   if (lines.size() > kMostLines || printed.size() > kMostBytes) print_note("...");
 }
 
-/// Without what holds only for a suite: a log that is kept, and --in-process.
+/// Returns the error without what holds only for a suite: a log that is kept, and --in-process.
 std::string reason_of(const CaseResult& entry, const fs::path& log) {
   std::string reason = entry.error;
   if (const std::size_t at = reason.find(log.string()); at != std::string::npos)
@@ -47,7 +42,7 @@ std::string reason_of(const CaseResult& entry, const fs::path& log) {
   return reason;
 }
 
-/// The largest either way, for one run.
+/// Lists the largest counts of either sign, for one run.
 std::string largest(const FunctionCounts& counts, std::int64_t runs) {
   const FunctionCounts each = counts.transform(brief_name) * (1 / static_cast<double>(runs));
   std::vector<FunctionCount> kept(each.begin(), each.end());
@@ -60,16 +55,17 @@ std::string largest(const FunctionCounts& counts, std::int64_t runs) {
 
 }  // namespace
 
-void TimeitOutput::add(const CaseResult& entry, const ToolOutput& tools, const fs::path& log) {
+void TimeitOutput::add(const CaseResult& entry, const std::string& label,
+                       const std::optional<CallgrindStats>& counts, const fs::path& log) {
   if (entry.status != Status::kOk) {
     report_error(std::runtime_error(fmt::format("{}: {}", entry.id, reason_of(entry, log))));
     return;
   }
   relay(try_read_file(log).value_or(""));
   TaskSpec task = task_of(entry);
-  if (has_labels_) task.label = entry.id.substr(0, entry.id.rfind(kThreadsInId));
-  if (tools.counts) {
-    counted_.emplace_back(*tools.counts).task_spec = std::move(task);
+  if (has_labels_) task.label = label;
+  if (counts) {
+    counted_.emplace_back(*counts).task_spec = std::move(task);
   } else {
     timed_.emplace_back(measurement_of(entry)).task_spec = std::move(task);
   }
@@ -101,4 +97,4 @@ std::string TimeitOutput::counts_text() const {
   return join(sections, "\n");
 }
 
-}  // namespace userbench::cli
+}  // namespace userbench

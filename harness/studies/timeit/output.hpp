@@ -5,7 +5,7 @@
 
 #include "userbenchmark/microbenchmark/driver.hpp"
 
-namespace userbench::cli {
+namespace userbench {
 
 /// What `timeit` prints.
 class TimeitOutput {
@@ -14,7 +14,8 @@ class TimeitOutput {
   explicit TimeitOutput(bool has_labels) : has_labels_(has_labels) {}
 
   /// Reports at once what the snippet printed to `log`, or why it failed.
-  void add(const CaseResult& entry, const ToolOutput& tools, const fs::path& log);
+  void add(const CaseResult& entry, const std::string& label,
+           const std::optional<CallgrindStats>& counts, const fs::path& log);
 
   [[nodiscard]] std::string text() const;
 
@@ -26,4 +27,4 @@ class TimeitOutput {
   std::vector<CallgrindStats> counted_;
 };
 
-}  // namespace userbench::cli
+}  // namespace userbench

@@ -1,7 +1,5 @@
 #include "studies/timeit/snippet.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cctype>
 
@@ -64,14 +62,13 @@ bool mentions(const Snippet& snippet, std::initializer_list<std::string_view> wo
 Global read_global(const Value& assignment) {
   const auto [name, path] = assignment.as_assignment();
   if (!is_identifier(name))
-    assignment.fail(fmt::format("'{}' cannot name a C++ variable; write x=tensor.pt", name));
+    assignment.fail("'{}' cannot name a C++ variable; write x=tensor.pt", name);
   const fs::path file = Value{path, assignment.origin}.as_existing_file();
   // A zip file names its members in plain text.
   const std::string bytes = read_file(file);
   if (!bytes.starts_with("PK") || bytes.find("/data.pkl") == kNowhere) {
-    assignment.fail(fmt::format(
-        "{} is neither a tensor from torch.save nor a TorchScript model from torch.jit.save",
-        path));
+    assignment.fail(
+        "{} is neither a tensor from torch.save nor a TorchScript model from torch.jit.save", path);
   }
   return {name, file, bytes.find("/constants.pkl") != kNowhere, stable_hash(bytes)};
 }

@@ -1,11 +1,9 @@
 #include "studies/timeit/snippet_compiler.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <sys/file.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <sstream>
 #include <thread>
 
@@ -14,8 +12,7 @@
 #include "base/text.hpp"
 #include "library/counting/toolchain.hpp"
 #include "os/console.hpp"
-#include "os/files/cache.hpp"
-#include "os/files/scratch_folder.hpp"
+#include "os/files/folders.hpp"
 #include "os/process/process.hpp"
 
 namespace userbench {
@@ -64,8 +61,8 @@ class Compiler {
     const fs::path prefix = fs::canonical(libtorch).parent_path().parent_path();
     const fs::path headers = prefix / "include";
     if (!fs::exists(headers / "ATen/ATen.h")) {
-      throw InputError(fmt::format("the headers of {} are not in {}; install them there",
-                                   libtorch.string(), headers.string()));
+      throw InputError("the headers of {} are not in {}; install them there", libtorch.string(),
+                       headers.string());
     }
     command_ = find_compiler(prefix);
     // To devirtualize, GCC analyses every virtual function in LibTorch's headers, for each snippet.
@@ -115,8 +112,8 @@ class Compiler {
     const std::string compiled = header.string() + ".gch";
     const Descriptor held = lock(header);
     if (fs::exists(compiled)) return header;
-    print_note(fmt::format("Precompiling {}'s headers, once, into {}",
-                           needs_torch ? "LibTorch" : "ATen", folder_.string()));
+    print_note("Precompiling {}'s headers, once, into {}", needs_torch ? "LibTorch" : "ATen",
+               folder_.string());
     write_file(header, fmt::format("{}{}", kAtenHeader, needs_torch ? kTorchHeader : ""));
     run({"-x", "c++-header", header, "-o", compiled + ".part"},
         "LibTorch's headers do not compile; see above, and set CXX to a compiler for C++20");

@@ -8,7 +8,7 @@ namespace userbench {
 /// Throws an InputError unless the file can be written, and is new or an earlier tuned config.
 void check_config_destination(const fs::path& file);
 
-/// Writes the recommended command as a suite YAML. `specs` are that command's options.
-void save_config(const fs::path& file, const Tuning& tuning, const OptionSpecs& specs);
+/// Writes the recommended case as a suite YAML.
+void save_config(const fs::path& file, const Tuning& tuning, const CaseSpec& spec);
 
 }  // namespace userbench

@@ -1,51 +1,47 @@
 #include "studies/tune/search.hpp"
 
-#include <set>
-
-#include "base/text.hpp"
-
 namespace userbench {
 namespace {
 
-/// For each knob; null is its stock setting.
+/// A choice for each knob. Null leaves the baseline's setting.
 using Selection = std::vector<const Choice*>;
 
 std::vector<Choice> choices_in(const Selection& selection) {
   std::vector<Choice> choices;
-  for (const Choice* choice : selection) {
+  for (const Choice* choice : selection)
     if (choice != nullptr) choices.push_back(*choice);
-  }
   return choices;
 }
 
 class Search {
  public:
-  Search(std::size_t knobs, Referee& referee) : referee_(referee), best_(knobs), seen_{best_} {}
+  Search(std::size_t knobs, Evaluator& evaluator)
+      : evaluator_(evaluator), best_(knobs), seen_{best_} {}
 
-  /// Whether that made the best one faster.
+  /// Returns whether the change made the best candidate faster.
   bool try_change(std::size_t knob, const Choice* choice) {
     Selection next = best_;
     next[knob] = choice;
-    if (ruled_out_.contains(choice) || seen_.contains(next) || !referee_.has_time()) return false;
+    if (ruled_out_.contains(choice) || seen_.contains(next) || !evaluator_.has_time()) return false;
     seen_.insert(next);
     tried_.insert(choice);
-    const Fate fate =
-        referee_
-            .challenge(flags_of(choices_in(next)),
+    const AttemptStatus status =
+        evaluator_
+            .challenge(choices_in(next),
                        choice == nullptr ? "without " + best_[knob]->flags : choice->flags)
-            .fate;
-    if (fate == Fate::kFaster) best_ = next;
-    if (choice != nullptr && !was_timed(fate)) ruled_out_.insert(choice);
-    return fate == Fate::kFaster;
+            .status;
+    if (status == AttemptStatus::kFaster) best_ = next;
+    if (choice != nullptr && !was_timed(status)) ruled_out_.insert(choice);
+    return status == AttemptStatus::kFaster;
   }
 
   [[nodiscard]] const Selection& best() const { return best_; }
   [[nodiscard]] bool has_tried(const Choice& choice) const { return tried_.contains(&choice); }
 
  private:
-  Referee& referee_;
+  Evaluator& evaluator_;
   Selection best_;
-  /// Each of them has lost to the best one, or to one that did.
+  /// Each of these selections has lost to the best one, or to one that did.
   std::set<Selection> seen_;
   std::set<const Choice*> tried_;
   std::set<const Choice*> ruled_out_;
@@ -53,18 +49,11 @@ class Search {
 
 }  // namespace
 
-std::string flags_of(const std::vector<Choice>& choices) {
-  std::vector<std::string> flags;
-  flags.reserve(choices.size());
-  for (const Choice& choice : choices) flags.push_back(choice.flags);
-  return join(flags, " ");
-}
-
-SearchResult search(const std::vector<Knob>& knobs, Referee& referee) {
+SearchResult search(const std::vector<Knob>& knobs, Evaluator& evaluator) {
   std::size_t most_choices = 0;
   for (const Knob& knob : knobs) most_choices = std::max(most_choices, knob.choices.size());
 
-  Search state(knobs.size(), referee);
+  Search state(knobs.size(), evaluator);
   for (bool has_gained = true; has_gained;) {
     has_gained = false;
     // Every knob's likeliest choice comes before any knob's second.
@@ -80,9 +69,8 @@ SearchResult search(const std::vector<Knob>& knobs, Referee& referee) {
 
   SearchResult result{.best = choices_in(state.best())};
   for (const Knob& knob : knobs) {
-    for (const Choice& choice : knob.choices) {
+    for (const Choice& choice : knob.choices)
       if (!state.has_tried(choice)) result.untried.push_back(choice.flags);
-    }
   }
   return result;
 }

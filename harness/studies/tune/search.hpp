@@ -3,22 +3,18 @@
 #include <string>
 #include <vector>
 
+#include "base/non_copyable.hpp"
 #include "studies/tune/space.hpp"
 #include "studies/tune/tuning.hpp"
 
 namespace userbench {
 
-/// Measures candidates against the best so far, which at first is the stock run.
-class Referee {
+/// Measures candidates against the best so far, which at first is the baseline.
+class Evaluator : public Interface {
  public:
-  Referee() = default;
-  Referee(const Referee&) = delete;
-  Referee& operator=(const Referee&) = delete;
-  virtual ~Referee() = default;
-
   [[nodiscard]] virtual bool has_time() const = 0;
-  /// One that is found faster takes the best one's place. `change` names what is new in it.
-  virtual Attempt challenge(const std::string& flags, const std::string& change) = 0;
+  /// A candidate that is found faster takes the best one's place. `change` names what is new in it.
+  virtual Attempt challenge(const std::vector<Choice>& choices, const std::string& change) = 0;
 };
 
 struct SearchResult {
@@ -29,6 +25,6 @@ struct SearchResult {
 
 /// Changes one knob at a time and keeps what helps. Settings affect each other, so it goes round
 /// again until no single change is left to try.
-SearchResult search(const std::vector<Knob>& knobs, Referee& referee);
+SearchResult search(const std::vector<Knob>& knobs, Evaluator& evaluator);
 
 }  // namespace userbench

@@ -1,40 +1,50 @@
 #pragma once
 
-#include <functional>
-#include <string>
-#include <vector>
+#include "base/json_fwd.hpp"
+#include "os/input/options.hpp"
+#include "run/case_spec.hpp"
 
-#include "studies/experiment/live_side.hpp"
-
-// What a suite tells `tune` that it may try.
+// What `tune` may try. The baseline is the case as the user gave it.
 namespace userbench {
 
-/// One way to leave a stock setting.
+/// One way to change a setting of the baseline.
 struct Choice {
+  /// The flags that make the same change.
   std::string flags;
   /// How to get the same in a program of one's own.
   std::string cpp;
   std::string python;
+  std::function<void(CaseSpec&)> apply;
+
+  JSON_MEMBERS(flags, cpp, python)
 };
 
-/// A candidate has at most one of its choices.
+/// A candidate has at most one of a knob's choices.
 struct Knob {
   std::string name;
   std::vector<Choice> choices;
 };
 
-struct Candidate {
-  Variant variant;
-  /// Of its outputs' error, as a share of the stock outputs' largest magnitude.
-  double tolerance = 0;
+struct TuningSpace {
+  CaseSpec baseline;
+  /// The knobs that tend to gain the most come first, in case time runs out.
+  std::vector<Knob> knobs;
+  /// The largest output error allowed, as a share of the baseline's largest output.
+  std::optional<double> tolerance;
+
+  /// Returns the baseline with these choices. Throws Unsupported if they cannot run together.
+  [[nodiscard]] CaseSpec candidate(const std::vector<Choice>& choices) const;
+  [[nodiscard]] double tolerance_for(const CaseSpec& candidate) const;
 };
 
-struct TuningSpace {
-  /// Those that tend to gain the most come first, in case time runs out.
-  std::vector<Knob> knobs;
-  /// The stock case with these flags added. Throws an InputError if they do not go together.
-  std::function<Candidate(const std::string& flags)> plan;
+struct TuningLicence {
+  bool lower_precision = false;
+  bool several_instances = false;
 };
+
+/// Returns what `tune` may change in a case. What the user's `options` set is left as it is.
+std::vector<Knob> knobs_for(const CaseSpec& baseline, const Options& options,
+                            TuningLicence licence);
 
 std::string flags_of(const std::vector<Choice>& choices);
 

@@ -8,17 +8,16 @@
 namespace userbench {
 
 struct TunePlan {
-  /// Of the one case.
-  Plan stock;
+  /// The destination and the labels of the run.
+  Plan run;
   TuningSpace space;
   std::string objective;
   double budget_s = 0;
-  /// Where to write the result as a suite YAML with `run_options`; empty for nowhere.
+  /// The result is written there as a suite YAML, unless this is empty.
   fs::path config;
-  OptionSpecs run_options;
 };
 
-/// Before anything has run.
+/// Returns the tuning before anything has run.
 Tuning pending_tuning(const TunePlan& plan);
 
 /// Searches, confirms, saves and prints. Returns the exit status.

@@ -11,14 +11,18 @@ namespace userbench {
 
 enum class TraceKey : std::uint8_t { kKind, kCategory, kName, kPid, kTid, kTime, kDuration, kArgs };
 
+constexpr EnumNames<TraceKey, 8> names_of(TraceKey) {
+  return {{"ph", "cat", "name", "pid", "tid", "ts", "dur", "args"}, TraceKey::kArgs};
+}
+
 /// Recognises the keys of one event, in turn.
 class EventKeys {
  public:
   /// Returns nothing for an unused key. Throws an InputError for a repeated or wrongly cased key.
   std::optional<TraceKey> take(std::string_view text) {
-    const std::optional<TraceKey> key = kKeys.parse(text);
+    const std::optional<TraceKey> key = parse_enum<TraceKey>(text);
     if (!key) {
-      if (text.size() <= kLongest && kKeys.parse(lowercase(text)))
+      if (text.size() <= kLongest && parse_enum<TraceKey>(lowercase(text)))
         throw InputError("write the key \"" + std::string(text) + "\" in lower case");
       return key;
     }
@@ -29,11 +33,9 @@ class EventKeys {
   }
 
  private:
-  static constexpr EnumNames<TraceKey, 8> kKeys{
-      {"ph", "cat", "name", "pid", "tid", "ts", "dur", "args"}};
   static constexpr std::size_t kLongest = 4;
 
-  std::bitset<kKeys.names.size()> seen_;
+  std::bitset<names_of(TraceKey{}).words.size()> seen_;
 };
 
 }  // namespace userbench

@@ -1,7 +1,5 @@
 #include "trace/chrome/event_stream.hpp"
 
-#include <fmt/format.h>
-
 #include <cmath>
 
 #include "base/encoding.hpp"
@@ -46,11 +44,10 @@ class TraceStream {
   std::vector<std::string> read() {
     const bool is_whole = read_document() && !window_.is_damaged();
     if (!has_events_) {
-      throw InputError(fmt::format("{}: {}", name_,
-                                   is_whole
-                                       ? "not a Chrome trace, which is an array of events or has "
-                                         "\"traceEvents\"; a run's is <case>/trace/trace.json"
-                                       : "cut off before its first event; write it again"));
+      throw InputError("{}: {}", name_,
+                       is_whole ? "not a Chrome trace, which is an array of events or has "
+                                  "\"traceEvents\"; a run's is <case>/trace/trace.json"
+                                : "cut off before its first event; write it again");
     }
     std::vector<std::string> warnings;
     if (!is_whole)
@@ -167,7 +164,7 @@ class TraceStream {
   }
 
   [[noreturn]] void fail(std::size_t line, std::string_view problem) const {
-    throw InputError(fmt::format("{}:{}: {}", name_, line, problem));
+    throw InputError("{}:{}: {}", name_, line, problem);
   }
 
   std::string name_;

@@ -1,15 +1,11 @@
 #include "trace/chrome/json_window.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cstring>
-#include <utility>
 
 #include "base/encoding.hpp"
 #include "base/errors.hpp"
 #include "base/json_text.hpp"
-#include "base/text.hpp"
 #include "base/units.hpp"
 
 namespace userbench {
@@ -49,8 +45,8 @@ bool JsonWindow::extend() {
   constexpr std::size_t kLargestValueBytes = 256 << 20;
   const std::size_t kept = end_ - start_;
   if (kept >= kLargestValueBytes)
-    throw InputError(fmt::format("{}:{}: one value is over {}, the limit; is this a trace?",
-                                 path_.string(), line(), format_bytes(kLargestValueBytes)));
+    throw InputError("{}:{}: one value is over {}, the limit; is this a trace?", path_.string(),
+                     line(), format_bytes(kLargestValueBytes));
   lines_passed_ = line() - 1;
   std::memmove(bytes_.data(), bytes_.data() + start_, kept);
   passed_ += std::exchange(start_, 0);

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "base/saturating.hpp"
+#include "base/sequences.hpp"
 #include "trace/chrome/event_keys.hpp"
 #include "trace/chrome/event_stream.hpp"
 #include "trace/chrome/events.hpp"
@@ -65,7 +66,7 @@ Source survey(const fs::path& file, std::vector<std::string>& warnings) {
     if (key == "distributedInfo") source.rank = value_of<std::int64_t>(value["rank"]);
     if (key == "dropped_events") source.dropped_events = as_integer(value).value_or(0);
   };
-  std::ranges::move(stream_trace(file, {on_event, on_member}), std::back_inserter(warnings));
+  warnings += stream_trace(file, {on_event, on_member});
   return source;
 }
 
@@ -73,9 +74,8 @@ Source survey(const fs::path& file, std::vector<std::string>& warnings) {
 std::optional<std::int64_t> align(std::vector<Source>& sources, bool from_zero) {
   constexpr std::int64_t kYear2001Ns = 1'000'000'000'000'000'000;
   std::optional<std::int64_t> base_ns;
-  for (const Source& source : sources) {
+  for (const Source& source : sources)
     if (source.base_ns) base_ns = std::min(*source.base_ns, base_ns.value_or(*source.base_ns));
-  }
   for (Source& source : sources) {
     if (!source.has_times()) continue;
     // Older Kineto writes Unix times, and no base.
@@ -175,9 +175,8 @@ class Merger {
 std::vector<std::string> merge_traces(const std::vector<fs::path>& files, const fs::path& output,
                                       bool from_zero) {
   std::vector<std::string> warnings;
-  std::vector<Source> sources;
-  sources.reserve(files.size());
-  for (const fs::path& file : files) sources.push_back(survey(file, warnings));
+  std::vector<Source> sources =
+      mapped(files, [&](const fs::path& file) { return survey(file, warnings); });
   Merger merger(output, align(sources, from_zero));
   for (const Source& source : sources) {
     const bool has_own_rank =

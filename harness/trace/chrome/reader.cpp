@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <map>
 #include <tuple>
 
 #include "base/text.hpp"
@@ -51,9 +50,8 @@ struct RawEvent {
 
   explicit RawEvent(dom::object event) {
     EventKeys keys;
-    for (const auto [text, value] : event) {
+    for (const auto [text, value] : event)
       if (const std::optional<TraceKey> key = keys.take(text)) set(*key, value);
-    }
   }
 
   void set(TraceKey key, dom::element value) {

@@ -1,7 +1,5 @@
 #include "trace/chrome/trace_input.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <new>
 
@@ -43,9 +41,9 @@ std::size_t TraceInput::read(std::span<char> room) {
   unpacked_bytes_ += count;
   file_.require_within_limit(unpacked_bytes_);
   if (unpacked_bytes_ > std::max(kHarmlessBytes, kMostExpansion * file_.bytes_read())) {
-    throw InputError(fmt::format(
+    throw InputError(
         "{}: expands more than {} times, the limit for gzip; if you trust it, unpack it",
-        file_.path().string(), kMostExpansion));
+        file_.path().string(), kMostExpansion);
   }
   return count;
 }

@@ -5,17 +5,16 @@
 #include <span>
 #include <string>
 
+#include "base/non_copyable.hpp"
 #include "os/files/input_file.hpp"
 
 namespace userbench {
 
 /// Reads the bytes of a trace, plain or gzip, from a file or a pipe. Throws an InputError if the
 /// trace is too large, or if its gzip expands too much.
-class TraceInput {
+class TraceInput : NonCopyable {
  public:
   explicit TraceInput(const fs::path& path);
-  TraceInput(const TraceInput&) = delete;
-  TraceInput& operator=(const TraceInput&) = delete;
   ~TraceInput();
 
   /// Returns how much of `room` it filled, which is all until the trace ends.

@@ -1,8 +1,6 @@
 #include "trace/events/attribution.hpp"
 
-#include <limits>
-#include <map>
-
+#include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "trace/events/nesting.hpp"
 
@@ -54,7 +52,7 @@ class Attribution {
 
   void follow_autograd() {
     timeline_.arrows.clear();
-    if (std::ranges::count(roles_, Role::kNode) == 0) return;
+    if (!has_item(roles_, Role::kNode)) return;
     // Operators that make no node show the next node's number, so the last to show it made it.
     visit_nested(timeline_.events, [&](const Event& event, const Event* parent) {
       if (event.sequence < 0) return;

@@ -1,7 +1,5 @@
 #include "trace/events/modules.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "base/errors.hpp"
@@ -17,9 +15,8 @@ NameId Modules::add(std::string_view path, std::string_view type) {
   // Each path repeats its parent's, so deep nesting takes quadratic memory.
   constexpr std::size_t kLongestPath = 16'384;
   if (path.size() > kLongestPath) {
-    throw InputError(
-        fmt::format("modules are nested so deeply that a path has over {} characters, the limit",
-                    kLongestPath));
+    throw InputError("modules are nested so deeply that a path has over {} characters, the limit",
+                     kLongestPath);
   }
   NameId parent = kNoId;
   for (auto above = parent_path(path); above && parent == kNoId; above = parent_path(*above))

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
-#include <set>
 
 #include "base/text.hpp"
 
@@ -50,9 +48,8 @@ NameId Timeline::local_thread(int thread_id) {
 
 std::vector<int> steps_of(const Timeline& timeline) {
   std::set<int> steps;
-  for (const Event& event : timeline.events) {
+  for (const Event& event : timeline.events)
     if (const std::optional<int> step = step_named(timeline.names[event.name])) steps.insert(*step);
-  }
   return {steps.begin(), steps.end()};
 }
 

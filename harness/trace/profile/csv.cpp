@@ -1,9 +1,8 @@
 #include "trace/profile/csv.hpp"
 
-#include <algorithm>
-
 #include "base/escaping.hpp"
 #include "base/json.hpp"
+#include "base/sequences.hpp"
 #include "base/text.hpp"
 
 namespace userbench {
@@ -20,24 +19,21 @@ std::string cell_of(const Json& value) {
 std::string profile_csv(const Profile& profile) {
   Json document = profile;
   Json rows = std::move(document.at("rows"));
-  for (Json& row : rows) {
+  for (Json& row : rows)
     if (!profile.device_rows.empty()) row["device"] = false;
-  }
   for (Json row : document.value("device_rows", Json::array())) {
     row["device"] = true;
     rows.push_back(std::move(row));
   }
   std::vector<std::string> keys{"name", "calls", "self_us", "total_us"};
   for (const Json& row : rows) {
-    for (const auto& [key, value] : row.items()) {
-      if (std::ranges::count(keys, key) == 0) keys.push_back(key);
-    }
+    for (const auto& [key, value] : row.items())
+      if (!has_item(keys, key)) keys.push_back(key);
   }
   std::string text = join(keys, ",") + '\n';
   for (const Json& row : rows) {
-    std::vector<std::string> cells;
-    cells.reserve(keys.size());
-    for (const std::string& key : keys) cells.push_back(cell_of(row.value(key, Json())));
+    std::vector<std::string> cells =
+        mapped(keys, [&](const std::string& key) { return cell_of(row.value(key, Json())); });
     text += join(cells, ",") + '\n';
   }
   return text;

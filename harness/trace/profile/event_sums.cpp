@@ -1,8 +1,6 @@
 #include "trace/profile/event_sums.hpp"
 
 #include <algorithm>
-#include <map>
-#include <unordered_map>
 #include <utility>
 
 #include "base/saturating.hpp"

@@ -6,6 +6,7 @@
 
 #include "base/escaping.hpp"
 #include "base/saturating.hpp"
+#include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "trace/events/attribution.hpp"
 #include "trace/events/nesting.hpp"
@@ -79,8 +80,7 @@ struct Page {
 }  // namespace
 
 FlameFrame flame_graph(const Timeline& timeline) {
-  const bool has_python =
-      std::ranges::count(timeline.events, Category::kPythonFrame, &Event::category) > 0;
+  const bool has_python = has_item(timeline.events, Category::kPythonFrame, &Event::category);
   std::vector<Event> events = with_module_spans(timeline);
   std::erase_if(events, [&](const Event& event) {
     // Python's own frames already show the modules of the forward pass.

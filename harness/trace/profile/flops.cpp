@@ -1,7 +1,6 @@
 #include "trace/profile/flops.hpp"
 
 #include <cmath>
-#include <map>
 #include <numeric>
 #include <stdexcept>
 #include <utility>

@@ -1,7 +1,6 @@
 #include "trace/profile/grouping.hpp"
 
 #include <algorithm>
-#include <map>
 #include <tuple>
 
 namespace userbench {

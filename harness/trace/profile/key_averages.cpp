@@ -18,9 +18,8 @@ std::optional<std::string> path_of(const Timeline& timeline, NameId module) {
 
 std::vector<RowThread> row_threads(const std::vector<Thread>& threads) {
   std::set<std::string> processes;
-  for (const Thread& thread : threads) {
+  for (const Thread& thread : threads)
     if (!thread.is_device) processes.insert(thread.process);
-  }
   std::vector<RowThread> rows;
   rows.reserve(threads.size());
   for (const Thread& thread : threads) {

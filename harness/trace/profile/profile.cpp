@@ -1,9 +1,9 @@
 #include "trace/profile/profile.hpp"
 
+#include "base/fields.hpp"
 #include "base/json.hpp"
 #include "base/saturating.hpp"
 #include "base/text.hpp"
-#include "os/machine/saved_peaks.hpp"
 
 namespace userbench {
 namespace {
@@ -11,11 +11,34 @@ namespace {
 /// Sums of whole nanoseconds, without the noise of adding them as doubles.
 double whole_ns(double us) { return std::round(us * 1e3) / 1e3; }
 
+/// The keys that every row has. The others depend on what the profile keeps apart.
+void row_members(auto& row, auto&& member) {
+  member.required("name", row.name);
+  member.required("calls", row.calls);
+  member.required("self_us", row.self_us);
+  member.required("total_us", row.total_us);
+}
+
+/// The keys of a profile, apart from its modules and rows.
+void profile_members(auto& profile, auto&& member) {
+  member("steps", profile.steps);
+  member.derived("clock", "wall");
+  member.derived("self_total_us", profile.self_total_us());
+  member("events", profile.events);
+  member("dropped_events", profile.dropped_events);
+  member("event_cost_ns", profile.event_cost_ns);
+  member.derived("overhead_us", profile.overhead_us());
+  member.if_set("peak", profile.peak);
+  member.if_set("limits", profile.limits);
+  member.if_set("notes", profile.notes);
+  member.if_set("trace_error", profile.trace_error);
+  member.if_set("module_note", profile.module_note);
+  member.if_set("unknown_module", profile.unknown_module);
+}
+
 Json row_json(const ProfileRow& row, const Profile& profile) {
-  Json json{{"name", row.name},
-            {"calls", row.calls},
-            {"self_us", row.self_us},
-            {"total_us", row.total_us}};
+  Json json;
+  row_members(row, JsonWriter{json});
   if (row.shapes) json.update({{"shapes", *row.shapes}, {"dtypes", row.dtypes}});
   if (row.phase) json.update({{"module", row.module}, {"phase", to_string(*row.phase)}});
   if (row.stack) json["stack"] = row.stack->empty() ? Json() : Json(split(*row.stack, '\n'));
@@ -39,12 +62,11 @@ Json row_json(const ProfileRow& row, const Profile& profile) {
 }
 
 ProfileRow parse_row(const Json& json) {
-  ProfileRow row{.name = json.at("name"),
-                 .calls = json.at("calls"),
-                 .self_us = json.at("self_us"),
-                 .total_us = json.at("total_us"),
-                 .shapes = optional_member<std::string>(json, "shapes"),
-                 .module = optional_member<std::string>(json, "module")};
+  ProfileRow row;
+  const JsonReader member{json};
+  row_members(row, member);
+  member("shapes", row.shapes);
+  member("module", row.module);
   if (json.contains("module"))
     row.phase = parse_phase(optional_member<std::string>(json, "phase").value_or(""));
   if (json.contains("stack"))
@@ -56,9 +78,9 @@ ProfileRow parse_row(const Json& json) {
     row.work = {*flops, rate > 0 ? *flops / rate / 1e3 : row.total_us,
                 optional_member<double>(json, "input_bytes")};
   }
-  read_member(json, "dtypes", row.dtypes);
-  read_member(json, "self_bytes", row.self_bytes);
-  read_member(json, "total_bytes", row.total_bytes);
+  member("dtypes", row.dtypes);
+  member("self_bytes", row.self_bytes);
+  member("total_bytes", row.total_bytes);
   return row;
 }
 
@@ -110,24 +132,8 @@ std::string module_label(const Profile& profile, const std::optional<std::string
 }
 
 void to_json(Json& json, const Profile& profile) {
-  json = {{"steps", profile.steps},
-          {"clock", "wall"},
-          {"self_total_us", profile.self_total_us()},
-          {"events", profile.events},
-          {"dropped_events", profile.dropped_events},
-          {"event_cost_ns", profile.event_cost_ns},
-          {"overhead_us", profile.overhead_us()}};
-  if (const auto& peak = profile.peak)
-    json["peak"] = {{"bytes", peak->bytes}, {"name", peak->name}, {"module", peak->module}};
-  if (profile.limits) json["limits"] = *profile.limits;
-  if (!profile.notes.empty()) json["notes"] = profile.notes;
-  if (!profile.trace_error.empty()) json["trace_error"] = profile.trace_error;
-  if (!profile.module_note.empty()) json["module_note"] = profile.module_note;
-  if (!profile.unknown_module.empty()) json["unknown_module"] = profile.unknown_module;
-  // Their paths are known to differ, and an ordered object would search itself for each.
-  Json::object_t modules;
-  for (const ModuleInfo& module : profile.modules) modules.emplace_back(module.path, module.type);
-  if (!modules.empty()) json["modules"] = std::move(modules);
+  profile_members(profile, JsonWriter{json});
+  for (const ModuleInfo& module : profile.modules) json["modules"][module.path] = module.type;
   Json& rows = json["rows"] = Json::array();
   for (const ProfileRow& row : profile.rows) rows.push_back(row_json(row, profile));
   for (const ProfileRow& row : profile.device_rows)
@@ -135,19 +141,7 @@ void to_json(Json& json, const Profile& profile) {
 }
 
 void from_json(const Json& json, Profile& profile) {
-  read_member(json, "steps", profile.steps);
-  read_member(json, "events", profile.events);
-  read_member(json, "dropped_events", profile.dropped_events);
-  read_member(json, "event_cost_ns", profile.event_cost_ns);
-  read_member(json, "limits", profile.limits);
-  read_member(json, "notes", profile.notes);
-  read_member(json, "trace_error", profile.trace_error);
-  read_member(json, "module_note", profile.module_note);
-  read_member(json, "unknown_module", profile.unknown_module);
-  if (const auto peak = json.find("peak"); peak != json.end()) {
-    profile.peak = {peak->at("bytes"), optional_member<std::string>(*peak, "name"),
-                    optional_member<std::string>(*peak, "module")};
-  }
+  profile_members(profile, JsonReader{json});
   if (const auto modules = json.find("modules"); modules != json.end()) {
     for (const auto& [path, type] : modules->items())
       profile.modules.add(path, type.get<std::string>());

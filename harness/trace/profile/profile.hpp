@@ -24,7 +24,8 @@ struct RowThread {
 struct CountedWork {
   double flops = 0;
   double us = 0;
-  /// Of its input tensors; known only if all are float32, which is what limits are measured for.
+  /// The size of its inputs. It is known only if all are float32, which is what limits are measured
+  /// for.
   std::optional<double> input_bytes;
 
   [[nodiscard]] double gigaflops_per_second() const { return us > 0 ? flops / us / 1e3 : 0; }
@@ -54,7 +55,7 @@ struct ProfileRow {
 
   std::set<std::string> dtypes;
   std::optional<CountedWork> work;
-  /// Allocated less freed.
+  /// The bytes allocated less those freed.
   std::int64_t self_bytes = 0;
   std::int64_t total_bytes = 0;
 
@@ -68,6 +69,11 @@ struct MemoryPeak {
   /// The outermost operator that was running.
   std::optional<std::string> name;
   std::optional<std::string> module;
+
+  void json_members(auto& member) {
+    member.required("bytes", bytes);
+    JSON_EACH(member, name, module);
+  }
 };
 
 struct Profile {
@@ -82,7 +88,7 @@ struct Profile {
   /// What stands in a table for a module that is not known.
   std::string unknown_module;
   bool has_flops = false;
-  /// For the threads that ran, where `doctor` has saved the machine's.
+  /// The machine's limits for the threads that ran, if `doctor` has saved them.
   std::optional<Limits> limits;
   /// Set when memory was recorded.
   std::optional<MemoryPeak> peak;
@@ -100,7 +106,7 @@ struct Profile {
   [[nodiscard]] std::optional<LimitShare> share_of_limit(const ProfileRow& row) const;
 };
 
-/// Such as "layer1.0.conv1 (Conv2d)" or "(no module)".
+/// Returns a label such as "layer1.0.conv1 (Conv2d)" or "(no module)".
 std::string module_label(const Profile& profile, const std::optional<std::string>& path);
 
 void to_json(Json& json, const Profile& profile);

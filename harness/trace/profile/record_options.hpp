@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "base/json_fwd.hpp"
+
 namespace userbench {
 
 /// What to record beside names, times and modules, and with what.
@@ -16,8 +18,11 @@ struct RecordOptions {
   bool kineto = false;
   /// Keep the events for a trace; without, they are summed up and let go between steps.
   bool trace = true;
-  /// Held at once. A million make a trace of about 150 MB, which is near what viewers can open.
+  /// The most events to hold at once. A million make a trace of about 150 MB, which is near what
+  /// viewers can open.
   std::int64_t max_events = 1'000'000;
+
+  JSON_MEMBERS(shapes, memory, flops, stack_depth, by_module, kineto, trace, max_events)
 };
 
 inline constexpr int kDefaultStackDepth = 10;

@@ -6,6 +6,7 @@
 #include <array>
 #include <span>
 
+#include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "base/text_table.hpp"
 #include "base/units.hpp"
@@ -96,10 +97,7 @@ std::string render_devices(const std::vector<ProfileRow>& rows, const TableView&
 }  // namespace
 
 std::vector<std::string> sort_keys() {
-  std::vector<std::string> names;
-  names.reserve(kSortKeys.size());
-  for (const SortKey& key : kSortKeys) names.emplace_back(key.name);
-  return names;
+  return mapped(kSortKeys, [](const SortKey& key) { return std::string(key.name); });
 }
 
 Profile arranged(Profile profile, const TableView& view) {

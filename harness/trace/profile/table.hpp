@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/json_fwd.hpp"
 #include "trace/profile/profile.hpp"
 
 namespace userbench {
@@ -18,6 +19,11 @@ struct TableView {
 
   [[nodiscard]] std::size_t shown_of(std::size_t count) const {
     return rows < 0 ? count : std::min(count, static_cast<std::size_t>(rows));
+  }
+
+  void json_members(auto& member) {
+    JSON_EACH(member, sort_by, rows);
+    member.or_null("group_by", group_by);
   }
 };
 

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "base/fields.hpp"
+
+namespace userbench {
+
+inline constexpr const char* kEagerBackend = "eager";
+inline constexpr const char* kFullPrecision = "fp32";
+
+/// What tells a case from its neighbours, and matches it with the same case in other runs. A member
+/// that is empty or false is not saved, so a new member does not set a case apart from its past.
+struct Settings {
+  std::string model;
+  /// "eval" or "train".
+  std::string test;
+  std::optional<std::int64_t> batch_size;
+  std::optional<std::int64_t> threads;
+  std::string precision;
+  /// Empty means eager.
+  std::string backend;
+  bool channels_last = false;
+  bool inference_mode = false;
+  /// Empty means the system's allocator.
+  std::string allocator;
+  /// The CPUs that the user named, as "0-3,8".
+  std::string cores;
+  std::optional<std::int64_t> instances;
+  /// A model's named dimensions, and the settings that only one suite or engine knows.
+  Fields others;
+
+  auto operator<=>(const Settings&) const = default;
+
+  [[nodiscard]] bool trains() const { return test == "train"; }
+
+  /// Returns a copy in which `changes`, given by their saved keys, replace these settings.
+  [[nodiscard]] Settings with(Fields changes) const;
+  /// Returns a copy that also has those of `more` which these settings lack.
+  [[nodiscard]] Settings completed_by(Fields more) const {
+    return from_saved(std::move(more)).with(saved());
+  }
+
+  [[nodiscard]] Fields saved() const;
+  static Settings from_saved(Fields fields);
+};
+
+}  // namespace userbench

@@ -1,0 +1,104 @@
+#include "run/case_spec.hpp"
+
+#include "base/shell.hpp"
+#include "base/text.hpp"
+#include "models/spec/model_config.hpp"
+#include "os/memory/allocators.hpp"
+#include "run/options/profile_options.hpp"
+#include "run/options/variant_options.hpp"
+
+namespace userbench {
+namespace {
+
+/// Returns the flags that say how the case is measured, as opposed to what runs.
+FlagList measuring_flags(const CaseSpec& spec) {
+  FlagList flags;
+  const auto add = [&](const char* name, const auto& value) {
+    flags.push_back({name, fmt::to_string(value)});
+  };
+  if (spec.pacing.warmup_steps) add("--nwarmup", *spec.pacing.warmup_steps);
+  if (spec.pacing.timed_steps) add("--niter", *spec.pacing.timed_steps);
+  if (spec.pacing.budget_s != Pacing{}.budget_s) add("--budget", spec.pacing.budget_s);
+  if (spec.repeats != 1) add("--repeats", spec.repeats);
+  if (spec.timeout_s) add("--timeout", *spec.timeout_s);
+  if (spec.metrics.kinds != MetricChoice{}.kinds) add("--metrics", join(spec.metrics.kinds, ","));
+  if (spec.metrics.per_step) flags.push_back({"--output-iter-metrics"});
+  flags += profiling_flags(spec.profiling);
+  if (!spec.engine.worker.empty()) add("--worker", spec.engine.worker);
+  for (const auto& [name, value] : spec.engine.variables)
+    add("--env", fmt::format("{}={}", name, value));
+  if (spec.in_process) flags.push_back({"--in-process"});
+  return flags;
+}
+
+}  // namespace
+
+std::string CaseSpec::id() const {
+  std::string text = settings.test.empty() ? subject.name : subject.name + '-' + settings.test;
+  Fields values = settings.saved();
+  values.emplace("allocator", kSystemAllocator);
+  for (const std::string& key : keys_in_id)
+    if (values.contains(key)) text += fmt::format("-{}={}", key, to_text(values.at(key)));
+  return text;
+}
+
+std::string CaseSpec::workload() const {
+  if (subject.model) return workload_hash(*subject.model, settings.trains());
+  return subject.content_hash.empty() ? stable_hash(subject.definition) : subject.content_hash;
+}
+
+FlagList CaseSpec::flags() const {
+  FlagList all = subject.flags;
+  if (!settings.test.empty()) all.push_back({"--test", settings.test});
+  if (settings.batch_size) all.push_back({"--batch-size", fmt::to_string(*settings.batch_size)});
+  if (settings.threads) all.push_back({"--threads", fmt::to_string(*settings.threads)});
+  all += subject.details;
+  if (reference) all.push_back({"--accuracy"});
+  if (reference && !reference->empty()) all.push_back({"--reference", reference});
+  all += variant_flags(settings);
+  all += layout.flags;
+  if (!settings.allocator.empty()) all.push_back({"--allocator", settings.allocator});
+  return all += measuring_flags(*this);
+}
+
+std::string CaseSpec::command() const {
+  if (subject.operand.empty())
+    return fmt::format("userbench run {} {}", suite, shell_text(flags()));
+  return fmt::format("userbench {} {} -- {}", suite, shell_text(flags()),
+                     shell_quote(subject.operand));
+}
+
+Launch CaseSpec::launch() const {
+  Launch launch{engine.program(), {}, layout.instances, settings.allocator};
+  Variables given = engine.variables;
+  given.merge(environment_variables());
+  const Variables binding = thread_binding_variables(given);
+  const bool is_pinned = !layout.instances.empty() && !layout.instances.front().cpus.empty();
+  if (!is_pinned && layout.instances.size() > 1) {
+    // Binding would put all these unpinned instances on the same cores.
+    if (!binding.empty()) launch.variables = {{"OMP_PROC_BIND", "false"}};
+  } else if (is_pinned || layout.binds_threads) {
+    launch.variables = binding;
+  }
+  if (!settings.allocator.empty())
+    launch.variables.merge(allocator_variables(settings.allocator, given));
+  launch.variables.insert(engine.variables.begin(), engine.variables.end());
+  return launch;
+}
+
+LoadRequest CaseSpec::load_request() const {
+  return {
+      subject.loader.empty() ? suite : subject.loader, settings,
+      subject.model ? serialize_definition(*subject.model, settings.trains()) : subject.definition};
+}
+
+CaseResult CaseSpec::pending_result() const {
+  return {.id = id(),
+          .warnings = warnings,
+          .command = command(),
+          .workload = workload(),
+          .settings = settings,
+          .instances = layout.instances};
+}
+
+}  // namespace userbench

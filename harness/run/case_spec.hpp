@@ -1,0 +1,112 @@
+#pragma once
+
+#include <set>
+
+#include "base/json_fwd.hpp"
+#include "models/spec/model_config.hpp"
+#include "protocol/worker.hpp"
+#include "results/metrics.hpp"
+#include "run/engine.hpp"
+#include "run/flag_list.hpp"
+#include "run/workers/launch.hpp"
+
+namespace userbench {
+
+inline constexpr int kMostSteps = 10'000'000;
+inline constexpr int kMostThreads = 4096;
+
+/// What a case runs, as its suite chose it.
+struct Subject {
+  /// The case's id starts with this.
+  std::string name;
+  /// The flags that choose it again. The details come last in a command.
+  FlagList flags;
+  FlagList details;
+  /// The worker half that loads it, if that is not the one named after the suite.
+  std::string loader;
+  std::optional<ModelDefinition> model;
+  /// A subject that is no model is defined by JSON text, which only its suite understands.
+  std::string definition = "{}";
+  /// This is set when the definition names files, so that its own hash would miss their content.
+  std::string content_hash;
+  /// A subject that is typed whole, as a statement is, ends a command that is named after the
+  /// suite.
+  std::string operand;
+
+  JSON_MEMBERS(name, flags, details, loader, model, definition, content_hash, operand)
+};
+
+/// How many steps a process runs. A count that is absent is found by measuring.
+struct Pacing {
+  std::optional<int> warmup_steps;
+  std::optional<int> timed_steps;
+  /// Step time for the whole case, shared by its processes.
+  double budget_s = 10;
+
+  JSON_MEMBERS(warmup_steps, timed_steps, budget_s)
+};
+
+struct Profiling {
+  bool enabled = false;
+  /// Sorted indexes from the process's first step. With none, a few follow the timed steps.
+  std::vector<int> steps;
+  RecordOptions record;
+  bool gzip = false;
+
+  JSON_MEMBERS(enabled, steps, record, gzip)
+};
+
+/// Where a case's processes run.
+struct Layout {
+  /// One process runs for each, side by side. With none, one process runs unpinned.
+  std::vector<Placement> instances;
+  /// The flags that ask for this layout.
+  FlagList flags;
+  /// Bind threads to cores even when unpinned. Left to the scheduler, one process of a comparison
+  /// can be luckier than another throughout.
+  bool binds_threads = false;
+
+  JSON_MEMBERS(instances, flags, binds_threads)
+};
+
+/// All that a case is. Flags and YAML are parsed into it once, and a study that wants another case
+/// copies it and changes members.
+struct CaseSpec {
+  std::string suite;
+  Subject subject;
+  Settings settings;
+  /// The saved keys of the settings that the id names.
+  std::set<std::string> keys_in_id;
+  Engine engine;
+  Layout layout;
+  Pacing pacing;
+  Profiling profiling;
+  MetricChoice metrics;
+  /// How many times its processes are launched, one launch after the other.
+  int repeats = 1;
+  std::optional<double> timeout_s;
+  /// With --accuracy, this is the file of --reference, or empty for the same model in fp32.
+  std::optional<std::string> reference;
+  /// Only a microbenchmark has a method.
+  std::optional<Method> method;
+  bool in_process = false;
+  /// What planning already found doubtful.
+  std::vector<std::string> warnings;
+
+  [[nodiscard]] std::string id() const;
+  /// Returns a hash of what a step computes, which tells a changed model from a slower one.
+  [[nodiscard]] std::string workload() const;
+  /// The flags and the command run this case alone, and measure it in the same way.
+  [[nodiscard]] FlagList flags() const;
+  [[nodiscard]] std::string command() const;
+  /// Throws an InputError if the case's allocator is not installed.
+  [[nodiscard]] Launch launch() const;
+  [[nodiscard]] LoadRequest load_request() const;
+  /// Returns the case as a result lists it before it has run.
+  [[nodiscard]] CaseResult pending_result() const;
+
+  JSON_MEMBERS(suite, subject, settings, keys_in_id, engine, layout, pacing, profiling, metrics,
+               repeats, timeout_s, reference, method, in_process, warnings)
+};
+
+}  // namespace userbench

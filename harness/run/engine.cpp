@@ -1,0 +1,50 @@
+#include "run/engine.hpp"
+
+#include "base/errors.hpp"
+#include "engines/libtorch/abilities.hpp"
+#include "run/workers/remote_worker.hpp"
+
+namespace userbench {
+namespace {
+
+/// A worker that reports no abilities is offered every case, and calls some unsupported.
+Abilities assumed_abilities() {
+  Abilities abilities = libtorch_abilities();
+  abilities.loads.emplace_back(kModelNames);
+  return abilities;
+}
+
+Abilities ask(const Engine& engine) {
+  constexpr double kPatienceS = 60;
+  std::optional<Abilities> answer;
+  // A worker that fails here fails its cases too, and those have a log that says why.
+  outcome_of([&] {
+    RemoteWorker worker({engine.program(), engine.variables}, "/dev/null",
+                        CaseDeadline::for_each_wait(kPatienceS));
+    answer = worker.describe().abilities;
+    worker.quit();
+  });
+  return answer.value_or(assumed_abilities());
+}
+
+}  // namespace
+
+std::string Engine::program() const {
+  return worker.empty() ? program_folder() / kWorkerName : fs::absolute(worker);
+}
+
+const Abilities& Engine::abilities() const {
+  // The bundled engine's answer is compiled in, which spares every run a start of LibTorch.
+  if (worker.empty()) return libtorch_abilities();
+  static std::map<std::pair<std::string, Variables>, Abilities> answers;
+  const std::pair key(worker, variables);
+  if (!answers.contains(key)) answers[key] = ask(*this);
+  return answers.at(key);
+}
+
+void Engine::require_installed() const {
+  if (is_executable(program())) return;
+  throw InputError("{} is missing; build with LibTorch, or name a worker with --worker", program());
+}
+
+}  // namespace userbench

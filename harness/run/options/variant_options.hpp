@@ -1,0 +1,26 @@
+#pragma once
+
+#include "os/input/options.hpp"
+#include "run/case_spec.hpp"
+
+// The options that change how a model is run, and what the case's engine says to them.
+namespace userbench {
+
+/// Precision, layout, grad mode, backend, and the options that only one engine has.
+OptionSpecs variant_options();
+
+/// Returns `base` with the variant settings of the options, once for each precision. Throws an
+/// InputError for a value that the engine does not have.
+std::vector<Settings> read_variants(const Settings& base, const Engine& engine,
+                                    const Options& options);
+
+/// Returns the flags that give the variant settings again.
+FlagList variant_flags(const Settings& settings);
+
+/// Returns the same case in eager fp32, with no other variant setting.
+Settings without_variants(const Settings& settings);
+
+/// Returns the conflict for which the case's engine refuses it, if there is one.
+std::optional<Conflict> find_conflict(const CaseSpec& spec);
+
+}  // namespace userbench

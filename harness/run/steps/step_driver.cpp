@@ -1,0 +1,84 @@
+#include "run/steps/step_driver.hpp"
+
+#include "os/machine/saved_peaks.hpp"
+#include "run/steps/step_loop.hpp"
+#include "run/steps/warnings.hpp"
+#include "trace/profile/grouping.hpp"
+#include "userbench/record.hpp"
+
+namespace userbench {
+namespace {
+
+StepPlan step_plan(const CaseSpec& spec, std::size_t instance, bool is_profiled) {
+  StepPlan steps{spec.pacing, spec.profiling, steps_wanted_for(spec.metrics)};
+  steps.pacing.budget_s /= spec.repeats;
+  steps.profiling.enabled = is_profiled;
+  if (!spec.layout.instances.empty()) steps.cpus = spec.layout.instances.at(instance).cpus;
+  return steps;
+}
+
+void add_machine_limits(Profile& profile, const Settings& settings) {
+  if (const std::optional<MachinePeaks> peaks = load_peaks()) {
+    profile.limits = peaks->for_threads(settings.threads.value_or(1));
+  } else {
+    profile.notes.emplace_back(
+        "For each operator's share of the machine's limit, run 'userbench doctor' once.");
+  }
+}
+
+void collect_profile(const CaseRun& run, Worker& worker, const Pacer& pacer,
+                     const TableView& view) {
+  const Profiling& profiling = run.spec.profiling;
+  Profile& profile = run.result.profile.emplace(worker.profile(
+      {.trace = profiling.record.trace ? run.files.prepare_trace(profiling.gzip) : ""}));
+  for (const int step : pacer.paused_recordings())
+    profile.notes.push_back(fmt::format("Step {} was paused, which may show in its times.", step));
+  if (profile.has_flops) add_machine_limits(profile, run.spec.settings);
+  run.files.save_profile(profile, view);
+  condense(profile, Grouping::named(view.group_by));
+  if (!profile.trace_error.empty()) throw std::runtime_error(profile.trace_error);
+}
+
+}  // namespace
+
+void StepDriver::measure(const CaseRun& run) {
+  const bool profiles = run.spec.profiling.enabled && run.result.processes.empty();
+  const std::unique_ptr<Instances> workers = run.start();
+  const std::span<ProcessSamples> samples = std::span(run.result.processes).last(workers->count());
+
+  run.observe("loading", 0);
+  const PauseWatch pauses;
+  const std::vector<Loaded> loaded = workers->load(run.spec.load_request());
+  run.result.parameters = loaded.front().parameters;
+  run.result.settings = run.spec.settings.completed_by(loaded.front().settings);
+  std::vector<Pacer> pacers;
+  for (std::size_t index = 0; index < workers->count(); ++index) {
+    if (!pauses.was_paused()) samples[index].load_ms = loaded[index].load_ms;
+    pacers.emplace_back(step_plan(run.spec, index, profiles && index == 0), samples[index]);
+  }
+  run_steps(*workers, pacers, run.observe);
+  if (profiles) collect_profile(run, workers->at(0), pacers.front(), view_);
+  const Scope quitting = record("quit");
+  workers->quit();
+}
+
+std::vector<std::string> StepDriver::warnings(const CaseSpec& spec, const CaseResult& result,
+                                              const Fields& environment) const {
+  return find_warnings(spec, result, environment);
+}
+
+Turn StepDriver::take_turn(Instances& workers, const CaseSpec& /*spec*/, int count) {
+  const std::vector<Stepped> replies = step_together(workers, count);
+  Turn turn{.steps_ms = std::vector<double>(static_cast<std::size_t>(count))};
+  for (std::size_t step = 0; step < turn.steps_ms.size(); ++step) {
+    double sum = 0;
+    for (const Stepped& reply : replies)
+      sum += pools_instances ? 1 / reply.steps_ms[step] : reply.steps_ms[step];
+    turn.steps_ms[step] = pools_instances ? 1 / sum : sum / static_cast<double>(replies.size());
+  }
+  turn.series = {latency_series(turn.steps_ms)};
+  for (const Stepped& reply : replies) append_series(turn.series, reply.series);
+  return turn;
+}
+
+}  // namespace userbench

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "run/driver.hpp"
+
+namespace userbench {
+
+/// Measures a case that workers load once and then step: warm-up, timed steps and a profile.
+class StepDriver : public Driver {
+ public:
+  void prepare(const Plan& plan) override { view_ = plan.view; }
+  void measure(const CaseRun& run) override;
+  [[nodiscard]] std::vector<std::string> warnings(const CaseSpec& spec, const CaseResult& result,
+                                                  const Fields& environment) const override;
+  Turn take_turn(Instances& workers, const CaseSpec& spec, int count) override;
+
+  /// The latency of a turn is the mean of its instances'. With this, it is instead the time in
+  /// which they finish one step between them.
+  bool pools_instances = false;
+
+ private:
+  TableView view_;
+};
+
+}  // namespace userbench

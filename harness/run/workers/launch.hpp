@@ -1,0 +1,27 @@
+#pragma once
+
+#include "os/machine/topology.hpp"
+#include "os/process/process.hpp"
+
+namespace userbench {
+
+/// How to start a case's processes.
+struct Launch {
+  std::string program;
+  Variables variables;
+  /// One process is started for each. With none, one is started that is not pinned.
+  std::vector<Placement> instances;
+  /// Each process must confirm this allocator, unless it is empty.
+  std::string allocator;
+
+  bool operator==(const Launch&) const = default;
+};
+
+/// Returns the variables that bind OpenMP's threads to cores, or none if `given` places them.
+inline Variables thread_binding_variables(const Variables& given) {
+  for (const char* name : {"OMP_PROC_BIND", "OMP_PLACES", "KMP_AFFINITY", "GOMP_CPU_AFFINITY"})
+    if (given.contains(name)) return {};
+  return {{"OMP_PROC_BIND", "close"}, {"OMP_PLACES", "cores"}};
+}
+
+}  // namespace userbench

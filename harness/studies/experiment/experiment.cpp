@@ -1,0 +1,251 @@
+#include "studies/experiment/experiment.hpp"
+
+#include <numeric>
+
+#include "analysis/compare/causes.hpp"
+#include "analysis/statistics/sequential.hpp"
+#include "base/errors.hpp"
+#include "base/sequences.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "os/console.hpp"
+#include "os/process/pauses.hpp"
+#include "os/process/presence.hpp"
+#include "os/process/signals.hpp"
+#include "run/steps/disturbances.hpp"
+
+namespace userbench {
+namespace {
+
+/// Profiles are spread over several samples, since one's luck could outweigh a small cause.
+constexpr int kProfiledRoundsPerSample = 8;
+constexpr std::size_t kEnoughProfiledRounds = 40;
+
+void require_measured(const std::string& name, const std::vector<std::vector<Series>>& measured) {
+  std::set<std::string> known;
+  for (const std::vector<Series>& own : measured)
+    for (const Series& series : own) known.insert(series.name);
+  if (known.contains(name)) return;
+  throw Failure("it measures no series '{}'; {}", name,
+                suggest(name, {known.begin(), known.end()}));
+}
+
+}  // namespace
+
+Experiment::Experiment(std::vector<Variant> variants, Driver& driver, ExperimentRules rules)
+    : variants_(std::move(variants)),
+      driver_(&driver),
+      rules_(std::move(rules)),
+      id_(variants_.back().spec.id()),
+      limits_{.budget_s = rules_.budget_s},
+      tracked_(variants_.size()),
+      environments_(variants_.size()),
+      can_profile_(rules_.explains && driver.needs_loading() &&
+                   driver.primary().quantity == quantity::kLatency) {
+  for (const Variant& variant : variants_) {
+    limits_.warmup_steps.push_back(variant.spec.pacing.warmup_steps);
+    limits_.timed_steps = std::max(limits_.timed_steps, variant.spec.pacing.timed_steps);
+  }
+  if (!has_item(rules_.counted, driver.primary().name))
+    rules_.counted.push_back(driver.primary().name);
+  for (std::size_t variant = 1; variant < variants_.size(); ++variant)
+    track(variant, driver.primary());
+}
+
+void Experiment::track(std::size_t variant, const Series& series) {
+  if (has_item(tracked_[variant], series.name, &Tracked::name)) return;
+  const ComparisonRow row = unmeasured_row(spec(variant).id(), series);
+  const auto findings = static_cast<double>(rules_.counted.size() * (variants_.size() - 1));
+  const PairedTest test({rules_.threshold(row), rules_.bisect, series.better},
+                        rules_.alpha / findings);
+  tracked_[variant].push_back({series.name, has_item(rules_.counted, series.name), {row, test}});
+}
+
+std::optional<double> Experiment::timeout_s() const {
+  std::optional<double> longest;
+  for (const Variant& variant : variants_) longest = std::max(longest, variant.spec.timeout_s);
+  return longest;
+}
+
+bool Experiment::is_over() const {
+  return outcome_.status != Status::kOk ||
+         std::ranges::all_of(tracked_ | std::views::join, [](const Tracked& series) {
+           return !series.counts || series.contrast.is_decided();
+         });
+}
+
+bool Experiment::can_go_on(double left_s) const {
+  // An interval needs two samples, whatever the budget.
+  constexpr std::size_t kFewestSamples = 2;
+  // Samples vary in length, yet the budget is a promise, and a slow one must not run into
+  // --timeout.
+  constexpr double kMargin = 1.25;
+  constexpr double kSafeShareOfTimeout = 0.75;
+  if (const std::optional<double> timeout = timeout_s())
+    left_s = std::min(left_s, (kSafeShareOfTimeout * *timeout) - spent_s_);
+  return !stop_signal() && !is_over() &&
+         (samples_ < kFewestSamples || kMargin * last_sample_s_ <= left_s);
+}
+
+/// Returns the time of each variant's first step.
+std::vector<double> Experiment::start_and_step(std::deque<LiveVariant>& live,
+                                               const RunStore* store) {
+  // --timeout is for the whole case, of which earlier samples have used some.
+  const CaseDeadline deadline(timeout_s(), Clock::now() - to_duration(spent_s_));
+  if (store != nullptr && !files_) files_ = store->open_case(id_);
+  std::vector<std::size_t> order(live.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::shuffle(order, random_);
+  for (const std::size_t index : order)
+    live[index].start(files_ ? files_->log(variants_[index].name) : "/dev/null", deadline);
+  for (const std::size_t index : order) live[index].start_loading();
+  // The baseline comes first, so that a case which no variant supports is blamed on it.
+  for (LiveVariant& variant : live) variant.finish_loading();
+  std::vector<double> step_ms(live.size());
+  for (const std::size_t index : order) {
+    environments_[index] = live[index].environment();
+    step_ms[index] = live[index].take_turn(1).steps_ms.front();
+  }
+  return step_ms;
+}
+
+void Experiment::with_warm_lineup(const RunStore* store,
+                                  const std::function<void(const Lineup&)>& work) {
+  const Stopwatch watch;
+  std::deque<LiveVariant> live;
+  Lineup lineup;
+  for (const Variant& variant : variants_) lineup.push_back(&live.emplace_back(variant, *driver_));
+  outcome_ = outcome_of([&] {
+    std::vector<double> step_ms = start_and_step(live, store);
+    if (!turns_) check_outputs(live);
+    step_ms = warm_up(lineup, limits_, step_ms);
+    if (!turns_) {
+      turns_ = plan_turns(limits_, step_ms, watch.seconds());
+      if (rules_.explains) check_budget(watch.seconds(), step_ms);
+    }
+    work(lineup);
+  });
+  has_baseline_failed_ = live.front().has_failed();
+  live.clear();
+  last_sample_s_ = watch.seconds();
+  spent_s_ += last_sample_s_;
+}
+
+void Experiment::add_sample(const std::vector<std::vector<Series>>& measured) {
+  for (const std::string& name : rules_.counted) require_measured(name, measured);
+  for (std::size_t variant = 1; variant < variants_.size(); ++variant) {
+    for (const std::size_t source : {variant, std::size_t{0}})
+      for (const Series& series : measured[source]) track(variant, series);
+    for (Tracked& series : tracked_[variant])
+      series.contrast.add(find_item(measured.front(), series.name, &Series::name),
+                          find_item(measured[variant], series.name, &Series::name));
+  }
+  ++samples_;
+}
+
+void Experiment::take_sample(const RunStore* store) {
+  with_warm_lineup(store, [&](const Lineup& lineup) {
+    add_sample(take_turns(lineup, *turns_, random_));
+    if (const auto rival = rival_process(); rival && !std::exchange(has_seen_rival_, true))
+      warn(rival_warning(*rival));
+    // Profiling after the timed turns, and only when it looks needed, costs no fresh processes.
+    const bool leans_to_change =
+        std::ranges::any_of(tracked_ | std::views::drop(1), [](const std::vector<Tracked>& own) {
+          return own.front().contrast.test().leans_to_change();
+        });
+    if (leans_to_change && (profiles_.empty() || profiles_.front().size() < kEnoughProfiledRounds))
+      profile(lineup);
+  });
+}
+
+void Experiment::run(const RunStore* store, Progress& progress) {
+  while (can_go_on(rules_.budget_s - spent_s_)) {
+    progress.update("taking turns", spent_s_ / rules_.budget_s);
+    take_sample(store);
+  }
+}
+
+void Experiment::explain(const RunStore* store) {
+  const auto has_changed = [&](std::size_t variant) {
+    return is_change(rows(variant).front().verdict);
+  };
+  if (!can_profile_ || !profiles_.empty() ||
+      std::ranges::none_of(std::views::iota(std::size_t{1}, variants_.size()), has_changed))
+    return;
+  with_warm_lineup(store, [&](const Lineup& lineup) { profile(lineup); });
+  if (outcome_.status != Status::kOk)
+    warn("no causes, as profiling failed: " + std::exchange(outcome_, {}).error);
+}
+
+void Experiment::profile(const Lineup& lineup) {
+  if (!can_profile_) return;
+  const Outcome outcome = outcome_of([&] {
+    profile_turns(lineup, {turns_->block, std::min(turns_->rounds, kProfiledRoundsPerSample)},
+                  random_, profiles_);
+  });
+  if (outcome.status == Status::kOk) return;
+  // The timed turns stand without their explanation.
+  can_profile_ = false;
+  profiles_.clear();
+  if (outcome.status == Status::kInterrupted) outcome.throw_unless_ok();
+  if (outcome.status != Status::kUnsupported)
+    warn("no causes, as profiling failed: " + outcome.error);
+}
+
+void Experiment::check_outputs(std::deque<LiveVariant>& live) {
+  const Outputs expected = live.front().outputs({});
+  for (LiveVariant& variant : live | std::views::drop(1)) {
+    const Outputs actual = variant.outputs({});
+    if (expected.tensors.empty() || actual.tensors.empty() ||
+        (!is_checkable(expected) && !is_checkable(actual))) {
+      if (!rules_.require_same_output) continue;
+      throw std::runtime_error("the outputs cannot be checked, as a side reports no finite values");
+    }
+    const std::optional<std::string> mismatch =
+        describe_mismatch(expected, actual, rules_.tolerance);
+    if (!mismatch) continue;
+    const std::string message = "the two sides' outputs differ: " + *mismatch;
+    if (rules_.require_same_output) throw std::runtime_error(message);
+    warn(message);
+  }
+}
+
+void Experiment::check_budget(double setup_s, const std::vector<double>& step_ms) {
+  const double sample_s = setup_s + duration_s(*turns_, step_ms);
+  if (kFirstCheck * sample_s <= rules_.budget_s) return;
+  warn(
+      fmt::format("a budget of {:g} s is too small for steps of {}: a pair takes {:.1f} s, so "
+                  "expect no verdict on a small change; give it {:.0f} s, or a smaller -b",
+                  rules_.budget_s, format_duration(std::ranges::max(step_ms)), sample_s,
+                  std::ceil(2 * kFirstCheck * sample_s)));
+}
+
+void Experiment::warn(const std::string& warning) {
+  print_warning(warnings_.emplace_back(fmt::format("{}: {}", id_, warning)));
+}
+
+std::vector<ComparisonRow> Experiment::rows(std::size_t variant) const {
+  std::vector<ComparisonRow> all;
+  for (const Tracked& series : tracked_.at(variant))
+    all.emplace_back(series.contrast.row()).report_only = !series.counts;
+  ComparisonRow& primary = all.front();
+  if (is_change(primary.verdict) && !profiles_.empty())
+    primary.causes =
+        find_causes(profiles_.front(), profiles_[variant], *primary.treatment - *primary.control);
+  if (outcome_.status == Status::kOk) return all;
+
+  const bool is_failure = outcome_.status == Status::kFailed || outcome_.status == Status::kTimeout;
+  primary.verdict = is_failure ? Verdict::kFailed : Verdict::kMissing;
+  primary.note = fmt::format("{}: {}", to_string(outcome_.status), outcome_.error);
+  primary.report_only = outcome_.status == Status::kUnsupported && has_baseline_failed_;
+  return {primary};
+}
+
+BisectAnswer Experiment::answer_for_bisect(std::size_t variant) const {
+  BisectAnswer worst = BisectAnswer::kGood;
+  for (const Tracked& series : tracked_.at(variant))
+    if (series.counts) worst = std::max(worst, series.contrast.test().answer_for_bisect());
+  return outcome_.status == Status::kOk ? worst : BisectAnswer::kSkip;
+}
+
+}  // namespace userbench

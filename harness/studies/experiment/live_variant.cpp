@@ -1,0 +1,69 @@
+#include "studies/experiment/live_variant.hpp"
+
+#include "os/process/pauses.hpp"
+
+namespace userbench {
+
+void LiveVariant::taking_blame(const std::function<void()>& work) {
+  const Outcome outcome = outcome_of(work);
+  has_failed_ = has_failed_ || outcome.status != Status::kOk;
+  outcome.throw_unless_ok(variant_.name.empty() ? "" : variant_.name + ": ");
+}
+
+void LiveVariant::awake(const std::function<void()>& work) {
+  taking_blame([&] {
+    workers_->resume();
+    work();
+    workers_->pause();
+  });
+}
+
+void LiveVariant::start(const fs::path& log, const CaseDeadline& deadline) {
+  taking_blame([&] { workers_.emplace(variant_.spec.launch(), log, deadline); });
+}
+
+void LiveVariant::start_loading() {
+  taking_blame([&] {
+    environment_ = workers_->describe(variant_.spec.settings.allocator).front().environment;
+    if (driver_->needs_loading()) workers_->start_loading(variant_.spec.load_request());
+  });
+}
+
+void LiveVariant::finish_loading() {
+  awake([&] {
+    if (driver_->needs_loading()) workers_->finish_loading();
+  });
+}
+
+Turn LiveVariant::take_turn(int count) {
+  Turn turn;
+  awake([&] {
+    const Stopwatch watch;
+    turn = driver_->take_turn(*workers_, variant_.spec, count);
+    if (turn.steps_ms.empty())
+      turn.steps_ms.assign(static_cast<std::size_t>(count), watch.seconds() * 1e3 / count);
+  });
+  return turn;
+}
+
+Profile LiveVariant::profile(int count) {
+  Profile profile;
+  awake([&] {
+    Worker& worker = workers_->at(0);
+    worker.step({.count = count, .record = true, .options = {.shapes = true, .trace = false}});
+    profile = worker.profile({});
+  });
+  return profile;
+}
+
+Outputs LiveVariant::outputs(const OutputsRequest& request) {
+  Outputs outputs;
+  if (!driver_->needs_loading()) return outputs;
+  awake([&] {
+    const Outcome outcome = outcome_of([&] { outputs = workers_->at(0).outputs(request); });
+    if (outcome.status != Status::kUnsupported) outcome.throw_unless_ok();
+  });
+  return outputs;
+}
+
+}  // namespace userbench

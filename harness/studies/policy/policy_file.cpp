@@ -1,0 +1,81 @@
+#include "studies/policy/policy_file.hpp"
+
+#include "os/input/yaml.hpp"
+
+namespace userbench {
+namespace {
+
+Policy::Limit read_limit(const YamlNode& entry) {
+  if (entry.kind == YamlNode::Kind::kScalar)
+    entry.value.fail("say which bound it is, as in {{max: {}}}", entry.value.text);
+  entry.allow_only({"min", "max"});
+  Policy::Limit limit{.glob = entry.key.text};
+  if (const YamlNode* min = entry.find("min")) limit.min = min->scalar().as_number();
+  if (const YamlNode* max = entry.find("max")) limit.max = max->scalar().as_number();
+  if (!limit.min && !limit.max) entry.value.fail("expected 'min' or 'max'");
+  return limit;
+}
+
+Policy::Acknowledgement read_acknowledgement(const YamlNode& entry) {
+  if (entry.kind == YamlNode::Kind::kScalar) return {.reason = entry.value.text};
+  entry.allow_only({"metric", "ratio", "reason"});
+  const YamlNode* ratio = entry.find("ratio");
+  return {entry.require("reason").scalar().text,
+          ratio == nullptr ? std::nullopt : std::optional(ratio->scalar().as_number())};
+}
+
+}  // namespace
+
+Policy parse_policy(const std::string& text, const fs::path& file) {
+  const YamlNode root = parse_yaml(text, file);
+  root.allow_only({"threshold", "thresholds", "limits", "report_only", "removed", "acknowledged"});
+  Policy policy;
+  if (const YamlNode* threshold = root.find("threshold"))
+    policy.threshold = threshold->scalar().as_fraction();
+  if (const YamlNode* thresholds = root.find("thresholds")) {
+    for (const YamlNode& entry : thresholds->map())
+      policy.thresholds.push_back({entry.key.text, entry.scalar().as_fraction()});
+  }
+  if (const YamlNode* limits = root.find("limits"))
+    for (const YamlNode& entry : limits->map()) policy.limits.push_back(read_limit(entry));
+  for (auto [key, globs] :
+       {std::pair{"report_only", &policy.report_only}, {"removed", &policy.removed}}) {
+    const YamlNode* node = root.find(key);
+    if (node == nullptr) continue;
+    for (const Value& glob : node->values()) globs->push_back(glob.text);
+  }
+  const YamlNode* acknowledged = root.find("acknowledged");
+  const bool is_empty_list = acknowledged != nullptr &&
+                             acknowledged->kind == YamlNode::Kind::kList &&
+                             acknowledged->children.empty();
+  if (acknowledged != nullptr && !is_empty_list) {
+    for (const YamlNode& entry : acknowledged->map())
+      policy.acknowledged[entry.key.text] = read_acknowledgement(entry);
+  }
+  return policy;
+}
+
+OptionSpecs policy_options() {
+  return {
+      {"threshold", 0, kSingle, kCommandLine, "SHARE",
+       "The smallest change that matters, such as 2% or 0.02", "Verdicts"},
+      {"policy", 0, kSingle, kCommandLine, "FILE", "A YAML of thresholds, limits and exemptions",
+       "Verdicts"},
+      {"subset", 0, kSwitch, kCommandLine, "", "Accept cases that the treatment leaves out",
+       "Verdicts"},
+      {"strict", 0, kSwitch, kCommandLine, "", "Exit 1 on an inconclusive row too", "Verdicts"},
+  };
+}
+
+Policy read_policy(const Options& options) {
+  const Value* file = options.find("policy");
+  Policy policy =
+      file == nullptr ? Policy{} : parse_policy(read_yaml_text(file->as_path()), file->as_path());
+  if (const Value* threshold = options.find("threshold"))
+    policy.threshold = threshold->as_fraction();
+  policy.subset = options.is_on("subset");
+  policy.strict = options.is_on("strict");
+  return policy;
+}
+
+}  // namespace userbench

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <random>
+
+#include "studies/tune/search.hpp"
+
+namespace userbench {
+
+/// What a change must gain to be worth a setting.
+inline constexpr double kSmallestGain = 0.02;
+
+/// Keeps the best candidate's processes alive, and has each challenger take turns with them.
+class LiveEvaluator : public Evaluator {
+ public:
+  /// Starts the baseline, and throws if that fails or has no outputs to check others by. `report`
+  /// hears of each attempt.
+  LiveEvaluator(const TuningSpace& space, Driver& driver, CaseFiles files, double budget_s,
+                std::function<void(const Attempt&)> report);
+
+  [[nodiscard]] bool has_time() const override;
+  /// Throws if the best candidate fails, which leaves nothing to measure against.
+  Attempt challenge(const std::vector<Choice>& choices, const std::string& change) override;
+
+  [[nodiscard]] const Fields& baseline_environment() const { return baseline_environment_; }
+  [[nodiscard]] double baseline_ms() const { return baseline_.step_ms; }
+
+ private:
+  struct Cost {
+    /// The time to start, load and warm up.
+    double setup_s = 0;
+    double step_ms = 0;
+  };
+  struct Candidate {
+    std::unique_ptr<LiveVariant> live;
+    Cost cost;
+    Outputs outputs;
+  };
+
+  Candidate start(const CaseSpec& spec, const CaseDeadline& deadline);
+  void check_outputs(const Outputs& outputs, Attempt& attempt) const;
+  void race(Candidate& challenger, Attempt& attempt);
+  [[nodiscard]] double search_s() const;
+
+  const TuningSpace& space_;
+  Driver& driver_;
+  CaseFiles files_;
+  double budget_s_;
+  std::function<void(const Attempt&)> report_;
+  Stopwatch watch_;
+  Candidate best_;
+  Cost baseline_;
+  Outputs baseline_outputs_;
+  Fields baseline_environment_;
+  double last_attempt_s_ = 0;
+  std::mt19937 random_{std::random_device{}()};
+};
+
+}  // namespace userbench

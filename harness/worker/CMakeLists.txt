@@ -1,5 +1,0 @@
-if(USERBENCH_WITH_TORCH)
-  add_executable(userbench-worker main.cpp)
-  userbench_target_defaults(userbench-worker)
-  target_link_libraries(userbench-worker PRIVATE userbench_libtorch_engine userbench_suites)
-endif()

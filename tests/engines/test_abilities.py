@@ -1,0 +1,103 @@
+"""The planner asks a worker what it can do, and refuses from the answer."""
+
+import json
+import sys
+
+import pytest
+from support import BIN, QUICK
+
+WORKER = """\
+import json, os, pathlib
+replies = os.fdopen(4, "w", buffering=1)
+for line in os.fdopen(3):
+    request = json.loads(line)
+    if request["op"] == "quit":
+        break
+    canned = json.loads(pathlib.Path("replies.json").read_text())
+    reply = {
+        "describe": {"protocol": 1, "pid": os.getpid()},
+        "load": {"load_ms": 1},
+        "step": {"steps_ms": [10] * request.get("count", 0)},
+    }.get(request["op"], {"error": "no", "unsupported": True})
+    replies.write(json.dumps(reply | canned.get(request["op"], {})) + "\\n")
+"""
+ABILITIES = {
+    "loads": [".onnx"],
+    "varies": {"precision": ["fp32", "int8"], "backend": ["eager", "fast"]},
+    "records": ["shapes"],
+    "conflicts": [
+        {
+            "setting": "precision",
+            "with": "backend",
+            "with_values": ["fast"],
+            "reason": "the fast backend has only fp32",
+        }
+    ],
+    "tweaks": [{"knob": "backend", "settings": {"backend": "fast"}}],
+}
+
+
+def worker(userbench, name="worker", **replies):
+    userbench.write("replies.json", json.dumps(replies))
+    userbench.write(name, f"#!{sys.executable} -S\n{WORKER}").chmod(0o755)
+    return f"--worker {name}"
+
+
+def test_a_worker_gets_files_and_settings_that_only_it_knows(userbench):
+    userbench.write("net.onnx", "a graph")
+    flags = worker(userbench, describe={"abilities": ABILITIES})
+    command = f"run cpu -m net.onnx --input 1x8 --precision INT8 {QUICK} {flags}"
+    (case,) = userbench.json(command)["cases"]
+    assert (case["id"], case["status"], case["settings"]["precision"]) == ("net-eval", "ok", "int8")
+    knobs = userbench.json(f"tune -m tiny.yaml --threads 1 --dryrun {flags}")["untried"]
+    assert [knob for knob in knobs if "--allocator" not in knob] == ["--backend fast"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--precision bf16", "--precision: unknown precision 'bf16'"),
+        ("--channels-last", "--channels-last: this worker says that it has no such setting"),
+        ("--precision int8 --backend fast", "--precision: the fast backend has only fp32"),
+        ("--profile-memory", "--profile-memory: this worker says that it cannot record that"),
+        ("-m net.pt --input 1x8", "this worker says that it cannot load .pt files"),
+        ("-m resnet5", "did you mean 'resnet50'?"),
+    ],
+)
+def test_what_it_lacks_is_refused_before_anything_runs(userbench, flags, message):
+    own = worker(userbench, describe={"abilities": ABILITIES})
+    assert message in userbench(f"run cpu -m tiny.yaml {flags} {own}", status=2).stderr
+    assert userbench.summaries() == []
+
+
+def test_a_workers_file_name_says_nothing_about_it(userbench):
+    (userbench.folder / "renamed").symlink_to(BIN / "userbench-worker")
+    assert "did you mean" in userbench("run cpu -m resnet5 --worker renamed", status=2).stderr
+    silent = worker(userbench, "userbench-worker")
+    (case,) = userbench.json(f"run cpu -m anything --precision bf16 {QUICK} {silent}")["cases"]
+    assert (case["id"], case["status"]) == ("anything-eval", "ok")
+
+
+def test_a_worker_that_cannot_answer_fails_its_cases_with_its_log(userbench):
+    userbench.write("broken", "#!/bin/sh\necho no luck\nexit 7\n").chmod(0o755)
+    command = "run cpu -m tiny.yaml --precision bf16 --worker broken"
+    (case,) = userbench.json(command, status=3)["cases"]
+    assert "no luck" in case["error"]
+
+
+def test_any_worker_can_report_more_series(userbench):
+    series = [{"name": "tokens", "unit": "tokens/s", "better": "higher", "samples": [7]}]
+    flags = f"-m tiny.yaml {worker(userbench, step={'series': series})}"
+    assert userbench.json(f"run cpu {QUICK} {flags}")["metrics"]["tiny-eval_tokens"] == 7
+    rows = userbench.json(f"ab {flags} --niter 3")["rows"]
+    assert [(row["metric"], row["control"], row["report_only"]) for row in rows] == [
+        ("tiny-eval_latency", 10, False),
+        ("tiny-eval_tokens", 7, True),
+    ]
+
+
+@pytest.mark.parametrize("names", [["latency"], ["twice", "twice"], [""]])
+def test_a_series_cannot_take_another_metrics_key(userbench, names):
+    flags = worker(userbench, step={"series": [{"name": name, "samples": [1]} for name in names]})
+    (case,) = userbench.json(f"run cpu -m tiny.yaml {QUICK} {flags}", status=3)["cases"]
+    assert "needs a name and a quantity that no other metric has" in case["error"]

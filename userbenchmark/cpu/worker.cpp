@@ -1,0 +1,166 @@
+
+#include <ATen/autocast_mode.h>
+#include <ATen/record_function.h>
+#include <c10/core/InferenceMode.h>
+
+#include "base/non_copyable.hpp"
+#include "engines/libtorch/worker_halves.hpp"
+#include "engines/libtorch/workload.hpp"
+#include "models/runtime/archive.hpp"
+#include "models/runtime/model.hpp"
+#include "models/runtime/training.hpp"
+#include "models/spec/model_config.hpp"
+
+namespace userbench::cpu {
+namespace {
+
+using at::Tensor;
+
+/// Does what `with torch.autocast("cpu")` does.
+class Autocast : NonCopyable {
+ public:
+  Autocast() {
+    at::autocast::set_autocast_dtype(at::kCPU, at::kBFloat16);
+    at::autocast::set_autocast_enabled(at::kCPU, true);
+  }
+  ~Autocast() {
+    at::autocast::set_autocast_enabled(at::kCPU, false);
+    at::autocast::clear_cache();
+  }
+};
+
+class ModelSteps : public Workload {
+ public:
+  ModelSteps(const ModelDefinition& definition, const RunStyle& style, std::int64_t batch_size,
+             bool training)
+      : loaded_(load_model(definition, style, batch_size, training)),
+        loss_name_(definition.train.loss),
+        autocast_(style.precision.starts_with("amp")),
+        inference_mode_(style.inference_mode) {
+    if (training)
+      optimizer_ = make_optimizer(definition.train.optimizer, loaded_.model->parameters());
+  }
+
+  void step() override { optimizer_ ? train(&Model::run) : eval(); }
+  void step_by_module() override { optimizer_ ? train(&Model::run_unoptimized) : eval(); }
+
+  [[nodiscard]] std::optional<std::int64_t> parameter_count() const override {
+    return loaded_.parameter_count;
+  }
+  [[nodiscard]] std::vector<Tensor> outputs() const override { return outputs_; }
+
+  [[nodiscard]] ModelMap model_map() const override { return loaded_.model->map(); }
+
+  [[nodiscard]] std::vector<Tensor> resident_tensors() const override {
+    std::vector<Tensor> resident = optimizer_ ? state_of(*optimizer_) : std::vector<Tensor>{};
+    resident.insert(resident.end(), loaded_.inputs.begin(), loaded_.inputs.end());
+    resident.push_back(target_);
+    return resident;
+  }
+
+  [[nodiscard]] NamedTensors tensors() const override {
+    NamedTensors tensors = loaded_.model->weights();
+    for (std::size_t i = 0; i < loaded_.inputs.size(); ++i)
+      tensors.emplace("input." + std::to_string(i), loaded_.inputs[i]);
+    if (target_.defined()) tensors.insert({{"target", target_}, {"loss", loss_}});
+    return tensors;
+  }
+
+ private:
+  using Run = std::vector<Tensor> (Model::*)(at::TensorList);
+
+  void forward(Run run) {
+    std::optional<Autocast> autocast;
+    if (autocast_) autocast.emplace();
+    outputs_ = ((*loaded_.model).*run)(loaded_.inputs);
+  }
+
+  void eval() {
+    RECORD_USER_SCOPE("eval");
+    const c10::NoGradGuard no_grad;
+    std::optional<c10::InferenceMode> inference;
+    if (inference_mode_) inference.emplace();
+    outputs_.clear();
+    forward(&Model::run);
+  }
+
+  void train(Run run) {
+    RECORD_USER_SCOPE("train");
+    loss_.reset();
+    outputs_.clear();
+    labelled("zero_grad", [&] { drop_gradients(); });
+    labelled("forward", [&] { forward(run); });
+    TORCH_CHECK(!outputs_.empty(), "the model returns no tensor to take a loss of");
+    // Only an output tells how many classes there are; a forward just to ask would warm things up.
+    if (!target_.defined()) target_ = make_target(loss_name_, outputs_.front());
+    labelled("loss", [&] { loss_ = compute_loss(loss_name_, outputs_.front(), target_); });
+    labelled("backward", [&] { loss_.backward(at::ones_like(loss_)); });
+    labelled("optimizer", [&] { optimizer_->step(); });
+  }
+
+  /// This is what Python's zero_grad does. LibTorch's also runs an operator for each parameter.
+  void drop_gradients() {
+    for (const Tensor& parameter : optimizer_->param_groups().front().params())
+      parameter.mutable_grad().reset();
+  }
+
+  template <class Work>
+  static void labelled(const char* label, const Work& work) {
+    RECORD_USER_SCOPE(label);
+    work();
+  }
+
+  LoadedModel loaded_;
+  std::string loss_name_;
+  bool autocast_;
+  bool inference_mode_;
+  std::unique_ptr<torch::optim::Optimizer> optimizer_;
+  Tensor target_;
+  Tensor loss_;
+  std::vector<Tensor> outputs_;
+};
+
+/// Such a case is reported, and the rest of a matrix still runs.
+void require_trainable(const ModelDefinition& definition, const RunStyle& style) {
+  if (format_of(definition.file).value_or(ModelFormat::kScript) != ModelFormat::kScript)
+    throw Unsupported("this format cannot train; export the model as TorchScript (.pt)");
+  if (style.inference_mode || style.onednn_graph)
+    throw Unsupported("--inference-mode and --fuser are for eval only");
+}
+
+/// Loads the eval or train step of a model, on seeded weights and one seeded batch.
+std::unique_ptr<Workload> load_model_steps(const LoadRequest& request) {
+  const ModelDefinition definition = parse_definition(request.definition);
+  const RunStyle style = RunStyle::of(request.settings);
+  const bool training = request.settings.trains();
+  if (training) require_trainable(definition, style);
+  return std::make_unique<ModelSteps>(definition, style, request.settings.batch_size.value_or(1),
+                                      training);
+}
+
+class SavedOutputs : public Workload {
+ public:
+  explicit SavedOutputs(std::vector<Tensor> outputs) : outputs_(std::move(outputs)) {}
+  void step() override {}
+  [[nodiscard]] std::vector<Tensor> outputs() const override { return outputs_; }
+
+ private:
+  std::vector<Tensor> outputs_;
+};
+
+/// The file of --reference may hold a model, or the outputs themselves.
+std::unique_ptr<Workload> load_reference(const LoadRequest& request) {
+  std::vector<Tensor> saved = read_saved_tensors(parse_definition(request.definition).file);
+  if (saved.empty()) return load_model_steps(request);
+  return std::make_unique<SavedOutputs>(std::move(saved));
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE(misc-use-internal-linkage): the worker's main.cpp declares it.
+void add_worker_half(WorkerHalves& halves) {
+  halves.workloads["cpu"] = load_model_steps;
+  halves.workloads["cpu_reference"] = load_reference;
+}
+
+}  // namespace userbench::cpu
