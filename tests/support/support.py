@@ -15,6 +15,7 @@ from chromium import start_chromium
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ["USERBENCH_BUILD"]) / "bin"
+PREFIX = Path(os.environ["USERBENCH_PREFIX"])
 QUICK = "--nwarmup 1 --niter 3"
 
 TINY_MODEL = """\
@@ -126,9 +127,9 @@ class Userbench:
         """Any number of channels but three makes its first step throw."""
         return self.write(f"{name}.yaml", TINY_MODEL.format(name=name, channels=channels))
 
-    def scripted_worker(self):
-        script = Path(__file__).with_name("scripted_worker.py")
-        path = self.write("scripted", f'#!/bin/sh\nexec "{sys.executable}" -S "{script}"\n')
+    def scripted_worker(self, kind="scripted"):
+        script = Path(__file__).with_name(f"{kind}_worker.py")
+        path = self.write(kind, f'#!/bin/sh\nexec "{sys.executable}" -S "{script}"\n')
         path.chmod(0o755)
         return path
 
@@ -138,6 +139,7 @@ class Userbench:
         return f"run cpu -m {files} {QUICK} --worker {self.scripted_worker()}"
 
     def __call__(self, arguments, status=0, prefix=(), **options):
+        """Checks the exit status, unless `status` is None."""
         done = subprocess.run(
             [*prefix, BIN / "userbench", *shlex.split(arguments)],
             cwd=self.folder,
@@ -146,7 +148,7 @@ class Userbench:
             timeout=600,
             **options,
         )
-        assert done.returncode == status, done.stdout + done.stderr
+        assert status in (None, done.returncode), done.stdout + done.stderr
         return done
 
     def json(self, arguments, **options):
