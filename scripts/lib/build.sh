@@ -26,6 +26,7 @@ configure_and_compile() {
     cmake --fresh -S "$root" -B "$build" -G Ninja -DCMAKE_BUILD_TYPE=Release \
       -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_CXX_COMPILER="$prefix/bin/x86_64-conda-linux-gnu-g++" \
       -DCMAKE_CXX_COMPILER_LAUNCHER="$prefix/bin/ccache" -DCMAKE_COMPILE_WARNING_AS_ERROR=ON \
+      -DCMAKE_PROJECT_INCLUDE="$root/scripts/lib/relative_paths.cmake" \
       "$@" >"$build/configure.log" 2>&1 || {
       cat -- "$build/configure.log" >&2
       die "CMake failed"
