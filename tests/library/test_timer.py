@@ -134,6 +134,7 @@ def parsed(file):
     }
 
 
+@pytest.mark.usefixtures("installed_environments")
 def test_the_fixture_can_be_made_again_and_agrees_with_callgrind_annotate(tmp_path):
     fresh = tmp_path / "fresh.out"
     subprocess.run([ROOT / "scripts/make_callgrind_fixture", fresh], check=True)

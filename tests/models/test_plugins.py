@@ -44,6 +44,7 @@ def test_a_plugins_operator_lets_a_torchscript_file_load(userbench):
     assert "example::swiglu" in userbench(f"run cpu {flags}").stdout
 
 
+@pytest.mark.usefixtures("installed_environments")
 def test_one_for_another_libtorch_is_refused_by_name(userbench):
     mark = b"userbench plugin for LibTorch "
     userbench.write("old.so", EXAMPLE.read_bytes().replace(mark + b"2", mark + b"1"))

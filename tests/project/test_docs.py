@@ -108,6 +108,7 @@ def test_a_yaml_file_loads(copy_of_reader, page, text):
     assert copy_of_reader(uses.get(page, "run cpu -c shown.yaml --dryrun")).stdout
 
 
+@pytest.mark.usefixtures("installed_environments")
 def test_the_cpp_compiles(tmp_path):
     source = """
         #include <torch/nn/modules/linear.h>

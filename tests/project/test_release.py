@@ -10,7 +10,7 @@ import subprocess
 
 import pytest
 from record_release import MACHINE, add_stand_ins, as_data, flags_of
-from support import BIN, PREFIX, QUICK, ROOT, calls, load, program, unavailable
+from support import BIN, CACHE, PREFIX, QUICK, ROOT, calls, load, program, unavailable
 
 COMMIT = "43f6de2"
 RECORDED = ROOT / "tests/fixtures/release-0.1.0"
@@ -208,7 +208,7 @@ def compile_example(userbench, sources, name):
     headers = [PREFIX / "include", PREFIX / "include/torch/csrc/api/include"]
     flags = ["-std=c++20", "-fPIC", "-Iinclude", *(f"-isystem{folder}" for folder in headers)]
     options = {"cwd": userbench.folder, "capture_output": True, "text": True}
-    options["env"] = os.environ | {"CCACHE_DIR": str(PREFIX.parent / "ccache")}
+    options["env"] = os.environ | {"CCACHE_DIR": str(CACHE / "ccache")}
     for command in (
         [PREFIX / "bin/ccache", compiler, *flags, "-c", "example.cpp"],
         [

@@ -148,6 +148,8 @@ def test_another_platform_is_told_before_anything_is_installed(host, script):
     assert not (host.home / ".cache").exists()
 
 
+@pytest.mark.usefixtures("installed_environments")
+@pytest.mark.early
 def test_the_wrapper_builds_and_runs_in_the_callers_folder_with_its_status(userbench):
     def wrapper(arguments):
         command = [ROOT / "scripts/userbench", *arguments.split()]

@@ -2,16 +2,14 @@
 
 import json
 import signal
-import sys
 
 import pytest
-from support import QUICK, ROOT, load, wait_until
+from support import QUICK, load, wait_until
 
 
 def scripted(userbench, effects):
     userbench.write("effects.json", json.dumps(effects))
-    script = ROOT / "tests/support/tunable_worker.py"
-    userbench.write("tunable", f'#!/bin/sh\nexec "{sys.executable}" -S "{script}"\n').chmod(0o755)
+    userbench.scripted_worker("tunable")
     return "tune -m tiny.yaml --worker tunable --budget 900"
 
 

@@ -1,6 +1,7 @@
 """Runs the real programs in a temporary folder."""
 
 import collections
+import ctypes
 import json
 import os
 import shlex
@@ -16,7 +17,10 @@ from chromium import start_chromium
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ["USERBENCH_BUILD"]) / "bin"
 PREFIX = Path(os.environ["USERBENCH_PREFIX"])
+# The real cache folder, which holds the environments. Each test has another as its own.
+CACHE = PREFIX.parent
 QUICK = "--nwarmup 1 --niter 3"
+PR_SET_THP_DISABLE = 41
 
 TINY_MODEL = """\
 name: {name}
@@ -50,6 +54,16 @@ def with_own_mounts(script, *flags):
     if subprocess.run([*enter, "true"]).returncode != 0:
         unavailable("this user may not make a namespace, in which to mount a small disk")
     return [*enter, "sh", "-c", script, "sh"]
+
+
+def without_rival_warning(messages):
+    """Another test may be measuring at the same time, and userbench rightly says so."""
+    return [text for text in messages if "another userbench" not in text]
+
+
+def forbid_huge_pages():
+    """As a preexec_fn, this makes the program's page faults the same on every machine."""
+    ctypes.CDLL(None).prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0)
 
 
 def browser():
@@ -154,9 +168,9 @@ class Userbench:
     def json(self, arguments, **options):
         return json.loads(self(f"{arguments} --json -", **options).stdout)
 
-    def start(self, arguments, **options):
+    def start(self, arguments, prefix=(), **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}
-        command = [BIN / "userbench", *shlex.split(arguments)]
+        command = [*prefix, BIN / "userbench", *shlex.split(arguments)]
         self.started.append(subprocess.Popen(command, cwd=self.folder, **options))
         return self.started[-1]
 
