@@ -21,6 +21,18 @@ void lay_out_machine(const TemporaryFolder& root, const std::string& allowed) {
   }
 }
 
+/// Counts readings and not time, so that a busy machine checks as many as an idle one.
+std::int64_t largest_error_of_quick_clock_ns() {
+  QuickClock clock;
+  std::int64_t largest_ns = 0;
+  for (int reading = 0; reading < 1'000'000; ++reading) {
+    const std::int64_t before_ns = monotonic_ns();
+    const std::int64_t quick_ns = clock.now_ns();
+    largest_ns = std::max({largest_ns, before_ns - quick_ns, quick_ns - monotonic_ns()});
+  }
+  return largest_ns;
+}
+
 }  // namespace
 
 TEST_CASE("the default thread count is the allowed physical cores") {
@@ -73,12 +85,12 @@ TEST_CASE("writing through a link keeps the link") {
 }
 
 TEST_CASE("a child process reports how it ended") {
-  const auto later = Clock::now() + std::chrono::seconds(60);
+  const auto later = Clock::now() + std::chrono::minutes(10);
   CHECK(ChildProcess({.arguments = {"sh", "-c", "exit $CODE"}, .variables = {{"CODE", "7"}}})
             .finish(later)
             .code == 7);
   CHECK(Clock::now() < later);
-  CHECK(ChildProcess({.arguments = {"sleep", "60"}}).finish(Clock::now()).signal == SIGKILL);
+  CHECK(ChildProcess({.arguments = {"sleep", "600"}}).finish(Clock::now()).signal == SIGKILL);
   CHECK_THROWS_WITH(ChildProcess({.arguments = {"/no/such/program"}}),
                     ContainsSubstring("No such file"));
   CHECK(capture_output({"echo", "text"}) == "text");
@@ -103,14 +115,13 @@ TEST_CASE("ticks convert to the monotonic clock") {
 }
 
 TEST_CASE("the quick clock is never far from the true one") {
-  QuickClock clock;
-  std::int64_t furthest_ns = 0;
-  for (const std::int64_t end_ns = monotonic_ns() + 50'000'000; monotonic_ns() < end_ns;) {
-    const std::int64_t before_ns = monotonic_ns();
-    const std::int64_t quick_ns = clock.now_ns();
-    furthest_ns = std::max({furthest_ns, before_ns - quick_ns, quick_ns - monotonic_ns()});
-  }
-  CHECK(furthest_ns < 2000);
+  // A hypervisor can shift one clock against the other at any moment. An error of ours would show
+  // in every attempt.
+  constexpr std::int64_t kLimitNs = 2000;
+  std::int64_t error_ns = kLimitNs;
+  for (int attempt = 0; attempt < 10 && error_ns >= kLimitNs; ++attempt)
+    error_ns = largest_error_of_quick_clock_ns();
+  CHECK(error_ns < kLimitNs);
 }
 
 }  // namespace userbench

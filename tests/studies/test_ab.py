@@ -8,18 +8,29 @@ import subprocess
 import numpy as np
 import pytest
 from scipy import stats
-from support import BIN, children_of, load, process_state, program, wait_until
+from support import (
+    BIN,
+    children_of,
+    load,
+    process_state,
+    program,
+    wait_until,
+    without_rival_warning,
+)
 
-SWING = "--treatment='--env SWING=1'"
-FAST = "--threads 1 --niter 30"
+SWING = "--treatment='--env SWING=1000000'"
+FAST = "--threads 1 --niter 9"
 
 
 def scripted(userbench, flags, status=0):
-    return userbench.json(f"ab --worker {userbench.scripted_worker()} {flags}", status=status)
+    result = userbench.json(f"ab --worker {userbench.scripted_worker()} {flags}", status=status)
+    return result | {"notes": without_rival_warning(result["notes"])}
 
 
 def slower_model(userbench, name="deep.yaml"):
-    return userbench.write(name, userbench.model("tiny").read_text().replace("[1]", "[40]"))
+    """Its convolutions take so much of a step that no preemption puts another operator first."""
+    tiny = userbench.model("tiny").read_text()
+    return userbench.write(name, tiny.replace("[1], width: 4", "[40], width: 64"))
 
 
 def test_a_real_change_is_found_explained_and_saved(userbench):
@@ -88,9 +99,17 @@ def test_a_budget_too_small_is_said_at_the_start_and_still_kept_to(userbench):
 
 def test_a_total_budget_goes_to_the_undecided_case(userbench):
     userbench.model("erratic")
-    result = scripted(userbench, f"-m erratic.yaml,tiny.yaml --total-budget 8 --niter 1 {SWING}")
-    erratic, steady = (len(row["pairs"]) for row in result["rows"])
+    # It swings in its first two processes only, so the evidence ends the test, and not the clock.
+    flags = "-m erratic.yaml,tiny.yaml --total-budget 600 --niter 1 --treatment='--env SWING=2'"
+    erratic, steady = (len(row["pairs"]) for row in scripted(userbench, flags, status=1)["rows"])
     assert erratic > steady == 5
+
+
+def test_a_total_budget_that_is_spent_ends_an_undecided_case(userbench):
+    userbench.model("erratic")
+    flags = f"-m erratic.yaml --total-budget 1 --env LOAD_S=0.5 --niter 1 {SWING}"
+    (row,) = scripted(userbench, flags)["rows"]
+    assert (row["verdict"], len(row["pairs"])) == ("inconclusive", 2)
 
 
 def test_cases_pair_by_id_and_one_left_out_is_missing(userbench):
@@ -114,10 +133,12 @@ def test_different_outputs_can_be_a_failure(userbench):
 
 
 @pytest.mark.parametrize(
-    ("behaviour", "message"), [("exits", "failed: treatment:"), ("hangs", "timeout: treatment:")]
+    ("behaviour", "timeout", "message"),
+    [("exits", 600, "failed: treatment:"), ("hangs", 3, "timeout: treatment:")],
 )
-def test_a_side_that_crashes_or_hangs_ends_its_case_cleanly(userbench, behaviour, message):
-    flags = f"-m tiny.yaml --treatment='-m {userbench.model(behaviour)}' --timeout 3 --env WATCH=1"
+def test_a_side_that_crashes_or_hangs_ends_its_case_cleanly(userbench, behaviour, timeout, message):
+    flags = f"-m tiny.yaml --treatment='-m {userbench.model(behaviour)}' --env WATCH=1"
+    flags += f" --timeout {timeout}"
     (row,) = scripted(userbench, flags, status=3)["rows"]
     assert row["verdict"] == "failed"
     assert row["note"].startswith(message)
@@ -164,8 +185,10 @@ def test_an_undecided_case_stops_short_of_its_timeout_and_an_unsupported_one_is_
     userbench,
 ):
     models = ",".join(str(userbench.model(name)) for name in ("erratic", "foreign"))
-    rows = scripted(userbench, f"-m {models} --niter 1 --timeout 4 {SWING}")["rows"]
-    assert rows[0]["basis"] == "paired"
+    # The third pair would end after 7.5 s, so ab stops after the second, with 3 s to spare.
+    slow_start = "--treatment='--env SWING=1000000 --env LOAD_S=2.5'"
+    rows = scripted(userbench, f"-m {models} --niter 1 --timeout 8 {slow_start}")["rows"]
+    assert (rows[0]["basis"], rows[0]["verdict"]) == ("paired", "inconclusive")
     assert (rows[1]["verdict"], rows[1]["report_only"]) == ("missing", True)
     scripted(userbench, "-m foreign.yaml", status=3)
 

@@ -1,13 +1,20 @@
 """What a run records of the machine, and `doctor`."""
 
-import ctypes
+import json
 import os
 import signal
 
 import pytest
-from support import QUICK, children_of, load, process_state, wait_until
-
-PR_SET_THP_DISABLE = 41
+from support import (
+    QUICK,
+    children_of,
+    forbid_huge_pages,
+    load,
+    process_state,
+    processes_in,
+    wait_until,
+    with_own_mounts,
+)
 
 
 def test_usage_covers_the_timed_steps_alone(userbench):
@@ -20,29 +27,41 @@ def test_usage_covers_the_timed_steps_alone(userbench):
     assert {"involuntary_context_switches", "throttled_ms"} <= set(usage)
 
 
-def test_page_faults_get_a_saved_warning_with_the_cure(userbench):
-    def forbid_huge_pages():
-        ctypes.CDLL(None).prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0)
+def test_a_real_steps_page_faults_are_counted(userbench):
+    flags = "-m tiny.yaml -b 20000 --threads 1 --nwarmup 1 --niter 2"
+    summary = userbench.json(f"run cpu {flags}", preexec_fn=forbid_huge_pages)
+    usage = summary["cases"][0]["processes"][0]["usage"]
+    # Each step maps the first convolution's output afresh.
+    assert usage["page_faults"] > 2 * (20000 * 4 * 8 * 8 * 4) / 4096
+    assert usage["system_ms"] > 0
 
-    flags = "-m tiny.yaml -b 20000 --threads 1 --nwarmup 1 --niter 10"
-    done = userbench(f"run cpu {flags}", preexec_fn=forbid_huge_pages)
+
+def test_page_faults_get_a_saved_warning_with_the_cure(userbench):
+    done = userbench(userbench.scripted_run("faults") + " --niter 10")
     (case,) = userbench.summary()["cases"]
     (warning,) = (text for text in case["warnings"] if "page faults" in text)
+    assert "50000 page faults, and 40%" in warning
     assert "--allocator pool" in warning
     assert warning in done.stderr
 
 
 def test_another_run_is_noticed_while_it_measures(userbench):
-    def noticed():
-        summary = userbench.json(f"run cpu -m tiny.yaml --threads 1 {QUICK} --results own")
-        return [text for text in summary["cases"][0]["warnings"] if "another userbench" in text]
+    # Runs find each other by locks on /dev/null. With a file in its place, these two are alone.
+    userbench.write("null", "")
+    alone = with_own_mounts('mount --bind null /dev/null && exec "$@"')
+    command = userbench.scripted_run("tiny") + " --results own"
 
-    rival = userbench.start("run cpu -m tiny.yaml --threads 1 --niter 10000000")
-    wait_until(userbench.summaries)
-    assert noticed()
+    def noticed():
+        warnings = userbench.json(command, prefix=alone)["cases"][0]["warnings"]
+        return [text for text in warnings if "another userbench" in text]
+
+    rival = userbench.start(userbench.scripted_run("hangs"), prefix=alone)
+    wait_until(lambda: list(userbench.folder.glob("results/cpu/*/hangs-eval/log.txt")))
+    (warning,) = noticed()
+    assert f"process {rival.pid})" in warning
     rival.kill()
-    rival.wait()
-    assert f"process {rival.pid})" not in "".join(noticed())
+    wait_until(lambda: not processes_in(userbench.folder))
+    assert noticed() == []
 
 
 @pytest.mark.parametrize("stopped", ["worker", "both"])
@@ -79,13 +98,11 @@ done
     assert (samples["steps_ms"], samples["redone_steps"]) == ([500], 1)
 
 
-def test_doctor_reports_and_its_peaks_reach_the_profile(userbench):
-    cache = userbench.folder / "cache"
-    variables = os.environ | {"USERBENCH_CACHE": str(cache)}
+def test_doctor_reports_and_its_peaks_reach_the_profile(userbench, cache):
     profile = f"run cpu -m resnet18 -b 1 {QUICK} --profile-flops"
-    assert "% of limit" not in userbench(f"{profile} --results before", env=variables).stdout
+    assert "% of limit" not in userbench(f"{profile} --results before").stdout
 
-    done = userbench("doctor -m tiny.yaml --budget 1 --json out.json", env=variables)
+    done = userbench("doctor -m tiny.yaml --budget 1 --json out.json")
     report = load(userbench.folder / "out.json")
     checks = {check["name"]: check for check in report["checks"]}
     assert {"governor", "turbo", "smt", "huge_pages", "quota", "load", "build"} <= set(checks)
@@ -93,9 +110,16 @@ def test_doctor_reports_and_its_peaks_reach_the_profile(userbench):
     assert f"{100 * report['resolution']['smallest_change']:.1f}%" in done.stdout
     assert not (userbench.folder / "results").exists()
 
-    assert "% of limit" in userbench(profile, env=variables).stdout
+    assert "% of limit" in userbench(profile).stdout
     recorded = userbench.summary()["cases"][0]["profile"]
     assert recorded["limits"] == report["peaks"]["all_threads"]
+
+    # A busy machine measures a low bandwidth, which would make every operator limited by memory.
+    (file,) = cache.glob("peaks-*.json")
+    peaks = load(file)
+    peaks["all_threads"]["gb_per_s"] = peaks["all_threads"]["gflops_per_s"] / 10
+    file.write_text(json.dumps(peaks))
+    recorded = userbench.json(profile)["cases"][0]["profile"]
     shares = [row for row in recorded["rows"] if row.get("limited_by") == "compute"]
     assert any("conv" in row["name"] for row in shares)
     for row in shares:

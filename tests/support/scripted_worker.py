@@ -61,7 +61,13 @@ def step(count):
         with Path("processes").open("a") as tally:
             seen = Path("processes").read_text().split()
             tally.write("" if str(os.getpid()) in seen else f"{os.getpid()}\n")
-        return {"steps_ms": [5 if len({*seen, str(os.getpid())}) % 2 else 20] * count}
+        process = len({*seen, str(os.getpid())})
+        if process > int(os.environ["SWING"]):  # and from then on it is clearly slower
+            return {"steps_ms": [40] * count}
+        return {"steps_ms": [5 if process % 2 else 20] * count}
+    if model == "faults":
+        usage = {"page_faults": 50_000 * count, "user_ms": 60 * count, "system_ms": 40 * count}
+        return {"steps_ms": [100] * count, "usage": usage}
     jitter = float(os.environ.get("JITTER", "0"))
     step_ms = float(os.environ.get("STEP_MS", "10")) * random.uniform(1 - jitter, 1 + jitter)
     return {"steps_ms": [step_ms] * count}
@@ -80,6 +86,7 @@ for line in os.fdopen(3):
         reply = {"protocol": int(os.environ.get("PROTOCOL", "1")), "pid": os.getpid()}
     elif request["op"] == "load":
         model = request["settings"]["model"]
+        time.sleep(float(os.environ.get("LOAD_S", "0")))
         reply = {"error": "not here", "unsupported": True} if model == "foreign" else {"load_ms": 1}
     elif request["op"] == "step":
         reply = step(request["count"])
