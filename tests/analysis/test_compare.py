@@ -8,7 +8,7 @@ import shutil
 import numpy as np
 import pytest
 from scipy import stats
-from support import QUICK, load, shared_data
+from support import QUICK, load, shared_data, steady_the_steps
 
 
 def summary(run_id, cases, **environ):
@@ -134,10 +134,12 @@ def test_history_tells_a_noisy_metric_from_a_quiet_one(userbench):
 
 
 def test_latest_finds_real_runs_once_each_and_explains_the_change(userbench):
-    userbench.write("deep.yaml", userbench.model("tiny").read_text().replace("[1]", "[40]"))
+    userbench.slower_model()
     for model in ("tiny.yaml", "deep.yaml"):
-        flags = "--threads 1 --nwarmup 20 --niter 50 --profile-shapes"
+        flags = "--threads 1 --nwarmup 3 --niter 21 --profile-shapes --profile-iters 24-33"
         userbench(f"run cpu -m {model} {flags} --json results/copy-of-{model}.json")
+    for file in [*userbench.summaries(), *userbench.folder.glob("results/copy-*")]:
+        steady_the_steps(file)
     userbench.write("results/cut-off.json", '{"metrics": {')
     done = userbench("compare latest~1 latest --json out.json", status=1)
     assert "skipped results/cut-off.json" in done.stderr
@@ -151,7 +153,7 @@ def test_latest_finds_real_runs_once_each_and_explains_the_change(userbench):
     )
     assert row["causes"][0]["treatment_calls"] > row["causes"][0]["control_calls"]
     assert "conv" in row["causes"][0]["name"]
-    assert row["causes"][0]["shapes"].startswith("[[2, 4, 4, 4], [4, 4, 3, 3]")
+    assert row["causes"][0]["shapes"].startswith("[[2, 64, 4, 4], [64, 64, 3, 3]")
     assert userbench("show out.json").stdout == done.stdout
     assert "results holds 2 runs" in userbench("compare latest~2 latest", status=2).stderr
 

@@ -65,6 +65,7 @@ def test_only_what_lasts_is_a_change_and_only_what_stands_alerts(
     assert [f"{change['kind']} {change['shape']}" for change in found] == expected
 
 
+@pytest.mark.slow
 def test_a_suite_replayed_night_by_night_alerts_on_its_two_steps(userbench):
     chance = random.Random(0)
     steps = {"m0": (40, 1.1), "m1": (70, 2)}

@@ -5,7 +5,7 @@ import re
 import pytest
 import torch
 import torchvision
-from support import BIN, QUICK, calls, load
+from support import BIN, QUICK, ROOT, calls, load, steady_the_steps
 from torch.utils.flop_counter import FlopCounterMode
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::UserWarning")
@@ -59,8 +59,12 @@ def places(profile, name):
     return {(row["phase"], row["module"]) for row in profile["rows"] if row["name"] == name}
 
 
+@pytest.mark.usefixtures("huge_pages")
+@pytest.mark.slow
 def test_nearly_all_of_resnet50_belongs_to_torchvisions_modules(userbench):
-    printed = userbench(f"run cpu -m resnet50 -t train -b 2 --group-by module {ONE_STEP}").stdout
+    printed = userbench(
+        f"run cpu -m resnet50 -t train -b 2 --threads 1 --group-by module {ONE_STEP}"
+    ).stdout
     assert "      layer1.0.conv1 (Conv2d)" in printed
     assert "    layer1.0 (Bottleneck)" in printed
     folder = userbench.case_folder("resnet50-train")
@@ -130,6 +134,7 @@ def test_convolutions_that_optimize_for_inference_hides_are_mentioned(userbench)
     assert "--no-ofi shows them" not in userbench(f"{command} --no-ofi").stdout
 
 
+@pytest.mark.slow
 def test_kinetos_peak_does_not_grow_over_gaps(userbench):
     def peak(source):
         flags = f"--profile-memory --profile-iters 2,4,5,8 --profiler {source}"
@@ -139,6 +144,7 @@ def test_kinetos_peak_does_not_grow_over_gaps(userbench):
     assert peak("kineto") == pytest.approx(peak("native"), rel=0.01)
 
 
+@pytest.mark.slow
 def test_native_stacks_have_the_models_frames_and_no_others(userbench):
     profile = profile_of(userbench, "-m tiny.yaml -t train --profile-stack")
     stacks = {name: [] for name in ("aten::conv2d", "aten::convolution_backward")}
@@ -201,8 +207,14 @@ def test_the_peak_is_the_weights_the_input_and_two_activations(userbench):
     assert max(e["args"]["bytes"] for e in events if e["ph"] == "C") == 4 * (weights + 50 * 5100)
 
 
-@pytest.mark.parametrize("model", ["tiny.yaml", "hf_DistilBert --dim seq=8 -b 1"])
+@pytest.mark.parametrize("model", ["tiny.yaml", "bert.yaml --dim seq=8 -b 1"])
+@pytest.mark.usefixtures("huge_pages")
+@pytest.mark.slow
 def test_kineto_and_the_recorder_agree_on_counts_and_modules(userbench, model):
+    # These two sizes change no operator, and would only make the test slow.
+    distilbert = (ROOT / "configs/models/hf_DistilBert.yaml").read_text()
+    userbench.write("bert.yaml", distilbert.replace("30522", "300").replace("3072", "64"))
+
     def rows(source):
         flags = f"-m {model} -t train --group-by module --profile-shapes --profiler {source}"
         profile = profile_of(userbench, flags)
@@ -212,6 +224,7 @@ def test_kineto_and_the_recorder_agree_on_counts_and_modules(userbench, model):
     assert rows("kineto") == rows("native")
 
 
+@pytest.mark.slow
 def test_compare_and_ab_name_the_module_behind_a_change(userbench):
     config = "name: m\narchitecture: mlp\ninputs: [{shape: [batch, 256]}]\nbatch_size: 64\n"
     for name, classes in (("a", 10), ("b", 20000)):
@@ -219,6 +232,8 @@ def test_compare_and_ab_name_the_module_behind_a_change(userbench):
             f"{name}.yaml", config + f"parameters: {{hidden: [256, 256], classes: {classes}}}"
         )
         userbench(f"run cpu -m {name}.yaml --threads 1 --niter 30 --profile --json {name}.json")
-    for command in ("compare a.json b.json", "ab --control='-m a.yaml' --treatment='-m b.yaml'"):
+        steady_the_steps(userbench.folder / f"{name}.json")
+    live = "ab --threads 1 --niter 9 --control='-m a.yaml' --treatment='-m b.yaml'"
+    for command in ("compare a.json b.json", live):
         row = userbench.json(command, status=1)["rows"][0]
         assert (row["causes"][0]["name"], row["causes"][0]["module"]) == ("aten::addmm", "layers.4")

@@ -27,14 +27,9 @@ def scripted(userbench, flags, status=0):
     return result | {"notes": without_rival_warning(result["notes"])}
 
 
-def slower_model(userbench, name="deep.yaml"):
-    """Its convolutions take so much of a step that no preemption puts another operator first."""
-    tiny = userbench.model("tiny").read_text()
-    return userbench.write(name, tiny.replace("[1], width: 4", "[40], width: 64"))
-
-
+@pytest.mark.slow
 def test_a_real_change_is_found_explained_and_saved(userbench):
-    slower_model(userbench)
+    userbench.slower_model()
     sides = "--control='-m tiny.yaml' --treatment='-m deep.yaml' --treatment-label deeper"
     done = userbench(f"ab {FAST} {sides} --markdown out.md", status=1)
     (saved,) = userbench.folder.glob("results/ab/comparison-*.json")
@@ -82,6 +77,7 @@ def test_built_in_models_run_at_batch_one_and_it_says_so(userbench):
     assert ["--threads 7" in line for line in planned.splitlines()] == [False, True] * 2
 
 
+@pytest.mark.slow
 def test_threads_are_pinned_unless_the_user_places_them(userbench):
     def binding(flags):
         result = userbench.json(f"ab -m tiny.yaml {FAST} --budget 0.1 --threshold 900% {flags}")
@@ -97,6 +93,7 @@ def test_a_budget_too_small_is_said_at_the_start_and_still_kept_to(userbench):
     assert done.stderr.index("too small for steps of") < done.stderr.index("after 2 pairs")
 
 
+@pytest.mark.slow
 def test_a_total_budget_goes_to_the_undecided_case(userbench):
     userbench.model("erratic")
     # It swings in its first two processes only, so the evidence ends the test, and not the clock.
@@ -123,8 +120,9 @@ def test_cases_pair_by_id_and_one_left_out_is_missing(userbench):
     scripted(userbench, f"{sides} --subset")
 
 
+@pytest.mark.slow
 def test_different_outputs_can_be_a_failure(userbench):
-    slower_model(userbench)
+    userbench.slower_model()
     flags = f"ab {FAST} -m tiny.yaml --require-same-output --budget 0.1 --threshold 900%"
     assert not any("differ" in note for note in userbench.json(flags)["notes"])
     (row,) = userbench.json(f"{flags} --treatment='-m deep.yaml'", status=3)["rows"]
@@ -181,6 +179,7 @@ def test_a_wrong_flag_ends_a_bisection_and_a_wrong_file_skips_its_commit(userben
     userbench("ab --bisect --treatment='-m absent.yaml'", status=125)
 
 
+@pytest.mark.slow
 def test_an_undecided_case_stops_short_of_its_timeout_and_an_unsupported_one_is_no_failure(
     userbench,
 ):
@@ -193,6 +192,7 @@ def test_an_undecided_case_stops_short_of_its_timeout_and_an_unsupported_one_is_
     scripted(userbench, "-m foreign.yaml", status=3)
 
 
+@pytest.mark.slow
 def test_git_bisect_finds_the_commit_that_slowed_a_model(userbench):
     repository = userbench.folder / "repository"
     repository.mkdir()
@@ -210,7 +210,7 @@ def test_git_bisect_finds_the_commit_that_slowed_a_model(userbench):
     userbench.write("repository/net.yaml", userbench.model("tiny").read_text())
     for number in range(8):
         if number == 5:
-            slower_model(userbench, "repository/net.yaml")
+            userbench.slower_model("repository/net.yaml")
         git("add", "net.yaml")
         git("commit", "-q", "--allow-empty", "-m", f"commit {number}")
     git("bisect", "start", "HEAD", "HEAD~7")

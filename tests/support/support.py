@@ -6,6 +6,7 @@ import json
 import os
 import shlex
 import shutil
+import statistics
 import subprocess
 import sys
 import time
@@ -61,9 +62,36 @@ def without_rival_warning(messages):
     return [text for text in messages if "another userbench" not in text]
 
 
+def steady_the_steps(path):
+    """Sets each step of a saved run to its median, as a busy machine leaves `compare` in doubt."""
+    summary = load(path)
+    for process in (process for case in summary["cases"] for process in case["processes"]):
+        steps = process["steps_ms"]
+        process["steps_ms"] = [statistics.median(steps)] * len(steps)
+    path.write_text(json.dumps(summary))
+
+
 def forbid_huge_pages():
     """As a preexec_fn, this makes the program's page faults the same on every machine."""
     ctypes.CDLL(None).prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0)
+
+
+def compile_library(folder, source):
+    """Compiles C++ against the public headers and LibTorch, and returns the shared library."""
+    (folder / "code.cpp").write_text(source)
+    # With this link no flag names the checkout, so ccache serves every clone.
+    (folder / "include").symlink_to(ROOT / "harness/library/include")
+    compiler = PREFIX / "bin/x86_64-conda-linux-gnu-g++"
+    headers = [PREFIX / "include", PREFIX / "include/torch/csrc/api/include"]
+    flags = ["-std=c++20", "-fPIC", "-Iinclude", *(f"-isystem{path}" for path in headers)]
+    variables = os.environ | {"CCACHE_DIR": str(CACHE / "ccache")}
+    for command in (
+        [PREFIX / "bin/ccache", compiler, *flags, "-c", "code.cpp"],
+        [compiler, "-shared", "code.o", "-o", "code.so", f"-L{PREFIX}/lib", "-ltorch_cpu", "-lc10"],
+    ):
+        done = subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+    return folder / "code.so"
 
 
 def browser():
@@ -140,6 +168,11 @@ class Userbench:
     def model(self, name, channels=3):
         """Any number of channels but three makes its first step throw."""
         return self.write(f"{name}.yaml", TINY_MODEL.format(name=name, channels=channels))
+
+    def slower_model(self, file="deep.yaml"):
+        """A far slower "tiny". Its convolutions lead the profile even on a busy machine."""
+        tiny = TINY_MODEL.format(name="tiny", channels=3)
+        return self.write(file, tiny.replace("[1], width: 4", "[40], width: 64"))
 
     def scripted_worker(self, kind="scripted"):
         script = Path(__file__).with_name(f"{kind}_worker.py")
