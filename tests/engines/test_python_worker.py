@@ -3,6 +3,8 @@
 import pytest
 from support import ROOT, load
 
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("huge_pages")]
+
 PYTHON = f"--worker {ROOT}/scripts/python_worker.py"
 ONE_STEP = "--nwarmup 0 --niter 1"
 

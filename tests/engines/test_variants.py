@@ -36,6 +36,7 @@ def test_a_variant_in_fp32_computes_what_the_stock_run_does(userbench, flags):
 
 
 @pytest.mark.parametrize("precision", ["bf16", "amp"])
+@pytest.mark.slow
 def test_lower_precision_is_close_but_not_the_same(userbench, precision):
     (note,) = output_notes(userbench, f"--precision {precision}")
     error, largest = (float(part.split()[-1]) for part in note.split(", in values"))
@@ -43,6 +44,7 @@ def test_lower_precision_is_close_but_not_the_same(userbench, precision):
     assert operators(userbench, f"--precision {precision} -t train")["optimizer"] == 3
 
 
+@pytest.mark.slow
 def test_each_variant_really_changes_the_work(userbench):
     stock = operators(userbench, "")
     assert operators(userbench, "--precision amp")["aten::_to_copy"] > stock["aten::_to_copy"]
@@ -65,6 +67,7 @@ def test_precisions_form_a_matrix_and_what_cannot_train_is_unsupported(userbench
     }
 
 
+@pytest.mark.slow
 def test_torchbenchs_own_config_runs(userbench):
     cases = userbench.json(f"run cpu -c {shared_data('torchbench/cpu_test.yaml')} -b 2 {QUICK}")[
         "cases"

@@ -21,6 +21,8 @@ def spans(userbench, case_id):
 
 
 @pytest.mark.parametrize(("test", "shapes"), [("eval", False), ("train", False), ("eval", True)])
+@pytest.mark.usefixtures("huge_pages")
+@pytest.mark.slow
 def test_names_and_calls_match_torch_profiler(userbench, test, shapes):
     # The two languages' Adam use different operators; their SGD do not.
     config = (ROOT / "configs/models/resnet50.yaml").read_text().replace("adam", "sgd")
@@ -111,6 +113,7 @@ def test_events_past_the_cap_are_counted_everywhere(userbench):
 
 
 @pytest.mark.parametrize("flags", ["--no-trace", "--max-events 700000"])
+@pytest.mark.slow
 def test_peak_memory_leaves_out_the_profilers(userbench, flags):
     def peak_and_events(flags):
         (case,) = userbench.json(f"run cpu -m tiny.yaml -t train --threads 1 {flags}")["cases"]
@@ -124,6 +127,7 @@ def test_peak_memory_leaves_out_the_profilers(userbench, flags):
     assert (userbench.case_folder("tiny-train") / "trace").exists() == (flags != "--no-trace")
 
 
+@pytest.mark.slow
 def test_without_a_trace_a_long_profile_takes_flat_memory(userbench):
     def peak_kibibytes(steps):
         flags = f"-m tiny.yaml -t train --threads 1 {QUICK} --profile-iters 0-{steps} --no-trace"
@@ -143,6 +147,7 @@ def test_without_a_trace_a_long_profile_takes_flat_memory(userbench):
     assert 9 * profile["events"] * 48 > 50e6  # what the longer run would have held beyond it
 
 
+@pytest.mark.slow
 def test_the_trace_opens_in_chromes_performance_panel(userbench):
     userbench(f"run cpu -m tiny.yaml -t train --threads 1 {QUICK} --profile")
     trace = userbench.case_folder("tiny-train") / "trace/trace.json"

@@ -17,6 +17,7 @@ def is_within(inner, outer):
     return outer["ts"] <= inner["ts"] and inner["ts"] + inner["dur"] <= outer["ts"] + outer["dur"]
 
 
+@pytest.mark.slow
 def test_eight_threads_and_four_processes_lose_and_repeat_nothing_and_do_not_race(tmp_path):
     command = [BIN / "tracer-stress", tmp_path / "t.json", "12000"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
@@ -31,6 +32,7 @@ def test_eight_threads_and_four_processes_lose_and_repeat_nothing_and_do_not_rac
     assert others == {"before the children": [None], "last": [None]}
 
 
+@pytest.mark.slow
 def test_after_a_kill_everything_that_was_flushed_is_recovered(userbench):
     command = [BIN / "tracer-stress", userbench.folder / "t.json", "30000"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as process:

@@ -3,15 +3,20 @@
 import json
 import os
 import re
+import runpy
 import subprocess
 import sys
 import zipfile
 
 import pytest
 import torch
-from support import QUICK, ROOT, calls
+from support import PREFIX, QUICK, ROOT, calls
 
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::UserWarning")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::UserWarning"),
+    pytest.mark.usefixtures("huge_pages"),
+]
 
 NETS = """\
 import torch
@@ -50,9 +55,18 @@ class Checked(torch.nn.Module):
 
 def export(userbench, arguments):
     userbench.write("nets.py", NETS)
-    compiler = f"{os.environ['USERBENCH_PREFIX']}/bin/x86_64-conda-linux-gnu-g++"
-    command = [sys.executable, ROOT / "scripts/export_model.py", *arguments.split()]
-    subprocess.run(command, cwd=userbench.folder, env=os.environ | {"CXX": compiler}, check=True)
+    command = [str(ROOT / "scripts/export_model.py"), *arguments.split()]
+    if ".pt2" in arguments:
+        variables = os.environ | {"CXX": str(PREFIX / "bin/x86_64-conda-linux-gnu-g++")}
+        subprocess.run([sys.executable, *command], cwd=userbench.folder, env=variables, check=True)
+        return
+    # The other formats need no compiler, and a new Python would spend seconds on its imports.
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(userbench.folder)
+        patch.setattr(sys, "argv", command)
+        patch.setattr(sys, "path", list(sys.path))
+        runpy.run_path(command[0], run_name="__main__")
+    sys.modules.pop("nets", None)
 
 
 def error_of(userbench, flags):

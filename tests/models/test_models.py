@@ -11,6 +11,8 @@ import torchvision
 import transformers
 from support import BIN, ROOT
 
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("huge_pages")]
+
 RESNETS = {
     "resnet18": 11_689_512,
     "resnet50": 25_557_032,
@@ -225,6 +227,7 @@ def test_the_seeded_weights_are_those_of_torchvision_with_that_seed(tmp_path):
         torch.testing.assert_close(ours[key], tensor)
 
 
+@pytest.mark.early
 def test_every_model_runs_with_torchbenchs_parameter_count(userbench):
     small = "--dim seq=4 --dim height=32 --dim width=32"
     cases = userbench.json(f"run cpu -b 1 --nwarmup 0 --niter 1 {small}")["cases"]

@@ -50,7 +50,10 @@ def test_one_for_another_libtorch_is_refused_by_name(userbench):
     userbench.write("old.so", EXAMPLE.read_bytes().replace(mark + b"2", mark + b"1"))
     assert "old.so was built for LibTorch 1." in error_of(userbench, f"--plugin old.so {GATED}")
 
-    userbench.write("gone.cpp", "namespace at { void gone(); }\nvoid use() { at::gone(); }\n")
+    # One small header from each folder that the script must give the compiler.
+    headers = ("userbench/schedule.hpp", "c10/macros/Macros.h", "torch/version.h")
+    source = "".join(f"#include <{header}>\n" for header in headers)
+    userbench.write("gone.cpp", source + "namespace at { void gone(); } void use() { at::gone(); }")
     command = [ROOT / "scripts/build_plugin", "gone.cpp", "gone.so"]
     subprocess.run(command, cwd=userbench.folder, check=True)
     assert "gone.so was built for another LibTorch" in error_of(

@@ -11,6 +11,8 @@ from nights import HOSTILE, commit_of, noisy, profile, write_night, write_nights
 from selenium.webdriver import ActionChains, Keys
 from support import QUICK, Userbench, browser, shared_data, wait_until
 
+pytestmark = pytest.mark.slow
+
 
 class Page:
     def __init__(self, browser):

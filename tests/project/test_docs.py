@@ -9,11 +9,12 @@ import subprocess
 import pytest
 import torch
 from nights import noisy, write_nights
-from support import BIN, QUICK, ROOT, Userbench
+from support import BIN, QUICK, ROOT, Userbench, compile_library
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 # Each of these would measure for minutes, so it only plans.
 LONG = re.compile(r"(userbench (?:run [\w-]+|ab|tune))")
+MEASURES = re.compile(r"userbench (timeit|doctor)")
 
 
 def blocks(language):
@@ -24,7 +25,10 @@ def blocks(language):
 def commands():
     lines = (line for _, text in blocks("sh") for line in text.splitlines())
     found = (re.match(r"(?:scripts/|build/bin/|git bisect run )?(userbench .*)", x) for x in lines)
-    return sorted({command[1] for command in found if command})
+    return [
+        pytest.param(line, marks=[pytest.mark.slow] if MEASURES.match(line) else [])
+        for line in sorted({command[1] for command in found if command})
+    ]
 
 
 def anchors(page):
@@ -108,7 +112,7 @@ def test_a_yaml_file_loads(copy_of_reader, page, text):
     assert copy_of_reader(uses.get(page, "run cpu -c shown.yaml --dryrun")).stdout
 
 
-@pytest.mark.usefixtures("installed_environments")
+@pytest.mark.slow
 def test_the_cpp_compiles(tmp_path):
     source = """
         #include <torch/nn/modules/linear.h>
@@ -124,7 +128,4 @@ def test_the_cpp_compiles(tmp_path):
         code = re.sub(r"^#include.*\n", "", text, flags=re.M)
         is_whole = re.search(r"^(USERBENCH_|int main)", code, re.M)
         source += includes + (code if is_whole else f"void example{index}() {{\n{code}}}\n")
-    (tmp_path / "manual.cpp").write_text(source)
-    command = [ROOT / "scripts/build_plugin", "manual.cpp", "manual.so", "-fsyntax-only"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    assert b"example" in compile_library(tmp_path, source).read_bytes()

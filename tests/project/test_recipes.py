@@ -72,6 +72,7 @@ def test_the_workflows_run_exactly_these_scripts():
     assert set(re.findall(r"run: userbench/examples/ci/(\w+)", text)) == scripts
 
 
+@pytest.mark.slow
 def test_three_nights(userbench, new_job):
     @contextlib.contextmanager
     def night(name, alert_status):
@@ -109,6 +110,7 @@ def test_three_nights(userbench, new_job):
     job.step("measure --no-such-flag", status=2)
 
 
+@pytest.mark.slow
 def test_a_pull_request_that_slows_the_model_fails_with_a_summary(new_job):
     job = new_job("change")
     model = job.folder / "bench/net.yaml"

@@ -10,7 +10,7 @@ import subprocess
 
 import pytest
 from record_release import MACHINE, add_stand_ins, as_data, flags_of
-from support import BIN, CACHE, PREFIX, QUICK, ROOT, calls, load, program, unavailable
+from support import BIN, QUICK, ROOT, calls, compile_library, load, program, unavailable
 
 COMMIT = "43f6de2"
 RECORDED = ROOT / "tests/fixtures/release-0.1.0"
@@ -201,34 +201,13 @@ def test_the_configs_plan_the_same_cases(userbench, sources):
 
 
 def compile_example(userbench, sources, name):
-    """Every path is relative or in the cache, so ccache serves any checkout."""
-    shutil.copy(sources / f"examples/{name}.cpp", userbench.folder / "example.cpp")
-    (userbench.folder / "include").symlink_to(ROOT / "harness/library/include")
-    compiler = PREFIX / "bin/x86_64-conda-linux-gnu-g++"
-    headers = [PREFIX / "include", PREFIX / "include/torch/csrc/api/include"]
-    flags = ["-std=c++20", "-fPIC", "-Iinclude", *(f"-isystem{folder}" for folder in headers)]
-    options = {"cwd": userbench.folder, "capture_output": True, "text": True}
-    options["env"] = os.environ | {"CCACHE_DIR": str(CACHE / "ccache")}
-    for command in (
-        [PREFIX / "bin/ccache", compiler, *flags, "-c", "example.cpp"],
-        [
-            compiler,
-            "-shared",
-            "example.o",
-            "-oexample.so",
-            f"-L{PREFIX}/lib",
-            "-ltorch_cpu",
-            "-lc10",
-        ],
-    ):
-        done = subprocess.run(command, **options)
-        assert done.returncode == 0, done.stderr
+    return compile_library(userbench.folder, (sources / f"examples/{name}.cpp").read_text())
 
 
 @pytest.mark.parametrize("name", ["training_loop", "project/profile_matmul", "project/time_sort"])
+@pytest.mark.slow
 def test_an_example_program_compiles(userbench, sources, name):
-    compile_example(userbench, sources, name)
-    assert b"userbench" in (userbench.folder / "example.o").read_bytes()
+    assert b"userbench" in compile_example(userbench, sources, name).read_bytes()
 
 
 @pytest.mark.parametrize(
@@ -238,11 +217,13 @@ def test_an_example_program_compiles(userbench, sources, name):
         ("suite_plugin", "activations --budget 0.02", "silu_bandwidth"),
     ],
 )
+@pytest.mark.slow
 def test_an_example_plugin_compiles_and_runs(userbench, sources, name, flags, key):
-    compile_example(userbench, sources, name)
-    assert userbench.json(f"run {flags} --plugin example.so")["metrics"][key] > 0
+    plugin = compile_example(userbench, sources, name)
+    assert userbench.json(f"run {flags} --plugin {plugin}")["metrics"][key] > 0
 
 
+@pytest.mark.slow
 def test_the_python_worker_trains_and_profiles_a_callable(userbench, sources):
     userbench.write("nets.py", "import torch\n\ndef bare():\n    return torch.nn.Linear(4, 3)\n")
     flags = f"--worker {sources}/scripts/python_worker.py -m nets:bare --input 5x4 -t train"
@@ -254,6 +235,7 @@ def test_the_python_worker_trains_and_profiles_a_callable(userbench, sources):
     assert keys <= set(summary["metrics"])
 
 
+@pytest.mark.slow
 def test_the_python_worker_computes_what_the_native_one_does(userbench, sources):
     flags = "-m resnet18 --dim image=32 --niter 1 --budget 0.1 --threshold 90000%"
     python = f"--control='--worker {sources}/scripts/python_worker.py'"

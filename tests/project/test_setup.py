@@ -150,6 +150,7 @@ def test_another_platform_is_told_before_anything_is_installed(host, script):
 
 @pytest.mark.usefixtures("installed_environments")
 @pytest.mark.early
+@pytest.mark.slow
 def test_the_wrapper_builds_and_runs_in_the_callers_folder_with_its_status(userbench):
     def wrapper(arguments):
         command = [ROOT / "scripts/userbench", *arguments.split()]

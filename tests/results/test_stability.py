@@ -17,6 +17,7 @@ def validate(document, part="summary"):
     jsonschema.validate(document, SCHEMA | {"$ref": f"#/$defs/{part}"})
 
 
+@pytest.mark.slow
 def test_every_file_of_a_run_fits_the_schema(userbench):
     userbench.model("broken", channels=1)
     record = "--profile-memory --profile-flops --profile-stack --group-by module"

@@ -8,6 +8,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
 
 @pytest.mark.parametrize("mode", ["", "--in-process"])
+@pytest.mark.slow
 def test_a_variants_error_is_recorded_and_shown(userbench, mode):
     flags = f"-m tiny.yaml -t eval,train --precision fp32,bf16 --accuracy {QUICK} {mode}"
     printed = userbench(f"run cpu {flags}").stdout
@@ -35,6 +36,7 @@ def against(userbench, reference, status=0):
     return userbench.json(command, status=status)["cases"][0]
 
 
+@pytest.mark.slow
 def test_saved_outputs_can_be_the_reference(userbench, linear):
     linear[1, 2] += 0.25
     torch.save({"scores": linear}, userbench.folder / "expected.pt")
@@ -43,6 +45,7 @@ def test_saved_outputs_can_be_the_reference(userbench, linear):
     assert any("more than rounding explains" in warning for warning in case["warnings"])
 
 
+@pytest.mark.slow
 def test_another_model_can_be_the_reference(userbench, linear):
     torch.jit.load(userbench.folder / "net.pt")._save_for_lite_interpreter(
         str(userbench.folder / "lite.ptl")

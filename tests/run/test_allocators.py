@@ -5,6 +5,7 @@ import pytest
 from support import BIN, QUICK, ROOT, forbid_huge_pages
 
 
+@pytest.mark.slow
 def test_each_allocator_is_really_active_and_can_be_profiled(userbench):
     names = ["system", "jemalloc", "tcmalloc", "pool"]
     flags = f"--allocator {','.join(names)} -t train {QUICK} --profile-memory"
@@ -32,6 +33,7 @@ def test_an_allocator_that_did_not_load_is_an_error(userbench):
     assert summary["metrics"] == {}
 
 
+@pytest.mark.slow
 def test_the_pool_spares_resnet50_its_page_faults(userbench):
     def measure(allocator, warmup):
         # On several threads, the order of allocations would follow the scheduler.
@@ -49,11 +51,13 @@ def test_the_pool_spares_resnet50_its_page_faults(userbench):
     assert pool["peak_rss_bytes"] < 1.5 * stock["peak_rss_bytes"]
 
 
+@pytest.mark.slow
 def test_the_pool_is_clean_under_thread_sanitizer():
     done = subprocess.run([BIN / "pool-stress"], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, ""), done.stdout
 
 
+@pytest.mark.slow
 def test_python_can_load_the_pool():
     program = f"""
 import resource, torch
@@ -73,6 +77,7 @@ print(min(faults), int(total) >> 25)
     assert (int(faults) < 20, total) == (True, "1")
 
 
+@pytest.mark.slow
 def test_the_python_worker_takes_an_allocator(userbench):
     flags = f"--worker {ROOT}/scripts/python_worker.py --allocator pool -b 1 --dim image=32 {QUICK}"
     summary = userbench.json(f"run cpu -m resnet18 {flags}")

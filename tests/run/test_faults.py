@@ -111,6 +111,7 @@ def test_a_supervisor_killed_at_any_moment(userbench, seed):
 
 @pytest.mark.parametrize("victim", ["worker", "supervisor"])
 @pytest.mark.parametrize("seed", range(2))
+@pytest.mark.slow
 def test_either_real_program_killed_while_profiling(userbench, victim, seed):
     for name in ("endless", "last"):
         userbench.model(name)

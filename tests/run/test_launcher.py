@@ -108,6 +108,7 @@ def test_instances_really_run_on_their_own_cores(userbench, two_cores):
     assert placed == [(int(cpu),) for cpu in two_cores.split(",")]
 
 
+@pytest.mark.slow
 def test_latency_is_averaged_and_throughput_summed(userbench, two_cores):
     flags = f"--cores {two_cores} --launcher-args='--ninstances 2' {QUICK} --profile"
     summary = userbench.json(f"run cpu -m tiny.yaml {flags}")
@@ -133,6 +134,7 @@ def test_cores_pins_a_plain_run(userbench, mode):
     assert userbench.summary()["cases"][0]["settings"]["threads"] == 1
 
 
+@pytest.mark.slow
 def test_ab_gives_the_throughput_of_instances_and_leaves_unpinned_ones_unbound(
     userbench, two_cores
 ):

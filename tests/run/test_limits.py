@@ -82,6 +82,7 @@ def test_json_that_is_too_deep(userbench):
     assert "t.json:2: skipped 1 malformed event" in userbench("trace table t.json").stderr
 
 
+@pytest.mark.slow
 def test_json_with_too_many_values(userbench):
     file = userbench.write("f.json", b"[" + b"," * 250_000_000)
     assert "f.json:1: more than 250000000 values" in refusal(userbench, "show f.json")

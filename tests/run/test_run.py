@@ -62,6 +62,7 @@ def test_without_counts_the_run_says_why_it_stopped(userbench):
 
 
 @pytest.mark.parametrize("mode", ["", "--in-process"])
+@pytest.mark.slow
 def test_peak_memory_is_the_peak_of_each_case(userbench, mode):
     summary = userbench.json(f"run cpu -m tiny.yaml -b 50000,1 --nwarmup 0 --niter 1 {mode}")
     large, small = (case["processes"][0]["peak_rss_bytes"] for case in summary["cases"])
@@ -118,6 +119,7 @@ def test_environ_explains_the_setup_and_keeps_no_secret(userbench):
     assert "hunter2" not in userbench.summaries()[0].read_text()
 
 
+@pytest.mark.slow
 def test_a_cases_command_reproduces_it(userbench):
     model = userbench.model("my net")
     flags = f"-m '{model}' -t train -b 1,4 --threads 1 {QUICK} --profile-iters 0,2-3"

@@ -27,6 +27,7 @@ def test_usage_covers_the_timed_steps_alone(userbench):
     assert {"involuntary_context_switches", "throttled_ms"} <= set(usage)
 
 
+@pytest.mark.slow
 def test_a_real_steps_page_faults_are_counted(userbench):
     flags = "-m tiny.yaml -b 20000 --threads 1 --nwarmup 1 --niter 2"
     summary = userbench.json(f"run cpu {flags}", preexec_fn=forbid_huge_pages)
@@ -98,6 +99,7 @@ done
     assert (samples["steps_ms"], samples["redone_steps"]) == ([500], 1)
 
 
+@pytest.mark.slow
 def test_doctor_reports_and_its_peaks_reach_the_profile(userbench, cache):
     profile = f"run cpu -m resnet18 -b 1 {QUICK} --profile-flops"
     assert "% of limit" not in userbench(f"{profile} --results before").stdout
@@ -127,6 +129,7 @@ def test_doctor_reports_and_its_peaks_reach_the_profile(userbench, cache):
         assert row["share_of_limit"] == pytest.approx(expected, rel=1e-3)
 
 
+@pytest.mark.slow
 def test_doctor_still_reports_when_its_sample_fails(userbench):
     userbench.model("broken", channels=4)
     variables = os.environ | {"USERBENCH_CACHE": str(userbench.folder / "cache")}

@@ -7,6 +7,8 @@ import pytest
 from slurm_cluster import running_cluster, slurm
 from support import QUICK, wait_until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def cluster():

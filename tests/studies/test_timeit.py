@@ -10,7 +10,7 @@ import torch
 from support import BIN, load, program
 from test_stability import validate
 
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::DeprecationWarning")]
 
 ONES = "--setup 'auto x = at::ones({4})'"
 BRIEF = "--budget 0.02"
@@ -86,6 +86,7 @@ def test_globals_hold_a_tensor_and_a_model(userbench):
     )
 
 
+@pytest.mark.early
 def test_compare_finds_one_added_operator_and_names_its_functions(userbench):
     program("valgrind")
     flags = f"timeit --callgrind --label f {ONES}"

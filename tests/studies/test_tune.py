@@ -67,6 +67,7 @@ def test_a_lucky_winner_does_not_survive_fresh_processes(userbench):
     assert "channels_last" not in (userbench.folder / "best.yaml").read_text()
 
 
+@pytest.mark.slow
 def test_precision_needs_leave_and_has_its_own_tolerance(userbench):
     command = scripted(userbench, {"precision=bf16": {"gain": 3, "error": 0.05}})
     assert userbench.json(f"{command} --allow-precision")["flags"] == "--precision bf16"
@@ -74,6 +75,7 @@ def test_precision_needs_leave_and_has_its_own_tolerance(userbench):
     assert fates(strict)["--precision bf16"] == "output differs"
 
 
+@pytest.mark.slow
 def test_instances_are_tried_for_throughput_and_theirs_is_summed(userbench, two_cores):
     command = scripted(userbench, {"threads=1": {"gain": 0.75}}) + f" --cores {two_cores}"
     assert userbench.json(command)["flags"] == ""
@@ -132,6 +134,7 @@ def test_losing_the_best_process_is_a_failure_that_names_its_settings(userbench)
     assert not (userbench.folder / "best.yaml").exists()
 
 
+@pytest.mark.slow
 def test_a_candidate_that_hangs_is_given_up(userbench):
     effects = {"allocator=pool": {"gain": 2}, "channels_last=True": {"hang": True}}
     result = userbench.json(f"{scripted(userbench, effects)} --budget 30")
@@ -139,6 +142,7 @@ def test_a_candidate_that_hangs_is_given_up(userbench):
     assert result["flags"] == "--allocator pool"
 
 
+@pytest.mark.slow
 def test_an_interrupted_search_keeps_its_attempts(userbench):
     process = userbench.start("tune -m tiny.yaml --save best.yaml")
 
@@ -153,6 +157,7 @@ def test_an_interrupted_search_keeps_its_attempts(userbench):
     assert not (userbench.folder / "best.yaml").exists()
 
 
+@pytest.mark.slow
 def test_on_a_real_model_every_candidate_runs_and_matches(userbench):
     flags = "-m tiny.yaml --threads 1 --allocator system --backend eager --allow-precision"
     result = userbench.json(f"tune {flags} --budget 30 --save best.yaml")

@@ -29,6 +29,7 @@ def test_every_operator_runs_both_ways_on_drawn_shapes(userbench):
     assert ids(userbench, "operators --fuzz 1") != [case["id"] for case in result["cases"]]
 
 
+@pytest.mark.slow
 def test_rates_follow_from_pythons_flops_and_the_native_json(userbench):
     userbench.write("s.yaml", "shape: {matmul: [8x16x4], conv2d: 2x3x9x9x5x2}\n")
     flags = "--benchmark_repetitions=3 --benchmark_min_time=5x --benchmark_out=native.json"
@@ -75,6 +76,7 @@ def test_google_benchmarks_filter_is_a_regular_expression(userbench):
     assert len(ids(userbench, "operators -c operators.yaml")) == 32
 
 
+@pytest.mark.slow
 def test_each_optimizer_steps_on_a_models_parameters(userbench):
     result = userbench.json("run optim -m tiny.yaml --budget 0.02")
     names = ["sgd", "sgd_momentum", "adagrad", "adam", "adamw", "rmsprop", "lbfgs"]
@@ -83,6 +85,8 @@ def test_each_optimizer_steps_on_a_models_parameters(userbench):
     assert {case["parameters"] for case in result["cases"]} == {stepped["parameters"]}
 
 
+@pytest.mark.early
+@pytest.mark.slow
 def test_two_runs_of_instruction_count_agree(userbench):
     program("valgrind")
     # At once, so that each has a busy machine.
@@ -100,6 +104,8 @@ def test_two_runs_of_instruction_count_agree(userbench):
     assert "views-view_instructions" in (userbench.folder / "site/index.html").read_text()
 
 
+@pytest.mark.early
+@pytest.mark.slow
 def test_counts_do_not_depend_on_what_openmp_left_of_killed_processes(userbench):
     program("valgrind")
 
@@ -119,6 +125,7 @@ def test_counts_do_not_depend_on_what_openmp_left_of_killed_processes(userbench)
     assert counts(stale=1000) == pytest.approx(clean, rel=0.001)
 
 
+@pytest.mark.slow
 def test_a_plugin_is_a_suite_that_shards_and_resumes(userbench):
     flags = f"run activations --plugin {EXAMPLE} --budget 0.02"
     for shard in (1, 2):
