@@ -1,5 +1,6 @@
 """Whatever befalls a run, its files parse, its finished cases are kept, and no process remains."""
 
+import json
 import os
 import random
 import signal
@@ -88,6 +89,16 @@ def test_a_full_stdout_is_a_failure_that_loses_no_result(userbench):
     assert check_aftermath(userbench) == ["first-eval"]
 
 
+def set_aside_if_cut(userbench, trace):
+    """A kill during a flush cuts a trace short. docs/tracing.md promises that it is still read."""
+    try:
+        load(trace)
+    except json.JSONDecodeError:
+        if trace.stat().st_size > 0:
+            assert "cut off" in userbench(f"trace table {trace}").stderr
+        trace.unlink()
+
+
 def saved_cases(userbench):
     return userbench.statuses().count("ok")
 
@@ -102,6 +113,9 @@ def test_a_supervisor_killed_at_any_moment(userbench, seed):
     time.sleep(chance.uniform(0, 0.05))
     supervisor.kill()
     assert supervisor.wait() == -signal.SIGKILL
+    wait_until(lambda: not processes_in(userbench.folder))
+    for trace in userbench.folder.glob("results/cpu/*/trace/trace.json"):
+        set_aside_if_cut(userbench, trace)
     assert len(check_aftermath(userbench)) >= saved
     if userbench.summaries():
         userbench.write("healed", "")
