@@ -20,6 +20,10 @@ userbench_tests(unit-tests LINKS userbench_studies SOURCES
   studies/doctor_test.cpp studies/experiment_test.cpp studies/search_test.cpp
   trace/flops_test.cpp trace/profile_test.cpp)
 
+# These simulations run for longer than they take to optimise.
+set_source_files_properties(analysis/false_alarm_test.cpp analysis/nights_test.cpp
+  PROPERTIES COMPILE_OPTIONS -O2)
+
 find_package(rapidcheck CONFIG REQUIRED)
 userbench_tests(property-tests LINKS userbench_studies rapidcheck SOURCES
   analysis/comparison_properties.cpp base/text_properties.cpp results/results_properties.cpp

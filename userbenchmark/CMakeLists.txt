@@ -7,7 +7,7 @@ userbench_suite(instruction_count)
 
 userbench_part(suites USES run
   SOURCES suite.cpp ${suite_sources}
-          microbenchmark/driver.cpp
+          microbenchmark/driver.cpp microbenchmark/native_report.cpp
           microbenchmark/options.cpp microbenchmark/planning.cpp)
 if(USERBENCH_WITH_TORCH)
   userbench_part(worker_halves USES libtorch_engine model_runtime

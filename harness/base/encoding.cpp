@@ -4,6 +4,7 @@
 #include <rapidjson/stringbuffer.h>
 #include <simdjson.h>
 
+#include <array>
 #include <cstdint>
 
 namespace userbench {
@@ -22,10 +23,16 @@ bool is_wide_text(std::string_view start) {
 std::string decode_text(std::string bytes) {
   rapidjson::MemoryStream memory(bytes.data(), bytes.size());
   if (TextStream input(memory); input.GetType() != rapidjson::kUTF8) {
+    using Utf16 = rapidjson::UTF16<unsigned>;
     constexpr unsigned kReplacement = 0xFFFD;
+    constexpr unsigned kLastCodePoint = 0x10FFFF;
     rapidjson::StringBuffer text;
     for (unsigned point = 0; input.Peek() != 0 || memory.Tell() < bytes.size();) {
-      const bool is_valid = rapidjson::AutoUTF<unsigned>::Decode(input, &point);
+      // Decoding a copy keeps half a surrogate pair from swallowing the character after it.
+      const std::array units{input.Take(), input.Peek()};
+      rapidjson::GenericStringStream<Utf16> copy(units.data());
+      const bool is_valid = Utf16::Decode(copy, &point) && point <= kLastCodePoint;
+      if (is_valid && copy.Tell() == units.size()) input.Take();
       rapidjson::UTF8<>::Encode(text, is_valid ? point : kReplacement);
     }
     bytes.assign(text.GetString(), text.GetSize());

@@ -94,23 +94,39 @@ std::string without_secrets(const std::string& line) {
 
 Options side_options(const Suite& suite, const Options& shared, const std::string& side) {
   const Value* line = shared.find(side);
-  const Options own = line == nullptr ? Options{} : parse_flag_line(suite.options, *line);
+  Options own = line == nullptr ? Options{} : parse_flag_line(suite.options, *line);
   for (const char* key : kSharedKeys) {
     if (const Value* value = own.find(key))
       value->fail("is for the whole comparison; move it out of the side");
   }
-  return shared.overridden_by(own);
+  return own;
 }
 
 /// The kinds that `run --metrics` takes are accepted too, since one config serves both commands.
-void add_counted(std::vector<std::string>& counted, const Options& flags, bool warns) {
+void add_counted(std::vector<std::string>& counted, const Options& flags) {
   for (const Value& name : flags.all("metrics")) {
-    const std::string word = lowercase(name.text);
-    if (has_item(metric_kinds(), word, &MetricKind::option)) {
-      if (warns) print_warning("{} has no effect on 'ab' with '{}'", name.origin, name.text);
+    if (has_item(metric_kinds(), lowercase(name.text), &MetricKind::option)) {
+      print_warning("{} has no effect on 'ab' with '{}'", name.origin, name.text);
     } else if (!has_item(counted, name.text)) {
       counted.push_back(name.text);
     }
+  }
+}
+
+/// Refuses what is known to fail before anything is measured.
+void require_measurable(const Suite& suite, const AbPlan& plan) {
+  const auto is_bundled = [](const AbSide& side) {
+    return side.plan.cases.front().engine.worker.empty();
+  };
+  const std::unique_ptr<Driver> driver = suite.make_driver();
+  if (plan.require_same_output && !driver->needs_loading())
+    throw InputError("--require-same-output: the cases of '{}' have no outputs; leave it out",
+                     suite.name);
+  if (!suite.has_one_series || !std::ranges::all_of(plan.sides, is_bundled)) return;
+  for (const std::string& name : plan.counted) {
+    if (name != driver->primary().name)
+      throw InputError("--metrics: unknown series '{}'; in turns, '{}' measures only {}", name,
+                       suite.name, driver->primary().name);
   }
 }
 
@@ -150,11 +166,14 @@ AbPlan plan_ab(const Suite& suite, const Options& options) {
       total->fail("takes the place of --budget; give one of them");
     plan.total_budget_s = total->as_seconds();
   }
+  add_counted(plan.counted, options);
   bool batches_were_lowered = false;
   for (const std::size_t side : kSides) {
     const std::string name = kSideNames.at(side);
-    Options flags = side_options(suite, options, name);
-    add_counted(plan.counted, flags, side == kControl);
+    const Options own = side_options(suite, options, name);
+    add_counted(plan.counted, own);
+    Options flags = options.overridden_by(own);
+
     flags.remove("metrics");
     for (const std::string& key : idle_keys()) {
       const Value* value = flags.find(key);
@@ -172,6 +191,7 @@ AbPlan plan_ab(const Suite& suite, const Options& options) {
   if (batches_were_lowered)
     plan.notes.emplace_back(
         "Built-in models run at batch 1, for more pairs in the time; -b sets another.");
+  require_measurable(suite, plan);
   if (!options.is_on("no_pin")) bind_threads(plan);
   return plan;
 }

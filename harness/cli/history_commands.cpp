@@ -125,11 +125,11 @@ int history_command(const Words& words) {
   const std::optional<double> max_age_s = read_max_age(options);
   const Policy policy = read_tree_policy(*flags);
   History history(read_run_outlines(flags->operands.front()), read_selection(options));
-  history.judge(policy, max_age_s, read_profile);
+  history.judge(policy, max_age_s, read_profiles);
   if (!ids.empty()) {
     acknowledge(policy_file(*flags), changes_named(history, ids), reason);
     print_note("Acknowledged in {}", policy_file(*flags).string());
-    history.judge(read_tree_policy(*flags), max_age_s, read_profile);
+    history.judge(read_tree_policy(*flags), max_age_s, read_profiles);
   }
   emit(options, route_markdown(options, render_history(history), render_history_markdown(history)),
        history_document(history));
@@ -156,7 +156,7 @@ int report_command(const Words& words) {
   const std::optional<double> max_age_s = read_max_age(options);
   const Policy policy = read_tree_policy(*flags);
   History history(read_run_outlines(flags->operands.front()), read_selection(options));
-  history.judge(policy, max_age_s, read_profile);
+  history.judge(policy, max_age_s, read_profiles);
   const fs::path page = write_site(history, options.text("output").value_or("report"));
   emit(options,
        printable(fmt::format("{} in {}: {}", format_count(history.series.size(), "metric"),

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <csignal>
 #include <cstdlib>
 
 #include "base/errors.hpp"
@@ -19,34 +18,17 @@ constexpr std::string_view kClearLine = "\r\033[K";
 
 int results_descriptor = STDOUT_FILENO;
 
-/// A closed pipe must not kill this process before its files are written. SIGPIPE is blocked rather
-/// than ignored, because a program that links this library may handle the signal itself.
-bool write_to_reader(int fd, std::string_view text) {
-  sigset_t broken_pipe;
-  sigset_t original;
-  sigemptyset(&broken_pipe);
-  sigaddset(&broken_pipe, SIGPIPE);
-  pthread_sigmask(SIG_BLOCK, &broken_pipe, &original);
-  const bool is_written = write_all(fd, text);
-  const int error = errno;
-  const timespec no_wait{};
-  if (!is_written && error == EPIPE) sigtimedwait(&broken_pipe, nullptr, &no_wait);
-  pthread_sigmask(SIG_SETMASK, &original, nullptr);
-  errno = error;
-  return is_written;
-}
-
 }  // namespace
 
 void print_result(std::string_view text) {
   // EIO means that the terminal has hung up.
-  if (!write_to_reader(results_descriptor, text) && errno != EPIPE && errno != EIO)
+  if (!write_to_pipe(results_descriptor, text) && errno != EPIPE && errno != EIO)
     throw InputError("cannot write to stdout: " + errno_text());
 }
 
 void print_note(std::string_view line) {
-  write_to_reader(STDERR_FILENO,
-                  std::string(interactive_width() ? kClearLine : "") + printable(line) + '\n');
+  write_to_pipe(STDERR_FILENO,
+                std::string(interactive_width() ? kClearLine : "") + printable(line) + '\n');
 }
 
 void print_status(std::string_view line) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 #include <unordered_map>
 
 #include "base/json_fwd.hpp"
@@ -125,6 +126,8 @@ struct CaseResult {
   std::string command;
   std::string workload;
   Settings settings;
+  /// The keys of the settings that were not planned, and that the worker added as it loaded.
+  std::set<std::string> found_at_load;
   /// Where each process of a launch was pinned. It is empty for one process that was not.
   std::vector<Placement> instances;
   std::vector<ProcessSamples> processes;
@@ -150,7 +153,7 @@ struct CaseResult {
     JSON_EACH(member, warnings, parameters, command, workload, settings, processes);
     member.if_set("instances", instances);
     member.if_set("environ", environment);
-    JSON_EACH(member.if_set, accuracy, profile);
+    JSON_EACH(member.if_set, found_at_load, accuracy, profile);
   }
 };
 

@@ -1,7 +1,9 @@
 #include "run/engine.hpp"
 
 #include "base/errors.hpp"
+#include "base/text.hpp"
 #include "engines/libtorch/abilities.hpp"
+#include "os/console.hpp"
 #include "run/workers/remote_worker.hpp"
 
 namespace userbench {
@@ -15,15 +17,16 @@ Abilities assumed_abilities() {
 }
 
 Abilities ask(const Engine& engine) {
-  constexpr double kPatienceS = 60;
+  print_status(printable(fmt::format("Asking {} what it can do ...", engine.worker)));
   std::optional<Abilities> answer;
   // A worker that fails here fails its cases too, and those have a log that says why.
   outcome_of([&] {
     RemoteWorker worker({engine.program(), engine.variables}, "/dev/null",
-                        CaseDeadline::for_each_wait(kPatienceS));
+                        CaseDeadline::for_each_wait(engine.patience_s));
     answer = worker.describe().abilities;
     worker.quit();
   });
+  print_status("");
   return answer.value_or(assumed_abilities());
 }
 

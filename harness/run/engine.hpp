@@ -12,6 +12,8 @@ struct Engine {
   std::string worker;
   /// The variables of --env.
   Variables variables;
+  /// How long the worker may take to say what it can do.
+  double patience_s = 60;
 
   [[nodiscard]] std::string program() const;
 

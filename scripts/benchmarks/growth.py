@@ -10,6 +10,7 @@ from benchmarks.measuring import USERBENCH, Command, Row, seconds, side_by_side
 
 RUN_CASES = 100
 SAVED_CASES = 1000
+CHANGED_CASES = 100
 MACHINES = 300
 NIGHTS = 6  # the shortest history in which a lasting change can show
 
@@ -101,6 +102,21 @@ def commands_on_cases(seed: Summary, cases: int) -> dict[str, Command]:
     }
 
 
+def commands_on_changes(seed: Summary, cases: int) -> dict[str, Command]:
+    """Saves a profiled history in which every case gets faster at once, as after an upgrade."""
+    root = f"changes{cases}"
+    for day in range(2 * NIGHTS):
+        step_ms = 20 if day < NIGHTS else 10
+        times = {"calls": 1, "self_us": 50 * step_ms, "total_us": 50 * step_ms}
+        rows = [{"name": f"op{index}"} | times for index in range(20)]
+        night = seed | {
+            "cases": [seed["cases"][0] | {"profile": {"steps": [0], "rows": rows}}],
+            "metrics": seed["metrics"] | {"resnet18-eval_latency": step_ms},
+        }
+        save(with_cases(night, range(cases)), root, day)
+    return tree_commands(root)
+
+
 def commands_on_machines(seed: Summary, machines: int) -> dict[str, Command]:
     """Saves one run for each machine, as when every CI job has a new host name."""
     summary = with_cases(seed, range(10))
@@ -134,5 +150,7 @@ def tenfold() -> Iterator[Row]:
     yield from ratios(small, large, RUN_CASES, "cases")
     small, large = (commands_on_cases(seed, size) for size in (SAVED_CASES, 10 * SAVED_CASES))
     yield from ratios(small, large, SAVED_CASES, "cases")
+    small, large = (commands_on_changes(seed, size) for size in (CHANGED_CASES, 10 * CHANGED_CASES))
+    yield from ratios(small, large, CHANGED_CASES, "profiled cases that change")
     small, large = (commands_on_machines(seed, size) for size in (MACHINES, 10 * MACHINES))
     yield from ratios(small, large, MACHINES, "machines")

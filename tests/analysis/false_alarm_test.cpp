@@ -8,7 +8,7 @@
 
 #include "analysis/compare/judge.hpp"
 #include "analysis/compare/saved.hpp"
-#include "results/other_tools/torchbench.hpp"
+#include "results/metrics.hpp"
 #include "studies/experiment/paired_test.hpp"
 #include "tests/support/catch.hpp"
 
@@ -66,10 +66,13 @@ class Machine {
       pass_time();
       Result result;
       for (int index = 0; index < kCases; ++index) {
-        result.metrics.push_back(
-            {.key = std::to_string(index) + "_latency", .value = measure(index == 0 ? factor : 1)});
+        const std::string id = std::to_string(index);
+        const Metric metric{id + "_latency",
+                            measure(index == 0 ? factor : 1),
+                            {},
+                            metric_kind(quantity::kLatency).info(id)};
+        result.cases.push_back({.id = id, .status = Status::kOk, .metrics = {metric}});
       }
-      infer_from_keys(result);
       side.runs.push_back({.result = std::move(result), .time = std::to_string(++clock_)});
     }
     return side;

@@ -23,6 +23,14 @@ def problems(userbench, flags="", status=3):
     return [(problem["kind"], problem["case"]) for problem in found]
 
 
+def test_cases_that_change_together_each_get_their_own_causes(userbench):
+    for night, ms in enumerate(noisy(STEP)):
+        cases = {name: {"ms": ms, "profile": profile(**{f"{name}_op": ms})} for name in "ab"}
+        write_night(userbench, night, cases)
+    causes = [change["causes"][0]["name"] for change in changes(userbench, status=1)]
+    assert causes == ["a_op", "b_op"]
+
+
 def test_a_step_is_one_finding_with_all_that_explains_it(userbench):
     for night, ms in enumerate(noisy(STEP)):
         case = {"ms": ms, "profile": profile(conv=ms - 10, relu=10)}

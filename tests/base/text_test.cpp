@@ -1,5 +1,6 @@
 #include "base/text.hpp"
 
+#include "base/encoding.hpp"
 #include "base/ranges.hpp"
 #include "base/shell.hpp"
 #include "base/text_table.hpp"
@@ -15,6 +16,11 @@ TEST_CASE("suggest names the nearest valid word, or all when none is near") {
   CHECK(suggest("resnet05", models) == "did you mean 'resnet50'?");
   CHECK(suggest("ResNeXt", models) == "did you mean 'resnext50_32x4d'?");
   CHECK(suggest("bert", models) == "choose from resnet18, resnet50, resnext50_32x4d");
+}
+
+TEST_CASE("half a surrogate pair does not swallow the next character") {
+  using namespace std::string_literals;
+  CHECK(decode_text("\xFF\xFE\x3D\xD8\x22\x00\x3D\xD8\x00\xDE"s) == "\uFFFD\"\U0001F600");
 }
 
 TEST_CASE("numbers are parsed whole or not at all") {

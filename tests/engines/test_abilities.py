@@ -85,6 +85,14 @@ def test_a_worker_that_cannot_answer_fails_its_cases_with_its_log(userbench):
     assert "no luck" in case["error"]
 
 
+def test_a_worker_that_stops_reading_does_not_kill_the_planner(userbench):
+    script = """#!/bin/sh\nread -r _ <&3\nexec 3<&-\necho '{"protocol": 1, "pid": 1}' >&4\n"""
+    userbench.write("deaf", script).chmod(0o755)
+    assert (
+        "bf16" in userbench("run cpu -m tiny.yaml --precision bf16 --worker deaf --dryrun").stdout
+    )
+
+
 def test_any_worker_can_report_more_series(userbench):
     series = [{"name": "tokens", "unit": "tokens/s", "better": "higher", "samples": [7]}]
     flags = f"-m tiny.yaml {worker(userbench, step={'series': series})}"
@@ -96,7 +104,57 @@ def test_any_worker_can_report_more_series(userbench):
     ]
 
 
-@pytest.mark.parametrize("names", [["latency"], ["twice", "twice"], [""]])
+def test_settings_from_loading_complete_a_case_that_can_still_be_resumed(userbench):
+    flags = worker(userbench, load={"settings": {"dtype": "float16", "batch_size": 99}})
+    (case,) = userbench.json(f"run cpu -m tiny.yaml {QUICK} {flags}")["cases"]
+    assert (case["settings"]["dtype"], case["settings"]["batch_size"]) == ("float16", 2)
+    assert "0 of its 1 cases to run" in userbench("run cpu --resume latest").stderr
+    changed = userbench("run cpu --resume latest --channels-last", status=2)
+    assert "has another model or other settings now" in changed.stderr
+
+
+def test_a_setting_that_a_flag_could_give_may_come_from_loading(userbench):
+    flags = worker(userbench, load={"settings": {"inference_mode": True}})
+    (case,) = userbench.json(f"run cpu -m tiny.yaml {QUICK} {flags}")["cases"]
+    assert (case["settings"]["inference_mode"], case["found_at_load"]) == (True, ["inference_mode"])
+    assert "0 of its 1 cases to run" in userbench("run cpu --resume latest").stderr
+
+
+def test_the_timeout_also_limits_the_wait_for_abilities(userbench):
+    userbench.write("mute", "#!/bin/sh\nexec sleep 600\n").chmod(0o755)
+    run = userbench.start("run cpu -m tiny.yaml --precision bf16 --worker mute --timeout 0.2")
+    assert run.wait(timeout=45) == 3
+    assert userbench.statuses() == ["timeout"]
+
+
+def test_a_limit_on_a_series_that_ab_only_shows_says_how_to_count_it(userbench):
+    series = [{"name": "tokens", "better": "higher", "samples": [7]}]
+    userbench.write("policy.yaml", "limits: {'*_tokens': {min: 100}}")
+    flags = worker(userbench, step={"series": series})
+    command = f"ab -m tiny.yaml --niter 3 --policy policy.yaml {flags}"
+    advice = "The policy's limit on tiny-eval_tokens counts only with --metrics tokens."
+    assert advice in userbench.json(command)["notes"]
+    assert advice not in userbench.json(f"{command} --metrics tokens", status=1)["notes"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("-m tiny.yaml --metrics nope", "--metrics: unknown series 'nope'"),
+        ("--suite optim -m tiny.yaml --require-same-output", "have no outputs"),
+    ],
+)
+def test_ab_refuses_what_its_suite_does_not_measure(userbench, flags, message):
+    assert message in userbench(f"ab {flags} --dryrun", status=2).stderr
+
+
+def test_a_misspelt_direction_fails_the_case(userbench):
+    flags = worker(userbench, step={"series": [{"name": "n", "better": "up", "samples": [1]}]})
+    (case,) = userbench.json(f"run cpu -m tiny.yaml {QUICK} {flags}", status=3)["cases"]
+    assert '"better" is "up"' in case["error"]
+
+
+@pytest.mark.parametrize("names", [["latency"], ["iter_latencies"], ["twice", "twice"], [""]])
 def test_a_series_cannot_take_another_metrics_key(userbench, names):
     flags = worker(userbench, step={"series": [{"name": name, "samples": [1]} for name in names]})
     (case,) = userbench.json(f"run cpu -m tiny.yaml {QUICK} {flags}", status=3)["cases"]

@@ -89,7 +89,9 @@ TEST_CASE("saved results have a case for each task") {
                {counted});
   const Result result = read_result(folder.path() / "r.json");
   std::map<std::string, Scalar> metrics;
-  for (const Metric& metric : result.metrics) metrics[metric.key] = metric.value;
+  for (const CaseResult& entry : result.cases) {
+    for (const Metric& metric : entry.metrics) metrics[metric.key] = metric.value;
+  }
   CHECK(metrics == decltype(metrics){{"add_latency", 2.0},
                                      {"add_instructions", 50.0},
                                      {"add-threads=2_latency", 1.0}});

@@ -82,7 +82,8 @@ TEST_CASE("steps that span a pause are done again") {
 
   SimulatedInstances pair({10, 30});
   pair.pauses_at = [](int reply) { return reply == 1; };
-  CHECK(step_together(pair, 2) == std::vector<std::vector<double>>{{10, 10}, {30, 30}});
+  CHECK(mapped(step_together(pair, 2), &Stepped::steps_ms) ==
+        std::vector<std::vector<double>>{{10, 10}, {30, 30}});
 }
 
 TEST_CASE("steps that are always paused end the case") {

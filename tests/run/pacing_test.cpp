@@ -130,7 +130,7 @@ TEST_CASE("a deadline limits the whole case if given, and else each wait") {
 }
 
 TEST_CASE("a kill is blamed on memory only when the kernel counted one") {
-  CHECK_THAT(explain_exit({.signal = SIGKILL}, true, {{"batch_size", 256}}),
+  CHECK_THAT(explain_exit({.signal = SIGKILL}, true, {.batch_size = 256}),
              ContainsSubstring("ran out of memory") && ContainsSubstring("from 256"));
   CHECK_THAT(explain_exit({.signal = SIGKILL}, false, {}), ContainsSubstring("killed by SIGKILL"));
   CHECK_THAT(explain_exit({.signal = SIGSEGV}, true, {}),

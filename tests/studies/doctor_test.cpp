@@ -22,7 +22,7 @@ void lay_out(const TemporaryFolder& root, const std::map<std::string, std::strin
 
 /// A second of steps on two threads.
 std::vector<std::string> warnings_for(const Usage& usage, const std::string& allocator = "system") {
-  return find_disturbances({.settings = {{"threads", 2}},
+  return find_disturbances({.settings = {.threads = 2},
                             .processes = {{.steps_ms = {250, 250, 250, 250}, .usage = usage}}},
                            {{"allocator", allocator}});
 }

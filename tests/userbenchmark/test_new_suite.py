@@ -71,6 +71,7 @@ def test_compare_judges_each_in_its_own_direction(userbench, sorting):
     assert better == [(key, "improved", False) for key in KEYS]
 
 
+@pytest.mark.slow
 def test_ab_shows_both_and_counts_the_second_only_when_asked(sorting):
     command = "ab --suite sorting --treatment='--size 4000' --json -"
     shown = verdicts(sorting(command, status=1))
@@ -104,6 +105,7 @@ def test_every_export_has_both(userbench, sorting):
         assert [key for key in KEYS if key not in exported(name)] == []
 
 
+@pytest.mark.slow
 def test_history_and_the_dashboard_find_a_change_in_both(userbench, sorting):
     runs = [json.loads(sorting(f"run sorting --size {n} --json -").stdout) for n in (1000, 9000)]
     for day in range(1, 21):

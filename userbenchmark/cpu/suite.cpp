@@ -174,8 +174,12 @@ std::vector<CaseSpec> plan_cases(const SuiteFile& file, const Options& flags, Pr
 
 // NOLINTNEXTLINE(misc-use-internal-linkage): registry.cpp declares it.
 Suite suite() {
-  return {"cpu", "Time and profile models' eval and train steps", cpu_options(), plan_cases,
-          [] { return std::make_unique<CpuDriver>(); }};
+  return {.name = "cpu",
+          .description = "Time and profile models' eval and train steps",
+          .options = cpu_options(),
+          .plan_cases = plan_cases,
+          .make_driver = [] { return std::make_unique<CpuDriver>(); },
+          .has_one_series = true};
 }
 
 }  // namespace userbench::cpu

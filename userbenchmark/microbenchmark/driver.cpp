@@ -1,5 +1,6 @@
 #include "userbenchmark/microbenchmark/driver.hpp"
 
+#include "base/json.hpp"
 #include "library/timer/samples.hpp"
 #include "library/timer/time_unit.hpp"
 #include "os/console.hpp"
@@ -25,6 +26,9 @@ void MicrobenchmarkDriver::measure(const CaseRun& run) {
     counts_.reset();
     native_parts_.clear();
   }
+  if (!report_)
+    report_.emplace(run.files.folder().parent_path() / kNativeReportName, run.spec.method->out,
+                    resumes_);
   run.observe("measuring", 0);
   is_counted(run.spec) ? count(run) : time(run);
 }
@@ -38,12 +42,14 @@ void MicrobenchmarkDriver::time(const CaseRun& run) {
   ProcessSamples& process = run.result.processes.back();
   process = {.pid = process.pid,
              .steps_ms = std::move(measured.steps_ms),
-             .stop_reason = "budget",
+
              .runs_per_step = measured.runs_per_step,
              .flops = measured.flops,
              .bytes = measured.bytes};
   if (!measured.native.empty()) native_parts_.push_back(std::move(measured.native));
   workers->quit();
+  // This comes last, so that a worker which crashes as it ends gives no metrics.
+  process.stop_reason = "budget";
 }
 
 void MicrobenchmarkDriver::count(const CaseRun& run) {
@@ -73,31 +79,7 @@ void MicrobenchmarkDriver::count(const CaseRun& run) {
 
 void MicrobenchmarkDriver::check(const CaseRun& run) {
   if (counts_) write_file(run.files.folder() / "callgrind.out", counts_->callgrind_out);
-  if (native_parts_.empty()) return;
-  if (report_files_.empty()) {
-    const fs::path file = run.files.folder().parent_path() / kNativeReportName;
-    if (resumes_ && fs::exists(file)) report_ = parse_json(read_file(file), file.string());
-    report_files_ = {file};
-    if (!run.spec.method->out.empty()) report_files_.emplace_back(run.spec.method->out);
-  }
-  for (const std::string& part : native_parts_) add_to_report(part);
-  if (pace_.is_due()) save_report();
-}
-
-void MicrobenchmarkDriver::add_to_report(const std::string& text) {
-  Json part = parse_json(text, "Google Benchmark's report");
-  part["context"].erase("host_name");
-  if (report_.is_null()) report_ = {{"context", part["context"]}, {"benchmarks", Json::array()}};
-  Json& entries = report_["benchmarks"];
-  const int family = entries.empty() ? 0 : entries.back().value("family_index", 0) + 1;
-  for (const Json& entry : part["benchmarks"]) entries.emplace_back(entry)["family_index"] = family;
-}
-
-void MicrobenchmarkDriver::save_report() {
-  const Clock::time_point start = Clock::now();
-  const std::string document = dump_document(report_);
-  for (const fs::path& file : report_files_) write_file(file, document);
-  pace_.note(document.size(), start);
+  for (const std::string& part : native_parts_) report_->add(part);
 }
 
 std::vector<std::string> MicrobenchmarkDriver::warnings(const CaseSpec& spec,
@@ -110,9 +92,9 @@ std::vector<std::string> MicrobenchmarkDriver::warnings(const CaseSpec& spec,
 }
 
 void MicrobenchmarkDriver::conclude() {
-  if (report_files_.empty()) return;
-  save_report();
-  print_note("Google Benchmark's JSON: " + report_files_.front().string());
+  if (!report_ || report_->is_empty()) return;
+  report_->save();
+  print_note("Google Benchmark's JSON: " + report_->file().string());
 }
 
 Turn MicrobenchmarkDriver::take_turn(Instances& workers, const CaseSpec& spec, int count) {

@@ -1,9 +1,8 @@
 #pragma once
 
-#include "base/json.hpp"
 #include "library/counting/counting_process.hpp"
-#include "os/files/rewrite_pace.hpp"
 #include "run/driver.hpp"
+#include "userbenchmark/microbenchmark/native_report.hpp"
 
 namespace userbench {
 
@@ -27,19 +26,13 @@ class MicrobenchmarkDriver : public Driver {
  private:
   void time(const CaseRun& run);
   void count(const CaseRun& run);
-  void add_to_report(const std::string& text);
-  void save_report();
 
   bool resumes_ = false;
   std::optional<CountingProcess> counter_;
   std::optional<CallgrindStats> counts_;
   /// Google Benchmark's JSON from each process of the latest case.
   std::vector<std::string> native_parts_;
-  /// The JSON of all cases so far, as one of Google Benchmark's own programs would write it.
-  Json report_;
-  /// The report goes in the run's folder, and to --benchmark_out.
-  std::vector<fs::path> report_files_;
-  RewritePace pace_;
+  std::optional<NativeReport> report_;
 };
 
 }  // namespace userbench

@@ -66,7 +66,8 @@ Suite as_suite(const MicrobenchmarkSuite& suite) {
           .no_turns_reason =
               suite.method.tool == Method::Tool::kCallgrind
                   ? "counts do not vary, so run each variant once and use 'userbench compare'"
-                  : ""};
+                  : "",
+          .has_one_series = true};
 }
 
 OptionSpec plugin_option() {

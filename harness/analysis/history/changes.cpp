@@ -86,20 +86,17 @@ void find_acknowledgements(std::vector<Change>& changes, const Policy& policy) {
 }
 
 template <class Readings>
-std::vector<Profile> first_profiles(const ProfileReader& read_profile, const Readings& readings) {
+std::vector<Reading> first_profiled(const Readings& readings) {
   constexpr std::size_t kMostProfiles = 3;
-  std::vector<Profile> profiles;
+  std::vector<Reading> profiled;
   for (const Reading& reading : readings) {
-    if (!reading.owner->profile) continue;
-    if (std::optional<Profile> profile = read_profile(*reading.run, reading.owner->id))
-      profiles.push_back(std::move(*profile));
-    if (profiles.size() == kMostProfiles) break;
+    if (reading.owner->profile) profiled.push_back(reading);
+    if (profiled.size() == kMostProfiles) break;
   }
-  return profiles;
+  return profiled;
 }
 
-void explain(Change& change, const Plateau& from, const Plateau& to,
-             const ProfileReader& read_profile) {
+void explain(Change& change, const Plateau& from, const Plateau& to) {
   const Reading& old = change.last_before();
   const Reading& now = change.first_settled();
   change.differences = environment_differences(environment_of(old), environment_of(now));
@@ -109,12 +106,9 @@ void explain(Change& change, const Plateau& from, const Plateau& to,
 
   if (change.series->info().quantity != quantity::kLatency) return;
   const std::span readings(change.series->readings);
-  const std::vector<Profile> before =
-      first_profiles(read_profile, readings.subspan(from.begin, from.size()) | std::views::reverse);
-  if (before.empty()) return;
-  const std::vector<Profile> after =
-      first_profiles(read_profile, readings.subspan(to.begin, to.size()));
-  if (!after.empty()) change.causes = find_causes(before, after, change.after - change.before);
+  change.profiled_before =
+      first_profiled(readings.subspan(from.begin, from.size()) | std::views::reverse);
+  change.profiled_after = first_profiled(readings.subspan(to.begin, to.size()));
 }
 
 }  // namespace
@@ -125,8 +119,7 @@ std::string Change::command() const {
                      shell_quote(first_settled().run->file.string()));
 }
 
-std::vector<Change> find_changes(const MetricHistory& series, const Policy& policy,
-                                 const ProfileReader& read_profile) {
+std::vector<Change> find_changes(const MetricHistory& series, const Policy& policy) {
   const ComparisonRow subject{.metric = series.key(), .info = series.info()};
   const double limit =
       std::log1p(policy.threshold_for(subject).value_or(default_threshold(Basis::kHistory)));
@@ -144,11 +137,37 @@ std::vector<Change> find_changes(const MetricHistory& series, const Policy& poli
                   .recovered = is_worse && has_recovered(series.plateaus, move, limit),
                   .report_only = policy.is_report_only(subject) || policy.is_removed(subject)};
     change.id = id_at(change, change.begin);
-    explain(change, from, to, read_profile);
+    explain(change, from, to);
     changes.push_back(std::move(change));
   }
   find_acknowledgements(changes, policy);
   return changes;
+}
+
+void add_causes(std::vector<Change>& changes, const ProfileReader& read_profiles) {
+  std::map<const SavedRun*, std::set<std::string>> wanted;
+  for (const Change& change : changes) {
+    if (change.profiled_before.empty() || change.profiled_after.empty()) continue;
+    for (const auto* side : {&change.profiled_before, &change.profiled_after})
+      for (const Reading& reading : *side) wanted[reading.run].insert(reading.owner->id);
+  }
+  std::map<const SavedRun*, ProfilesByCase> read;
+  for (const auto& [run, case_ids] : wanted) read[run] = read_profiles(*run, case_ids);
+
+  const auto profiles_of = [&](const std::vector<Reading>& readings) {
+    std::vector<Profile> profiles;
+    for (const Reading& reading : readings) {
+      if (const ProfilesByCase& own = read[reading.run]; own.contains(reading.owner->id))
+        profiles.push_back(own.at(reading.owner->id));
+    }
+    return profiles;
+  };
+  for (Change& change : changes) {
+    const std::vector<Profile> before = profiles_of(change.profiled_before);
+    const std::vector<Profile> after = profiles_of(change.profiled_after);
+    if (!before.empty() && !after.empty())
+      change.causes = find_causes(before, after, change.after - change.before);
+  }
 }
 
 }  // namespace userbench

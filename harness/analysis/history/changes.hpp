@@ -28,6 +28,9 @@ struct Change {
   /// Why it is accepted, if the policy says that it is.
   std::optional<std::string> reason;
   std::vector<Difference> differences;
+  /// The profiled readings nearest to the change on each side, which its causes come from.
+  std::vector<Reading> profiled_before;
+  std::vector<Reading> profiled_after;
   std::vector<Cause> causes;
 
   [[nodiscard]] double ratio() const { return after / before; }
@@ -43,12 +46,14 @@ struct Change {
   [[nodiscard]] std::string command() const;
 };
 
-/// A history holds no profile rows, so this fetches those of one case when a change needs them.
-using ProfileReader =
-    std::function<std::optional<Profile>(const SavedRun&, const std::string& case_id)>;
+/// Returns the changes past the policy's threshold, oldest first. They have no causes yet.
+std::vector<Change> find_changes(const MetricHistory& series, const Policy& policy);
 
-/// Returns the changes past the policy's threshold, oldest first, each with what may explain it.
-std::vector<Change> find_changes(const MetricHistory& series, const Policy& policy,
-                                 const ProfileReader& read_profile);
+/// A history holds no profile rows, so this fetches those of some cases of one run.
+using ProfileReader =
+    std::function<ProfilesByCase(const SavedRun&, const std::set<std::string>& case_ids)>;
+
+/// Finds the causes of all the changes together, so that no run is read more than once.
+void add_causes(std::vector<Change>& changes, const ProfileReader& read_profiles);
 
 }  // namespace userbench

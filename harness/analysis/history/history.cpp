@@ -25,11 +25,12 @@ History::History(SavedTree tree, const Selection& selection)
 }
 
 void History::judge(const Policy& policy, std::optional<double> max_age_s,
-                    const ProfileReader& read_profile) {
+                    const ProfileReader& read_profiles) {
   changes.clear();
   for (const MetricHistory& metric : series) {
-    if (!metric.restates) changes += find_changes(metric, policy, read_profile);
+    if (!metric.restates) changes += find_changes(metric, policy);
   }
+  add_causes(changes, read_profiles);
   std::ranges::stable_sort(changes, {},
                            [](const Change& change) { return change.first_after().run; });
   gaps = find_gaps(runs, policy, max_age_s);

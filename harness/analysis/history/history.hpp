@@ -26,7 +26,7 @@ struct History : NonCopyable {
 
   /// Finds the changes and the gaps, anew.
   void judge(const Policy& policy, std::optional<double> max_age_s,
-             const ProfileReader& read_profile);
+             const ProfileReader& read_profiles);
 
   [[nodiscard]] int exit_status() const;
 };

@@ -7,6 +7,7 @@
 
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <random>
 #include <system_error>
 
@@ -48,6 +49,21 @@ bool write_all(int fd, std::string_view bytes) {
     if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
   }
   return true;
+}
+
+bool write_to_pipe(int fd, std::string_view text) {
+  sigset_t broken_pipe;
+  sigset_t original;
+  sigemptyset(&broken_pipe);
+  sigaddset(&broken_pipe, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &broken_pipe, &original);
+  const bool is_written = write_all(fd, text);
+  const int error = errno;
+  const timespec no_wait{};
+  if (!is_written && error == EPIPE) sigtimedwait(&broken_pipe, nullptr, &no_wait);
+  pthread_sigmask(SIG_SETMASK, &original, nullptr);
+  errno = error;
+  return is_written;
 }
 
 std::optional<std::string> read_all(int fd) {

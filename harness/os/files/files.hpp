@@ -36,6 +36,9 @@ std::string errno_text();
 
 /// Returns false, with errno set, when not all of `bytes` could be written.
 bool write_all(int fd, std::string_view bytes);
+/// Does the same, and does not kill this process when the reader has gone. SIGPIPE is blocked
+/// rather than ignored, because a program that links this library may handle the signal itself.
+bool write_to_pipe(int fd, std::string_view text);
 /// Reads to the end of the file. Returns nothing, with errno set, on an error.
 std::optional<std::string> read_all(int fd);
 

@@ -5,11 +5,17 @@
 #include "base/errors.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "os/console.hpp"
 
 namespace userbench {
 namespace {
 
-fs::path journal_of(const fs::path& summary) { return summary.string() + ".journal"; }
+fs::path journal_of(const fs::path& summary) {
+  std::error_code absent;
+  const fs::path target =
+      fs::is_symlink(summary, absent) ? fs::canonical(summary, absent) : summary;
+  return (absent ? summary : target).string() + ".journal";
+}
 
 }  // namespace
 
@@ -24,14 +30,29 @@ void remove_journal(const fs::path& summary) {
   fs::remove(journal_of(summary), absent);
 }
 
-std::string with_journal(std::string text, const fs::path& summary) try {
-  const std::optional<std::string> journal = try_read_file(journal_of(summary));
-  if (!journal) return text;
-  Json document = parse_json(text, summary.string());
-  std::unordered_map<std::string, Json> finished;
+std::vector<Json> read_journal(const fs::path& summary) {
+  const std::string text = try_read_file(journal_of(summary)).value_or("");
+  std::vector<Json> entries;
   // A line that a kill cut short has no line end.
-  for (const std::string& line : split(journal->substr(0, journal->rfind('\n') + 1), '\n')) {
-    Json entry = parse_json(line, journal_of(summary).string());
+  for (const std::string& line : split(text.substr(0, text.rfind('\n') + 1), '\n')) {
+    Json entry = Json::parse(line, nullptr, /*allow_exceptions=*/false);
+    if (entry.is_object()) {
+      entries.push_back(std::move(entry));
+    } else {
+      print_warning("skipped a damaged line of {}", journal_of(summary).string());
+    }
+  }
+  return entries;
+}
+
+std::string with_journal(std::string text, const fs::path& summary) try {
+  std::vector<Json> entries = read_journal(summary);
+  if (entries.empty()) return text;
+  Json document = parse_json(text, summary.string());
+  // Another kind of file may have taken the summary's place.
+  if (!document.contains("run_id")) return text;
+  std::unordered_map<std::string, Json> finished;
+  for (Json& entry : entries) {
     const std::string id = entry.at("case").at("id");
     if (entry.at("run_id") == document.at("run_id")) finished[id] = std::move(entry);
   }

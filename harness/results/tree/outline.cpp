@@ -15,7 +15,7 @@ namespace dom = simdjson::dom;
 /// parse_json() then either accepts, as it does NaN, or explains.
 std::optional<dom::object> parse_strictly(const std::string& text) {
   thread_local dom::parser parser;
-  // Only so long a text can have too many values.
+  // A longer text might have more than kMostJsonValues, which only parse_json() checks.
   if (text.size() > 2 * kMostJsonValues) return std::nullopt;
   if (parser.capacity() < text.size() &&
       parser.allocate(text.size() + (text.size() / 4), kDeepestJson) != 0)
@@ -61,9 +61,9 @@ Json whole(dom::element source) {
   }
 }
 
-Json case_outline(dom::element source, std::string_view whole_case) {
+Json case_outline(dom::element source, const std::set<std::string>& whole_cases) {
   std::string_view id;
-  if (source["id"].get(id) != 0 || id == whole_case) return whole(source);
+  if (source["id"].get(id) != 0 || whole_cases.contains(std::string(id))) return whole(source);
   return object_of(source, [](std::string_view key, dom::element value) {
     if (key == "processes") return Json::array();
     return key == "profile" && value.is_object() ? Json{{"rows", Json::array()}} : whole(value);
@@ -72,13 +72,14 @@ Json case_outline(dom::element source, std::string_view whole_case) {
 
 }  // namespace
 
-Json parse_outline(const std::string& text, std::string_view source, std::string_view whole_case) {
+Json parse_outline(const std::string& text, std::string_view source,
+                   const std::set<std::string>& whole_cases) {
   const std::optional<dom::object> root = parse_strictly(text);
   if (!root) return parse_result_text(text, source);
   try {
     return object_of(*root, [&](std::string_view key, dom::element value) {
       if (key != "cases" || !value.is_array()) return whole(value);
-      return array_of(value, [&](dom::element entry) { return case_outline(entry, whole_case); });
+      return array_of(value, [&](dom::element entry) { return case_outline(entry, whole_cases); });
     });
   } catch (const RepeatedKey&) {
     return parse_result_text(text, source);  // which knows the line

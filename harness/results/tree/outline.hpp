@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -9,10 +10,10 @@
 // build. These go through simdjson, and throw as parse_json() does.
 namespace userbench {
 
-/// Returns the document without its cases' processes, and with no rows in their profiles. The case
-/// called `whole_case` is kept as it is.
+/// Returns the document without its cases' processes, and with no rows in their profiles. The cases
+/// named in `whole_cases` are kept as they are.
 Json parse_outline(const std::string& text, std::string_view source,
-                   std::string_view whole_case = {});
+                   const std::set<std::string>& whole_cases = {});
 
 /// Returns a summary's `cases` as one line of JSON.
 std::string cases_text(const std::string& text, std::string_view source);

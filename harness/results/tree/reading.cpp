@@ -159,16 +159,17 @@ SavedTree read_run_outlines(const fs::path& path) {
   return tree;
 }
 
-std::optional<Profile> read_profile(const SavedRun& run, const std::string& case_id) {
-  try {
-    Result result = parse_summary(
-        tidied(parse_outline(read_result_text(run.file), run.file.string(), case_id)), run.file);
-    const CaseResult* entry = CaseIndex(result).find(case_id);
-    return entry == nullptr ? std::nullopt : entry->profile;
-  } catch (const InputError& error) {
-    print_warning("skipped the profile in {}", error.what());
-    return std::nullopt;
-  }
+ProfilesByCase read_profiles(const SavedRun& run, const std::set<std::string>& case_ids) try {
+  Result result = parse_summary(
+      tidied(parse_outline(read_result_text(run.file), run.file.string(), case_ids)), run.file);
+  ProfilesByCase profiles;
+  for (CaseResult& entry : result.cases)
+    if (entry.profile && case_ids.contains(entry.id))
+      profiles[entry.id] = std::move(*entry.profile);
+  return profiles;
+} catch (const InputError& error) {
+  print_warning("skipped the profiles in {}", error.what());
+  return {};
 }
 
 std::vector<SavedRun> read_runs_named(const std::string& name, const fs::path& results_root) {

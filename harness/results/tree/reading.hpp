@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -38,8 +40,10 @@ struct SavedTree {
 /// Reads the same runs without their steps or profile rows, which is far quicker.
 SavedTree read_run_outlines(const fs::path& path);
 
-/// Reads one case's whole profile, which the outline of `run` left out, if that is still possible.
-std::optional<Profile> read_profile(const SavedRun& run, const std::string& case_id);
+using ProfilesByCase = std::map<std::string, Profile>;
+
+/// Reads the whole profiles of some cases, which the outline of `run` left out.
+ProfilesByCase read_profiles(const SavedRun& run, const std::set<std::string>& case_ids);
 
 /// Works as read_runs(), but "latest" and "latest~N" pick one run of the tree at `results_root`. It
 /// returns at least one run.

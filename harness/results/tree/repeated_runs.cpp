@@ -4,7 +4,8 @@ namespace userbench {
 namespace {
 
 /// A run may have copies, such as its summary and its --json. Each case is kept once, from the copy
-/// that got furthest, or else has the run's folder. A copy with nothing to add loses its file.
+/// that got furthest, and in a tie from the one beside the run's folder. A copy with nothing to add
+/// gets an empty `file`, which marks it to be left out.
 void drop_repeated_cases(std::vector<SavedRun*>& copies) {
   std::ranges::stable_sort(copies, std::greater{}, [](const SavedRun* run) {
     std::error_code absent;

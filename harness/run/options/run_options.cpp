@@ -125,6 +125,9 @@ Engine read_engine(const Options& options) {
 CaseSpec read_case_options(const Options& options, Problems& problems) {
   CaseSpec spec;
   problems.attempt([&] { spec.engine = read_engine(options); });
+  if (const Value* timeout = options.find("timeout"))
+    problems.attempt([&] { spec.timeout_s = timeout->as_seconds(); });
+  spec.engine.patience_s = spec.timeout_s.value_or(spec.engine.patience_s);
   problems.attempt([&] { spec.pacing.warmup_steps = options.integer("nwarmup", 0, kMostSteps); });
   problems.attempt([&] { spec.pacing.timed_steps = options.integer("niter", 1, kMostSteps); });
   problems.attempt([&] { spec.repeats = options.integer("repeats", 1, kMostRepeats).value_or(1); });
@@ -141,8 +144,6 @@ CaseSpec read_case_options(const Options& options, Problems& problems) {
   });
   if (const Value* budget = options.find("budget"))
     problems.attempt([&] { spec.pacing.budget_s = budget->as_seconds(); });
-  if (const Value* timeout = options.find("timeout"))
-    problems.attempt([&] { spec.timeout_s = timeout->as_seconds(); });
   return spec;
 }
 

@@ -51,6 +51,8 @@ void StepDriver::measure(const CaseRun& run) {
   const std::vector<Loaded> loaded = workers->load(run.spec.load_request());
   run.result.parameters = loaded.front().parameters;
   run.result.settings = run.spec.settings.completed_by(loaded.front().settings);
+  for (const auto& [key, value] : loaded.front().settings)
+    if (!run.spec.settings.saved().contains(key)) run.result.found_at_load.insert(key);
   std::vector<Pacer> pacers;
   for (std::size_t index = 0; index < workers->count(); ++index) {
     if (!pauses.was_paused()) samples[index].load_ms = loaded[index].load_ms;

@@ -42,7 +42,7 @@ Reply read_reply(const std::string& op, const Json& reply) {
 /// A name becomes part of a metric's key and results are matched by quantity, so each must be
 /// unique.
 void check_series(std::vector<Series>& all) {
-  std::set<std::string> taken;
+  std::set<std::string> taken{"iter_latencies"};
   for (const MetricKind& kind : metric_kinds()) taken.emplace(kind.name);
   for (Series& series : all) {
     if (series.quantity.empty()) series.quantity = series.name;
@@ -53,6 +53,17 @@ void check_series(std::vector<Series>& all) {
           "quantity that no other metric has",
           series.name);
     }
+  }
+}
+
+/// A direction that was misspelt and read as "lower" would turn verdicts round.
+void check_directions(const Json& reply) {
+  for (const Json& series : reply.value("series", Json::array())) {
+    const Json better = series.value("better", Json("lower"));
+    if (better == "lower" || better == "higher") continue;
+    throw Failure(
+        R"(the worker's reply to 'step' breaks the protocol: "better" is {}, not "lower" or "higher")",
+        dump_line(better));
   }
 }
 
@@ -92,7 +103,7 @@ RemoteWorker::RemoteWorker(const Launch& launch, fs::path log, CaseDeadline dead
 void RemoteWorker::send(const std::string& op, const Json& arguments) {
   std::ignore = was_continued();
   asked_at_ = Clock::now();
-  if (!write_all(requests_.write_end.get(), dump_line(request_message(op, arguments)) + '\n'))
+  if (!write_to_pipe(requests_.write_end.get(), dump_line(request_message(op, arguments)) + '\n'))
     throw_cause_of_death();
 }
 
@@ -148,7 +159,9 @@ void RemoteWorker::start_steps(const StepRequest& request) {
 }
 
 Stepped RemoteWorker::finish_steps() {
-  auto stepped = receive<Stepped>("step");
+  const Json reply = receive<Json>("step");
+  auto stepped = read_reply<Stepped>("step", reply);
+  check_directions(reply);
   if (std::ssize(stepped.steps_ms) != steps_asked_ ||
       std::ranges::any_of(stepped.steps_ms, [](double ms) { return ms <= 0; })) {
     throw Failure("the worker's reply to 'step' breaks the protocol: expected {} times above 0",
@@ -178,7 +191,7 @@ Measured RemoteWorker::measure(const LoadRequest& request, const Method& method)
 }
 
 void RemoteWorker::quit() {
-  write_all(requests_.write_end.get(), dump_line(request_message("quit")) + '\n');
+  write_to_pipe(requests_.write_end.get(), dump_line(request_message("quit")) + '\n');
   requests_.write_end = {};
   // A crash in a destructor, or a sanitizer's report, shows only now. Our own kill does not count.
   const ExitStatus status = process_.finish(Clock::now() + kTimeToExit);

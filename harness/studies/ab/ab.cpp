@@ -38,6 +38,20 @@ void add_throughput_note(ComparisonRow& row, const Experiment& experiment) {
       more / row.interval->high, more / row.interval->low);
 }
 
+/// A policy written for `compare` may limit a series that `ab` only shows.
+std::vector<std::string> uncounted_limit_notes(std::span<const ComparisonRow> rows,
+                                               const Policy& policy) {
+  std::vector<std::string> notes;
+  for (const ComparisonRow& row : rows.subspan(1)) {
+    const auto names_it = [&](const auto& limit) { return glob_names(limit.glob, row.metric); };
+    if (row.report_only && std::ranges::any_of(policy.limits, names_it)) {
+      notes.push_back(fmt::format("The policy's limit on {} counts only with --metrics {}.",
+                                  row.metric, row.metric.substr(row.info.case_id.size() + 1)));
+    }
+  }
+  return notes;
+}
+
 /// Runs an experiment for each case that both sides have, and makes one comparison of them.
 class AbRun {
  public:
@@ -84,6 +98,7 @@ class AbRun {
               ? experiment.rows()
               : std::vector{missing_row(experiment.id(), "never finished")};
       add_throughput_note(rows.front(), experiment);
+      result.notes += uncounted_limit_notes(rows, plan_.policy);
       // An unsupported case is no failure, unless none ran.
       if (!any_ran) rows.front().report_only = false;
       std::ranges::move(rows, std::back_inserter(result.rows));

@@ -52,15 +52,14 @@ SavedRun find_run(const Options& flags) {
   return read_runs(file).front();
 }
 
-/// The default for threads is the machine's, and a run may go on elsewhere. Loading may also have
-/// added settings that no flag gives.
+/// The default for threads is the machine's, and a run may go on elsewhere. What loading
+/// added is not in the plan.
 bool has_settings(const CaseResult& saved, const CaseSpec& spec) {
-  CaseSpec earlier = spec;
-  earlier.settings = saved.settings;
-  earlier.settings.threads = spec.settings.threads;
-  return earlier.flags() == spec.flags() && earlier.settings.cores == spec.settings.cores &&
-         earlier.settings.instances == spec.settings.instances &&
-         earlier.settings.with(spec.settings.saved()) == earlier.settings;
+  Fields planned = saved.settings.saved();
+  for (const std::string& key : saved.found_at_load) planned.erase(key);
+  Settings earlier = Settings::from_saved(std::move(planned));
+  earlier.threads = spec.settings.threads;
+  return earlier == spec.settings;
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ namespace userbench {
 /// rest. There is none if values that differ are not both above zero.
 std::optional<double> pair_log_ratio(const PairSamples& pair);
 
-/// The answer for several series is the last of these that any of them has.
+/// These go from best to worst. Among several series, the worst answer wins.
 enum class BisectAnswer : std::uint8_t { kGood, kSkip, kBad };
 
 /// `sought` is the size of the regression that the bisection is looking for.

@@ -24,7 +24,7 @@ class SortingDriver : public Driver {
 std::vector<CaseSpec> plan_cases(const SuiteFile& file, const Options& flags, Problems& problems) {
   const Options options = file.options.overridden_by(flags);
   CaseSpec spec = read_case_options(options, problems);
-  const int size = options.integer("size", 2).value_or(1000);
+  const int size = options.integer("size", 2, 1'000'000).value_or(1000);
   spec.subject = {.name = "sort", .flags = {{"--size", std::to_string(size)}}};
   spec.subject.definition = std::to_string(size);
   return {spec};
