@@ -1,6 +1,7 @@
 #include "base/escaping.hpp"
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 
 #include "base/text.hpp"
 
@@ -34,11 +35,8 @@ std::string markdown_figure(const std::string& text) {
 
 std::string markdown_row(const std::vector<std::string>& cells) {
   std::string line = "|";
-  for (const std::string& cell : cells) {
-    line += ' ';
-    for (const char c : cell) line += c == '|' ? std::string("\\|") : std::string(1, c);
-    line += " |";
-  }
+  for (const std::string& cell : cells)
+    line += ' ' + boost::replace_all_copy(cell, "|", "\\|") + " |";
   return line + '\n';
 }
 

@@ -1,5 +1,6 @@
 #include "base/shell.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
 #include <utility>
 
 namespace userbench {
@@ -38,9 +39,7 @@ std::string shell_quote(std::string_view word) {
       "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";
   if (!word.empty() && word.find_first_not_of(kPlain) == std::string_view::npos)
     return std::string(word);
-  std::string quoted = "'";
-  for (const char c : word) quoted += c == '\'' ? std::string(R"('\'')") : std::string(1, c);
-  return quoted + "'";
+  return "'" + boost::replace_all_copy(std::string(word), "'", R"('\'')") + "'";
 }
 
 }  // namespace userbench

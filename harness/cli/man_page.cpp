@@ -1,24 +1,16 @@
 #include <fmt/format.h>
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include "cli/commands.hpp"
 
 namespace userbench::cli {
 namespace {
 
-std::string escaped(std::string_view text) {
-  std::string roff = "\\&";  // so that a line may begin with a full stop or a quote
-  for (const char letter : text) {
-    if (letter == '\\') {
-      roff += "\\e";
-    } else if (letter == '-') {
-      roff += "\\-";
-    } else if (letter == '\'') {
-      roff += "\\(aq";
-    } else {
-      roff += letter == '\n' ? ' ' : letter;
-    }
-  }
-  return roff;
+std::string escaped(std::string text) {
+  for (const auto& [from, to] : {std::pair{"\\", "\\e"}, {"-", "\\-"}, {"'", "\\(aq"}, {"\n", " "}})
+    boost::replace_all(text, from, to);
+  return "\\&" + text;  // so that a line may begin with a full stop or a quote
 }
 
 }  // namespace

@@ -86,8 +86,7 @@ int run_command(const Words& words) {
   if (words.empty() || words.front().starts_with('-'))
     throw InputError("name a suite before the flags, as in 'userbench run cpu --model resnet50'");
   const Value name{.text = words.front(), .origin = "run"};
-  Words rest(words.size() - 1);
-  std::transform(words.begin() + 1, words.end(), rest.begin(), with_our_spelling);
+  const Words rest = mapped(words | std::views::drop(1), with_our_spelling);
   const Suite suite = find_suite(name, rest);
   const Syntax syntax = run_syntax(suite);
   const OptionSpecs& specs = syntax.options;

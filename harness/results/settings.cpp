@@ -44,7 +44,8 @@ Settings Settings::from_saved(Fields fields) {
   Settings settings;
   // A value that its member cannot hold stays among the others, so that nothing is lost.
   for_each_setting(settings, [&]<class Member>(const char* key, Member& member) {
-    if (const auto value = field<decltype(unwrapped(member))>(fields, key)) member = *value;
+    if (const auto value = field<decltype(unwrapped(member))>(fields, key))
+      member = unwrapped(value);
     if (member != Member{}) fields.erase(key);
   });
   settings.others = std::move(fields);

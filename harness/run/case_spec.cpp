@@ -2,7 +2,6 @@
 
 #include "base/shell.hpp"
 #include "base/text.hpp"
-#include "models/spec/model_config.hpp"
 #include "os/memory/allocators.hpp"
 #include "run/options/profile_options.hpp"
 #include "run/options/variant_options.hpp"

@@ -1,5 +1,6 @@
 #include "models/runtime/inputs.hpp"
 
+#include "base/sequences.hpp"
 #include "library/tensors/dtypes.hpp"
 #include "models/runtime/archive.hpp"
 
@@ -27,10 +28,7 @@ torch::Tensor make_input(const InputSpec& spec, std::int64_t batch_size) {
 
 std::vector<torch::Tensor> make_inputs(const std::vector<InputSpec>& specs,
                                        std::int64_t batch_size) {
-  std::vector<torch::Tensor> inputs;
-  inputs.reserve(specs.size());
-  for (const InputSpec& spec : specs) inputs.push_back(make_input(spec, batch_size));
-  return inputs;
+  return mapped(specs, [&](const InputSpec& spec) { return make_input(spec, batch_size); });
 }
 
 }  // namespace userbench

@@ -4,6 +4,7 @@
 
 #include "base/errors.hpp"
 #include "base/json.hpp"
+#include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "models/spec/yaml_sections.hpp"
@@ -111,9 +112,7 @@ ModelConfig read_model_config(const fs::path& file) {
     }
   });
   problems.attempt([&] {
-    std::vector<std::string> names;
-    names.reserve(config.dimensions.size());
-    for (const auto& [name, sizes] : config.dimensions) names.push_back(name);
+    const auto names = mapped(config.dimensions, [](const auto& named) { return named.first; });
     config.definition.inputs = read_inputs(root.require("inputs"), names);
     check_sizes_are_used(root, config.definition.inputs);
     if (architecture != nullptr)

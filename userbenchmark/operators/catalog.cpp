@@ -1,5 +1,7 @@
 #include "userbenchmark/operators/catalog.hpp"
 
+#include <cmath>
+
 namespace userbench::operators {
 namespace {
 

@@ -130,7 +130,7 @@ std::vector<const Operator*> choose_operators(const Options& options, const Give
   const std::vector<std::string> names = choices(options, "op", valid);
   std::vector<const Operator*> chosen;
   for (const Operator& op : catalog()) {
-    const bool is_named = std::ranges::count(names, op.name) + has_item(names, op.family);
+    const bool is_named = has_item(names, op.name) || has_item(names, op.family);
     if (names.empty() ? given.empty() || given.contains(op.name) : is_named) chosen.push_back(&op);
   }
   // --op may narrow a file's shapes, but a flag's would be typed in vain.

@@ -5,6 +5,7 @@
 #include <torch/optim/rmsprop.h>
 #include <torch/optim/sgd.h>
 
+#include "base/sequences.hpp"
 #include "engines/libtorch/worker_halves.hpp"
 #include "models/runtime/model.hpp"
 #include "models/spec/model_config.hpp"
@@ -34,9 +35,7 @@ std::unique_ptr<lib::Optimizer> optimizer_named(const std::string& name,
 /// With gradients that stay the same it would learn no curvature, and skip most of its work. So
 /// each evaluation swaps in the opposite ones, which costs next to nothing.
 void run_lbfgs(const std::vector<at::Tensor>& parameters, Bench& bench) {
-  std::vector<at::Tensor> opposite;
-  opposite.reserve(parameters.size());
-  for (const at::Tensor& parameter : parameters) opposite.push_back(-parameter.grad());
+  auto opposite = mapped(parameters, [](const at::Tensor& parameter) { return -parameter.grad(); });
   at::Tensor loss = torch::ones({});
   const auto evaluate = [&] {
     for (std::size_t i = 0; i < parameters.size(); ++i)

@@ -91,9 +91,7 @@ std::vector<CaseSeries> series_by_case(const std::vector<SavedRun>& runs) {
 
 std::vector<CaseMatch> match_cases(const std::vector<CaseSeries>& control,
                                    const std::vector<CaseSeries>& treatment) {
-  std::vector<CaseMatch> matches;
-  matches.reserve(treatment.size());
-  for (const CaseSeries& series : treatment) matches.push_back({nullptr, &series});
+  auto matches = mapped(treatment, [](const CaseSeries& own) { return CaseMatch{nullptr, &own}; });
   std::vector<const CaseSeries*> unused =
       mapped(control, [&](const CaseSeries& series) { return &series; });
 

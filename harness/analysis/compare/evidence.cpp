@@ -5,6 +5,7 @@
 
 #include "analysis/statistics/estimate.hpp"
 #include "analysis/statistics/noise.hpp"
+#include "base/sequences.hpp"
 
 namespace userbench {
 namespace {
@@ -13,9 +14,7 @@ constexpr const char* kLoneRunCaveat =
     "this rests on one run, and too few others show how bad a run can be; run it again to confirm";
 
 std::vector<double> logs_of(std::span<const double> values) {
-  std::vector<double> logs(values.size());
-  std::ranges::transform(values, logs.begin(), [](double value) { return std::log(value); });
-  return logs;
+  return mapped(values, [](double value) { return std::log(value); });
 }
 
 Interval around(double center, double half_width) {

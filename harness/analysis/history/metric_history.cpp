@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "analysis/compare/policy.hpp"
+#include "base/sequences.hpp"
 #include "base/statistics.hpp"
 #include "base/text.hpp"
 #include "os/time/utc.hpp"
@@ -75,9 +76,7 @@ void add_plateaus(std::vector<MetricHistory>& histories) {
   for (MetricHistory& history : histories)
     if (!history.restates) suites[history.track].push_back(&history);
   for (const auto& [track, suite] : suites) {
-    std::vector<std::vector<double>> logs(suite.size());
-    std::ranges::transform(suite, logs.begin(), &MetricHistory::logs);
-    std::vector<std::vector<Plateau>> plateaus = find_plateaus(logs);
+    std::vector<std::vector<Plateau>> plateaus = find_plateaus(mapped(suite, &MetricHistory::logs));
     for (std::size_t index = 0; index < suite.size(); ++index)
       suite[index]->plateaus = std::move(plateaus[index]);
   }

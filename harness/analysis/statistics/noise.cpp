@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/sequences.hpp"
 #include "base/statistics.hpp"
 
 namespace userbench {
@@ -53,8 +54,7 @@ Noise typical_of_peers(const Noise& own, const std::vector<Noise>& suite,
 
 Noise measure_noise(std::span<const double> residuals, std::size_t levels) {
   constexpr double kNormalFourthQuintile = 1.28;
-  std::vector<double> sizes(residuals.size());
-  std::ranges::transform(residuals, sizes.begin(), [](double value) { return std::abs(value); });
+  std::vector<double> sizes = mapped(residuals, [](double value) { return std::abs(value); });
   const auto quintile = sizes.begin() + (std::ssize(sizes) * 4 / 5);
   std::ranges::nth_element(sizes, quintile);
   const double limit =
@@ -84,9 +84,7 @@ Noise measure_noise(std::span<const double> residuals, std::size_t levels) {
 }
 
 std::vector<Noise> noise_of_peers(const std::vector<Noise>& suite) {
-  std::vector<double> logs(suite.size());
-  std::ranges::transform(suite, logs.begin(),
-                         [](const Noise& noise) { return std::log(noise.deviation); });
+  const auto logs = mapped(suite, [](const Noise& noise) { return std::log(noise.deviation); });
   const double correlation = shared_correlation(suite);
   std::vector<Noise> peers;
   peers.reserve(suite.size());

@@ -9,10 +9,18 @@
 #include <stdexcept>
 
 #include "base/errors.hpp"
-#include "library/fuzzer/dtypes.hpp"
 
 namespace userbench {
 namespace {
+
+/// The size of one element of a dtype, given by PyTorch's name for it.
+constexpr std::optional<int> element_bytes(std::string_view dtype) {
+  if (dtype == "float64" || dtype == "int64") return 8;
+  if (dtype == "float32" || dtype == "int32") return 4;
+  if (dtype == "float16" || dtype == "bfloat16" || dtype == "int16") return 2;
+  if (dtype == "int8" || dtype == "uint8" || dtype == "bool") return 1;
+  return std::nullopt;
+}
 
 using Extents = std::vector<std::int64_t>;
 

@@ -1,7 +1,5 @@
 #include "os/input/options.hpp"
 
-#include "base/sequences.hpp"
-
 namespace userbench {
 
 std::string OptionSpec::flag() const {

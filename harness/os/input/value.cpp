@@ -22,24 +22,21 @@ void Value::fail(const std::string& problem) const {
 int Value::as_integer(int lowest, int highest) const {
   const std::optional<std::int64_t> number = parse_integer(trim(text));
   if (number && *number >= lowest && *number <= highest) return static_cast<int>(*number);
-  if (number && *number > highest)
-    fail(fmt::format("{} is too large; the limit is {}", text, highest));
-  fail(fmt::format("expected a whole number from {} up, not '{}'", lowest, text));
+  if (number && *number > highest) fail("{} is too large; the limit is {}", text, highest);
+  fail("expected a whole number from {} up, not '{}'", lowest, text);
 }
 
 double Value::as_number() const {
   const std::optional<double> number = parse_number(trim(text));
-  if (!number) fail(fmt::format("expected a number such as 0.5, not '{}'", text));
+  if (!number) fail("expected a number such as 0.5, not '{}'", text);
   return *number;
 }
 
 double Value::as_seconds() const {
   constexpr double kYear = 365 * 24 * 3600;  // far from overflowing a clock
   const double seconds = parse_number(trim(text)).value_or(0);
-  if (seconds <= 0 || seconds > kYear) {
-    fail(fmt::format("expected seconds above 0 and up to a year, such as 30 or 0.5, not '{}'",
-                     text));
-  }
+  if (seconds <= 0 || seconds > kYear)
+    fail("expected seconds above 0 and up to a year, such as 30 or 0.5, not '{}'", text);
   return seconds;
 }
 
@@ -48,9 +45,8 @@ double Value::as_fraction() const {
   const bool is_percent = amount.ends_with('%');
   if (is_percent) amount.remove_suffix(1);
   const std::optional<double> number = parse_number(trim(amount));
-  if (!number || *number < 0)
-    fail(fmt::format("expected a share such as 2% or 0.02, not '{}'", text));
-  if (!is_percent && *number >= 1) fail(fmt::format("a bare {0} is ambiguous; write {0}%", amount));
+  if (!number || *number < 0) fail("expected a share such as 2% or 0.02, not '{}'", text);
+  if (!is_percent && *number >= 1) fail("a bare {0} is ambiguous; write {0}%", amount);
   return is_percent ? *number / 100 : *number;
 }
 
@@ -58,19 +54,19 @@ bool Value::as_switch() const {
   const std::string word = lowercase(trim(text));
   if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
   if (word == "false" || word == "no" || word == "off" || word == "0") return false;
-  fail(fmt::format("expected true or false, not '{}'", text));
+  fail("expected true or false, not '{}'", text);
 }
 
 fs::path Value::as_existing_file() const {
   std::error_code error;
-  if (!fs::is_regular_file(as_path(), error)) fail(fmt::format("no file {}", as_path().string()));
+  if (!fs::is_regular_file(as_path(), error)) fail("no file {}", as_path().string());
   return fs::absolute(as_path()).lexically_normal();
 }
 
 std::string Value::as_choice(const std::string& noun, const std::vector<std::string>& valid) const {
   for (const std::string& name : valid)
     if (lowercase(name) == lowercase(trim(text))) return name;
-  fail(fmt::format("unknown {} '{}'; {}", noun, text, suggest(text, valid)));
+  fail("unknown {} '{}'; {}", noun, text, suggest(text, valid));
 }
 
 std::vector<Value> Value::as_list() const {
@@ -78,14 +74,13 @@ std::vector<Value> Value::as_list() const {
   for (std::string& part : split(text, ',')) parts.push_back({std::move(part), origin, folder});
   if (parts.empty()) fail("expected at least one value");
   if (has_thousands_comma(text))
-    fail(fmt::format("a comma separates values; write '{}' without one for thousands", text));
+    fail("a comma separates values; write '{}' without one for thousands", text);
   return parts;
 }
 
 std::pair<std::string, std::string> Value::as_assignment() const {
   const std::size_t equals = text.find('=');
-  if (equals == 0 || equals == std::string::npos)
-    fail(fmt::format("expected KEY=VALUE, not '{}'", text));
+  if (equals == 0 || equals == std::string::npos) fail("expected KEY=VALUE, not '{}'", text);
   return {text.substr(0, equals), text.substr(equals + 1)};
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "os/machine/machine.hpp"
 
@@ -49,9 +50,7 @@ std::string Secrets::take_hidden(std::string& pending) const {
 }
 
 std::string Secrets::take_hidden(std::string& pending, std::size_t until) const {
-  std::vector<std::size_t> next;
-  next.reserve(variables_.size());
-  for (const auto& [name, value] : variables_) next.push_back(pending.find(value));
+  auto next = mapped(variables_, [&](const auto& secret) { return pending.find(secret.second); });
   std::string hidden;
   std::size_t taken = 0;
   for (auto first = std::ranges::min_element(next); first != next.end() && *first < until;

@@ -1,5 +1,7 @@
 #include "present/dashboard/site.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include "base/errors.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
@@ -24,17 +26,9 @@ constexpr std::uintmax_t kTraceBytes = 500'000'000;
 constexpr std::size_t kDetailBytes = 200'000'000;
 
 std::string page_with(const std::string& json) {
-  const std::size_t slot = kPage.find(kDataSlot);
-  std::string page(kPage.substr(0, slot));
   // With no "<" in it, no name can end the script element that holds it.
-  for (const char c : json) {
-    if (c == '<') {
-      page += "\\u003c";
-    } else {
-      page += c;
-    }
-  }
-  return page += kPage.substr(slot + kDataSlot.size());
+  const std::string data = boost::replace_all_copy(json, "<", "\\u003c");
+  return boost::replace_first_copy(std::string(kPage), kDataSlot, data);
 }
 
 /// Returns the cases without profiles, in the form of a summary's `cases`.

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 
 #include "base/escaping.hpp"
 #include "base/text.hpp"
@@ -24,13 +25,9 @@ struct TestCase {
 /// Escapes text for an attribute or for content. XML has no way to write most control characters,
 /// nor U+FFFE and U+FFFF.
 std::string escaped(std::string text) {
-  for (const std::string_view forbidden : {"\xEF\xBF\xBE", "\xEF\xBF\xBF"}) {
-    for (std::size_t at = 0; (at = text.find(forbidden, at)) != std::string::npos;)
-      text.replace(at, forbidden.size(), "?");
-  }
-  std::string safe;
-  for (const char c : html_text(text)) safe += c == '\n' ? "&#10;" : printable({&c, 1});
-  return safe;
+  boost::replace_all(text, "\uFFFE", "?");
+  boost::replace_all(text, "\uFFFF", "?");
+  return printable(boost::replace_all_copy(html_text(text), "\n", "&#10;"));
 }
 
 std::string case_element(const std::string& suite, const TestCase& test) {

@@ -11,10 +11,9 @@ namespace userbench {
 namespace {
 
 fs::path journal_of(const fs::path& summary) {
-  std::error_code absent;
-  const fs::path target =
-      fs::is_symlink(summary, absent) ? fs::canonical(summary, absent) : summary;
-  return (absent ? summary : target).string() + ".journal";
+  std::error_code not_a_link;
+  const fs::path target = summary.parent_path() / fs::read_symlink(summary, not_a_link);
+  return (not_a_link ? summary : target).string() + ".journal";
 }
 
 }  // namespace

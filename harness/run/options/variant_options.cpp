@@ -1,5 +1,7 @@
 #include "run/options/variant_options.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "engines/libtorch/abilities.hpp"
@@ -97,9 +99,7 @@ std::optional<Conflict> find_conflict(const CaseSpec& spec) {
     if (value.empty() || is_default_variant(value) || !is_among(conflict.values, value) ||
         !is_among(conflict.with_values, facts[conflict.with]))
       continue;
-    constexpr std::string_view kFile = "{file}";
-    if (const std::size_t at = conflict.reason.find(kFile); at != std::string::npos)
-      conflict.reason.replace(at, kFile.size(), file.filename());
+    boost::replace_first(conflict.reason, "{file}", file.filename().string());
     return conflict;
   }
   return std::nullopt;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/ranges.hpp"
+#include "base/sequences.hpp"
 #include "os/machine/cpu_limits.hpp"
 
 namespace userbench {
@@ -28,8 +29,7 @@ std::vector<Cpu> physical_cores(std::vector<Cpu> cpus) {
 }
 
 std::vector<int> ids_of(const std::vector<Cpu>& cpus) {
-  std::vector<int> ids(cpus.size());
-  std::ranges::transform(cpus, ids.begin(), &Cpu::id);
+  std::vector<int> ids = mapped(cpus, &Cpu::id);
   std::ranges::sort(ids);
   return ids;
 }

@@ -4,6 +4,7 @@
 #include "base/ranges.hpp"
 #include "base/sequences.hpp"
 #include "os/machine/cpu_limits.hpp"
+#include "os/memory/allocators.hpp"
 #include "run/placement/cpu_lists.hpp"
 #include "run/placement/launcher.hpp"
 

@@ -4,6 +4,8 @@
 #include <memory>
 #include <random>
 
+#include "os/process/pauses.hpp"
+#include "studies/experiment/live_variant.hpp"
 #include "studies/tune/search.hpp"
 
 namespace userbench {

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "os/input/options.hpp"
+#include "run/plan.hpp"
 #include "studies/tune/tuning.hpp"
 
 namespace userbench {
