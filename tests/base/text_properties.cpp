@@ -25,7 +25,7 @@ std::string numbers_as_we_spell_them() {
   Result run;
   add_case(run, {.id = "a",
                  .status = Status::kOk,
-                 .settings = {{"batch_size", 4096}},
+                 .settings = {.batch_size = 4096},
                  .processes = {{.steps_ms = {ms}}},
                  .profile = profile});
   return summary_document(run) + render_result(run) + profile_csv(profile) + format_bytes(ms) +
