@@ -61,12 +61,15 @@ TunePlan plan_tune(const Suite& suite, const Options& options) {
   }
   const Value* objective = options.find("objective");
   const Value* budget = options.find("budget");
-  TunePlan plan{.run = given.plan,
-                .objective = objective == nullptr
-                                 ? "latency"
-                                 : objective->as_choice("objective", {"latency", "throughput"}),
-                .budget_s = budget == nullptr ? kTuneBudgetS : budget->as_seconds(),
-                .config = options.text("save").value_or("")};
+  // Members are set one by one. If an initializer list threw here, GCC 15 would destroy the member
+  // that it leaves out twice.
+  TunePlan plan;
+  plan.run = given.plan;
+  plan.objective = quantity::kLatency;
+  if (objective != nullptr)
+    plan.objective = objective->as_choice("objective", {"latency", "throughput"});
+  plan.budget_s = budget == nullptr ? kTuneBudgetS : budget->as_seconds();
+  plan.config = options.text("save").value_or("");
   TuningSpace& space = plan.space;
   space.baseline = given.plan.cases.front();
   space.baseline.layout.binds_threads = true;
