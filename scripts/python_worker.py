@@ -1,42 +1,18 @@
 #!/usr/bin/env python3
-"""A userbench worker for Python models: userbench run cpu --worker scripts/python_worker.py -m NAME
+"""The Python engine as a program for --worker. It runs under the first python3 on PATH.
 
-NAME is `module:callable`, `file.py:callable`, or a torchvision, timm or transformers model.
-It runs under the first python3 on PATH; --env PATH=... chooses another environment.
+`userbench run cpu -m FILE.py:NAME` starts the engine by itself, and does not need this.
 """
 
-import json
-import os
 import sys
-import traceback
-
-REQUESTS, REPLIES = 3, 4
-
-
-def serve() -> None:
-    from python_side.session import Session
-
-    session = Session()
-    for descriptor in (REQUESTS, REPLIES):
-        os.set_inheritable(descriptor, False)
-    with os.fdopen(REQUESTS) as requests, os.fdopen(REPLIES, "w", buffering=1) as replies:
-        for line in requests:
-            request = json.loads(line)
-            if request["op"] == "quit":
-                return
-            try:
-                reply = session.answer(request)
-            except Exception as error:
-                traceback.print_exc()
-                reply = {
-                    "error": f"{type(error).__name__}: {error}",
-                    "unsupported": isinstance(error, NotImplementedError),
-                }
-            sys.stdout.flush()
-            replies.write(json.dumps(reply) + "\n")
-
+from pathlib import Path
 
 if __name__ == "__main__":
     if sys.argv[1:] != ["--serve"]:
         sys.exit(__doc__)
+    # The engine lies beside this file in an installed tree.
+    folder = Path(__file__).resolve().parent
+    sys.path[0:1] = [str(folder / "python"), str(folder.parent / "harness/engines/python")]
+    from userbench_engine.serving import serve
+
     serve()

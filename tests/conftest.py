@@ -7,7 +7,12 @@ from support import CACHE, Userbench, unavailable
 
 # The tests keep these of the user's variables. Any other could change what a program does.
 KEPT_VARIABLES = ("PATH", "CI", "TMPDIR", "TERM", "COLUMNS", "NO_COLOR", "PYTHONNOUSERSITE")
-KEPT_VARIABLES += ("USERBENCH_BUILD", "USERBENCH_PREFIX", "USERBENCH_TOOLS")
+KEPT_VARIABLES += (
+    "USERBENCH_BUILD",
+    "USERBENCH_PREFIX",
+    "USERBENCH_TOOLS",
+    "USERBENCH_OLDER_PYTHON",
+)
 # These caches take a minute to fill and are keyed by content, so runs of the tests share them.
 WARM_CACHES = CACHE / "tests"
 # With this, glibc asks for huge pages, which spares a large model a quarter of its CPU time.

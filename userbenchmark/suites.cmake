@@ -20,6 +20,8 @@ function(userbench_programs name folder)
   get_property(halves GLOBAL PROPERTY userbench_halves)
   file(MAKE_DIRECTORY "${folder}/share/userbench")
   file(CREATE_LINK "${PROJECT_SOURCE_DIR}/configs" "${folder}/share/userbench/configs" SYMBOLIC)
+  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/harness/engines/python" "${folder}/share/userbench/python"
+    SYMBOLIC)
 
   add_library(${name}-registry OBJECT "${PROJECT_SOURCE_DIR}/userbenchmark/registry.cpp" ${own_SUITES})
   userbench_target_defaults(${name}-registry)

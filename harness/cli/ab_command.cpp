@@ -84,7 +84,7 @@ std::string without_secrets(const std::string& line) {
   bool follows_env = false;
   for (std::string& word : words) {
     const std::size_t name = word.starts_with("--env=") ? word.find('=') + 1 : 0;
-    if ((follows_env || name > 0) && !is_tuning_variable(word.substr(name)))
+    if ((follows_env || name > 0) && !is_saved_variable(word.substr(name)))
       word = word.substr(0, word.find('=', name)) + "=...";
     follows_env = word == "--env";
     word = shell_quote(word);

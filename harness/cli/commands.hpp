@@ -22,6 +22,7 @@ int timeit_command(const Words& words);
 int history_command(const Words& words);
 int report_command(const Words& words);
 int export_command(const Words& words);
+int export_model_command(const Words& words);
 int merge_command(const Words& words);
 int list_command(const Words& words);
 int show_command(const Words& words);

@@ -19,6 +19,7 @@ constexpr auto kCommands = std::to_array<CommandEntry>({
     {"history", "Find the lasting changes in a tree of results", history_command},
     {"report", "Write a dashboard of results as a static site", report_command},
     {"export", "Write a result in another tool's format", export_command},
+    {"export-model", "Save a Python model as a file that LibTorch runs", export_model_command},
     {"merge", "Join the shards of a run", merge_command},
     {"list", "List the models and suites that can run", list_command},
     {"show", "Print a saved result", show_command},

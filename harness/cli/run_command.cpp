@@ -66,7 +66,7 @@ void become_worker(const Plan& plan) {
   }
   const Descriptor file = make_memory_file(dump_line(plan));
   start_placed(launch.instances.empty() ? Placement{} : launch.instances.front(), [&] {
-    replace_process({.arguments = {launch.program, "--run-plan"},
+    replace_process({.arguments = {launch.command.front(), "--run-plan"},
                      .variables = launch.variables,
                      .descriptors = {{kRequestDescriptor, file.get()}}});
   });

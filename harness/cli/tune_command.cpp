@@ -26,7 +26,8 @@ OptionSpecs case_options(const Suite& suite) {
     return !has_item(kGroups, spec.group) || has_item(kIdleKeys, spec.key);
   });
   for (OptionSpec& spec : specs) {
-    if (spec.key == "model") spec.help = "A built-in model, a model YAML or an exported file";
+    if (spec.key == "model")
+      spec.help = "A built-in or Python model, a model YAML or an exported file";
     if (spec.key == "dryrun") spec.help = "Print the settings to try; run and write nothing";
   }
   return specs;

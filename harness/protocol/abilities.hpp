@@ -55,13 +55,15 @@ struct Abilities {
   std::map<std::string, std::vector<std::string>> varies;
   /// What its profiles can hold beside operators, by the keys of RecordOptions.
   std::vector<std::string> records;
+  /// The settings that a case may leave to the model, which the reply to `load` then gives.
+  std::vector<std::string> completes;
   std::vector<Conflict> conflicts;
   /// The tweaks that tend to gain the most come first.
   std::vector<Tweak> tweaks;
 
   [[nodiscard]] bool can_load(std::string_view kind) const { return has_item(loads, kind); }
 
-  JSON_MEMBERS(loads, varies, records, conflicts, tweaks)
+  JSON_MEMBERS(loads, varies, records, completes, conflicts, tweaks)
 };
 
 }  // namespace userbench

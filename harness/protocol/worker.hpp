@@ -12,6 +12,7 @@
 #include "os/process/usage.hpp"
 #include "protocol/abilities.hpp"
 #include "protocol/microbenchmark.hpp"
+#include "results/result.hpp"
 #include "results/series.hpp"
 #include "results/settings.hpp"
 #include "trace/profile/profile.hpp"
@@ -56,11 +57,15 @@ struct Loaded {
   std::optional<std::int64_t> parameters;
   /// The settings that only loading can tell. They complete those that were planned.
   Fields settings;
+  /// The files of the user's own code that loading read.
+  std::vector<std::string> sources;
+  /// What the user should know of how the model is run, a sentence each.
+  std::vector<std::string> notes;
 
   void json_members(auto& member) {
     member.required("load_ms", load_ms);
     member("parameters", parameters);
-    member.if_set("settings", settings);
+    JSON_EACH(member.if_set, settings, sources, notes);
   }
 };
 
@@ -86,10 +91,13 @@ struct Stepped {
   std::optional<std::int64_t> peak_rss_bytes;
   /// What the kernel counted for the process during these steps.
   Usage usage;
+  /// This covers all the process's steps so far.
+  std::optional<Compilation> compilation;
+  std::vector<std::string> notes;
 
   void json_members(auto& member) {
     member.required("steps_ms", steps_ms);
-    member.if_set("series", series);
+    JSON_EACH(member.if_set, series, compilation, notes);
     JSON_EACH(member, peak_rss_bytes, usage);
   }
 };

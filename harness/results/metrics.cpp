@@ -13,7 +13,7 @@ std::optional<double> median_if_any(std::span<const double> samples) {
 /// passed over; any other process without the figure leaves the case without it.
 std::optional<double> mean_of_processes(const CaseResult& entry, const auto& figure_of) {
   std::vector<double> figures;
-  for (const ProcessSamples& process : entry.processes) {
+  for (const ProcessSamples& process : entry.good_processes()) {
     if (process.instructions) continue;
     const std::optional<double> figure = std::invoke(figure_of, process);
     if (!figure) return std::nullopt;
@@ -61,9 +61,15 @@ std::optional<double> tail_latency(const CaseResult& entry) {
 
 template <auto kWork>
 std::optional<double> billions_a_second(const CaseResult& entry) {
-  if (entry.processes.empty() || !(entry.processes.front().*kWork)) return std::nullopt;
-  const std::optional<double> ms = latency(entry);
-  return ms ? std::optional(*(entry.processes.front().*kWork) / *ms / 1e6) : std::nullopt;
+  const std::optional<double> work = recorded<kWork>(entry);
+  const std::optional<double> ms = work ? latency(entry) : std::nullopt;
+  return work && ms ? std::optional(*work / *ms / 1e6) : std::nullopt;
+}
+
+std::optional<double> compile_time(const CaseResult& entry) {
+  return mean_of_processes(entry, [](const ProcessSamples& process) {
+    return process.compilation ? std::optional(process.compilation->ms) : std::nullopt;
+  });
 }
 
 std::optional<double> instructions(const CaseResult& entry) {
@@ -83,6 +89,7 @@ constexpr auto kMetricKinds = std::to_array<MetricKind>({
     {"p99", "p99", "ms", Better::kLower, tail_latency<99>, 99},
     {"load", "load", "ms", Better::kLower, recorded<&ProcessSamples::load_ms>},
     {"first_step", "first_step", "ms", Better::kLower, recorded<&ProcessSamples::first_step_ms>},
+    {"compile", "compile", "ms", Better::kLower, compile_time},
     {"", quantity::kGigaflops, "GFLOP/s", Better::kHigher,
      billions_a_second<&ProcessSamples::flops>},
     {"", quantity::kBandwidth, "GB/s", Better::kHigher, billions_a_second<&ProcessSamples::bytes>},
@@ -133,7 +140,7 @@ const MetricKind& metric_kind(std::string_view name) {
 
 std::vector<Series> own_series(const CaseResult& entry) {
   std::vector<Series> all;
-  for (const ProcessSamples& process : entry.processes) append_series(all, process.series);
+  for (const ProcessSamples& process : entry.good_processes()) append_series(all, process.series);
   return all;
 }
 

@@ -4,7 +4,7 @@ namespace userbench {
 
 std::vector<double> CaseResult::steps_ms() const {
   std::vector<double> all;
-  for (const ProcessSamples& process : processes) all += process.steps_ms;
+  for (const ProcessSamples& process : good_processes()) all += process.steps_ms;
   return all;
 }
 
@@ -12,8 +12,8 @@ bool CaseResult::was_timed() const {
   const auto was_cut_short = [](const ProcessSamples& process) {
     return process.stop_reason.empty();
   };
-  return !processes.empty() &&
-         (status == Status::kOk || std::ranges::none_of(processes, was_cut_short));
+  return !good_processes().empty() &&
+         (status == Status::kOk || std::ranges::none_of(good_processes(), was_cut_short));
 }
 
 const InstructionCounts* CaseResult::counts() const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <ranges>
 #include <set>
 #include <unordered_map>
 
@@ -42,6 +43,19 @@ struct InstructionCounts {
   JSON_MEMBERS(runs, isa, total, denoised, functions, operators)
 };
 
+/// What torch.compile did in a process. The steps in which it worked were run again.
+struct Compilation {
+  /// The time of the first step, in which the model was compiled.
+  double ms = 0;
+  std::int64_t graph_breaks = 0;
+  /// How many later steps compiled something, their time, and the cause of the last.
+  std::int64_t recompiles = 0;
+  double recompile_ms = 0;
+  std::string recompile_reason;
+
+  JSON_MEMBERS(ms, graph_breaks, recompiles, recompile_ms, recompile_reason)
+};
+
 /// What one worker process measured. Profiled steps are left out.
 struct ProcessSamples {
   int pid = 0;
@@ -70,13 +84,18 @@ struct ProcessSamples {
   std::optional<double> flops;
   std::optional<double> bytes;
   std::optional<InstructionCounts> instructions;
+  std::optional<Compilation> compilation;
+  /// This is set if the peak of memory kept rising through the timed steps.
+  std::optional<double> growth_bytes_per_step;
+  /// Why this repeat failed. The case's figures then come from the others.
+  std::string error;
 
   void json_members(auto& member) {
     JSON_EACH(member, pid, load_ms, first_step_ms, peak_rss_bytes);
     JSON_EACH(member.or_null, warmup_stop_reason, stop_reason);
     member("usage", usage);
     JSON_EACH(member.if_set, instance, redone_steps, rival_pid, runs_per_step, flops, bytes,
-              instructions);
+              instructions, compilation, growth_bytes_per_step, error);
     JSON_EACH(member, warmup_ms, steps_ms);
     member.if_set("series", series);
   }
@@ -122,9 +141,13 @@ struct CaseResult {
   Status status = Status::kPending;
   std::string error;
   std::vector<std::string> warnings;
+  /// What the engine did to run the model that the user may not expect.
+  std::vector<std::string> notes;
   std::optional<std::int64_t> parameters;
   std::string command;
   std::string workload;
+  /// The source files of a Python model, whose content is part of `workload`.
+  std::vector<std::string> sources;
   Settings settings;
   /// The keys of the settings that were not planned, and that the worker added as it loaded.
   std::set<std::string> found_at_load;
@@ -137,12 +160,18 @@ struct CaseResult {
   /// This is set only where it differs from the run's, as in a case that was merged or resumed.
   Fields environment;
 
-  /// Returns the timed steps of all its processes.
+  /// Returns the processes whose figures count, which are those that did not fail.
+  [[nodiscard]] auto good_processes() const {
+    return processes |
+           std::views::filter([](const ProcessSamples& process) { return process.error.empty(); });
+  }
+  /// Returns the timed steps of all those.
   [[nodiscard]] std::vector<double> steps_ms() const;
   [[nodiscard]] std::size_t instance_count() const {
     return std::max<std::size_t>(1, instances.size());
   }
-  /// Whether every process finished measuring, even if something failed afterwards.
+  /// Whether there are good processes and all finished measuring, even if something failed
+  /// afterwards.
   [[nodiscard]] bool was_timed() const;
   /// Returns what its first counted process counted, or null.
   [[nodiscard]] const InstructionCounts* counts() const;
@@ -153,7 +182,7 @@ struct CaseResult {
     JSON_EACH(member, warnings, parameters, command, workload, settings, processes);
     member.if_set("instances", instances);
     member.if_set("environ", environment);
-    JSON_EACH(member.if_set, found_at_load, accuracy, profile);
+    JSON_EACH(member.if_set, notes, sources, found_at_load, accuracy, profile);
   }
 };
 

@@ -5,6 +5,7 @@
 namespace userbench {
 
 inline constexpr const char* kEagerBackend = "eager";
+inline constexpr const char* kCompileBackend = "compile";
 inline constexpr const char* kFullPrecision = "fp32";
 
 /// What tells a case from its neighbours, and matches it with the same case in other runs. A member

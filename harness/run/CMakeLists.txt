@@ -1,9 +1,10 @@
 userbench_part(run USES abilities core model_specs present topology LINKS indicators::indicators
   SOURCES case_loop.cpp case_spec.cpp case_stop.cpp engine.cpp harness_trace.cpp progress.cpp
-          run_record.cpp
+          python.cpp run_record.cpp
           options/profile_options.cpp options/run_options.cpp options/suite_file.cpp
           options/variant_options.cpp
           placement/cpu_lists.cpp placement/launcher.cpp placement/placement_options.cpp
           steps/disturbances.cpp steps/outputs.cpp steps/pacer.cpp steps/step_driver.cpp
-          steps/step_loop.cpp steps/stopping.cpp steps/warnings.cpp
-          workers/instances.cpp workers/remote_instances.cpp workers/remote_worker.cpp)
+          steps/step_loop.cpp steps/stopping.cpp steps/trends.cpp steps/warnings.cpp
+          workers/instances.cpp workers/recordings.cpp workers/remote_instances.cpp
+          workers/remote_worker.cpp)

@@ -54,7 +54,7 @@ class CaseLoop {
           .start_aside =
               [&](const Launch& launch) { return start_(launch, files.log(), deadline); },
           .note_environment = [&](const Fields& worker) { note_environment(worker, entry); }};
-      for (int repeat = 0; repeat < spec.repeats; ++repeat) run_repeat(run);
+      run_repeats(run);
       driver_.check(run);
     });
     entry.status = outcome.status;
@@ -67,16 +67,38 @@ class CaseLoop {
   }
 
  private:
-  void run_repeat(const CaseRun& run) {
+  /// One failed repeat fails the case, but the others still run and give it figures.
+  void run_repeats(const CaseRun& run) {
+    constexpr int kMostFailuresInARow = 2;
+    std::vector<Outcome> failures;
+    for (int repeat = 0, in_a_row = 0; repeat < run.spec.repeats; ++repeat) {
+      const Outcome outcome = run_repeat(run);
+      if (outcome.status != Status::kFailed) outcome.throw_unless_ok();
+      in_a_row = outcome.status == Status::kOk ? 0 : in_a_row + 1;
+      if (in_a_row > 0) failures.push_back(outcome);
+      if (in_a_row == kMostFailuresInARow) break;
+    }
+    if (failures.empty()) return;
+    failures.front().throw_unless_ok(
+        run.spec.repeats > 1 && !run.result.good_processes().empty()
+            ? fmt::format("{} of {} repeats failed: ", failures.size(), run.spec.repeats)
+            : "");
+  }
+
+  Outcome run_repeat(const CaseRun& run) {
     const std::size_t earlier = run.result.processes.size();
     run.observe("starting", 0);
     const Outcome outcome = outcome_of([&] { driver_.measure(run); });
-    for (const ProcessSamples& process : std::span(run.result.processes).subspan(earlier)) {
+    const std::span<ProcessSamples> own = std::span(run.result.processes).subspan(earlier);
+    const bool was_cut_short =
+        outcome.status != Status::kOk && has_item(own, "", &ProcessSamples::stop_reason);
+    for (ProcessSamples& process : own) {
       if (outcome.status == Status::kOk || !process.stop_reason.empty())
         run.files.save_process(result_, process.pid,
                                process_metrics(run.result, process, run.spec.metrics));
+      if (was_cut_short && outcome.status != Status::kInterrupted) process.error = outcome.error;
     }
-    outcome.throw_unless_ok();
+    return outcome;
   }
 
   /// The run records its first worker's environment. A case whose worker differs gets its own.

@@ -24,6 +24,7 @@ FlagList measuring_flags(const CaseSpec& spec) {
   if (spec.metrics.per_step) flags.push_back({"--output-iter-metrics"});
   flags += profiling_flags(spec.profiling);
   if (!spec.engine.worker.empty()) add("--worker", spec.engine.worker);
+  if (spec.engine.is_python() && !spec.engine.python.empty()) add("--python", spec.engine.python);
   for (const auto& [name, value] : spec.engine.variables)
     add("--env", fmt::format("{}={}", name, value));
   if (spec.in_process) flags.push_back({"--in-process"});
@@ -41,8 +42,8 @@ std::string CaseSpec::id() const {
   return text;
 }
 
-std::string CaseSpec::workload() const {
-  if (subject.model) return workload_hash(*subject.model, settings.trains());
+std::string CaseSpec::workload(const std::vector<std::string>& sources) const {
+  if (subject.model) return workload_hash(*subject.model, settings.trains(), sources);
   return subject.content_hash.empty() ? stable_hash(subject.definition) : subject.content_hash;
 }
 
@@ -54,6 +55,8 @@ FlagList CaseSpec::flags() const {
   all += subject.details;
   if (reference) all.push_back({"--accuracy"});
   if (reference && !reference->empty()) all.push_back({"--reference", reference});
+  if (subject.has_own_precision && settings.precision == kFullPrecision)
+    all.push_back({"--precision", kFullPrecision});
   all += variant_flags(settings);
   all += layout.flags;
   if (!settings.allocator.empty()) all.push_back({"--allocator", settings.allocator});
@@ -68,7 +71,7 @@ std::string CaseSpec::command() const {
 }
 
 Launch CaseSpec::launch() const {
-  Launch launch{engine.program(), {}, layout.instances, settings.allocator};
+  Launch launch{engine.command(), {}, layout.instances, settings.allocator};
   Variables given = engine.variables;
   given.merge(environment_variables());
   const Variables binding = thread_binding_variables(given);
@@ -92,12 +95,18 @@ LoadRequest CaseSpec::load_request() const {
 }
 
 CaseResult CaseSpec::pending_result() const {
-  return {.id = id(),
-          .warnings = warnings,
-          .command = command(),
-          .workload = workload(),
-          .settings = settings,
-          .instances = layout.instances};
+  CaseResult result{.id = id(),
+                    .warnings = warnings,
+                    .command = command(),
+                    .workload = workload(),
+                    .settings = settings,
+                    .instances = layout.instances};
+  // A case that never loads must still match its other runs, and most models are in fp32.
+  if (subject.has_own_precision && settings.precision.empty()) {
+    result.settings.precision = kFullPrecision;
+    result.found_at_load = {"precision"};
+  }
+  return result;
 }
 
 }  // namespace userbench

@@ -32,8 +32,11 @@ struct Subject {
   /// A subject that is typed whole, as a statement is, ends a command that is named after the
   /// suite.
   std::string operand;
+  /// A file or a Python model runs in its own precision unless the settings name one.
+  bool has_own_precision = false;
 
-  JSON_MEMBERS(name, flags, details, loader, model, definition, content_hash, operand)
+  JSON_MEMBERS(name, flags, details, loader, model, definition, content_hash, operand,
+               has_own_precision)
 };
 
 /// How many steps a process runs. A count that is absent is found by measuring.
@@ -95,7 +98,8 @@ struct CaseSpec {
 
   [[nodiscard]] std::string id() const;
   /// Returns a hash of what a step computes, which tells a changed model from a slower one.
-  [[nodiscard]] std::string workload() const;
+  /// Only loading can tell the `sources` of a Python model.
+  [[nodiscard]] std::string workload(const std::vector<std::string>& sources = {}) const;
   /// The flags and the command run this case alone, and measure it in the same way.
   [[nodiscard]] FlagList flags() const;
   [[nodiscard]] std::string command() const;

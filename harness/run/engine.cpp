@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "engines/libtorch/abilities.hpp"
 #include "os/console.hpp"
+#include "run/python.hpp"
 #include "run/workers/remote_worker.hpp"
 
 namespace userbench {
@@ -13,6 +14,7 @@ namespace {
 Abilities assumed_abilities() {
   Abilities abilities = libtorch_abilities();
   abilities.loads.emplace_back(kModelNames);
+  abilities.completes.clear();
   return abilities;
 }
 
@@ -21,7 +23,7 @@ Abilities ask(const Engine& engine) {
   std::optional<Abilities> answer;
   // A worker that fails here fails its cases too, and those have a log that says why.
   outcome_of([&] {
-    RemoteWorker worker({engine.program(), engine.variables}, "/dev/null",
+    RemoteWorker worker({engine.command(), engine.variables}, "/dev/null",
                         CaseDeadline::for_each_wait(engine.patience_s));
     answer = worker.describe().abilities;
     worker.quit();
@@ -33,11 +35,18 @@ Abilities ask(const Engine& engine) {
 }  // namespace
 
 std::string Engine::program() const {
+  if (is_python()) return find_interpreter(python, variables);
   return worker.empty() ? program_folder() / kWorkerName : fs::absolute(worker);
 }
 
+std::vector<std::string> Engine::command() const {
+  if (is_python()) return {program(), python_engine_folder()};
+  return {program()};
+}
+
 const Abilities& Engine::abilities() const {
-  // The bundled engine's answer is compiled in, which spares every run a start of LibTorch.
+  // A bundled engine's answer is known, which spares every run a start of its runtime.
+  if (is_python()) return python_abilities();
   if (worker.empty()) return libtorch_abilities();
   static std::map<std::pair<std::string, Variables>, Abilities> answers;
   const std::pair key(worker, variables);

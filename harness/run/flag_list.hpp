@@ -37,7 +37,7 @@ inline std::string shell_text(const FlagList& flags) {
     if (!value) {
       words.push_back(name);
     } else if (const std::string variable = value->substr(0, value->find('='));
-               name == "--env" && !is_tuning_variable(variable)) {
+               name == "--env" && !is_saved_variable(variable)) {
       words.push_back(fmt::format(R"sh(--env {0}="$(printenv {0})")sh", shell_quote(variable)));
     } else {
       words.push_back(name + (is_joined ? '=' : ' ') + shell_quote(*value));

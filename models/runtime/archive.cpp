@@ -1,10 +1,15 @@
 #include "models/runtime/archive.hpp"
 
 #include <caffe2/serialize/inline_container.h>
-#include <torch/csrc/jit/serialization/pickle.h>
+#include <torch/csrc/jit/serialization/import_read.h>
+
+#include "base/errors.hpp"
+#include "models/runtime/values.hpp"
 
 namespace userbench {
 namespace {
+
+using namespace std::string_view_literals;
 
 std::vector<std::string> records_of(const std::string& file) {
   try {
@@ -14,39 +19,54 @@ std::vector<std::string> records_of(const std::string& file) {
         std::string_view(error.what()).find("file with version") != std::string_view::npos;
     throw std::runtime_error(
         file + (is_newer ? " is from a newer PyTorch than this LibTorch; export it with an older "
-                           "one, or use scripts/build_worker"
+                           "one, or name a --worker that is built against that PyTorch"
                          : " is cut off, or is no PyTorch archive; copy or export it again"));
   }
 }
 
-c10::IValue read_saved_value(const std::string& file) {
+/// Returns nothing for a class that only Python can rebuild, such as OrderedDict.
+std::optional<c10::IValue> try_reading_value(const std::string& file) {
   records_of(file);
-  const std::string bytes = read_file(file);
+  caffe2::serialize::PyTorchStreamReader reader(file);
   try {
-    return torch::jit::pickle_load({bytes.begin(), bytes.end()});
+    return torch::jit::readArchiveAndTensors("data", "", "", std::nullopt, std::nullopt, at::kCPU,
+                                             reader);
   } catch (const std::exception&) {
-    return {};  // a class that only Python can rebuild, such as OrderedDict
+    return std::nullopt;
   }
 }
 
 }  // namespace
 
-void collect_tensors(const c10::IValue& value, std::vector<at::Tensor>& tensors) {
-  if (value.isTensor()) {
-    tensors.push_back(value.toTensor());
-  } else if (value.isTuple()) {
-    for (const c10::IValue& item : value.toTupleRef().elements()) collect_tensors(item, tensors);
-  } else if (value.isList()) {
-    for (const c10::IValue& item : value.toListRef()) collect_tensors(item, tensors);
-  } else if (value.isGenericDict()) {
-    for (const auto& entry : value.toGenericDict()) collect_tensors(entry.value(), tensors);
+c10::IValue read_saved_value(const std::string& file) {
+  const std::optional<c10::IValue> value = try_reading_value(file);
+  if (value) return *value;
+  throw Failure(
+      "{} holds a class that only Python can rebuild; save tensors and numbers in plain lists, "
+      "tuples and dicts",
+      file);
+}
+
+std::string saved_device(const std::string& file) {
+  caffe2::serialize::PyTorchStreamReader reader(file);
+  for (const char* record : {"data.pkl", "constants.pkl"}) {
+    if (!reader.hasRecord(record)) continue;
+    const auto [data, size] = reader.getRecord(record);
+    const std::string_view pickle(static_cast<const char*>(data.get()), size);
+    // A pickled text follows its length, which has four bytes.
+    for (const std::string_view start : {"\0\0\0cuda:"sv, "\0\0\0xpu:"sv, "\0\0\0mps:"sv}) {
+      if (const std::size_t found = pickle.find(start);
+          found != std::string_view::npos && found > 0)
+        return std::string(pickle.substr(found + 3, static_cast<unsigned char>(pickle[found - 1])));
+    }
   }
+  return "";
 }
 
 std::vector<at::Tensor> read_saved_tensors(const std::string& file) {
   std::vector<at::Tensor> tensors;
   if (std::ranges::count(records_of(file), "constants.pkl") == 0)
-    collect_tensors(read_saved_value(file), tensors);
+    collect_tensors(try_reading_value(file).value_or(c10::IValue()), tensors);
   return tensors;
 }
 
@@ -63,24 +83,24 @@ void check_model_archive(const std::string& file, ModelFormat format) {
   }
   TORCH_CHECK(!has("models/") && !has("serialized_exported_program"), file,
               " is a torch.export archive that was never compiled; use "
-              "torch._inductor.aoti_compile_and_package, or scripts/export_model.py");
+              "torch._inductor.aoti_compile_and_package, or 'userbench export-model'");
   TORCH_CHECK(has("constants.pkl") || has("bytecode.pkl"), file,
               " is a state dict or a pickled module, which holds no code; export the model with "
-              "scripts/export_model.py, or give a built-in model these --weights");
+              "'userbench export-model', or give a built-in model these --weights");
   TORCH_CHECK(
       format == ModelFormat::kScript || (format == ModelFormat::kLite && has("bytecode.pkl")), file,
       " is a TorchScript model; rename it to end in .pt");
 }
 
 at::Tensor read_tensor(const std::string& file) {
-  const c10::IValue saved = read_saved_value(file);
+  const c10::IValue saved = try_reading_value(file).value_or(c10::IValue());
   TORCH_CHECK(saved.isTensor(), file,
               " does not hold one tensor; write it with torch.save(tensor, path)");
   return saved.toTensor();
 }
 
 NamedTensors read_tensor_dict(const std::string& file) {
-  const c10::IValue saved = read_saved_value(file);
+  const c10::IValue saved = try_reading_value(file).value_or(c10::IValue());
   TORCH_CHECK(
       saved.isGenericDict(), file,
       " does not hold a plain dict; write it with torch.save(dict(model.state_dict()), path)");

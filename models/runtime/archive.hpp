@@ -11,8 +11,11 @@
 // throws an error that says how to fix it.
 namespace userbench {
 
-/// Appends the tensors that `value` is or holds, in order.
-void collect_tensors(const c10::IValue& value, std::vector<at::Tensor>& tensors);
+/// Reads any value that torch.save wrote, with its tensors on the CPU.
+c10::IValue read_saved_value(const std::string& file);
+
+/// Returns the device that the file's tensors were saved from, as "cuda:0"; empty for the CPU.
+std::string saved_device(const std::string& file);
 
 /// Reads the tensors of a saved tensor, tuple, list or dict. Any other archive gives none.
 std::vector<at::Tensor> read_saved_tensors(const std::string& file);

@@ -3,15 +3,45 @@
 #include <torch/csrc/inductor/aoti_package/model_package_loader.h>
 
 #include <cstdlib>
+#include <numeric>
+
+#include "base/json.hpp"
+#include "base/sequences.hpp"
+#include "base/text.hpp"
 
 namespace userbench {
 namespace {
+
+/// A call spec is PyTorch's JSON for the pair of a call's positional arguments and its keywords.
+std::vector<std::string> keywords_in(const std::string& call_spec) {
+  const Json keywords = Json::parse(call_spec).at(1).at("children_spec").at(1).at("context");
+  return Json::parse(keywords.get<std::string>());
+}
 
 class CompiledModel : public Model {
  public:
   explicit CompiledModel(const std::string& file) : package_(file) {}
 
-  std::vector<at::Tensor> run(at::TensorList inputs) override { return package_.run(inputs.vec()); }
+  /// A package takes the tensors of its keywords in their exported order. Other values are fixed.
+  [[nodiscard]] Values bind(const Arguments& arguments) const override {
+    std::vector<std::size_t> order(arguments.values.size());
+    std::iota(order.begin(), order.end(), 0);
+    const auto place_of = [&](std::size_t index) -> std::ptrdiff_t {
+      const std::string& name = arguments.names[index];
+      if (name.empty()) return -1;
+      TORCH_CHECK(has_item(keywords_, name), "the package has no keyword '", name, "'; ",
+                  keywords_.empty() ? "give its inputs by position" : suggest(name, keywords_));
+      return std::ranges::find(keywords_, name) - keywords_.begin();
+    };
+    std::ranges::for_each(order, place_of);
+    std::ranges::stable_sort(order, {}, place_of);
+    const std::vector<at::Tensor> tensors =
+        tensors_in(mapped(order, [&](std::size_t index) { return arguments.values[index]; }));
+    return {tensors.begin(), tensors.end()};
+  }
+  std::vector<at::Tensor> run(const Values& inputs) override {
+    return package_.run(tensors_in(inputs));
+  }
 
   [[nodiscard]] ModelMap map() const override {
     return {.module_note =
@@ -20,6 +50,7 @@ class CompiledModel : public Model {
 
  private:
   torch::inductor::AOTIModelPackageLoader package_;
+  std::vector<std::string> keywords_ = keywords_in(package_.get_call_spec().front());
 };
 
 }  // namespace

@@ -16,7 +16,9 @@ class EagerModel : public Model {
   EagerModel(std::shared_ptr<torch::nn::Module> module, Forward forward, std::string type = "")
       : module_(std::move(module)), forward_(std::move(forward)), type_(std::move(type)) {}
 
-  std::vector<at::Tensor> run(at::TensorList inputs) override { return forward_(inputs); }
+  std::vector<at::Tensor> run(const Values& inputs) override {
+    return forward_(tensors_in(inputs));
+  }
 
   [[nodiscard]] ModelMap map() const override { return map_of(*module_, type_); }
 

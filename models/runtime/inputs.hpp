@@ -1,15 +1,13 @@
 #pragma once
 
-#include <torch/types.h>
-
-#include <vector>
-
-#include "models/spec/model_config.hpp"
+#include "models/runtime/values.hpp"
+#include "models/spec/input_spec.hpp"
 
 namespace userbench {
 
-/// One batch, drawn from LibTorch's default generator.
-std::vector<torch::Tensor> make_inputs(const std::vector<InputSpec>& specs,
-                                       std::int64_t batch_size);
+/// Draws one batch from LibTorch's default generator. A tensor with no dtype of its own gets
+/// `usual`.
+Arguments make_arguments(const std::vector<InputSpec>& specs, std::int64_t batch_size,
+                         at::ScalarType usual);
 
 }  // namespace userbench

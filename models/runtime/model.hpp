@@ -10,6 +10,7 @@
 #include "library/profiler/model_map.hpp"
 #include "library/tensors/named_tensors.hpp"
 #include "models/runtime/run_style.hpp"
+#include "models/runtime/values.hpp"
 #include "models/spec/model_config.hpp"
 
 namespace userbench {
@@ -17,10 +18,13 @@ namespace userbench {
 /// A model that can be called, whether it is built in or came from a file.
 class Model : public Interface {
  public:
+  /// Returns the arguments as run() takes them, or throws if the model cannot take them. By default
+  /// that is their tensors, in order.
+  [[nodiscard]] virtual Values bind(const Arguments& arguments) const;
   /// Every tensor of its result, in order. A train step's loss is taken of the first.
-  virtual std::vector<at::Tensor> run(at::TensorList inputs) = 0;
+  virtual std::vector<at::Tensor> run(const Values& inputs) = 0;
   /// With an autograd node for each operator, where run() would merge them.
-  virtual std::vector<at::Tensor> run_unoptimized(at::TensorList inputs) { return run(inputs); }
+  virtual std::vector<at::Tensor> run_unoptimized(const Values& inputs) { return run(inputs); }
 
   [[nodiscard]] virtual ModelMap map() const = 0;
 
@@ -28,17 +32,48 @@ class Model : public Interface {
   [[nodiscard]] virtual NamedTensors weights() const { return {}; }
   /// Those of them that training changes.
   [[nodiscard]] virtual std::vector<at::Tensor> parameters() const { return {}; }
+  /// Changes a dtype that a trace has fixed in the code, if the model cannot run without that.
+  /// Returns whether it did.
+  virtual bool convert_code(at::ScalarType /*from*/, at::ScalarType /*to*/,
+                            const Values& /*inputs*/) {
+    return false;
+  }
 };
 
 /// With a tensor that several modules share listed once.
 std::vector<at::Tensor> without_ties(std::vector<at::Tensor> parameters);
 
+/// One batch, in the model's precision and layout, which is the same for every step.
+class StepInputs {
+ public:
+  StepInputs() = default;
+  /// `make` must give the same values each time, and is called again only if the model changes
+  /// them.
+  explicit StepInputs(std::function<Values()> make);
+
+  [[nodiscard]] const Values& values() const { return values_; }
+  /// Undoes what the last step did to the values. Returns true on first finding that it did
+  /// anything.
+  bool restore();
+
+ private:
+  std::function<Values()> make_;
+  Values values_;
+  std::size_t fingerprint_ = 0;
+  /// Loading may trace the model, so the values are checked before the first step as well as after.
+  int checks_left_ = 2;
+  std::optional<Values> original_;
+};
+
 struct LoadedModel {
-  std::unique_ptr<Model> model;
-  /// One batch, in the model's precision and layout.
-  std::vector<at::Tensor> inputs;
+  std::shared_ptr<Model> model;
+  StepInputs inputs;
   /// Unknown where the format hides them.
   std::optional<std::int64_t> parameter_count;
+  /// The precision of its weights, or else of its inputs, such as "bf16".
+  std::string precision;
+  /// What the user should know of how it was loaded.
+  std::vector<std::string> notes;
 };
 
 /// Weights and inputs that are not in a file are seeded.

@@ -11,8 +11,8 @@
 namespace userbench {
 namespace {
 
-constexpr const char* kRebuild = "; rebuild it against LibTorch " TORCH_VERSION
-                                 ", as scripts/build_plugin does, or choose another --worker";
+constexpr const char* kRebuild =
+    "; rebuild it against LibTorch " TORCH_VERSION ", or choose another --worker";
 
 std::optional<std::string> libtorch_named_in(const std::string& file) {
   std::string_view mark = plugin_detail::kMark;

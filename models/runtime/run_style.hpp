@@ -8,8 +8,8 @@ namespace userbench {
 
 /// How a model is run, as opposed to what it computes.
 struct RunStyle {
-  /// fp32; bf16 for weights and inputs in it; amp or amp_bf16 for autocast.
-  std::string precision = "fp32";
+  /// fp32 or bf16 for weights and inputs in it; amp or amp_bf16 for autocast; empty for its own.
+  std::string precision;
   bool channels_last = false;
   bool inference_mode = false;
   bool torchscript = false;
@@ -17,7 +17,7 @@ struct RunStyle {
   bool onednn_graph = false;
 
   static RunStyle of(const Settings& settings) {
-    return {.precision = settings.precision.empty() ? kFullPrecision : settings.precision,
+    return {.precision = settings.precision,
             .channels_last = settings.channels_last,
             .inference_mode = settings.inference_mode,
             .torchscript = settings.backend == "torchscript",

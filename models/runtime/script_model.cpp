@@ -10,6 +10,7 @@
 
 #include "base/text.hpp"
 #include "models/runtime/archive.hpp"
+#include "models/runtime/script_code.hpp"
 #include "protocol/worker.hpp"
 
 namespace userbench {
@@ -24,9 +25,12 @@ class MethodModel : public Model {
   MethodModel(Module loaded, const std::string& name)
       : module(std::move(loaded)), method(find_method(name)) {}
 
-  std::vector<at::Tensor> run(at::TensorList inputs) override {
+  [[nodiscard]] Values bind(const Arguments& arguments) const override {
+    return bind_to_method(arguments, method.function().getSchema());
+  }
+  std::vector<at::Tensor> run(const Values& inputs) override {
     std::vector<at::Tensor> outputs;
-    collect_tensors(method(jit::Stack(inputs.begin(), inputs.end())), outputs);
+    collect_tensors(method(inputs), outputs);
     return outputs;
   }
 
@@ -49,17 +53,19 @@ class ScriptModel : public MethodModel<jit::Module> {
  public:
   using MethodModel::MethodModel;
 
-  std::vector<at::Tensor> run_unoptimized(at::TensorList inputs) override {
+  std::vector<at::Tensor> run_unoptimized(const Values& inputs) override {
     if (!plain_code_)
       plain_code_.emplace(jit::toGraphFunction(method.function()).optimized_graph()->copy(),
                           method.name());
-    jit::Stack stack{module._ivalue()};
-    stack.insert(stack.end(), inputs.begin(), inputs.end());
-    method.function().getSchema().checkAndNormalizeInputs(stack);
-    jit::InterpreterState(*plain_code_).run(stack);
-    std::vector<at::Tensor> outputs;
-    collect_tensors(stack.front(), outputs);
-    return outputs;
+    return interpret(*plain_code_, inputs);
+  }
+
+  bool convert_code(at::ScalarType from, at::ScalarType to, const Values& inputs) override {
+    const std::shared_ptr<jit::Graph> code = inlined_code(method);
+    // A scripted model may cast to float32 on purpose, and then runs as it is.
+    if (!change_dtype(*code, from, to) || can_run(inputs)) return false;
+    method = replace_code(module, method, code);
+    return true;
   }
 
   [[nodiscard]] NamedTensors weights() const override {
@@ -76,6 +82,20 @@ class ScriptModel : public MethodModel<jit::Module> {
   }
 
  private:
+  [[nodiscard]] std::vector<at::Tensor> interpret(const jit::Code& code, Values stack) const {
+    stack.insert(stack.begin(), module._ivalue());
+    jit::InterpreterState(code).run(stack);
+    return tensors_in(stack);
+  }
+
+  [[nodiscard]] bool can_run(const Values& inputs) const try {
+    const c10::NoGradGuard no_grad;
+    std::ignore = interpret(jit::Code(inlined_code(method), method.name()), inputs);
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
+
   /// The method's code, inlined but not otherwise optimised.
   std::optional<jit::Code> plain_code_;
 };
@@ -85,7 +105,7 @@ class TracedModel : public ScriptModel {
  public:
   using ScriptModel::ScriptModel;
 
-  std::vector<at::Tensor> run_unoptimized(at::TensorList inputs) override { return run(inputs); }
+  std::vector<at::Tensor> run_unoptimized(const Values& inputs) override { return run(inputs); }
 
   [[nodiscard]] ModelMap map() const override {
     return {
@@ -114,7 +134,7 @@ auto naming_missing_operators(const Load& load) {
 }
 
 /// The module shares the model's weights. Sizes become constants, which suits one reused batch.
-jit::Module trace(Model& model, at::TensorList inputs, bool training) {
+jit::Module trace(Model& model, const Values& inputs, bool training) {
   jit::Module module("Traced");
   module.register_attribute("training", c10::BoolType::get(), training);
   for (const auto& [path, weight] : model.weights()) {
@@ -123,13 +143,11 @@ jit::Module trace(Model& model, at::TensorList inputs, bool training) {
     module.register_parameter(name, weight, /*is_buffer=*/!weight.requires_grad());
   }
   const auto run = [&](const jit::Stack& stack) -> jit::Stack {
-    std::vector<at::Tensor> traced_inputs;
-    for (const c10::IValue& input : stack) collect_tensors(input, traced_inputs);
-    const std::vector<at::Tensor> outputs = model.run(traced_inputs);
+    const std::vector<at::Tensor> outputs = model.run(stack);
     return {c10::ivalue::Tuple::create(jit::Stack(outputs.begin(), outputs.end()))};
   };
   const auto unnamed = [](const at::Tensor&) { return std::string(); };
-  const auto state = jit::tracer::trace(jit::Stack(inputs.begin(), inputs.end()), run, unnamed,
+  const auto state = jit::tracer::trace(inputs, run, unnamed,
                                         /*strict=*/false, /*force_outplace=*/false, &module)
                          .first;
   const c10::QualifiedName forward(*module.type()->name(), "forward");
@@ -142,28 +160,32 @@ jit::Module trace(Model& model, at::TensorList inputs, bool training) {
 
 std::unique_ptr<Model> load_script_model(const std::string& file, const std::string& method,
                                          bool training) {
-  // scripts/export_model.py leaves this mark.
+  // 'userbench export-model' leaves this mark.
   jit::ExtraFilesMap marks{{"traced_in_eval", ""}};
   jit::Module module = naming_missing_operators([&] { return jit::load(file, at::kCPU, marks); });
   if (training && !marks.begin()->second.empty())
     throw Unsupported(
         "this model was traced in eval mode, so it cannot train as it would in Python");
   if (module.hasattr("training")) module.train(training);
-  return std::make_unique<ScriptModel>(module, method);
+  auto model = std::make_unique<ScriptModel>(module, method);
+  if (saved_device(file).empty()) return model;
+  if (const std::shared_ptr<jit::Graph> code = inlined_code(model->method); move_code_to_cpu(*code))
+    model->method = replace_code(module, model->method, code);
+  return model;
 }
 
 std::unique_ptr<Model> load_lite_model(const std::string& file, const std::string& method) {
   jit::mobile::Module module =
-      naming_missing_operators([&] { return jit::_load_for_mobile(file); });
+      naming_missing_operators([&] { return jit::_load_for_mobile(file, at::kCPU); });
   if (module._ivalue()->type()->hasAttribute("training")) module.eval();
   return std::make_unique<MethodModel<jit::mobile::Module>>(module, method);
 }
 
-std::unique_ptr<Model> as_torchscript(std::unique_ptr<Model> model, at::TensorList inputs,
-                                      const RunStyle& style, bool training) {
-  const auto* scripted = dynamic_cast<const ScriptModel*>(model.get());
+std::unique_ptr<Model> as_torchscript(Model& model, const Values& inputs, const RunStyle& style,
+                                      bool training) {
+  const auto* scripted = dynamic_cast<const ScriptModel*>(&model);
   const std::string method = scripted == nullptr ? "forward" : scripted->method.name();
-  jit::Module module = scripted == nullptr ? trace(*model, inputs, training) : scripted->module;
+  jit::Module module = scripted == nullptr ? trace(model, inputs, training) : scripted->module;
   const std::vector<std::string> kept =
       method == "forward" ? std::vector<std::string>{} : std::vector{method};
 

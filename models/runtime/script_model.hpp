@@ -9,7 +9,7 @@ std::unique_ptr<Model> load_script_model(const std::string& file, const std::str
 std::unique_ptr<Model> load_lite_model(const std::string& file, const std::string& method);
 
 /// Traces `model` on `inputs`, unless it is TorchScript already, then optimises it as `style` says.
-std::unique_ptr<Model> as_torchscript(std::unique_ptr<Model> model, at::TensorList inputs,
-                                      const RunStyle& style, bool training);
+std::unique_ptr<Model> as_torchscript(Model& model, const Values& inputs, const RunStyle& style,
+                                      bool training);
 
 }  // namespace userbench

@@ -14,6 +14,11 @@ torch::Tensor as_scores(const torch::Tensor& output) {
   return output.dim() == 3 ? output.flatten(0, 1) : output;
 }
 
+/// One number has no classes, so under the default loss it is the loss that the model returns.
+bool is_own_loss(const std::string& loss, const torch::Tensor& output) {
+  return output.dim() == 0 && loss == TrainSpec{}.loss;
+}
+
 /// Adam and AdamW with Python's operators. LibTorch's versions make one more pass over the weights.
 class Adam : public torch::optim::Optimizer {
  public:
@@ -51,6 +56,7 @@ class Adam : public torch::optim::Optimizer {
       moments.square = torch::zeros_like(parameter);
     }
     torch::Tensor gradient = parameter.grad();
+    TORCH_CHECK(!gradient.is_sparse(), spec_.name, " does not take sparse gradients; use sgd");
     if (spec_.weight_decay != 0 && spec_.name == "adamw") {
       parameter.mul_(1 - (spec_.lr * spec_.weight_decay));
     } else if (spec_.weight_decay != 0) {
@@ -97,7 +103,7 @@ std::vector<torch::Tensor> state_of(const torch::optim::Optimizer& optimizer) {
 }
 
 torch::Tensor make_target(const std::string& loss, const torch::Tensor& output) {
-  if (loss == "bce") return torch::ones_like(output);
+  if (loss == "bce" || is_own_loss(loss, output)) return torch::ones_like(output);
   if (loss == "mse") return torch::rand_like(output);
   TORCH_CHECK(output.dim() >= 2 && as_scores(output).size(1) > 1,
               "cross_entropy needs an output with several classes, and this one has the shape ",
@@ -110,6 +116,7 @@ torch::Tensor make_target(const std::string& loss, const torch::Tensor& output) 
 
 torch::Tensor compute_loss(const std::string& loss, const torch::Tensor& output,
                            const torch::Tensor& target) {
+  if (is_own_loss(loss, output)) return output;
   if (loss == "bce") return torch::binary_cross_entropy(output, target);
   if (loss == "mse") return torch::mse_loss(output, target);
   return torch::cross_entropy_loss(as_scores(output), target);

@@ -1,5 +1,6 @@
 #include "models/spec/external_model.hpp"
 
+#include "base/sequences.hpp"
 #include "base/text.hpp"
 
 namespace userbench {
@@ -15,23 +16,44 @@ std::string name_from(std::string source) {
   return source;
 }
 
-InputSpec parse_input(const Value& value) {
-  const std::size_t colon = value.text.find(':');
-  InputSpec input;
-  for (const std::string& size : split(lowercase(value.text.substr(0, colon)), 'x'))
-    input.shape.push_back(parse_integer(size).value_or(0));
-  if (input.shape.empty() || std::ranges::min(input.shape) < 1 ||
-      std::ranges::max(input.shape) > std::numeric_limits<int>::max()) {
-    value.fail("expected sizes such as 1x3x224x224 or 1x128:int64, not '{}'", value.text);
+/// The first size of the first tensor is the batch. In any other, it is the first size that is
+/// equal.
+void mark_batch(ModelConfig& config) {
+  config.batch_size.clear();
+  for (InputSpec& input : config.definition.inputs) {
+    if (input.shape.empty()) continue;
+    const auto size = static_cast<int>(input.shape.front());
+    if (config.batch_size.empty()) config.batch_size = {{"eval", size}, {"train", size}};
+    const auto axis = std::ranges::find(input.shape, config.batch_size.at("eval"));
+    if (axis != input.shape.end()) *axis = kBatchDimension;
   }
-  if (colon != std::string::npos) {
-    input.dtype =
-        Value{value.text.substr(colon + 1), value.origin}.as_choice("dtype", dtype_names());
-  }
-  return input;
 }
 
 }  // namespace
+
+std::optional<std::pair<std::string, std::string>> split_python_file(const std::string& source) {
+  const std::size_t colon = source.rfind(':');
+  if (colon == std::string::npos || !source.substr(0, colon).ends_with(".py")) return std::nullopt;
+  return std::pair(source.substr(0, colon), source.substr(colon + 1));
+}
+
+std::string source_as_given(const Value& source) {
+  const auto parts = split_python_file(source.text);
+  // A YAML may still name a file from the current folder, if none of that name is beside it.
+  if (!parts || (!fs::exists(source.folder / parts->first) && fs::exists(parts->first)))
+    return source.text;
+  return (source.folder / parts->first).lexically_normal().string() + ':' + parts->second;
+}
+
+std::string read_source(const Value& source) {
+  const auto parts = split_python_file(source_as_given(source));
+  if (source.text.ends_with(".py") || source.text.ends_with(':')) {
+    source.fail("name the function or class that makes the model, as in {}:make",
+                source.text.substr(0, source.text.find_last_not_of(':') + 1));
+  }
+  if (!parts) return source.text;
+  return Value{parts->first, source.origin}.as_existing_file().string() + ':' + parts->second;
+}
 
 ModelConfig external_model_config(const Value& source, bool is_file,
                                   const std::vector<Value>& inputs) {
@@ -44,16 +66,11 @@ ModelConfig external_model_config(const Value& source, bool is_file,
       source.fail("the inputs of {} are unknown; add --input 1x3x224x224, or write a model YAML",
                   source.text);
   } else {
-    config.definition.source = source.text;
+    config.definition.source = read_source(source);
   }
-  for (const Value& value : inputs) {
-    InputSpec input = parse_input(value);
-    const auto batch_size = static_cast<int>(std::exchange(input.shape.front(), kBatchDimension));
-    if (!config.definition.inputs.empty() && batch_size != config.batch_size.at("eval"))
-      value.fail("the first size is the batch, so it must be the same in every --input");
-    config.batch_size = {{"eval", batch_size}, {"train", batch_size}};
-    config.definition.inputs.push_back(std::move(input));
-  }
+  config.definition.inputs = mapped(inputs, parse_input_flag);
+  if (!inputs.empty()) check_keywords(config.definition.inputs, inputs.front());
+  mark_batch(config);
   return config;
 }
 

@@ -7,22 +7,17 @@
 #include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "models/spec/external_model.hpp"
 #include "models/spec/yaml_sections.hpp"
 #include "os/input/shipped_configs.hpp"
 
 namespace userbench {
 namespace {
 
-/// A dimension becomes a setting of the case, and part of its id.
 std::map<std::string, SizeByTest> read_dimensions(const YamlNode& node) {
   std::map<std::string, SizeByTest> dimensions;
   for (const YamlNode& entry : node.map()) {
-    const std::string name = lowercase(entry.key.text);
-    if (is_reserved_setting(name) || name.empty() ||
-        name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") != std::string::npos) {
-      entry.key.fail(
-          "'{}' cannot name a dimension; use letters, digits and '_', and no flag's name", name);
-    }
+    const std::string name = read_dimension_name(entry.key);
     if (entry.kind == YamlNode::Kind::kNull) entry.value.fail("expected its default size");
     if (entry.kind == YamlNode::Kind::kMap && entry.children.size() < 2)
       entry.value.fail("expected a size for both eval and train");
@@ -40,6 +35,7 @@ void check_ranks(const Architecture& architecture, const std::vector<InputSpec>&
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (!inputs[i].file.empty())
       node.list()[i].value.fail("a saved input is for a model in a 'file'");
+    if (!inputs[i].name.empty()) node.list()[i].value.fail("a built-in model takes no keywords");
     if (inputs[i].shape.size() == architecture.input_ranks[i]) continue;
     node.list()[i].value.fail("{} takes a shape of {} sizes here", architecture.name,
                               architecture.input_ranks[i]);
@@ -47,15 +43,22 @@ void check_ranks(const Architecture& architecture, const std::vector<InputSpec>&
 }
 
 void check_sizes_are_used(const YamlNode& root, const std::vector<InputSpec>& inputs) {
-  if (std::ranges::none_of(inputs, &InputSpec::has_batch) && root.find("batch_size") == nullptr) {
-    root.require("inputs").value.fail(
-        "add 'batch_size', to say how many samples the saved inputs hold");
+  if (std::ranges::none_of(inputs, &InputSpec::has_batch)) {
+    const Value& place = root.require("inputs").value;
+    if (std::ranges::all_of(inputs, &InputSpec::is_drawn)) {
+      place.fail(
+          "no shape has a 'batch' dimension, so throughput would be wrong; write one like [batch, "
+          "3, 224, 224]");
+    }
+    if (root.find("batch_size") == nullptr)
+      place.fail("add 'batch_size', to say how many samples these inputs hold");
   }
   const YamlNode* dimensions = root.find("dims");
-  if (dimensions == nullptr) return;
+  if (dimensions == nullptr || root.find("source") != nullptr) return;
   std::set<std::string> used;
-  for (const InputSpec& input : inputs)
+  for_each_input(inputs, [&](const InputSpec& input) {
     for (const auto& [axis, name] : input.named_sizes) used.insert(name);
+  });
   for (const YamlNode& entry : dimensions->map()) {
     if (!used.contains(lowercase(entry.key.text)))
       entry.value.fail("no input's shape uses it; use it or remove it");
@@ -71,16 +74,16 @@ std::optional<ModelFormat> format_of(const fs::path& file) {
   return ending == ".pt2" ? std::optional(ModelFormat::kCompiled) : std::nullopt;
 }
 
-std::vector<std::string> dtype_names() {
-  return {"float32", "float64", "float16", "bfloat16", "int64", "int32", "bool"};
-}
-
 ModelDefinition ModelConfig::sized_by(const Fields& settings) const {
   ModelDefinition sized = definition;
-  for (InputSpec& input : sized.inputs) {
-    for (const auto& [axis, dimension] : input.named_sizes)
+  for (const auto& [key, defaults] : dimensions)
+    if (settings.contains(key)) sized.dims[key] = settings.at(key);
+  for_each_input(sized.inputs, [&](InputSpec& input) {
+    for (const auto& [axis, dimension] : input.named_sizes) {
       input.shape[axis] = std::get<std::int64_t>(settings.at(dimension));
-  }
+      sized.dims.erase(dimension);
+    }
+  });
   return sized;
 }
 
@@ -104,7 +107,7 @@ ModelConfig read_model_config(const fs::path& file) {
     if (const YamlNode* source = root.find("source")) {
       for (const char* key : {"architecture", "parameters", "file", "method"})
         if (const YamlNode* other = root.find(key)) other->value.fail("keep either it or 'source'");
-      config.definition.source = source->scalar().text;
+      config.definition.source = read_source(source->scalar());
     } else if (root.find("file") != nullptr) {
       read_model_file(root, config.definition);
     } else {
@@ -112,6 +115,11 @@ ModelConfig read_model_config(const fs::path& file) {
     }
   });
   problems.attempt([&] {
+    // A Python model may bring its own inputs, and then its own batch size too.
+    if (root.find("source") != nullptr && root.find("inputs") == nullptr) {
+      config.batch_size.clear();
+      return;
+    }
     const auto names = mapped(config.dimensions, [](const auto& named) { return named.first; });
     config.definition.inputs = read_inputs(root.require("inputs"), names);
     check_sizes_are_used(root, config.definition.inputs);
@@ -133,6 +141,16 @@ std::string read_model_name(const Value& name) {
               name.text, kLongest);
   }
   return name.text;
+}
+
+std::string read_dimension_name(const Value& given) {
+  std::string name = lowercase(given.text);
+  if (is_reserved_setting(name) || name.empty() ||
+      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") != std::string::npos) {
+    given.fail("'{}' cannot name a dimension; use letters, digits and '_', and no flag's name",
+               name);
+  }
+  return name;
 }
 
 bool is_reserved_setting(const std::string& key) {
@@ -164,12 +182,21 @@ std::string serialize_definition(const ModelDefinition& definition, bool for_tra
   return dump_line(json);
 }
 
-std::string workload_hash(ModelDefinition definition, bool for_training) {
+std::string workload_hash(ModelDefinition definition, bool for_training,
+                          const std::vector<std::string>& sources) {
   replace_by_content(definition.file);
   replace_by_content(definition.weights);
   for (std::string& plugin : definition.plugins) replace_by_content(plugin);
-  for (InputSpec& input : definition.inputs) replace_by_content(input.file);
-  return stable_hash(serialize_definition(definition, for_training));
+  for_each_input(definition.inputs, [](InputSpec& input) {
+    replace_by_content(input.file);
+    input.follows_model = false;
+  });
+  if (const auto parts = split_python_file(definition.source)) definition.source = parts->second;
+  // A source may be edited between two cases, so these hashes are not remembered.
+  std::multiset<std::string> contents;
+  for (const std::string& file : sources) contents.insert(stable_hash(read_file(file)));
+  return stable_hash(serialize_definition(definition, for_training) +
+                     join({contents.begin(), contents.end()}, ""));
 }
 
 ModelDefinition parse_definition(const std::string& text) { return Json::parse(text); }

@@ -11,37 +11,11 @@
 #include "base/json_fwd.hpp"
 #include "base/sequences.hpp"
 #include "models/spec/architectures.hpp"
+#include "models/spec/input_spec.hpp"
 #include "os/files/files.hpp"
 #include "os/input/value.hpp"
 
 namespace userbench {
-
-/// Stands for the batch size in an input's shape.
-inline constexpr std::int64_t kBatchDimension = -1;
-
-/// Integers without a range are drawn below this, which suits any vocabulary.
-inline constexpr double kDefaultIntegerLimit = 100;
-
-std::vector<std::string> dtype_names();
-
-struct InputSpec {
-  Sizes shape;
-  std::string dtype = "float32";
-  /// Values are drawn uniformly from the first number up to the second, which is excluded.
-  std::optional<std::pair<double, double>> range;
-  std::optional<double> fill;
-  /// The dimensions that a case's settings fill in, by their position in `shape`.
-  std::map<std::size_t, std::string> named_sizes;
-  /// A saved tensor, in place of all the above.
-  std::string file;
-
-  [[nodiscard]] bool has_batch() const { return has_item(shape, kBatchDimension); }
-
-  void json_members(auto& member) {
-    JSON_EACH(member.required, shape, dtype);
-    JSON_EACH(member.if_set, file, range, fill);
-  }
-};
 
 struct OptimizerSpec {
   std::string name = "sgd";
@@ -79,12 +53,14 @@ struct ModelDefinition {
   std::string weights;
   /// Libraries to load first, for their models or operators.
   std::vector<std::string> plugins;
+  /// The dimensions that no input uses, which a Python model's callable takes as arguments.
+  Fields dims;
 
   /// Workload hashes are made from this text, so a new key must be left out at its default.
   void json_members(auto& member) {
     JSON_EACH(member.if_set, architecture, source, file);
     member.unless("method", method, ModelDefinition{}.method);
-    JSON_EACH(member.if_set, weights, plugins);
+    JSON_EACH(member.if_set, weights, plugins, dims);
     member.if_set("parameters", parameters.values);
     member.if_set("inputs", inputs);
     member("train", train);
@@ -102,8 +78,9 @@ using SizeByTest = std::map<std::string, int>;
 struct ModelConfig {
   std::string name;
   std::string description;
+  /// This is empty if only loading can tell, as for a model that brings its own inputs.
   SizeByTest batch_size{{"eval", 1}, {"train", 1}};
-  /// The named dimensions and their defaults.
+  /// The named dimensions and their defaults. A default of 0 leaves the size to the model.
   std::map<std::string, SizeByTest> dimensions;
   ModelDefinition definition;
 
@@ -116,6 +93,9 @@ ModelConfig read_model_config(const fs::path& file);
 /// A name becomes part of a folder's, so it must not be able to leave the results tree.
 std::string read_model_name(const Value& name);
 
+/// A dimension becomes a setting of the case, and part of its id, so not every name will do.
+std::string read_dimension_name(const Value& given);
+
 /// Whether a case's settings use that key for something other than a dimension.
 bool is_reserved_setting(const std::string& key);
 
@@ -127,7 +107,9 @@ std::vector<std::string> builtin_model_names();
 std::string serialize_definition(const ModelDefinition& definition, bool for_training);
 
 /// A case's `workload`: the hash of that text, with each file's content in place of its path.
-std::string workload_hash(ModelDefinition definition, bool for_training);
+/// The `sources` of a Python model count by their content too.
+std::string workload_hash(ModelDefinition definition, bool for_training,
+                          const std::vector<std::string>& sources = {});
 
 ModelDefinition parse_definition(const std::string& text);
 

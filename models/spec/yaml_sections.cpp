@@ -12,12 +12,6 @@ std::vector<Value> read_list(const YamlNode& node) {
   return values;
 }
 
-std::pair<double, double> read_two_numbers(const YamlNode& node) {
-  const std::vector<Value> values = node.values();
-  if (values.size() != 2) node.value.fail("expected two numbers, such as [0, 1]");
-  return {values[0].as_number(), values[1].as_number()};
-}
-
 ParameterValue read_parameter(const ParameterSpec& spec, const YamlNode& node) {
   // Layers need a limit: one huge tensor is refused at once, but layers fill the memory bit by bit.
   constexpr int kMostLayers = 10'000;
@@ -51,35 +45,6 @@ void check_parameters(const Architecture& architecture, const Parameters& parame
   }
 }
 
-InputSpec read_input(const YamlNode& node, const std::vector<std::string>& dimensions) {
-  if (const YamlNode* file = node.find("file")) {
-    if (node.map().size() > 1)
-      node.value.fail("a saved tensor has its own shape and values; keep only 'file'");
-    return {.file = file->scalar().as_existing_file()};
-  }
-  node.allow_only({"shape", "dtype", "range", "fill", "file"});
-  InputSpec input;
-  for (const Value& size : read_list(node.require("shape"))) {
-    if (parse_number(trim(size.text))) {
-      input.shape.push_back(size.as_integer(1));
-      continue;
-    }
-    const std::string name = size.as_choice("dimension", dimensions);
-    if (name != "batch") input.named_sizes[input.shape.size()] = name;
-    input.shape.push_back(name == "batch" ? kBatchDimension : 0);
-  }
-  if (const YamlNode* dtype = node.find("dtype"))
-    input.dtype = dtype->scalar().as_choice("dtype", dtype_names());
-  if (const YamlNode* fill = node.find("fill")) input.fill = fill->scalar().as_number();
-  if (const YamlNode* range = node.find("range")) {
-    input.range = read_two_numbers(*range);
-    if (input.fill) range->value.fail("give either a range or a fill");
-    if (input.range->first >= input.range->second)
-      range->value.fail("the second number is excluded, so it must be the larger");
-  }
-  return input;
-}
-
 OptimizerSpec read_optimizer(const YamlNode& node) {
   OptimizerSpec optimizer;
   optimizer.name =
@@ -106,6 +71,12 @@ OptimizerSpec read_optimizer(const YamlNode& node) {
 }
 
 }  // namespace
+
+std::pair<double, double> read_two_numbers(const YamlNode& node) {
+  const std::vector<Value> values = node.values();
+  if (values.size() != 2) node.value.fail("expected two numbers, such as [0, 1]");
+  return {values[0].as_number(), values[1].as_number()};
+}
 
 const Architecture& read_architecture(const YamlNode& root, ModelDefinition& definition) {
   if (const YamlNode* method = root.find("method"))
@@ -141,20 +112,6 @@ void read_model_file(const YamlNode& root, ModelDefinition& definition) {
   definition.method = method->scalar().text;
   if (format_of(file.text) == ModelFormat::kCompiled)
     method->value.fail("a .pt2 package has only what was exported; remove it");
-}
-
-std::vector<InputSpec> read_inputs(const YamlNode& node, std::vector<std::string> dimensions) {
-  dimensions.insert(dimensions.begin(), "batch");
-  std::vector<InputSpec> inputs =
-      mapped(node.list(), [&](const YamlNode& item) { return read_input(item, dimensions); });
-  if (std::ranges::none_of(inputs, [](const InputSpec& input) {
-        return !input.file.empty() || input.has_batch();
-      })) {
-    node.value.fail(
-        "no shape has a 'batch' dimension, so throughput would be wrong; write one like [batch, 3, "
-        "224, 224]");
-  }
-  return inputs;
 }
 
 SizeByTest read_size_by_test(const YamlNode& node) {

@@ -12,8 +12,7 @@ const Architecture& read_architecture(const YamlNode& root, ModelDefinition& def
 /// Reads `file` and its `method`, which a model has in place of an architecture.
 void read_model_file(const YamlNode& root, ModelDefinition& definition);
 
-/// `dimensions` are the names that a shape may use beside "batch".
-std::vector<InputSpec> read_inputs(const YamlNode& node, std::vector<std::string> dimensions);
+std::pair<double, double> read_two_numbers(const YamlNode& node);
 
 /// Reads one number for both eval and train, or a map with a number for each.
 SizeByTest read_size_by_test(const YamlNode& node);

@@ -5,7 +5,17 @@ import contextlib
 import tempfile
 from collections.abc import Callable, Iterable
 
-from benchmarks import comparisons, costs, growth, instruments, timers, trees, tuning, twins
+from benchmarks import (
+    comparisons,
+    costs,
+    growth,
+    instruments,
+    python_models,
+    timers,
+    trees,
+    tuning,
+    twins,
+)
 from benchmarks.measuring import Row
 
 GROUPS: dict[str, Callable[[], Iterable[Row]]] = {
@@ -18,6 +28,7 @@ GROUPS: dict[str, Callable[[], Iterable[Row]]] = {
     "added-work": comparisons.added_work,
     "saved": comparisons.saved,
     "twins": twins.against_python,
+    "python": python_models.python_engine,
     "tuned": tuning.tuned,
     "pool": tuning.pool,
     "profiler": instruments.profiler,

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.comparisons import first_row
-from benchmarks.measuring import ROOT, USERBENCH, Row
+from benchmarks.measuring import USERBENCH, Row
 
 RESNET50_SPEEDUP = 1.7
 POOL_MEMORY = 1.5
@@ -43,7 +43,7 @@ def tuned_against_python(model: str, peak: float) -> Row:
     case = f"-m {model} -b 8 {MODELS[model]}".strip()
     budget = "" if model == "resnet50" else "--budget 80"  # to keep the group short
     flags = result_of(f"tune {case} {budget}")["flags"]
-    sides = f"--control=--worker {ROOT}/scripts/python_worker.py", f"--treatment={flags}"
+    sides = "--control=--engine python", f"--treatment={flags}"
     row = first_row("ab", *case.split(), *sides, "--budget=120")
     speedup, (low, high) = 1 / row["ratio"], row["interval"]
     rate = gigaflops_of_step(case) / row["treatment"] * 1e3

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Iterator
 
 from benchmarks.comparisons import first_row
-from benchmarks.measuring import ROOT, Row
+from benchmarks.measuring import Row
 
 LIMIT = 1.03
 # An interval whose ends are further apart than this could not have failed.
@@ -35,7 +35,7 @@ TWINS = {
 
 def against_twin(model: str, test: str) -> tuple[float, Row]:
     flags = f"-m {model} -t {test} {SIZES[test]} {TWINS[model][0]}"
-    python = f"--control=--worker {ROOT}/scripts/python_worker.py"
+    python = "--control=--engine python"
     for budget in (150, 450):  # Python takes ten seconds to start, and a verdict takes five pairs
         row = first_row("ab", *flags.split(), python, f"--budget={budget}", "--threshold=15%")
         low, high = row["interval"]

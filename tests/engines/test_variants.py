@@ -85,7 +85,7 @@ def test_torchbenchs_own_config_runs(userbench):
         ("--precision fx_int8", "quantize in Python"),
         ("--backend torchscript --fuser fuser1", "use fuser3"),
         ("--fuser fuser3", "needs --backend torchscript"),
-        ("--torchdynamo inductor", "export_model.py"),
+        ("--torchdynamo inductor", "--backend compile"),
     ],
 )
 def test_what_this_build_cannot_do_is_refused_by_name(userbench, flags, message):

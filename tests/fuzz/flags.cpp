@@ -52,7 +52,7 @@ void read_values(const Options& options) {
          "a command's quotes are closed");
   refusals.attempt([&] {
     ModelConfig model = external_model_config({"net"}, false, options.all("input"));
-    model.dimensions["seq"] = model.batch_size;
+    model.dimensions["seq"] = ModelConfig{}.batch_size;
     for (const CaseSpec& placed : read_placements({}, options))
       cpu::settings_matrix(model, options, placed);
   });

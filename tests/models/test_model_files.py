@@ -76,7 +76,7 @@ def error_of(userbench, flags):
 @pytest.mark.parametrize("ending", ["pt", "ptl", "pt2"])
 def test_each_format_computes_what_python_does_at_any_size(userbench, ending):
     export(userbench, f"nets:small net.{ending} --dynamic batch --dynamic seq=1")
-    python = f"--worker {ROOT}/scripts/python_worker.py -m nets:small --input 3x6x4"
+    python = "-m nets:small --input 3x6x4"
     userbench(f"ab {SAME_OUTPUT} --control='{python}' --treatment='-m net.yaml -b 3 --dim seq=6'")
 
     flags = f"-m net.{ending} --input 2x5x4 -t eval,train {QUICK} --profile"
@@ -141,7 +141,7 @@ def test_a_quantized_model_runs(userbench):
 
 def test_exported_weights_make_a_built_in_model_compute_what_its_twin_does(userbench):
     export(userbench, "squeezenet1_1 w.pt --weights")
-    python = f"--control='--worker {ROOT}/scripts/python_worker.py'"
+    python = "--control='--engine python'"
     userbench(f"ab -m squeezenet1_1 {SAME_OUTPUT} {python} --treatment='--weights w.pt'")
     assert "weights of another model" in error_of(userbench, "-m tiny.yaml --weights w.pt")
     torch.save(torch.nn.Linear(1, 1).state_dict(), userbench.folder / "ordered.pt")

@@ -14,7 +14,7 @@ from support import BIN, QUICK, ROOT, Userbench, compile_library
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 # Each of these would measure for minutes, so it only plans.
 LONG = re.compile(r"(userbench (?:run [\w-]+|ab|tune))")
-MEASURES = re.compile(r"userbench (timeit|doctor)")
+SLOW = re.compile(r"userbench (timeit|doctor|export-model)")
 
 
 def blocks(language):
@@ -26,7 +26,7 @@ def commands():
     lines = (line for _, text in blocks("sh") for line in text.splitlines())
     found = (re.match(r"(?:scripts/|build/bin/|git bisect run )?(userbench .*)", x) for x in lines)
     return [
-        pytest.param(line, marks=[pytest.mark.slow] if MEASURES.match(line) else [])
+        pytest.param(line, marks=[pytest.mark.slow] if SLOW.match(line) else [])
         for line in sorted({command[1] for command in found if command})
     ]
 
@@ -52,7 +52,8 @@ def reader(tmp_path_factory):
     """A folder with the files that the pages speak of."""
     user = Userbench(tmp_path_factory.mktemp("reader"))
     folder = user.folder
-    (folder / "scripts").symlink_to(ROOT / "scripts")
+    for name in ("scripts", "examples"):
+        (folder / name).symlink_to(ROOT / name)
     for name in ("old", "new", "net", "my_net", "good"):
         user.model(name)
     user.write("fast.yaml", "model: resnet50\n")

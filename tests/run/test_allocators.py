@@ -2,7 +2,7 @@ import subprocess
 import sys
 
 import pytest
-from support import BIN, QUICK, ROOT, forbid_huge_pages
+from support import BIN, QUICK, forbid_huge_pages
 
 
 @pytest.mark.slow
@@ -78,8 +78,8 @@ print(min(faults), int(total) >> 25)
 
 
 @pytest.mark.slow
-def test_the_python_worker_takes_an_allocator(userbench):
-    flags = f"--worker {ROOT}/scripts/python_worker.py --allocator pool -b 1 --dim image=32 {QUICK}"
+def test_the_python_engine_takes_an_allocator(userbench):
+    flags = f"--engine python --allocator pool -b 1 --dim image=32 {QUICK}"
     summary = userbench.json(f"run cpu -m resnet18 {flags}")
     assert summary["environ"]["allocator"] == "pool"
     assert summary["cases"][0]["processes"][0]["usage"]["user_ms"] > 0

@@ -5,7 +5,7 @@ import resource
 import signal
 
 import pytest
-from support import QUICK, children_of, process_state, wait_until
+from support import QUICK, children_of, process_state, wait_until, without_rival_warning
 
 
 def start_with_endless_second_case(userbench, **options):
@@ -31,6 +31,26 @@ def test_an_exception_ends_its_case_only(userbench, mode):
     assert "frame #" not in error
     assert f"broken-eval: failed: {error}" in printed
     assert all(key.startswith("tiny-") for key in summary["metrics"])
+
+
+def test_a_failed_repeat_fails_its_case_and_the_other_repeats_give_its_metrics(userbench):
+    result = userbench.json(f"{userbench.scripted_run('flaky')} --repeats 5 --env FAIL=3", status=3)
+    (case,) = result["cases"]
+    assert (case["status"], case["error"]) == ("failed", "1 of 5 repeats failed: not this time")
+    assert [len(process["steps_ms"]) for process in case["processes"]] == [3, 3, 0, 3, 3]
+    assert result["metrics"]["flaky-eval_latency"] == 10
+
+
+def test_two_failed_repeats_in_a_row_end_a_case(userbench):
+    command = f"{userbench.scripted_run('flaky')} --repeats 9 --env FAIL=23"
+    (case,) = userbench.json(command, status=3)["cases"]
+    assert ["error" in process for process in case["processes"]] == [False, True, True]
+
+
+def test_steps_that_keep_getting_slower_are_named_as_a_trend_and_not_as_noise(userbench):
+    (case,) = userbench.json(f"{userbench.scripted_run('slows')} --niter 50")["cases"]
+    (warning,) = without_rival_warning(case["warnings"])
+    assert "has a trend: it rose steadily from 4.00 ms to 49.0 ms" in warning
 
 
 def test_a_batch_too_large_to_allocate_names_the_flag(userbench):

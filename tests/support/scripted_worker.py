@@ -10,6 +10,7 @@ from pathlib import Path
 
 replies = os.fdopen(4, "w", buffering=1)
 model = None
+steps_run = []
 
 
 def rival_state():
@@ -65,6 +66,13 @@ def step(count):
         if process > int(os.environ["SWING"]):  # and from then on it is clearly slower
             return {"steps_ms": [40] * count}
         return {"steps_ms": [5 if process % 2 else 20] * count}
+    if model == "flaky":  # the processes that FAIL lists fail, counting from 1
+        Path(f"flaky-{os.getpid()}").touch()
+        if str(len(list(Path().glob("flaky-*")))) in os.environ["FAIL"]:
+            return {"error": "not this time"}
+    if model == "slows":
+        steps_run.extend(range(len(steps_run), len(steps_run) + count))
+        return {"steps_ms": [1 + index for index in steps_run[-count:]]}
     if model == "faults":
         usage = {"page_faults": 50_000 * count, "user_ms": 60 * count, "system_ms": 40 * count}
         return {"steps_ms": [100] * count, "usage": usage}

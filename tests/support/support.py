@@ -21,6 +21,7 @@ PREFIX = Path(os.environ["USERBENCH_PREFIX"])
 # The real cache folder, which holds the environments. Each test has another as its own.
 CACHE = PREFIX.parent
 QUICK = "--nwarmup 1 --niter 3"
+ONE_STEP = "--nwarmup 0 --niter 1"
 PR_SET_THP_DISABLE = 41
 
 TINY_MODEL = """\

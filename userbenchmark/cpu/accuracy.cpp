@@ -10,6 +10,9 @@ namespace {
 CaseSpec reference_case(CaseSpec spec) {
   spec.settings = without_variants(spec.settings);
   if (spec.reference->empty()) return spec;
+  // The file is run as it is, and only LibTorch reads one.
+  spec.settings.precision = "";
+  spec.engine.kind = Engine::Kind::kLibtorch;
   const ModelDefinition own = *spec.subject.model;
   spec.subject.loader = "cpu_reference";
   spec.subject.model = {.inputs = own.inputs,
@@ -71,7 +74,7 @@ void check_accuracy(const CaseRun& run) {
                          .max_abs_error = gap.error,
                          .relative_error = gap.relative_error(),
                          .values = gap.finite_values};
-  if (gap.relative_error() <= rounding_tolerance(spec.settings)) return;
+  if (gap.relative_error() <= rounding_tolerance(run.result.settings)) return;
   run.result.warnings.push_back(fmt::format(
       "its output differs from that of {} by up to {:.3g}, in values up to {:.3g}; that is more "
       "than rounding explains{}",

@@ -46,17 +46,23 @@ std::vector<Value> values_of(const Options& options, const std::string& key) {
   return values;
 }
 
+/// Returns 0 if the batch size is left to the model.
+int default_batch_size(const ModelConfig& model, const std::string& test, const Engine& engine) {
+  if (!model.batch_size.empty()) return model.batch_size.at(test);
+  return has_item(engine.abilities().completes, "batch_size") ? 0 : 1;
+}
+
 /// Saved inputs have the batch that the YAML says, and no other.
 void require_resizable(const ModelConfig& model, const Options& options, const std::string& test) {
   const std::vector<InputSpec>& inputs = model.definition.inputs;
   if (inputs.empty() || std::ranges::any_of(inputs, &InputSpec::has_batch)) return;
   for (const Value& size : options.all("batch_size")) {
-    if (size.as_integer(1) != model.batch_size.at(test))
+    if (model.batch_size.empty() || size.as_integer(1) != model.batch_size.at(test))
       size.fail("cannot resize the saved inputs of " + model.name);
   }
 }
 
-/// Replaces each of `cases` by a copy for each size of one setting.
+/// Replaces each of `cases` by a copy for each size of one setting. A `fallback` of 0 is no size.
 void multiply(std::vector<Settings>& cases, const Options& options, const std::string& key,
               int fallback) {
   std::vector<int> sizes;
@@ -64,6 +70,7 @@ void multiply(std::vector<Settings>& cases, const Options& options, const std::s
     sizes.push_back(
         value.as_integer(1, key == "threads" ? kMostThreads : std::numeric_limits<int>::max()));
   }
+  if (sizes.empty() && fallback == 0) return;
   if (sizes.empty()) sizes = {fallback};
   std::vector<Settings> product;
   for (const Settings& settings : cases) {
@@ -104,7 +111,7 @@ std::vector<Settings> settings_matrix(const ModelConfig& model, const Options& o
     base.test = test;
     std::vector<Settings> cases = read_variants(base, placed.engine, options);
     require_resizable(model, options, test);
-    multiply(cases, options, "batch_size", model.batch_size.at(test));
+    multiply(cases, options, "batch_size", default_batch_size(model, test, placed.engine));
     for (const auto& [name, sizes] : model.dimensions)
       multiply(cases, options, name, sizes.at(test));
     multiply(cases, options, "threads", default_threads(placed));
@@ -118,7 +125,7 @@ double matrix_size(const ModelConfig& model, const Options& options) {
   const auto multiply_by = [&](const std::vector<Value>& values) {
     size *= static_cast<double>(std::max<std::size_t>(values.size(), 1));
   };
-  for (const char* key : {"allocator", "test", "precision", "batch_size", "threads"})
+  for (const char* key : {"allocator", "test", "backend", "precision", "batch_size", "threads"})
     multiply_by(options.all(key));
   for (const auto& [name, sizes] : model.dimensions) multiply_by(values_of(options, name));
   return size;
@@ -136,6 +143,8 @@ std::set<std::string> keys_in_id(const ModelConfig& model, const std::vector<Opt
     });
   });
   keys.merge(placement_keys_in_id(subgroups));
+  for (const Options& subgroup : subgroups)
+    if (subgroup.text("engine") != subgroups.front().text("engine")) keys.insert("engine");
   return keys;
 }
 

@@ -3,15 +3,13 @@
 #include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "models/spec/external_model.hpp"
-#include "run/options/run_options.hpp"
+#include "userbenchmark/cpu/engine_choice.hpp"
 #include "userbenchmark/suite.hpp"
 
 namespace userbench::cpu {
 namespace {
 
 ChosenModel read_builtin(const Value& name, const Options& options) {
-  if (name.text.find(':') != std::string::npos)
-    name.fail("'{}' is a Python model; add --worker scripts/python_worker.py", name.text);
   const std::string builtin = name.as_choice("model", builtin_model_names());
   ModelConfig config = read_model_config(builtin_models_folder() / (builtin + ".yaml"));
   if (const Value* size = options.find(kBuiltinBatchSize))
@@ -19,34 +17,62 @@ ChosenModel read_builtin(const Value& name, const Options& options) {
   return {.flags = {{"--model", builtin}}, .config = std::move(config)};
 }
 
-ChosenModel read_model(const Value& name, const Options& options) {
-  const std::string extension = lowercase(name.as_path().extension().string());
-  if (extension == ".yaml" || extension == ".yml") {
-    std::ignore = name.as_existing_file();
-    return {.flags = {{"--model", name.as_path().lexically_normal()}},
-            .config = read_model_config(name.as_path())};
-  }
-  if (has_item(builtin_model_names(), lowercase(name.text), lowercase))
-    return read_builtin(name, options);
+/// Returns --input as it reads from the current folder, where it may name a saved file.
+std::string input_as_given(const Value& given, const InputSpec& input) {
+  if (input.file.empty() || given.folder.empty()) return given.text;
+  return (input.name.empty() ? "" : input.name + '=') + fs::proximate(input.file).string();
+}
 
-  const Engine worker = read_engine(options);
-  const Abilities& engine = worker.abilities();
-  const bool is_file = engine.can_load(extension);
-  if (!is_file && format_of(name.text))
+ChosenModel read_external(const Value& name, const Options& options) {
+  const std::string extension = lowercase(name.as_path().extension().string());
+  const bool is_python = names_python_model(name.text, options);
+  const Engine engine = choose_engine(options, is_python);
+  const bool is_file = format_of(name.text) || engine.abilities().can_load(extension);
+  if (is_file && !engine.is_python() && !engine.abilities().can_load(extension))
     name.fail("this worker says that it cannot load {} files; use another", extension);
   // A plugin, or an engine such as Python's, may know models that we do not.
-  if (!is_file && options.find("plugin") == nullptr && !engine.can_load(kModelNames))
+  if (!is_file && !is_python && options.find("plugin") == nullptr &&
+      !engine.abilities().can_load(kModelNames))
     return read_builtin(name, options);
-  ChosenModel model{.flags = {{"--model", is_file ? name.as_path().string() : name.text}},
-                    .config = external_model_config(name, is_file, options.all("input")),
-                    .takes_input_flags = true};
-  if (options.find("plugin") != nullptr && model.config.definition.inputs.empty()) {
+  const std::vector<Value> inputs = options.all("input");
+  ChosenModel model{
+      .flags = {{"--model", is_file ? name.as_path().string() : source_as_given(name)}},
+      .config = external_model_config(name, is_file, inputs),
+      .takes_input_flags = true};
+  for (std::size_t index = 0; index < inputs.size(); ++index) {
+    model.flags.push_back(
+        {"--input", input_as_given(inputs[index], model.config.definition.inputs[index])});
+  }
+  return model;
+}
+
+ChosenModel read_model(const Value& name, const Options& options) {
+  if (has_item(builtin_model_names(), lowercase(name.text), lowercase))
+    return read_builtin(name, options);
+  const std::string extension = lowercase(name.as_path().extension().string());
+  const bool is_yaml = extension == ".yaml" || extension == ".yml";
+  ChosenModel model;
+  if (is_yaml) {
+    std::ignore = name.as_existing_file();
+    model.flags = {{"--model", name.as_path().lexically_normal()}};
+    model.config = read_model_config(name.as_path());
+  } else {
+    model = read_external(name, options);
+  }
+  const ModelDefinition& definition = model.config.definition;
+  model.is_python = !definition.source.empty() && names_python_model(definition.source, options);
+  if (!model.is_python && options.find("plugin") != nullptr && definition.inputs.empty()) {
     name.fail(
         "'{}' is not built in, so its inputs are unknown; add --input 1x3x224x224, or write a "
         "model YAML",
         name.text);
   }
-  for (const Value& input : options.all("input")) model.flags.push_back({"--input", input.text});
+  // Only the model's callable knows which dimensions it takes.
+  for (const Value& size :
+       model.is_python && !is_yaml ? options.all("dim") : std::vector<Value>{}) {
+    model.config.dimensions[read_dimension_name({size.as_assignment().first, size.origin})] = {
+        {"eval", 0}, {"train", 0}};
+  }
   return model;
 }
 

@@ -17,6 +17,7 @@ struct ChosenModel {
   /// The suite file's settings for it.
   Options options;
   bool takes_input_flags = false;
+  bool is_python = false;
 };
 
 /// Returns the models of --model, else of the file's `model` or `models`, else all built-in ones.

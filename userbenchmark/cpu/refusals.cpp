@@ -15,7 +15,7 @@ struct Refusal {
 };
 
 constexpr const char* kCompileFirst =
-    "compile the model to a .pt2 with scripts/export_model.py, and give that to --model";
+    "use --backend compile, which runs torch.compile with Inductor";
 
 constexpr auto kRefusals = std::to_array<Refusal>({
     {"torchdynamo", "NAME", kCompileFirst},

@@ -8,6 +8,7 @@
 #include "run/plan.hpp"
 #include "run/steps/step_driver.hpp"
 #include "userbenchmark/cpu/accuracy.hpp"
+#include "userbenchmark/cpu/engine_choice.hpp"
 #include "userbenchmark/cpu/matrix.hpp"
 #include "userbenchmark/cpu/model_choice.hpp"
 #include "userbenchmark/cpu/refusals.hpp"
@@ -29,15 +30,15 @@ class CpuDriver : public StepDriver {
 void require_possible_inputs(const ModelDefinition& sized, std::int64_t batch_size,
                              const std::string& case_id) {
   constexpr double kMostElements = 1e13;
-  for (const InputSpec& input : sized.inputs) {
+  for_each_input(sized.inputs, [&](const InputSpec& input) {
     Sizes shape = input.shape;
     std::ranges::replace(shape, kBatchDimension, batch_size);
     double elements = 1;
     for (const std::int64_t size : shape) elements *= static_cast<double>(size);
-    if (elements <= kMostElements) continue;
+    if (elements <= kMostElements) return;
     throw InputError("{}: an input of {} has more than {:g} elements, the limit; use smaller sizes",
                      case_id, fmt::join(shape, "x"), kMostElements);
-  }
+  });
 }
 
 Subject subject_of(const ChosenModel& model, const Settings& settings, const Options& options) {
@@ -45,12 +46,11 @@ Subject subject_of(const ChosenModel& model, const Settings& settings, const Opt
   Subject subject{
       .name = model.config.name, .flags = model.flags, .model = model.config.sized_by(sizes)};
   for (const auto& [name, defaults] : model.config.dimensions) {
-    if (sizes.at(name) != Scalar(defaults.at(settings.test)))
+    if (sizes.contains(name) && sizes.at(name) != Scalar(defaults.at(settings.test)))
       subject.details.push_back({"--dim", fmt::format("{}={}", name, to_text(sizes.at(name)))});
   }
   if (const Value* weights = options.find("weights")) {
-    if (!subject.model->file.empty())
-      weights->fail("is for built-in models and plugins'; a file has its own");
+    if (!subject.model->file.empty()) weights->fail("is not for a model file, which has its own");
     subject.model->weights = weights->as_existing_file();
     subject.details.push_back({"--weights", weights->as_path()});
   }
@@ -58,6 +58,7 @@ Subject subject_of(const ChosenModel& model, const Settings& settings, const Opt
     subject.model->plugins.push_back(plugin.as_existing_file());
     subject.details.push_back({"--plugin", plugin.as_path()});
   }
+  if (const auto engine = options.text("engine")) subject.details.push_back({"--engine", engine});
   return subject;
 }
 
@@ -68,14 +69,34 @@ void refuse_conflicts(const CaseSpec& spec, const Options& options) {
   (blamed == nullptr ? Value{.origin = conflict->setting} : *blamed).fail(conflict->reason);
 }
 
-void add_cases(std::vector<CaseSpec>& cases, const CaseSpec& common, const ChosenModel& model,
+/// Returns the options once for each backend that they list, as each may need another engine.
+std::vector<Options> for_each_backend(const Options& options) {
+  std::vector<Options> all = mapped(options.all("backend"), [&](const Value& backend) {
+    Options one;
+    one.add({.key = "backend"}, backend);
+    return options.overridden_by(one);
+  });
+  return all.empty() ? std::vector{options} : all;
+}
+
+void add_cases(std::vector<CaseSpec>& cases, CaseSpec common, const ChosenModel& model,
                const Options& options) {
+  const ModelDefinition& definition = model.config.definition;
+  common.engine.kind = choose_engine(options, definition, model.is_python).kind;
+  const bool has_own_precision = (model.is_python || !definition.file.empty()) &&
+                                 has_item(common.engine.abilities().completes, "precision");
   for (CaseSpec& spec : read_placements(common, options)) {
     for (const Settings& settings : settings_matrix(model.config, options, spec)) {
       spec.settings = settings;
+      if (settings.precision.empty() && !has_own_precision)
+        spec.settings.precision = kFullPrecision;
+      // A built-in model's Python version must not pass for the native one.
+      if (spec.engine.is_python() && !model.is_python && settings.backend.empty())
+        spec.settings.others["engine"] = std::string(to_string(spec.engine.kind));
       spec.subject = subject_of(model, settings, options);
+      spec.subject.has_own_precision = has_own_precision;
       refuse_conflicts(spec, options);
-      require_possible_inputs(*spec.subject.model, *settings.batch_size, spec.id());
+      require_possible_inputs(*spec.subject.model, settings.batch_size.value_or(1), spec.id());
       spec.reference = read_reference(options);
       cases.push_back(spec);
     }
@@ -106,11 +127,14 @@ void require_plannable_models(const std::vector<ChosenModel>& models, const Suit
 OptionSpecs cpu_options() {
   OptionSpecs specs{
       {"model", 'm', kList, kRun, "LIST",
-       "Built-in models, model YAMLs, or .pt, .ptl and .pt2 files (default: all built in)",
+       "Built-in models, Python ones as net.py:make, model YAMLs, or .pt, .ptl and .pt2 files "
+       "(default: all built in)",
        "Cases"},
-      {"input", 0, kRepeated, kRun, "SHAPE",
-       "An input of a file, plugin or Python model, as 1x3x224x224[:dtype]", "Cases"},
-      {"weights", 0, kSingle, kCase, "FILE", "A dict of tensors for a built-in model", "Cases"},
+      {"input", 0, kRepeated, kRun, "INPUT",
+       "An argument of a file, plugin or Python model, as 1x3x224x224, mask=2x7:int64:0..2, "
+       "steps=3:int or x.pt",
+       "Cases"},
+      {"weights", 0, kSingle, kCase, "FILE", "Load this dict of tensors into the model", "Cases"},
       {"plugin", 0, kRepeated, kCase, "LIB", "A library of C++ models or custom operators",
        "Cases"},
       {"name", 0, kSingle, kRun, "NAME", "The model's name in results", "Cases"},
@@ -126,7 +150,8 @@ OptionSpecs cpu_options() {
   specs += placement_options();
   specs += accuracy_options();
   specs += refused_options();
-  return specs += common_run_options();
+  specs += common_run_options();
+  return specs += engine_options();
 }
 
 std::vector<CaseSpec> plan_cases(const SuiteFile& file, const Options& flags, Problems& problems) {
@@ -138,10 +163,13 @@ std::vector<CaseSpec> plan_cases(const SuiteFile& file, const Options& flags, Pr
     problems.attempt([&] {
       const Options own =
           file.options.overridden_by(subgroup).overridden_by(entry.options).overridden_by(flags);
-      CaseSpec spec = read_placements({.engine = read_engine(own)}, own).front();
-      for (const Settings& settings : settings_matrix({}, own, spec)) {
-        spec.settings = settings;
-        refuse_conflicts(spec, own);
+      for (const Options& one : for_each_backend(own)) {
+        CaseSpec spec = read_placements({}, one).front();
+        spec.engine = choose_engine(one, {}, names_python_model(entry.model.text, one));
+        for (const Settings& settings : settings_matrix({}, one, spec)) {
+          spec.settings = settings;
+          refuse_conflicts(spec, one);
+        }
       }
     });
   }
@@ -159,7 +187,7 @@ std::vector<CaseSpec> plan_cases(const SuiteFile& file, const Options& flags, Pr
       CaseSpec common = read_case_options(subgroup, problems);
       problems.attempt([&] {
         common.keys_in_id = keys_in_id(model.config, subgroups);
-        add_cases(cases, common, model, subgroup);
+        for (const Options& one : for_each_backend(subgroup)) add_cases(cases, common, model, one);
       });
     }
   }

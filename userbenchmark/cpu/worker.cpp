@@ -4,6 +4,7 @@
 #include <c10/core/InferenceMode.h>
 
 #include "base/non_copyable.hpp"
+#include "base/sequences.hpp"
 #include "engines/libtorch/worker_halves.hpp"
 #include "engines/libtorch/workload.hpp"
 #include "models/runtime/archive.hpp"
@@ -35,14 +36,51 @@ class ModelSteps : public Workload {
              bool training)
       : loaded_(load_model(definition, style, batch_size, training)),
         loss_name_(definition.train.loss),
+        draws_any_integers_(std::ranges::any_of(definition.inputs, &InputSpec::draws_any_integers)),
         autocast_(style.precision.starts_with("amp")),
         inference_mode_(style.inference_mode) {
     if (training)
       optimizer_ = make_optimizer(definition.train.optimizer, loaded_.model->parameters());
   }
 
+  void prepare_step() override {
+    if (!loaded_.inputs.restore()) return;
+    loaded_.notes.emplace_back(
+        "The model changes its inputs, so each step gets a fresh copy, which is not timed.");
+  }
   void step() override { optimizer_ ? train(&Model::run) : eval(); }
   void step_by_module() override { optimizer_ ? train(&Model::run_unoptimized) : eval(); }
+
+  std::vector<std::string> take_notes() override { return std::exchange(loaded_.notes, {}); }
+
+  [[nodiscard]] Fields found_settings() const override {
+    Fields found{{"precision", loaded_.precision}};
+    // A list of tensors may be one of samples or one of batched features, so it tells nothing.
+    Values values = loaded_.inputs.values();
+    std::erase_if(values, [](const c10::IValue& value) { return value.isList(); });
+    for (const Tensor& input : tensors_in(values))
+      if (input.dim() > 0) found.emplace("batch_size", input.size(0));
+    return found;
+  }
+
+  [[nodiscard]] std::string advice(std::string_view error) const override {
+    const auto says = [&](const char* words) { return error.find(words) != std::string::npos; };
+    if (draws_any_integers_ && (says("out of range") || says("out of bounds"))) {
+      return fmt::format(
+          "; userbench drew integers from 0 to {}, so give their range, as in --input "
+          "2x7:int64:0..50",
+          kDefaultIntegerLimit - 1);
+    }
+    if (has_run_forward_) return "";
+    return " (this was its first step, so check the inputs' number, shapes and dtypes)";
+  }
+
+  [[nodiscard]] MemoryUse memory_use() const override {
+    const auto gradient = [](const Tensor& parameter) { return parameter.grad(); };
+    return {.weights = bytes_held(model_map().weights),
+            .gradients = bytes_held(mapped(loaded_.model->parameters(), gradient)),
+            .optimizer_state = optimizer_ ? bytes_held(state_of(*optimizer_)) : 0};
+  }
 
   [[nodiscard]] std::optional<std::int64_t> parameter_count() const override {
     return loaded_.parameter_count;
@@ -53,26 +91,29 @@ class ModelSteps : public Workload {
 
   [[nodiscard]] std::vector<Tensor> resident_tensors() const override {
     std::vector<Tensor> resident = optimizer_ ? state_of(*optimizer_) : std::vector<Tensor>{};
-    resident.insert(resident.end(), loaded_.inputs.begin(), loaded_.inputs.end());
+    resident += inputs();
     resident.push_back(target_);
     return resident;
   }
 
   [[nodiscard]] NamedTensors tensors() const override {
     NamedTensors tensors = loaded_.model->weights();
-    for (std::size_t i = 0; i < loaded_.inputs.size(); ++i)
-      tensors.emplace("input." + std::to_string(i), loaded_.inputs[i]);
+    for (int index = 0; const Tensor& input : inputs())
+      tensors.emplace("input." + std::to_string(index++), input);
     if (target_.defined()) tensors.insert({{"target", target_}, {"loss", loss_}});
     return tensors;
   }
 
  private:
-  using Run = std::vector<Tensor> (Model::*)(at::TensorList);
+  using Run = std::vector<Tensor> (Model::*)(const Values&);
+
+  [[nodiscard]] std::vector<Tensor> inputs() const { return tensors_in(loaded_.inputs.values()); }
 
   void forward(Run run) {
     std::optional<Autocast> autocast;
     if (autocast_) autocast.emplace();
-    outputs_ = ((*loaded_.model).*run)(loaded_.inputs);
+    outputs_ = ((*loaded_.model).*run)(loaded_.inputs.values());
+    has_run_forward_ = true;
   }
 
   void eval() {
@@ -112,8 +153,10 @@ class ModelSteps : public Workload {
 
   LoadedModel loaded_;
   std::string loss_name_;
+  bool draws_any_integers_;
   bool autocast_;
   bool inference_mode_;
+  bool has_run_forward_ = false;
   std::unique_ptr<torch::optim::Optimizer> optimizer_;
   Tensor target_;
   Tensor loss_;

@@ -42,6 +42,12 @@ std::vector<Microbenchmark> cases(const Options& given) {
 
   std::vector<Microbenchmark> all;
   for (cpu::ChosenModel model : models) {
+    if (model.is_python) {
+      options.find("model")->fail(
+          "this suite times LibTorch's optimizers, so it needs a .pt file; save one with "
+          "'userbench "
+          "export-model'");
+    }
     for (const Value& plugin : options.all("plugin"))
       model.flags.push_back({"--plugin", plugin.as_path()});
     for (const std::string& optimizer : optimizers) {

@@ -14,6 +14,9 @@ std::vector<Conflict> conflicts() {
       {.setting = "backend",
        .values = {"cudagraph", "fx2trt", "torch_trt", "fx2ait"},
        .reason = "it needs CUDA"},
+      {.setting = "backend",
+       .values = {"compile"},
+       .reason = "it needs the model's Python code, so name that as --model FILE.py:NAME"},
       {.setting = "fuser",
        .values = {"fuser0", "fuser1", "fuser2"},
        .reason = "use fuser3, which is oneDNN Graph"},
@@ -78,6 +81,7 @@ const Abilities& libtorch_abilities() {
                  {"no_ofi", {"true"}},
                  {"fuser", {"fuser3"}}},
       .records = {"shapes", "memory", "flops", "stack_depth", "by_module", "kineto"},
+      .completes = {"batch_size", "precision"},
       .conflicts = conflicts(),
       .tweaks = tweaks()};
   return abilities;

@@ -2,6 +2,7 @@
 
 #include <ATen/Parallel.h>
 #include <ATen/core/Tensor.h>
+#include <ATen/ops/view_as_real.h>
 #include <torch/version.h>
 #include <unistd.h>
 
@@ -33,9 +34,37 @@ double ms_since(std::int64_t start_ns) {
   return static_cast<double>(monotonic_ns() - start_ns) / 1e6;
 }
 
-/// Leaves LibTorch's stack trace in the log and passes on the message alone.
+/// Returns the one sentence of LibTorch's message that gives the cause.
+std::string cause_of(const std::exception& error) {
+  constexpr std::size_t kLongest = 400;
+  const auto* own = dynamic_cast<const c10::Error*>(&error);
+  const std::string message = own == nullptr ? error.what() : own->what_without_backtrace();
+  const std::vector<std::string> lines = split(message, '\n');
+  if (lines.empty()) return "LibTorch failed without saying why";
+  // TorchScript's own traceback is followed by the cause.
+  auto line = lines.begin();
+  if (message.find("Traceback of TorchScript") != std::string::npos) {
+    const auto marked = [](const std::string& text) { return text.ends_with("<--- HERE"); };
+    const auto names_error = [](const std::string& text) {
+      const std::string kind = text.substr(0, text.find(": "));
+      return kind.find(' ') == std::string::npos &&
+             (kind.ends_with("Error") || kind.ends_with("Exception"));
+    };
+    line = std::find_if(std::find_if(lines.rbegin(), lines.rend(), marked).base(), lines.end(),
+                        names_error);
+    if (line == lines.end()) --line;
+  }
+  const std::string cause =
+      line->ends_with(':') && line + 1 != lines.end() ? *line + ' ' + line[1] : *line;
+  if (cause.size() <= kLongest) return cause;
+  return std::string(truncate_to_width(cause.substr(0, cause.find(". ")), kLongest)) +
+         "; the rest is in the case's log";
+}
+
+/// Leaves LibTorch's whole message in the log, and passes on its cause with any advice.
 template <class Work>
-void with_plain_errors(const Work& work, const Settings& settings, const std::string& hint = "") {
+void with_plain_errors(const Work& work, const Settings& settings,
+                       const std::function<std::string(std::string_view)>& advise = nullptr) {
   const auto out_of_memory = [&] {
     return std::runtime_error("out of memory; " + memory_advice(settings));
   };
@@ -47,13 +76,10 @@ void with_plain_errors(const Work& work, const Settings& settings, const std::st
     throw out_of_memory();
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
-    const auto* own = dynamic_cast<const c10::Error*>(&error);
-    std::string message = own == nullptr ? error.what() : own->what_without_backtrace();
-    if (message.find("can't allocate memory") != std::string::npos) throw out_of_memory();
-    // TorchScript's own traceback ends with the cause.
-    if (message.find("Traceback of TorchScript") != std::string::npos)
-      message = split(message, '\n').back();
-    throw std::runtime_error(message + hint);
+    if (std::string_view(error.what()).find("can't allocate memory") != std::string::npos)
+      throw out_of_memory();
+    const std::string cause = cause_of(error);
+    throw std::runtime_error(cause + (advise ? advise(cause) : ""));
   }
 }
 
@@ -75,7 +101,10 @@ Loaded TorchWorker::load(const LoadRequest& request) {
   const std::int64_t start_ns = monotonic_ns();
   with_plain_errors([&] { workload_ = find_half(halves_->workloads, request)(request); },
                     settings_);
-  return {.load_ms = ms_since(start_ns), .parameters = workload_->parameter_count()};
+  return {.load_ms = ms_since(start_ns),
+          .parameters = workload_->parameter_count(),
+          .settings = workload_->found_settings(),
+          .notes = workload_->take_notes()};
 }
 
 Stepped TorchWorker::step(const StepRequest& request) {
@@ -86,16 +115,17 @@ Stepped TorchWorker::step(const StepRequest& request) {
   with_plain_errors(
       [&] {
         for (int i = 0; i < request.count; ++i, ++steps_run_) {
+          workload_->prepare_step();
           const Scope scope = record(request.record ? "profiled step" : "step");
           stepped.steps_ms.push_back(request.record ? record_step(request.options)
                                                     : time_step(&Workload::step));
         }
       },
       settings_,
-      steps_run_ == 0 ? " (this was its first step, so check the inputs' number, shapes and dtypes)"
-                      : "");
+      [&](std::string_view cause) { return steps_run_ == 0 ? workload_->advice(cause) : ""; });
   stepped.usage = process_usage().since(before);
   stepped.series = workload_->take_series();
+  stepped.notes = workload_->take_notes();
   if (const std::optional<std::int64_t> peak = peak_resident_bytes())
     stepped.peak_rss_bytes = *peak - (session_ ? session_->bytes() : 0);
   return stepped;
@@ -121,6 +151,10 @@ Profile TorchWorker::profile(const ProfileRequest& request) {
   if (!session_) throw std::runtime_error("'profile' came before any recorded step");
   const Scope scope = record("profile");
   Profile profile = session_->profile();
+  if (profile.memory) {
+    const std::int64_t activations = profile.memory->activations;
+    profile.memory.emplace(workload_->memory_use()).activations = activations;
+  }
   try {
     if (!request.trace.empty()) session_->write_trace(request.trace);
   } catch (const InputError& error) {
@@ -133,7 +167,8 @@ Profile TorchWorker::profile(const ProfileRequest& request) {
 Outputs TorchWorker::outputs(const OutputsRequest& request) {
   if (steps_run_ == 0) throw std::runtime_error("'outputs' came before any step");
   Outputs outputs;
-  for (const at::Tensor& output : workload_->outputs()) {
+  for (at::Tensor output : workload_->outputs()) {
+    if (output.is_complex()) output = at::view_as_real(output.resolve_conj());
     const std::int64_t stride =
         std::max<std::int64_t>(1, (output.numel() + request.most - 1) / request.most);
     const at::Tensor sample =

@@ -7,21 +7,32 @@
 #include <string>
 #include <vector>
 
+#include "base/fields.hpp"
 #include "base/non_copyable.hpp"
 #include "library/profiler/model_map.hpp"
 #include "library/tensors/named_tensors.hpp"
 #include "results/series.hpp"
+#include "trace/profile/profile.hpp"
 
 namespace userbench {
 
 /// What a suite's worker half loads: something whose steps can be timed.
 class Workload : public Interface {
  public:
+  /// Does what must happen before each step, and is not part of its time.
+  virtual void prepare_step() {}
   virtual void step() = 0;
   /// Does the same work, without optimisations that would merge the backward passes of modules.
   virtual void step_by_module() { step(); }
   /// Returns what the steps since the last call measured besides their time.
   virtual std::vector<Series> take_series() { return {}; }
+  /// Returns what the user should know of how it is run, and has not been told yet.
+  virtual std::vector<std::string> take_notes() { return {}; }
+  /// Returns the settings that only loading can tell.
+  [[nodiscard]] virtual Fields found_settings() const { return {}; }
+  /// Returns what to try after a step has failed with this message, if the case may be the cause.
+  [[nodiscard]] virtual std::string advice(std::string_view /*error*/) const { return ""; }
+  [[nodiscard]] virtual MemoryUse memory_use() const { return {}; }
   [[nodiscard]] virtual std::optional<std::int64_t> parameter_count() const { return {}; }
   /// Returns the outputs of the last step.
   [[nodiscard]] virtual std::vector<at::Tensor> outputs() const { return {}; }

@@ -87,7 +87,7 @@ ModelMap map_of(const torch::jit::mobile::Module& model) {
   map.owners.clear();
   map.unknown_module = "Model was not saved with debug information";
   map.module_note = map.unknown_module +
-                    "; export it with scripts/export_model.py, or with "
+                    "; export it with 'userbench export-model', or with "
                     "_save_for_lite_interpreter(path, _save_mobile_debug_info=True).";
   return map;
 }

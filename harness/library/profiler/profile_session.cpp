@@ -121,11 +121,7 @@ void ProfileSession::collect() {
 
 Profile ProfileSession::summarize() {
   collect();
-  const Grouping recorded{.shapes = options_.shapes,
-                          .modules = true,
-                          .stacks = options_.stack_depth > 0,
-                          .threads = true};
-  return key_averages(timeline_, {recorded, options_.flops, options_.memory});
+  return summarize_steps(timeline_, options_);
 }
 
 Profile ProfileSession::profile() {

@@ -76,10 +76,17 @@ std::optional<std::string> huge_page_mode(const fs::path& root) {
   return modes.substr(open + 1, modes.find(']') - open - 1);
 }
 
-Fields describe_process() {
-  Fields fields{{"allocator", active_allocator()}};
-  for (const auto& [name, value] : environment_variables())
+Fields tuning_variables(Variables given) {
+  given.merge(environment_variables());
+  Fields fields;
+  for (const auto& [name, value] : given)
     if (is_tuning_variable(name)) fields.emplace(name, value);
+  return fields;
+}
+
+Fields describe_process() {
+  Fields fields = tuning_variables({});
+  fields["allocator"] = active_allocator();
   return fields;
 }
 
@@ -88,6 +95,13 @@ Fields describe_repository() {
       {"commit", known_or_null(capture_output({"git", "rev-parse", "--verify", "HEAD"}))},
       {"branch", known_or_null(capture_output({"git", "symbolic-ref", "--short", "HEAD"}))},
   };
+}
+
+bool is_saved_variable(std::string_view assignment) {
+  constexpr std::array kSearchPaths{"PATH", "PYTHONPATH",  "LD_LIBRARY_PATH",
+                                    "CXX",  "VIRTUAL_ENV", "CONDA_PREFIX"};
+  return is_tuning_variable(assignment) ||
+         has_item(kSearchPaths, assignment.substr(0, assignment.find('=')));
 }
 
 bool is_tuning_variable(std::string_view name) {

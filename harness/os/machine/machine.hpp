@@ -4,6 +4,7 @@
 
 #include "base/fields.hpp"
 #include "os/files/files.hpp"
+#include "os/process/process.hpp"
 
 namespace userbench {
 
@@ -20,8 +21,12 @@ Fields describe_process();
 /// The "commit" and "branch" of the current folder's git repository; null outside one.
 Fields describe_repository();
 
-/// Whether an environment variable tunes threads, kernels or allocators. Others may hold secrets,
-/// so only these reach a result.
+/// Whether an environment variable tunes threads, kernels or allocators.
 bool is_tuning_variable(std::string_view name);
+/// Returns those of this process's environment, with `given` on top of it.
+Fields tuning_variables(Variables given);
+/// Whether the value that --env gives a variable is saved, as that of a tuning variable or a search
+/// path is. Any other may be a secret.
+bool is_saved_variable(std::string_view assignment);
 
 }  // namespace userbench

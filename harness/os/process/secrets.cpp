@@ -20,7 +20,7 @@ bool looks_secret(const std::string& name, const std::string& value) {
 /// A long value may be a token under any name. Short words and paths stay, to keep logs readable.
 bool could_be_a_token(const std::string& name, const std::string& value) {
   constexpr std::size_t kShortest = 12;
-  return value.size() >= kShortest && !value.starts_with('/') && !is_tuning_variable(name);
+  return value.size() >= kShortest && !value.starts_with('/') && !is_saved_variable(name);
 }
 
 }  // namespace

@@ -34,7 +34,7 @@ const std::string& measure_of(const Figure& figure) {
 /// Returns a time for each process, since steps of one process are not independent.
 std::vector<double> repetitions_ns(const CaseResult& entry, const Figure& latency) {
   std::vector<double> times;
-  for (const ProcessSamples& process : entry.processes)
+  for (const ProcessSamples& process : entry.good_processes())
     if (!process.steps_ms.empty()) times.push_back(median(process.steps_ms) * 1e6);
   return times.size() > 1 ? times : std::vector{*latency.nanoseconds()};
 }

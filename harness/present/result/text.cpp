@@ -46,25 +46,29 @@ std::vector<std::string> measured_cells(const CaseResult& entry) {
   };
   const std::optional<double> latency = figure(quantity::kLatency);
   const std::optional<double> gigabytes = figure(quantity::kPeakMemory);
+  const std::optional<double> compile_ms = figure("compile");
   const std::vector<double> steps = entry.steps_ms();
+  auto processes = entry.good_processes();
+  const ProcessSamples& last = processes.back();
   // A microbenchmark's steps are means of blocks, whose number and tails say nothing.
-  const bool has_steps = latency && !entry.processes.front().runs_per_step;
+  const bool has_steps = latency && !last.runs_per_step;
   const auto percentile_cell = [&](int percentile) -> std::string {
     if (!has_steps || steps.size() < samples_for_percentile(percentile)) return "";
     return format_duration(quantile(steps, percentile / 100.0), *latency);
   };
-  return {
-      has_steps ? fmt::to_string(steps.size()) : "", latency ? format_duration(*latency) : "",
-      steps.size() < kSamplesForQuartiles ? ""
-                                          : fmt::format("{:.1f}%", 100 * relative_spread(steps)),
-      percentile_cell(90), percentile_cell(95), percentile_cell(99),
-      number_cell(quantity::kThroughput), gigabytes ? format_bytes(*gigabytes * 1e9) : "",
-      // Load and first-step times are shown only when they were asked for.
-      metric_cell(entry, "load"), metric_cell(entry, "first_step"),
-      entry.accuracy ? fmt::format("{:.2g}", entry.accuracy->relative_error) : "",
-      number_cell(quantity::kGigaflops), number_cell(quantity::kBandwidth),
-      number_cell(quantity::kInstructions), entry.counts() == nullptr ? "" : entry.counts()->isa,
-      has_steps ? entry.processes.back().stop_reason : ""};
+  return {has_steps ? fmt::to_string(steps.size()) : "", latency ? format_duration(*latency) : "",
+          steps.size() < kSamplesForQuartiles
+              ? ""
+              : fmt::format("{:.1f}%", 100 * relative_spread(steps)),
+          percentile_cell(90), percentile_cell(95), percentile_cell(99),
+          number_cell(quantity::kThroughput), gigabytes ? format_bytes(*gigabytes * 1e9) : "",
+          // Load and first-step times are shown only when they were asked for.
+          metric_cell(entry, "load"), metric_cell(entry, "first_step"),
+          compile_ms ? format_duration(*compile_ms) : "",
+          entry.accuracy ? fmt::format("{:.2g}", entry.accuracy->relative_error) : "",
+          number_cell(quantity::kGigaflops), number_cell(quantity::kBandwidth),
+          number_cell(quantity::kInstructions),
+          entry.counts() == nullptr ? "" : entry.counts()->isa, has_steps ? last.stop_reason : ""};
 }
 
 /// A column that no case has a cell for is left out, so one table serves every suite.
@@ -89,6 +93,7 @@ std::string cases_table(const Result& result) {
                                  {"Peak memory"},
                                  {"Load"},
                                  {"First step"},
+                                 {"Compile"},
                                  {"Rel. error"},
                                  {"GFLOP/s"},
                                  {"GB/s"},
@@ -115,6 +120,8 @@ std::string render_cases(const Result& result) {
   if (result.cases.empty()) return "No cases.\n";
   std::string reasons;
   for (const CaseResult& entry : result.cases) {
+    for (const std::string& note : entry.notes)
+      reasons += printable(fmt::format("{}: {}", entry.id, note)) + '\n';
     if (entry.error.empty()) continue;
     reasons += printable(fmt::format("{}: {}: {}", entry.id, to_string(entry.status),
                                      join(split(entry.error, '\n'), " "))) +

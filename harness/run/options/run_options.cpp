@@ -50,7 +50,8 @@ OptionSpecs common_run_options() {
       {"timeout", 0, kSingle, kCase, "SECONDS",
        "Limit for each case (default: 10 minutes without progress)", "Measuring"},
       {"metrics", 0, kList, kCase, "LIST",
-       "Of latencies, throughputs, cpu_peak_mem (the default three), p95, p99, load, first_step",
+       "Of latencies, throughputs, cpu_peak_mem (the default three), p95, p99, load, first_step, "
+       "compile",
        "Measuring"},
       {"output_iter_metrics", 0, kSwitch, kCase, "", "Also list every step among the flat metrics",
        "Measuring"},
@@ -109,12 +110,26 @@ Plan read_run_options(const Options& options, Problems& problems) {
   return plan;
 }
 
+OptionSpec python_option() {
+  return {
+      "python",
+      0,
+      kSingle,
+      kCase,
+      "PATH",
+      "Run Python models with this interpreter (default: the active environment's, then python3)",
+      "Worker"};
+}
+
 Engine read_engine(const Options& options) {
   Engine engine;
   if (const Value* path = options.find("worker")) {
     engine.worker = path->as_path();
     if (!is_executable(engine.program())) path->fail("'{}' is not an executable file", path->text);
   }
+  if (const Value* path = options.find("python"))
+    engine.python =
+        path->text.find('/') == std::string::npos ? path->text : path->as_path().string();
   for (const Value& assignment : options.all("env")) {
     auto [name, value] = assignment.as_assignment();
     engine.variables[name] = std::move(value);

@@ -20,6 +20,7 @@ OptionSpecs basic_run_options();
 Plan read_run_options(const Options& options, Problems& problems);
 
 Engine read_engine(const Options& options);
+OptionSpec python_option();
 
 /// Returns a case with no subject or settings yet: its engine, pacing, profiling, metrics and
 /// limits.

@@ -36,14 +36,14 @@ std::string supported_value(const Engine& engine, const std::string& key, const 
 }  // namespace
 
 OptionSpecs variant_options() {
-  OptionSpecs specs{
-      {"precision", 0, kList, kCase, "LIST", "Of fp32 (the default), bf16, amp, amp_bf16",
-       "Variants"},
-      {"channels_last", 0, kSwitch, kCase, "", "Put 4-D weights and inputs in that layout",
-       "Variants"},
-      {"inference_mode", 0, kSwitch, kCase, "",
-       "Run eval in inference mode, and not just without gradients", "Variants"},
-      {"backend", 0, kSingle, kCase, "NAME", "eager (the default) or torchscript", "Variants"}};
+  OptionSpecs specs{{"precision", 0, kList, kCase, "LIST",
+                     "Of fp32, bf16, amp and amp_bf16 (default: the model's own)", "Variants"},
+                    {"channels_last", 0, kSwitch, kCase, "",
+                     "Put 4-D weights and inputs in that layout", "Variants"},
+                    {"inference_mode", 0, kSwitch, kCase, "",
+                     "Run eval in inference mode, and not just without gradients", "Variants"},
+                    {"backend", 0, kList, kCase, "LIST",
+                     "Of eager (the default), torchscript and compile", "Variants"}};
   return specs += libtorch_options();
 }
 
@@ -52,7 +52,7 @@ std::vector<Settings> read_variants(const Settings& base, const Engine& engine,
   Fields shared;
   for (const OptionSpec& spec : variant_options()) {
     const Value* value = options.find(spec.key);
-    if (value == nullptr || spec.kind == kList) continue;
+    if (value == nullptr || spec.key == "precision") continue;
     if (spec.kind != kSwitch) {
       const std::string word = supported_value(engine, spec.key, *value);
       if (!is_default_variant(word)) shared[spec.key] = word;
@@ -62,7 +62,7 @@ std::vector<Settings> read_variants(const Settings& base, const Engine& engine,
     }
   }
   std::vector<Value> precisions = options.all("precision");
-  if (precisions.empty()) precisions.push_back({kFullPrecision});
+  if (precisions.empty()) return {base.with(shared)};
   std::vector<Settings> all;
   all.reserve(precisions.size());
   for (const Value& precision : precisions)

@@ -89,14 +89,15 @@ std::optional<std::string> throttling(const Totals& totals) {
 
 }  // namespace
 
-std::vector<std::string> find_disturbances(const CaseResult& result, const Fields& environment) {
+std::vector<std::string> find_disturbances(const CaseResult& result, const Fields& environment,
+                                           bool has_trend) {
   const std::vector<double> steps_ms = result.steps_ms();
   Totals totals{.steps = static_cast<double>(steps_ms.size()),
                 .seconds = std::accumulate(steps_ms.begin(), steps_ms.end(), 0.0) / 1e3,
                 .threads = static_cast<double>(result.settings.threads.value_or(1)),
                 .allocator = field<std::string>(environment, "allocator").value_or("")};
   std::optional<int> rival;
-  for (const ProcessSamples& process : result.processes) {
+  for (const ProcessSamples& process : result.good_processes()) {
     Usage own = process.usage;
     if (process.instance > 0) own.throttled_ms.reset();  // instances share one quota
     totals.usage += own;
@@ -105,6 +106,7 @@ std::vector<std::string> find_disturbances(const CaseResult& result, const Field
   std::vector<std::string> warnings;
   if (rival) warnings.push_back(rival_warning(*rival));
   if (totals.seconds * 1e3 < kShortestToJudgeMs) return warnings;
+  if (has_trend) totals.usage.page_faults.reset();
   for (const auto check : {page_faults, disk_waits, preemptions, steal, throttling})
     if (std::optional<std::string> warning = check(totals)) warnings.push_back(std::move(*warning));
   return warnings;

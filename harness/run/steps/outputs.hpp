@@ -22,7 +22,8 @@ inline constexpr std::int64_t kValuesPerTensor = 250'000;
 constexpr int steps_before_outputs(bool trains) { return trains ? 1 : 3; }
 
 inline double rounding_tolerance(const Settings& settings) {
-  return settings.precision == kFullPrecision ? kFloat32Tolerance : kReducedTolerance;
+  const bool is_full = settings.precision.empty() || settings.precision == kFullPrecision;
+  return is_full ? kFloat32Tolerance : kReducedTolerance;
 }
 
 struct OutputGap {

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "base/sequences.hpp"
 #include "os/process/presence.hpp"
 #include "run/steps/stopping.hpp"
 
@@ -42,6 +43,8 @@ void Pacer::accept(const Instances::Reply& reply) {
   const std::vector<double>& steps_ms = reply.stepped.steps_ms;
   const bool was_paused = reply.was_continued || pauses_.was_paused();
   last_step_ms_ = steps_ms.back();
+  notes_ += reply.stepped.notes;
+  samples_->compilation = reply.stepped.compilation;
   if (is_recording_ && was_paused) paused_recordings_.push_back(next_index_ - 1);
   if (kept_ms_ == nullptr) return;
   samples_->peak_rss_bytes = std::max(samples_->peak_rss_bytes, reply.stepped.peak_rss_bytes);
@@ -55,6 +58,7 @@ void Pacer::accept(const Instances::Reply& reply) {
   if (phase_ != Phase::kTiming) return;
   append_series(samples_->series, reply.stepped.series);
   samples_->usage += reply.stepped.usage;
+  if (const auto peak = reply.stepped.peak_rss_bytes) peaks_.push_back({next_index_, *peak});
   if (!samples_->rival_pid) samples_->rival_pid = rival_process();
 }
 
@@ -72,7 +76,9 @@ int Pacer::steps_wanted() {
   progress_ = decision.progress;
   if (decision.more_steps > 0) return decision.more_steps;
   (is_warmup ? samples_->warmup_stop_reason : samples_->stop_reason) = decision.reason;
-  if (!is_warmup) samples_->usage += machine_usage(plan_.cpus).since(machine_before_timing_);
+  if (is_warmup) return 0;
+  samples_->usage += machine_usage(plan_.cpus).since(machine_before_timing_);
+  samples_->growth_bytes_per_step = memory_growth(peaks_);
   return 0;
 }
 

@@ -7,6 +7,7 @@
 
 #include "os/process/pauses.hpp"
 #include "run/plan.hpp"
+#include "run/steps/trends.hpp"
 #include "run/workers/instances.hpp"
 
 namespace userbench {
@@ -42,6 +43,9 @@ class Pacer {
   /// Returns the recorded steps that spanned a pause, which cannot be taken back.
   [[nodiscard]] const std::vector<int>& paused_recordings() const { return paused_recordings_; }
 
+  /// Returns what the worker has said of how it runs the model.
+  [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
+
  private:
   int steps_wanted();
   /// Records the next step instead if that is due, and else stops short of the next that is.
@@ -65,6 +69,8 @@ class Pacer {
   RedoLimit redo_limit_;
   double last_step_ms_ = 0;
   std::vector<int> paused_recordings_;
+  std::vector<std::string> notes_;
+  std::vector<PeakReading> peaks_;
 };
 
 }  // namespace userbench

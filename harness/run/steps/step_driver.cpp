@@ -17,6 +17,25 @@ StepPlan step_plan(const CaseSpec& spec, std::size_t instance, bool is_profiled)
   return steps;
 }
 
+void add_notes(CaseResult& result, const std::vector<std::string>& notes) {
+  for (const std::string& note : notes)
+    if (!has_item(result.notes, note)) result.notes.push_back(note);
+}
+
+/// Completes the result with what only loading could tell.
+void note_loading(const CaseRun& run, const Loaded& loaded) {
+  CaseResult& result = run.result;
+  result.parameters = loaded.parameters;
+  result.settings = run.spec.settings.completed_by(loaded.settings);
+  const Fields planned = run.spec.settings.saved();
+  for (const auto& [key, value] : loaded.settings)
+    if (!planned.contains(key)) result.found_at_load.insert(key);
+  result.sources =
+      mapped(loaded.sources, [](const std::string& file) { return fs::proximate(file).string(); });
+  result.workload = run.spec.workload(result.sources);
+  add_notes(result, loaded.notes);
+}
+
 void add_machine_limits(Profile& profile, const Settings& settings) {
   if (const std::optional<MachinePeaks> peaks = load_peaks()) {
     profile.limits = peaks->for_threads(settings.threads.value_or(1));
@@ -42,23 +61,21 @@ void collect_profile(const CaseRun& run, Worker& worker, const Pacer& pacer,
 }  // namespace
 
 void StepDriver::measure(const CaseRun& run) {
-  const bool profiles = run.spec.profiling.enabled && run.result.processes.empty();
+  const bool profiles = run.spec.profiling.enabled && !run.result.profile;
   const std::unique_ptr<Instances> workers = run.start();
   const std::span<ProcessSamples> samples = std::span(run.result.processes).last(workers->count());
 
   run.observe("loading", 0);
   const PauseWatch pauses;
   const std::vector<Loaded> loaded = workers->load(run.spec.load_request());
-  run.result.parameters = loaded.front().parameters;
-  run.result.settings = run.spec.settings.completed_by(loaded.front().settings);
-  for (const auto& [key, value] : loaded.front().settings)
-    if (!run.spec.settings.saved().contains(key)) run.result.found_at_load.insert(key);
+  note_loading(run, loaded.front());
   std::vector<Pacer> pacers;
   for (std::size_t index = 0; index < workers->count(); ++index) {
     if (!pauses.was_paused()) samples[index].load_ms = loaded[index].load_ms;
     pacers.emplace_back(step_plan(run.spec, index, profiles && index == 0), samples[index]);
   }
   run_steps(*workers, pacers, run.observe);
+  add_notes(run.result, pacers.front().notes());
   if (profiles) collect_profile(run, workers->at(0), pacers.front(), view_);
   const Scope quitting = record("quit");
   workers->quit();

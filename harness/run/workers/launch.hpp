@@ -7,7 +7,8 @@ namespace userbench {
 
 /// How to start a case's processes.
 struct Launch {
-  std::string program;
+  /// The program and its first arguments.
+  std::vector<std::string> command;
   Variables variables;
   /// One process is started for each. With none, one is started that is not pinned.
   std::vector<Placement> instances;

@@ -6,12 +6,10 @@
 #include "base/errors.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "os/machine/machine.hpp"
 #include "os/memory/memory.hpp"
 #include "protocol/messages.hpp"
 #include "results/metrics.hpp"
-#include "trace/chrome/reader.hpp"
-#include "trace/events/attribution.hpp"
-#include "trace/profile/key_averages.hpp"
 
 namespace userbench {
 namespace {
@@ -21,8 +19,10 @@ constexpr std::chrono::seconds kTimeToExit{10};
 
 ChildProcess start(const Launch& launch, const Caretaker& caretaker, const Pipe& requests,
                    const Pipe& replies) {
+  std::vector<std::string> arguments = launch.command;
+  arguments.emplace_back("--serve");
   return ChildProcess(
-      caretaker.tended({.arguments = {launch.program, "--serve"},
+      caretaker.tended({.arguments = arguments,
                         .variables = launch.variables,
                         .descriptors = {{kRequestDescriptor, requests.read_end.get()},
                                         {kReplyDescriptor, replies.write_end.get()}}}));
@@ -67,17 +67,6 @@ void check_directions(const Json& reply) {
   }
 }
 
-/// An engine with a profiler of its own hands over a Chrome trace, and our code makes the rows.
-void add_events(Profile& profile, const fs::path& trace, const RecordOptions& recorded) {
-  Timeline timeline =
-      read_chrome_trace(trace, {.inputs = recorded.shapes || recorded.flops}).timeline;
-  attribute(timeline);
-  Profile summed = key_averages(
-      timeline, {{.shapes = recorded.shapes, .modules = true, .threads = true}, recorded.flops});
-  std::tie(profile.rows, profile.modules, profile.events, profile.has_flops) =
-      std::tie(summed.rows, summed.modules, summed.events, summed.has_flops);
-}
-
 std::string last_line_of(const fs::path& log) {
   constexpr std::streamoff kTailBytes = 300;
   std::ifstream file(log, std::ios::ate);
@@ -91,6 +80,7 @@ std::string last_line_of(const fs::path& log) {
 
 RemoteWorker::RemoteWorker(const Launch& launch, fs::path log, CaseDeadline deadline)
     : log_(std::move(log)),
+      variables_(launch.variables),
       secrets_(launch.variables),
       deadline_(deadline),
       oom_kills_before_(oom_kill_count()),
@@ -139,7 +129,11 @@ Description RemoteWorker::describe() {
         "the worker speaks protocol {} and this userbench speaks {}; build both from one release",
         dump_line(reply.at("protocol")), kProtocolVersion);
   }
-  return read_reply<Description>("describe", reply);
+  auto description = read_reply<Description>("describe", reply);
+  // Readers take a worker that names its allocator to have listed its variables too.
+  if (description.environment.contains("allocator"))
+    description.environment.merge(tuning_variables(variables_));
+  return description;
 }
 
 Loaded RemoteWorker::load(const LoadRequest& request) {
@@ -154,7 +148,7 @@ Stepped RemoteWorker::step(const StepRequest& request) {
 
 void RemoteWorker::start_steps(const StepRequest& request) {
   steps_asked_ = request.count;
-  if (request.record) recorded_ = request.options;
+  if (request.record && !recordings_) recordings_.emplace(request.options);
   send("step", request);
 }
 
@@ -168,14 +162,23 @@ Stepped RemoteWorker::finish_steps() {
                   steps_asked_);
   }
   check_series(stepped.series);
+  if (reply.contains("recordings") && recordings_) {
+    has_recordings_ = true;
+    for (const Json& recording : reply.at("recordings"))
+      recordings_->add(read_reply<Recording>("step", recording));
+  }
   return stepped;
 }
 
 Profile RemoteWorker::profile(const ProfileRequest& request) {
   const Json reply = call<Json>("profile", request);
   auto profile = read_reply<Profile>("profile", reply);
-  if (const auto events = optional_member<std::string>(reply, "events_file"))
-    add_events(profile, *events, recorded_);
+  std::optional<Recordings> recordings = std::exchange(recordings_, std::nullopt);
+  if (!recordings) return profile;
+  // A worker that hands over all its events at the end writes the trace itself.
+  const std::optional<std::string> events = optional_member<std::string>(reply, "events_file");
+  if (events) recordings->add({.file = *events});
+  if (events || has_recordings_) recordings->complete(profile, events ? "" : request.trace);
   return profile;
 }
 

@@ -9,6 +9,7 @@
 #include "protocol/worker.hpp"
 #include "run/case_stop.hpp"
 #include "run/workers/launch.hpp"
+#include "run/workers/recordings.hpp"
 
 namespace userbench {
 
@@ -58,12 +59,14 @@ class RemoteWorker : public Worker {
   [[noreturn]] void throw_cause_of_death();
 
   fs::path log_;
+  Variables variables_;
   Secrets secrets_;
   CaseDeadline deadline_;
   Settings settings_;
   Clock::time_point asked_at_;
   int steps_asked_ = 0;
-  RecordOptions recorded_;
+  std::optional<Recordings> recordings_;
+  bool has_recordings_ = false;
   std::optional<std::int64_t> oom_kills_before_;
   Pipe requests_ = make_pipe();
   Pipe replies_ = make_pipe();

@@ -17,12 +17,6 @@ namespace {
 
 constexpr double kDefaultSoughtRegression = 0.1;
 
-Fields facts_of(const CaseSpec& spec) {
-  Fields facts = spec.settings.saved();
-  facts["workload"] = spec.workload();
-  return facts;
-}
-
 /// More instances make slower steps, and may yet do more of them.
 void add_throughput_note(ComparisonRow& row, const Experiment& experiment) {
   const auto instances = [&](std::size_t side) {
@@ -89,7 +83,12 @@ class AbRun {
       result.differences =
           environment_differences(result.control.environment, result.treatment.environment);
     }
-    result.differences += case_differences_.all();
+    CaseDifferences differences;
+    for (const Experiment& experiment : experiments_) {
+      if (const auto facts = closed_.find(&experiment); facts != closed_.end())
+        differences.add(experiment.id(), facts->second[kControl], facts->second[kTreatment]);
+    }
+    result.differences += differences.all();
     const bool any_ran = std::ranges::any_of(experiments_, &Experiment::samples);
     for (const Experiment& experiment : experiments_) {
       // A case is judged once, at its end; until then it must not look like an answer.
@@ -138,7 +137,7 @@ class AbRun {
       row.left_out = true;
       return;
     }
-    case_differences_.add(treatment->id(), facts_of(*control), facts_of(*treatment));
+
     const double fallback =
         plan_.bisect ? kDefaultSoughtRegression : default_threshold(Basis::kPaired);
     experiments_.emplace_back(
@@ -183,7 +182,7 @@ class AbRun {
 
   void close(Experiment& experiment, RunStore& store) {
     if (!stop_signal()) experiment.explain(&store);
-    closed_.insert(&experiment);
+    closed_[&experiment] = {experiment.facts(kControl), experiment.facts(kTreatment)};
     store.save(versioned_document(comparison()));
   }
 
@@ -202,9 +201,9 @@ class AbRun {
   Driver& driver_;
   std::array<Fields, 2> environments_;
   std::deque<Experiment> experiments_;
-  std::set<const Experiment*> closed_;
+  /// The facts of each experiment's two sides, from when it was closed.
+  std::map<const Experiment*, std::array<Fields, 2>> closed_;
   std::vector<ComparisonRow> unpaired_rows_;
-  CaseDifferences case_differences_;
 };
 
 }  // namespace

@@ -19,12 +19,14 @@ constexpr std::string_view kWithheld = "=...";
 /// These say where a run goes, not what it measures.
 constexpr std::array kUnrecordedKeys{"results", "output", "json", "dryrun", "resume", "slurm"};
 
-/// Returns the name in "--env=NAME=VALUE", if the value may be a secret.
-std::optional<std::string> secret_in(const std::string& flag) {
-  if (!flag.starts_with(kVariableFlag)) return std::nullopt;
+/// Returns the name in "--env=NAME=VALUE".
+std::string variable_in(const std::string& flag) {
   const std::string assignment = flag.substr(kVariableFlag.size());
-  const std::string name = assignment.substr(0, assignment.find('='));
-  return is_tuning_variable(name) ? std::nullopt : std::optional(name);
+  return assignment.substr(0, assignment.find('='));
+}
+
+bool may_hold_secret(const std::string& flag) {
+  return flag.starts_with(kVariableFlag) && !is_saved_variable(variable_in(flag));
 }
 
 /// Returns the newest of the summaries beside a folder that name it as theirs.
@@ -72,8 +74,8 @@ std::vector<std::string> measuring_flags(OptionSpecs specs, const Options& flags
 std::vector<std::string> flags_to_record(const OptionSpecs& specs, const Options& flags) {
   std::vector<std::string> words = measuring_flags(specs, flags);
   for (std::string& word : words) {
-    if (const auto name = secret_in(word))
-      word = fmt::format("{}{}{}", kVariableFlag, *name, kWithheld);
+    if (may_hold_secret(word))
+      word = fmt::format("{}{}{}", kVariableFlag, variable_in(word), kWithheld);
   }
   return words;
 }
@@ -89,15 +91,21 @@ Resumption::Resumption(Options flags) : given_(std::move(flags)), run_(find_run(
 }
 
 std::string Resumption::with_secret(const std::string& flag) const {
-  const std::optional<std::string> name = secret_in(flag);
-  if (!name) return flag;
+  if (!flag.starts_with(kVariableFlag) || (!may_hold_secret(flag) && !flag.ends_with(kWithheld)))
+    return flag;
+  const std::string name = variable_in(flag);
   Variables known = read_engine(given_).variables;
-  known.merge(environment_variables());
-  if (!known.contains(*name)) {
-    given_.find("resume")->fail(
-        "the run had --env {0}, whose value is never saved; add --env {0}=VALUE", *name);
+  // Every shell has a PATH, and it need not be the one that the run was given.
+  if (const Variables shell = environment_variables();
+      !known.contains(name) && shell.contains(name) && !is_saved_variable(name)) {
+    print_warning("the value of --env {} was not saved, so this shell's is used", name);
+    known[name] = shell.at(name);
   }
-  return fmt::format("{}{}={}", kVariableFlag, *name, known.at(*name));
+  if (!known.contains(name)) {
+    given_.find("resume")->fail(
+        "the run had --env {0}, whose value was not saved; add --env {0}=VALUE", name);
+  }
+  return fmt::format("{}{}={}", kVariableFlag, name, known.at(name));
 }
 
 Options Resumption::options(const OptionSpecs& specs) const {
@@ -124,7 +132,7 @@ void Resumption::require_same_work(const Plan& plan) {
     if (saved == nullptr) {
       refuse(spec.id(), "is not part of the run");
     } else if (saved->settings != Settings{} &&
-               (saved->workload != spec.workload() || !has_settings(*saved, spec))) {
+               (saved->workload != spec.workload(saved->sources) || !has_settings(*saved, spec))) {
       refuse(spec.id(), "has another model or other settings now");
     }
   }

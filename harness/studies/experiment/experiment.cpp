@@ -40,6 +40,7 @@ Experiment::Experiment(std::vector<Variant> variants, Driver& driver, Experiment
       limits_{.budget_s = rules_.budget_s},
       tracked_(variants_.size()),
       environments_(variants_.size()),
+      loaded_(variants_.size()),
       can_profile_(rules_.explains && driver.needs_loading() &&
                    driver.primary().quantity == quantity::kLatency) {
   for (const Variant& variant : variants_) {
@@ -59,6 +60,13 @@ void Experiment::track(std::size_t variant, const Series& series) {
   const PairedTest test({rules_.threshold(row), rules_.bisect, series.better},
                         rules_.alpha / findings);
   tracked_[variant].push_back({series.name, has_item(rules_.counted, series.name), {row, test}});
+}
+
+Fields Experiment::facts(std::size_t variant) const {
+  const Loaded& loaded = loaded_.at(variant);
+  Fields facts = spec(variant).settings.completed_by(loaded.settings).saved();
+  facts["workload"] = spec(variant).workload(loaded.sources);
+  return facts;
 }
 
 std::optional<double> Experiment::timeout_s() const {
@@ -104,6 +112,7 @@ std::vector<double> Experiment::start_and_step(std::deque<LiveVariant>& live,
   std::vector<double> step_ms(live.size());
   for (const std::size_t index : order) {
     environments_[index] = live[index].environment();
+    loaded_[index] = live[index].loaded();
     step_ms[index] = live[index].take_turn(1).steps_ms.front();
   }
   return step_ms;

@@ -57,6 +57,8 @@ class Experiment {
   [[nodiscard]] const Fields& environment(std::size_t variant) const {
     return environments_.at(variant);
   }
+  /// Returns the variant's settings and workload, with what loading has told of them.
+  [[nodiscard]] Fields facts(std::size_t variant) const;
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 
   /// Returns a variant's rows against the baseline: one for each series, with the primary one
@@ -87,9 +89,10 @@ class Experiment {
   ExperimentRules rules_;
   std::string id_;
   TurnLimits limits_;
-  /// These three have an entry for each variant. Nothing is tracked for the baseline.
+  /// These four have an entry for each variant. Nothing is tracked for the baseline.
   std::vector<std::vector<Tracked>> tracked_;
   std::vector<Fields> environments_;
+  std::vector<Loaded> loaded_;
   std::vector<std::vector<Profile>> profiles_;
   std::mt19937 random_{std::random_device{}()};
   std::optional<CaseFiles> files_;

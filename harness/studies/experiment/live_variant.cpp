@@ -31,7 +31,7 @@ void LiveVariant::start_loading() {
 
 void LiveVariant::finish_loading() {
   awake([&] {
-    if (driver_->needs_loading()) workers_->finish_loading();
+    if (driver_->needs_loading()) loaded_ = workers_->finish_loading().front();
   });
 }
 

@@ -29,6 +29,7 @@ class LiveVariant : public Contender {
   Outputs outputs(const OutputsRequest& request);
 
   [[nodiscard]] const Fields& environment() const { return environment_; }
+  [[nodiscard]] const Loaded& loaded() const { return loaded_; }
   /// Whether one of its calls has thrown.
   [[nodiscard]] bool has_failed() const { return has_failed_; }
 
@@ -40,6 +41,7 @@ class LiveVariant : public Contender {
   Driver* driver_;
   std::optional<RemoteInstances> workers_;
   Fields environment_;
+  Loaded loaded_;
   bool has_failed_ = false;
 };
 

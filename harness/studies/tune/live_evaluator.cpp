@@ -40,7 +40,8 @@ LiveEvaluator::LiveEvaluator(const TuningSpace& space, Driver& driver, CaseFiles
       best_(start(space.baseline, CaseDeadline(std::nullopt))),
       baseline_(best_.cost),
       baseline_outputs_(std::move(best_.outputs)),
-      baseline_environment_(best_.live->environment()) {
+      baseline_environment_(best_.live->environment()),
+      baseline_loaded_(best_.live->loaded()) {
   if (!is_checkable(baseline_outputs_)) {
     throw std::runtime_error(
         "it reports no finite output that other settings could be checked by; compare them with "
@@ -118,7 +119,7 @@ Attempt LiveEvaluator::challenge(const std::vector<Choice>& choices, const std::
   Attempt attempt{.change = change, .flags = flags_of(choices), .status = AttemptStatus::kNoFaster};
   const Outcome outcome = outcome_of([&] {
     const CaseSpec spec = space_.candidate(choices);
-    attempt.tolerance = space_.tolerance_for(spec);
+    attempt.tolerance = space_.tolerance_for(spec.settings.completed_by(baseline_loaded_.settings));
     Candidate challenger = start(
         spec,
         CaseDeadline::for_each_wait(std::max(

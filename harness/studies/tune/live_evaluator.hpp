@@ -26,6 +26,7 @@ class LiveEvaluator : public Evaluator {
   Attempt challenge(const std::vector<Choice>& choices, const std::string& change) override;
 
   [[nodiscard]] const Fields& baseline_environment() const { return baseline_environment_; }
+  [[nodiscard]] const Loaded& baseline_loaded() const { return baseline_loaded_; }
   [[nodiscard]] double baseline_ms() const { return baseline_.step_ms; }
 
  private:
@@ -55,6 +56,7 @@ class LiveEvaluator : public Evaluator {
   Cost baseline_;
   Outputs baseline_outputs_;
   Fields baseline_environment_;
+  Loaded baseline_loaded_;
   double last_attempt_s_ = 0;
   std::mt19937 random_{std::random_device{}()};
 };

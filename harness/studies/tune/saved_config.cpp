@@ -5,6 +5,7 @@
 #include "base/errors.hpp"
 #include "base/sequences.hpp"
 #include "base/text.hpp"
+#include "models/spec/external_model.hpp"
 #include "os/input/yaml.hpp"
 #include "os/machine/machine.hpp"
 #include "studies/tune/text.hpp"
@@ -13,11 +14,13 @@ namespace userbench {
 namespace {
 
 constexpr std::string_view kFirstLine = "# Written by 'userbench tune'.";
-constexpr std::array<std::string_view, 5> kPathKeys{"model", "weights", "plugin", "reference",
-                                                    "worker"};
+constexpr std::array<std::string_view, 6> kPathKeys{"python", "model",     "weights",
+                                                    "plugin", "reference", "worker"};
 
 /// In a YAML, a relative path starts from the YAML's folder.
 std::string as_seen_from(const fs::path& folder, const std::string& key, const std::string& text) {
+  if (const auto source = key == "model" ? split_python_file(text) : std::nullopt)
+    return as_seen_from(folder, key, source->first) + ':' + source->second;
   const fs::path path = text;
   const bool is_path = has_item(kPathKeys, key) && fs::is_regular_file(path) &&
                        (key != "model" || path.has_extension());
@@ -45,7 +48,7 @@ void save_config(const fs::path& file, const Tuning& tuning, const CaseSpec& spe
   for (const Flag& flag : spec.flags()) {
     const std::string key = normal_key(flag.name.substr(2));
     const std::string value = flag.value.value_or("true");
-    if (key == "env" && !is_tuning_variable(value)) {  // it may be a secret
+    if (key == "env" && !is_saved_variable(value)) {  // it may be a secret
       text += fmt::format("# Give --env {}=... with it.\n", value.substr(0, value.find('=')));
     } else {
       config[key].push_back(as_seen_from(folder, key, value));

@@ -74,7 +74,7 @@ Knob instances_knob(int threads, bool are_threads_fixed) {
 /// Only the worker knows the shapes of saved inputs, and of a Python model's.
 bool may_take_images(const ModelDefinition& model) {
   return model.inputs.empty() || std::ranges::any_of(model.inputs, [](const InputSpec& input) {
-           return input.shape.size() == 4 || !input.file.empty();
+           return input.shape.size() == 4 || !input.file.empty() || !input.items.empty();
          });
 }
 
@@ -108,8 +108,8 @@ CaseSpec TuningSpace::candidate(const std::vector<Choice>& choices) const try {
   throw Unsupported(error.what());
 }
 
-double TuningSpace::tolerance_for(const CaseSpec& candidate) const {
-  return tolerance.value_or(rounding_tolerance(candidate.settings));
+double TuningSpace::tolerance_for(const Settings& candidate) const {
+  return tolerance.value_or(rounding_tolerance(candidate));
 }
 
 std::vector<Knob> knobs_for(const CaseSpec& baseline, const Options& options,

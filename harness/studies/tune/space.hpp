@@ -34,7 +34,7 @@ struct TuningSpace {
 
   /// Returns the baseline with these choices. Throws Unsupported if they cannot run together.
   [[nodiscard]] CaseSpec candidate(const std::vector<Choice>& choices) const;
-  [[nodiscard]] double tolerance_for(const CaseSpec& candidate) const;
+  [[nodiscard]] double tolerance_for(const Settings& candidate) const;
 };
 
 struct TuningLicence {

@@ -58,8 +58,9 @@ std::string describe_failure(const Tuning& tuning) {
 std::string render_advice(const Tuning& tuning) {
   std::string text = fmt::format("\n  {}\n", printable(tuning.command));
   for (const Choice& choice : tuning.best) {
-    text += fmt::format("\n{}\n  C++     {}\n  Python  {}\n", printable(choice.flags),
-                        printable(choice.cpp), printable(choice.python));
+    text += fmt::format("\n{}\n", printable(choice.flags));
+    if (!choice.cpp.empty()) text += fmt::format("  C++     {}\n", printable(choice.cpp));
+    text += fmt::format("  Python  {}\n", printable(choice.python));
   }
   return text;
 }

@@ -28,6 +28,7 @@ void find_best(const TunePlan& plan, Driver& driver, RunStore& store, Tuning& tu
                           });
   tuning.environment.insert(evaluator.baseline_environment().begin(),
                             evaluator.baseline_environment().end());
+  tuning.settings = tuning.settings.completed_by(evaluator.baseline_loaded().settings);
   tuning.baseline_ms = evaluator.baseline_ms();
   SearchResult found = search(plan.space.knobs, evaluator);
   tuning.best = std::move(found.best);
@@ -40,11 +41,12 @@ void find_best(const TunePlan& plan, Driver& driver, RunStore& store, Tuning& tu
 void confirm(const TunePlan& plan, Driver& driver, const RunStore& store, double budget_s,
              Tuning& tuning) {
   const CaseSpec best = plan.space.candidate(tuning.best);
-  Experiment experiment({{"control", plan.space.baseline}, {"treatment", best}}, driver,
-                        {.threshold = [](const ComparisonRow& /*row*/) { return kSmallestGain; },
-                         .budget_s = budget_s,
-                         .tolerance = plan.space.tolerance_for(best),
-                         .explains = false});
+  Experiment experiment(
+      {{"control", plan.space.baseline}, {"treatment", best}}, driver,
+      {.threshold = [](const ComparisonRow& /*row*/) { return kSmallestGain; },
+       .budget_s = budget_s,
+       .tolerance = plan.space.tolerance_for(best.settings.completed_by(tuning.settings.saved())),
+       .explains = false});
   Progress progress("against the stock settings", 1, 1);
   experiment.run(&store, progress);
   progress.finish(format_count(experiment.samples(), "pair"));

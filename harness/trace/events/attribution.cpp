@@ -11,15 +11,21 @@ constexpr std::string_view kNodePrefix = "autograd::engine::evaluate_function: "
 constexpr std::int64_t kEndless = std::numeric_limits<std::int64_t>::max();
 constexpr std::string_view kPythonModulePrefix = "nn.Module: ";
 
-enum class Role : std::uint8_t { kNone, kNode, kBackwardLabel, kOptimizerLabel, kPythonModule };
+enum class Role : std::uint8_t { kNone, kNode, kPhaseLabel, kPythonModule };
+
+/// Returns the phase that a label of ours or of PyTorch's opens.
+Phase phase_labelled(std::string_view name) {
+  if (name == "backward") return Phase::kBackward;
+  if (name == "optimizer" || name == "zero_grad" || name.starts_with("Optimizer."))
+    return Phase::kOptimizer;
+  const bool loads = name == "data" || name.starts_with("enumerate(DataLoader)#");
+  return loads ? Phase::kData : Phase::kForward;
+}
 
 Role role_of(std::string_view name) {
   if (name.starts_with(kNodePrefix)) return Role::kNode;
   if (name.starts_with(kPythonModulePrefix)) return Role::kPythonModule;
-  if (name == "backward") return Role::kBackwardLabel;
-  const bool optimizes =
-      name == "optimizer" || name == "zero_grad" || name.starts_with("Optimizer.");
-  return optimizes ? Role::kOptimizerLabel : Role::kNone;
+  return phase_labelled(name) == Phase::kForward ? Role::kNone : Role::kPhaseLabel;
 }
 
 void inherit(Event& event, const Event* parent) {
@@ -93,7 +99,7 @@ class Attribution {
       event.module =
           timeline_.modules.add_child(event.module, name, name.substr(0, name.rfind('_')));
     } else if (event.category == Category::kAnnotation) {
-      event.phase = role == Role::kBackwardLabel ? Phase::kBackward : Phase::kOptimizer;
+      event.phase = phase_labelled(timeline_.names[event.name]);
     }
   }
 

@@ -5,12 +5,13 @@
 #include <algorithm>
 #include <array>
 
+#include "base/sequences.hpp"
 #include "base/text.hpp"
 
 namespace userbench {
 namespace {
 
-constexpr std::array<std::string_view, 3> kPhaseNames{"forward", "backward", "optimizer"};
+constexpr std::array<std::string_view, 4> kPhaseNames{"forward", "backward", "optimizer", "data"};
 
 /// Maps each span's start to its end.
 using Spans = std::map<std::int64_t, std::int64_t>;
@@ -44,6 +45,36 @@ NameId Timeline::local_thread(int thread_id) {
     threads.push_back(
         {std::to_string(getpid()), id, thread_id == getpid() ? "main" : "thread " + id});
   return position;
+}
+
+void append_timeline(Timeline& timeline, Timeline later) {
+  const auto intern_all = [](auto& table, const auto& more) {
+    std::vector<NameId> ids;
+    ids.reserve(more.size());
+    for (NameId id = 0; id < more.size(); ++id) ids.push_back(table.intern(more[id]));
+    return ids;
+  };
+  const std::vector<NameId> names = intern_all(timeline.names, later.names);
+  const std::vector<NameId> inputs = intern_all(timeline.inputs, later.inputs);
+  const std::vector<NameId> stacks = intern_all(timeline.stacks, later.stacks);
+  const std::vector<NameId> threads = mapped(later.threads, [&](const Thread& thread) {
+    if (!has_item(timeline.threads, thread.id, &Thread::id)) timeline.threads.push_back(thread);
+    return static_cast<NameId>(find_item(timeline.threads, thread.id, &Thread::id) -
+                               timeline.threads.data());
+  });
+  for (Event& event : later.events) {
+    event.name = names[event.name];
+    event.thread = threads[event.thread];
+    if (event.inputs != kNoId) event.inputs = inputs[event.inputs];
+    if (event.stack != kNoId) event.stack = stacks[event.stack];
+  }
+  for (Allocation& allocation : later.allocations) allocation.thread = threads[allocation.thread];
+  for (Arrow& arrow : later.arrows)
+    arrow = {arrow.from_ns, arrow.to_ns, threads[arrow.from_thread], threads[arrow.to_thread]};
+  timeline.modules = std::move(later.modules);
+  timeline.events += std::move(later.events);
+  timeline.allocations += std::move(later.allocations);
+  timeline.arrows += std::move(later.arrows);
 }
 
 std::vector<int> steps_of(const Timeline& timeline) {

@@ -27,7 +27,7 @@ enum class Category : std::uint8_t {
   kModule,
 };
 
-enum class Phase : std::uint8_t { kForward, kBackward, kOptimizer };
+enum class Phase : std::uint8_t { kForward, kBackward, kOptimizer, kData };
 
 std::string_view to_string(Phase phase);
 Phase parse_phase(std::string_view text);
@@ -91,6 +91,9 @@ struct Timeline {
   /// Returns the index of a thread of this process, adding the thread if it is new.
   NameId local_thread(int thread_id);
 };
+
+/// Adds the threads, events, allocations and arrows of `later`, which has the same modules or more.
+void append_timeline(Timeline& timeline, Timeline later);
 
 /// The indices of the timeline's profiled steps, sorted.
 std::vector<int> steps_of(const Timeline& timeline);

@@ -54,6 +54,9 @@ void extend(Profile& profile, Profile later) {
   later.rows = regroup(profile.rows, kEverythingApart);
   if (profile.peak && (!later.peak || later.peak->bytes <= profile.peak->bytes))
     later.peak = profile.peak;
+  if (profile.memory && later.memory)
+    later.memory->activations = std::max(later.memory->activations, profile.memory->activations);
+  for (const auto& [phase, us] : profile.phases_us) later.phases_us[phase] += us;
   later.events += profile.events;
   later.dropped_events += profile.dropped_events;
   profile = std::move(later);

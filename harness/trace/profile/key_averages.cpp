@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "trace/events/nesting.hpp"
 #include "trace/profile/event_sums.hpp"
 #include "trace/profile/flops.hpp"
 
@@ -68,7 +69,45 @@ MemoryPeak peak_of(const Timeline& timeline) {
   return {peak.live_bytes, timeline.names[outermost->name], path_of(timeline, outermost->module)};
 }
 
+/// Returns the largest rise of live memory within one stretch of the forward phase.
+std::int64_t activation_bytes(const Timeline& timeline) {
+  // This maps the start of each step and of each other phase to when the forward phase goes on.
+  std::map<std::int64_t, std::int64_t> other_phases;
+  visit_nested(timeline.events, [&](const Event& event, const Event* parent) {
+    const bool leaves_forward =
+        event.phase != Phase::kForward && (parent == nullptr || parent->phase == Phase::kForward);
+    if (leaves_forward || parent == nullptr)
+      other_phases[event.start_ns] = leaves_forward ? event.end_ns : event.start_ns;
+  });
+  std::vector<Allocation> allocations = timeline.allocations;
+  std::ranges::stable_sort(allocations, {}, &Allocation::time_ns);
+  std::int64_t held = 0;
+  std::int64_t most = 0;
+  std::int64_t resumes_ns = std::numeric_limits<std::int64_t>::min();
+  auto next = other_phases.begin();
+  for (const Allocation& allocation : allocations) {
+    for (; next != other_phases.end() && next->first <= allocation.time_ns; ++next) {
+      resumes_ns = std::max(resumes_ns, next->second);
+      held = 0;
+    }
+    if (allocation.time_ns < resumes_ns) continue;
+    held = std::max<std::int64_t>(0, held + allocation.bytes);
+    most = std::max(most, held);
+  }
+  return most;
+}
+
 }  // namespace
+
+Profile summarize_steps(const Timeline& timeline, const RecordOptions& options) {
+  const Grouping recorded{.shapes = options.shapes,
+                          .modules = true,
+                          .stacks = options.stack_depth > 0,
+                          .threads = true};
+  Profile profile = key_averages(timeline, {recorded, options.flops, options.memory});
+  if (options.memory) profile.memory = {.activations = activation_bytes(timeline)};
+  return profile;
+}
 
 Profile key_averages(const Timeline& timeline, const Wanted& wanted) {
   Profile profile{.modules = timeline.modules,
@@ -86,6 +125,7 @@ Profile key_averages(const Timeline& timeline, const Wanted& wanted) {
       if (const std::optional<int> step = step_named(timeline.names[sums.key.name]))
         steps.insert(*step);
     }
+    if (!is_device) profile.phases_us[std::string(to_string(sums.key.phase))] += row.self_us;
     (is_device ? profile.device_rows : profile.rows).push_back(std::move(row));
   }
   profile.steps.assign(steps.begin(), steps.end());

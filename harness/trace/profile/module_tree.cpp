@@ -39,7 +39,8 @@ class Tree {
     }
     for (const ProfileRow& row : profile.rows) {
       const NameId id = row.module ? profile.modules.find(*row.module) : kNoId;
-      Node& outside = row.phase == Phase::kOptimizer ? optimizer_ : unowned_;
+      Node& outside = outside_[row.phase == Phase::kBackward ? Phase::kForward
+                                                             : row.phase.value_or(Phase::kForward)];
       (id == kNoId ? outside : nodes_[id]).own_us[row.name] += row.self_us;
       if (id == kNoId) outside.add(row);
       for (const NameId owner : profile.modules.lineage(id)) nodes_[owner].add(row);
@@ -47,9 +48,10 @@ class Tree {
   }
 
   std::string render() {
+    add_row("(data)", outside_[Phase::kData]);
     add_subtrees(roots_, 0);
-    add_row(module_label(profile_, std::nullopt), unowned_);
-    add_row("(optimizer)", optimizer_);
+    add_row(module_label(profile_, std::nullopt), outside_[Phase::kForward]);
+    add_row("(optimizer)", outside_[Phase::kOptimizer]);
     if (hidden_ == 0) return table_.render();
     return fmt::format("{}Left out: {} below {}% each; --rows -1 shows all.\n", table_.render(),
                        format_count(hidden_, "module"), 100 * kSmallestShownShare);
@@ -89,8 +91,8 @@ class Tree {
   double all_us_ = profile_.self_total_us();
   std::vector<Node> nodes_;
   std::vector<NameId> roots_;
-  Node unowned_;
-  Node optimizer_;
+  /// The work that is in no module. The forward phase's node has the backward pass too.
+  std::map<Phase, Node> outside_;
   std::size_t hidden_ = 0;
   TextTable table_{{{"Module", TextTable::Align::kLeft},
                     {"Forward"},

@@ -29,6 +29,9 @@ void profile_members(auto& profile, auto&& member) {
   member("event_cost_ns", profile.event_cost_ns);
   member.derived("overhead_us", profile.overhead_us());
   member.if_set("peak", profile.peak);
+  member.if_set("memory", profile.memory);
+  // Eval has one phase, which says nothing.
+  if (profile.phases_us.size() != 1) member.if_set("phases_us", profile.phases_us);
   member.if_set("limits", profile.limits);
   member.if_set("notes", profile.notes);
   member.if_set("trace_error", profile.trace_error);

@@ -76,6 +76,18 @@ struct MemoryPeak {
   }
 };
 
+/// The bytes of tensors by what they are for, each at its largest in a step.
+struct MemoryUse {
+  /// Only an engine can tell these three.
+  std::int64_t weights = 0;
+  std::int64_t gradients = 0;
+  std::int64_t optimizer_state = 0;
+  /// The most that a forward pass held of what it had allocated itself.
+  std::int64_t activations = 0;
+
+  JSON_MEMBERS(weights, gradients, optimizer_state, activations)
+};
+
 struct Profile {
   /// Indexes from the process's first step.
   std::vector<int> steps;
@@ -92,6 +104,9 @@ struct Profile {
   std::optional<Limits> limits;
   /// Set when memory was recorded.
   std::optional<MemoryPeak> peak;
+  std::optional<MemoryUse> memory;
+  /// The self time of all rows, by the name of their phase.
+  std::map<std::string, double> phases_us;
   std::int64_t events = 0;
   std::int64_t dropped_events = 0;
   /// What recording adds to one event, where that was calibrated.

@@ -43,9 +43,33 @@ std::string describe_peak(const Profile& profile, const MemoryPeak& peak) {
   return printable(text) + '\n';
 }
 
+std::string describe_phases(const Profile& profile) {
+  if (profile.phases_us.size() < 2) return "";
+  std::vector<std::string> parts;
+  for (const Phase phase : {Phase::kData, Phase::kForward, Phase::kBackward, Phase::kOptimizer}) {
+    const auto found = profile.phases_us.find(std::string(to_string(phase)));
+    if (found == profile.phases_us.end()) continue;
+    parts.push_back(fmt::format("{} {} ({})", found->first, format_time(found->second),
+                                format_share(found->second, profile.self_total_us())));
+  }
+  return fmt::format("Time by phase: {}\n", join(parts, ", "));
+}
+
+std::string describe_memory(const MemoryUse& memory) {
+  std::vector<std::string> parts;
+  for (const auto& [name, bytes] : {std::pair{"weights", memory.weights},
+                                    {"gradients", memory.gradients},
+                                    {"optimizer state", memory.optimizer_state},
+                                    {"activations", memory.activations}}) {
+    if (bytes > 0) parts.push_back(fmt::format("{} {}", name, format_memory(bytes)));
+  }
+  return parts.empty() ? "" : fmt::format("Memory by use: {}\n", join(parts, ", "));
+}
+
 std::string notes(const Profile& profile) {
-  std::string text;
+  std::string text = describe_phases(profile);
   if (profile.peak) text += describe_peak(profile, *profile.peak);
+  if (profile.memory) text += describe_memory(*profile.memory);
   if (profile.has_flops && std::ranges::none_of(profile.rows, [](const ProfileRow& row) {
         return row.work.has_value();
       }))

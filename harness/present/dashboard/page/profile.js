@@ -2,7 +2,7 @@ import { bar, fill, hint, html, section } from "./dom.js";
 import { formatCount, formatDuration, formatShare } from "./format.js";
 import { table } from "./table.js";
 
-const PHASES = ["forward", "backward", "optimizer"];
+const PHASES = ["data", "forward", "backward", "optimizer"];
 
 /** Sums the rows of each operator name, per step and with times in ms. @param {Profile} profile */
 export function operatorsOf(profile) {

@@ -1,0 +1,80 @@
+"""torch.compile, whether --backend or the user's own code calls it."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from userbench_engine import Message
+from userbench_engine.recipe import Recipe
+
+# Without this, the time of Inductor's kernels has no name in a profile.
+VISIBLE_KERNELS = {"cpp.enable_kernel_profile": True}
+
+
+def use_environments_compiler() -> None:
+    """A conda environment names its own compiler only when it is activated."""
+    for compiler in Path(sys.prefix, "bin").glob("*-conda-linux-gnu-g++"):
+        os.environ.setdefault("CXX", str(compiler))
+
+
+def compile_recipe(recipe: Recipe) -> None:
+    def compiled(function: Any) -> Any:
+        return torch.compile(function, options=dict(VISIBLE_KERNELS))
+
+    if recipe.step is None:
+        recipe.model = compiled(recipe.model)
+    elif recipe.module is None:
+        recipe.step = compiled(recipe.step)
+    else:
+        # The step holds the module itself, so that is changed in place.
+        is_group = isinstance(recipe.module, torch.nn.ModuleList | torch.nn.ModuleDict)
+        for module in recipe.module.children() if is_group else [recipe.module]:
+            module.forward = compiled(module.forward)
+
+
+def dynamo_counters() -> dict[str, dict[str, int]]:
+    # Importing Dynamo takes a second, and nothing has been compiled without it.
+    return getattr(sys.modules.get("torch._dynamo.utils"), "counters", {})
+
+
+def compilations_so_far() -> int:
+    counters = dynamo_counters()
+    if not counters:
+        return 0
+    frames, graphs = counters.get("frames", {}), counters.get("stats", {})
+    return frames.get("ok", 0) + graphs.get("unique_graphs", 0)
+
+
+class Compilations:
+    """Keeps the time of the steps that compiled something, which are then run again."""
+
+    def __init__(self) -> None:
+        self.seen = compilations_so_far()
+        self.first_ms = 0.0
+        self.recompiles_ms: list[float] = []
+
+    def took_part_in(self, step_ms: float, is_first_step: bool) -> bool:
+        before, self.seen = self.seen, compilations_so_far()
+        if self.seen == before:
+            return False
+        if is_first_step:
+            self.first_ms += step_ms
+        else:
+            self.recompiles_ms.append(step_ms)
+        return True
+
+    def report(self) -> Message | None:
+        if not self.first_ms and not self.recompiles_ms:
+            return None
+        failures = sys.modules["torch._dynamo.utils"].guard_failures
+        reasons = [str(getattr(x, "reason", x)) for known in failures.values() for x in known]
+        return {
+            "ms": self.first_ms,
+            "graph_breaks": sum(dynamo_counters().get("graph_break", {}).values()),
+            "recompiles": len(self.recompiles_ms),
+            "recompile_ms": sum(self.recompiles_ms),
+            "recompile_reason": reasons[-1].partition("\n")[0] if reasons else "",
+        }

@@ -1,0 +1,62 @@
+"""Turns an exception into one sentence. Its whole traceback goes to the log."""
+
+import sys
+import traceback
+from types import FrameType
+
+from userbench_engine.user_files import is_users_own, short_path
+
+LONGEST_MESSAGE = 300
+
+
+class UsageError(Exception):
+    """The message already names the cause and the fix."""
+
+
+class Unsupported(UsageError):
+    """The case asks for something that cannot be done, which is not a failure."""
+
+
+def function_name(frame: FrameType) -> str:
+    """Returns a name such as "Conv2d.forward", with the class of the object that runs a method."""
+    code = frame.f_code
+    if code.co_argcount > 0 and code.co_varnames[0] == "self" and "self" in frame.f_locals:
+        return f"{type(frame.f_locals['self']).__name__}.{code.co_name}"
+    return code.co_name
+
+
+def place_in_user_code(error: BaseException) -> str:
+    if isinstance(error, SyntaxError) and error.filename:
+        return f"{short_path(error.filename)}:{error.lineno}: "
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        if is_users_own(file := frame.f_code.co_filename):
+            name = function_name(frame)
+            return f"{short_path(file)}:{line}{'' if name == '<module>' else f', in {name}'}: "
+    return ""
+
+
+def first_sentence(error: BaseException) -> str:
+    text = error.msg if isinstance(error, SyntaxError) else str(error)
+    lines = [line.strip() for line in text.splitlines() if line.strip()] or [""]
+    # TorchScript's own traceback ends with the cause.
+    line = lines[-1] if "Traceback of TorchScript" in text else lines[0]
+    if line.endswith(":") and len(lines) > 1:
+        line += f" {lines[1]}"
+    if len(line) > LONGEST_MESSAGE:
+        line = line.split(". ")[0][:LONGEST_MESSAGE] + " ..."
+    return line.removesuffix(".")
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    return isinstance(error, MemoryError) or "can't allocate memory" in str(error)
+
+
+def explain(error: BaseException) -> str:
+    if isinstance(error, UsageError):
+        return str(error)
+    if is_out_of_memory(error):
+        return f"{place_in_user_code(error)}out of memory; use smaller inputs or a smaller model"
+    cause = ": ".join(filter(None, [type(error).__name__, first_sentence(error)]))
+    if isinstance(error, ModuleNotFoundError):
+        cause += f"; install it for {sys.executable}, or choose another interpreter with --python"
+    return place_in_user_code(error) + cause

@@ -1,0 +1,101 @@
+"""Where each step's batch comes from."""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Protocol
+
+from userbench_engine.errors import UsageError
+from userbench_engine.trees import clone_tree, is_same_tree
+
+NO_BATCH = object()
+
+
+class RanOut(Exception):
+    """The step found no batch. It is to be run again after the next prepare()."""
+
+
+class Feed(Protocol):
+    first_batch: Any
+
+    def prepare(self) -> None:
+        """Does what must happen before a step, and is not part of its time."""
+
+    def fetch(self) -> Any: ...
+
+
+class Replay:
+    """Goes round a list of batches. A model that changes the first gets copies from then on."""
+
+    def __init__(self, batches: list[Any], notes: list[str]) -> None:
+        if not batches:
+            raise UsageError("its 'data' has no batches")
+        self.batches, self.notes = batches, notes
+        self.first_batch = self.batch = batches[0]
+        self.original = clone_tree(self.first_batch)
+        self.steps = 0
+        self.copies = False
+
+    def prepare(self) -> None:
+        if self.steps == 1:
+            self.check_first_batch()
+        batch = self.batches[self.steps % len(self.batches)]
+        self.batch = clone_tree(batch) if self.copies else batch
+        self.steps += 1
+
+    def check_first_batch(self) -> None:
+        self.copies = not is_same_tree(self.original, self.first_batch)
+        if self.copies:
+            self.first_batch = self.batches[0] = self.original
+            self.notes.append(
+                "The model changes its inputs, so each step gets a fresh copy, which is not timed."
+            )
+        self.original = None
+
+    def fetch(self) -> Any:
+        return self.batch
+
+
+class Stream:
+    """Fetches from an iterable such as a DataLoader, and starts it again when it runs out."""
+
+    def __init__(
+        self,
+        data: Any,
+        make_again: Callable[[], Any],
+        convert: Callable[[Any], Any],
+        notes: list[str],
+    ) -> None:
+        self.make_again, self.convert, self.notes = make_again, convert, notes
+        self.data = data
+        rest = self.start()
+        self.first_batch = next(rest, NO_BATCH)
+        if self.first_batch is NO_BATCH:
+            raise UsageError("its 'data' has no batches")
+        self.batches: Iterator[Any] = itertools.chain([self.first_batch], rest)
+        self.has_run_out = False
+
+    def start(self) -> Iterator[Any]:
+        is_iterable = isinstance(self.data, Iterable) or hasattr(self.data, "__getitem__")
+        if not is_iterable and not callable(self.data):
+            raise UsageError(
+                f"its 'data' is a {type(self.data).__name__}; give a DataLoader or list of batches"
+            )
+        return iter(self.data if is_iterable else self.data())
+
+    def prepare(self) -> None:
+        if self.has_run_out:
+            self.notes.append(
+                "Its data cannot start again, so the callable was called for more, which is not "
+                "timed. Return the generator's function, or a DataLoader, to spare that."
+            )
+            self.data, self.has_run_out = self.make_again(), False
+
+    def fetch(self) -> Any:
+        batch = next(self.batches, NO_BATCH)
+        if batch is NO_BATCH:
+            self.batches = self.start()
+            batch = next(self.batches, NO_BATCH)
+        if batch is NO_BATCH:
+            self.has_run_out = True
+            raise RanOut
+        return self.convert(batch)

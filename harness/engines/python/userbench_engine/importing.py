@@ -1,0 +1,62 @@
+"""Imports what `FILE.py:NAME` or `MODULE:NAME` names."""
+
+import difflib
+import importlib
+import importlib.util
+import os
+import sys
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from userbench_engine.errors import UsageError
+
+
+def import_file(file: Path) -> ModuleType:
+    """Imports it under its own name, so that pickle and TorchScript can find its classes."""
+    if not file.is_file():
+        raise UsageError(f"there is no file {file}")
+    root = file.parent
+    while (root / "__init__.py").is_file() and root != root.parent:
+        root = root.parent
+    if root != file.parent:
+        sys.path.insert(0, str(root))
+        sys.path.append(str(file.parent))
+        parts = file.relative_to(root).with_suffix("").parts
+        return importlib.import_module(".".join(parts).removesuffix(".__init__"))
+    sys.path.insert(0, str(root))
+    name = "".join(letter if letter.isalnum() else "_" for letter in file.stem)
+    if name in sys.modules or not name.isidentifier():
+        name = f"user_{name}"
+    spec = importlib.util.spec_from_file_location(name, file)
+    assert spec is not None and spec.loader is not None
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def import_place(place: str) -> ModuleType:
+    # Bytecode would litter the user's folder, and can outlive an edit made within the same second.
+    sys.dont_write_bytecode = True
+    # A script that reads its arguments as it is imported must not see ours.
+    sys.argv = [place]
+    # The current folder comes after PYTHONPATH, which may name another copy of the same code.
+    given = {Path(folder).absolute() for folder in os.getenv("PYTHONPATH", "").split(os.pathsep)}
+    taken = [index for index, folder in enumerate(sys.path) if Path(folder) in given]
+    sys.path.insert(max(taken, default=-1) + 1, str(Path.cwd()))
+    if place.endswith(".py"):
+        return import_file(Path(place).absolute())
+    return importlib.import_module(place)
+
+
+def find_member(module: ModuleType, place: str, name: str) -> Any:
+    """The name may have dots, as "Net.small" has."""
+    found: Any = module
+    for part in name.split("."):
+        if not hasattr(found, part):
+            known = [key for key in dir(found) if not key.startswith("_")]
+            near = difflib.get_close_matches(part, known, n=1)
+            advice = f"did you mean '{near[0]}'?" if near else "name a function or class in it"
+            raise UsageError(f"{Path(place).name} defines no '{name}'; {advice}")
+        found = getattr(found, part)
+    return found

@@ -1,0 +1,137 @@
+"""Marks modules and source lines in a recording, by labels that userbench then resolves."""
+
+import contextlib
+import functools
+import os
+import sys
+from collections.abc import Callable, Iterator
+from types import FrameType
+from typing import Any
+
+import torch
+from torch.nn.modules import module as torch_modules
+
+from userbench_engine.errors import function_name
+from userbench_engine.user_files import ENGINE, short_path
+
+# These cost a tenth of what torch.profiler.record_function does, and add no operator of their own.
+open_label = torch.autograd._record_function_with_args_enter  # type: ignore[attr-defined]
+close_label = torch.autograd._record_function_with_args_exit  # type: ignore[attr-defined]
+
+Tracer = Callable[[FrameType, str, Any], Any]
+# Frames from the innermost outwards.
+Stack = tuple[str, ...]
+
+
+@contextlib.contextmanager
+def label(name: str) -> Iterator[None]:
+    handle = open_label(name)
+    try:
+        yield
+    finally:
+        close_label(handle)
+
+
+class ModuleLabels:
+    """Puts a label around each call of a module."""
+
+    def __init__(self, model: torch.nn.Module | None) -> None:
+        self.has_model = model is not None
+        # The path and class of each module. A label holds a position in this list.
+        self.modules: list[tuple[str, str]] = []
+        self.labels: dict[int, str] = {}
+        self.roots: list[torch.nn.Module] = []
+        self.open: dict[int, list[Any]] = {}
+        if model is not None:
+            self.add(model, "")
+
+    def add(self, root: torch.nn.Module, prefix: str) -> None:
+        self.roots.append(root)
+        for path, module in root.named_modules(prefix=prefix):
+            if id(module) not in self.labels:
+                self.labels[id(module)] = f"userbench.module#{len(self.modules)}"
+                kind = getattr(module, "original_name", type(module).__name__)
+                self.modules.append((path, kind))
+
+    def adopt(self, module: torch.nn.Module) -> None:
+        """With no model to go by, the modules that a step calls are named after their classes."""
+        if not self.has_model and next(module.parameters(), None) is not None:
+            alike = sum(type(root) is type(module) for root in self.roots)
+            self.add(module, type(module).__name__ + (f"_{alike}" if alike else ""))
+
+    def enter(self, module: torch.nn.Module, _: Any) -> None:
+        if id(module) not in self.labels:
+            self.adopt(module)
+        if name := self.labels.get(id(module)):
+            self.open.setdefault(id(module), []).append(open_label(name))
+
+    def leave(self, module: torch.nn.Module, *_: Any) -> None:
+        if handles := self.open.get(id(module)):
+            close_label(handles.pop())
+
+    @contextlib.contextmanager
+    def hooked(self) -> Iterator[None]:
+        # A hook on a module itself would turn off the fast path of nn.TransformerEncoderLayer.
+        with (
+            torch_modules.register_module_forward_pre_hook(self.enter),
+            torch_modules.register_module_forward_hook(self.leave, always_call=True),
+        ):
+            yield
+
+
+@functools.cache
+def is_plumbing(file: str) -> bool:
+    """Whether the frames of this file only pass a call on."""
+    wrappers = (
+        "torch/nn/modules/module.py",
+        "torch/_ops.py",
+        "contextlib.py",
+        "torch/amp/autocast_mode.py",
+    )
+    return file.startswith((str(ENGINE), "<frozen")) or file.endswith(wrappers)
+
+
+class LineLabels:
+    """Leaves a label whenever Python comes to another line.
+
+    torch.profiler's own stacks have only the line on which each function begins.
+    """
+
+    def __init__(self, depth: int) -> None:
+        self.depth = depth
+        self.labels: dict[Stack, str] = {}
+        self.current: Stack = ()
+
+    def mark(self, stack: Stack) -> None:
+        self.current = stack
+        name = self.labels.get(stack)
+        if name is None:
+            name = self.labels[stack] = f"userbench.stack#{len(self.labels)}"
+        close_label(open_label(name))
+
+    def on_call(self, frame: FrameType, *_: Any) -> Tracer | None:
+        if is_plumbing(frame.f_code.co_filename):
+            return None
+        callers = self.current
+        kept = callers[: self.depth - 1]
+        file, function = short_path(frame.f_code.co_filename), function_name(frame)
+
+        def on_line(frame: FrameType, event: str, _: Any) -> Tracer:
+            is_over = event == "return"
+            self.mark(callers if is_over else (f"{file}({frame.f_lineno}): {function}", *kept))
+            return on_line
+
+        return on_line
+
+    @contextlib.contextmanager
+    def tracing(self) -> Iterator[None]:
+        previous = sys.gettrace()
+        sys.settrace(self.on_call)
+        try:
+            yield
+        finally:
+            sys.settrace(previous)
+
+
+# A DataLoader may start its workers in the middle of a recorded step.
+os.register_at_fork(after_in_child=lambda: sys.settrace(None))

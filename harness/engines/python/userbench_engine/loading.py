@@ -1,0 +1,98 @@
+"""Makes the recipe of a case, with its inputs at the sizes that the case asks for."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from userbench_engine import Message
+from userbench_engine.arguments import batch_size_of, make_arguments, resized
+from userbench_engine.errors import UsageError
+from userbench_engine.importing import find_member, import_place
+from userbench_engine.libraries import LIBRARIES, find_in_libraries, python_version_of
+from userbench_engine.recipe import SEED, Maker, Recipe, seed_everything
+from userbench_engine.user_files import source_files
+from userbench_engine.variants import own_dtype
+
+CANNOT_RESIZE = "-b cannot resize these inputs; give the callable a 'batch_size' argument"
+
+
+@dataclass
+class Loaded:
+    recipe: Recipe
+    maker: Maker
+    # The user's source files, which are part of what the case computes.
+    sources: list[str]
+
+
+def find_maker(definition: Message, name: str) -> tuple[Maker, str | None]:
+    """Also returns the package of the user's own code, if the model is in one."""
+    if "source" not in definition:
+        return Maker(name, lambda: python_version_of(name, definition)), None
+    place, _, member = definition["source"].rpartition(":")
+    if not place or place in LIBRARIES:
+        return Maker(member, find_in_libraries(member, place)), None
+    module = import_place(place)
+    found = find_member(module, place, member)
+    is_made = isinstance(found, torch.nn.Module) or not callable(found)
+    maker = Maker(member, (lambda: found) if is_made else found)
+    return maker, module.__name__.partition(".")[0]
+
+
+def load_weights(recipe: Recipe, file: str) -> None:
+    if recipe.module is None:
+        raise UsageError("--weights needs a model that is a torch.nn.Module")
+    saved = torch.load(file, map_location="cpu", weights_only=True)
+    if missing := recipe.module.load_state_dict(saved, strict=False).missing_keys:
+        raise UsageError(f"{file} has no '{missing[0]}'; are these the weights of another model?")
+
+
+def resize_example(example: Any, old_size: int | None, size: int, notes: list[str]) -> Any:
+    old_size = old_size or batch_size_of(example)
+    if old_size is None:
+        raise UsageError(CANNOT_RESIZE)
+    if old_size == size:
+        return example
+    changes: list[str] = []
+    example = resized(example, old_size, size, changes)
+    notes.append(f"-b resized the example inputs: {', '.join(dict.fromkeys(changes))}.")
+    return example
+
+
+def set_batch_size(recipe: Recipe, size: int, notes: list[str]) -> None:
+    """This is for a callable that takes no batch size of its own."""
+    sampler = getattr(recipe.data, "batch_sampler", None)
+    if isinstance(sampler, torch.utils.data.BatchSampler):
+        sampler.batch_size = size
+    elif isinstance(recipe.data, list | tuple):
+        recipe.data = [resize_example(x, recipe.batch_size, size, notes) for x in recipe.data]
+    elif recipe.data is None and recipe.inputs is not None:
+        recipe.inputs = resize_example(recipe.inputs, recipe.batch_size, size, notes)
+    elif recipe.batch_size != size and (recipe.data is not None or recipe.step is not None):
+        raise UsageError(CANNOT_RESIZE)
+    recipe.batch_size = size
+
+
+def load_recipe(definition: Message, settings: Message, notes: list[str]) -> Loaded:
+    for plugin in definition.get("plugins", []):
+        torch.ops.load_library(plugin)
+    seed_everything(SEED)
+    maker, package = find_maker(definition, settings.get("model", ""))
+    maker.dimensions, maker.batch_size = definition.get("dims", {}), settings.get("batch_size")
+    specs = definition.get("inputs", [])
+    if unknown := maker.unknown_dimensions():
+        raise UsageError(
+            f"--dim {unknown[0]}: {maker.name} has no argument of that name; add one, or drop it"
+        )
+    seed_everything(SEED)
+    recipe = maker.make()
+    if "weights" in definition:
+        load_weights(recipe, definition["weights"])
+    # Inputs have their own seed, so that two models get the same however many weights each drew.
+    seed_everything(SEED + 1)
+    if specs:
+        dtype = own_dtype(recipe.module) or torch.float32
+        recipe.inputs, recipe.data = make_arguments(specs, maker.batch_size or 1, dtype), None
+    elif maker.batch_size is not None and maker.batch_parameter() is None:
+        set_batch_size(recipe, maker.batch_size, notes)
+    return Loaded(recipe, maker, [] if package is None else source_files(package))

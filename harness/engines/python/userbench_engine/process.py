@@ -1,0 +1,53 @@
+"""What the kernel knows and limits of this process."""
+
+import contextlib
+import ctypes
+import os
+import re
+import resource
+from pathlib import Path
+
+from userbench_engine import Message
+
+# A worker leaves the rest of the available memory, so that it fails before the machine swaps.
+MEMORY_SHARE = 0.95
+
+
+def bytes_in(file: str, key: str) -> int | None:
+    found = re.search(rf"^{key}:\s*(\d+)", Path(file).read_text(), re.MULTILINE)
+    return int(found[1]) * 1024 if found else None
+
+
+def peak_resident_bytes() -> int | None:
+    return bytes_in("/proc/self/status", "VmHWM")
+
+
+def limit_memory() -> None:
+    with contextlib.suppress(OSError):  # a sandbox may refuse it
+        Path("/proc/self/oom_score_adj").write_text("1000")
+    held, free = bytes_in("/proc/self/status", "VmData"), bytes_in("/proc/meminfo", "MemAvailable")
+    soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
+    if held and free and soft == resource.RLIM_INFINITY:
+        resource.setrlimit(resource.RLIMIT_DATA, (held + int(MEMORY_SHARE * free), hard))
+
+
+def usage_so_far() -> Message:
+    counted = resource.getrusage(resource.RUSAGE_SELF)
+    return {
+        "page_faults": counted.ru_minflt + counted.ru_majflt,
+        "major_page_faults": counted.ru_majflt,
+        "voluntary_context_switches": counted.ru_nvcsw,
+        "involuntary_context_switches": counted.ru_nivcsw,
+        "user_ms": counted.ru_utime * 1e3,
+        "system_ms": counted.ru_stime * 1e3,
+    }
+
+
+def take_up_allocator() -> str:
+    """Names the active one. A malloc is only ever mapped by being preloaded, and is then in use."""
+    if os.getenv("USERBENCH_ALLOCATOR") == "pool":
+        # The library binds to the PyTorch that is already loaded.
+        ctypes.CDLL(os.environ["USERBENCH_POOL_LIBRARY"])
+        return "pool"
+    found = re.search(r"/lib(jemalloc|tcmalloc)[^/]*\.so", Path("/proc/self/maps").read_text())
+    return found[1] if found else "system"

@@ -1,0 +1,146 @@
+"""Records steps with PyTorch's profiler, and hands their events to userbench, which sums them."""
+
+import contextlib
+import os
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import torch
+from torch.optim.optimizer import register_optimizer_step_pre_hook
+
+from userbench_engine import Message
+from userbench_engine.compiling import compilations_so_far
+from userbench_engine.job import Job
+from userbench_engine.labels import LineLabels, ModuleLabels, label
+from userbench_engine.trees import bytes_held, tensors_in
+
+HIDDEN_BY_COMPILING = "torch.compile hides modules and stacks; run the model eagerly to see them."
+
+
+def profiler(shapes: bool = False, memory: bool = False) -> torch.profiler.profile:
+    activities = [torch.profiler.ProfilerActivity.CPU]
+    return torch.profiler.profile(
+        activities=activities, record_shapes=shapes, profile_memory=memory
+    )
+
+
+def event_cost_ns(shapes: bool) -> float:
+    """Measures what recording adds to one call of an operator."""
+    rounds, calls, tensor = 5, 1000, torch.empty(1)
+
+    def time_calls() -> int:
+        start = time.perf_counter_ns()
+        for _ in range(calls):
+            tensor.view(1)
+        return time.perf_counter_ns() - start
+
+    plain = min(time_calls() for _ in range(rounds))
+    with profiler(shapes):
+        recorded = min(time_calls() for _ in range(rounds))
+    return max(0, recorded - plain) / calls
+
+
+class Recorder:
+    """No profiler or hook is active between its recordings."""
+
+    def __init__(self, job: Job, options: Message) -> None:
+        self.job = job
+        self.shapes = options.get("shapes", False) or options.get("flops", False)
+        self.memory = options.get("memory", False)
+        self.stack_depth = options.get("stack_depth", 0)
+        self.modules = ModuleLabels(job.module)
+        self.lines = LineLabels(self.stack_depth)
+        self.optimizers = list(job.optimizers)
+        self.gradient_bytes = 0
+        self.start_ns = 0
+        self.resident_bytes = 0
+        self.files: list[IO[bytes]] = []
+
+    def weights(self) -> list[Any]:
+        groups = [group["params"] for each in self.optimizers for group in each.param_groups]
+        owned = [[*root.parameters(), *root.buffers()] for root in self.modules.roots]
+        return [x for x in tensors_in(groups + owned) if not torch.nn.parameter.is_lazy(x)]
+
+    def optimizer_state(self) -> list[Any]:
+        return [optimizer.state for optimizer in self.optimizers]
+
+    def before_update(self, optimizer: Any, *_: Any) -> None:
+        """The user's own step may hold an optimizer that we were not given."""
+        if optimizer not in self.optimizers:
+            self.optimizers.append(optimizer)
+        gradients = [weight.grad for weight in self.weights()]
+        self.gradient_bytes = max(self.gradient_bytes, bytes_held(gradients))
+
+    def count_resident_bytes(self) -> int:
+        """PyTorch reports the release of a tensor only if it has seen that tensor being made."""
+        weights = self.weights()
+        with profiler(memory=True):
+            for weight in weights:
+                if weight.grad is not None:
+                    weight.grad = weight.grad.clone()
+        gradients = [weight.grad for weight in weights]
+        inputs = self.job.batch if self.job.recipe.data is None else None
+        return bytes_held([weights, gradients, self.optimizer_state(), inputs])
+
+    @contextlib.contextmanager
+    def instruments(self) -> Iterator[None]:
+        with contextlib.ExitStack() as stack:
+            if self.memory:
+                stack.enter_context(register_optimizer_step_pre_hook(self.before_update))
+            # A hook or a tracer would make Dynamo compile the model again.
+            if compilations_so_far() == 0 and not self.job.is_compiled:
+                stack.enter_context(self.modules.hooked())
+                if self.stack_depth > 0:
+                    stack.enter_context(self.lines.tracing())
+            yield
+
+    def record(self, index: int) -> float:
+        """Runs one step under the profiler, and returns its time in milliseconds."""
+        job = self.job
+        job.output = job.loss = None
+        self.resident_bytes = self.count_resident_bytes() if self.memory else 0
+        with profiler(self.shapes, self.memory) as self.profiler, self.instruments():
+            self.start_ns = time.monotonic_ns()
+            with label(f"ProfilerStep#{index}"), label(job.test):
+                for name, work in job.phases:
+                    with label(name) if name else contextlib.nullcontext():
+                        work()
+            return (time.monotonic_ns() - self.start_ns) / 1e6
+
+    def hand_over(self) -> Message:
+        """Describes the last recording. Its file has no name, so nothing can be left behind."""
+        with tempfile.TemporaryDirectory() as folder:
+            file = Path(folder, "events.json")
+            self.profiler.export_chrome_trace(str(file))
+            self.files.append(file.open("rb"))
+        del self.profiler
+        return {
+            "file": f"/proc/{os.getpid()}/fd/{self.files[-1].fileno()}",
+            "start_ns": self.start_ns,
+            "resident_bytes": self.resident_bytes,
+            "modules": self.modules.modules,
+            "stacks": list(self.lines.labels),
+        }
+
+    def release_files(self) -> None:
+        while self.files:
+            self.files.pop().close()
+
+    def conclude(self) -> Message:
+        """Returns what a profile holds beside its events."""
+        profile: Message = {"rows": [], "event_cost_ns": event_cost_ns(self.shapes), "notes": []}
+        if compilations_so_far() > 0:
+            profile["module_note"] = HIDDEN_BY_COMPILING
+            profile["notes"] += [HIDDEN_BY_COMPILING] if self.stack_depth > 0 else []
+        elif self.stack_depth > 0:
+            profile["notes"].append("Stacks slow the Python code between operators, not operators.")
+        if self.memory:
+            profile["memory"] = {
+                "weights": bytes_held(self.weights()),
+                "gradients": self.gradient_bytes,
+                "optimizer_state": bytes_held(self.optimizer_state()),
+            }
+        return profile

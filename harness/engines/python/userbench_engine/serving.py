@@ -1,0 +1,46 @@
+"""Reads requests and writes replies, a line of JSON each."""
+
+import json
+import os
+import sys
+import traceback
+
+from userbench_engine import Message
+from userbench_engine.errors import Unsupported, explain
+
+REQUESTS, REPLIES = 3, 4
+
+
+class Server:
+    def __init__(self) -> None:
+        self.explain = explain
+        self.answer = self.answer_first
+
+    def answer_first(self, request: Message) -> Message:
+        # PyTorch is imported only now, so that a failure to do so is a reply like any other.
+        from userbench_engine.session import Session
+
+        session = Session()
+        self.answer, self.explain = session.answer, session.explain
+        return session.answer(request)
+
+    def reply_to(self, request: Message) -> Message:
+        try:
+            return self.answer(request)
+        except (Exception, SystemExit) as error:
+            traceback.print_exc()
+            return {"error": self.explain(error), "unsupported": isinstance(error, Unsupported)}
+
+
+def serve() -> None:
+    server = Server()
+    for descriptor in (REQUESTS, REPLIES):
+        os.set_inheritable(descriptor, False)
+    with os.fdopen(REQUESTS) as requests, os.fdopen(REPLIES, "w", buffering=1) as replies:
+        for line in requests:
+            request = json.loads(line)
+            if request["op"] == "quit":
+                return
+            reply = server.reply_to(request)
+            sys.stdout.flush()
+            replies.write(json.dumps(reply) + "\n")

@@ -1,0 +1,204 @@
+"""Answers the requests of docs/protocol.md for one case."""
+
+import json
+import math
+import os
+import platform
+import sys
+import time
+from collections.abc import Callable
+
+import torch
+
+from userbench_engine import Message
+from userbench_engine.arguments import INTEGER_LIMIT, draws_any_integers
+from userbench_engine.compiling import Compilations, use_environments_compiler
+from userbench_engine.errors import Unsupported, UsageError, explain, is_out_of_memory
+from userbench_engine.feeds import RanOut
+from userbench_engine.job import Job
+from userbench_engine.loading import load_recipe
+from userbench_engine.process import (
+    limit_memory,
+    peak_resident_bytes,
+    take_up_allocator,
+    usage_so_far,
+)
+from userbench_engine.recording import Recorder
+from userbench_engine.trees import plain_values, tensors_in
+from userbench_engine.user_files import ENGINE
+
+PROTOCOL = 1
+OUTPUT_SAMPLE_SIZE = 4096
+# Dynamo gives up on a function long before this, so more would be a model that resets it.
+MOST_TRIES_OF_A_STEP = 100
+# Steps that take longer than this in all leave the workers of a loader time to keep up.
+LONGEST_CATCHING_UP_S = 2
+
+
+def sample_of(tensor: torch.Tensor, most: int) -> Message:
+    tensor = plain_values(tensor)
+    stride = max(1, math.ceil(tensor.numel() / most))
+    values = tensor.flatten()[::stride].double().tolist()
+    return {
+        "shape": list(tensor.shape),
+        "values": [value if math.isfinite(value) else None for value in values],
+    }
+
+
+class Session:
+    job: Job
+
+    def __init__(self) -> None:
+        use_environments_compiler()
+        limit_memory()
+        self.definition: Message = {}
+        # What the user should know of how the model is run. Each reply takes those that are new.
+        self.notes: list[str] = []
+        self.steps_run = 0
+        self.recorder: Recorder | None = None
+        self.has_recorded = False
+        self.compilations = Compilations()
+
+    def answer(self, request: Message) -> Message:
+        handlers = {
+            "describe": self.describe,
+            "load": self.load,
+            "step": self.step,
+            "profile": self.profile,
+            "outputs": self.outputs,
+        }
+        if request["op"] not in handlers:
+            raise Unsupported(f"the Python engine does not know the request '{request['op']}'")
+        return handlers[request["op"]](request)
+
+    def explain(self, error: BaseException) -> str:
+        """Adds to the error what in the case may have caused it."""
+        text, specs = explain(error), self.definition.get("inputs", [])
+        if isinstance(error, UsageError) or is_out_of_memory(error) or not hasattr(self, "job"):
+            return text
+        if draws_any_integers(specs) and ("out of range" in text or "out of bounds" in text):
+            return (
+                f"{text}; userbench drew integers from 0 to {INTEGER_LIMIT - 1}, so give their "
+                "range, as in --input 2x7:int64:0..50"
+            )
+        if self.steps_run == 0 and self.was_resized:
+            return f"{text}; if -b resized a wrong axis, give the callable a 'batch_size' argument"
+        return text
+
+    def take_notes(self) -> list[str]:
+        notes = list(dict.fromkeys(self.notes))
+        self.notes.clear()
+        # A built-in model is run just as the manual says.
+        return notes if "source" in self.definition else []
+
+    def describe(self, _: Message) -> Message:
+        environ = {
+            "frontend": f"Python {platform.python_version()}",
+            "python": sys.executable,
+            "pytorch_version": str(torch.__version__),
+            "pytorch_git_version": torch.version.git_version,
+            "pytorch_cpu_capability": torch.backends.cpu.get_cpu_capability(),
+            "allocator": take_up_allocator(),
+        }
+        abilities = json.loads((ENGINE / "abilities.json").read_text())
+        return {
+            "protocol": PROTOCOL,
+            "pid": os.getpid(),
+            "environ": environ,
+            "abilities": abilities,
+        }
+
+    def load(self, request: Message) -> Message:
+        self.definition, settings = request["definition"], request["settings"]
+        if request["suite"] != "cpu" or "file" in self.definition:
+            raise Unsupported("the Python engine runs only Python models, in the suite 'cpu'")
+        torch.set_num_threads(settings["threads"])
+        start = time.perf_counter_ns()
+        loaded = load_recipe(self.definition, settings, self.notes)
+        self.was_resized = bool(self.notes)
+        if torch.get_num_threads() != settings["threads"]:
+            self.notes.append(
+                f"The model's code asked for {torch.get_num_threads()} threads, and --threads won."
+            )
+            torch.set_num_threads(settings["threads"])
+        self.job = Job(loaded, self.definition.get("train", {}), settings, self.notes)
+        self.compilations = Compilations()
+        found = self.job.found_settings()
+        if "batch_size" not in settings | found:
+            self.notes.append("Its batch size is unknown; for a throughput, return a 'batch_size'.")
+        return {
+            "load_ms": (time.perf_counter_ns() - start) / 1e6,
+            "parameters": self.job.parameter_count(),
+            "settings": found,
+            "sources": loaded.sources,
+            "notes": self.take_notes(),
+        }
+
+    def time_step(self) -> float:
+        step = self.job.step
+        start = time.perf_counter_ns()
+        step()
+        return (time.perf_counter_ns() - start) / 1e6
+
+    def run_step(self, attempt: Callable[[], float]) -> float:
+        """Runs a step again if it found no batch, or spent its time on compiling."""
+        outputs = []
+        for _ in range(MOST_TRIES_OF_A_STEP):
+            self.job.prepare()
+            try:
+                step_ms = attempt()
+            except RanOut:
+                continue
+            outputs.append(self.job.output)
+            if not self.compilations.took_part_in(step_ms, self.steps_run == 0):
+                # A later try has seen updated weights, so only the first compares with other runs.
+                self.job.output = outputs[0]
+                self.steps_run += 1
+                return step_ms
+        raise UsageError("the model is compiled anew in every step, so none can be timed")
+
+    def step(self, request: Message) -> Message:
+        with self.job.mode:
+            reply = (
+                self.record_steps(request) if request.get("record") else self.time_steps(request)
+            )
+        return reply | {"compilation": self.compilations.report(), "notes": self.take_notes()}
+
+    def time_steps(self, request: Message) -> Message:
+        before = usage_so_far()
+        steps_ms = [self.run_step(self.time_step) for _ in range(request["count"])]
+        usage = {key: now - before[key] for key, now in usage_so_far().items()}
+        # The profiler's memory cannot be told from the model's afterwards.
+        peak = None if self.has_recorded else peak_resident_bytes()
+        return {"steps_ms": steps_ms, "peak_rss_bytes": peak, "usage": usage}
+
+    def use_up_prefetched_batches(self) -> None:
+        """A loader's workers get ahead between recordings, which would hide any wait for them."""
+        loader, deadline = self.job.recipe.data, time.monotonic() + LONGEST_CATCHING_UP_S
+        ahead = getattr(loader, "num_workers", 0) * (getattr(loader, "prefetch_factor", 0) or 0)
+        for _ in range(2 * ahead):
+            if time.monotonic() < deadline:
+                self.job.prepare()
+                self.job.step()
+
+    def record_steps(self, request: Message) -> Message:
+        self.has_recorded = True
+        recorder = self.recorder = self.recorder or Recorder(self.job, request)
+        recorder.release_files()
+        reply: Message = {"steps_ms": [], "recordings": []}
+        for _ in range(request["count"]):
+            self.use_up_prefetched_batches()
+            reply["steps_ms"].append(self.run_step(lambda: recorder.record(self.steps_run)))
+            reply["recordings"].append(recorder.hand_over())
+        return reply
+
+    def profile(self, _: Message) -> Message:
+        recorder, self.recorder = self.recorder, None
+        if recorder is None:
+            raise UsageError("'profile' came before any recorded step")
+        recorder.release_files()
+        return recorder.conclude()
+
+    def outputs(self, request: Message) -> Message:
+        most = request.get("most", OUTPUT_SAMPLE_SIZE)
+        return {"outputs": [sample_of(tensor, most) for tensor in tensors_in(self.job.output)]}

@@ -1,0 +1,85 @@
+"""How a model is run, as opposed to what it computes: its precision, layout and backend."""
+
+import collections
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from userbench_engine import Message
+from userbench_engine.errors import Unsupported
+from userbench_engine.recipe import Recipe
+from userbench_engine.trees import map_tensors, tensors_in
+
+DTYPES = {
+    "fp32": torch.float32,
+    "bf16": torch.bfloat16,
+    "fp16": torch.float16,
+    "fp64": torch.float64,
+}
+
+
+def commonest_dtype(tree: Any) -> torch.dtype | None:
+    counts: collections.Counter[torch.dtype] = collections.Counter()
+    for tensor in tensors_in(tree):
+        if tensor.dtype in DTYPES.values() and not torch.nn.parameter.is_lazy(tensor):
+            counts[tensor.dtype] += tensor.numel()
+    return counts.most_common(1)[0][0] if counts else None
+
+
+def own_dtype(module: torch.nn.Module | None) -> torch.dtype | None:
+    return None if module is None else commonest_dtype(list(module.parameters()))
+
+
+def own_precision(module: torch.nn.Module | None, batch: Any) -> str:
+    dtype = own_dtype(module) or commonest_dtype(batch) or torch.float32
+    return next(name for name, known in DTYPES.items() if known == dtype)
+
+
+class Style:
+    """Converts a model as it is made, and then each batch to match."""
+
+    def __init__(self, settings: Message, recipe: Recipe) -> None:
+        precision = settings.get("precision", "")
+        self.uses_autocast = precision.startswith("amp")
+        self.channels_last = settings.get("channels_last", False)
+        self.old_dtype = own_dtype(recipe.module) or torch.float32
+        self.dtype = DTYPES.get(precision, self.old_dtype)
+        self.converts = self.channels_last or self.dtype != self.old_dtype
+        if not self.converts:
+            return
+        if recipe.module is None:
+            raise Unsupported(
+                "only a torch.nn.Module can be converted; return the module as 'model'"
+            )
+        for part in (recipe.module, recipe.loss):
+            if isinstance(part, torch.nn.Module):
+                part._apply(self.convert_tensor)
+
+    def convert_tensor(self, tensor: torch.Tensor) -> torch.Tensor:
+        if self.dtype != self.old_dtype and tensor.dtype in (self.old_dtype, torch.float32):
+            tensor = tensor.to(self.dtype)
+        if self.channels_last and tensor.dim() == 4:
+            tensor = tensor.to(memory_format=torch.channels_last)
+        return tensor
+
+    def convert_batch(self, batch: Any) -> Any:
+        def convert(tensor: torch.Tensor) -> torch.Tensor:
+            return self.convert_tensor(tensor.detach()).requires_grad_(tensor.requires_grad)
+
+        return map_tensors(batch, convert) if self.converts else batch
+
+    def with_autocast(self, work: Callable[[], None]) -> Callable[[], None]:
+        return torch.autocast("cpu", torch.bfloat16)(work) if self.uses_autocast else work
+
+
+def gradient_mode(settings: Message, recipe: Recipe) -> contextlib.AbstractContextManager[Any]:
+    """The user's own step decides for itself whether it needs gradients."""
+    if settings.get("inference_mode"):
+        if settings["test"] == "train":
+            raise Unsupported("--inference-mode is for eval only")
+        return torch.inference_mode()
+    if settings["test"] == "train" or recipe.step is not None:
+        return contextlib.nullcontext()
+    return torch.no_grad()

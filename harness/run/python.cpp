@@ -1,0 +1,100 @@
+#include "run/python.hpp"
+
+#include <unistd.h>
+
+#include "base/errors.hpp"
+#include "base/json.hpp"
+#include "base/sequences.hpp"
+#include "base/text.hpp"
+
+namespace userbench {
+namespace {
+
+/// Importing PyTorch takes seconds, so this only looks for it.
+bool has_pytorch(const std::string& interpreter, const Variables& variables) {
+  const char* check = "import importlib.util, sys; sys.exit(not importlib.util.find_spec('torch'))";
+  const Descriptor ignored = make_memory_file("");
+  const ExitStatus status = ChildProcess({.arguments = {interpreter, "-c", check},
+                                          .variables = variables,
+                                          .descriptors = {{STDOUT_FILENO, ignored.get()},
+                                                          {STDERR_FILENO, ignored.get()}}})
+                                .wait();
+  return status.code == 0 && status.signal == 0;
+}
+
+/// A name without a slash is looked for on the worker's PATH, which --env may have changed.
+std::optional<std::string> locate(const std::string& program, const std::string& search_path) {
+  const bool is_path = program.find('/') != std::string::npos;
+  for (const std::string& folder :
+       is_path ? std::vector<std::string>{"."} : split(search_path, ':'))
+    if (const fs::path path = fs::path(folder) / program; is_executable(path))
+      return fs::absolute(path).lexically_normal();
+  return std::nullopt;
+}
+
+/// A variable that --env gives is a choice, so it comes before those that the shell happens to
+/// have.
+std::vector<std::string> usual_interpreters(const Variables& given) {
+  std::vector<std::string> all;
+  for (const Variables& variables : {given, environment_variables()}) {
+    for (const char* name : {"VIRTUAL_ENV", "CONDA_PREFIX"})
+      if (variables.contains(name)) all.push_back(variables.at(name) + "/bin/python");
+    if (variables.contains("PATH")) all.emplace_back("python3");
+  }
+  return all;
+}
+
+std::string run_setup_script(const std::string& script) {
+  const Descriptor printed = make_memory_file("");
+  const ExitStatus status =
+      ChildProcess({.arguments = {script}, .descriptors = {{STDOUT_FILENO, printed.get()}}}).wait();
+  if (status.code != 0 || status.signal != 0)
+    throw InputError("Python could not be set up; name an interpreter with --python PATH");
+  lseek(printed.get(), 0, SEEK_SET);
+  return std::string(trim(read_all(printed.get()).value_or("")));
+}
+
+std::string search_for_interpreter(const std::string& chosen, const Variables& given) {
+  Variables variables = given;
+  variables.merge(environment_variables());
+  if (!chosen.empty()) {
+    const std::optional<std::string> path =
+        locate(fs::is_directory(chosen) ? chosen + "/bin/python" : chosen, variables["PATH"]);
+    if (!path) throw InputError("--python: '{}' is not an executable file", chosen);
+    if (has_pytorch(*path, given)) return *path;
+    throw InputError("--python: {} has no PyTorch; install it there, or name another", *path);
+  }
+  std::vector<std::string> tried;
+  for (const std::string& name : usual_interpreters(given)) {
+    const std::optional<std::string> path = locate(name, variables["PATH"]);
+    if (!path || has_item(tried, *path)) continue;
+    if (has_pytorch(tried.emplace_back(*path), given)) return *path;
+  }
+  if (const std::string script = variables["USERBENCH_SET_UP_PYTHON"]; !script.empty())
+    return run_setup_script(script);
+  throw InputError(
+      "a Python model needs PyTorch, and {}; activate your model's environment, or name its "
+      "interpreter with --python PATH",
+      tried.empty() ? "there is no python3" : "it is not installed for " + join(tried, " or "));
+}
+
+}  // namespace
+
+fs::path python_engine_folder() {
+  return fs::weakly_canonical(program_folder() / "../share/userbench/python");
+}
+
+const Abilities& python_abilities() {
+  static const fs::path file = python_engine_folder() / "userbench_engine/abilities.json";
+  static const auto abilities = parse_json(read_file(file), file.string()).get<Abilities>();
+  return abilities;
+}
+
+std::string find_interpreter(const std::string& chosen, const Variables& variables) {
+  static std::map<std::pair<std::string, Variables>, std::string> found;
+  const std::pair key(chosen, variables);
+  if (!found.contains(key)) found.emplace(key, search_for_interpreter(chosen, variables));
+  return found.at(key);
+}
+
+}  // namespace userbench

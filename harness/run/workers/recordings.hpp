@@ -1,0 +1,44 @@
+#pragma once
+
+#include "protocol/worker.hpp"
+#include "trace/events/timeline.hpp"
+
+namespace userbench {
+
+/// One step as an engine's own profiler recorded it.
+struct Recording {
+  /// A Chrome trace. A label "userbench.module#N" spans a call of modules[N], and the operators
+  /// after a label "userbench.stack#N" were called from stacks[N].
+  std::string file;
+  /// When the step began, by CLOCK_MONOTONIC.
+  std::int64_t start_ns = 0;
+  /// The size of the tensors that were alive then.
+  std::int64_t resident_bytes = 0;
+  /// The path and class of each module, with parents first.
+  std::vector<std::pair<std::string, std::string>> modules;
+  std::vector<std::vector<std::string>> stacks;
+
+  void json_members(auto& member) {
+    member.required("file", file);
+    JSON_EACH(member, start_ns, resident_bytes, modules, stacks);
+  }
+};
+
+/// Makes the tables and the trace of an engine's recordings, as for those of our own profiler.
+class Recordings {
+ public:
+  explicit Recordings(const RecordOptions& options) : options_(options) {}
+
+  void add(const Recording& recording);
+  /// Gives `profile`, which has only what the engine said of it, its rows. It also writes the
+  /// trace, unless `trace` is empty.
+  void complete(Profile& profile, const std::string& trace);
+
+ private:
+  RecordOptions options_;
+  Profile summed_;
+  /// The events that are kept for the trace.
+  Timeline kept_;
+};
+
+}  // namespace userbench
