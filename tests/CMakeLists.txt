@@ -10,14 +10,14 @@ function(userbench_tests name)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
 
-userbench_tests(unit-tests LINKS userbench_studies SOURCES
+userbench_tests(unit-tests LINKS userbench-registry userbench_studies SOURCES
   analysis/compare_test.cpp analysis/false_alarm_test.cpp analysis/nights_test.cpp
   base/statistics_test.cpp base/text_test.cpp
   library/tracer_test.cpp
   os/input_test.cpp os/page_pool_test.cpp os/system_test.cpp
   results/results_test.cpp
   run/instances_test.cpp run/pacing_test.cpp run/trends_test.cpp
-  studies/doctor_test.cpp studies/experiment_test.cpp studies/search_test.cpp
+  studies/bisect_test.cpp studies/doctor_test.cpp studies/experiment_test.cpp studies/search_test.cpp
   trace/flops_test.cpp trace/profile_test.cpp)
 
 # These simulations run for longer than they take to optimise.
@@ -25,7 +25,7 @@ set_source_files_properties(analysis/false_alarm_test.cpp analysis/nights_test.c
   PROPERTIES COMPILE_OPTIONS -O2)
 
 find_package(rapidcheck CONFIG REQUIRED)
-userbench_tests(property-tests LINKS userbench_studies rapidcheck SOURCES
+userbench_tests(property-tests LINKS userbench-registry userbench_studies rapidcheck SOURCES
   analysis/comparison_properties.cpp base/text_properties.cpp results/results_properties.cpp
   trace/profile_properties.cpp)
 userbench_compile_as_one(property-tests)

@@ -22,8 +22,8 @@ struct Suite {
   std::function<std::unique_ptr<Driver>()> make_driver;
   /// If its cases cannot take turns in an experiment, this says why and what to do.
   std::string no_turns_reason;
-  /// Set this if the bundled worker measures nothing beside the primary series.
-  bool has_one_series = false;
+  /// Set this if the bundled worker measures no series that the suite itself defines.
+  bool has_no_own_series = false;
 
   struct Planned {
     Plan plan;

@@ -28,12 +28,16 @@ jobs:
       - uses: actions/checkout@v5
         with:
           submodules: true
+          fetch-depth: 0
       - name: Fetch earlier results
         id: fetch
         run: userbench/examples/ci/fetch_results
       - name: Measure
-        timeout-minutes: 100
+        timeout-minutes: 80
         run: userbench/examples/ci/measure -c nightly.yaml
+      - name: Confirm new alerts
+        timeout-minutes: 20
+        run: userbench/examples/ci/confirm_alerts --branch "$GITHUB_REF_NAME"
 
       # The rest runs after a failure too: a bad night is when it matters.
       - name: Keep the results

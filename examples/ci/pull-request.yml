@@ -2,7 +2,11 @@
 # file that names your models.
 name: Benchmark the change
 
-on: pull_request
+# A pull request can use only a cache that its base branch saved, so a push to main fills it.
+on:
+  pull_request:
+  push:
+    branches: [main]
 
 concurrency:
   group: benchmark-${{ github.ref }}
@@ -10,6 +14,7 @@ concurrency:
 
 permissions:
   contents: read
+  pull-requests: write
 
 env:
   USERBENCH: userbench/scripts/userbench
@@ -27,7 +32,14 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/userbench
-          key: userbench-${{ hashFiles('userbench/environment.yml') }}
+          key: userbench-${{ hashFiles('userbench/environment*.yml', 'userbench/**/*.?pp') }}
+          restore-keys: userbench-
+      - name: Set up and build
+        run: userbench/scripts/userbench --version
       # What is checked out is the merge, and its first parent is the base branch.
       - name: Compare with the base
+        if: github.event_name == 'pull_request'
+        env:
+          GH_TOKEN: ${{ github.token }}
+          PULL_REQUEST: ${{ github.event.pull_request.number }}
         run: userbench/examples/ci/compare_with_base HEAD^1 benchmarks/suite.yaml --total-budget 900

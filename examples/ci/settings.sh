@@ -5,6 +5,7 @@ set -euo pipefail
 userbench=${USERBENCH:-userbench}
 results=${RESULTS:-benchmark-results}
 results_branch=${RESULTS_BRANCH:-benchmark-results}
+pull_request=${PULL_REQUEST:-}
 job_summary=${GITHUB_STEP_SUMMARY:-/dev/stdout}
 
 git_as_userbench() { git -c user.name=userbench -c user.email=userbench@localhost "$@"; }

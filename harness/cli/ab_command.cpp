@@ -1,16 +1,15 @@
+// `ab` and `bisect`, which take the same flags.
 
 #include <algorithm>
 
 #include "base/sequences.hpp"
-#include "base/shell.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "os/console.hpp"
-#include "os/machine/machine.hpp"
 #include "present/comparison/text.hpp"
 #include "run/options/profile_options.hpp"
-#include "studies/ab/ab.hpp"
-#include "studies/experiment/experiment.hpp"
+#include "studies/ab/planning.hpp"
+#include "studies/bisect/bisect.hpp"
 #include "studies/policy/policy_file.hpp"
 #include "userbenchmark/suite.hpp"
 
@@ -26,26 +25,34 @@ std::vector<std::string> idle_keys() {
   return keys;
 }
 
-/// A side cannot have these options to itself.
-constexpr std::array kSharedKeys{"results", "output", "json", "dryrun"};
-
 /// `ab` gives these run options another meaning, or cannot honour them.
 constexpr std::array kOwnKeys{"metrics", "budget", "callgrind", "number"};
 
-OptionSpecs ab_options(const Suite& suite) {
-  OptionSpecs specs{
-      {"suite", 0, kSingle, kCommandLine, "NAME", "The suite whose cases to compare (default: cpu)",
-       "Sides"},
+/// The flags that only `ab` has.
+OptionSpecs side_flags() {
+  return {
+      {"base", 0, kSingle, kCommandLine, "REV",
+       "Run the control on this git revision, such as main, without touching your files", "Sides"},
+      {"head", 0, kSingle, kCommandLine, "REV",
+       "With --base, run the treatment on this revision (default: the working tree)", "Sides"},
       {"control", 0, kSingle, kCommandLine, "FLAGS",
        "Run flags for the control alone, as --control='--threads 1'", "Sides"},
       {"treatment", 0, kSingle, kCommandLine, "FLAGS", "Run flags for the treatment alone",
        "Sides"},
       {"control_label", 0, kSingle, kCommandLine, "NAME", "What to call the control", "Sides"},
       {"treatment_label", 0, kSingle, kCommandLine, "NAME", "What to call the treatment", "Sides"},
-      {"require_same_output", 0, kSwitch, kCommandLine, "",
-       "Fail a case whose sides compute different outputs", "Verdicts"},
       {"bisect", 0, kSwitch, kCommandLine, "",
        "Exit as 'git bisect run' needs; --threshold is the size sought", "Verdicts"},
+      markdown_option()};
+}
+
+OptionSpecs live_options(const Suite& suite) {
+  OptionSpecs specs{
+      {"suite", 0, kSingle, kCommandLine, "NAME", "The suite whose cases to compare (default: cpu)",
+       "Sides"},
+      build_option(),
+      {"require_same_output", 0, kSwitch, kCommandLine, "",
+       "Fail a case whose sides compute different outputs", "Verdicts"},
   };
   specs += policy_options();
   for (OptionSpec spec : suite.options) {
@@ -60,84 +67,30 @@ OptionSpecs ab_options(const Suite& suite) {
   }
   specs += {
       {"metrics", 0, kList, kCommandLine, "LIST",
-       "Series that count towards the verdict, beside the suite's primary one", "Verdicts"},
+       "Series that count towards the verdict beside the primary one, such as cmem and allocated",
+       "Verdicts"},
       {"budget", 0, kSingle, kCommandLine, "SECONDS", "Time for each case (default: 60)",
        "Measuring"},
       {"total_budget", 0, kSingle, kCommandLine, "SECONDS",
        "Time for all cases, in place of --budget", "Measuring"},
       {"no_pin", 0, kSwitch, kCommandLine, "", "Do not bind compute threads to cores", "Measuring"},
-      markdown_option()};
+      {"no_steady_heap", 0, kSwitch, kCommandLine, "",
+       "Leave malloc as it is, although it makes some processes faster than others", "Measuring"},
+      {"no_fork", 0, kSwitch, kCommandLine, "",
+       "Start every Python process anew, and not as a copy of one that has done its imports",
+       "Measuring"}};
   return specs;
 }
 
-Options defaults(bool small_batches) {
-  Options options;
-  options.add({.key = "budget"}, {fmt::to_string(kDefaultExperimentBudgetS)});
-  if (small_batches) options.add({.key = kBuiltinBatchSize}, {"1"});
-  return options;
-}
-
-/// Returns the line as it is saved and printed, in which a variable that may be a secret has no
-/// value.
-std::string without_secrets(const std::string& line) {
-  std::vector<std::string> words = split_words(line).value_or(std::vector<std::string>{});
-  bool follows_env = false;
-  for (std::string& word : words) {
-    const std::size_t name = word.starts_with("--env=") ? word.find('=') + 1 : 0;
-    if ((follows_env || name > 0) && !is_saved_variable(word.substr(name)))
-      word = word.substr(0, word.find('=', name)) + "=...";
-    follows_env = word == "--env";
-    word = shell_quote(word);
-  }
-  return join(words, " ");
-}
-
-Options side_options(const Suite& suite, const Options& shared, const std::string& side) {
-  const Value* line = shared.find(side);
-  Options own = line == nullptr ? Options{} : parse_flag_line(suite.options, *line);
-  for (const char* key : kSharedKeys) {
-    if (const Value* value = own.find(key))
-      value->fail("is for the whole comparison; move it out of the side");
-  }
-  return own;
-}
-
-/// The kinds that `run --metrics` takes are accepted too, since one config serves both commands.
-void add_counted(std::vector<std::string>& counted, const Options& flags) {
+void warn_of_idle_flags(const Options& flags) {
+  for (const std::string& key : idle_keys())
+    if (const Value* value = flags.find(key))
+      print_warning(value->origin + " has no effect on 'ab'");
   for (const Value& name : flags.all("metrics")) {
-    if (has_item(metric_kinds(), lowercase(name.text), &MetricKind::option)) {
+    const MetricKind* kind = find_item(metric_kinds(), lowercase(name.text), &MetricKind::option);
+    if (kind != nullptr && kind->name != quantity::kLatency && kind->name != quantity::kPeakMemory)
       print_warning("{} has no effect on 'ab' with '{}'", name.origin, name.text);
-    } else if (!has_item(counted, name.text)) {
-      counted.push_back(name.text);
-    }
   }
-}
-
-/// Refuses what is known to fail before anything is measured.
-void require_measurable(const Suite& suite, const AbPlan& plan) {
-  const auto is_bundled = [](const AbSide& side) {
-    return side.plan.cases.front().engine.worker.empty();
-  };
-  const std::unique_ptr<Driver> driver = suite.make_driver();
-  if (plan.require_same_output && !driver->needs_loading())
-    throw InputError("--require-same-output: the cases of '{}' have no outputs; leave it out",
-                     suite.name);
-  if (!suite.has_one_series || !std::ranges::all_of(plan.sides, is_bundled)) return;
-  for (const std::string& name : plan.counted) {
-    if (name != driver->primary().name)
-      throw InputError("--metrics: unknown series '{}'; in turns, '{}' measures only {}", name,
-                       suite.name, driver->primary().name);
-  }
-}
-
-/// Binds the threads of both sides, unless the user has said how to place those of either.
-void bind_threads(AbPlan& plan) {
-  const auto is_placed = [](const AbSide& side) {
-    return thread_binding_variables(side.plan.cases.front().engine.variables).empty();
-  };
-  if (std::ranges::any_of(plan.sides, is_placed)) return;
-  for (AbSide& side : plan.sides)
-    for (CaseSpec& spec : side.plan.cases) spec.layout.binds_threads = true;
 }
 
 /// The suite decides which other flags there are, so it is looked for before they are parsed.
@@ -153,47 +106,27 @@ Suite chosen_suite(const Words& words) {
   return suite;
 }
 
-AbPlan plan_ab(const Suite& suite, const Options& options) {
-  AbPlan plan{.policy = read_policy(options),
-              .bisect = options.is_on("bisect"),
-              .require_same_output = options.is_on("require_same_output")};
-  if (plan.bisect) {  // a policy's thresholds say what matters, not what is being sought
-    plan.policy.thresholds.clear();
-    if (options.find("threshold") == nullptr) plan.policy.threshold.reset();
+/// A dry run only checks the revisions, and then plans on the working tree.
+SideCheckouts check_out_sides(const Options& options) {
+  const Value* base = options.find("base");
+  const Value* head = options.find("head");
+  if (base == nullptr) {
+    for (const Value* stray : {head, options.find("build")})
+      if (stray != nullptr) stray->fail("is for comparing revisions; add --base REV");
+    return {};
   }
-  if (const Value* total = options.find("total_budget")) {
-    if (options.find("budget") != nullptr)
-      total->fail("takes the place of --budget; give one of them");
-    plan.total_budget_s = total->as_seconds();
+  const Repository repository = Repository::of_current_folder();
+  const std::string first = repository.resolve(*base);
+  const std::string second = head == nullptr ? "" : repository.resolve(*head);
+  if (options.is_on("dryrun")) {
+    print_note("The control would run on commit {}, and the treatment on {}.", short_hash(first),
+               second.empty() ? "the working tree" : "commit " + short_hash(second));
+    return {};
   }
-  add_counted(plan.counted, options);
-  bool batches_were_lowered = false;
-  for (const std::size_t side : kSides) {
-    const std::string name = kSideNames.at(side);
-    const Options own = side_options(suite, options, name);
-    add_counted(plan.counted, own);
-    Options flags = options.overridden_by(own);
-
-    flags.remove("metrics");
-    for (const std::string& key : idle_keys()) {
-      const Value* value = flags.find(key);
-      if (value != nullptr && (side == kControl || options.find(key) == nullptr))
-        print_warning(value->origin + " has no effect on 'ab'");
-    }
-    plan.sides.at(side) = {options.text(name + "_label").value_or(""),
-                           without_secrets(options.text(name).value_or("")),
-                           suite.plan(flags, defaults(true)).plan};
-    batches_were_lowered =
-        batches_were_lowered || !std::ranges::equal(plan.sides.at(side).plan.cases,
-                                                    suite.plan(flags, defaults(false)).plan.cases,
-                                                    {}, &CaseSpec::settings, &CaseSpec::settings);
-  }
-  if (batches_were_lowered)
-    plan.notes.emplace_back(
-        "Built-in models run at batch 1, for more pairs in the time; -b sets another.");
-  require_measurable(suite, plan);
-  if (!options.is_on("no_pin")) bind_threads(plan);
-  return plan;
+  // A build writes files, so it needs a copy even of the working tree.
+  const bool copies_head = head != nullptr || options.find("build") != nullptr;
+  const std::shared_ptr<const Checkout> control = checkout_of(repository, first, options);
+  return {control, copies_head ? checkout_of(repository, second, options) : nullptr};
 }
 
 void print_dry_run(const AbPlan& plan) {
@@ -208,12 +141,15 @@ void print_dry_run(const AbPlan& plan) {
 }
 
 int compare_live(const Suite& suite, const Options& options) {
-  const AbPlan plan = plan_ab(suite, options);
+  if (!options.is_on("dryrun")) check_destinations(options);
+  AbPlan plan = plan_ab(suite, options, check_out_sides(options));
   if (options.is_on("dryrun")) {
     print_dry_run(plan);
     return kExitOk;
   }
-  check_destinations(options);
+  for (const auto& [side, key] : {std::pair{kControl, "base"}, {kTreatment, "head"}})
+    if (plan.sides.at(side).label.empty())
+      plan.sides.at(side).label = options.text(key).value_or("");
   for (const AbSide& side : plan.sides) side.plan.require_engines();
   return run_ab(plan, *suite.make_driver(), [&](const Comparison& result) {
     return route_markdown(options, render_comparison(result), render_comparison_markdown(result));
@@ -226,20 +162,44 @@ int ab_command(const Words& words) {
   // To git bisect, the usual status for bad input would mark the commit as bad. A wrong flag is
   // wrong at every commit and must end the bisection; a wrong file may be this commit's alone.
   int status_on_error = kExitAbortBisection;
+  bool is_bisecting = has_item(words, "--bisect") || has_item(words, "--bisect=true");
   try {
     const Suite suite = chosen_suite(words);
+    OptionSpecs specs = side_flags();
     const std::optional<Flags> flags = parse_command(
-        {"ab [run flags] --control='FLAGS' --treatment='FLAGS'",
-         "Measure two variants in turns, and say whether and why they differ.", ab_options(suite)},
+        {"ab [run flags] [--base REV] [--control='FLAGS'] [--treatment='FLAGS']",
+         "Measure two variants or revisions in turns, and say whether and why they differ.",
+         specs += live_options(suite)},
         words);
     if (!flags) return kExitOk;
-    for (const char* side : kSideNames) side_options(suite, flags->options, side);
+    is_bisecting = flags->options.is_on("bisect");
+    warn_of_idle_flags(flags->options);
+    for (const std::size_t side : kSides)
+      warn_of_idle_flags(side_options(suite, flags->options, side));
+    if (const Value* threshold = flags->options.find("threshold"))
+      std::ignore = threshold->as_fraction();
     status_on_error = kExitSkipCommit;
     return compare_live(suite, flags->options);
   } catch (const std::exception& error) {
     const int status = report_error(error);
-    return has_item(words, "--bisect") ? status_on_error : status;
+    return is_bisecting ? status_on_error : status;
   }
+}
+
+int bisect_command(const Words& words) {
+  const Suite suite = chosen_suite(words);
+  OptionSpecs specs = live_options(suite);
+  const std::optional<Flags> flags = parse_command(
+      {"bisect GOOD BAD [ab flags]",
+       "Find the commits between two git revisions that made a model slower, and the layers that "
+       "they slowed. After an interruption, the same command goes on where it stopped.",
+       specs, 2, 2},
+      words);
+  if (!flags) return kExitOk;
+  warn_of_idle_flags(flags->options);
+  std::erase_if(specs, [](const OptionSpec& spec) { return spec.key == "json"; });
+  return run_bisection(suite, flags->options, join(flag_words(specs, flags->options), " "),
+                       {flags->operands.front(), "GOOD"}, {flags->operands.back(), "BAD"});
 }
 
 }  // namespace userbench::cli

@@ -15,7 +15,7 @@ int dispatch(const Menu& menu, const Words& words) {
     if (name == entry.name) return entry.run({words.begin() + 1, words.end()});
     if (name == kManFlag) entry.run({kManFlag});
     names.emplace_back(entry.name);
-    help += fmt::format("  {:<10}{}\n", entry.name, entry.summary);
+    help += fmt::format("  {:<14}{}\n", entry.name, entry.summary);
   }
   if (words.empty()) throw InputError("name a {}, of {}", menu.noun, join(names, ", "));
   if (name == "--help" || name == "-h" || name == "help") {
@@ -57,6 +57,13 @@ OptionSpec markdown_option() {
           .value_name = "[FILE]",
           .help = "Write Markdown for a pull request there, or to stdout",
           .bare_value = "-"};
+}
+
+OptionSpec build_option() {
+  return {.key = "build",
+          .value_name = "CMD",
+          .help = "Run this shell command in the copy of each revision before measuring it",
+          .group = "Sides"};
 }
 
 void check_destinations(const Options& options) {

@@ -15,6 +15,7 @@ using Words = std::vector<std::string>;
 int run_command(const Words& words);
 int compare_command(const Words& words);
 int ab_command(const Words& words);
+int bisect_command(const Words& words);
 int tune_command(const Words& words);
 int doctor_command(const Words& words);
 int trace_command(const Words& words);
@@ -59,6 +60,7 @@ std::optional<Flags> parse_command(const Syntax& syntax, const Words& words);
 
 OptionSpec json_option();
 OptionSpec markdown_option();
+OptionSpec build_option();
 
 /// Throws an InputError if --json or --markdown names a place that cannot take them.
 void check_destinations(const Options& options);

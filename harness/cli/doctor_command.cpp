@@ -44,6 +44,7 @@ CaseSpec plan_sample(const Options& options) {
   defaults.add({.key = kBuiltinBatchSize}, {"1"});
   CaseSpec spec = suite.plan(options.only(case_options()), defaults).plan.cases.front();
   spec.layout.binds_threads = true;
+  spec.layout.steadies_heap = true;
   return spec;
 }
 

@@ -8,9 +8,12 @@
 #include "base/units.hpp"
 #include "cli/commands.hpp"
 #include "os/console.hpp"
+#include "os/process/presence.hpp"
 #include "present/dashboard/site.hpp"
 #include "present/history/document.hpp"
 #include "present/history/text.hpp"
+#include "run/options/run_options.hpp"
+#include "studies/confirm/confirm.hpp"
 #include "studies/policy/acknowledge.hpp"
 #include "studies/policy/policy_file.hpp"
 
@@ -73,11 +76,11 @@ fs::path policy_file(const Flags& flags) {
       (fs::is_directory(tree) ? tree : tree.parent_path()) / "policy.yaml");
 }
 
-/// A file that --policy names must exist, unless --ack is about to make it.
+/// A file that --policy names must exist, unless --ack or --confirm is about to make it.
 Policy read_tree_policy(const Flags& flags) {
   const fs::path file = policy_file(flags);
-  const bool is_required =
-      flags.options.find("policy") != nullptr && flags.options.find("ack") == nullptr;
+  const bool is_required = flags.options.find("policy") != nullptr &&
+                           flags.options.find("ack") == nullptr && !flags.options.is_on("confirm");
   Options options;
   if (is_required || fs::exists(file)) options.add({.key = "policy"}, {file});
   if (const Value* threshold = flags.options.find("threshold"))
@@ -99,10 +102,41 @@ std::vector<const Change*> changes_named(const History& history, const std::vect
   return named;
 }
 
+OptionSpecs confirm_options() {
+  OptionSpecs specs{
+      {"confirm", 0, kSwitch, kCommandLine, "",
+       "Measure each new alert's two commits against each other, and dismiss it if they are equal"},
+      {"budget", 0, kSingle, kCommandLine, "SECONDS", "Time for each alert (default: 60)"},
+      build_option(),
+      python_option()};
+  for (OptionSpec& spec : specs) spec.group = "Confirming";
+  return specs;
+}
+
+/// An outcome is saved at once, so that an interruption loses nothing. One that is unmeasured is
+/// not, so that the next call tries again.
+void confirm_alerts(History& history, const Flags& flags, const Policy& policy) {
+  Options options = flags.options.only(confirm_options());
+  if (const Value* budget = options.find("budget")) std::ignore = budget->as_seconds();
+  const fs::path tree = flags.operands.front();
+  options.add({.key = "results"},
+              {fs::is_directory(tree) ? tree : fs::absolute(tree).parent_path()});
+  catch_stop_signals();
+  announce_measuring();
+  for (Change& change : history.changes) {
+    if (!change.is_alert() || change.confirmation || stop_signal()) continue;
+    const Confirmation found = confirm_alert(change, options, threshold_of(*change.series, policy));
+    change.confirmation = found;
+    if (found.outcome != Confirmation::Outcome::kUnmeasured)
+      record_confirmation(policy_file(flags), change, found);
+  }
+}
+
 }  // namespace
 
 int history_command(const Words& words) {
   OptionSpecs specs = tree_options();
+  specs += confirm_options();
   specs += {
       {"ack", 0, kList, kCommandLine, "ID", "Accept these changes, in the policy file", "Verdicts"},
       {"reason", 0, kSingle, kCommandLine, "TEXT", "Why they are accepted", "Verdicts"},
@@ -121,6 +155,10 @@ int history_command(const Words& words) {
   const std::vector<Value> ids = options.all("ack");
   const std::string reason(trim(options.text("reason").value_or("")));
   if (ids.empty() != reason.empty()) throw InputError("give --ack ID and --reason TEXT together");
+  for (const char* key : {"budget", "build", "python"}) {
+    if (const Value* stray = options.find(key); stray != nullptr && !options.is_on("confirm"))
+      stray->fail("is for --confirm; add that, or leave this out");
+  }
   check_destinations(options);
   const std::optional<double> max_age_s = read_max_age(options);
   const Policy policy = read_tree_policy(*flags);
@@ -131,8 +169,10 @@ int history_command(const Words& words) {
     print_note("Acknowledged in {}", policy_file(*flags).string());
     history.judge(read_tree_policy(*flags), max_age_s, read_profiles);
   }
+  if (options.is_on("confirm")) confirm_alerts(history, *flags, policy);
   emit(options, route_markdown(options, render_history(history), render_history_markdown(history)),
        history_document(history));
+  if (const std::optional<int> signal = stop_signal()) return kExitSignalBase + *signal;
   return history.exit_status();
 }
 

@@ -11,7 +11,8 @@ namespace {
 constexpr auto kCommands = std::to_array<CommandEntry>({
     {"run", "Measure a suite of cases", run_command},
     {"compare", "Judge two saved results, or two folders of them", compare_command},
-    {"ab", "Measure two variants against each other, live", ab_command},
+    {"ab", "Measure two variants or revisions against each other, live", ab_command},
+    {"bisect", "Find the commits that made a model slower", bisect_command},
     {"tune", "Find the fastest settings for a model", tune_command},
     {"doctor", "Report how fit this machine is for measuring", doctor_command},
     {"trace", "Tables, diffs, flame graphs and merges of any Chrome trace", trace_command},

@@ -10,6 +10,7 @@
 #include "results/tree/reading.hpp"
 #include "results/tree/result_file.hpp"
 #include "run/options/profile_options.hpp"
+#include "studies/bisect/bisection.hpp"
 #include "studies/tune/text.hpp"
 #include "studies/tune/tuning.hpp"
 
@@ -36,10 +37,10 @@ void warn_of_what_was_not_kept(const Result& result) {
 int show_command(const Words& words) {
   OptionSpecs options = view_options();
   options.push_back(json_option());
-  const std::optional<Flags> flags =
-      parse_command({"show FILE [flags]",
-                     "Print a saved result, comparison or tuning as it was printed", options, 1, 1},
-                    words);
+  const std::optional<Flags> flags = parse_command(
+      {"show FILE [flags]",
+       "Print a saved result, comparison, bisection or tuning as it was printed", options, 1, 1},
+      words);
   if (!flags) return kExitOk;
 
   const std::string& file = flags->operands.front();
@@ -52,6 +53,11 @@ int show_command(const Words& words) {
   }
   if (is_tuning(document)) {
     emit(flags->options, render_tuning(parse_versioned<Tuning>(document, file, "tuning")),
+         dump_document(document));
+    return kExitOk;
+  }
+  if (document.contains("culprits")) {
+    emit(flags->options, render_bisection(parse_versioned<Bisection>(document, file, "bisection")),
          dump_document(document));
     return kExitOk;
   }

@@ -57,13 +57,15 @@ struct Abilities {
   std::vector<std::string> records;
   /// The settings that a case may leave to the model, which the reply to `load` then gives.
   std::vector<std::string> completes;
+  /// Whether it answers `imports`, `import` and `fork`.
+  bool forks = false;
   std::vector<Conflict> conflicts;
   /// The tweaks that tend to gain the most come first.
   std::vector<Tweak> tweaks;
 
   [[nodiscard]] bool can_load(std::string_view kind) const { return has_item(loads, kind); }
 
-  JSON_MEMBERS(loads, varies, records, completes, conflicts, tweaks)
+  JSON_MEMBERS(loads, varies, records, completes, forks, conflicts, tweaks)
 };
 
 }  // namespace userbench

@@ -94,10 +94,12 @@ struct Stepped {
   /// This covers all the process's steps so far.
   std::optional<Compilation> compilation;
   std::vector<std::string> notes;
+  /// If a step read more of the user's code than loading did, these are all its files.
+  std::vector<std::string> sources;
 
   void json_members(auto& member) {
     member.required("steps_ms", steps_ms);
-    JSON_EACH(member.if_set, series, compilation, notes);
+    JSON_EACH(member.if_set, series, compilation, notes, sources);
     JSON_EACH(member, peak_rss_bytes, usage);
   }
 };

@@ -5,6 +5,8 @@
 namespace userbench {
 namespace {
 
+constexpr double kBytesInGigabyte = 1e9;
+
 std::optional<double> median_if_any(std::span<const double> samples) {
   return samples.empty() ? std::nullopt : std::optional(median(samples));
 }
@@ -49,7 +51,7 @@ std::optional<double> throughput(const CaseResult& entry) {
 
 std::optional<double> peak_gigabytes(const CaseResult& entry) {
   const std::optional<double> bytes = recorded<&ProcessSamples::peak_rss_bytes>(entry);
-  return bytes ? std::optional(*bytes / 1e9) : std::nullopt;
+  return bytes ? std::optional(*bytes / kBytesInGigabyte) : std::nullopt;
 }
 
 /// A tail percentile is taken over the steps of all processes together.
@@ -136,6 +138,22 @@ const MetricKind& metric_kind(std::string_view name) {
     return kind.name == name || kind.option == name;
   });
   return kMetricKinds.at(static_cast<std::size_t>(found - kMetricKinds.begin()));
+}
+
+Series peak_memory_series(std::int64_t bytes) {
+  return {quantity::kPeakMemory,
+          quantity::kPeakMemory,
+          "GB",
+          Better::kLower,
+          {static_cast<double>(bytes) / kBytesInGigabyte}};
+}
+
+Series allocated_series(std::int64_t bytes_per_step) {
+  return {quantity::kAllocated,
+          quantity::kAllocated,
+          "MB",
+          Better::kLower,
+          {static_cast<double>(bytes_per_step) / 1e6}};
 }
 
 std::vector<Series> own_series(const CaseResult& entry) {

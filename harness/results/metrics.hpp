@@ -31,6 +31,10 @@ std::span<const MetricKind> metric_kinds();
 /// `name` must be a kind's name or its option.
 const MetricKind& metric_kind(std::string_view name);
 
+/// The series that an experiment has for a model beside its latency, with one sample each.
+Series peak_memory_series(std::int64_t bytes);
+Series allocated_series(std::int64_t bytes_per_step);
+
 struct MetricChoice {
   /// The options of the kinds to write, in order.
   std::vector<std::string> kinds{"latencies", "throughputs", "cpu_peak_mem"};

@@ -19,6 +19,7 @@ namespace quantity {
 inline constexpr const char* kLatency = "latency";
 inline constexpr const char* kThroughput = "throughput";
 inline constexpr const char* kPeakMemory = "cmem";
+inline constexpr const char* kAllocated = "allocated";
 inline constexpr const char* kGigaflops = "gflops";
 inline constexpr const char* kBandwidth = "bandwidth";
 inline constexpr const char* kInstructions = "instructions";

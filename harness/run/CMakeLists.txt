@@ -6,5 +6,5 @@ userbench_part(run USES abilities core model_specs present topology LINKS indica
           placement/cpu_lists.cpp placement/launcher.cpp placement/placement_options.cpp
           steps/disturbances.cpp steps/outputs.cpp steps/pacer.cpp steps/step_driver.cpp
           steps/step_loop.cpp steps/stopping.cpp steps/trends.cpp steps/warnings.cpp
-          workers/instances.cpp workers/recordings.cpp workers/remote_instances.cpp
+          workers/fork_server.cpp workers/instances.cpp workers/recordings.cpp workers/remote_instances.cpp
           workers/remote_worker.cpp)

@@ -71,7 +71,7 @@ std::string CaseSpec::command() const {
 }
 
 Launch CaseSpec::launch() const {
-  Launch launch{engine.command(), {}, layout.instances, settings.allocator};
+  Launch launch{engine.command(), {}, layout.instances, settings.allocator, layout.checkout};
   Variables given = engine.variables;
   given.merge(environment_variables());
   const Variables binding = thread_binding_variables(given);
@@ -84,6 +84,7 @@ Launch CaseSpec::launch() const {
   }
   if (!settings.allocator.empty())
     launch.variables.merge(allocator_variables(settings.allocator, given));
+  if (layout.steadies_heap) launch.variables.merge(steady_heap_variables(given));
   launch.variables.insert(engine.variables.begin(), engine.variables.end());
   return launch;
 }

@@ -68,8 +68,11 @@ struct Layout {
   /// Bind threads to cores even when unpinned. Left to the scheduler, one process of a comparison
   /// can be luckier than another throughout.
   bool binds_threads = false;
+  /// Keep malloc from making one process luckier than another.
+  bool steadies_heap = false;
+  std::optional<CheckoutPlace> checkout;
 
-  JSON_MEMBERS(instances, flags, binds_threads)
+  JSON_MEMBERS(instances, flags, binds_threads, steadies_heap, checkout)
 };
 
 /// All that a case is. Flags and YAML are parsed into it once, and a study that wants another case

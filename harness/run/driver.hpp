@@ -30,6 +30,8 @@ struct Turn {
   std::vector<Series> series;
   /// The time that each unit of work took. If it is left empty, the turn is timed from outside.
   std::vector<double> steps_ms;
+  /// The files of the user's code, if the turn read more of it than loading did.
+  std::vector<std::string> sources;
 };
 
 /// How a suite measures its cases. Timeouts, failures, progress, saving and resuming are the case

@@ -13,13 +13,7 @@ namespace {
 /// Importing PyTorch takes seconds, so this only looks for it.
 bool has_pytorch(const std::string& interpreter, const Variables& variables) {
   const char* check = "import importlib.util, sys; sys.exit(not importlib.util.find_spec('torch'))";
-  const Descriptor ignored = make_memory_file("");
-  const ExitStatus status = ChildProcess({.arguments = {interpreter, "-c", check},
-                                          .variables = variables,
-                                          .descriptors = {{STDOUT_FILENO, ignored.get()},
-                                                          {STDERR_FILENO, ignored.get()}}})
-                                .wait();
-  return status.code == 0 && status.signal == 0;
+  return run_program({interpreter, "-c", check}, "", variables).succeeded;
 }
 
 /// A name without a slash is looked for on the worker's PATH, which --env may have changed.

@@ -1,11 +1,14 @@
 userbench_part(studies USES suites LINKS yaml-cpp::yaml-cpp
-  SOURCES ab/ab.cpp
+  SOURCES ab/ab.cpp ab/loaded_code.cpp ab/planning.cpp
+          bisect/bisect.cpp bisect/search.cpp bisect/text.cpp
           cluster/job_array.cpp cluster/merge.cpp cluster/resume.cpp cluster/shards.cpp
           cluster/slurm_request.cpp cluster/slurm_run.cpp
+          confirm/confirm.cpp
           doctor/checks.cpp doctor/diagnosis.cpp doctor/resolution.cpp
           experiment/contrast.cpp experiment/experiment.cpp experiment/live_variant.cpp
           experiment/paired_test.cpp experiment/turns.cpp
           policy/acknowledge.cpp policy/policy_file.cpp
+          revisions/checkout.cpp revisions/repository.cpp
           timeit/output.cpp timeit/snippet.cpp timeit/snippet_compiler.cpp
           tune/live_evaluator.cpp tune/saved_config.cpp tune/search.cpp tune/space.cpp
           tune/text.cpp tune/tune.cpp)

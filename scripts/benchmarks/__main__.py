@@ -4,10 +4,12 @@ import argparse
 import contextlib
 import tempfile
 from collections.abc import Callable, Iterable
+from functools import partial
 
 from benchmarks import (
     comparisons,
     costs,
+    detection,
     growth,
     instruments,
     python_models,
@@ -18,14 +20,17 @@ from benchmarks import (
 )
 from benchmarks.measuring import Row
 
+SUBJECTS = detection.SUBJECTS.items()
 GROUPS: dict[str, Callable[[], Iterable[Row]]] = {
     "startup": costs.startup,
     "headline": costs.headline,
     "smoke": costs.smoke,
     "nightly": costs.nightly,
     "build": costs.build,
-    "identical": comparisons.identical,
-    "added-work": comparisons.added_work,
+    **{f"find-{key}": partial(detection.small_changes, x) for key, x in SUBJECTS},
+    **{f"identical-{key}": partial(detection.identical_sides, x) for key, x in SUBJECTS},
+    "pairs": detection.cheap_pairs,
+    "bisect": detection.bisection,
     "saved": comparisons.saved,
     "twins": twins.against_python,
     "python": python_models.python_engine,

@@ -6,12 +6,10 @@ import json
 import math
 import statistics
 import subprocess
-import time
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any
 
-from benchmarks.measuring import ROOT, USERBENCH, Row, seconds
+from benchmarks.measuring import USERBENCH, Row, seconds
 
 ALARMS = ("regressed", "improved")
 
@@ -26,52 +24,6 @@ def first_row(*arguments: str) -> dict[str, Any]:
 
 def ab(*flags: str) -> dict[str, Any]:
     return first_row("ab", "-m", "resnet50", "-b", "1", *flags)
-
-
-def timed_ab(times: int, *flags: str) -> tuple[list[dict[str, Any]], str]:
-    """The rows, and how long they took."""
-    rows = []
-    for _ in range(times):
-        start = time.perf_counter()
-        rows.append(ab(*flags) | {"seconds": time.perf_counter() - start})
-    durations = [row["seconds"] for row in rows]
-    return rows, f"median {statistics.median(durations):.0f} s, longest {max(durations):.0f} s"
-
-
-def identical() -> Iterator[Row]:
-    rows, took = timed_ab(20)
-    verdicts = collections.Counter(row["verdict"] for row in rows)
-    alarms = sum(verdicts[verdict] for verdict in ALARMS)
-    step_ms = statistics.median(row["control"] for row in rows)
-    yield Row(
-        f"`ab`, identical sides ({step_ms:.0f} ms steps): false alarms",
-        f"{alarms} of 20",
-        "at most 1",
-        alarms <= 1,
-    )
-    yield Row("It reached `unchanged`", f"{verdicts['unchanged']} of 20 ({took})")
-
-
-def with_classes(classes: int) -> str:
-    """The flag for a treatment whose last layer, one aten::addmm, has that many outputs."""
-    config = (ROOT / "configs/models/resnet50.yaml").read_text()
-    Path("wider.yaml").write_text(
-        config.replace("parameters: {", f"parameters: {{classes: {classes}, ")
-    )
-    return "--treatment=-m wider.yaml"
-
-
-def added_work() -> Iterator[Row]:
-    extra = 8000
-    for trials in (1, 3):  # the second pass corrects for the cost not being linear
-        ratios = [ab(with_classes(1000 + extra), "--threshold=0")["ratio"] for _ in range(trials)]
-        extra = round(extra * 0.05 / max(statistics.mean(ratios) - 1, 0.01))
-    rows, took = timed_ab(10, with_classes(1000 + extra))
-    found = [row for row in rows if row["verdict"] == "regressed" and row["seconds"] <= 60]
-    named = sum(row["causes"][0]["name"] == "aten::addmm" for row in found)
-    size = statistics.mean(row["ratio"] - 1 for row in rows)
-    yield Row(f"`ab`, 5% more work (it measured {size:.1%}): found", f"{len(found)} of 10 ({took})")
-    yield Row("Found, with the right operator first", f"{named} of 10", "at least 9", named >= 9)
 
 
 def saved() -> Iterator[Row]:

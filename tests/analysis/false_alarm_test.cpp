@@ -131,6 +131,29 @@ TEST_CASE("paired: at most 5% of suites raise a false alarm") {
   CHECK(rate(100, [&] { return machine.take_turns(1.1) == Verdict::kRegressed; }) >= 0.9);
 }
 
+TEST_CASE("paired: processes that are fast or slow by chance raise at most 2 false alarms in 100") {
+  const double slow_share = GENERATE(0.1, 0.3, 0.5);
+  const int most_pairs = GENERATE(3, 5, 6, 8, 15, 40);
+  CAPTURE(slow_share, most_pairs);
+  std::mt19937 random(2024);
+  std::bernoulli_distribution is_slow(slow_share);
+  std::normal_distribution noise(0.0, 0.004);
+  const auto verdict_on = [&](double factor) {
+    const auto process = [&] {
+      return (is_slow(random) ? std::log(58.0 / 36) : 0) + noise(random);
+    };
+    PairedTest test({.threshold = 0.005}, kSuiteAlpha);
+    for (int pair = 0; pair < most_pairs && !test.is_decided(); ++pair)
+      test.add(std::log(factor) + process() - process());
+    return judge(*test.evidence(), Better::kLower, 0.005);
+  };
+  // With fewer than five pairs there is one check, which has the whole error rate.
+  CHECK(rate(5000, [&] { return is_change(verdict_on(1)); }) <=
+        (most_pairs < 5 ? kSuiteAlpha : 0.02));
+  if (slow_share == 0.1 && most_pairs == 40)
+    CHECK(rate(200, [&] { return verdict_on(1.05) == Verdict::kRegressed; }) >= 0.9);
+}
+
 TEST_CASE("runs: at most 5% of suites raise a false alarm") {
   const Weather weather = any_weather();
   const auto counts =

@@ -384,3 +384,14 @@ def test_markdown_keeps_names_as_text(userbench):
     assert "| `a\\|b'<img>?@all_latency` | 10.0 ms | 20.0 ms | 2.00x |" in markdown
     printed = userbench("compare control/00.json treatment/00.json --markdown", status=1).stdout
     assert printed == markdown
+
+
+def test_markdown_fits_a_comment_and_keeps_the_worst_rows(userbench):
+    for name, last in (("old", 10), ("new", 20)):
+        metrics = {f"model{n:04}-eval_latency": 10 for n in range(3000)} | {"z-eval_latency": last}
+        summary = {"name": "cpu", "environ": {"pytorch_git_version": "0"}, "metrics": metrics}
+        userbench.write(f"{name}.json", json.dumps(summary))
+    text = userbench("compare old.json new.json --markdown", status=1).stdout
+    assert 50_000 < len(text) < 65_000
+    assert "z-eval_latency" in text and text.count("<details>") == text.count("</details>") == 1
+    assert "cut to fit a comment" in text.splitlines()[-1]

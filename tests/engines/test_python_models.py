@@ -157,6 +157,26 @@ def make():
     assert "fresh copy" in case["notes"][0]
 
 
+def test_a_generator_is_run_and_gets_fresh_arrays_and_what_it_imports_counts(userbench):
+    source = """\
+import numpy
+
+def stream(array):
+    import late
+
+    array *= 0.5
+    print("got", array.tolist())
+    yield late
+
+def make():
+    return stream, numpy.ones(1)
+"""
+    userbench.write("net.py", source)
+    userbench.write("late.py", "")
+    (case,) = userbench.json(f"run cpu -m net.py:make {QUICK}")["cases"]
+    assert (printed_by(userbench, case), case["sources"]) == ("[0.5]", ["late.py", "net.py"])
+
+
 def test_memory_that_keeps_growing_is_named_as_a_trend(userbench):
     source = """\
 import torch

@@ -44,6 +44,45 @@ def with_step():
 
     return {"step": step, "data": DataLoader(samples(), 2)}
 
+class Masked(nn.Linear):
+    def forward(self, x, mask=None):
+        print("mask", mask is not None)
+        return super().forward(x)
+
+def with_dict_batches():
+    def loss(scores, target):
+        print("target", target.tolist())
+        return nn.functional.cross_entropy(scores, target)
+
+    def optimizers(parameters):
+        optimizer = torch.optim.SGD(parameters, lr=0.1)
+        return [optimizer, torch.optim.lr_scheduler.StepLR(optimizer, 1)]
+
+    rows = [{"x": torch.ones(4), "labels": label, "mask": torch.ones(4)} for label in range(3)]
+    data = DataLoader(rows, 2)
+    return {"model": Masked(4, 3), "data": data, "loss": loss, "optimizer": optimizers}
+
+class WithTemperature(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.net, self.frozen = net(), nn.Dropout().eval()
+        self.scale = nn.Parameter(torch.zeros(()))
+
+    def forward(self, x=torch.ones(2, 64)):
+        return self.frozen(self.net(x)), self.scale.exp()
+
+def with_teacher():
+    teacher = net()
+    x = torch.ones(2, 64)
+    return {"model": net(), "inputs": x, "loss": lambda y: (y - teacher(x)).square().mean()}
+
+class Corrupt(TensorDataset):
+    def __getitem__(self, index):
+        raise ValueError("corrupt sample")
+
+def with_corrupt_data():
+    return {"model": net(), "data": DataLoader(Corrupt(torch.ones(4)), num_workers=1)}
+
 def returns_its_loss():
     import transformers
 
@@ -110,3 +149,34 @@ def test_a_model_that_returns_its_loss_is_trained_on_that(train):
     assert calls(case["profile"])["aten::cross_entropy_loss"] == 3
     backward = {row["module"] for row in case["profile"]["rows"] if row["phase"] == "backward"}
     assert {"lm_head", "model.layers.0.self_attn.q_proj", "model.embed_tokens"} <= backward
+
+
+def test_a_dicts_target_is_found_by_name_and_a_short_batch_is_noted(userbench, train):
+    case = train(f"with_dict_batches {QUICK}")
+    log = (userbench.case_folder(case["id"]) / "log.txt").read_text().splitlines()
+    assert log[:4] == ["mask True", "target [0, 1]", "mask True", "target [2]"]
+    assert any("differ in size, as 2 and 1" in note for note in case["notes"])
+    too_large = userbench.json("run cpu -m jobs.py:with_dict_batches -b 9", status=3)
+    assert "only 3 samples" in too_large["cases"][0]["error"]
+
+
+def test_a_scalar_that_skips_the_weights_is_no_loss_and_a_frozen_part_stays_frozen(train):
+    case = train(f"WithTemperature {QUICK} --group-by module")
+    assert "net.0" in {
+        row["module"] for row in case["profile"]["rows"] if row["phase"] == "backward"
+    }
+    assert "aten::bernoulli_" not in calls(case["profile"])
+
+
+def test_a_module_beside_the_model_is_named_and_its_weights_count(train):
+    profile = train(f"with_teacher {QUICK} --group-by module --profile-memory")["profile"]
+    products = {row["module"] for row in profile["rows"] if row["name"] == "aten::addmm"}
+    assert products == {"0", "2", "Sequential_1.0", "Sequential_1.2"}
+    assert profile["memory"]["weights"] == 2 * 4 * PARAMETERS
+
+
+def test_an_error_in_a_loaders_worker_keeps_its_message_and_line(userbench):
+    userbench.write("jobs.py", JOBS)
+    (case,) = userbench.json("run cpu -m jobs.py:with_corrupt_data", status=3)["cases"]
+    line = JOBS[: JOBS.index("corrupt sample")].count("\n") + 1
+    assert case["error"] == f"jobs.py:{line}, in __getitem__: ValueError: corrupt sample"

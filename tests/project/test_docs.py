@@ -9,11 +9,12 @@ import subprocess
 import pytest
 import torch
 from nights import noisy, write_nights
+from repositories import Repository
 from support import BIN, QUICK, ROOT, Userbench, compile_library
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 # Each of these would measure for minutes, so it only plans.
-LONG = re.compile(r"(userbench (?:run [\w-]+|ab|tune))")
+LONG = re.compile(r"(userbench (?:run [\w-]+|ab|bisect|tune))")
 SLOW = re.compile(r"userbench (timeit|doctor|export-model)")
 
 
@@ -57,7 +58,7 @@ def reader(tmp_path_factory):
     for name in ("old", "new", "net", "my_net", "good"):
         user.model(name)
     user.write("fast.yaml", "model: resnet50\n")
-    user.write("nets.py", "old = new = None\n")
+    user.write("net.py", "make = None\n")
     shutil.copy(BIN / "example-plugin.so", folder / "my_net.so")
     shutil.copy(BIN / "example-suite.so", folder / "activations.so")
     torch.jit.save(torch.jit.script(torch.nn.Conv2d(3, 1, 1)), folder / "net.pt")
@@ -74,6 +75,9 @@ def reader(tmp_path_factory):
         user.write(name, trace)
     for name in ("before.json.gz", "after.json.gz"):
         user.write(name, gzip.compress(trace))
+    repository = Repository(user)
+    repository.git("tag", "v1.2", repository.commit())
+    repository.commit()
     user(f"{run} --json results/cpu/metrics-20260131020000.json")
     return user
 

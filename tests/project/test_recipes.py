@@ -12,10 +12,17 @@ from support import BIN, QUICK, ROOT, TINY_MODEL, program
 
 RECIPES = ROOT / "examples/ci"
 
-# Stands in for GitHub's client: it keeps the body of one open issue.
+# Stands in for GitHub's client: it keeps the body of one open issue, or of one comment.
 GH = """\
 #!/bin/sh
 case $2 in
+  --paginate) [ ! -e "$ISSUE" ] || echo 9 ;;
+  --silent)
+    case "$4 $5" in
+      "POST "*/issues/12/comments) [ ! -e "$ISSUE" ] ;;
+      "PATCH "*/issues/comments/9) ;;
+      *) false ;;
+    esac && printf %s "${7#body=}" >"$ISSUE" ;;
   list) [ ! -e "$ISSUE" ] || echo 7 ;;
   create) [ ! -e "$ISSUE" ] && cp "$6" "$ISSUE" ;;
   edit) [ "$3" = 7 ] && cp "$5" "$ISSUE" ;;
@@ -80,6 +87,7 @@ def test_three_nights(userbench, new_job):
         job.step("fetch_results")
         yield job
         job.step(f"measure -c bench/suite.yaml {QUICK} --profile")
+        job.step("confirm_alerts")
         job.step("keep_results")
         job.step("build_dashboard site")
         job.step("alert --branch main --max-age 12h", alert_status)
@@ -111,11 +119,17 @@ def test_three_nights(userbench, new_job):
 
 
 @pytest.mark.slow
-def test_a_pull_request_that_slows_the_model_fails_with_a_summary(new_job):
+def test_a_pull_request_has_one_comment_that_follows_its_verdict(new_job):
     job = new_job("change")
+    job.variables["PULL_REQUEST"] = "12"
     model = job.folder / "bench/net.yaml"
     model.write_text(model.read_text().replace("[1], width: 4", "[8], width: 64"))
     job.commit()
-    job.step("compare_with_base HEAD^1 bench/suite.yaml --niter 10 --budget 30", status=1)
+    step = "compare_with_base HEAD^1 bench/suite.yaml --niter 10 --budget 30"
+    job.step(step, status=1)
     assert "**Verdict: regressed**" in job.summary.read_text()
+    assert job.issue.read_text() == "<!-- userbench -->\n" + job.summary.read_text().strip()
+    job.run("git checkout -q HEAD^1 -- bench")
+    job.step(f"{step} --threshold 900%")
+    assert "**Verdict: unchanged**" in job.issue.read_text()
     assert len(job.run("git worktree list").splitlines()) == 1

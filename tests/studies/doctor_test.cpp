@@ -80,9 +80,9 @@ TEST_CASE("what the kernel does not show is unknown, and a debug build is bad") 
 
 TEST_CASE("the smallest change follows the pairs' spread and their number") {
   const std::vector<double> spread_of_two_percent{-0.02, 0, 0.02};
-  // Student's quantile at 0.9875 for 15 degrees of freedom is 2.490.
+  // Student's quantile at 0.99625 for 15 degrees of freedom is 3.088.
   CHECK_THAT(smallest_change(spread_of_two_percent, 16),
-             WithinRel(std::expm1((2.490 + 0.84) * 0.02 / 4), 1e-3));
+             WithinRel(std::expm1((3.088 + 0.84) * 0.02 / 4), 1e-3));
 }
 
 TEST_CASE("peaks scale with the threads up to the machine's") {

@@ -85,12 +85,12 @@ TEST_CASE("bisection knows that a fall is the regression where higher is better"
   }
 }
 
-TEST_CASE("the shares of all looks add up to no more than the whole") {
+TEST_CASE("the shares of all looks add up to two fifths") {
   double total = kFinalShare;
   for (std::size_t samples = 0; samples < 5000; ++samples)
     total += interim_share(samples).value_or(0);
-  CHECK(total <= 1);
-  CHECK(total > 0.99);
+  CHECK(total <= 0.4);
+  CHECK(total > 0.39);
 }
 
 TEST_CASE("a clear answer stops the test at its first look, and a doubtful one does not") {

@@ -33,7 +33,9 @@ def test_a_real_change_is_found_explained_and_saved(userbench):
     sides = "--control='-m tiny.yaml' --treatment='-m deep.yaml' --treatment-label deeper"
     done = userbench(f"ab {FAST} {sides} --markdown out.md", status=1)
     (saved,) = userbench.folder.glob("results/ab/comparison-*.json")
-    (row,) = load(saved)["rows"]
+    row, memory, allocated = load(saved)["rows"]
+    assert (memory["metric"], memory["report_only"]) == ("tiny-eval_cmem", True)
+    assert (allocated["metric"], allocated["verdict"]) == ("tiny-eval_allocated", "regressed")
     assert (row["verdict"], row["basis"]) == ("regressed", "paired")
     assert row["interval"][0] < row["ratio"] < row["interval"][1]
     assert "conv" in row["causes"][0]["name"]
@@ -41,7 +43,8 @@ def test_a_real_change_is_found_explained_and_saved(userbench):
     assert sum(cause["delta_ms"] for cause in row["causes"]) == pytest.approx(
         row["treatment"] - row["control"]
     )
-    assert "outputs differ" in done.stderr
+    assert row["causes"][-1]["delta_ms"] >= 0
+    assert "outputs differ" not in done.stderr
     assert "Treatment: deeper (-m deep.yaml)" in done.stdout
     assert userbench(f"show {saved}").stdout == done.stdout
     assert "**Verdict: regressed**" in (userbench.folder / "out.md").read_text()
@@ -85,6 +88,40 @@ def test_threads_are_pinned_unless_the_user_places_them(userbench):
 
     assert [binding(""), binding("--no-pin")] == ["close", None]
     assert binding("--treatment='--env OMP_PROC_BIND=spread'") is None
+
+
+@pytest.mark.slow
+def test_the_heap_is_steadied_unless_the_user_has_a_say_in_it(userbench):
+    def steadied(flags):
+        result = userbench.json(f"ab -m tiny.yaml {FAST} --budget 0.1 --threshold 900% {flags}")
+        tunables = result["control"]["environ"].get("GLIBC_TUNABLES", "")
+        assert ("trim_threshold" in tunables) == ("--no-steady-heap" in str(result.get("method")))
+        return "trim_threshold" in tunables
+
+    assert steadied("")
+    assert not steadied("--no-steady-heap")
+    assert not steadied("--treatment='--allocator pool'")
+    assert not steadied("--treatment='--env MALLOC_ARENA_MAX=1'")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("series", ["allocated", "cmem", "cpu_peak_mem"])
+def test_memory_changes_the_verdict_only_when_it_is_named(userbench, series):
+    userbench.write("policy.yaml", "thresholds: {'*_latency': 100000000%}\n")
+    flags = "ab -m tiny.yaml --threads 1 --niter 1 --policy policy.yaml --treatment='-b 4000'"
+    assert userbench.json(f"{flags} --metrics {series}", status=1)["verdict"] == "regressed"
+    if series == "allocated":
+        verdicts = [row["verdict"] for row in userbench.json(flags)["rows"]]
+        assert verdicts == ["unchanged", "regressed", "regressed"]
+
+
+def test_one_wild_pair_does_not_move_the_estimate_which_is_scipys_trimmed_mean(userbench):
+    userbench.model("erratic")
+    flags = "-m erratic.yaml --niter 1 --treatment='--env SWING=1'"
+    (row,) = scripted(userbench, flags, status=1)["rows"]
+    samples = [np.log(pair["treatment_ms"][0] / pair["control_ms"][0]) for pair in row["pairs"]]
+    assert np.exp(samples) == pytest.approx([0.5] + [4] * 6)
+    assert row["ratio"] == pytest.approx(np.exp(stats.trim_mean(samples, 0.15))) == pytest.approx(4)
 
 
 def test_a_budget_too_small_is_said_at_the_start_and_still_kept_to(userbench):
@@ -176,6 +213,8 @@ def test_bad_input(userbench, flags, message):
 
 def test_a_wrong_flag_ends_a_bisection_and_a_wrong_file_skips_its_commit(userbench):
     userbench("ab --bisect --treatment='--thraeds 1'", status=128)
+    userbench("ab --bisect=true --thraeds 1", status=128)
+    userbench("ab --bisect --threshold abc", status=128)
     userbench("ab --bisect --treatment='-m absent.yaml'", status=125)
 
 

@@ -67,7 +67,9 @@ void check_accuracy(const CaseRun& run) {
   outcome.throw_unless_ok("the reference for --accuracy: ");
 
   OutputGap gap = gap_between(expected, actual);
-  if (gap.mismatch.empty() && gap.finite_values == 0) gap.mismatch = "no value is finite";
+  if (gap.mismatch.empty() && gap.finite_values == 0)
+    gap.mismatch =
+        actual.tensors.empty() ? "a step returns no tensor or number" : "no value is finite";
   if (!gap.mismatch.empty())
     throw Failure("the outputs of {} and of this case cannot be compared: {}", name, gap.mismatch);
   run.result.accuracy = {.reference = name,

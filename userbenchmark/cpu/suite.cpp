@@ -207,7 +207,7 @@ Suite suite() {
           .options = cpu_options(),
           .plan_cases = plan_cases,
           .make_driver = [] { return std::make_unique<CpuDriver>(); },
-          .has_one_series = true};
+          .has_no_own_series = true};
 }
 
 }  // namespace userbench::cpu

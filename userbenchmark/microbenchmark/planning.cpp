@@ -67,7 +67,7 @@ Suite as_suite(const MicrobenchmarkSuite& suite) {
               suite.method.tool == Method::Tool::kCallgrind
                   ? "counts do not vary, so run each variant once and use 'userbench compare'"
                   : "",
-          .has_one_series = true};
+          .has_no_own_series = true};
 }
 
 OptionSpec plugin_option() {

@@ -98,7 +98,8 @@ class Sides {
   [[nodiscard]] std::vector<Cause> causes(double smallest_ms) const {
     std::vector<Cause> found;
     for (const auto& [part, before] : control_.by_part)
-      if (std::abs(delta_ms(part)) > smallest_ms) found.push_back(cause_of(part));
+      if (std::abs(delta_ms(part)) > smallest_ms && is_beyond_noise(part))
+        found.push_back(cause_of(part));
     return found;
   }
 
@@ -111,6 +112,18 @@ class Sides {
 
   [[nodiscard]] double delta_ms(const Part& part) const {
     return change(control_.by_part.at(part).ms, treatment_.by_part.at(part).ms);
+  }
+
+  /// With enough pairs of profiles, a part's change must have one direction in clearly most.
+  [[nodiscard]] bool is_beyond_noise(const Part& part) const {
+    constexpr std::size_t kFewestPairs = 8;
+    if (control_.profiles != treatment_.profiles || control_.profiles < kFewestPairs) return true;
+    const std::vector<double> before = control_.by_part.at(part).ms.over(control_.profiles);
+    const std::vector<double> after = treatment_.by_part.at(part).ms.over(treatment_.profiles);
+    double lead = 0;
+    for (std::size_t pair = 0; pair < before.size(); ++pair)
+      lead += after[pair] > before[pair] ? 1 : -1;
+    return std::abs(lead) >= 2 * std::sqrt(static_cast<double>(before.size()));
   }
 
   /// Profiles without modules do not matter if they spent next to no time in this part.
@@ -185,6 +198,16 @@ std::vector<Cause> find_causes(const std::vector<Profile>& control,
 
   for (const Cause& cause : causes) delta_ms -= cause.delta_ms;
   causes.push_back({.name = "(remainder)", .delta_ms = delta_ms});
+  return causes;
+}
+
+std::vector<Cause> find_causes_of_turns(const std::vector<Profile>& control,
+                                        const std::vector<Profile>& treatment, double delta_ms) {
+  std::vector<Cause> causes = find_causes(control, treatment, delta_ms);
+  const double explained = 1 - (causes.back().delta_ms / delta_ms);
+  if (explained <= 1) return causes;
+  for (Cause& cause : causes) cause.delta_ms /= explained;
+  causes.back().delta_ms = 0;
   return causes;
 }
 

@@ -14,4 +14,9 @@ namespace userbench {
 std::vector<Cause> find_causes(const std::vector<Profile>& control,
                                const std::vector<Profile>& treatment, double delta_ms);
 
+/// Does the same for profiles that were taken in turns, while `delta_ms` was timed without them.
+/// Profiling inflates a change, so causes that explain more than all of it are scaled down to fit.
+std::vector<Cause> find_causes_of_turns(const std::vector<Profile>& control,
+                                        const std::vector<Profile>& treatment, double delta_ms);
+
 }  // namespace userbench

@@ -105,6 +105,8 @@ struct ComparisonRow {
   bool derived = false;
   /// The row is missing because the treatment did not set out to measure it.
   bool left_out = false;
+  /// It was the control that did not run, in a live comparison.
+  bool has_control_failed = false;
   /// The last cause is the remainder, so that they add up to the change.
   std::vector<Cause> causes;
   std::vector<PairSamples> pairs;
@@ -137,6 +139,8 @@ struct Comparison {
   std::vector<ComparisonRow> rows;
   /// What holds for many rows.
   std::vector<std::string> notes;
+  /// What a live comparison did to make its processes alike, a sentence each.
+  std::vector<std::string> method;
 
   [[nodiscard]] Verdict verdict() const;
   /// Returns the geometric mean of the ratios of time, of which each case has one.
@@ -149,6 +153,7 @@ struct Comparison {
     member.derived("geometric_mean", geometric_mean());
     JSON_EACH(member.required, control, treatment);
     JSON_EACH(member, differences, notes);
+    member.if_set("method", method);
     member.required("rows", rows);
   }
 };

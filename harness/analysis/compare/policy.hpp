@@ -9,6 +9,22 @@
 
 namespace userbench {
 
+/// What came of measuring the two commits of an alert against each other.
+struct Confirmation {
+  /// An alert is unexplained if its commits are equally fast, but something else changed too.
+  enum class Outcome : std::uint8_t { kUnmeasured, kConfirmed, kUnexplained, kDismissed };
+
+  Outcome outcome = Outcome::kUnmeasured;
+  std::string reason;
+
+  JSON_MEMBERS(outcome, reason)
+};
+
+constexpr EnumNames<Confirmation::Outcome, 4> names_of(Confirmation::Outcome) {
+  return {{"unmeasured", "confirmed", "unexplained", "dismissed"},
+          Confirmation::Outcome::kUnmeasured};
+}
+
 /// What a team counts as a problem. A glob matches a metric's key or its case's id, but a
 /// limit's only the key, as a case's metrics have different units.
 struct Policy {
@@ -26,6 +42,8 @@ struct Policy {
     std::string reason;
     /// The size of the change when it was accepted.
     std::optional<double> ratio;
+    /// Only an entry of `measured` has an outcome.
+    Confirmation::Outcome outcome = Confirmation::Outcome::kUnmeasured;
   };
 
   /// This threshold is for metrics that no glob of `thresholds` matches.
@@ -37,6 +55,7 @@ struct Policy {
   std::vector<std::string> removed;
   /// Each key is the id of a change in a history.
   std::map<std::string, Acknowledgement> acknowledged;
+  std::map<std::string, Acknowledgement> measured;
   /// The treatment may leave out cases.
   bool subset = false;
   /// An inconclusive row counts as a regression.

@@ -58,18 +58,18 @@ std::string id_at(const Change& change, std::size_t position) {
 
 /// Later runs can move a change a little, and its id with it, so the ids of the positions from
 /// `first` up to `last` all count. One that has doubled since is no longer what was accepted.
-void find_acknowledgement(Change& change, std::size_t first, std::size_t last,
-                          const Policy& policy) {
-  if (policy.acknowledged.empty()) return;
-  for (std::size_t position = first; position < last; ++position) {
-    const auto found = policy.acknowledged.find(id_at(change, position));
-    if (found == policy.acknowledged.end()) continue;
-    const auto& [reason, ratio] = found->second;
+const Policy::Acknowledgement* find_entry(
+    Change& change, std::size_t first, std::size_t last,
+    const std::map<std::string, Policy::Acknowledgement>& entries) {
+  for (std::size_t position = first; position < last && !entries.empty(); ++position) {
+    const auto found = entries.find(id_at(change, position));
+    if (found == entries.end()) continue;
+    const std::optional<double>& ratio = found->second.ratio;
     change.id = found->first;
-    if (ratio && std::abs(std::log(change.ratio())) > 2 * std::abs(std::log(*ratio))) continue;
-    change.reason = reason;
-    return;
+    if (!ratio || std::abs(std::log(change.ratio())) <= 2 * std::abs(std::log(*ratio)))
+      return &found->second;
   }
+  return nullptr;
 }
 
 void find_acknowledgements(std::vector<Change>& changes, const Policy& policy) {
@@ -81,7 +81,10 @@ void find_acknowledgements(std::vector<Change>& changes, const Policy& policy) {
     if (index > 0) first = std::max(first, (changes[index - 1].end + change.begin + 1) / 2);
     if (index + 1 < changes.size())
       last = std::min(last, (change.end + changes[index + 1].begin + 1) / 2);
-    find_acknowledgement(change, first, last, policy);
+    if (const auto* entry = find_entry(change, first, last, policy.measured))
+      change.confirmation = {entry->outcome, entry->reason};
+    if (const auto* entry = find_entry(change, first, last, policy.acknowledged))
+      change.reason = entry->reason;
   }
 }
 
@@ -119,10 +122,14 @@ std::string Change::command() const {
                      shell_quote(first_settled().run->file.string()));
 }
 
+double threshold_of(const MetricHistory& series, const Policy& policy) {
+  return policy.threshold_for({.metric = series.key(), .info = series.info()})
+      .value_or(default_threshold(Basis::kHistory));
+}
+
 std::vector<Change> find_changes(const MetricHistory& series, const Policy& policy) {
   const ComparisonRow subject{.metric = series.key(), .info = series.info()};
-  const double limit =
-      std::log1p(policy.threshold_for(subject).value_or(default_threshold(Basis::kHistory)));
+  const double limit = std::log1p(threshold_of(series, policy));
   std::vector<Change> changes;
   for (const Move& move : moves_past(series.plateaus, limit)) {
     const Plateau& from = series.plateaus[move.from];

@@ -27,6 +27,7 @@ struct Change {
   bool report_only = false;
   /// Why it is accepted, if the policy says that it is.
   std::optional<std::string> reason;
+  std::optional<Confirmation> confirmation;
   std::vector<Difference> differences;
   /// The profiled readings nearest to the change on each side, which its causes come from.
   std::vector<Reading> profiled_before;
@@ -35,8 +36,11 @@ struct Change {
 
   [[nodiscard]] double ratio() const { return after / before; }
   [[nodiscard]] bool is_drift() const { return end > begin; }
+  [[nodiscard]] bool is_dismissed() const {
+    return confirmation && confirmation->outcome == Confirmation::Outcome::kDismissed;
+  }
   [[nodiscard]] bool is_alert() const {
-    return kind == Verdict::kRegressed && !recovered && !report_only && !reason;
+    return kind == Verdict::kRegressed && !recovered && !report_only && !reason && !is_dismissed();
   }
   [[nodiscard]] const Reading& last_before() const { return series->readings[begin - 1]; }
   [[nodiscard]] const Reading& first_after() const { return series->readings[begin]; }
@@ -45,6 +49,9 @@ struct Change {
   /// Returns the command that measures the case again, or that compares another tool's two runs.
   [[nodiscard]] std::string command() const;
 };
+
+/// Returns the smallest change of the series that the policy cares about.
+double threshold_of(const MetricHistory& series, const Policy& policy);
 
 /// Returns the changes past the policy's threshold, oldest first. They have no causes yet.
 std::vector<Change> find_changes(const MetricHistory& series, const Policy& policy);

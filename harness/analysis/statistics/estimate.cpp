@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/math/distributions/students_t.hpp>
 #include <cmath>
+#include <vector>
 
 namespace userbench {
 namespace {
@@ -37,6 +38,17 @@ Interval Estimate::interval(double alpha) const {
 
 Estimate estimate_mean(std::span<const double> samples) {
   return {mean(samples), std::sqrt(variance_of_mean(samples)), count(samples) - 1};
+}
+
+Estimate estimate_trimmed_mean(std::span<const double> samples) {
+  std::vector<double> sorted(samples.begin(), samples.end());
+  std::ranges::sort(sorted);
+  const std::size_t cut = (sorted.size() - 1) / 5;
+  const std::span<const double> kept = std::span(sorted).subspan(cut, sorted.size() - (2 * cut));
+  // For the spread, a sample that is left out counts as the nearest one that is kept.
+  for (double& sample : sorted) sample = std::clamp(sample, kept.front(), kept.back());
+  const double freedom = count(kept) - 1;
+  return {mean(kept), std::sqrt(co_moment(sorted, sorted) / count(kept) / freedom), freedom};
 }
 
 Estimate estimate_difference(std::span<const double> first, std::span<const double> second) {

@@ -20,6 +20,11 @@ struct Estimate {
 /// This needs two samples.
 Estimate estimate_mean(std::span<const double> samples);
 
+/// Estimates the center by Yuen's method, which leaves out nearly a fifth of the samples at each
+/// end so that wild ones do not count. Five or fewer are all kept, as three cannot show their
+/// spread.
+Estimate estimate_trimmed_mean(std::span<const double> samples);
+
 /// Estimates the mean of `second` less that of `first`, from three samples or more. The variance is
 /// pooled, which is exact when nothing changed, unless Welch's standard error is the larger.
 Estimate estimate_difference(std::span<const double> first, std::span<const double> second);

@@ -15,6 +15,7 @@
 #include "engines/libtorch/microbenchmarks.hpp"
 #include "library/timer/libtorch.hpp"
 #include "os/machine/machine.hpp"
+#include "os/machine/unbound_thread.hpp"
 #include "os/memory/memory.hpp"
 #include "os/time/ticks.hpp"
 #include "userbench/record.hpp"
@@ -96,8 +97,11 @@ Loaded TorchWorker::load(const LoadRequest& request) {
   quit();
   const Scope scope = record("load");
   settings_ = request.settings;
+  const cpu_set_t cpus = own_cpus();
   if (const auto threads = request.settings.threads)
     at::set_num_threads(static_cast<int>(*threads));
+  at::get_num_threads();  // OpenMP binds this thread when it is first asked anything
+  const UnboundThread unbound(cpus);
   const std::int64_t start_ns = monotonic_ns();
   with_plain_errors([&] { workload_ = find_half(halves_->workloads, request)(request); },
                     settings_);

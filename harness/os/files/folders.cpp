@@ -1,5 +1,8 @@
 #include "os/files/folders.hpp"
 
+#include <sys/file.h>
+
+#include <cerrno>
 #include <cstdlib>
 
 #include "base/errors.hpp"
@@ -30,6 +33,19 @@ fs::path cache_folder() {
     return fs::absolute(all) / "userbench";
   if (const fs::path home = variables["HOME"]; !home.empty()) return home / ".cache/userbench";
   throw InputError("there is no folder for a cache; set HOME or USERBENCH_CACHE");
+}
+
+std::optional<fs::path> relative_inside(const fs::path& path, const fs::path& folder) {
+  fs::path relative = path.lexically_relative(folder);
+  if (relative.empty() || *relative.begin() == "..") return std::nullopt;
+  return relative;
+}
+
+Descriptor lock_file(const fs::path& file) {
+  Descriptor lock = open_for_append(file);
+  if (flock(lock.get(), LOCK_EX) != 0 && errno == EINTR)
+    throw Failure("interrupted while waiting for {}", file.string());
+  return lock;
 }
 
 }  // namespace userbench

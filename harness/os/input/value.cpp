@@ -13,7 +13,18 @@ bool has_thousands_comma(std::string_view text) {
          groups[1].size() == 3 && parse_integer(groups[0] + groups[1]);
 }
 
+PathRedirect::Locate& redirect() {
+  static PathRedirect::Locate current;
+  return current;
+}
+
 }  // namespace
+
+PathRedirect::PathRedirect(Locate locate) { redirect() = std::move(locate); }
+
+PathRedirect::~PathRedirect() { redirect() = nullptr; }
+
+fs::path Value::as_path() const { return redirect() ? redirect()(folder, text) : folder / text; }
 
 void Value::fail(const std::string& problem) const {
   throw InputError(printable(fmt::format("{}: {}", origin, problem)));

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <string>
 #include <vector>
@@ -33,7 +34,7 @@ struct Value {
   /// Reads "2%" or "0.02".
   [[nodiscard]] double as_fraction() const;
   [[nodiscard]] bool as_switch() const;
-  [[nodiscard]] fs::path as_path() const { return folder / text; }
+  [[nodiscard]] fs::path as_path() const;
 
   /// Returns the absolute path, after checking that it is a file.
   [[nodiscard]] fs::path as_existing_file() const;
@@ -47,6 +48,15 @@ struct Value {
 
   /// Splits "key=value".
   [[nodiscard]] std::pair<std::string, std::string> as_assignment() const;
+};
+
+/// While this lives, every path that a Value names goes through `locate`. So flags and files can be
+/// read as if another copy of the user's folder stood in its place.
+class PathRedirect : NonCopyable {
+ public:
+  using Locate = std::function<fs::path(const fs::path& folder, const fs::path& path)>;
+  explicit PathRedirect(Locate locate);
+  ~PathRedirect();
 };
 
 }  // namespace userbench

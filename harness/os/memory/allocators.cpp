@@ -84,6 +84,21 @@ Variables allocator_variables(const std::string& name, const Variables& given) {
   return variables;
 }
 
+Variables steady_heap_variables(const Variables& given) {
+  // By default, whether freed memory goes back to the kernel, and must be faulted in again in the
+  // next step, depends on the order of a process's first allocations. Blocks of 32 MiB or more
+  // always go back, and still do. Huge pages spread each tensor evenly over the caches.
+  std::string tunables =
+      "glibc.malloc.trim_threshold=1099511627776:glibc.malloc.mmap_threshold=33554432:"
+      "glibc.malloc.top_pad=67108864:glibc.malloc.hugetlb=1";
+  if (given.contains("GLIBC_TUNABLES")) tunables += ':' + given.at("GLIBC_TUNABLES");
+  return {{"GLIBC_TUNABLES", tunables}};
+}
+
+bool is_heap_variable(std::string_view name) {
+  return name.starts_with("MALLOC_") || name == "GLIBC_TUNABLES" || name == "LD_PRELOAD";
+}
+
 bool wants_pool_allocator() { return requested_allocator() == kPoolAllocator; }
 
 std::string active_allocator() {

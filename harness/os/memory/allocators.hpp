@@ -20,6 +20,12 @@ fs::path pool_library();
 /// InputError if the allocator's library is not installed.
 Variables allocator_variables(const std::string& name, const Variables& given);
 
+/// Returns the variable to add to `given` so that glibc's malloc treats every process alike.
+Variables steady_heap_variables(const Variables& given);
+
+/// Whether setting this variable chooses or tunes malloc.
+bool is_heap_variable(std::string_view name);
+
 /// Whether this process was asked to use the pool allocator, which its main() must then install.
 bool wants_pool_allocator();
 

@@ -34,7 +34,8 @@ std::vector<char*> null_terminated(std::vector<std::string>& strings) {
 /// A Command laid out for exec beforehand, since a forked child must not allocate.
 class Executable {
  public:
-  explicit Executable(const Command& command) : arguments_(command.arguments) {
+  explicit Executable(const Command& command)
+      : arguments_(command.arguments), folder_(command.folder) {
     Variables variables = command.variables;
     variables.merge(environment_variables());
     for (const auto& [name, value] : variables)
@@ -50,15 +51,23 @@ class Executable {
   void exec() const {
     for (const auto& [target, source] : descriptors_)
       if (dup2(source.get(), target) < 0) return;
+    if (!folder_.empty() && chdir(folder_.c_str()) != 0) return;
     execvpe(argv_.front(), argv_.data(), envp_.data());
   }
 
  private:
   std::vector<std::string> arguments_;
+  fs::path folder_;
   std::vector<std::string> variables_;
   std::vector<char*> argv_;
   std::vector<char*> envp_;
   std::map<int, Descriptor> descriptors_;
+};
+
+/// While this lives, a descendant whose parent exits becomes our own child.
+struct OrphanAdoption : NonCopyable {
+  OrphanAdoption() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
+  ~OrphanAdoption() { prctl(PR_SET_CHILD_SUBREAPER, 0); }
 };
 
 [[noreturn]] void fail_to_start(const Command& command) {
@@ -121,6 +130,14 @@ ChildProcess::ChildProcess(const Command& command) {
   }
 }
 
+ChildProcess::ChildProcess(const std::function<int()>& make) {
+  const OrphanAdoption adoption;
+  pid_ = make();
+  siginfo_t info{};
+  if (pid_ <= 0 || waitid(P_PID, static_cast<id_t>(pid_), &info, WEXITED | WNOHANG | WNOWAIT) != 0)
+    throw Failure("the new process {} is not ours to wait for", pid_);
+}
+
 ExitStatus ChildProcess::finish(Clock::time_point deadline) {
   if (!status_) wait_readable(-1, pid_, deadline);
   return kill();
@@ -171,11 +188,13 @@ void replace_process(const Command& command) {
   fail_to_start(command);
 }
 
-ProgramOutput run_program(const std::vector<std::string>& arguments, std::string_view input) {
+ProgramOutput run_program(const std::vector<std::string>& arguments, std::string_view input,
+                          const Variables& variables) {
   const Descriptor in = make_memory_file(input);
   const Descriptor out = make_memory_file("");
   const Descriptor errors = make_memory_file("");
   const ExitStatus status = ChildProcess({.arguments = arguments,
+                                          .variables = variables,
                                           .descriptors = {{STDIN_FILENO, in.get()},
                                                           {STDOUT_FILENO, out.get()},
                                                           {STDERR_FILENO, errors.get()}}})

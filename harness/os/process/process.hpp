@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -33,6 +34,8 @@ struct Command {
   Variables variables;
   /// Maps a descriptor number in the program to the descriptor of ours that it copies.
   std::map<int, int> descriptors;
+  /// The program runs in this folder, or in ours if it is empty.
+  fs::path folder;
 };
 
 struct ExitStatus {
@@ -46,6 +49,9 @@ class ChildProcess : NonCopyable {
  public:
   /// Throws an InputError when the program cannot be started. Its stdin is empty.
   explicit ChildProcess(const Command& command);
+  /// Takes on a process that another one makes. `make` must return its id, once it leads a process
+  /// group and its parent has exited.
+  explicit ChildProcess(const std::function<int()>& make);
   ~ChildProcess() { kill(); }
 
   [[nodiscard]] int pid() const { return pid_; }
@@ -78,7 +84,8 @@ struct ProgramOutput {
 };
 
 /// Runs a program to its end, with `input` on its stdin. Throws an InputError if it cannot start.
-ProgramOutput run_program(const std::vector<std::string>& arguments, std::string_view input = {});
+ProgramOutput run_program(const std::vector<std::string>& arguments, std::string_view input = {},
+                          const Variables& variables = {});
 
 /// The trimmed stdout of a program that succeeded.
 std::optional<std::string> capture_output(const std::vector<std::string>& arguments);

@@ -20,10 +20,16 @@ TextTable table_of(const Headings& headings, std::size_t first_figure, std::size
 }
 
 std::string markdown_rows(const Comparison& comparison, bool pressing) {
+  std::vector<const ComparisonRow*> rows;
+  for (const ComparisonRow& row : comparison.rows)
+    if ((row.verdict != Verdict::kUnchanged) == pressing) rows.push_back(&row);
+  // The worst come first, as the end of a long text may be cut off.
+  std::ranges::stable_sort(rows, std::greater{}, [](const ComparisonRow* row) {
+    return std::pair(!row->report_only && !row->derived, row->verdict);
+  });
   std::string text;
-  for (const ComparisonRow& row : comparison.rows) {
-    if ((row.verdict != Verdict::kUnchanged) != pressing) continue;
-    std::vector<std::string> cells = row_cells(row);
+  for (const ComparisonRow* row : rows) {
+    std::vector<std::string> cells = row_cells(*row);
     cells[0] = markdown_code(cells[0]);
     for (const std::size_t with_unit : {1U, 2U})
       cells[with_unit] = markdown_figure(cells[with_unit]);
@@ -31,6 +37,16 @@ std::string markdown_rows(const Comparison& comparison, bool pressing) {
   }
   return text.empty() ? ""
                       : '\n' + markdown_heading({kRowHeadings.begin(), kRowHeadings.end()}) + text;
+}
+
+/// A comment on GitHub holds 65,536 characters, and a workflow may add a few of its own.
+std::string fit_for_a_comment(const std::string& text) {
+  constexpr std::size_t kLongest = 60'000;
+  if (text.size() <= kLongest) return text;
+  const std::string kept = text.substr(0, text.rfind('\n', kLongest) + 1);
+  return fmt::format("{}{}\nThis is cut to fit a comment. The JSON has the other {} lines.\n", kept,
+                     kept.find("\n<details>") == std::string::npos ? "" : "\n</details>\n",
+                     std::ranges::count(text.substr(kept.size()), '\n'));
 }
 
 bool are_functions(const std::vector<Cause>& causes) {
@@ -85,6 +101,7 @@ std::string render_comparison(const Comparison& comparison) {
   for (const RowNote& note : row_notes(comparison))
     notes += printable(fmt::format("{}: {}", note.subject, note.text)) + '\n';
   for (const std::string& note : comparison.notes) notes += printable(note) + '\n';
+  for (const std::string& sentence : comparison.method) notes += printable(sentence) + '\n';
   if (!notes.empty()) text += '\n' + notes;
   return text + fmt::format("\nVerdict: {} ({})\n", to_string(comparison.verdict()),
                             describe_totals(comparison));
@@ -94,26 +111,28 @@ std::string render_comparison_markdown(const Comparison& comparison) {
   std::string text = fmt::format("### userbench\n\n- {}\n- {}\n",
                                  markdown_code(describe_side("Control", comparison.control)),
                                  markdown_code(describe_side("Treatment", comparison.treatment)));
-  if (!comparison.differences.empty()) text += "\nThe set-up differs:\n\n";
-  for (const Difference& difference : comparison.differences)
-    text += "- " + markdown_code(describe_difference(difference)) + '\n';
   text += fmt::format("\n**Verdict: {}** ({})\n", to_string(comparison.verdict()),
                       describe_totals(comparison));
   text += markdown_rows(comparison, true);
+  if (!comparison.differences.empty()) text += "\nThe set-up differs:\n\n";
+  for (const Difference& difference : comparison.differences)
+    text += "- " + markdown_code(describe_difference(difference)) + '\n';
 
   for (const ComparisonRow& row : comparison.rows) {
     if (row.causes.empty()) continue;
     text += fmt::format("\nWhy {} changed:\n\n{}", markdown_code(row.metric),
                         render_causes_markdown(row.causes));
   }
-  if (const std::string unchanged = markdown_rows(comparison, false); !unchanged.empty())
-    text += fmt::format("\n<details><summary>Unchanged</summary>\n{}\n</details>\n", unchanged);
   // A note may quote a model's error or name.
   std::string notes;
   for (const RowNote& note : row_notes(comparison))
     notes += "- " + markdown_code(fmt::format("{}: {}", note.subject, note.text)) + '\n';
-  for (const std::string& note : comparison.notes) notes += "- " + markdown_code(note) + '\n';
-  return notes.empty() ? text : text + '\n' + notes;
+  for (const auto* sentences : {&comparison.notes, &comparison.method})
+    for (const std::string& note : *sentences) notes += "- " + markdown_code(note) + '\n';
+  if (!notes.empty()) text += '\n' + notes;
+  if (const std::string unchanged = markdown_rows(comparison, false); !unchanged.empty())
+    text += fmt::format("\n<details><summary>Unchanged</summary>\n{}\n</details>\n", unchanged);
+  return fit_for_a_comment(text);
 }
 
 }  // namespace userbench

@@ -19,13 +19,13 @@ std::string what_stands_out(const Scalar& value, const Scalar& other) {
   return fmt::format("... {} ...", truncate_to_width(join(words, " "), kLongest));
 }
 
+}  // namespace
+
 std::string list_briefly(const std::vector<std::string>& names) {
   constexpr std::size_t kMostListed = 3;
   if (names.size() <= kMostListed) return join(names, ", ");
   return fmt::format("{} and {} more", names.front(), names.size() - 1);
 }
-
-}  // namespace
 
 std::vector<std::string> row_cells(const ComparisonRow& row) {
   const auto value = [&](const std::optional<double>& figure) {

@@ -39,4 +39,7 @@ std::vector<RowNote> row_notes(const Comparison& comparison);
 /// The geometric mean, if there is one, and the count of each verdict.
 std::string describe_totals(const Comparison& comparison);
 
+/// Joins a few names, or gives the first and a count of the rest.
+std::string list_briefly(const std::vector<std::string>& names);
+
 }  // namespace userbench

@@ -28,6 +28,7 @@ Json change_json(const Change& change) {
           {"recovered", change.recovered},
           {"acknowledged", change.reason.has_value()},
           {"reason", change.reason},
+          {"confirmation", change.confirmation},
           {"case", series.info().case_id},
           {"settings", change.first_after().owner->settings},
           {"tool", to_string(series.track.tool)},

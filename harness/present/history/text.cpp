@@ -32,6 +32,7 @@ std::string describe_state(const Change& change) {
   std::string state(to_string(change.kind));
   if (change.recovered) return state + ", since recovered";
   if (change.reason) return state + ", acknowledged";
+  if (change.is_dismissed()) return state + ", dismissed";
   return change.report_only ? state + ", not counted" : state;
 }
 
@@ -65,6 +66,8 @@ std::vector<std::pair<std::string_view, std::string>> facts_of(const Change& cha
       {"Commits", describe_commits(change)}};
   for (const Difference& difference : change.differences)
     facts.emplace_back("Changed", describe_difference(difference));
+  if (const std::optional<Confirmation>& found = change.confirmation)
+    facts.emplace_back("Checked", fmt::format("{}: {}", to_string(found->outcome), found->reason));
   facts.emplace_back("Reproduce", change.command());
   if (change.reason) facts.emplace_back("Reason", *change.reason);
   if (change.is_alert())

@@ -22,6 +22,12 @@ void add_notes(CaseResult& result, const std::vector<std::string>& notes) {
     if (!has_item(result.notes, note)) result.notes.push_back(note);
 }
 
+void note_sources(const CaseRun& run, const std::vector<std::string>& sources) {
+  run.result.sources =
+      mapped(sources, [](const std::string& file) { return fs::proximate(file).string(); });
+  run.result.workload = run.spec.workload(run.result.sources);
+}
+
 /// Completes the result with what only loading could tell.
 void note_loading(const CaseRun& run, const Loaded& loaded) {
   CaseResult& result = run.result;
@@ -30,9 +36,7 @@ void note_loading(const CaseRun& run, const Loaded& loaded) {
   const Fields planned = run.spec.settings.saved();
   for (const auto& [key, value] : loaded.settings)
     if (!planned.contains(key)) result.found_at_load.insert(key);
-  result.sources =
-      mapped(loaded.sources, [](const std::string& file) { return fs::proximate(file).string(); });
-  result.workload = run.spec.workload(result.sources);
+  note_sources(run, loaded.sources);
   add_notes(result, loaded.notes);
 }
 
@@ -76,6 +80,7 @@ void StepDriver::measure(const CaseRun& run) {
   }
   run_steps(*workers, pacers, run.observe);
   add_notes(run.result, pacers.front().notes());
+  if (!pacers.front().sources().empty()) note_sources(run, pacers.front().sources());
   if (profiles) collect_profile(run, workers->at(0), pacers.front(), view_);
   const Scope quitting = record("quit");
   workers->quit();
@@ -95,8 +100,12 @@ Turn StepDriver::take_turn(Instances& workers, const CaseSpec& /*spec*/, int cou
       sum += pools_instances ? 1 / reply.steps_ms[step] : reply.steps_ms[step];
     turn.steps_ms[step] = pools_instances ? 1 / sum : sum / static_cast<double>(replies.size());
   }
+  turn.sources = replies.front().sources;
   turn.series = {latency_series(turn.steps_ms)};
   for (const Stepped& reply : replies) append_series(turn.series, reply.series);
+  for (const Stepped& reply : replies)
+    if (reply.peak_rss_bytes)
+      append_series(turn.series, {peak_memory_series(*reply.peak_rss_bytes)});
   return turn;
 }
 

@@ -1,9 +1,22 @@
 #pragma once
 
+#include "base/json_fwd.hpp"
 #include "os/machine/topology.hpp"
 #include "os/process/process.hpp"
 
 namespace userbench {
+
+/// A copy of the user's repository, at the revision that a case runs on.
+struct CheckoutPlace {
+  fs::path repository;
+  fs::path checkout;
+  /// The copy of the current folder.
+  fs::path folder;
+
+  bool operator==(const CheckoutPlace&) const = default;
+
+  JSON_MEMBERS(repository, checkout, folder)
+};
 
 /// How to start a case's processes.
 struct Launch {
@@ -14,6 +27,7 @@ struct Launch {
   std::vector<Placement> instances;
   /// Each process must confirm this allocator, unless it is empty.
   std::string allocator;
+  std::optional<CheckoutPlace> checkout;
 
   bool operator==(const Launch&) const = default;
 };

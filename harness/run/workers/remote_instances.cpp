@@ -5,14 +5,14 @@
 namespace userbench {
 
 RemoteInstances::RemoteInstances(const Launch& launch, const fs::path& log,
-                                 const CaseDeadline& deadline) {
+                                 const CaseDeadline& deadline, RemoteWorker* parent) {
   for (const Placement& placement :
        launch.instances.empty() ? std::vector<Placement>(1) : launch.instances) {
     const fs::path own_log =
         workers_.empty()
             ? log
             : log.parent_path() / fmt::format("{}-{}.txt", log.stem().string(), workers_.size());
-    start_placed(placement, [&] { workers_.emplace_back(launch, own_log, deadline); });
+    start_placed(placement, [&] { workers_.emplace_back(launch, own_log, deadline, parent); });
   }
 }
 

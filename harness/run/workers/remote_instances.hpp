@@ -11,10 +11,11 @@ namespace userbench {
 class RemoteInstances : public Instances {
  public:
   /// The first worker writes to `log`, and the others to files beside it that end in their index.
-  RemoteInstances(const Launch& launch, const fs::path& log, const CaseDeadline& deadline);
+  RemoteInstances(const Launch& launch, const fs::path& log, const CaseDeadline& deadline,
+                  RemoteWorker* parent = nullptr);
 
   [[nodiscard]] std::size_t count() const override { return workers_.size(); }
-  Worker& at(std::size_t index) override { return workers_.at(index); }
+  RemoteWorker& at(std::size_t index) override { return workers_.at(index); }
   std::vector<Loaded> load(const LoadRequest& request) override;
   void start_steps(std::size_t index, const StepRequest& request) override;
   Reply next_reply() override;

@@ -1,5 +1,7 @@
 #include "run/workers/remote_worker.hpp"
 
+#include <unistd.h>
+
 #include <csignal>
 #include <fstream>
 
@@ -16,17 +18,6 @@ namespace {
 
 /// This is time to free a large model, or for a tool such as Valgrind to write its report.
 constexpr std::chrono::seconds kTimeToExit{10};
-
-ChildProcess start(const Launch& launch, const Caretaker& caretaker, const Pipe& requests,
-                   const Pipe& replies) {
-  std::vector<std::string> arguments = launch.command;
-  arguments.emplace_back("--serve");
-  return ChildProcess(
-      caretaker.tended({.arguments = arguments,
-                        .variables = launch.variables,
-                        .descriptors = {{kRequestDescriptor, requests.read_end.get()},
-                                        {kReplyDescriptor, replies.write_end.get()}}}));
-}
 
 template <class Reply>
 Reply read_reply(const std::string& op, const Json& reply) {
@@ -78,13 +69,14 @@ std::string last_line_of(const fs::path& log) {
 
 }  // namespace
 
-RemoteWorker::RemoteWorker(const Launch& launch, fs::path log, CaseDeadline deadline)
+RemoteWorker::RemoteWorker(const Launch& launch, fs::path log, CaseDeadline deadline,
+                           RemoteWorker* parent)
     : log_(std::move(log)),
       variables_(launch.variables),
       secrets_(launch.variables),
       deadline_(deadline),
       oom_kills_before_(oom_kill_count()),
-      process_(start(launch, caretaker_, requests_, replies_)) {
+      process_(start(launch, parent)) {
   caretaker_.watch_group(process_.pid());
   requests_.read_end = {};
   replies_.write_end = {};
@@ -109,6 +101,39 @@ template <class Reply>
 Reply RemoteWorker::call(const std::string& op, const Json& arguments) {
   send(op, arguments);
   return receive<Reply>(op);
+}
+
+ChildProcess RemoteWorker::start(const Launch& launch, RemoteWorker* parent) {
+  Command command =
+      caretaker_.tended({.arguments = launch.command,
+                         .variables = launch.variables,
+                         .descriptors = {{kRequestDescriptor, requests_.read_end.get()},
+                                         {kReplyDescriptor, replies_.write_end.get()}}});
+  command.arguments.emplace_back("--serve");
+  if (const std::optional<CheckoutPlace>& place = launch.checkout) {
+    command.folder = command.variables["PWD"] = place->folder;
+    command.variables["USERBENCH_REPOSITORY"] = place->repository;
+    command.variables["USERBENCH_CHECKOUT"] = place->checkout;
+  }
+  if (parent == nullptr) return ChildProcess(command);
+  return ChildProcess([&] { return parent->fork(command); });
+}
+
+int RemoteWorker::fork(const Command& command) {
+  Json request{{"variables", command.variables},
+               {"folder", command.folder},
+               {"requests", fmt::to_string(kRequestDescriptor)}};
+  for (const auto& [number, ours] : command.descriptors)
+    request["descriptors"][fmt::to_string(number)] = fmt::format("/proc/{}/fd/{}", getpid(), ours);
+  return call<Json>("fork", request).value("pid", 0);
+}
+
+std::vector<std::string> RemoteWorker::imports() {
+  return call<Json>("imports", Json::object()).value("modules", std::vector<std::string>{});
+}
+
+void RemoteWorker::import(const std::vector<std::string>& modules) {
+  call<Json>("import", {{"modules", modules}});
 }
 
 void RemoteWorker::start_loading(const LoadRequest& request) {

@@ -20,8 +20,9 @@ inline constexpr std::string_view kDebugHint =
 /// signal during a call is an exception that gives the reason.
 class RemoteWorker : public Worker {
  public:
-  /// The process's output is appended to `log`.
-  RemoteWorker(const Launch& launch, fs::path log, CaseDeadline deadline);
+  /// The process's output is appended to `log`. With a `parent`, it is forked from that worker.
+  RemoteWorker(const Launch& launch, fs::path log, CaseDeadline deadline,
+               RemoteWorker* parent = nullptr);
 
   Description describe() override;
   Loaded load(const LoadRequest& request) override;
@@ -38,6 +39,11 @@ class RemoteWorker : public Worker {
   void start_steps(const StepRequest& request);
   Stepped finish_steps();
 
+  /// These are for an engine that forks. The first returns the modules that this worker needed, and
+  /// that any worker could have imported before it loaded its case.
+  std::vector<std::string> imports();
+  void import(const std::vector<std::string>& modules);
+
   /// These serve to wait on several workers' replies at once.
   [[nodiscard]] Awaited awaited() const { return {replies_.read_end.get(), process_.pid()}; }
   [[nodiscard]] Clock::time_point reply_deadline() const { return deadline_.limit(asked_at_); }
@@ -50,6 +56,8 @@ class RemoteWorker : public Worker {
   void resume() { process_.resume(); }
 
  private:
+  ChildProcess start(const Launch& launch, RemoteWorker* parent);
+  int fork(const Command& command);
   template <class Reply>
   Reply call(const std::string& op, const Json& arguments);
   void send(const std::string& op, const Json& arguments);

@@ -4,12 +4,14 @@
 #include "analysis/compare/judge.hpp"
 #include "base/errors.hpp"
 #include "base/sequences.hpp"
+#include "base/text.hpp"
 #include "base/units.hpp"
 #include "os/console.hpp"
 #include "os/process/presence.hpp"
 #include "results/documents.hpp"
 #include "results/new_run.hpp"
 #include "run/progress.hpp"
+#include "studies/ab/loaded_code.hpp"
 #include "studies/experiment/experiment.hpp"
 
 namespace userbench {
@@ -46,6 +48,33 @@ std::vector<std::string> uncounted_limit_notes(std::span<const ComparisonRow> ro
   return notes;
 }
 
+/// More allocations cost more than the steadied heap shows.
+std::vector<std::string> allocation_notes(std::span<const ComparisonRow> rows,
+                                          const CaseSpec& spec) {
+  const auto allocates_more = [](const ComparisonRow& row) {
+    return row.info.quantity == quantity::kAllocated && row.verdict == Verdict::kRegressed;
+  };
+  if (!spec.layout.steadies_heap || rows.front().verdict == Verdict::kRegressed ||
+      std::ranges::none_of(rows, allocates_more))
+    return {};
+  return {spec.id() +
+          ": the treatment allocates more, which may cost time that only --no-steady-heap shows"};
+}
+
+std::vector<std::string> describe_method(const std::deque<Experiment>& experiments) {
+  std::vector<std::string> method;
+  if (std::ranges::any_of(experiments, &Experiment::samples) &&
+      experiments.front().spec(kControl).layout.steadies_heap) {
+    method.emplace_back(
+        "Both sides kept freed memory and asked for huge pages, so their times can be below those "
+        "of 'run'; --no-steady-heap turns that off.");
+  }
+  if (std::ranges::any_of(experiments, &Experiment::has_forked))
+    method.emplace_back(
+        "Python processes were forked after their imports; --no-fork starts each anew.");
+  return method;
+}
+
 /// Runs an experiment for each case that both sides have, and makes one comparison of them.
 class AbRun {
  public:
@@ -59,6 +88,12 @@ class AbRun {
       environments_.at(side) = describe_new_run(plan.sides.at(side).plan.labels);
   }
 
+  RunStore open_store(const Destination& destination) const {
+    return {destination,
+            {.suite = "ab", .prefix = "comparison"},
+            [&](const std::string& /*folder*/) { return versioned_document(comparison()); }};
+  }
+
   void measure(RunStore& store) {
     if (plan_.total_budget_s) {
       share_total_budget(store);
@@ -66,17 +101,22 @@ class AbRun {
     }
     for (std::size_t index = 0; index < experiments_.size() && !stop_signal(); ++index) {
       Experiment& experiment = experiments_[index];
-      Progress progress(experiment.id(), index + 1, experiments_.size());
+      Progress progress(std::string(trim(plan_.title + ' ' + experiment.id())), index + 1,
+                        experiments_.size());
       experiment.run(&store, progress);
       close(experiment, store);
-      progress.finish(fmt::format("{} after {}", to_string(experiment.rows().front().verdict),
-                                  format_count(experiment.samples(), "pair")));
+      const ComparisonRow row = experiment.rows().front();
+      progress.finish(fmt::format(
+          "{}{} after {}", row.ratio ? format_change(*row.ratio) + ", " : "",
+          describe_answer(experiment, row), format_count(experiment.samples(), "pair")));
     }
   }
 
   [[nodiscard]] Comparison comparison() const {
-    Comparison result{
-        .control = summarize(kControl), .treatment = summarize(kTreatment), .notes = plan_.notes};
+    Comparison result{.control = summarize(kControl),
+                      .treatment = summarize(kTreatment),
+                      .notes = plan_.notes,
+                      .method = describe_method(experiments_)};
     if (std::ranges::any_of(experiments_, [](const Experiment& experiment) {
           return !experiment.environment(kTreatment).empty();
         })) {
@@ -85,8 +125,8 @@ class AbRun {
     }
     CaseDifferences differences;
     for (const Experiment& experiment : experiments_) {
-      if (const auto facts = closed_.find(&experiment); facts != closed_.end())
-        differences.add(experiment.id(), facts->second[kControl], facts->second[kTreatment]);
+      if (const auto ending = closed_.find(&experiment); ending != closed_.end())
+        differences.add(experiment.id(), ending->second.control, ending->second.treatment);
     }
     result.differences += differences.all();
     const bool any_ran = std::ranges::any_of(experiments_, &Experiment::samples);
@@ -98,6 +138,8 @@ class AbRun {
               : std::vector{missing_row(experiment.id(), "never finished")};
       add_throughput_note(rows.front(), experiment);
       result.notes += uncounted_limit_notes(rows, plan_.policy);
+      result.notes += allocation_notes(rows, experiment.spec(kTreatment));
+      if (closed_.contains(&experiment)) result.notes += closed_.at(&experiment).notes;
       // An unsupported case is no failure, unless none ran.
       if (!any_ran) rows.front().report_only = false;
       std::ranges::move(rows, std::back_inserter(result.rows));
@@ -122,6 +164,19 @@ class AbRun {
   }
 
  private:
+  /// What was known of a case when its experiment ended. Its files may change later.
+  struct Ending {
+    Fields control;
+    Fields treatment;
+    std::vector<std::string> notes;
+  };
+
+  [[nodiscard]] std::string_view describe_answer(const Experiment& experiment,
+                                                 const ComparisonRow& row) const {
+    const bool is_good = plan_.bisect && experiment.answer_for_bisect() == BisectAnswer::kGood;
+    return is_good ? "not the regression sought" : to_string(row.verdict);
+  }
+
   [[nodiscard]] ComparisonRow missing_row(const std::string& id, const std::string& why) const {
     ComparisonRow row = unmeasured_row(id, driver_.primary());
     row.note = why;
@@ -154,7 +209,10 @@ class AbRun {
                         .budget_s = plan_.total_budget_s ? *plan_.total_budget_s / paired_cases
                                                          : std::max(control->pacing.budget_s,
                                                                     treatment->pacing.budget_s),
-                        .require_same_output = plan_.require_same_output});
+                        .compares_outputs = plan_.compares_outputs,
+                        .require_same_output = plan_.require_same_output,
+                        .explains = plan_.explains,
+                        .may_fork = plan_.may_fork});
   }
 
   /// The next pair goes to the open case that has had the least time, so what decided cases leave
@@ -181,14 +239,25 @@ class AbRun {
   }
 
   void close(Experiment& experiment, RunStore& store) {
-    if (!stop_signal()) experiment.explain(&store);
-    closed_[&experiment] = {experiment.facts(kControl), experiment.facts(kTreatment)};
+    experiment.finish(&store);
+    CodeCheck code = check_loaded_code(experiment, plan_);
+    if (code.warning) code.notes.push_back(*code.warning);
+    for (std::string& note : code.notes) note = fmt::format("{}: {}", experiment.id(), note);
+    if (code.warning && plan_.warns_of_same_code) print_warning(code.notes.back());
+    closed_[&experiment] = {experiment.facts(kControl), experiment.facts(kTreatment), code.notes};
     store.save(versioned_document(comparison()));
   }
 
   [[nodiscard]] SideSummary summarize(std::size_t side) const {
     const AbSide& own = plan_.sides.at(side);
-    SideSummary summary{own.label, own.flags.empty() ? "no flags of its own" : own.flags,
+    std::vector<std::string> source;
+    if (own.checkout && !own.checkout->commit().empty()) {
+      source.push_back("commit " + short_hash(own.checkout->commit()));
+    } else if (plan_.sides[kControl].checkout) {
+      source.emplace_back("the working tree");
+    }
+    if (!own.flags.empty()) source.push_back(own.flags);
+    SideSummary summary{own.label, source.empty() ? "no flags of its own" : join(source, ", "),
                         environments_.at(side)};
     for (const Experiment& experiment : experiments_)
       summary.environment.insert(experiment.environment(side).begin(),
@@ -201,8 +270,7 @@ class AbRun {
   Driver& driver_;
   std::array<Fields, 2> environments_;
   std::deque<Experiment> experiments_;
-  /// The facts of each experiment's two sides, from when it was closed.
-  std::map<const Experiment*, std::array<Fields, 2>> closed_;
+  std::map<const Experiment*, Ending> closed_;
   std::vector<ComparisonRow> unpaired_rows_;
 };
 
@@ -231,14 +299,19 @@ std::vector<CasePairing> pair_cases(const AbPlan& plan) {
   return pairings;
 }
 
+Comparison measure_ab(const AbPlan& plan, Driver& driver, const Destination& destination) {
+  AbRun run(plan, driver);
+  RunStore store = run.open_store(destination);
+  run.measure(store);
+  return run.comparison();
+}
+
 int run_ab(const AbPlan& plan, Driver& driver,
            const std::function<std::string(const Comparison&)>& render) {
   catch_stop_signals();
   announce_measuring();
   AbRun run(plan, driver);
-  RunStore store(
-      plan.sides[kTreatment].plan.destination, {.suite = "ab", .prefix = "comparison"},
-      [&](const std::string& /*folder*/) { return versioned_document(run.comparison()); });
+  RunStore store = run.open_store(plan.sides[kTreatment].plan.destination);
   for (const std::string& note : plan.notes) print_note(note);
   run.measure(store);
 

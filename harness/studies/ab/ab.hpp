@@ -4,6 +4,7 @@
 
 #include "analysis/compare/policy.hpp"
 #include "run/driver.hpp"
+#include "studies/revisions/checkout.hpp"
 
 namespace userbench {
 
@@ -22,6 +23,8 @@ struct AbSide {
   /// The flags that set it apart.
   std::string flags;
   Plan plan;
+  /// This is null for a side that runs on the working tree itself.
+  std::shared_ptr<const Checkout> checkout;
 };
 
 struct AbPlan {
@@ -32,7 +35,14 @@ struct AbPlan {
   /// The cases share this budget, in place of each one's own.
   std::optional<double> total_budget_s;
   bool bisect = false;
+  bool compares_outputs = true;
   bool require_same_output = false;
+  bool may_fork = true;
+  /// Whether to profile a change for its causes.
+  bool explains = true;
+  bool warns_of_same_code = true;
+  /// Lines of progress start with this, which tells apart the comparisons of one command.
+  std::string title;
   /// These are saved with the result.
   std::vector<std::string> notes;
 };
@@ -42,6 +52,9 @@ using CasePairing = std::array<const CaseSpec*, 2>;
 
 /// Pairs cases by id, or directly when each side has one case.
 std::vector<CasePairing> pair_cases(const AbPlan& plan);
+
+/// Measures and saves the comparison. The caller must already catch stop signals.
+Comparison measure_ab(const AbPlan& plan, Driver& driver, const Destination& destination);
 
 /// Measures and saves the comparison, prints what `render` makes of it, and returns the exit
 /// status.

@@ -22,8 +22,8 @@ constexpr double kPowerMargin = 0.84;
 }  // namespace
 
 double smallest_change(std::span<const double> log_ratios, double pairs) {
-  const double spread =
-      estimate_mean(log_ratios).standard_error * std::sqrt(static_cast<double>(log_ratios.size()));
+  const double spread = estimate_trimmed_mean(log_ratios).standard_error *
+                        std::sqrt(static_cast<double>(log_ratios.size()));
   const Estimate planned{.standard_error = spread / std::sqrt(pairs),
                          .degrees_of_freedom = pairs - 1};
   return std::expm1(planned.half_width(kSuiteAlpha * kFinalShare) +

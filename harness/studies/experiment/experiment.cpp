@@ -12,6 +12,7 @@
 #include "os/process/pauses.hpp"
 #include "os/process/presence.hpp"
 #include "os/process/signals.hpp"
+#include "results/metrics.hpp"
 #include "run/steps/disturbances.hpp"
 
 namespace userbench {
@@ -28,6 +29,19 @@ void require_measured(const std::string& name, const std::vector<std::vector<Ser
   if (known.contains(name)) return;
   throw Failure("it measures no series '{}'; {}", name,
                 suggest(name, {known.begin(), known.end()}));
+}
+
+Lineup lineup_of(std::deque<LiveVariant>& live) {
+  return mapped(live, [](LiveVariant& variant) -> Contender* { return &variant; });
+}
+
+/// Variants that were forked from different processes would each keep their parent's luck.
+bool can_fork_all(const std::vector<Variant>& variants) {
+  return std::ranges::all_of(variants, [&](const Variant& variant) {
+    const Engine& engine = variant.spec.engine;
+    return engine.worker.empty() && engine.abilities().forks &&
+           ForkServer::can_share(variant.spec.launch(), variants.front().spec.launch());
+  });
 }
 
 }  // namespace
@@ -96,8 +110,8 @@ bool Experiment::can_go_on(double left_s) const {
 }
 
 /// Returns the time of each variant's first step.
-std::vector<double> Experiment::start_and_step(std::deque<LiveVariant>& live,
-                                               const RunStore* store) {
+std::vector<double> Experiment::start_and_step(std::deque<LiveVariant>& live, const RunStore* store,
+                                               RemoteWorker* parent) {
   // --timeout is for the whole case, of which earlier samples have used some.
   const CaseDeadline deadline(timeout_s(), Clock::now() - to_duration(spent_s_));
   if (store != nullptr && !files_) files_ = store->open_case(id_);
@@ -105,39 +119,60 @@ std::vector<double> Experiment::start_and_step(std::deque<LiveVariant>& live,
   std::iota(order.begin(), order.end(), 0);
   std::ranges::shuffle(order, random_);
   for (const std::size_t index : order)
-    live[index].start(files_ ? files_->log(variants_[index].name) : "/dev/null", deadline);
+    live[index].start(files_ ? files_->log(variants_[index].name) : "/dev/null", deadline, parent);
   for (const std::size_t index : order) live[index].start_loading();
   // The baseline comes first, so that a case which no variant supports is blamed on it.
   for (LiveVariant& variant : live) variant.finish_loading();
   std::vector<double> step_ms(live.size());
   for (const std::size_t index : order) {
     environments_[index] = live[index].environment();
-    loaded_[index] = live[index].loaded();
     step_ms[index] = live[index].take_turn(1).steps_ms.front();
+    loaded_[index] = live[index].loaded();
   }
   return step_ms;
 }
 
+/// A module that only one variant imports may change how it runs, so that one is not shared.
+void Experiment::share_imports(std::deque<LiveVariant>& live) {
+  std::vector<std::string> shared = live.front().imports();
+  for (LiveVariant& variant : live | std::views::drop(1)) {
+    const std::vector<std::string> modules = variant.imports();
+    const std::set<std::string> own(modules.begin(), modules.end());
+    std::erase_if(shared, [&](const std::string& module) { return !own.contains(module); });
+  }
+  if (forks_) forks_->add_imports(std::move(shared));
+}
+
 void Experiment::with_warm_lineup(const RunStore* store,
-                                  const std::function<void(const Lineup&)>& work) {
+                                  const std::function<void(std::deque<LiveVariant>&)>& work) {
   const Stopwatch watch;
+  double forking_s = 0;
   std::deque<LiveVariant> live;
-  Lineup lineup;
-  for (const Variant& variant : variants_) lineup.push_back(&live.emplace_back(variant, *driver_));
+  for (const Variant& variant : variants_) live.emplace_back(variant, *driver_);
   outcome_ = outcome_of([&] {
-    std::vector<double> step_ms = start_and_step(live, store);
-    if (!turns_) check_outputs(live);
-    step_ms = warm_up(lineup, limits_, step_ms);
-    if (!turns_) {
-      turns_ = plan_turns(limits_, step_ms, watch.seconds());
-      if (rules_.explains) check_budget(watch.seconds(), step_ms);
+    const bool is_first = !turns_;
+    if (is_first && rules_.may_fork && can_fork_all(variants_)) forks_.emplace(spec(0).launch());
+    RemoteWorker* parent = forks_ ? forks_->parent() : nullptr;
+    has_forked_ = has_forked_ || parent != nullptr;
+    forking_s = watch.seconds();
+    std::vector<double> step_ms = start_and_step(live, store, parent);
+    if (is_first && rules_.compares_outputs) check_outputs(live);
+    step_ms = warm_up(lineup_of(live), limits_, step_ms);
+    if (is_first && parent != nullptr) {
+      // Its start says nothing of the later ones, which will not import anything.
+      turns_ = plan_turns(limits_, step_ms, 0);
+      share_imports(live);
+      forking_s = watch.seconds();
+    } else if (is_first || (has_forked_ && samples_ == 1)) {
+      turns_ = plan_turns(limits_, step_ms, watch.seconds() - forking_s);
+      if (rules_.explains) check_budget(watch.seconds() - forking_s, step_ms);
     }
-    work(lineup);
+    work(live);
   });
   has_baseline_failed_ = live.front().has_failed();
   live.clear();
-  last_sample_s_ = watch.seconds();
-  spent_s_ += last_sample_s_;
+  last_sample_s_ = watch.seconds() - forking_s;
+  spent_s_ += watch.seconds();
 }
 
 void Experiment::add_sample(const std::vector<std::vector<Series>>& measured) {
@@ -145,16 +180,37 @@ void Experiment::add_sample(const std::vector<std::vector<Series>>& measured) {
   for (std::size_t variant = 1; variant < variants_.size(); ++variant) {
     for (const std::size_t source : {variant, std::size_t{0}})
       for (const Series& series : measured[source]) track(variant, series);
-    for (Tracked& series : tracked_[variant])
-      series.contrast.add(find_item(measured.front(), series.name, &Series::name),
-                          find_item(measured[variant], series.name, &Series::name));
+    for (Tracked& series : tracked_[variant]) {
+      const Series* before = find_item(measured.front(), series.name, &Series::name);
+      const Series* after = find_item(measured[variant], series.name, &Series::name);
+      if (before != nullptr || after != nullptr || series.name != quantity::kAllocated)
+        series.contrast.add(before, after);
+    }
   }
   ++samples_;
 }
 
+/// Allocations seldom vary, so two samples do unless the verdict depends on them.
+bool Experiment::wants_allocations() const {
+  return has_item(rules_.counted, quantity::kAllocated) || (can_profile_ && samples_ < 2);
+}
+
+void Experiment::add_allocations(std::deque<LiveVariant>& live,
+                                 std::vector<std::vector<Series>>& measured) {
+  std::vector<std::optional<std::int64_t>> bytes;
+  if (!attempt_profiling([&] { bytes = mapped(live, &LiveVariant::allocated_bytes); })) return;
+  if (has_item(bytes, std::optional<std::int64_t>())) return;
+  for (std::size_t variant = 0; variant < live.size(); ++variant) {
+    if (!has_item(measured[variant], quantity::kAllocated, &Series::name))
+      measured[variant].push_back(allocated_series(bytes[variant].value_or(0)));
+  }
+}
+
 void Experiment::take_sample(const RunStore* store) {
-  with_warm_lineup(store, [&](const Lineup& lineup) {
-    add_sample(take_turns(lineup, *turns_, random_));
+  with_warm_lineup(store, [&](std::deque<LiveVariant>& live) {
+    std::vector<std::vector<Series>> measured = take_turns(lineup_of(live), *turns_, random_);
+    if (wants_allocations()) add_allocations(live, measured);
+    add_sample(measured);
     if (const auto rival = rival_process(); rival && !std::exchange(has_seen_rival_, true))
       warn(rival_warning(*rival));
     // Profiling after the timed turns, and only when it looks needed, costs no fresh processes.
@@ -163,7 +219,7 @@ void Experiment::take_sample(const RunStore* store) {
           return own.front().contrast.test().leans_to_change();
         });
     if (leans_to_change && (profiles_.empty() || profiles_.front().size() < kEnoughProfiledRounds))
-      profile(lineup);
+      profile(live);
   });
 }
 
@@ -174,31 +230,38 @@ void Experiment::run(const RunStore* store, Progress& progress) {
   }
 }
 
-void Experiment::explain(const RunStore* store) {
+void Experiment::finish(const RunStore* store) {
   const auto has_changed = [&](std::size_t variant) {
     return is_change(rows(variant).front().verdict);
   };
-  if (!can_profile_ || !profiles_.empty() ||
-      std::ranges::none_of(std::views::iota(std::size_t{1}, variants_.size()), has_changed))
-    return;
-  with_warm_lineup(store, [&](const Lineup& lineup) { profile(lineup); });
-  if (outcome_.status != Status::kOk)
-    warn("no causes, as profiling failed: " + std::exchange(outcome_, {}).error);
+  if (can_profile_ && profiles_.empty() && !stop_signal() &&
+      std::ranges::any_of(std::views::iota(std::size_t{1}, variants_.size()), has_changed)) {
+    with_warm_lineup(store, [&](std::deque<LiveVariant>& live) { profile(live); });
+    if (outcome_.status != Status::kOk)
+      warn("no causes, as profiling failed: " + std::exchange(outcome_, {}).error);
+  }
+  forks_.reset();
 }
 
-void Experiment::profile(const Lineup& lineup) {
-  if (!can_profile_) return;
-  const Outcome outcome = outcome_of([&] {
-    profile_turns(lineup, {turns_->block, std::min(turns_->rounds, kProfiledRoundsPerSample)},
-                  random_, profiles_);
-  });
-  if (outcome.status == Status::kOk) return;
-  // The timed turns stand without their explanation.
+/// The timed turns stand without their explanation, so a failure here only ends the profiling.
+bool Experiment::attempt_profiling(const std::function<void()>& work) {
+  const Outcome outcome = outcome_of(work);
+  if (outcome.status == Status::kOk) return true;
   can_profile_ = false;
   profiles_.clear();
   if (outcome.status == Status::kInterrupted) outcome.throw_unless_ok();
   if (outcome.status != Status::kUnsupported)
     warn("no causes, as profiling failed: " + outcome.error);
+  return false;
+}
+
+void Experiment::profile(std::deque<LiveVariant>& live) {
+  if (!can_profile_) return;
+  attempt_profiling([&] {
+    profile_turns(lineup_of(live),
+                  {turns_->block, std::min(turns_->rounds, kProfiledRoundsPerSample)}, random_,
+                  profiles_);
+  });
 }
 
 void Experiment::check_outputs(std::deque<LiveVariant>& live) {
@@ -222,11 +285,15 @@ void Experiment::check_outputs(std::deque<LiveVariant>& live) {
 void Experiment::check_budget(double setup_s, const std::vector<double>& step_ms) {
   const double sample_s = setup_s + duration_s(*turns_, step_ms);
   if (kFirstCheck * sample_s <= rules_.budget_s) return;
-  warn(
-      fmt::format("a budget of {:g} s is too small for steps of {}: a pair takes {:.1f} s, so "
-                  "expect no verdict on a small change; give it {:.0f} s, or a smaller -b",
-                  rules_.budget_s, format_duration(std::ranges::max(step_ms)), sample_s,
-                  std::ceil(2 * kFirstCheck * sample_s)));
+  const bool is_start_slow = setup_s > sample_s / 2;
+  warn(fmt::format(
+      "a budget of {:g} s is too small for {}: a pair takes {:.1f} s, so expect no verdict on a "
+      "small change; give it {:.0f} s{}",
+      rules_.budget_s,
+      is_start_slow ? fmt::format("processes that take {:.1f} s to start", setup_s)
+                    : "steps of " + format_duration(std::ranges::max(step_ms)),
+      sample_s, std::ceil(2 * kFirstCheck * sample_s),
+      is_start_slow || spec(0).settings.batch_size.value_or(1) == 1 ? "" : ", or a smaller -b"));
 }
 
 void Experiment::warn(const std::string& warning) {
@@ -235,18 +302,23 @@ void Experiment::warn(const std::string& warning) {
 
 std::vector<ComparisonRow> Experiment::rows(std::size_t variant) const {
   std::vector<ComparisonRow> all;
-  for (const Tracked& series : tracked_.at(variant))
-    all.emplace_back(series.contrast.row()).report_only = !series.counts;
+  for (const Tracked& series : tracked_.at(variant)) {
+    ComparisonRow& row = all.emplace_back(series.contrast.row());
+    row.report_only = !series.counts;
+    // Nobody waits for a verdict on a row that is only shown, so it needs no advice.
+    if (row.report_only && row.ratio && row.verdict == Verdict::kInconclusive) row.note.clear();
+  }
   ComparisonRow& primary = all.front();
   if (is_change(primary.verdict) && !profiles_.empty())
-    primary.causes =
-        find_causes(profiles_.front(), profiles_[variant], *primary.treatment - *primary.control);
+    primary.causes = find_causes_of_turns(profiles_.front(), profiles_[variant],
+                                          *primary.treatment - *primary.control);
   if (outcome_.status == Status::kOk) return all;
 
   const bool is_failure = outcome_.status == Status::kFailed || outcome_.status == Status::kTimeout;
   primary.verdict = is_failure ? Verdict::kFailed : Verdict::kMissing;
   primary.note = fmt::format("{}: {}", to_string(outcome_.status), outcome_.error);
   primary.report_only = outcome_.status == Status::kUnsupported && has_baseline_failed_;
+  primary.has_control_failed = has_baseline_failed_;
   return {primary};
 }
 

@@ -4,6 +4,7 @@
 
 #include "run/progress.hpp"
 #include "run/steps/outputs.hpp"
+#include "run/workers/fork_server.hpp"
 #include "studies/experiment/contrast.hpp"
 #include "studies/experiment/live_variant.hpp"
 
@@ -22,11 +23,15 @@ struct ExperimentRules {
   double alpha = kSuiteAlpha;
   /// The time that the experiment can count on, which sizes its samples.
   double budget_s = 0;
+  /// Whether to warn of outputs that differ, and whether that is a failure.
+  bool compares_outputs = true;
   bool require_same_output = false;
   /// The largest relative error of outputs that still counts as the same.
   double tolerance = kFloat32Tolerance;
   /// Whether to profile a change for its causes, and to say when the budget is too small.
   bool explains = true;
+  /// Whether the processes may be copies of one that has done their imports.
+  bool may_fork = true;
 };
 
 /// Compares variants of a case with the first of them, the baseline. Each sample starts fresh
@@ -40,8 +45,8 @@ class Experiment {
   void take_sample(const RunStore* store);
   /// Takes samples until there is an answer or the budget is spent.
   void run(const RunStore* store, Progress& progress);
-  /// Profiles one more lineup if a change was found and none has been profiled.
-  void explain(const RunStore* store);
+  /// Call this last. It profiles one more lineup if a change was found and none has been profiled.
+  void finish(const RunStore* store);
 
   /// Whether another sample is needed, and fits in that time.
   [[nodiscard]] bool can_go_on(double left_s) const;
@@ -59,6 +64,8 @@ class Experiment {
   }
   /// Returns the variant's settings and workload, with what loading has told of them.
   [[nodiscard]] Fields facts(std::size_t variant) const;
+  [[nodiscard]] const Loaded& loaded(std::size_t variant) const { return loaded_.at(variant); }
+  [[nodiscard]] bool has_forked() const { return has_forked_; }
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 
   /// Returns a variant's rows against the baseline: one for each series, with the primary one
@@ -76,12 +83,18 @@ class Experiment {
 
   void track(std::size_t variant, const Series& series);
   void add_sample(const std::vector<std::vector<Series>>& measured);
-  void with_warm_lineup(const RunStore* store, const std::function<void(const Lineup&)>& work);
-  std::vector<double> start_and_step(std::deque<LiveVariant>& live, const RunStore* store);
+  void add_allocations(std::deque<LiveVariant>& live, std::vector<std::vector<Series>>& measured);
+  [[nodiscard]] bool wants_allocations() const;
+  void with_warm_lineup(const RunStore* store,
+                        const std::function<void(std::deque<LiveVariant>&)>& work);
+  std::vector<double> start_and_step(std::deque<LiveVariant>& live, const RunStore* store,
+                                     RemoteWorker* parent);
+  void share_imports(std::deque<LiveVariant>& live);
   [[nodiscard]] std::optional<double> timeout_s() const;
   void check_outputs(std::deque<LiveVariant>& live);
   void check_budget(double setup_s, const std::vector<double>& step_ms);
-  void profile(const Lineup& lineup);
+  bool attempt_profiling(const std::function<void()>& work);
+  void profile(std::deque<LiveVariant>& live);
   void warn(const std::string& warning);
 
   std::vector<Variant> variants_;
@@ -97,6 +110,8 @@ class Experiment {
   std::mt19937 random_{std::random_device{}()};
   std::optional<CaseFiles> files_;
   std::optional<TurnPlan> turns_;
+  std::optional<ForkServer> forks_;
+  bool has_forked_ = false;
   bool can_profile_;
   bool has_seen_rival_ = false;
   bool has_baseline_failed_ = false;

@@ -18,13 +18,13 @@ void LiveVariant::awake(const std::function<void()>& work) {
   });
 }
 
-void LiveVariant::start(const fs::path& log, const CaseDeadline& deadline) {
-  taking_blame([&] { workers_.emplace(variant_.spec.launch(), log, deadline); });
+void LiveVariant::start(const fs::path& log, const CaseDeadline& deadline, RemoteWorker* parent) {
+  taking_blame([&] { workers_.emplace(variant_.spec.launch(), log, deadline, parent); });
 }
 
 void LiveVariant::start_loading() {
   taking_blame([&] {
-    environment_ = workers_->describe(variant_.spec.settings.allocator).front().environment;
+    description_ = workers_->describe(variant_.spec.settings.allocator).front();
     if (driver_->needs_loading()) workers_->start_loading(variant_.spec.load_request());
   });
 }
@@ -40,20 +40,35 @@ Turn LiveVariant::take_turn(int count) {
   awake([&] {
     const Stopwatch watch;
     turn = driver_->take_turn(*workers_, variant_.spec, count);
+    if (!turn.sources.empty()) loaded_.sources = turn.sources;
     if (turn.steps_ms.empty())
       turn.steps_ms.assign(static_cast<std::size_t>(count), watch.seconds() * 1e3 / count);
   });
   return turn;
 }
 
-Profile LiveVariant::profile(int count) {
+Profile LiveVariant::record(int count, const RecordOptions& options) {
   Profile profile;
   awake([&] {
     Worker& worker = workers_->at(0);
-    worker.step({.count = count, .record = true, .options = {.shapes = true, .trace = false}});
+    worker.step({.count = count, .record = true, .options = options});
     profile = worker.profile({});
   });
   return profile;
+}
+
+Profile LiveVariant::profile(int count) { return record(count, {.shapes = true, .trace = false}); }
+
+std::optional<std::int64_t> LiveVariant::allocated_bytes() {
+  const std::optional<Abilities>& abilities = description_.abilities;
+  if (!abilities || !has_item(abilities->records, "memory")) return std::nullopt;
+  return record(1, {.memory = true, .trace = false}).allocated_bytes;
+}
+
+std::vector<std::string> LiveVariant::imports() {
+  std::vector<std::string> modules;
+  awake([&] { modules = workers_->at(0).imports(); });
+  return modules;
 }
 
 Outputs LiveVariant::outputs(const OutputsRequest& request) {

@@ -19,28 +19,32 @@ class LiveVariant : public Contender {
   LiveVariant(Variant variant, Driver& driver) : variant_(std::move(variant)), driver_(&driver) {}
 
   /// These three come first. Several variants can go through each together, which saves time.
-  void start(const fs::path& log, const CaseDeadline& deadline);
+  void start(const fs::path& log, const CaseDeadline& deadline, RemoteWorker* parent = nullptr);
   void start_loading();
   void finish_loading();
 
   Turn take_turn(int count) override;
   Profile profile(int count) override;
+  /// Records one step, and returns the bytes of the tensors that it made, if the worker can tell.
+  std::optional<std::int64_t> allocated_bytes();
+  std::vector<std::string> imports();
   /// Returns no tensors if the worker cannot tell.
   Outputs outputs(const OutputsRequest& request);
 
-  [[nodiscard]] const Fields& environment() const { return environment_; }
+  [[nodiscard]] const Fields& environment() const { return description_.environment; }
   [[nodiscard]] const Loaded& loaded() const { return loaded_; }
   /// Whether one of its calls has thrown.
   [[nodiscard]] bool has_failed() const { return has_failed_; }
 
  private:
+  Profile record(int count, const RecordOptions& options);
   void taking_blame(const std::function<void()>& work);
   void awake(const std::function<void()>& work);
 
   Variant variant_;
   Driver* driver_;
   std::optional<RemoteInstances> workers_;
-  Fields environment_;
+  Description description_;
   Loaded loaded_;
   bool has_failed_ = false;
 };

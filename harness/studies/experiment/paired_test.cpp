@@ -42,7 +42,7 @@ std::optional<Evidence> PairedTest::evidence() const {
 }
 
 bool PairedTest::leans_to_change() const {
-  return log_ratios_.size() > 1 && std::abs(mean(log_ratios_)) > std::log1p(reported_from());
+  return log_ratios_.size() > 1 && std::abs(median(log_ratios_)) > std::log1p(reported_from());
 }
 
 BisectAnswer PairedTest::answer_for_bisect() const {
@@ -56,7 +56,7 @@ BisectAnswer PairedTest::answer_from(const Evidence& evidence) const {
 }
 
 Evidence PairedTest::check(double share) const {
-  const Estimate estimate = estimate_mean(log_ratios_);
+  const Estimate estimate = estimate_trimmed_mean(log_ratios_);
   return {.basis = Basis::kPaired,
           .log_ratio = estimate.center,
           .interval = estimate.interval(alpha_ * share),

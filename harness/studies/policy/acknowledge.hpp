@@ -12,4 +12,7 @@ namespace userbench {
 void acknowledge(const fs::path& file, const std::vector<const Change*>& changes,
                  const std::string& reason);
 
+/// Adds to the same file what came of measuring a change live.
+void record_confirmation(const fs::path& file, const Change& change, const Confirmation& found);
+
 }  // namespace userbench

@@ -18,17 +18,24 @@ Policy::Limit read_limit(const YamlNode& entry) {
 
 Policy::Acknowledgement read_acknowledgement(const YamlNode& entry) {
   if (entry.kind == YamlNode::Kind::kScalar) return {.reason = entry.value.text};
-  entry.allow_only({"metric", "ratio", "reason"});
+  entry.allow_only({"metric", "ratio", "reason", "outcome"});
   const YamlNode* ratio = entry.find("ratio");
-  return {entry.require("reason").scalar().text,
-          ratio == nullptr ? std::nullopt : std::optional(ratio->scalar().as_number())};
+  Policy::Acknowledgement read{entry.require("reason").scalar().text};
+  if (ratio != nullptr) read.ratio = ratio->scalar().as_number();
+  if (const YamlNode* outcome = entry.find("outcome")) {
+    const std::string word =
+        outcome->scalar().as_choice("outcome", {"confirmed", "unexplained", "dismissed"});
+    read.outcome = parse_enum<Confirmation::Outcome>(word).value_or(read.outcome);
+  }
+  return read;
 }
 
 }  // namespace
 
 Policy parse_policy(const std::string& text, const fs::path& file) {
   const YamlNode root = parse_yaml(text, file);
-  root.allow_only({"threshold", "thresholds", "limits", "report_only", "removed", "acknowledged"});
+  root.allow_only(
+      {"threshold", "thresholds", "limits", "report_only", "removed", "acknowledged", "measured"});
   Policy policy;
   if (const YamlNode* threshold = root.find("threshold"))
     policy.threshold = threshold->scalar().as_fraction();
@@ -44,13 +51,13 @@ Policy parse_policy(const std::string& text, const fs::path& file) {
     if (node == nullptr) continue;
     for (const Value& glob : node->values()) globs->push_back(glob.text);
   }
-  const YamlNode* acknowledged = root.find("acknowledged");
-  const bool is_empty_list = acknowledged != nullptr &&
-                             acknowledged->kind == YamlNode::Kind::kList &&
-                             acknowledged->children.empty();
-  if (acknowledged != nullptr && !is_empty_list) {
-    for (const YamlNode& entry : acknowledged->map())
-      policy.acknowledged[entry.key.text] = read_acknowledgement(entry);
+  for (auto [key, entries] :
+       {std::pair{"acknowledged", &policy.acknowledged}, {"measured", &policy.measured}}) {
+    const YamlNode* node = root.find(key);
+    if (node == nullptr || (node->kind == YamlNode::Kind::kList && node->children.empty()))
+      continue;
+    for (const YamlNode& entry : node->map())
+      (*entries)[entry.key.text] = read_acknowledgement(entry);
   }
   return policy;
 }

@@ -98,9 +98,10 @@ std::string describe_finding(const Tuning& tuning) {
 }
 
 std::string render_tuning(const Tuning& tuning) {
+  const std::optional<std::int64_t>& size = tuning.settings.batch_size;
   std::string text =
-      printable(fmt::format("{} at batch {}, tuned for {}", tuning.id,
-                            tuning.settings.batch_size.value_or(1), tuning.objective)) +
+      printable(fmt::format("{}{}, tuned for {}", tuning.id,
+                            size ? fmt::format(" at batch {}", *size) : "", tuning.objective)) +
       "\n\n";
   if (!tuning.attempts.empty()) text += render_attempts(tuning) + '\n';
   for (const std::string& line : split(describe_finding(tuning), '\n'))

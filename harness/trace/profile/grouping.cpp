@@ -56,6 +56,7 @@ void extend(Profile& profile, Profile later) {
     later.peak = profile.peak;
   if (profile.memory && later.memory)
     later.memory->activations = std::max(later.memory->activations, profile.memory->activations);
+  if (later.allocated_bytes) *later.allocated_bytes += profile.allocated_bytes.value_or(0);
   for (const auto& [phase, us] : profile.phases_us) later.phases_us[phase] += us;
   later.events += profile.events;
   later.dropped_events += profile.dropped_events;

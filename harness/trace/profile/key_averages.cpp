@@ -105,7 +105,11 @@ Profile summarize_steps(const Timeline& timeline, const RecordOptions& options) 
                           .stacks = options.stack_depth > 0,
                           .threads = true};
   Profile profile = key_averages(timeline, {recorded, options.flops, options.memory});
-  if (options.memory) profile.memory = {.activations = activation_bytes(timeline)};
+  if (!options.memory) return profile;
+  profile.memory = {.activations = activation_bytes(timeline)};
+  std::int64_t& allocated = profile.allocated_bytes.emplace(0);
+  for (const Allocation& each : timeline.allocations)
+    allocated += std::max<std::int64_t>(0, each.bytes);
   return profile;
 }
 

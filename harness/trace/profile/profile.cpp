@@ -30,6 +30,7 @@ void profile_members(auto& profile, auto&& member) {
   member.derived("overhead_us", profile.overhead_us());
   member.if_set("peak", profile.peak);
   member.if_set("memory", profile.memory);
+  member.if_set("allocated_bytes", profile.allocated_bytes);
   // Eval has one phase, which says nothing.
   if (profile.phases_us.size() != 1) member.if_set("phases_us", profile.phases_us);
   member.if_set("limits", profile.limits);

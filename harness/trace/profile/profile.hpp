@@ -105,6 +105,8 @@ struct Profile {
   /// Set when memory was recorded.
   std::optional<MemoryPeak> peak;
   std::optional<MemoryUse> memory;
+  /// With memory, the bytes of all the tensors that the steps made.
+  std::optional<std::int64_t> allocated_bytes;
   /// The self time of all rows, by the name of their phase.
   std::map<std::string, double> phases_us;
   std::int64_t events = 0;

@@ -35,10 +35,12 @@ class Arguments:
     def values(self) -> list[Any]:
         return [*self.positional, *self.keywords.values()]
 
-    def without_last(self) -> "Arguments":
-        if self.keywords:
-            return Arguments(self.positional, dict(list(self.keywords.items())[:-1]))
-        return Arguments(self.positional[:-1])
+    def split_off(self, key: str | None) -> tuple["Arguments", Any]:
+        """Takes out the argument of that keyword, or else the last positional one."""
+        if key is None:
+            return Arguments(self.positional[:-1], self.keywords), self.positional[-1]
+        keywords = dict(self.keywords)
+        return Arguments(self.positional, keywords), keywords.pop(key)
 
 
 def make_tensor(spec: Message, batch_size: int, usual: torch.dtype) -> torch.Tensor:
@@ -112,6 +114,8 @@ def resized(batch: Any, old_size: int, new_size: int, changes: list[str]) -> Any
             return tensor
         samples = torch.arange(new_size) % old_size
         result = tensor.detach().index_select(tensor.shape.index(old_size), samples)
+        if tensor.dim() == 4 and tensor.stride(1) == 1 and not tensor.is_contiguous():
+            result = result.contiguous(memory_format=torch.channels_last)
         changes.append(f"{shape_text(tensor)} to {shape_text(result)}")
         return result.requires_grad_(tensor.requires_grad)
 

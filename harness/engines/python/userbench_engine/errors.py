@@ -1,5 +1,6 @@
 """Turns an exception into one sentence. Its whole traceback goes to the log."""
 
+import re
 import sys
 import traceback
 from types import FrameType
@@ -7,6 +8,8 @@ from types import FrameType
 from userbench_engine.user_files import is_users_own, short_path
 
 LONGEST_MESSAGE = 300
+QUOTING = "Original Traceback"
+QUOTED_FRAME = re.compile(r'File "(.+)", line (\d+), in (\S+)')
 
 
 class UsageError(Exception):
@@ -26,6 +29,10 @@ def function_name(frame: FrameType) -> str:
 
 
 def place_in_user_code(error: BaseException) -> str:
+    # A DataLoader passes on the traceback of its worker as text.
+    for file, line, name in reversed(QUOTED_FRAME.findall(str(error).partition(QUOTING)[2])):
+        if is_users_own(file):
+            return f"{short_path(file)}:{line}, in {name}: "
     if isinstance(error, SyntaxError) and error.filename:
         return f"{short_path(error.filename)}:{error.lineno}: "
     for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
@@ -38,8 +45,9 @@ def place_in_user_code(error: BaseException) -> str:
 def first_sentence(error: BaseException) -> str:
     text = error.msg if isinstance(error, SyntaxError) else str(error)
     lines = [line.strip() for line in text.splitlines() if line.strip()] or [""]
-    # TorchScript's own traceback ends with the cause.
-    line = lines[-1] if "Traceback of TorchScript" in text else lines[0]
+    # A traceback within the message ends with the cause.
+    has_traceback = "Traceback of TorchScript" in text or QUOTING in text
+    line = lines[-1].removeprefix(f"{type(error).__name__}: ") if has_traceback else lines[0]
     if line.endswith(":") and len(lines) > 1:
         line += f" {lines[1]}"
     if len(line) > LONGEST_MESSAGE:

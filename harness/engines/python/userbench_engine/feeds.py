@@ -1,13 +1,20 @@
 """Where each step's batch comes from."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from typing import Any, Protocol
 
 from userbench_engine.errors import UsageError
-from userbench_engine.trees import clone_tree, is_same_tree
+from userbench_engine.trees import clone_tree, is_same_tree, storages_in
 
 NO_BATCH = object()
+
+
+def loader_batch_size(data: Any) -> int | None:
+    """Returns the size of a DataLoader's first batch."""
+    batches = getattr(data, "batch_sampler", None)
+    size, samples = getattr(batches, "batch_size", None), getattr(batches, "sampler", None)
+    return min(size, len(samples)) if size and isinstance(samples, Sized) else size
 
 
 class RanOut(Exception):
@@ -73,6 +80,8 @@ class Stream:
             raise UsageError("its 'data' has no batches")
         self.batches: Iterator[Any] = itertools.chain([self.first_batch], rest)
         self.has_run_out = False
+        self.original = clone_tree(self.first_batch)
+        self.last_batch, self.fetched = self.first_batch, 0
 
     def start(self) -> Iterator[Any]:
         is_iterable = isinstance(self.data, Iterable) or hasattr(self.data, "__getitem__")
@@ -82,7 +91,20 @@ class Stream:
             )
         return iter(self.data if is_iterable else self.data())
 
+    def check_for_changed_data(self) -> None:
+        """A batch is fetched within the timed span, so it cannot be replaced by a copy."""
+        shared = storages_in(self.last_batch).keys() & storages_in(self.first_batch).keys()
+        if self.fetched < 2 or not shared or self.original is None:
+            return
+        if not is_same_tree(self.original, self.first_batch):
+            self.notes.append(
+                "Its data gives tensors again that a step has changed, so steps may differ in "
+                "their work. Have the data give copies."
+            )
+        self.original = None
+
     def prepare(self) -> None:
+        self.check_for_changed_data()
         if self.has_run_out:
             self.notes.append(
                 "Its data cannot start again, so the callable was called for more, which is not "
@@ -98,4 +120,6 @@ class Stream:
         if batch is NO_BATCH:
             self.has_run_out = True
             raise RanOut
+        self.last_batch = batch
+        self.fetched += 1
         return self.convert(batch)

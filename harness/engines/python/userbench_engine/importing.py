@@ -9,6 +9,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from userbench_engine.checkout import import_from_checkout, in_checkout
 from userbench_engine.errors import UsageError
 
 
@@ -41,11 +42,12 @@ def import_place(place: str) -> ModuleType:
     # A script that reads its arguments as it is imported must not see ours.
     sys.argv = [place]
     # The current folder comes after PYTHONPATH, which may name another copy of the same code.
-    given = {Path(folder).absolute() for folder in os.getenv("PYTHONPATH", "").split(os.pathsep)}
+    given = {in_checkout(Path(x).absolute()) for x in os.getenv("PYTHONPATH", "").split(os.pathsep)}
+    import_from_checkout()
     taken = [index for index, folder in enumerate(sys.path) if Path(folder) in given]
     sys.path.insert(max(taken, default=-1) + 1, str(Path.cwd()))
     if place.endswith(".py"):
-        return import_file(Path(place).absolute())
+        return import_file(in_checkout(Path(place).absolute()))
     return importlib.import_module(place)
 
 

@@ -1,6 +1,8 @@
 """One step of a model, as a list of phases that match the LibTorch engine's."""
 
+import inspect
 from collections.abc import Callable
+from types import GeneratorType
 from typing import Any
 
 import torch
@@ -9,7 +11,7 @@ from userbench_engine import Message
 from userbench_engine.arguments import Arguments, batch_size_of
 from userbench_engine.compiling import compile_recipe
 from userbench_engine.errors import UsageError
-from userbench_engine.feeds import Feed, Replay, Stream
+from userbench_engine.feeds import Feed, Replay, Stream, loader_batch_size
 from userbench_engine.loading import Loaded
 from userbench_engine.recipe import Recipe, parameters_of, required_parameters
 from userbench_engine.training import DefaultLoss, make_optimizers
@@ -17,6 +19,7 @@ from userbench_engine.variants import Style, gradient_mode, own_precision
 
 # The label of a part of a step in the profile, and its work.
 Phase = tuple[str, Callable[[], None]]
+TARGET_KEYS = ("labels", "label", "targets", "target")
 
 
 def make_feed(loaded: Loaded, style: Style, notes: list[str]) -> Feed:
@@ -36,12 +39,32 @@ def make_feed(loaded: Loaded, style: Style, notes: list[str]) -> Feed:
     return Replay([()], notes)
 
 
-def takes_target(recipe: Recipe) -> bool:
+def has_target(recipe: Recipe, batch: Arguments) -> bool:
     """A loss with one parameter is a function of the output alone."""
-    if recipe.loss is None or recipe.step is not None:
+    if recipe.loss is None or recipe.model is None or recipe.step is not None:
         return False
     parameters = parameters_of(recipe.loss)
-    return parameters is None or len(parameters) > 1 or not required_parameters(recipe.loss)
+    if parameters is not None and len(parameters) == 1 and required_parameters(recipe.loss):
+        return False
+    key = target_key(batch)
+    if key and key not in TARGET_KEYS and key in (parameters_of(recipe.model) or {}):
+        return False
+    return len(batch.values()) > max(1, len(required_parameters(recipe.model)))
+
+
+def target_key(batch: Arguments) -> str | None:
+    """The order of a dict's keys is often chance, so a telling name comes before the last one."""
+    keys = [key for key in TARGET_KEYS if key in batch.keywords] or list(batch.keywords)[-1:]
+    return keys[0] if keys else None
+
+
+def trains_in_eval(function: Any) -> bool:
+    """Whether a function calls a module that nobody has put in eval mode."""
+    if not inspect.isfunction(function):
+        return False
+    used = inspect.getclosurevars(function)
+    values = [*used.nonlocals.values(), *used.globals.values()]
+    return any(isinstance(value, torch.nn.Module) and value.training for value in values)
 
 
 class Job:
@@ -52,7 +75,10 @@ class Job:
         self.style = Style(settings, recipe)
         self.mode = gradient_mode(settings, recipe)
         self.feed = make_feed(loaded, self.style, notes)
-        self.has_target = takes_target(recipe) and len(self.first_arguments().values()) > 1
+        self.notes = notes
+        self.has_target = has_target(recipe, self.first_arguments())
+        self.target_key = target_key(self.first_arguments())
+        self.usual_size = batch_size_of(self.feed.first_batch) if recipe.data is not None else None
         self.batch: Any = None
         self.arguments = Arguments()
         self.targets: list[Any] = []
@@ -76,14 +102,23 @@ class Job:
             if self.test == "eval":
                 notes.append("Its own step runs as it is. If that trains, name it with -t train.")
             return [("", autocast(self.own_step))]
-        if self.module is not None:
+        # A model that is to train keeps any parts that its owner has put in eval mode.
+        if self.module is not None and not (self.test == "train" and self.module.training):
             self.module.train(self.test == "train")
         if self.test == "eval":
+            if trains_in_eval(recipe.model):
+                notes.append("It is a function whose module is in train mode; call eval() on that.")
             if recipe.loss is not None or recipe.optimizer is not None:
                 notes.append(
                     "This is the forward pass alone; -t train adds its loss and optimizer."
                 )
             return [("", autocast(self.forward))]
+        if (
+            not self.has_target
+            and recipe.loss is not None
+            and len(required_parameters(recipe.loss)) > 1
+        ):
+            raise UsageError("its loss needs a target; add one as the last item of each batch")
         self.optimizers = make_optimizers(recipe, train["optimizer"])
         if recipe.optimizer is None:
             notes.append(
@@ -100,8 +135,7 @@ class Job:
     def found_settings(self) -> Message:
         """Returns the settings that only loading can tell."""
         batch = self.feed.first_batch
-        sampler = getattr(self.recipe.data, "batch_sampler", None)
-        size = self.recipe.batch_size or getattr(sampler, "batch_size", batch_size_of(batch))
+        size = self.recipe.batch_size or loader_batch_size(self.recipe.data) or batch_size_of(batch)
         found = {"precision": own_precision(self.module, batch), "batch_size": size}
         return {key: value for key, value in found.items() if value is not None}
 
@@ -111,8 +145,18 @@ class Job:
             return None
         return sum(parameter.numel() for parameter in parameters)
 
+    def check_batch_size(self) -> None:
+        if (size := batch_size_of(self.batch)) != self.usual_size:
+            self.notes.append(
+                f"Its batches differ in size, as {self.usual_size} and {size} do, and its "
+                "throughput counts each as a full one."
+            )
+            self.usual_size = None
+
     def prepare(self) -> None:
         """Does what must happen before a step, and is not part of its time."""
+        if self.usual_size and self.batch is not None:
+            self.check_batch_size()
         self.feed.prepare()
         if self.recipe.data is None and self.feed.fetch() is not self.batch:
             self.fetch()
@@ -126,8 +170,7 @@ class Job:
         self.batch = self.feed.fetch()
         self.arguments = Arguments.of(self.batch)
         if self.has_target:
-            self.targets = self.arguments.values()[-1:]
-            self.arguments = self.arguments.without_last()
+            self.arguments, *self.targets = self.arguments.split_off(self.target_key)
 
     def own_step(self) -> None:
         if self.recipe.data is not None:
@@ -137,10 +180,13 @@ class Job:
 
     def forward(self) -> None:
         self.output = self.called(*self.arguments.positional, **self.arguments.keywords)
+        if type(self.output) is GeneratorType:  # it has done no work yet
+            self.output = list(self.output)
 
     def zero_grad(self) -> None:
         for optimizer in self.optimizers:
-            optimizer.zero_grad()
+            if hasattr(optimizer, "zero_grad"):  # a scheduler has none
+                optimizer.zero_grad()
 
     def compute_loss(self) -> None:
         self.loss = self.loss_function(self.output, *self.targets)

@@ -36,7 +36,6 @@ class ModuleLabels:
     """Puts a label around each call of a module."""
 
     def __init__(self, model: torch.nn.Module | None) -> None:
-        self.has_model = model is not None
         # The path and class of each module. A label holds a position in this list.
         self.modules: list[tuple[str, str]] = []
         self.labels: dict[int, str] = {}
@@ -54,8 +53,8 @@ class ModuleLabels:
                 self.modules.append((path, kind))
 
     def adopt(self, module: torch.nn.Module) -> None:
-        """With no model to go by, the modules that a step calls are named after their classes."""
-        if not self.has_model and next(module.parameters(), None) is not None:
+        """A module that a step calls beside the model is named after its class."""
+        if not any(self.open.values()) and next(module.parameters(), None) is not None:
             alike = sum(type(root) is type(module) for root in self.roots)
             self.add(module, type(module).__name__ + (f"_{alike}" if alike else ""))
 

@@ -8,6 +8,7 @@ import torch
 from userbench_engine import Message
 from userbench_engine.arguments import batch_size_of, make_arguments, resized
 from userbench_engine.errors import UsageError
+from userbench_engine.feeds import loader_batch_size
 from userbench_engine.importing import find_member, import_place
 from userbench_engine.libraries import LIBRARIES, find_in_libraries, python_version_of
 from userbench_engine.recipe import SEED, Maker, Recipe, seed_everything
@@ -21,8 +22,12 @@ CANNOT_RESIZE = "-b cannot resize these inputs; give the callable a 'batch_size'
 class Loaded:
     recipe: Recipe
     maker: Maker
-    # The user's source files, which are part of what the case computes.
-    sources: list[str]
+    # The package of the user's own code, if the model is in one.
+    package: str | None
+
+    def sources(self) -> list[str]:
+        """Returns the user's files that are imported by now. They are part of what a case is."""
+        return [] if self.package is None else source_files(self.package)
 
 
 def find_maker(definition: Message, name: str) -> tuple[Maker, str | None]:
@@ -64,6 +69,8 @@ def set_batch_size(recipe: Recipe, size: int, notes: list[str]) -> None:
     sampler = getattr(recipe.data, "batch_sampler", None)
     if isinstance(sampler, torch.utils.data.BatchSampler):
         sampler.batch_size = size
+        if (count := loader_batch_size(recipe.data)) != size:
+            raise UsageError(f"its data has only {count} samples, so -b {size} is too large")
     elif isinstance(recipe.data, list | tuple):
         recipe.data = [resize_example(x, recipe.batch_size, size, notes) for x in recipe.data]
     elif recipe.data is None and recipe.inputs is not None:
@@ -95,4 +102,4 @@ def load_recipe(definition: Message, settings: Message, notes: list[str]) -> Loa
         recipe.inputs, recipe.data = make_arguments(specs, maker.batch_size or 1, dtype), None
     elif maker.batch_size is not None and maker.batch_parameter() is None:
         set_batch_size(recipe, maker.batch_size, notes)
-    return Loaded(recipe, maker, [] if package is None else source_files(package))
+    return Loaded(recipe, maker, package)

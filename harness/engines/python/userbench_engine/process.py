@@ -5,9 +5,10 @@ import ctypes
 import os
 import re
 import resource
+from collections.abc import Iterator
 from pathlib import Path
 
-from userbench_engine import Message
+from userbench_engine import CPUS_AT_START, Message
 
 # A worker leaves the rest of the available memory, so that it fails before the machine swaps.
 MEMORY_SHARE = 0.95
@@ -29,6 +30,18 @@ def limit_memory() -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
     if held and free and soft == resource.RLIM_INFINITY:
         resource.setrlimit(resource.RLIMIT_DATA, (held + int(MEMORY_SHARE * free), hard))
+
+
+@contextlib.contextmanager
+def unbound_thread() -> Iterator[None]:
+    """OpenMP binds every worker's main thread to one core, where they would load in sequence."""
+    bound = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, CPUS_AT_START)
+    try:
+        yield
+    finally:
+        if bound != CPUS_AT_START:
+            os.sched_setaffinity(0, bound)
 
 
 def usage_so_far() -> Message:

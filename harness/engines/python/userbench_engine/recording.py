@@ -1,6 +1,7 @@
 """Records steps with PyTorch's profiler, and hands their events to userbench, which sums them."""
 
 import contextlib
+import functools
 import os
 import tempfile
 import time
@@ -20,13 +21,14 @@ from userbench_engine.trees import bytes_held, tensors_in
 HIDDEN_BY_COMPILING = "torch.compile hides modules and stacks; run the model eagerly to see them."
 
 
-def profiler(shapes: bool = False, memory: bool = False) -> torch.profiler.profile:
-    activities = [torch.profiler.ProfilerActivity.CPU]
-    return torch.profiler.profile(
-        activities=activities, record_shapes=shapes, profile_memory=memory
+def profiler(shapes: bool = False, memory: bool = False) -> Any:
+    """torch.profiler is a wrapper of this, and spends a second on imports when it first starts."""
+    return torch.autograd.profiler.profile(
+        use_kineto=True, record_shapes=shapes, profile_memory=memory
     )
 
 
+@functools.cache
 def event_cost_ns(shapes: bool) -> float:
     """Measures what recording adds to one call of an operator."""
     rounds, calls, tensor = 5, 1000, torch.empty(1)
@@ -53,7 +55,7 @@ class Recorder:
         self.stack_depth = options.get("stack_depth", 0)
         self.modules = ModuleLabels(job.module)
         self.lines = LineLabels(self.stack_depth)
-        self.optimizers = list(job.optimizers)
+        self.optimizers = [each for each in job.optimizers if hasattr(each, "param_groups")]
         self.gradient_bytes = 0
         self.start_ns = 0
         self.resident_bytes = 0
@@ -71,6 +73,9 @@ class Recorder:
         """The user's own step may hold an optimizer that we were not given."""
         if optimizer not in self.optimizers:
             self.optimizers.append(optimizer)
+        self.count_gradients()
+
+    def count_gradients(self) -> None:
         gradients = [weight.grad for weight in self.weights()]
         self.gradient_bytes = max(self.gradient_bytes, bytes_held(gradients))
 
@@ -112,6 +117,8 @@ class Recorder:
 
     def hand_over(self) -> Message:
         """Describes the last recording. Its file has no name, so nothing can be left behind."""
+        if self.memory:
+            self.count_gradients()
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder, "events.json")
             self.profiler.export_chrome_trace(str(file))

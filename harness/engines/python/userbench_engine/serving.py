@@ -5,7 +5,7 @@ import os
 import sys
 import traceback
 
-from userbench_engine import Message
+from userbench_engine import NO_REPLY, Message
 from userbench_engine.errors import Unsupported, explain
 
 REQUESTS, REPLIES = 3, 4
@@ -43,4 +43,5 @@ def serve() -> None:
                 return
             reply = server.reply_to(request)
             sys.stdout.flush()
-            replies.write(json.dumps(reply) + "\n")
+            if reply is not NO_REPLY:
+                replies.write(json.dumps(reply) + "\n")

@@ -10,21 +10,23 @@ from collections.abc import Callable
 
 import torch
 
-from userbench_engine import Message
+from userbench_engine import NO_REPLY, Message
 from userbench_engine.arguments import INTEGER_LIMIT, draws_any_integers
 from userbench_engine.compiling import Compilations, use_environments_compiler
 from userbench_engine.errors import Unsupported, UsageError, explain, is_out_of_memory
 from userbench_engine.feeds import RanOut
+from userbench_engine.forking import fork_worker, import_all, modules_to_share
 from userbench_engine.job import Job
 from userbench_engine.loading import load_recipe
 from userbench_engine.process import (
     limit_memory,
     peak_resident_bytes,
     take_up_allocator,
+    unbound_thread,
     usage_so_far,
 )
 from userbench_engine.recording import Recorder
-from userbench_engine.trees import plain_values, tensors_in
+from userbench_engine.trees import leaves_of, plain_values, tensors_in
 from userbench_engine.user_files import ENGINE
 
 PROTOCOL = 1
@@ -66,6 +68,9 @@ class Session:
             "step": self.step,
             "profile": self.profile,
             "outputs": self.outputs,
+            "imports": self.imports,
+            "import": self.import_modules,
+            "fork": self.fork,
         }
         if request["op"] not in handlers:
             raise Unsupported(f"the Python engine does not know the request '{request['op']}'")
@@ -113,8 +118,11 @@ class Session:
         if request["suite"] != "cpu" or "file" in self.definition:
             raise Unsupported("the Python engine runs only Python models, in the suite 'cpu'")
         torch.set_num_threads(settings["threads"])
+        self.variables_before = dict(os.environ)
         start = time.perf_counter_ns()
-        loaded = load_recipe(self.definition, settings, self.notes)
+        with unbound_thread():
+            loaded = load_recipe(self.definition, settings, self.notes)
+        self.loaded, self.sources = loaded, loaded.sources()
         self.was_resized = bool(self.notes)
         if torch.get_num_threads() != settings["threads"]:
             self.notes.append(
@@ -130,7 +138,7 @@ class Session:
             "load_ms": (time.perf_counter_ns() - start) / 1e6,
             "parameters": self.job.parameter_count(),
             "settings": found,
-            "sources": loaded.sources,
+            "sources": self.sources,
             "notes": self.take_notes(),
         }
 
@@ -158,10 +166,13 @@ class Session:
         raise UsageError("the model is compiled anew in every step, so none can be timed")
 
     def step(self, request: Message) -> Message:
+        is_first = self.steps_run == 0
         with self.job.mode:
             reply = (
                 self.record_steps(request) if request.get("record") else self.time_steps(request)
             )
+        if is_first:  # a forward pass may import more
+            reply["sources"] = self.sources = self.loaded.sources()
         return reply | {"compilation": self.compilations.report(), "notes": self.take_notes()}
 
     def time_steps(self, request: Message) -> Message:
@@ -201,4 +212,19 @@ class Session:
 
     def outputs(self, request: Message) -> Message:
         most = request.get("most", OUTPUT_SAMPLE_SIZE)
-        return {"outputs": [sample_of(tensor, most) for tensor in tensors_in(self.job.output)]}
+        leaves = list(leaves_of(self.job.output))
+        # A step may return no more than its loss, as a number.
+        tensors = list(tensors_in(leaves)) or [torch.tensor(x) for x in leaves if type(x) is float]
+        return {"outputs": [sample_of(tensor, most) for tensor in tensors]}
+
+    def imports(self, _: Message) -> Message:
+        return {"modules": modules_to_share(self.sources, self.variables_before)}
+
+    def import_modules(self, request: Message) -> Message:
+        import_all(request["modules"])
+        return {}
+
+    def fork(self, request: Message) -> Message:
+        """The new worker has nothing to reply, as nothing was asked of it yet."""
+        pid = fork_worker(request)
+        return {"pid": pid} if pid else NO_REPLY

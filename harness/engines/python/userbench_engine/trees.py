@@ -37,18 +37,29 @@ def tensors_in(value: Any) -> Iterator[torch.Tensor]:
     return (leaf for leaf in leaves_of(value) if isinstance(leaf, torch.Tensor))
 
 
+def is_array(leaf: Any) -> bool:
+    """NumPy may not be installed, so this goes by the name."""
+    return type(leaf).__name__ == "ndarray"
+
+
+def map_leaves(value: Any, change: Callable[[Any], Any]) -> Any:
+    # deepcopy can rebuild every kind of container, and takes what its memo holds as already copied.
+    leaves = {id(leaf): leaf for leaf in leaves_of(value)}
+    return copy.deepcopy(value, {key: change(leaf) for key, leaf in leaves.items()})
+
+
 def map_tensors(value: Any, change: Callable[[torch.Tensor], torch.Tensor]) -> Any:
     """Returns a copy of the tree with each tensor changed. Its other leaves are shared."""
-    # deepcopy can rebuild every kind of container, and takes what its memo holds as already copied.
-    memo: dict[int, Any] = {}
-    for leaf in leaves_of(value):
-        if id(leaf) not in memo:
-            memo[id(leaf)] = change(leaf) if isinstance(leaf, torch.Tensor) else leaf
-    return copy.deepcopy(value, memo)
+    return map_leaves(value, lambda leaf: change(leaf) if isinstance(leaf, torch.Tensor) else leaf)
 
 
 def clone_tree(value: Any) -> Any:
-    return map_tensors(value, lambda x: x.detach().clone().requires_grad_(x.requires_grad))
+    def clone(leaf: Any) -> Any:
+        if isinstance(leaf, torch.Tensor):
+            return leaf.detach().clone().requires_grad_(leaf.requires_grad)
+        return leaf.copy("K") if is_array(leaf) else leaf
+
+    return map_leaves(value, clone)
 
 
 def plain_values(tensor: torch.Tensor) -> torch.Tensor:
@@ -61,6 +72,8 @@ def plain_values(tensor: torch.Tensor) -> torch.Tensor:
 
 
 def is_same_leaf(first: Any, second: Any) -> bool:
+    if is_array(first) and is_array(second):
+        return bool(first.tobytes() == second.tobytes())
     if not isinstance(first, torch.Tensor) or not isinstance(second, torch.Tensor):
         return first is second or (isinstance(first, PLAIN_VALUES) and bool(first == second))
     # Bytes are compared, as a NaN does not equal itself.
@@ -73,8 +86,13 @@ def is_same_tree(first: Any, second: Any) -> bool:
     return len(ours) == len(theirs) and all(map(is_same_leaf, ours, theirs))
 
 
-def bytes_held(value: Any) -> int:
-    """Returns the memory of the tree's tensors. A storage that several share counts once."""
+def storages_in(value: Any) -> dict[int, int]:
+    """Returns the size of each dense tensor's storage, by its address."""
     dense = (x for x in tensors_in(value) if x.layout == torch.strided and not x.is_nested)
     storages = (tensor.untyped_storage() for tensor in dense)
-    return sum({storage.data_ptr(): storage.nbytes() for storage in storages}.values())
+    return {storage.data_ptr(): storage.nbytes() for storage in storages}
+
+
+def bytes_held(value: Any) -> int:
+    """Returns the memory of the tree's tensors. A storage that several share counts once."""
+    return sum(storages_in(value).values())

@@ -1,6 +1,7 @@
 """Tells the user's own source files from those of Python and of installed packages."""
 
 import functools
+import os
 import site
 import sys
 import sysconfig
@@ -13,12 +14,17 @@ INSTALLED = [
 ]
 
 
+def is_installed(path: Path) -> bool:
+    in_packages = bool({"site-packages", "dist-packages"} & set(path.parts))
+    return in_packages or any(path.is_relative_to(folder) for folder in INSTALLED)
+
+
 @functools.cache
 def is_users_own(file: str) -> bool:
-    path = Path(file).resolve()
-    if not path.is_file() or {"site-packages", "dist-packages"} & set(path.parts):
+    if "site-packages" in file:  # this spares thousands of calls to the file system
         return False
-    return not any(path.is_relative_to(folder) for folder in INSTALLED)
+    path = Path(file).resolve()
+    return path.is_file() and not is_installed(path)
 
 
 @functools.cache
@@ -29,14 +35,21 @@ def short_path(file: str) -> str:
     return str(path.relative_to(max(roots, key=lambda root: len(root.parts)))) if roots else file
 
 
+def imported_files() -> dict[str, str]:
+    """Returns the file of each imported module that has one, by the module's name."""
+    # Asking a lazy module for an attribute would import all of it.
+    files = {x: getattr(sys.modules[x], "__dict__", {}).get("__file__") for x in list(sys.modules)}
+    # PyTorch writes modules of its own to temporary folders.
+    compiled = os.getenv("TORCHINDUCTOR_CACHE_DIR") or "no folder"
+    return {
+        name: file
+        for name, file in files.items()
+        if isinstance(file, str) and file.startswith("/") and not file.startswith(compiled)
+        if not name.startswith(("__", "_remote_module"))
+    }
+
+
 def source_files(package: str) -> list[str]:
     """Returns the imported files that are the user's own, or that belong to `package`."""
-    files = set()
-    for name, module in list(sys.modules.items()):
-        # Asking a lazy module for an attribute would import all of it.
-        file = getattr(module, "__dict__", {}).get("__file__")
-        if not isinstance(file, str) or not Path(file).is_absolute() or name.startswith("__"):
-            continue
-        if name.partition(".")[0] == package or is_users_own(file):
-            files.add(file)
-    return sorted(files)
+    files = imported_files().items()
+    return sorted({x for name, x in files if name.partition(".")[0] == package or is_users_own(x)})

@@ -8,6 +8,7 @@ export function stateBadge(change) {
   if (change.kind === "improved") return badge("improved", "good");
   if (change.alert) return badge("regressed", "bad");
   if (change.recovered) return badge("recovered", "plain");
+  if (change.confirmation?.outcome === "dismissed") return badge("dismissed", "plain");
   return badge(change.reason === null ? "not counted" : "acknowledged", "plain");
 }
 
@@ -51,6 +52,7 @@ export function causesTable(name, causes) {
 export function changeCard(series, change) {
   const [first, settled] = [change.begin, change.end].map((point) => data.runs[series.runs[point]]);
   const [before, after] = [change.before, change.after].map((v) => formatQuantity(v, series.unit));
+  const { confirmation } = change;
   const isDrift = change.shape === "drift";
   return html(
     "article",
@@ -71,6 +73,7 @@ export function changeCard(series, change) {
       ],
       ["Commits", commitRange(...change.commits)],
       ["Changed", lineList(change.differences)],
+      ["Checked", confirmation && `${confirmation.outcome}: ${confirmation.reason}`],
       ["Reason", change.reason],
       ["Reproduce", command(change.command)],
       ["Accept", change.alert && command(`userbench history DIR --ack ${change.id} --reason TEXT`)],

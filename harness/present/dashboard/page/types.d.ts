@@ -84,6 +84,7 @@ interface Change {
   alert: boolean;
   recovered: boolean;
   reason: string | null;
+  confirmation: { outcome: string; reason: string } | null;
   differences: string[];
   causes: Cause[];
   command: string;

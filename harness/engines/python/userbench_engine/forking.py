@@ -1,0 +1,76 @@
+"""Lets one process do the imports, and each worker of a comparison be a copy of it."""
+
+import contextlib
+import importlib
+import os
+import random
+import sys
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+
+import torch
+
+from userbench_engine import Message
+from userbench_engine.errors import Unsupported, UsageError
+from userbench_engine.user_files import imported_files, is_users_own
+
+# Each copy keeps blocks of random sizes, so that its tensors do not lie where the last one's did.
+HEAP_PADDING: list[bytes] = []
+
+
+def modules_to_share(sources: list[str], variables_before: Mapping[str, str]) -> list[str]:
+    """Returns the installed modules that could as well be imported before the user's code runs."""
+    changed = [name for name, value in os.environ.items() if variables_before.get(name) != value]
+    code = "".join(Path(file).read_text(errors="replace") for file in sources)
+    if any(name in code for name in changed):
+        return []  # a library may read that variable as it is imported
+    return [name for name, file in imported_files().items() if not is_users_own(file)]
+
+
+def import_all(modules: list[str]) -> None:
+    # GNU OpenMP hangs in a copy of a process that has run anything in parallel.
+    torch.set_num_threads(1)
+    for name in modules:
+        if name not in sys.modules:
+            with contextlib.suppress(Exception):  # the copy that needs it then imports it
+                importlib.import_module(name)
+    if threading.active_count() > 1 or any(map(is_users_own, imported_files().values())):
+        raise Unsupported("an import started a thread or ran the user's code, so it cannot fork")
+
+
+def become_worker(request: Message) -> None:
+    os.setpgid(0, 0)
+    for number, path in request["descriptors"].items():
+        opened = os.open(path, os.O_RDONLY if number == request["requests"] else os.O_WRONLY)
+        os.dup2(opened, int(number), inheritable=int(number) <= 2)
+        os.close(opened)
+    os.environ.update(request["variables"])
+    if request["folder"]:
+        os.chdir(request["folder"])
+    HEAP_PADDING.extend(bytes(random.randrange(1 << 10, 1 << 16)) for _ in range(16))
+
+
+def fork_worker(request: Message) -> int:
+    """Returns the new worker's id here, and 0 in the worker.
+
+    The worker's parent exits at once, so that userbench inherits it and can stop and wait for it.
+    """
+    reading, writing = os.pipe()
+    if middle := os.fork():
+        os.close(writing)
+        os.waitpid(middle, 0)
+        with os.fdopen(reading) as report:
+            if worker := report.read():
+                return int(worker)
+        raise UsageError("the process could not be forked; add --no-fork")
+    try:
+        if os.fork():
+            os._exit(0)
+        become_worker(request)
+        os.write(writing, str(os.getpid()).encode())
+    except OSError:
+        os._exit(1)
+    os.close(reading)
+    os.close(writing)
+    return 0

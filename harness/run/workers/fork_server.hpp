@@ -1,0 +1,33 @@
+#pragma once
+
+#include "run/workers/remote_worker.hpp"
+
+namespace userbench {
+
+/// A worker that has done its imports and never loads a case. New workers are forked from it, which
+/// takes milliseconds where starting one takes seconds.
+class ForkServer {
+ public:
+  /// Whether workers of the two launches can be copies of one process.
+  static bool can_share(const Launch& first, const Launch& second);
+
+  explicit ForkServer(Launch launch);
+
+  /// Returns the worker to fork from, or null if it cannot be done and workers must start anew.
+  RemoteWorker* parent();
+  /// From now on, workers start with these modules imported too.
+  void add_imports(std::vector<std::string> modules);
+  /// Ends the process, until the next call of parent().
+  void stop() { worker_.reset(); }
+
+ private:
+  Launch launch_;
+  std::vector<std::string> imports_;
+  std::optional<RemoteWorker> worker_;
+  bool has_all_imports_ = false;
+  bool has_failed_ = false;
+  Clock::time_point started_;
+  double starting_s_ = 0;
+};
+
+}  // namespace userbench

@@ -1,0 +1,191 @@
+#include "studies/ab/planning.hpp"
+
+#include "base/sequences.hpp"
+#include "base/shell.hpp"
+#include "base/text.hpp"
+#include "os/input/flags.hpp"
+#include "os/memory/allocators.hpp"
+#include "studies/experiment/experiment.hpp"
+#include "studies/policy/policy_file.hpp"
+
+namespace userbench {
+namespace {
+
+/// A side cannot have these options to itself.
+constexpr std::array kSharedKeys{"results", "output", "json", "dryrun"};
+
+Options defaults(bool small_batches) {
+  Options options;
+  options.add({.key = "budget"}, {fmt::to_string(kDefaultExperimentBudgetS)});
+  if (small_batches) options.add({.key = kBuiltinBatchSize}, {"1"});
+  return options;
+}
+
+/// Returns the line as it is saved and printed, in which a variable that may be a secret has no
+/// value.
+std::string without_secrets(const std::string& line) {
+  std::vector<std::string> words = split_words(line).value_or(std::vector<std::string>{});
+  bool follows_env = false;
+  for (std::string& word : words) {
+    const std::size_t name = word.starts_with("--env=") ? word.find('=') + 1 : 0;
+    if ((follows_env || name > 0) && !is_saved_variable(word.substr(name)))
+      word = word.substr(0, word.find('=', name)) + "=...";
+    follows_env = word == "--env";
+    word = shell_quote(word);
+  }
+  return join(words, " ");
+}
+
+/// The kinds that `run --metrics` takes are accepted too, and only peak memory is a series here.
+void add_counted(std::vector<std::string>& counted, const Options& flags) {
+  for (const Value& given : flags.all("metrics")) {
+    const MetricKind* kind = find_item(metric_kinds(), lowercase(given.text), &MetricKind::option);
+    if (kind != nullptr && kind->name != quantity::kPeakMemory) continue;
+    const std::string name = kind == nullptr ? given.text : quantity::kPeakMemory;
+    if (!has_item(counted, name)) counted.push_back(name);
+  }
+}
+
+/// Refuses what is known to fail before anything is measured.
+void require_measurable(const Suite& suite, const AbPlan& plan) {
+  const auto is_bundled = [](const AbSide& side) {
+    return side.plan.cases.front().engine.worker.empty();
+  };
+  const std::unique_ptr<Driver> driver = suite.make_driver();
+  if (plan.require_same_output && !driver->needs_loading())
+    throw InputError("--require-same-output: the cases of '{}' have no outputs; leave it out",
+                     suite.name);
+  if (!suite.has_no_own_series || !std::ranges::all_of(plan.sides, is_bundled)) return;
+  std::vector<std::string> known{driver->primary().name};
+  if (driver->needs_loading()) known += {quantity::kPeakMemory, quantity::kAllocated};
+  for (const std::string& name : plan.counted) {
+    if (!has_item(known, name))
+      throw InputError("--metrics: unknown series '{}'; in turns, '{}' measures only {}", name,
+                       suite.name, join(known, ", "));
+  }
+}
+
+/// Binds the threads of both sides, unless the user has said how to place those of either.
+void bind_threads(AbPlan& plan) {
+  const auto is_placed = [](const AbSide& side) {
+    return thread_binding_variables(side.plan.cases.front().engine.variables).empty();
+  };
+  if (std::ranges::any_of(plan.sides, is_placed)) return;
+  for (AbSide& side : plan.sides)
+    for (CaseSpec& spec : side.plan.cases) spec.layout.binds_threads = true;
+}
+
+bool chooses_heap(const CaseSpec& spec) {
+  return !spec.settings.allocator.empty() ||
+         std::ranges::any_of(spec.engine.variables | std::views::keys, is_heap_variable);
+}
+
+/// Steadies the heap of both sides, unless the user has chosen or tuned the allocator of either.
+void steady_heap(AbPlan& plan) {
+  for (const AbSide& side : plan.sides)
+    if (std::ranges::any_of(side.plan.cases, chooses_heap)) return;
+  for (AbSide& side : plan.sides)
+    for (CaseSpec& spec : side.plan.cases) spec.layout.steadies_heap = true;
+}
+
+/// A variable may list folders of the working tree. The Python engine follows its own path itself.
+void move_to_checkout(CaseSpec& spec, const Checkout& checkout) {
+  spec.layout.checkout = checkout.place();
+  for (auto& [name, value] : spec.engine.variables) {
+    if (!value.starts_with('/') || (name == "PYTHONPATH" && spec.engine.is_python())) continue;
+    std::vector<std::string> paths = split(value, ':');
+    for (std::string& path : paths)
+      if (path.starts_with('/')) path = checkout.locate("", path);
+    if (paths != split(value, ':')) value = join(paths, ":");
+  }
+}
+
+/// Returns the plan, and whether it has smaller batches than `run` would use.
+std::pair<Plan, bool> plan_side(const Suite& suite, const Options& flags,
+                                const Checkout* checkout) {
+  std::optional<PathRedirect> redirect;
+  if (checkout != nullptr) redirect.emplace(std::bind_front(&Checkout::locate, checkout));
+  Plan plan = suite.plan(flags, defaults(true)).plan;
+  const bool is_lowered =
+      !std::ranges::equal(plan.cases, suite.plan(flags, defaults(false)).plan.cases, {},
+                          &CaseSpec::settings, &CaseSpec::settings);
+  if (checkout == nullptr) return {plan, is_lowered};
+  for (CaseSpec& spec : plan.cases) move_to_checkout(spec, *checkout);
+  if (!checkout->commit().empty())
+    plan.labels.insert({{"commit", checkout->commit()}, {"branch", {}}});
+  return {plan, is_lowered};
+}
+
+}  // namespace
+
+Options side_options(const Suite& suite, const Options& shared, std::size_t side) {
+  const Value* line = shared.find(kSideNames.at(side));
+  Options own = line == nullptr ? Options{} : parse_flag_line(suite.options, *line);
+  for (const char* key : kSharedKeys) {
+    if (const Value* value = own.find(key))
+      value->fail("is for the whole comparison; move it out of the side");
+  }
+  return own;
+}
+
+std::shared_ptr<const Checkout> checkout_of(const Repository& repository, const std::string& commit,
+                                            const Options& options) {
+  return std::make_shared<Checkout>(
+      repository, Checkout::Recipe{commit, options.text("build").value_or(""),
+                                   options.text("results").value_or(kDefaultResultsRoot)});
+}
+
+AbPlan plan_ab(const Suite& suite, const Options& options, const SideCheckouts& checkouts) {
+  AbPlan plan{.policy = read_policy(options),
+              .bisect = options.is_on("bisect"),
+              .require_same_output = options.is_on("require_same_output"),
+              .may_fork = !options.is_on("no_fork")};
+  if (plan.bisect) {  // a policy's thresholds say what matters, not what is being sought
+    plan.policy.thresholds.clear();
+    if (options.find("threshold") == nullptr) plan.policy.threshold.reset();
+  }
+  if (const Value* total = options.find("total_budget")) {
+    if (options.find("budget") != nullptr)
+      total->fail("takes the place of --budget; give one of them");
+    plan.total_budget_s = total->as_seconds();
+  }
+  add_counted(plan.counted, options);
+  std::array<Options, 2> flags;
+  bool batches_were_lowered = false;
+  for (const std::size_t index : kSides) {
+    const std::string name = kSideNames.at(index);
+    const Options own = side_options(suite, options, index);
+    add_counted(plan.counted, own);
+    flags.at(index) = options.overridden_by(own);
+    flags.at(index).remove("metrics");
+    AbSide& side = plan.sides.at(index);
+    side.label = options.text(name + "_label").value_or("");
+    side.flags = without_secrets(options.text(name).value_or(""));
+    side.checkout = checkouts.at(index);
+    try {
+      bool is_lowered = false;
+      std::tie(side.plan, is_lowered) = plan_side(suite, flags.at(index), side.checkout.get());
+      batches_were_lowered = batches_were_lowered || is_lowered;
+    } catch (const InputError& error) {
+      if (!side.checkout || side.checkout->commit().empty()) throw;
+      throw InputError("at commit {}: {}", short_hash(side.checkout->commit()), error.what());
+    }
+  }
+  if (batches_were_lowered)
+    plan.notes.emplace_back(
+        "Built-in models run at batch 1, for more pairs in the time; -b sets another.");
+  // Two models that the user named, or two sizes, are not expected to agree.
+  plan.compares_outputs =
+      plan.require_same_output ||
+      std::ranges::all_of(
+          std::array{"model", "input", "batch_size", "dim", "weights"}, [&](const char* key) {
+            return std::ranges::equal(flags[kControl].all(key), flags[kTreatment].all(key), {},
+                                      &Value::text, &Value::text);
+          });
+  require_measurable(suite, plan);
+  if (!options.is_on("no_pin")) bind_threads(plan);
+  if (!options.is_on("no_steady_heap")) steady_heap(plan);
+  return plan;
+}
+
+}  // namespace userbench

@@ -1,0 +1,237 @@
+#include "studies/bisect/bisect.hpp"
+
+#include <cmath>
+
+#include "analysis/compare/judge.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "os/console.hpp"
+#include "os/machine/machine.hpp"
+#include "os/process/presence.hpp"
+#include "results/documents.hpp"
+#include "results/new_run.hpp"
+#include "results/tree/result_file.hpp"
+#include "studies/ab/planning.hpp"
+#include "studies/bisect/search.hpp"
+
+namespace userbench {
+namespace {
+
+const RunStore::Naming& naming() {
+  static const RunStore::Naming kNaming{.suite = "bisect", .prefix = "bisection"};
+  return kNaming;
+}
+
+/// Returns the file of a bisection of the same question that was cut short, and fills in `state`.
+std::optional<fs::path> find_unfinished(const Destination& destination, Bisection& state) {
+  const fs::path folder =
+      destination.run_folder.empty()
+          ? destination.root / naming().suite
+          : fs::absolute(destination.run_folder / "").parent_path().parent_path();
+  std::error_code absent;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, absent)) {
+    const fs::path& file = entry.path();
+    if (!file.filename().string().starts_with(naming().prefix) || file.extension() != ".json")
+      continue;
+    Bisection saved;
+    outcome_of([&] { saved = parse_versioned<Bisection>(read_document(file), file, "bisection"); });
+    if (saved.finished || saved.question != state.question || is_claimed(folder / saved.folder))
+      continue;
+    state = std::move(saved);
+    return file;
+  }
+  return std::nullopt;
+}
+
+RunStore open_store(const Destination& destination, Bisection& state) {
+  if (const std::optional<fs::path> file = find_unfinished(destination, state)) {
+    print_note("Going on with {}, which has {}; delete it to start again.", file->string(),
+               format_count(state.probes.size() + (state.overall ? 1 : 0), "comparison"));
+    return {destination, *file, file->parent_path() / state.folder};
+  }
+  return {destination, naming(), [&](const std::string& folder) {
+            state.folder = folder;
+            return versioned_document(state);
+          }};
+}
+
+/// Measures commits live. Every answer is saved, and is never measured again.
+class LiveProber : public CommitProber {
+ public:
+  LiveProber(const Suite& suite, const Options& options, const Repository& repository,
+             Bisection& state, RunStore& store)
+      : suite_(suite), options_(options), repository_(repository), state_(state), store_(store) {}
+
+  /// Compares the two ends in every case, and keeps the series that regressed most.
+  void size_regression() {
+    if (state_.overall) return;
+    AbPlan plan = plan_ab(suite_, options_,
+                          {checkout_of(repository_, state_.good, options_),
+                           checkout_of(repository_, state_.bad, options_)});
+    Comparison comparison = measure(plan, "overall");
+    std::erase_if(comparison.rows,
+                  [](const ComparisonRow& row) { return row.report_only || row.left_out; });
+    if (comparison.rows.empty())
+      throw InputError("no case counts on both commits; check the flags");
+    state_.overall = std::ranges::max(comparison.rows, {}, [&](const ComparisonRow& row) {
+      return std::tuple(row.verdict == Verdict::kRegressed, row.verdict, worsening(row));
+    });
+    state_.overall->pairs.clear();
+    state_.notes = comparison.notes;
+    if (std::ranges::count(comparison.rows, Verdict::kRegressed, &ComparisonRow::verdict) > 1)
+      state_.notes.emplace_back("Several series regressed, and this follows the worst of them.");
+    save();
+  }
+
+  std::vector<Culprit> find(const std::vector<std::string>& line, const ComparisonRow& overall) {
+    followed_ = overall;
+    // A regression that is barely past the threshold may come in two smaller steps.
+    threshold_ = std::min(overall.threshold.value_or(default_threshold(Basis::kPaired)),
+                          std::expm1(worsening(overall) / 2));
+    print_note("Looking among {} for those that cost more than {}.",
+               format_count(line.size() - 1, "commit"), format_change(1 + threshold_));
+    return find_culprits(line, overall, threshold_, *this);
+  }
+
+  std::optional<ComparisonRow> compare(const std::string& base, const std::string& head,
+                                       bool confirms) override {
+    for (const Probe& probe : state_.probes)
+      if (probe.base == base && probe.head == head && probe.confirms == confirms) return probe.row;
+    if (state_.skip_reasons.contains(base) || state_.skip_reasons.contains(head))
+      return std::nullopt;
+    std::string blamed = base;
+    try {
+      SideCheckouts checkouts{checkout_of(repository_, base, options_)};
+      blamed = head;
+      checkouts[kTreatment] = checkout_of(repository_, head, options_);
+      ComparisonRow row = measure_followed(plan_ab(suite_, options_, checkouts), confirms);
+      if (row.verdict < Verdict::kMissing && row.interval) {
+        row.pairs.clear();
+        state_.probes.push_back({base, head, confirms, row});
+        save();
+        return row;
+      }
+      if (row.has_control_failed) blamed = base;
+      state_.skip_reasons[blamed] = row.note;
+    } catch (const InputError& error) {
+      CaseDeadline(std::nullopt).check(Clock::now());
+      state_.skip_reasons[blamed] = error.what();
+    }
+    print_note("Skipping {}: {}", short_hash(blamed), printable(state_.skip_reasons[blamed]));
+    save();
+    return std::nullopt;
+  }
+
+  std::vector<std::string> merged_line(const std::string& parent,
+                                       const std::string& commit) override {
+    std::vector<std::string> others = repository_.parents(commit);
+    std::erase(others, parent);
+    const std::optional<std::string> start =
+        others.size() == 1 ? repository_.common_ancestor(parent, others.front()) : std::nullopt;
+    return start ? repository_.line_between(*start, others.front()) : std::vector<std::string>{};
+  }
+
+ private:
+  void save() { store_.save(versioned_document(state_)); }
+
+  Comparison measure(AbPlan& plan, const std::string& kind) {
+    const std::string range =
+        fmt::format("{}..{}", short_hash(plan.sides[kControl].checkout->commit()),
+                    short_hash(plan.sides[kTreatment].checkout->commit()));
+    plan.title = range;
+    plan.compares_outputs = plan.require_same_output;
+    for (const AbSide& side : plan.sides) side.plan.require_engines();
+    const Comparison result = measure_ab(
+        plan, *suite_.make_driver(),
+        {.run_folder = store_.run_folder() / fmt::format("{}-{}", range, kind) / "logs"});
+    CaseDeadline(std::nullopt).check(Clock::now());
+    return result;
+  }
+
+  ComparisonRow measure_followed(AbPlan plan, bool confirms) {
+    const std::string& id = followed_.info.case_id;
+    for (AbSide& side : plan.sides) {
+      if (side.plan.cases.size() > 1)
+        std::erase_if(side.plan.cases, [&](const CaseSpec& spec) { return spec.id() != id; });
+      if (side.plan.cases.empty()) throw InputError("it has no case {}", id);
+    }
+    // Telling the two halves apart takes fewer pairs than sizing a change does.
+    plan.bisect = !confirms;
+    plan.explains = confirms;
+    plan.warns_of_same_code = false;
+    plan.policy = {.threshold = confirms ? threshold_ : 2 * threshold_};
+    const Comparison result = measure(plan, confirms ? "confirm" : "probe");
+    const auto row = std::ranges::find_if(result.rows, [&](const ComparisonRow& each) {
+      return each.info.quantity == followed_.info.quantity;
+    });
+    return row == result.rows.end() ? result.rows.front() : *row;
+  }
+
+  const Suite& suite_;
+  const Options& options_;
+  const Repository& repository_;
+  Bisection& state_;
+  RunStore& store_;
+  ComparisonRow followed_;
+  double threshold_ = 0;
+};
+
+std::vector<std::string> commits_to_search(const Repository& repository, const Value& good,
+                                           const Value& bad) {
+  const std::string first = repository.resolve(good);
+  const std::string last = repository.resolve(bad);
+  if (first == last) bad.fail("this is the same commit as GOOD; name a later one");
+  std::vector<std::string> line = repository.line_between(first, last);
+  if (!line.empty()) return line;
+  const std::optional<std::string> ancestor = repository.common_ancestor(first, last);
+  if (ancestor == last)
+    good.fail("'{}' comes after '{}'; name the older commit first", good.text, bad.text);
+  good.fail("'{}' is not an ancestor of '{}'; {}", good.text, bad.text,
+            ancestor ? "they branched at " + short_hash(*ancestor) + ", so start from that"
+                     : "name one that is");
+}
+
+}  // namespace
+
+int run_bisection(const Suite& suite, const Options& options, const std::string& flag_line,
+                  const Value& good, const Value& bad) {
+  const Repository repository = Repository::of_current_folder();
+  const std::vector<std::string> line = commits_to_search(repository, good, bad);
+  Problems problems;
+  const Plan shared = read_run_options(options, problems);
+  problems.throw_if_any();
+  if (options.is_on("dryrun")) {
+    for (const std::string& commit : line)
+      print_result(
+          fmt::format("{} {}\n", short_hash(commit), printable(repository.subject(commit))));
+    return kExitOk;
+  }
+
+  Bisection state{
+      .good = line.front(), .bad = line.back(), .environment = describe_new_run(shared.labels)};
+  state.question =
+      stable_hash(fmt::format("{} {} {} {} {}", state.good, state.bad, flag_line,
+                              to_text(state.environment["machine"]), fs::current_path().string()));
+  catch_stop_signals();
+  announce_measuring();
+  RunStore store = open_store(shared.destination, state);
+  LiveProber prober(suite, options, repository, state, store);
+  try {
+    prober.size_regression();
+    if (state.overall && state.overall->verdict == Verdict::kRegressed)
+      state.culprits = prober.find(line, *state.overall);
+    for (Culprit& culprit : state.culprits) culprit.subject = repository.subject(culprit.commit);
+    state.finished = true;
+  } catch (const std::exception&) {
+    if (!stop_signal()) throw;
+  }
+  store.save(versioned_document(state));
+  const bool delivered = store.deliver(render_bisection(state), versioned_document(state));
+  print_note("Bisection: " + store.summary_path().string());
+  if (const std::optional<int> signal = stop_signal()) return kExitSignalBase + *signal;
+  if (!delivered) return kExitCaseFailed;
+  return Comparison{.rows = {state.overall.value_or(ComparisonRow{})}}.exit_status(
+      options.is_on("strict"));
+}
+
+}  // namespace userbench

@@ -1,0 +1,89 @@
+#include "studies/bisect/search.hpp"
+
+#include <cmath>
+
+namespace userbench {
+namespace {
+
+class CulpritSearch {
+ public:
+  CulpritSearch(double threshold, CommitProber& prober)
+      : limit_(std::log1p(threshold)), prober_(&prober) {}
+
+  /// Both ends of `line` run, and the last is worse than the first by `size`, as a logarithm.
+  std::vector<Culprit> search(std::span<const std::string> line, double size) {
+    for (const std::size_t middle : nearest_to_middle(line.size())) {
+      if (const auto older = prober_->compare(line.front(), line[middle], false))
+        return search_halves(line, middle, *older, size);
+    }
+    return confirm(line);
+  }
+
+ private:
+  /// Returns the positions between the ends of a line, in the order in which to try them.
+  static std::vector<std::size_t> nearest_to_middle(std::size_t count) {
+    std::vector<std::size_t> positions;
+    for (std::size_t position = 1; position + 1 < count; ++position) positions.push_back(position);
+    std::ranges::stable_sort(positions, {}, [&](std::size_t position) {
+      return std::abs(static_cast<double>(position) - (static_cast<double>(count - 1) / 2));
+    });
+    return positions;
+  }
+
+  /// A comparison that ran out of time counts by its estimate, as each culprit is confirmed anyway.
+  [[nodiscard]] bool is_worse(const ComparisonRow& row) const { return worsening(row) > limit_; }
+
+  std::vector<Culprit> search_halves(std::span<const std::string> line, std::size_t middle,
+                                     const ComparisonRow& older, double size) {
+    const std::span newer_line = line.subspan(middle);
+    if (!is_worse(older))
+      return search(newer_line,
+                    size - (older.verdict == Verdict::kImproved ? worsening(older) : 0));
+    std::vector<Culprit> found = search(line.first(middle + 1), worsening(older));
+    // The difference of two estimates is rough, so it only says whether to measure the newer half.
+    if (size - worsening(older) <= limit_ / 2) return found;
+    const std::optional<ComparisonRow> newer = prober_->compare(line[middle], line.back(), false);
+    if (newer && is_worse(*newer)) found += search(newer_line, worsening(*newer));
+    return found;
+  }
+
+  /// No commit between the ends of `line` runs.
+  std::vector<Culprit> confirm(std::span<const std::string> line) {
+    const std::optional<ComparisonRow> row = prober_->compare(line.front(), line.back(), true);
+    if (!row || row->verdict != Verdict::kRegressed) return {};
+    if (line.size() == 2) {
+      std::vector<Culprit> merged = search_merged(line.front(), line.back());
+      if (!merged.empty()) return merged;
+    }
+    return {{.commit = line.back(),
+             .parent = line.front(),
+             .suspects = {line.begin() + 1, line.end() - 1},
+             .ratio = row->ratio.value_or(1),
+             .interval = row->interval.value_or(Interval{}),
+             .causes = row->causes}};
+  }
+
+  /// A merge is to blame itself only if the branch that it merged was no slower by itself.
+  std::vector<Culprit> search_merged(const std::string& parent, const std::string& commit) {
+    const std::vector<std::string> branch = prober_->merged_line(parent, commit);
+    if (branch.size() < 2) return {};
+    const std::optional<ComparisonRow> row = prober_->compare(branch.front(), branch.back(), false);
+    return row && is_worse(*row) ? search(branch, worsening(*row)) : std::vector<Culprit>{};
+  }
+
+  double limit_;
+  CommitProber* prober_;
+};
+
+}  // namespace
+
+double worsening(const ComparisonRow& row) {
+  return std::log(row.ratio.value_or(1)) * (row.info.better == Better::kLower ? 1 : -1);
+}
+
+std::vector<Culprit> find_culprits(std::span<const std::string> line, const ComparisonRow& overall,
+                                   double threshold, CommitProber& prober) {
+  return CulpritSearch(threshold, prober).search(line, worsening(overall));
+}
+
+}  // namespace userbench

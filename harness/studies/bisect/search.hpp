@@ -1,0 +1,30 @@
+#pragma once
+
+#include <span>
+
+#include "base/non_copyable.hpp"
+#include "studies/bisect/bisection.hpp"
+
+namespace userbench {
+
+/// What the search for culprits asks of a repository and of the machine.
+class CommitProber : public Interface {
+ public:
+  /// Compares two commits, and returns nothing if one of them does not build or run.
+  virtual std::optional<ComparisonRow> compare(const std::string& base, const std::string& head,
+                                               bool confirms) = 0;
+  /// If `commit` is a merge, this returns the line of commits that it brought into `parent`,
+  /// starting at the commit that they branched from.
+  virtual std::vector<std::string> merged_line(const std::string& parent,
+                                               const std::string& commit) = 0;
+};
+
+/// Finds the commits of `line` that each made it worse by more than `threshold`, oldest first.
+/// `overall` is the regression from its first commit to its last. The culprits have no subjects.
+std::vector<Culprit> find_culprits(std::span<const std::string> line, const ComparisonRow& overall,
+                                   double threshold, CommitProber& prober);
+
+/// Returns the logarithm of a row's ratio, with the sign that makes a regression positive.
+double worsening(const ComparisonRow& row);
+
+}  // namespace userbench

@@ -1,0 +1,76 @@
+#include "base/text.hpp"
+
+#include <cmath>
+
+#include "base/units.hpp"
+#include "present/comparison/text.hpp"
+#include "studies/bisect/bisection.hpp"
+#include "studies/revisions/repository.hpp"
+
+namespace userbench {
+namespace {
+
+std::string describe_change(double ratio, const Interval& interval) {
+  return fmt::format("{} ({} to {})", format_change(ratio), format_change(interval.low),
+                     format_change(interval.high));
+}
+
+std::string render_culprit(const Culprit& culprit) {
+  std::string text =
+      fmt::format("\nCommit {}: {}\n  {} against {}", short_hash(culprit.commit),
+                  printable(culprit.subject), describe_change(culprit.ratio, culprit.interval),
+                  culprit.suspects.empty() ? "its parent" : short_hash(culprit.parent));
+  if (!culprit.causes.empty() && !culprit.causes.front().module.value_or("").empty())
+    text += ", with the largest part in " + printable(culprit.causes.front().module.value_or(""));
+  text += ".\n";
+  if (!culprit.suspects.empty()) {
+    text += fmt::format("  The cause may as well be a skipped commit before it: {}.\n",
+                        join(mapped(culprit.suspects, short_hash), ", "));
+  }
+  return culprit.causes.empty() ? text : text + '\n' + render_causes(culprit.causes);
+}
+
+std::string describe_verdict(const Bisection& bisection) {
+  if (!bisection.finished) return "unfinished; run the same command again to go on";
+  if (!bisection.overall) return "nothing was measured";
+  const ComparisonRow& overall = *bisection.overall;
+  if (overall.verdict >= Verdict::kMissing)
+    return "GOOD, the control, and BAD, the treatment, must both run; " + overall.note;
+  if (overall.verdict == Verdict::kInconclusive)
+    return "inconclusive, so there is nothing to bisect yet; it " + overall.note;
+  if (overall.verdict != Verdict::kRegressed) {
+    return fmt::format(
+        "{}, so there is nothing to bisect; a smaller --threshold finds a smaller change",
+        to_string(overall.verdict));
+  }
+  if (bisection.culprits.empty())
+    return "regressed, but no one commit is to blame; a smaller --threshold finds smaller steps";
+  double explained = 1;
+  for (const Culprit& culprit : bisection.culprits) explained *= culprit.ratio;
+  return fmt::format("regressed; {} {} {} of the {}",
+                     format_count(bisection.culprits.size(), "commit"),
+                     bisection.culprits.size() == 1 ? "explains" : "explain",
+                     format_change(explained), format_change(overall.ratio.value_or(1)));
+}
+
+}  // namespace
+
+std::string render_bisection(const Bisection& bisection) {
+  std::string text;
+  if (const std::optional<ComparisonRow>& row = bisection.overall; row && row->interval) {
+    text = printable(fmt::format("From {} to {}, {} went from {} to {}: {}.",
+                                 short_hash(bisection.good), short_hash(bisection.bad), row->metric,
+                                 format_quantity(row->control.value_or(NAN), row->info.unit),
+                                 format_quantity(row->treatment.value_or(NAN), row->info.unit),
+                                 describe_change(row->ratio.value_or(1), *row->interval))) +
+           '\n';
+  }
+  for (const Culprit& culprit : bisection.culprits) text += render_culprit(culprit);
+  if (!bisection.skip_reasons.empty() || !bisection.notes.empty()) text += '\n';
+  for (const auto& [commit, reason] : bisection.skip_reasons)
+    text += printable(fmt::format("Skipped {}: {}", short_hash(commit), reason)) + '\n';
+  for (const std::string& note : bisection.notes) text += printable(note) + '\n';
+  return text + fmt::format("\nVerdict: {}\n", printable(describe_verdict(bisection)));
+}
+
+}  // namespace userbench

@@ -1,0 +1,116 @@
+#include "studies/confirm/confirm.hpp"
+
+#include <cmath>
+
+#include "base/shell.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "os/input/flags.hpp"
+#include "os/machine/machine.hpp"
+#include "present/comparison/wording.hpp"
+#include "studies/ab/planning.hpp"
+#include "studies/bisect/search.hpp"
+
+namespace userbench {
+namespace {
+
+using enum Confirmation::Outcome;
+
+/// A nightly run's own pacing and instruments do not suit a live comparison.
+constexpr std::array kNightlyKeys{"nwarmup", "niter", "budget", "timeout", "metrics", "in_process"};
+
+/// Returns the suite and the flags of a case's saved command.
+std::pair<Suite, Options> read_command(const std::string& command) {
+  const std::vector<std::string> words = split_words(command).value_or(std::vector<std::string>{});
+  if (words.size() < 3 || words[1] != "run")
+    throw InputError("its result has no 'userbench run' command");
+  Suite suite = find_suite({words[2], "its suite"}, words);
+  if (!suite.no_turns_reason.empty()) throw InputError(suite.no_turns_reason);
+  Options options = parse_flags(suite.options, {words.begin() + 3, words.end()}).options;
+  for (const char* key : kNightlyKeys) options.remove(key);
+  const std::vector<Value> assignments = options.all("env");
+  options.remove("env");
+  for (const Value& saved : assignments) {
+    auto [name, value] = saved.as_assignment();
+    if (!is_saved_variable(name)) {
+      if (!environment_variables().contains(name))
+        throw InputError("it needs the variable {}", name);
+      value = environment_variables().at(name);
+    }
+    options.add({.key = "env", .kind = kAccumulated},
+                {fmt::format("{}={}", name, value), saved.origin});
+  }
+  return {std::move(suite), options};
+}
+
+Comparison measure_commits(const Change& alert, const Options& given, double threshold) {
+  if (alert.series->track.tool != Producer::kUserbench)
+    throw InputError("another tool measured it");
+  const auto [suite, saved] = read_command(alert.first_settled().owner->command);
+  const Repository repository = Repository::of_current_folder();
+  const auto commit_of = [&](const Reading& reading) {
+    const std::optional<std::string> commit = commit_in(environment_of(reading));
+    if (!commit) throw InputError("{} names no commit", reading.run->file.filename().string());
+    return repository.resolve({*commit, reading.run->file.filename()});
+  };
+  const std::array commits{commit_of(alert.last_before()), commit_of(alert.first_settled())};
+  Options options = saved.overridden_by(given);
+  const std::string series = alert.series->key().substr(alert.series->info().case_id.size() + 1);
+  options.add({.key = "metrics"}, {series, "its metric"});
+  AbPlan plan = plan_ab(
+      suite, options,
+      {checkout_of(repository, commits[0], options), checkout_of(repository, commits[1], options)});
+  plan.policy = {.threshold = threshold};
+  plan.title = alert.id;
+  plan.compares_outputs = plan.warns_of_same_code = false;
+  for (const AbSide& side : plan.sides) side.plan.require_engines();
+  return measure_ab(plan, *suite.make_driver(), plan.sides[kTreatment].plan.destination);
+}
+
+/// Returns what else may have caused the alert, which a comparison of its commits here cannot see.
+std::optional<std::string> other_cause(const Change& alert, const Comparison& live) {
+  for (const Difference& difference : alert.differences) {
+    if (difference.field == "workload" &&
+        has_item(live.differences, "workload", &Difference::field))
+      continue;
+    if (!difference.field.starts_with("tag"))
+      return "something else changed as well: " + describe_difference(difference);
+  }
+  const auto nightly = field<std::string>(environment_of(alert.first_settled()), "cpu_model");
+  if (nightly && nightly != field<std::string>(describe_machine(), "cpu_model"))
+    return "the alert is from another CPU, " + *nightly;
+  return std::nullopt;
+}
+
+Confirmation judge_alert(const Change& alert, const Comparison& live, double threshold) {
+  const auto row = std::ranges::find_if(live.rows, [&](const ComparisonRow& each) {
+    return each.info.quantity == alert.series->info().quantity;
+  });
+  if (row == live.rows.end() || !row->interval || row->verdict >= Verdict::kMissing)
+    return {kUnmeasured, (row == live.rows.end() ? live.rows.front() : *row).note};
+  const std::string figure =
+      fmt::format("measured live, the two commits differ by {} ({} to {})",
+                  format_change(row->ratio.value_or(1)), format_change(row->interval->low),
+                  format_change(row->interval->high));
+  if (row->verdict == Verdict::kRegressed) return {kConfirmed, figure};
+  const double worst = row->info.better == Better::kLower ? std::log(row->interval->high)
+                                                          : -std::log(row->interval->low);
+  const double limit = std::log1p(threshold);
+  if (worsening(*row) > limit || worst > std::max(limit, std::abs(std::log(alert.ratio())) / 2))
+    return {kUnmeasured, figure + ", which is too rough to tell; raise --budget"};
+  if (const std::optional<std::string> cause = other_cause(alert, live))
+    return {kUnexplained, fmt::format("{}, but {}", figure, *cause)};
+  return {kDismissed, figure};
+}
+
+}  // namespace
+
+Confirmation confirm_alert(const Change& alert, const Options& options, double threshold) try {
+  return judge_alert(alert, measure_commits(alert, options, threshold), threshold);
+} catch (const Failure& error) {
+  return {kUnmeasured, join(split(error.what(), '\n'), "; ")};
+} catch (const CaseStop& stop) {
+  return {kUnmeasured, stop.what()};
+}
+
+}  // namespace userbench

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "os/input/value.hpp"
+#include "os/process/process.hpp"
+
+namespace userbench {
+
+/// Returns the first characters of a commit's hash, which are enough to name it.
+std::string short_hash(const std::string& commit);
+
+/// A git repository with a working tree. Nothing here writes to it. Commits are whole hashes.
+class Repository {
+ public:
+  /// Finds the one that holds the current folder, or throws an InputError.
+  static Repository of_current_folder();
+  /// `root` must be the top of a working tree.
+  explicit Repository(const fs::path& root);
+
+  [[nodiscard]] const fs::path& root() const { return root_; }
+
+  /// Returns the commit that a branch, tag or the like names, or throws an InputError.
+  [[nodiscard]] std::string resolve(const Value& revision) const;
+  [[nodiscard]] std::optional<std::string> find_commit(const std::string& revision) const;
+  [[nodiscard]] std::string subject(const std::string& commit) const;
+  [[nodiscard]] std::vector<std::string> parents(const std::string& commit) const;
+  [[nodiscard]] std::optional<std::string> common_ancestor(const std::string& first,
+                                                           const std::string& second) const;
+  /// Returns the commits from `first` to `last`, each a parent of the next, keeping to first
+  /// parents where it can. There are none if `last` does not descend from `first`.
+  [[nodiscard]] std::vector<std::string> line_between(const std::string& first,
+                                                      const std::string& last) const;
+
+  /// Returns what the git command prints, or throws an InputError with git's own message.
+  [[nodiscard]] std::string git(const std::vector<std::string>& arguments,
+                                const Variables& variables = {}) const;
+
+ private:
+  [[nodiscard]] ProgramOutput run(const std::vector<std::string>& arguments,
+                                  const Variables& variables = {}) const;
+
+  fs::path root_;
+  std::string git_folder_;
+};
+
+}  // namespace userbench

@@ -1,0 +1,68 @@
+"""Python processes of a live comparison, which are copies of one that has done the imports."""
+
+import signal
+
+import pytest
+from support import children_of, process_state, processes_in, wait_until
+
+pytestmark = pytest.mark.slow
+
+PAIRS = "--niter 3 --budget 60 --threshold 90000%"
+NET = """\
+import os, sys, torch
+{}
+print("seen", os.getpid(), "xmlrpc" in sys.modules, "wave" in sys.modules, torch.rand(1).item())
+import xmlrpc
+
+def make():
+    return torch.nn.Tanh(), torch.ones(1 << 18)
+"""
+
+
+def seen_by(userbench, side):
+    (log,) = userbench.folder.glob(f"results/ab/*/*/{side}.txt")
+    lines = (line.split()[1:] for line in log.read_text().splitlines() if line.startswith("seen"))
+    return list(zip(*lines, strict=True))
+
+
+def test_each_pair_is_new_and_shares_only_what_both_sides_import(userbench):
+    userbench.write("plain.py", NET.format(""))
+    userbench.write("more.py", NET.format("") + "import wave\n")
+    sides = "--control='-m plain.py:make' --treatment='-m more.py:make'"
+    result = userbench.json(f"ab {PAIRS} {sides}")
+    for side in ("control", "treatment"):
+        pids, had_shared, had_own, draws = seen_by(userbench, side)
+        assert len(set(pids)) == len(result["rows"][0]["pairs"]) > 2
+        assert (had_shared[0], set(had_shared[1:]), set(had_own)) == ("False", {"True"}, {"False"})
+        assert len(set(draws)) == 1
+    assert [row["quantity"] for row in result["rows"]] == ["latency", "cmem", "allocated"]
+    assert result["rows"][2]["control"] == 4 * (1 << 18) / 1e6
+
+
+def test_nothing_is_imported_before_a_variable_that_the_model_sets(userbench):
+    userbench.write("net.py", NET.format("os.environ['LIBRARY_SETTING'] = '1'"))
+    userbench(f"ab -m net.py:make {PAIRS}")
+    assert set(seen_by(userbench, "control")[1]) == {"False"}
+
+
+@pytest.mark.parametrize("flags", ["--no-fork", "--treatment='--env SETTING=1'"])
+def test_sides_that_cannot_share_a_process_start_anew(userbench, flags):
+    userbench.write("net.py", NET.format(""))
+    result = userbench.json(f"ab -m net.py:make {PAIRS} --budget 0.1 {flags}")
+    assert set(seen_by(userbench, "control")[1]) == {"False"}
+    assert not any("forked" in sentence for sentence in result["method"])
+
+
+def test_a_copys_crash_is_reported_with_its_signal(userbench):
+    userbench.write("net.py", "import os\ndef make():\n    return os.abort\n")
+    (row,) = userbench.json("ab -m net.py:make", status=3)["rows"]
+    assert "died of SIGABRT" in row["note"]
+
+
+def test_no_copy_outlives_a_killed_comparison(userbench):
+    userbench.write("net.py", NET.format(""))
+    supervisor = userbench.start("ab -m net.py:make --niter 1000000")
+    wait_until(lambda: "T" in map(process_state, children_of(supervisor.pid)))
+    supervisor.send_signal(signal.SIGKILL)
+    supervisor.wait()
+    wait_until(lambda: not processes_in(userbench.folder))
