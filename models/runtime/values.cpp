@@ -33,6 +33,27 @@ IValue list_of(const c10::TypePtr& type, const Values& items) {
   return list;
 }
 
+std::optional<IValue> as_type(const IValue& value, const c10::TypePtr& type);
+
+/// `type` is that of a tuple, a list or a dict.
+std::optional<IValue> as_container(const IValue& value, const c10::TypePtr& type) {
+  const bool wants_tuple = type->kind() == c10::TypeKind::TupleType;
+  Values items = *children_of(value);
+  const c10::ArrayRef<c10::TypePtr> inner = type->containedTypes();
+  if (wants_tuple && items.size() != inner.size()) return std::nullopt;
+  for (std::size_t index = 0; index < items.size(); ++index) {
+    const auto item = as_type(items[index], wants_tuple ? inner[index] : inner.back());
+    if (!item) return std::nullopt;
+    items[index] = *item;
+  }
+  if (wants_tuple) return c10::ivalue::Tuple::createNamed(items, type->expect<c10::TupleType>());
+  if (type->kind() == c10::TypeKind::ListType) return list_of(inner.back(), items);
+  c10::impl::GenericDict dict(inner.front(), inner.back());
+  for (auto item = items.begin(); const auto& entry : value.toGenericDict())
+    dict.insert(entry.key(), *item++);
+  return dict;
+}
+
 /// TorchScript goes by the type that a container declares, and a saved or drawn one declares none.
 /// Returns nothing if the value is not of that type.
 std::optional<IValue> as_type(const IValue& value, const c10::TypePtr& type) {
@@ -51,20 +72,7 @@ std::optional<IValue> as_type(const IValue& value, const c10::TypePtr& type) {
     return value.type()->isSubtypeOf(*c10::unshapedType(type)) ? std::optional(value)
                                                                : std::nullopt;
 
-  Values items = *children_of(value);
-  const c10::ArrayRef<c10::TypePtr> inner = type->containedTypes();
-  if (wants_tuple && items.size() != inner.size()) return std::nullopt;
-  for (std::size_t index = 0; index < items.size(); ++index) {
-    const auto item = as_type(items[index], wants_tuple ? inner[index] : inner.back());
-    if (!item) return std::nullopt;
-    items[index] = *item;
-  }
-  if (wants_tuple) return c10::ivalue::Tuple::createNamed(items, type->expect<c10::TupleType>());
-  if (wants_list) return list_of(inner.back(), items);
-  c10::impl::GenericDict dict(inner.front(), inner.back());
-  for (auto item = items.begin(); const auto& entry : value.toGenericDict())
-    dict.insert(entry.key(), *item++);
-  return dict;
+  return as_container(value, type);
 }
 
 /// The tracer and the inliner number their names, as in "input_ids.1".

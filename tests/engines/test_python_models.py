@@ -204,6 +204,16 @@ def test_the_workload_follows_the_models_own_source_files(userbench):
     assert not list(userbench.folder.rglob("__pycache__"))
 
 
+def test_a_package_that_pip_installed_from_a_local_folder_is_the_users_own(userbench):
+    for name, url in (("mine", userbench.folder.as_uri()), ("theirs", "file:///build/gone")):
+        userbench.write(f"site-packages/{name}.py", NETS)
+        userbench.write(f"site-packages/{name}-1.dist-info/direct_url.json", f'{{"url": "{url}"}}')
+        userbench.write(f"site-packages/{name}-1.dist-info/RECORD", f"{name}.py,,\n")
+    userbench.write("net.py", "import theirs\nfrom mine import with_inputs\n")
+    command = f"run cpu -m net.py:with_inputs --env PYTHONPATH=site-packages {ONE_STEP}"
+    assert userbench.json(command)["cases"][0]["sources"] == ["net.py", "site-packages/mine.py"]
+
+
 def test_each_mistake_gets_one_sentence_and_the_log_gets_the_traceback(userbench):
     source = """\
 import torch

@@ -3,6 +3,7 @@
 #include <functional>
 #include <random>
 
+#include "base/sequences.hpp"
 #include "tests/support/catch.hpp"
 
 namespace userbench {
@@ -12,15 +13,13 @@ namespace {
 std::vector<double> noisy_steps(const std::function<double(int)>& level, unsigned seed = 1) {
   std::mt19937 generator(seed);
   std::lognormal_distribution noise(0.0, 0.1);
-  std::vector<double> steps;
-  for (int index = 0; index < 200; ++index) steps.push_back(level(index) * noise(generator));
-  return steps;
+  return mapped(std::views::iota(0, 200),
+                [&](int index) { return level(index) * noise(generator); });
 }
 
 std::vector<PeakReading> peaks_in_mib(const std::vector<std::int64_t>& sizes) {
-  std::vector<PeakReading> readings;
-  for (int steps = 0; const std::int64_t size : sizes) readings.push_back({steps += 2, size << 20});
-  return readings;
+  int steps = 0;
+  return mapped(sizes, [&](std::int64_t size) { return PeakReading{steps += 2, size << 20}; });
 }
 
 TEST_CASE("a steady rise or fall of step time is a trend") {

@@ -25,7 +25,7 @@ class SimulatedCommits : public CommitProber {
                                        bool /*confirms*/) override {
     ++comparisons;
     const double ratio =
-        times_.at(std::stoul(head)) / times_.at(std::stoul(base)) + error_(random_);
+        (times_.at(std::stoul(head)) / times_.at(std::stoul(base))) + error_(random_);
     const Verdict if_better = ratio < 1 - kThreshold ? Verdict::kImproved : Verdict::kUnchanged;
     return ComparisonRow{.verdict = ratio > 1 + kThreshold ? Verdict::kRegressed : if_better,
                          .ratio = ratio};

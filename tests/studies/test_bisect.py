@@ -50,6 +50,25 @@ def test_a_culprit_in_a_merged_branch_is_named_and_not_the_merge(userbench, repo
     assert culprit["commit"] == slow
 
 
+def test_a_reverted_commit_does_not_take_the_blame_for_a_later_one(userbench, repository):
+    start, _, reverted, *_ = repository.commit_step_times([10, 10, 20, 20, 20])
+    repository.git("revert", "--no-edit", reverted)
+    _, real, _ = repository.commit_step_times([10, 20, 20])
+    result = userbench.json(f"bisect {start} main {SCRIPTED}", status=1)
+    assert [culprit["commit"] for culprit in result["culprits"]] == [real]
+    assert "reverted it" in result["notes"][-1]
+
+
+def test_a_commit_that_fails_once_after_it_has_run_is_tried_again(userbench, repository, cache):
+    worker = userbench.folder / "worker"
+    count = f"[ $(cat step_ms) != 10 ] || {{ echo >>{cache}/n; [ $(wc -l <{cache}/n) != 7 ]; }}"
+    worker.write_text(worker.read_text().replace("\n", f"\n{count} || exit\n", 1))
+    commits = repository.commit_step_times([10, 10.01, 20])
+    done = userbench(f"bisect main~2 main {SCRIPTED}", status=1)
+    assert "failed after" in done.stderr and "Skipped" not in done.stdout
+    assert f"Commit {commits[2][:9]}" in done.stdout
+
+
 def test_a_killed_bisection_goes_on_without_measuring_anything_again(userbench, repository):
     commits = repository.commit_step_times([10] * 11 + [20] * 5)
     command = f"bisect {commits[0]} main {SCRIPTED} --env JITTER=0.001"

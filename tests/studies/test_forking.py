@@ -40,7 +40,7 @@ def test_each_pair_is_new_and_shares_only_what_both_sides_import(userbench):
 
 
 def test_nothing_is_imported_before_a_variable_that_the_model_sets(userbench):
-    userbench.write("net.py", NET.format("os.environ['LIBRARY_SETTING'] = '1'"))
+    userbench.write("net.py", NET.format("os.environ.update({'setting'.upper(): '1'})"))
     userbench(f"ab -m net.py:make {PAIRS}")
     assert set(seen_by(userbench, "control")[1]) == {"False"}
 

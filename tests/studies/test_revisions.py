@@ -1,5 +1,6 @@
 """`ab --base`, on real repositories."""
 
+import os
 import shutil
 import signal
 import site
@@ -94,6 +95,33 @@ def test_paths_are_those_of_the_revision_inside_the_repository_and_real_outside(
     assert [change["cases"] for change in result["differences"]] == [["inside-eval"]]
     assert "inside-eval: the sides loaded different code in bench/net.yaml" in result["notes"]
     assert any(x.startswith("outside-eval: both sides loaded the same") for x in result["notes"])
+
+
+def test_a_revision_writes_to_its_own_copy_of_an_untracked_file(userbench, repository):
+    worker = userbench.folder / "worker"
+    worker.write_text(worker.read_text().replace("\n", "\necho ran >> notes/log\n", 1))
+    repository.commit_step_times([10])
+    userbench.write("notes/log", "mine")
+    result = userbench.json(f"ab {SCRIPTED} --base main --head main")
+    assert (userbench.folder / "notes/log").read_text() == "mine"
+    assert "untracked files: notes." in result["method"][0]
+
+
+def test_a_build_is_done_again_when_a_variable_in_its_command_changes(userbench, repository):
+    repository.commit_step_times([1])
+    for ms in (10, 20):
+        command = (
+            f"ab {SCRIPTED} --base main --build 'git ls-files | grep worker && echo $MS >step_ms'"
+        )
+        result = userbench.json(command, env=os.environ | {"MS": str(ms)})
+        assert result["rows"][0]["control"] == ms
+
+
+def test_a_link_that_leaves_the_repository_still_leads_there(userbench, repository, cache):
+    (cache / "step_ms").write_text("7")
+    (userbench.folder / "step_ms").symlink_to(os.path.relpath(cache / "step_ms", userbench.folder))
+    repository.commit()
+    assert userbench.json(f"ab {SCRIPTED} --base main")["rows"][0]["control"] == 7
 
 
 def test_a_submodule_is_at_the_revisions_commit(userbench, repository, tmp_path_factory):

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <ranges>
 
 #include "base/errors.hpp"
 #include "base/fields.hpp"
@@ -51,11 +52,11 @@ std::string cause_of(const std::exception& error) {
       return kind.find(' ') == std::string::npos &&
              (kind.ends_with("Error") || kind.ends_with("Exception"));
     };
-    line = std::find_if(std::find_if(lines.rbegin(), lines.rend(), marked).base(), lines.end(),
-                        names_error);
+    line = std::find_if(std::ranges::find_if(lines | std::views::reverse, marked).base(),
+                        lines.end(), names_error);
     if (line == lines.end()) --line;
   }
-  const std::string cause =
+  std::string cause =
       line->ends_with(':') && line + 1 != lines.end() ? *line + ' ' + line[1] : *line;
   if (cause.size() <= kLongest) return cause;
   return std::string(truncate_to_width(cause.substr(0, cause.find(". ")), kLongest)) +

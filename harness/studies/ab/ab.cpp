@@ -8,6 +8,7 @@
 #include "base/units.hpp"
 #include "os/console.hpp"
 #include "os/process/presence.hpp"
+#include "present/comparison/wording.hpp"
 #include "results/documents.hpp"
 #include "results/new_run.hpp"
 #include "run/progress.hpp"
@@ -61,8 +62,14 @@ std::vector<std::string> allocation_notes(std::span<const ComparisonRow> rows,
           ": the treatment allocates more, which may cost time that only --no-steady-heap shows"};
 }
 
-std::vector<std::string> describe_method(const std::deque<Experiment>& experiments) {
+std::vector<std::string> describe_method(const std::deque<Experiment>& experiments,
+                                         const Checkout* control) {
   std::vector<std::string> method;
+  if (control != nullptr && !control->borrowed().empty()) {
+    method.push_back(
+        fmt::format("The control had the working tree's untracked files: {}.",
+                    list_briefly({control->borrowed().begin(), control->borrowed().end()})));
+  }
   if (std::ranges::any_of(experiments, &Experiment::samples) &&
       experiments.front().spec(kControl).layout.steadies_heap) {
     method.emplace_back(
@@ -88,7 +95,7 @@ class AbRun {
       environments_.at(side) = describe_new_run(plan.sides.at(side).plan.labels);
   }
 
-  RunStore open_store(const Destination& destination) const {
+  [[nodiscard]] RunStore open_store(const Destination& destination) const {
     return {destination,
             {.suite = "ab", .prefix = "comparison"},
             [&](const std::string& /*folder*/) { return versioned_document(comparison()); }};
@@ -113,10 +120,11 @@ class AbRun {
   }
 
   [[nodiscard]] Comparison comparison() const {
-    Comparison result{.control = summarize(kControl),
-                      .treatment = summarize(kTreatment),
-                      .notes = plan_.notes,
-                      .method = describe_method(experiments_)};
+    Comparison result{
+        .control = summarize(kControl),
+        .treatment = summarize(kTreatment),
+        .notes = plan_.notes,
+        .method = describe_method(experiments_, plan_.sides[kControl].checkout.get())};
     if (std::ranges::any_of(experiments_, [](const Experiment& experiment) {
           return !experiment.environment(kTreatment).empty();
         })) {

@@ -49,7 +49,8 @@ bool are_alike(const Experiment& experiment) {
              .empty();
 }
 
-CodeCheck check_revisions(const Experiment& experiment, const CheckoutPlace& base) {
+CodeCheck check_revisions(const Experiment& experiment, const Checkout& control) {
+  const CheckoutPlace& base = control.place();
   std::array hashes{contents(experiment, kControl, base.repository),
                     contents(experiment, kTreatment, base.repository)};
   std::set<std::string> changed;
@@ -59,18 +60,17 @@ CodeCheck check_revisions(const Experiment& experiment, const CheckoutPlace& bas
         changed.insert(name);
   }
   std::set<std::string> shared;
-  for (const fs::path& file : loaded_files(experiment, kControl)) {
-    const std::optional<fs::path> name = relative_inside(file, base.repository);
-    if (name && !relative_inside(file, base.checkout)) shared.insert(*name);
-  }
+  for (const auto& [name, hash] : hashes[kControl])
+    if (control.is_borrowed(name)) shared.insert(name);
   CodeCheck check;
   if (!changed.empty())
     check.notes.push_back("the sides loaded different code in " +
                           list_briefly({changed.begin(), changed.end()}));
   if (!shared.empty()) {
-    check.notes.push_back(fmt::format(
-        "git does not track {}, so the control used the working tree's; --build can make its own",
-        list_briefly({shared.begin(), shared.end()})));
+    check.notes.push_back(
+        fmt::format("git does not track {}, so the control ran the working tree's; if it is built, "
+                    "give --build",
+                    list_briefly({shared.begin(), shared.end()})));
   }
   if (changed.empty() && are_alike(experiment)) {
     check.warning =
@@ -84,8 +84,8 @@ CodeCheck check_revisions(const Experiment& experiment, const CheckoutPlace& bas
 
 CodeCheck check_loaded_code(const Experiment& experiment, const AbPlan& plan) {
   if (experiment.samples() == 0) return {};
-  if (const auto& base = experiment.spec(kControl).layout.checkout)
-    return check_revisions(experiment, *base);
+  if (plan.sides[kControl].checkout)
+    return check_revisions(experiment, *plan.sides[kControl].checkout);
   const Engine& control = experiment.spec(kControl).engine;
   const Engine& treatment = experiment.spec(kTreatment).engine;
   if (control.worker != treatment.worker || !are_alike(experiment)) return {};

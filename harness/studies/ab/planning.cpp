@@ -168,7 +168,8 @@ AbPlan plan_ab(const Suite& suite, const Options& options, const SideCheckouts& 
       batches_were_lowered = batches_were_lowered || is_lowered;
     } catch (const InputError& error) {
       if (!side.checkout || side.checkout->commit().empty()) throw;
-      throw InputError("at commit {}: {}", short_hash(side.checkout->commit()), error.what());
+      throw InputError("at commit {}: {} (a file that git does not track would serve every commit)",
+                       short_hash(side.checkout->commit()), error.what());
     }
   }
   if (batches_were_lowered)

@@ -1,6 +1,7 @@
 #include "studies/bisect/bisect.hpp"
 
 #include <cmath>
+#include <deque>
 
 #include "analysis/compare/judge.hpp"
 #include "base/text.hpp"
@@ -90,7 +91,7 @@ class LiveProber : public CommitProber {
                           std::expm1(worsening(overall) / 2));
     print_note("Looking among {} for those that cost more than {}.",
                format_count(line.size() - 1, "commit"), format_change(1 + threshold_));
-    return find_culprits(line, overall, threshold_, *this);
+    return without_reverted(find_culprits(line, overall, threshold_, *this));
   }
 
   std::optional<ComparisonRow> compare(const std::string& base, const std::string& head,
@@ -99,27 +100,21 @@ class LiveProber : public CommitProber {
       if (probe.base == base && probe.head == head && probe.confirms == confirms) return probe.row;
     if (state_.skip_reasons.contains(base) || state_.skip_reasons.contains(head))
       return std::nullopt;
-    std::string blamed = base;
-    try {
-      SideCheckouts checkouts{checkout_of(repository_, base, options_)};
-      blamed = head;
-      checkouts[kTreatment] = checkout_of(repository_, head, options_);
-      ComparisonRow row = measure_followed(plan_ab(suite_, options_, checkouts), confirms);
-      if (row.verdict < Verdict::kMissing && row.interval) {
-        row.pairs.clear();
-        state_.probes.push_back({base, head, confirms, row});
-        save();
-        return row;
-      }
-      if (row.has_control_failed) blamed = base;
-      state_.skip_reasons[blamed] = row.note;
-    } catch (const InputError& error) {
-      CaseDeadline(std::nullopt).check(Clock::now());
-      state_.skip_reasons[blamed] = error.what();
+    ComparisonRow row = try_commits(base, head, confirms);
+    const auto blamed = [&] { return row.has_control_failed ? base : head; };
+    // A commit that has run before was only unlucky, and the search cannot go on without it.
+    if (!row.interval && has_run(blamed())) row = try_commits(base, head, confirms);
+    if (row.interval) {
+      state_.probes.push_back({base, head, confirms, row});
+    } else if (has_run(blamed())) {
+      throw Failure("commit {} ran before and does not now ({}); run this again to go on",
+                    short_hash(blamed()), row.note);
+    } else {
+      print_note("Skipping {}: {}", short_hash(blamed()), printable(row.note));
+      state_.skip_reasons[blamed()] = row.note;
     }
-    print_note("Skipping {}: {}", short_hash(blamed), printable(state_.skip_reasons[blamed]));
     save();
-    return std::nullopt;
+    return row.interval ? std::optional(row) : std::nullopt;
   }
 
   std::vector<std::string> merged_line(const std::string& parent,
@@ -133,6 +128,52 @@ class LiveProber : public CommitProber {
 
  private:
   void save() { store_.save(versioned_document(state_)); }
+
+  [[nodiscard]] bool has_run(const std::string& commit) const {
+    return commit == state_.good || commit == state_.bad ||
+           has_item(state_.probes, commit, &Probe::head);
+  }
+
+  /// The row has no interval if one of the commits did not build or run.
+  ComparisonRow try_commits(const std::string& base, const std::string& head, bool confirms) {
+    SideCheckouts checkouts;
+    try {
+      checkouts[kControl] = checkout_of(repository_, base, options_);
+      checkouts[kTreatment] = checkout_of(repository_, head, options_);
+      ComparisonRow row = measure_followed(plan_ab(suite_, options_, checkouts), confirms);
+      row.pairs.clear();
+      if (row.verdict >= Verdict::kMissing) row.interval.reset();
+      return row;
+    } catch (const InputError& error) {
+      CaseDeadline(std::nullopt).check(Clock::now());
+      return {.note = error.what(), .has_control_failed = !checkouts[kControl]};
+    }
+  }
+
+  /// A revert and a later culprit cancel out, so the search passed over both.
+  std::vector<Culprit> without_reverted(const std::vector<Culprit>& found) {
+    std::vector<Culprit> standing;
+    std::deque<Culprit> open(found.begin(), found.end());
+    for (std::set<std::string> seen; !open.empty(); open.pop_front()) {
+      const Culprit& culprit = open.front();
+      if (!seen.insert(culprit.commit).second) continue;
+      const std::optional<std::string> revert = repository_.revert_of(culprit.commit, state_.bad);
+      if (!revert || repository_.revert_of(*revert, state_.bad)) {
+        standing.push_back(culprit);
+        continue;
+      }
+      const std::string note = fmt::format("Commit {} was slower too, and {} reverted it.",
+                                           short_hash(culprit.commit), short_hash(*revert));
+      if (!has_item(state_.notes, note)) state_.notes.push_back(note);
+      const std::optional<ComparisonRow> since =
+          *revert == state_.bad ? std::nullopt : compare(*revert, state_.bad, false);
+      if (!since || since->verdict != Verdict::kRegressed) continue;
+      std::ranges::move(
+          find_culprits(repository_.line_between(*revert, state_.bad), *since, threshold_, *this),
+          std::back_inserter(open));
+    }
+    return standing;
+  }
 
   Comparison measure(AbPlan& plan, const std::string& kind) {
     const std::string range =

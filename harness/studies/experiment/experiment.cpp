@@ -21,6 +21,8 @@ namespace {
 /// Profiles are spread over several samples, since one's luck could outweigh a small cause.
 constexpr int kProfiledRoundsPerSample = 8;
 constexpr std::size_t kEnoughProfiledRounds = 40;
+/// Recording a short step can cost many times what the step does.
+constexpr int kMostStepsInProfiledTurn = 8;
 
 void require_measured(const std::string& name, const std::vector<std::vector<Series>>& measured) {
   std::set<std::string> known;
@@ -259,8 +261,9 @@ void Experiment::profile(std::deque<LiveVariant>& live) {
   if (!can_profile_) return;
   attempt_profiling([&] {
     profile_turns(lineup_of(live),
-                  {turns_->block, std::min(turns_->rounds, kProfiledRoundsPerSample)}, random_,
-                  profiles_);
+                  {std::min(turns_->block, kMostStepsInProfiledTurn),
+                   std::min(turns_->rounds, kProfiledRoundsPerSample)},
+                  random_, profiles_);
   });
 }
 

@@ -1,11 +1,13 @@
 #include "studies/revisions/checkout.hpp"
 
+#include "base/errors.hpp"
 #include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "os/console.hpp"
 #include "os/files/folders.hpp"
 #include "os/process/caretaker.hpp"
 #include "run/case_stop.hpp"
+#include "studies/revisions/untracked.hpp"
 
 namespace userbench {
 namespace {
@@ -15,23 +17,18 @@ constexpr std::size_t kMostCheckouts = 16;
 /// A larger file that git does not track is taken for data, which a build does not need.
 constexpr std::uintmax_t kLargestUntrackedSource = 10 << 20;
 
-std::vector<std::string> listed_files(const Repository& repository,
-                                      std::vector<std::string> flags) {
-  return split(repository.git(flags += {"-z"}), '\0');
-}
-
 /// Returns the working tree's files that a commit of all its changes would hold.
-std::vector<std::string> current_files(const Repository& repository, const fs::path& results) {
-  std::vector<std::string> files =
-      listed_files(repository, {"ls-files", "--others", "--exclude-standard"});
-  const std::array left_out{fs::weakly_canonical(fs::absolute(results)),
-                            fs::weakly_canonical(cache_folder())};
+std::vector<std::string> current_files(const Repository& repository,
+                                       const std::vector<fs::path>& left_out) {
+  std::vector<std::string> files = repository.files({"ls-files", "--others", "--exclude-standard"});
   std::erase_if(files, [&](const std::string& file) {
     const fs::path path = repository.root() / file;
     return !fs::is_regular_file(path) || fs::file_size(path) > kLargestUntrackedSource ||
-           relative_inside(path, left_out[0]) || relative_inside(path, left_out[1]);
+           std::ranges::any_of(left_out, [&](const fs::path& folder) {
+             return relative_inside(path, folder).has_value();
+           });
   });
-  files += listed_files(repository, {"ls-files", "--recurse-submodules"});
+  files += repository.files({"ls-files", "--recurse-submodules"});
   std::erase_if(files,
                 [&](const std::string& file) { return !fs::exists(repository.root() / file); });
   return files;
@@ -45,26 +42,50 @@ std::string describe_files(const fs::path& root, const std::vector<std::string>&
   return text;
 }
 
-/// Makes an empty working tree that shares the repository's objects, as a build may ask git where
-/// it is.
-void make_clone(const Repository& repository, const std::string& commit, const fs::path& tree) {
+/// Returns the variables that may decide what a build makes.
+std::string describe_build(const std::string& command) {
+  constexpr std::array kUsual{"CC",
+                              "CXX",
+                              "CFLAGS",
+                              "CXXFLAGS",
+                              "CPPFLAGS",
+                              "LDFLAGS",
+                              "CMAKE_PREFIX_PATH",
+                              "VIRTUAL_ENV",
+                              "CONDA_PREFIX"};
+  if (command.empty()) return "";
+  std::string text = command + '\n' + fs::current_path().string();
+  for (const auto& [name, value] : environment_variables()) {
+    const bool is_named = command.find('$' + name) != std::string::npos ||
+                          command.find("${" + name) != std::string::npos;
+    if (is_named || has_item(kUsual, name)) text += fmt::format("\n{}={}", name, value);
+  }
+  return text;
+}
+
+/// Makes a repository at `commit` that shares the user's objects, as a build may ask git where it
+/// is.
+void make_clone(const Repository& repository, const std::string& commit, const fs::path& tree,
+                bool with_files) {
   const ProgramOutput clone = run_program(
       {"git", "clone", "--shared", "--no-checkout", "--template=", repository.root(), tree});
   if (!clone.succeeded) throw InputError(printable("git failed: " + clone.errors));
   write_file(tree / ".git/HEAD", commit + '\n');
+  // The user's own repository writes the files, since it has their filters, such as Git LFS.
+  std::ignore =
+      repository.git({"--work-tree", tree, "-c", "core.sparseCheckout=false", "read-tree",
+                      "--reset", with_files ? "-u" : "-i", "--no-recurse-submodules", commit},
+                     {{"GIT_INDEX_FILE", tree / ".git/index"}});
 }
 
 void check_out(const Repository& repository, const std::string& commit, const fs::path& tree) {
-  make_clone(repository, commit, tree);
-  // The user's own repository writes the files, since it has their filters, such as Git LFS.
-  std::ignore = repository.git({"--work-tree", tree, "-c", "core.sparseCheckout=false", "read-tree",
-                                "--reset", "-u", "--no-recurse-submodules", commit},
-                               {{"GIT_INDEX_FILE", tree / ".git/index"}});
+  make_clone(repository, commit, tree, true);
+  constexpr std::string_view kLink = "120000 ";
   constexpr std::string_view kSubmodule = "160000 commit ";
-  for (const std::string& entry : listed_files(repository, {"ls-tree", "-r", commit})) {
-    if (!entry.starts_with(kSubmodule)) continue;
+  for (const std::string& entry : repository.files({"ls-tree", "-r", commit})) {
     const std::string path = entry.substr(entry.find('\t') + 1);
-    if (!fs::exists(repository.root() / path / ".git")) continue;
+    if (entry.starts_with(kLink)) mend_outward_link(repository, tree, path);
+    if (!entry.starts_with(kSubmodule) || !fs::exists(repository.root() / path / ".git")) continue;
     const Repository submodule(repository.root() / path);
     const std::string wanted = entry.substr(kSubmodule.size(), commit.size());
     if (submodule.find_commit(wanted)) {
@@ -76,11 +97,14 @@ void check_out(const Repository& repository, const std::string& commit, const fs
   }
 }
 
-void copy_files(const fs::path& root, const std::vector<std::string>& files, const fs::path& tree) {
+void copy_working_tree(const Repository& repository, const std::vector<std::string>& files,
+                       const fs::path& tree) {
+  make_clone(repository, repository.resolve({"HEAD", "the working tree"}), tree, false);
   for (const std::string& file : files) {
     create_folders((tree / file).parent_path());
-    fs::copy(root / file, tree / file,
+    fs::copy(repository.root() / file, tree / file,
              fs::copy_options::copy_symlinks | fs::copy_options::skip_existing);
+    mend_outward_link(repository, tree, file);
   }
 }
 
@@ -96,29 +120,8 @@ void build(const std::string& command, const CheckoutPlace& place, const fs::pat
   CaseDeadline(std::nullopt).check(Clock::now());
   if (status.code == 0 && status.signal == 0) return;
   const std::vector<std::string> lines = split(read_file(log), '\n');
-  throw BuildError(printable(fmt::format("--build failed; {} ends with: {}", log.string(),
+  throw InputError(printable(fmt::format("--build failed; {} ends with: {}", log.string(),
                                          lines.empty() ? "nothing" : lines.back())));
-}
-
-/// Links what the checkout lacks and git does not track, in place of the links in `list`.
-void link_untracked(const Repository& repository, const fs::path& tree, const fs::path& list) {
-  std::set<std::string> wanted;
-  for (std::string& name : listed_files(repository, {"ls-files", "--others", "--directory"})) {
-    if (name.ends_with('/')) name.pop_back();
-    if (fs::path(name).filename() != "__pycache__") wanted.insert(name);
-  }
-  std::vector<std::string> linked = split(try_read_file(list).value_or(""), '\0');
-  std::erase_if(linked, [&](const std::string& name) {
-    return !wanted.contains(name) && (!fs::is_symlink(tree / name) || fs::remove(tree / name));
-  });
-  std::erase_if(
-      wanted, [&](const std::string& name) { return fs::exists(fs::symlink_status(tree / name)); });
-  linked.insert(linked.end(), wanted.begin(), wanted.end());
-  write_file(list, join(linked, {"\0", 1}));
-  for (const std::string& name : wanted) {
-    create_folders((tree / name).parent_path());
-    fs::create_symlink(repository.root() / name, tree / name);
-  }
 }
 
 void remove_least_used(const fs::path& all) {
@@ -138,11 +141,12 @@ void remove_least_used(const fs::path& all) {
 Checkout::Checkout(const Repository& repository, const Recipe& recipe) : commit_(recipe.commit) {
   const fs::path& root = repository.root();
   const fs::path subfolder = relative_inside(fs::current_path(), root).value_or(".");
+  const std::vector left_out{fs::weakly_canonical(fs::absolute(recipe.results)),
+                             fs::weakly_canonical(cache_folder())};
   const std::vector<std::string> files =
-      commit_.empty() ? current_files(repository, recipe.results) : std::vector<std::string>{};
+      commit_.empty() ? current_files(repository, left_out) : std::vector<std::string>{};
   const std::string key = stable_hash(
-      fmt::format("{}\n{}\n{}\n{}\n{}", root.string(), commit_, recipe.build,
-                  recipe.build.empty() ? "" : subfolder.string(), describe_files(root, files)));
+      join({root, commit_, describe_build(recipe.build), describe_files(root, files)}, "\n"));
   create_folders(cache_folder() / "revisions" / key);
   const fs::path home = fs::canonical(cache_folder() / "revisions" / key);
   claim_ = claim_folder(home);
@@ -153,11 +157,10 @@ Checkout::Checkout(const Repository& repository, const Recipe& recipe) : commit_
   if (!fs::exists(home / ".ready")) {
     const std::string name = commit_.empty() ? "a copy of the working tree" : short_hash(commit_);
     remove_least_used(home.parent_path());
-    for (const fs::path& left_over : {tree, home / ".links", home / "build.log"})
+    for (const fs::path& left_over : {tree, home / ".borrowed", home / "build.log"})
       fs::remove_all(left_over);
     if (commit_.empty()) {
-      make_clone(repository, repository.resolve({"HEAD", "--head"}), tree);
-      copy_files(root, files, tree);
+      copy_working_tree(repository, files, tree);
     } else {
       check_out(repository, commit_, tree);
     }
@@ -168,23 +171,27 @@ Checkout::Checkout(const Repository& repository, const Recipe& recipe) : commit_
     }
     write_file(home / ".ready", "");
   }
-  link_untracked(repository, tree, home / ".links");
+  borrowed_ = borrow_untracked(repository, tree, left_out, home / ".borrowed");
   create_folders(place_.folder);
 }
 
 fs::path Checkout::locate(const fs::path& folder, const fs::path& path) const {
   // A relative path that leaves the repository starts from the real one.
   const std::optional<fs::path> inner = relative_inside(folder, place_.checkout);
-  const fs::path named =
+  fs::path named =
       fs::absolute((inner ? place_.repository / *inner : folder) / path).lexically_normal();
   // A shell may have reached the repository through a link.
   const fs::path real = fs::weakly_canonical(named.parent_path()) / named.filename();
   std::optional<fs::path> own = relative_inside(named, place_.repository);
   if (!own) own = relative_inside(real, place_.repository);
   if (!own || relative_inside(real, place_.checkout)) return named;
-  const fs::path copy = place_.checkout / *own;
-  std::error_code absent;
-  return fs::equivalent(copy, named, absent) ? named : copy;
+  return is_borrowed(*own) ? named : place_.checkout / *own;
+}
+
+bool Checkout::is_borrowed(fs::path name) const {
+  for (; name.has_filename(); name = name.parent_path())
+    if (borrowed_.contains(name)) return true;
+  return false;
 }
 
 }  // namespace userbench

@@ -1,18 +1,14 @@
 #pragma once
 
+#include <set>
+
 #include "run/workers/launch.hpp"
 #include "studies/revisions/repository.hpp"
 
 namespace userbench {
 
-/// The user's --build command failed, which may be the fault of that one commit.
-class BuildError : public InputError {
- public:
-  using InputError::InputError;
-};
-
 /// A copy of the repository at one revision, built and kept in the cache folder. What git does not
-/// track, such as data and weights, is linked from the working tree once the build is done.
+/// track, such as data and weights, is borrowed from the working tree once the build is done.
 class Checkout : NonCopyable {
  public:
   struct Recipe {
@@ -20,7 +16,7 @@ class Checkout : NonCopyable {
     std::string commit;
     /// A shell command, which runs in the copy of the current folder. It may be empty.
     std::string build;
-    /// A copy of the working tree leaves this folder out, as every run changes it.
+    /// This folder is left out, as every run changes it.
     fs::path results;
   };
 
@@ -33,9 +29,14 @@ class Checkout : NonCopyable {
   /// Returns where the file `path`, which is relative to `folder`, is for this revision.
   [[nodiscard]] fs::path locate(const fs::path& folder, const fs::path& path) const;
 
+  /// The untracked files and folders that it has from the working tree, by their paths in it.
+  [[nodiscard]] const std::set<std::string>& borrowed() const { return borrowed_; }
+  [[nodiscard]] bool is_borrowed(fs::path name) const;
+
  private:
   std::string commit_;
   CheckoutPlace place_;
+  std::set<std::string> borrowed_;
   Descriptor claim_;
 };
 

@@ -45,6 +45,17 @@ std::string Repository::git(const std::vector<std::string>& arguments,
   return output_of(run(arguments, variables), "git failed");
 }
 
+std::vector<std::string> Repository::files(std::vector<std::string> arguments) const {
+  return split(git(arguments += {"-z"}), '\0');
+}
+
+std::optional<std::string> Repository::revert_of(const std::string& commit,
+                                                 const std::string& last) const {
+  const std::string revert =
+      git({"rev-list", "-1", "--grep=This reverts commit " + commit, commit + ".." + last, "--"});
+  return revert.empty() ? std::nullopt : std::optional(revert);
+}
+
 std::optional<std::string> Repository::find_commit(const std::string& revision) const {
   // Peeling comes second, as it would become part of the pattern in a revision such as ":/text".
   const ProgramOutput object = run({"rev-parse", "--verify", "--end-of-options", revision});
@@ -85,8 +96,9 @@ std::optional<std::string> Repository::common_ancestor(const std::string& first,
 std::vector<std::string> Repository::line_between(const std::string& first,
                                                   const std::string& last) const {
   std::map<std::string, std::vector<std::string>> parents_of;
-  for (const std::string& line :
-       split(git({"rev-list", "--ancestry-path", "--parents", first + ".." + last, "--"}), '\n')) {
+  for (const std::string& line : split(git({"rev-list", "--ancestry-path", "--parents",
+                                            fmt::format("{}..{}", first, last), "--"}),
+                                       '\n')) {
     const std::vector<std::string> hashes = split(line, ' ');
     parents_of[hashes.front()].assign(hashes.begin() + 1, hashes.end());
   }

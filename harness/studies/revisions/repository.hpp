@@ -30,9 +30,16 @@ class Repository {
   [[nodiscard]] std::vector<std::string> line_between(const std::string& first,
                                                       const std::string& last) const;
 
+  /// Returns the commit up to `last` whose message says that it reverts `commit`, if there is one.
+  [[nodiscard]] std::optional<std::string> revert_of(const std::string& commit,
+                                                     const std::string& last) const;
+
   /// Returns what the git command prints, or throws an InputError with git's own message.
   [[nodiscard]] std::string git(const std::vector<std::string>& arguments,
                                 const Variables& variables = {}) const;
+
+  /// Returns the entries that a command such as ls-files lists.
+  [[nodiscard]] std::vector<std::string> files(std::vector<std::string> arguments) const;
 
  private:
   [[nodiscard]] ProgramOutput run(const std::vector<std::string>& arguments,

@@ -6,8 +6,9 @@ import os
 import random
 import sys
 import threading
-from collections.abc import Mapping
-from pathlib import Path
+import traceback
+from collections.abc import Iterator
+from typing import Any
 
 import torch
 
@@ -19,12 +20,31 @@ from userbench_engine.user_files import imported_files, is_users_own
 HEAP_PADDING: list[bytes] = []
 
 
-def modules_to_share(sources: list[str], variables_before: Mapping[str, str]) -> list[str]:
-    """Returns the installed modules that could as well be imported before the user's code runs."""
-    changed = [name for name, value in os.environ.items() if variables_before.get(name) != value]
-    code = "".join(Path(file).read_text(errors="replace") for file in sources)
-    if any(name in code for name in changed):
-        return []  # a library may read that variable as it is imported
+class VariableWatch:
+    """Notices if the user's code sets a variable, which a library may read as it is imported."""
+
+    def __init__(self) -> None:
+        self.has_seen_one = False
+
+    @contextlib.contextmanager
+    def watching(self) -> Iterator[None]:
+        put = os.putenv
+
+        def watched_put(*assignment: Any) -> None:
+            # What a library sets as it is imported, it also sets when it is imported beforehand.
+            files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(None))
+            cause = next((x for x in files if "importlib" in x or is_users_own(x)), "")
+            self.has_seen_one = self.has_seen_one or is_users_own(cause)
+            put(*assignment)
+
+        os.putenv = watched_put
+        try:
+            yield
+        finally:
+            os.putenv = put
+
+
+def installed_modules() -> list[str]:
     return [name for name, file in imported_files().items() if not is_users_own(file)]
 
 

@@ -15,7 +15,7 @@ from userbench_engine.arguments import INTEGER_LIMIT, draws_any_integers
 from userbench_engine.compiling import Compilations, use_environments_compiler
 from userbench_engine.errors import Unsupported, UsageError, explain, is_out_of_memory
 from userbench_engine.feeds import RanOut
-from userbench_engine.forking import fork_worker, import_all, modules_to_share
+from userbench_engine.forking import VariableWatch, fork_worker, import_all, installed_modules
 from userbench_engine.job import Job
 from userbench_engine.loading import load_recipe
 from userbench_engine.process import (
@@ -59,6 +59,7 @@ class Session:
         self.steps_run = 0
         self.recorder: Recorder | None = None
         self.has_recorded = False
+        self.variables = VariableWatch()
         self.compilations = Compilations()
 
     def answer(self, request: Message) -> Message:
@@ -118,11 +119,10 @@ class Session:
         if request["suite"] != "cpu" or "file" in self.definition:
             raise Unsupported("the Python engine runs only Python models, in the suite 'cpu'")
         torch.set_num_threads(settings["threads"])
-        self.variables_before = dict(os.environ)
         start = time.perf_counter_ns()
-        with unbound_thread():
+        with unbound_thread(), self.variables.watching():
             loaded = load_recipe(self.definition, settings, self.notes)
-        self.loaded, self.sources = loaded, loaded.sources()
+        self.loaded = loaded
         self.was_resized = bool(self.notes)
         if torch.get_num_threads() != settings["threads"]:
             self.notes.append(
@@ -138,7 +138,7 @@ class Session:
             "load_ms": (time.perf_counter_ns() - start) / 1e6,
             "parameters": self.job.parameter_count(),
             "settings": found,
-            "sources": self.sources,
+            "sources": loaded.sources(),
             "notes": self.take_notes(),
         }
 
@@ -172,7 +172,7 @@ class Session:
                 self.record_steps(request) if request.get("record") else self.time_steps(request)
             )
         if is_first:  # a forward pass may import more
-            reply["sources"] = self.sources = self.loaded.sources()
+            reply["sources"] = self.loaded.sources()
         return reply | {"compilation": self.compilations.report(), "notes": self.take_notes()}
 
     def time_steps(self, request: Message) -> Message:
@@ -218,7 +218,7 @@ class Session:
         return {"outputs": [sample_of(tensor, most) for tensor in tensors]}
 
     def imports(self, _: Message) -> Message:
-        return {"modules": modules_to_share(self.sources, self.variables_before)}
+        return {"modules": [] if self.variables.has_seen_one else installed_modules()}
 
     def import_modules(self, request: Message) -> Message:
         import_all(request["modules"])

@@ -1,10 +1,14 @@
 """Tells the user's own source files from those of Python and of installed packages."""
 
+import contextlib
 import functools
+import json
 import os
+import re
 import site
 import sys
 import sysconfig
+import urllib.parse
 from pathlib import Path
 
 ENGINE = Path(__file__).resolve().parent
@@ -49,7 +53,19 @@ def imported_files() -> dict[str, str]:
     }
 
 
+def locally_installed_packages() -> set[str]:
+    """Returns the packages that pip copied from a local folder, as `pip install .` does."""
+    packages = set()
+    for origin in (x for folder in sys.path for x in Path(folder).glob("*-info/direct_url.json")):
+        with contextlib.suppress(OSError, ValueError, KeyError):
+            url = urllib.parse.urlparse(json.loads(origin.read_text())["url"])
+            if url.scheme == "file" and Path(urllib.parse.unquote(url.path)).is_dir():
+                files = origin.with_name("RECORD").read_text().splitlines()
+                packages |= {re.split("[/.]", file)[0] for file in files}
+    return packages - {"torch"}
+
+
 def source_files(package: str) -> list[str]:
     """Returns the imported files that are the user's own, or that belong to `package`."""
-    files = imported_files().items()
-    return sorted({x for name, x in files if name.partition(".")[0] == package or is_users_own(x)})
+    own, files = {package, *locally_installed_packages()}, imported_files().items()
+    return sorted({x for name, x in files if name.partition(".")[0] in own or is_users_own(x)})
