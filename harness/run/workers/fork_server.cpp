@@ -19,7 +19,7 @@ ForkServer::ForkServer(Launch launch) : launch_(std::move(launch)) { launch_.che
 
 RemoteWorker* ForkServer::parent() {
   if (has_failed_) return nullptr;
-  if (starting_s_ < kShareForRestarts * seconds_since(started_)) stop();
+  if (starting_s_ < kShareForRestarts * seconds_since(started_)) worker_.reset();
   if (worker_ && has_all_imports_) return &*worker_;
 
   const Clock::time_point now = Clock::now();
@@ -37,12 +37,13 @@ RemoteWorker* ForkServer::parent() {
   if (outcome.status == Status::kInterrupted) outcome.throw_unless_ok();
   // If the cause is one that stops any worker, the first to start anew reports it.
   has_failed_ = true;
-  stop();
+  worker_.reset();
   return nullptr;
 }
 
 void ForkServer::add_imports(std::vector<std::string> modules) {
   imports_ = std::move(modules);
+  knows_imports_ = true;
   has_all_imports_ = false;
 }
 

@@ -17,13 +17,14 @@ class ForkServer {
   RemoteWorker* parent();
   /// From now on, workers start with these modules imported too.
   void add_imports(std::vector<std::string> modules);
-  /// Ends the process, until the next call of parent().
-  void stop() { worker_.reset(); }
+  [[nodiscard]] bool knows_imports() const { return knows_imports_; }
+  [[nodiscard]] const Launch& launch() const { return launch_; }
 
  private:
   Launch launch_;
   std::vector<std::string> imports_;
   std::optional<RemoteWorker> worker_;
+  bool knows_imports_ = false;
   bool has_all_imports_ = false;
   bool has_failed_ = false;
   Clock::time_point started_;

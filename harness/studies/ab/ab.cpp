@@ -220,7 +220,8 @@ class AbRun {
                         .compares_outputs = plan_.compares_outputs,
                         .require_same_output = plan_.require_same_output,
                         .explains = plan_.explains,
-                        .may_fork = plan_.may_fork});
+                        .may_fork = plan_.may_fork,
+                        .forks = plan_.forks});
   }
 
   /// The next pair goes to the open case that has had the least time, so what decided cases leave

@@ -4,6 +4,7 @@
 
 #include "analysis/compare/policy.hpp"
 #include "run/driver.hpp"
+#include "run/workers/fork_server.hpp"
 #include "studies/revisions/checkout.hpp"
 
 namespace userbench {
@@ -38,6 +39,7 @@ struct AbPlan {
   bool compares_outputs = true;
   bool require_same_output = false;
   bool may_fork = true;
+  std::shared_ptr<ForkServer> forks;
   /// Whether to profile a change for its causes.
   bool explains = true;
   bool warns_of_same_code = true;

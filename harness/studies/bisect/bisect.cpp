@@ -69,6 +69,9 @@ class LiveProber : public CommitProber {
     AbPlan plan = plan_ab(suite_, options_,
                           {checkout_of(repository_, state_.good, options_),
                            checkout_of(repository_, state_.bad, options_)});
+    // What both ends import is no cause of their difference, so the search can import it just once.
+    if (const std::vector<CaseSpec>& cases = plan.sides[kControl].plan.cases; cases.size() == 1)
+      plan.forks = forks_ = std::make_shared<ForkServer>(cases.front().launch());
     Comparison comparison = measure(plan, "overall");
     std::erase_if(comparison.rows,
                   [](const ComparisonRow& row) { return row.report_only || row.left_out; });
@@ -199,6 +202,7 @@ class LiveProber : public CommitProber {
     // Telling the two halves apart takes fewer pairs than sizing a change does.
     plan.bisect = !confirms;
     plan.explains = confirms;
+    if (!confirms && forks_ && forks_->knows_imports()) plan.forks = forks_;
     plan.warns_of_same_code = false;
     plan.policy = {.threshold = confirms ? threshold_ : 2 * threshold_};
     const Comparison result = measure(plan, confirms ? "confirm" : "probe");
@@ -213,6 +217,7 @@ class LiveProber : public CommitProber {
   const Repository& repository_;
   Bisection& state_;
   RunStore& store_;
+  std::shared_ptr<ForkServer> forks_;
   ComparisonRow followed_;
   double threshold_ = 0;
 };

@@ -37,13 +37,19 @@ Lineup lineup_of(std::deque<LiveVariant>& live) {
   return mapped(live, [](LiveVariant& variant) -> Contender* { return &variant; });
 }
 
-/// Variants that were forked from different processes would each keep their parent's luck.
-bool can_fork_all(const std::vector<Variant>& variants) {
-  return std::ranges::all_of(variants, [&](const Variant& variant) {
-    const Engine& engine = variant.spec.engine;
-    return engine.worker.empty() && engine.abilities().forks &&
-           ForkServer::can_share(variant.spec.launch(), variants.front().spec.launch());
-  });
+/// Variants that were forked from different processes would each keep their parent's luck, so this
+/// returns null unless one will do for all.
+std::shared_ptr<ForkServer> fork_server_for(const std::vector<Variant>& variants,
+                                            const ExperimentRules& rules) {
+  const auto can_fork = [](const Variant& variant) {
+    return variant.spec.engine.worker.empty() && variant.spec.engine.abilities().forks;
+  };
+  if (!rules.may_fork || !std::ranges::all_of(variants, can_fork)) return nullptr;
+  const Launch launch = variants.front().spec.launch();
+  for (const Variant& variant : variants)
+    if (!ForkServer::can_share(variant.spec.launch(), launch)) return nullptr;
+  if (rules.forks && ForkServer::can_share(rules.forks->launch(), launch)) return rules.forks;
+  return std::make_shared<ForkServer>(launch);
 }
 
 }  // namespace
@@ -153,19 +159,19 @@ void Experiment::with_warm_lineup(const RunStore* store,
   for (const Variant& variant : variants_) live.emplace_back(variant, *driver_);
   outcome_ = outcome_of([&] {
     const bool is_first = !turns_;
-    if (is_first && rules_.may_fork && can_fork_all(variants_)) forks_.emplace(spec(0).launch());
+    if (is_first) forks_ = fork_server_for(variants_, rules_);
     RemoteWorker* parent = forks_ ? forks_->parent() : nullptr;
     has_forked_ = has_forked_ || parent != nullptr;
     forking_s = watch.seconds();
     std::vector<double> step_ms = start_and_step(live, store, parent);
     if (is_first && rules_.compares_outputs) check_outputs(live);
     step_ms = warm_up(lineup_of(live), limits_, step_ms);
-    if (is_first && parent != nullptr) {
+    if (parent != nullptr && !forks_->knows_imports()) {
       // Its start says nothing of the later ones, which will not import anything.
       turns_ = plan_turns(limits_, step_ms, 0);
       share_imports(live);
       forking_s = watch.seconds();
-    } else if (is_first || (has_forked_ && samples_ == 1)) {
+    } else if (!std::exchange(is_plan_final_, true)) {
       turns_ = plan_turns(limits_, step_ms, watch.seconds() - forking_s);
       if (rules_.explains) check_budget(watch.seconds() - forking_s, step_ms);
     }

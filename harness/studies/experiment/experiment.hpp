@@ -32,6 +32,8 @@ struct ExperimentRules {
   bool explains = true;
   /// Whether the processes may be copies of one that has done their imports.
   bool may_fork = true;
+  /// A process to fork from that several experiments share. Without it, each has its own.
+  std::shared_ptr<ForkServer> forks;
 };
 
 /// Compares variants of a case with the first of them, the baseline. Each sample starts fresh
@@ -110,8 +112,9 @@ class Experiment {
   std::mt19937 random_{std::random_device{}()};
   std::optional<CaseFiles> files_;
   std::optional<TurnPlan> turns_;
-  std::optional<ForkServer> forks_;
+  std::shared_ptr<ForkServer> forks_;
   bool has_forked_ = false;
+  bool is_plan_final_ = false;
   bool can_profile_;
   bool has_seen_rival_ = false;
   bool has_baseline_failed_ = false;

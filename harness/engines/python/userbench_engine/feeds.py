@@ -29,6 +29,9 @@ class Feed(Protocol):
 
     def fetch(self) -> Any: ...
 
+    def is_constant(self) -> bool:
+        """Whether every step from now on gets the very batch that the last one got."""
+
 
 class Replay:
     """Goes round a list of batches. A model that changes the first gets copies from then on."""
@@ -60,6 +63,9 @@ class Replay:
 
     def fetch(self) -> Any:
         return self.batch
+
+    def is_constant(self) -> bool:
+        return len(self.batches) == 1 and self.steps > 1 and not self.copies
 
 
 class Stream:
@@ -123,3 +129,6 @@ class Stream:
         self.last_batch = batch
         self.fetched += 1
         return self.convert(batch)
+
+    def is_constant(self) -> bool:
+        return False

@@ -1,5 +1,6 @@
 """One step of a model, as a list of phases that match the LibTorch engine's."""
 
+import functools
 import inspect
 from collections.abc import Callable
 from types import GeneratorType
@@ -83,6 +84,7 @@ class Job:
         self.arguments = Arguments()
         self.targets: list[Any] = []
         self.output: Any = None
+        self.yields = False
         self.loss: Any = None
         self.optimizers: list[Any] = []
         self.loss_function = recipe.loss or DefaultLoss(train.get("loss", ""), notes)
@@ -161,6 +163,13 @@ class Job:
         if self.recipe.data is None and self.feed.fetch() is not self.batch:
             self.fetch()
 
+    def bare_step(self) -> Callable[[], Any] | None:
+        """Returns the user's own call, once it is known to be all that a step consists of."""
+        is_one_call = len(self.phases) == 1 and not self.style.uses_autocast and not self.yields
+        if not is_one_call or not self.feed.is_constant():
+            return None
+        return functools.partial(self.called, *self.arguments.positional, **self.arguments.keywords)
+
     def step(self) -> None:
         self.output = self.loss = None
         for _, work in self.phases:
@@ -181,7 +190,7 @@ class Job:
     def forward(self) -> None:
         self.output = self.called(*self.arguments.positional, **self.arguments.keywords)
         if type(self.output) is GeneratorType:  # it has done no work yet
-            self.output = list(self.output)
+            self.output, self.yields = list(self.output), True
 
     def zero_grad(self) -> None:
         for optimizer in self.optimizers:

@@ -12,7 +12,7 @@ import torch
 
 from userbench_engine import NO_REPLY, Message
 from userbench_engine.arguments import INTEGER_LIMIT, draws_any_integers
-from userbench_engine.compiling import Compilations, use_environments_compiler
+from userbench_engine.compiling import Compilations, compilations_so_far, use_environments_compiler
 from userbench_engine.errors import Unsupported, UsageError, explain, is_out_of_memory
 from userbench_engine.feeds import RanOut
 from userbench_engine.forking import VariableWatch, fork_worker, import_all, installed_modules
@@ -175,9 +175,25 @@ class Session:
             reply["sources"] = self.loaded.sources()
         return reply | {"compilation": self.compilations.report(), "notes": self.take_notes()}
 
+    def time_bare_steps(self, count: int) -> list[float]:
+        """Our own work between steps costs the next one a few microseconds, so this does none."""
+        step = self.job.bare_step()
+        if step is None or compilations_so_far() > 0:
+            return []
+        self.job.output = None
+        clock, steps_ns = time.perf_counter_ns, []
+        for _ in range(count):
+            start = clock()
+            step()
+            steps_ns.append(clock() - start)
+        self.steps_run += count
+        return [ns / 1e6 for ns in steps_ns]
+
     def time_steps(self, request: Message) -> Message:
         before = usage_so_far()
-        steps_ms = [self.run_step(self.time_step) for _ in range(request["count"])]
+        # The last step goes the long way, which keeps its output.
+        steps_ms = self.time_bare_steps(request["count"] - 1)
+        steps_ms += [self.run_step(self.time_step) for _ in range(request["count"] - len(steps_ms))]
         usage = {key: now - before[key] for key, now in usage_so_far().items()}
         # The profiler's memory cannot be told from the model's afterwards.
         peak = None if self.has_recorded else peak_resident_bytes()
