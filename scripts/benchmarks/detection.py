@@ -68,7 +68,8 @@ def resnet50(extra: int) -> str:
 
 def stack(extra: int) -> str:
     if not Path(f"stack{extra}.pt").exists():
-        seconds([sys.executable, "-c", STACK, str(extra), f"stack{extra}.pt"])
+        Path("stack.py").write_text(STACK)  # TorchScript reads a model's source from its file
+        seconds([sys.executable, "stack.py", str(extra), f"stack{extra}.pt"])
     return f"-m stack{extra}.pt --input 1x64x56x56"
 
 
