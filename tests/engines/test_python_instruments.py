@@ -63,7 +63,9 @@ def log_lines(userbench, case, start):
 
 
 def test_calls_and_flops_equal_pytorchs_own(userbench, run):
-    (case,) = run(f"make {ONE_STEP} --profile-flops --group-by module")
+    # PyTorch chooses a convolution's kernel by the number of threads.
+    threads = f"--threads {torch.get_num_threads()}"
+    (case,) = run(f"make {ONE_STEP} {threads} --profile-flops --group-by module")
     model, x = runpy.run_path(str(userbench.folder / "net.py"))["make"]()
     with torch.no_grad(), torch.profiler.profile() as profiler:
         model(x)
