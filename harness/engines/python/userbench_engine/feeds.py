@@ -99,8 +99,9 @@ class Stream:
 
     def check_for_changed_data(self) -> None:
         """A batch is fetched within the timed span, so it cannot be replaced by a copy."""
-        shared = storages_in(self.last_batch).keys() & storages_in(self.first_batch).keys()
-        if self.fetched < 2 or not shared or self.original is None:
+        if self.fetched < 2 or self.original is None:
+            return
+        if storages_in(self.last_batch).keys().isdisjoint(storages_in(self.first_batch)):
             return
         if not is_same_tree(self.original, self.first_batch):
             self.notes.append(
