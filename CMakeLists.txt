@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(userbench VERSION 0.1.0 LANGUAGES CXX)
 
 option(USERBENCH_WITH_TORCH "Build userbench-worker, which needs LibTorch" ON)
+option(USERBENCH_WITH_ONNXRUNTIME "Build userbench-onnxruntime-worker, which needs ONNX Runtime and ONNX" OFF)
 option(USERBENCH_BUILD_TESTS "Build the tests, which need Catch2" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -35,6 +36,10 @@ find_package(ZLIB REQUIRED)
 if(USERBENCH_WITH_TORCH)
   find_package(cpptrace 1.0 CONFIG REQUIRED)
   find_package(Torch CONFIG REQUIRED)
+endif()
+if(USERBENCH_WITH_ONNXRUNTIME)
+  find_package(onnxruntime 1.20 CONFIG REQUIRED)
+  find_package(ONNX CONFIG REQUIRED)
 endif()
 
 include(cmake/parts.cmake)

@@ -9,7 +9,7 @@ source:
 build:
   number: 0
   script:
-    - cmake -S . -B build -G Ninja $CMAKE_ARGS -DCMAKE_BUILD_TYPE=Release -DCMAKE_INSTALL_PREFIX="$PREFIX" -DCMAKE_PREFIX_PATH="$PREFIX"
+    - cmake -S . -B build -G Ninja $CMAKE_ARGS -DCMAKE_BUILD_TYPE=Release -DUSERBENCH_WITH_ONNXRUNTIME=ON -DCMAKE_INSTALL_PREFIX="$PREFIX" -DCMAKE_PREFIX_PATH="$PREFIX"
     - cmake --build build --parallel "$CPU_COUNT"
     - cmake --install build
 
@@ -28,7 +28,10 @@ requirements:
     - indicators
     - libboost-headers
     - libhwloc
+    - libonnx
+    - libprotobuf
     - nlohmann_json
+    - onnxruntime-cpp 1.24.* *cpu*
     - rapidjson
     - simdjson
     - unordered_dense
@@ -39,6 +42,8 @@ requirements:
     - libtorch 2.13.* cpu_mkl*
     - benchmark
     - cpptrace
+    - libonnx
+    - onnxruntime-cpp 1.24.* *cpu*
     # For timeit, instruction counts and --allocator.
     - gxx_impl_linux-64 15.*
     - valgrind

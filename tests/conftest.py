@@ -12,6 +12,7 @@ KEPT_VARIABLES += (
     "USERBENCH_PREFIX",
     "USERBENCH_TOOLS",
     "USERBENCH_OLDER_PYTHON",
+    "USERBENCH_ONNX_PYTHON",
 )
 # These caches take a minute to fill and are keyed by content, so runs of the tests share them.
 WARM_CACHES = CACHE / "tests"
@@ -104,3 +105,9 @@ def two_cores(monkeypatch):
         monkeypatch.setenv("HWLOC_SYNTHETIC", f"[numa] core:{usable[-1] + 1} pu:1")
         monkeypatch.setenv("HWLOC_THISSYSTEM", "1")
     return f"{cpus[0]},{cpus[1]}"
+
+
+@pytest.fixture(scope="session")
+def onnx_python():
+    """An interpreter that has ONNX and ONNX Runtime beside PyTorch, which ours cannot have."""
+    return os.getenv("USERBENCH_ONNX_PYTHON") or unavailable("scripts/test installs it")

@@ -45,4 +45,16 @@ Suite find_suite(const Value& name, const std::vector<std::string>& words) {
             suggest(name.text, names));
 }
 
+Suite suite_to_take_turns(const std::vector<std::string>& words) {
+  Value name{suites().front().name, "--suite"};
+  for (std::size_t index = 0; index < words.size(); ++index) {
+    if (words[index].starts_with("--suite="))
+      name.text = words[index].substr(words[index].find('=') + 1);
+    if (words[index] == "--suite" && index + 1 < words.size()) name.text = words[index + 1];
+  }
+  Suite suite = find_suite(name, words);
+  if (!suite.no_turns_reason.empty()) name.fail(suite.no_turns_reason);
+  return suite;
+}
+
 }  // namespace userbench

@@ -45,4 +45,8 @@ Suite suite_named(const std::string& name);
 /// lead to a plugin.
 Suite find_suite(const Value& name, const std::vector<std::string>& words);
 
+/// Returns the suite of --suite, which decides what other flags there are, and so is looked for
+/// before they are parsed. Throws an InputError if its cases cannot take turns in an experiment.
+Suite suite_to_take_turns(const std::vector<std::string>& words);
+
 }  // namespace userbench

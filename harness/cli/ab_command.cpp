@@ -10,6 +10,7 @@
 #include "run/options/profile_options.hpp"
 #include "studies/ab/planning.hpp"
 #include "studies/bisect/bisect.hpp"
+#include "studies/experiment/luck.hpp"
 #include "studies/policy/policy_file.hpp"
 #include "userbenchmark/suite.hpp"
 
@@ -65,21 +66,15 @@ OptionSpecs live_options(const Suite& suite) {
       spec.help = "Timed steps of each process (default: to suit the budget)";
     specs.push_back(std::move(spec));
   }
-  specs += {
-      {"metrics", 0, kList, kCommandLine, "LIST",
-       "Series that count towards the verdict beside the primary one, such as cmem and allocated",
-       "Verdicts"},
-      {"budget", 0, kSingle, kCommandLine, "SECONDS", "Time for each case (default: 60)",
-       "Measuring"},
-      {"total_budget", 0, kSingle, kCommandLine, "SECONDS",
-       "Time for all cases, in place of --budget", "Measuring"},
-      {"no_pin", 0, kSwitch, kCommandLine, "", "Do not bind compute threads to cores", "Measuring"},
-      {"no_steady_heap", 0, kSwitch, kCommandLine, "",
-       "Leave malloc as it is, although it makes some processes faster than others", "Measuring"},
-      {"no_fork", 0, kSwitch, kCommandLine, "",
-       "Start every Python process anew, and not as a copy of one that has done its imports",
-       "Measuring"}};
-  return specs;
+  specs +=
+      {{"metrics", 0, kList, kCommandLine, "LIST",
+        "Series that count towards the verdict beside the primary one, such as cmem and allocated",
+        "Verdicts"},
+       {"budget", 0, kSingle, kCommandLine, "SECONDS", "Time for each case (default: 60)",
+        "Measuring"},
+       {"total_budget", 0, kSingle, kCommandLine, "SECONDS",
+        "Time for all cases, in place of --budget", "Measuring"}};
+  return specs += luck_options();
 }
 
 void warn_of_idle_flags(const Options& flags) {
@@ -91,19 +86,6 @@ void warn_of_idle_flags(const Options& flags) {
     if (kind != nullptr && kind->name != quantity::kLatency && kind->name != quantity::kPeakMemory)
       print_warning("{} has no effect on 'ab' with '{}'", name.origin, name.text);
   }
-}
-
-/// The suite decides which other flags there are, so it is looked for before they are parsed.
-Suite chosen_suite(const Words& words) {
-  Value name{suites().front().name, "--suite"};
-  for (std::size_t index = 0; index < words.size(); ++index) {
-    if (words[index].starts_with("--suite="))
-      name.text = words[index].substr(words[index].find('=') + 1);
-    if (words[index] == "--suite" && index + 1 < words.size()) name.text = words[index + 1];
-  }
-  Suite suite = find_suite(name, words);
-  if (!suite.no_turns_reason.empty()) name.fail(suite.no_turns_reason);
-  return suite;
 }
 
 /// A dry run only checks the revisions, and then plans on the working tree.
@@ -164,7 +146,7 @@ int ab_command(const Words& words) {
   int status_on_error = kExitAbortBisection;
   bool is_bisecting = has_item(words, "--bisect") || has_item(words, "--bisect=true");
   try {
-    const Suite suite = chosen_suite(words);
+    const Suite suite = suite_to_take_turns(words);
     OptionSpecs specs = side_flags();
     const std::optional<Flags> flags = parse_command(
         {"ab [run flags] [--base REV] [--control='FLAGS'] [--treatment='FLAGS']",
@@ -187,7 +169,7 @@ int ab_command(const Words& words) {
 }
 
 int bisect_command(const Words& words) {
-  const Suite suite = chosen_suite(words);
+  const Suite suite = suite_to_take_turns(words);
   OptionSpecs specs = live_options(suite);
   const std::optional<Flags> flags = parse_command(
       {"bisect GOOD BAD [ab flags]",

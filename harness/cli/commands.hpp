@@ -16,6 +16,7 @@ int run_command(const Words& words);
 int compare_command(const Words& words);
 int ab_command(const Words& words);
 int bisect_command(const Words& words);
+int race_command(const Words& words);
 int tune_command(const Words& words);
 int doctor_command(const Words& words);
 int trace_command(const Words& words);

@@ -16,8 +16,8 @@ int export_model_command(const Words& words) {
       python_option()};
   const std::optional<Flags> flags = parse_command(
       {"export-model MODEL OUTPUT [flags]",
-       "Save a Python model as TorchScript (.pt), lite (.ptl) or AOTInductor (.pt2), with a model "
-       "YAML beside it",
+       "Save a Python model as TorchScript (.pt), lite (.ptl), AOTInductor (.pt2) or ONNX (.onnx), "
+       "with a model YAML beside it",
        options, 2, 2},
       words);
   if (!flags) return kExitOk;

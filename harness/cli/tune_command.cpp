@@ -14,7 +14,7 @@
 namespace userbench::cli {
 namespace {
 
-constexpr double kTuneBudgetS = 180;
+constexpr double kTuneBudgetS = 300;
 
 /// The run flags that say what to tune, or where the result goes.
 OptionSpecs case_options(const Suite& suite) {
@@ -37,12 +37,14 @@ OptionSpecs tune_options(const Suite& suite) {
   OptionSpecs specs{
       {"objective", 0, kSingle, kCommandLine, "NAME", "latency (the default) or throughput",
        "Tuning"},
-      {"budget", 0, kSingle, kCommandLine, "SECONDS", "Time for all of it (default: 180)",
+      {"budget", 0, kSingle, kCommandLine, "SECONDS", "Time for all of it (default: 300)",
        "Tuning"},
-      {"allow_precision", 0, kSwitch, kCommandLine, "", "Also try bfloat16", "Tuning"},
+      {"allow_precision", 0, kSwitch, kCommandLine, "",
+       "Also try bf16 and int8, and keep the worst layers in fp32 if the error needs that",
+       "Tuning"},
       {"tolerance", 0, kSingle, kCommandLine, "SHARE",
        "Largest output error allowed, as a fraction of the largest output (default: 0.001; 0.1 in "
-       "bfloat16)",
+       "a lower precision)",
        "Tuning"},
       {"save", 0, kSingle, kCommandLine, "FILE", "Write the result as a config for 'run cpu -c'",
        "Tuning"},

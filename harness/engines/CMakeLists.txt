@@ -1,4 +1,4 @@
-userbench_part(abilities USES input protocol SOURCES libtorch/abilities.cpp)
+userbench_part(abilities USES input protocol SOURCES libtorch/abilities.cpp onnxruntime/abilities.cpp)
 
 if(USERBENCH_WITH_TORCH)
   userbench_part(libtorch_engine USES abilities torch
@@ -14,4 +14,18 @@ if(USERBENCH_WITH_TORCH)
     message(STATUS "Google Benchmark was not found, so the suite 'operators' will be unsupported")
     target_sources(userbench_libtorch_engine PRIVATE libtorch/no_google_benchmark.cpp)
   endif()
+endif()
+
+if(USERBENCH_WITH_ONNXRUNTIME)
+  userbench_part(onnxruntime_engine FOLDER onnxruntime USES abilities model_specs topology
+    LINKS onnxruntime::onnxruntime ONNX::onnx_proto protobuf::libprotobuf
+    SOURCES draws.cpp elements.cpp graph.cpp inputs.cpp kernel_modules.cpp onnx_worker.cpp
+            recording.cpp sessions.cpp)
+  # conda-forge's package has its headers below the folder that its CMake target names.
+  get_target_property(onnxruntime_headers onnxruntime::onnxruntime INTERFACE_INCLUDE_DIRECTORIES)
+  target_include_directories(userbench_onnxruntime_engine SYSTEM PRIVATE
+    "${onnxruntime_headers}/core/session")
+  add_executable(userbench-onnxruntime-worker ../worker/onnxruntime_main.cpp)
+  userbench_target_defaults(userbench-onnxruntime-worker)
+  target_link_libraries(userbench-onnxruntime-worker PRIVATE userbench_onnxruntime_engine)
 endif()

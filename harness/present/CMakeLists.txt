@@ -3,5 +3,5 @@ userbench_part(present USES analysis
           dashboard/page_data.cpp dashboard/site.cpp
           export/formats.cpp export/junit.cpp export/tables.cpp export/trackers.cpp
           history/document.cpp history/text.cpp
-          result/text.cpp)
+          race/text.cpp race/wording.cpp result/text.cpp)
 include(dashboard/page.cmake)

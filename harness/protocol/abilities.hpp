@@ -23,10 +23,12 @@ struct Conflict {
   std::vector<std::string> with_values;
   /// What to tell the user. "{file}" stands for the name of the model's file.
   std::string reason;
+  /// The Python engine may run the case instead.
+  bool needs_python = false;
 
   void json_members(auto& member) {
     member.required("setting", setting);
-    JSON_EACH(member.if_set, values, with, with_values);
+    JSON_EACH(member.if_set, values, with, with_values, needs_python);
     member.required("reason", reason);
   }
 };
@@ -40,10 +42,13 @@ struct Tweak {
   std::string cpp;
   std::string python;
   bool for_training = true;
+  /// It takes about this long to prepare, so it is not tried when less time is left.
+  double least_s = 0;
 
   void json_members(auto& member) {
     JSON_EACH(member.required, knob, settings);
     JSON_EACH(member, cpp, python, for_training);
+    member.if_set("least_s", least_s);
   }
 };
 
@@ -51,8 +56,12 @@ struct Tweak {
 struct Abilities {
   /// The endings of the model files that it loads, and perhaps kModelNames.
   std::vector<std::string> loads;
-  /// The values that it takes for each setting. A switch takes "true".
+  /// The families of built-in models that it has a version of, if it does not have them all.
+  std::vector<std::string> architectures;
+  /// The values that it takes for each setting. A switch takes "true", and so does free text.
   std::map<std::string, std::vector<std::string>> varies;
+  /// The backends for which it only exports a model, each with the engine that runs the export.
+  std::map<std::string, std::string> exports;
   /// What its profiles can hold beside operators, by the keys of RecordOptions.
   std::vector<std::string> records;
   /// The settings that a case may leave to the model, which the reply to `load` then gives.
@@ -65,7 +74,7 @@ struct Abilities {
 
   [[nodiscard]] bool can_load(std::string_view kind) const { return has_item(loads, kind); }
 
-  JSON_MEMBERS(loads, varies, records, completes, forks, conflicts, tweaks)
+  JSON_MEMBERS(loads, architectures, varies, exports, records, completes, forks, conflicts, tweaks)
 };
 
 }  // namespace userbench

@@ -1,7 +1,11 @@
 #include "protocol/serve.hpp"
 
+#include <fcntl.h>
+
 #include "base/json.hpp"
 #include "os/files/files.hpp"
+#include "os/memory/memory.hpp"
+#include "os/process/process.hpp"
 #include "protocol/line_reader.hpp"
 #include "protocol/messages.hpp"
 
@@ -19,6 +23,7 @@ Json answer(Worker& worker, const std::string& line) {
     if (op == "profile") return worker.profile(request);
     if (op == "outputs") return worker.outputs(request);
     if (op == "measure") return worker.measure(request, request.at("method"));
+    if (op == "export") return worker.export_files(request);
     if (op != "quit") throw Unsupported("this worker does not know the request '" + op + "'");
     worker.quit();
     return nullptr;
@@ -37,6 +42,14 @@ void serve(Worker& worker, int request_fd, int reply_fd) {
       if (reply.is_null() || !write_all(reply_fd, dump_line(reply) + '\n')) return;
     }
   }
+}
+
+void serve_supervisor(Worker& worker) {
+  // The supervisor arranged this for its own child, which may be a script that started us.
+  die_with_parent();
+  volunteer_for_oom_kill();
+  for (const int fd : {kRequestDescriptor, kReplyDescriptor}) fcntl(fd, F_SETFD, FD_CLOEXEC);
+  serve(worker, kRequestDescriptor, kReplyDescriptor);
 }
 
 }  // namespace userbench

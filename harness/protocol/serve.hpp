@@ -7,4 +7,7 @@ namespace userbench {
 /// Answers requests with `worker` until told to quit, or until the supervisor is gone.
 void serve(Worker& worker, int request_fd, int reply_fd);
 
+/// Does that as the main work of a program that was started with --serve.
+void serve_supervisor(Worker& worker);
+
 }  // namespace userbench

@@ -115,6 +115,13 @@ struct OutputsRequest {
   /// The most values to return from each tensor.
   std::int64_t most = 4096;
 
+  /// Returns the distance between the values to return from a tensor that has `count`.
+  template <std::integral Count>
+  [[nodiscard]] Count stride_for(Count count) const {
+    const auto limit = static_cast<Count>(most);
+    return std::max<Count>(1, (count + limit - 1) / limit);
+  }
+
   JSON_MEMBERS(most)
 };
 
@@ -134,6 +141,29 @@ struct Outputs {
   std::vector<OutputSample> tensors;
 
   void json_members(auto& member) { member.required("outputs", tensors); }
+};
+
+struct ExportRequest {
+  LoadRequest load;
+  /// An empty folder for the files.
+  std::string folder;
+
+  void json_members(auto& member) {
+    load.json_members(member);
+    member.required("folder", folder);
+  }
+};
+
+/// The files with which another engine runs a case. Their names are relative to the folder.
+struct Export {
+  /// The model, or its weights. It is empty if only inputs were written.
+  std::string file;
+  /// If there are any, these files take the place of the model's inputs.
+  std::vector<std::string> inputs;
+  /// What loading told of the model before it became a file.
+  Loaded loaded;
+
+  JSON_MEMBERS(file, inputs, loaded)
 };
 
 /// How a message about a case that ran out of memory ends.
@@ -161,6 +191,9 @@ class Worker : public Interface {
   /// Sets up a microbenchmark and times it, in place of load() and step().
   virtual Measured measure(const LoadRequest& /*request*/, const Method& /*method*/) {
     throw Unsupported("this worker runs no microbenchmarks");
+  }
+  virtual Export export_files(const ExportRequest& /*request*/) {
+    throw Unsupported("this worker exports nothing");
   }
   virtual void quit() = 0;
 };

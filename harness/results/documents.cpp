@@ -71,6 +71,7 @@ Result parse_members(const Json& document) {
   member("environ", result.environment);
   if (result.environment.erase("tags") > 0) JsonReader{document.at("environ")}("tags", result.tags);
   planning_members(result, member);
+  if (document.contains("winner")) result.race = document.get<Race>();
   const Json& cases = member_or_null(document, "cases");
   result.cases.reserve(cases.size());
   for (const Json& json : cases) {
@@ -90,6 +91,7 @@ std::string summary_document(const Result& result) {
             {"schema_version", kSchemaVersion},
             {"run_id", result.run_id},
             {"folder", result.folder}};
+  if (result.race) json.update(Json(*result.race));
   add_figures(json, result, result.cases);
   planning_members(result, JsonWriter{json});
   json["cases"] = result.cases;

@@ -10,18 +10,14 @@
 #include "base/json_fwd.hpp"
 #include "os/machine/topology.hpp"
 #include "os/process/usage.hpp"
+#include "results/race.hpp"
 #include "results/series.hpp"
 #include "results/settings.hpp"
+#include "results/status.hpp"
 #include "trace/profile/profile.hpp"
 #include "trace/profile/table.hpp"
 
 namespace userbench {
-
-enum class Status : std::uint8_t { kPending, kOk, kFailed, kTimeout, kUnsupported, kInterrupted };
-
-constexpr EnumNames<Status, 6> names_of(Status) {
-  return {{"pending", "ok", "failed", "timeout", "unsupported", "interrupted"}, Status::kFailed};
-}
 
 /// What Callgrind counted in a loop, for all its runs together.
 struct InstructionCounts {
@@ -220,6 +216,8 @@ struct Result {
   std::optional<Shard> shard;
   /// The ids of the runs that this one stands in for.
   std::vector<std::string> merged_from;
+  /// A race's summary also ranks its cases.
+  std::optional<Race> race;
 
   [[nodiscard]] const Fields& environment_of(const CaseResult& entry) const {
     return entry.environment.empty() ? environment : entry.environment;

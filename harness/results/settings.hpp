@@ -7,6 +7,9 @@ namespace userbench {
 inline constexpr const char* kEagerBackend = "eager";
 inline constexpr const char* kCompileBackend = "compile";
 inline constexpr const char* kFullPrecision = "fp32";
+inline constexpr const char* kQuantizedPrecision = "int8";
+/// This setting names the layers that a lower precision leaves as they are, with commas between.
+inline constexpr const char* kKeptLayers = "keep_fp32";
 
 /// What tells a case from its neighbours, and matches it with the same case in other runs. A member
 /// that is empty or false is not saved, so a new member does not set a case apart from its past.
@@ -32,6 +35,9 @@ struct Settings {
   auto operator<=>(const Settings&) const = default;
 
   [[nodiscard]] bool trains() const { return test == "train"; }
+  [[nodiscard]] bool names_lower_precision() const {
+    return !precision.empty() && precision != kFullPrecision;
+  }
 
   /// Returns a copy in which `changes`, given by their saved keys, replace these settings.
   [[nodiscard]] Settings with(Fields changes) const;

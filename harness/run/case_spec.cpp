@@ -24,7 +24,9 @@ FlagList measuring_flags(const CaseSpec& spec) {
   if (spec.metrics.per_step) flags.push_back({"--output-iter-metrics"});
   flags += profiling_flags(spec.profiling);
   if (!spec.engine.worker.empty()) add("--worker", spec.engine.worker);
-  if (spec.engine.is_python() && !spec.engine.python.empty()) add("--python", spec.engine.python);
+  const bool may_use_python =
+      spec.engine.is_python() || spec.engine.kind == Engine::Kind::kOnnxRuntime;
+  if (may_use_python && !spec.engine.python.empty()) add("--python", spec.engine.python);
   for (const auto& [name, value] : spec.engine.variables)
     add("--env", fmt::format("{}={}", name, value));
   if (spec.in_process) flags.push_back({"--in-process"});
@@ -70,8 +72,14 @@ std::string CaseSpec::command() const {
                      shell_quote(subject.operand));
 }
 
+void CaseSpec::require_engines() const {
+  if (!refusal.empty()) return;
+  engine.require_installed();
+  runner().require_installed();
+}
+
 Launch CaseSpec::launch() const {
-  Launch launch{engine.command(), {}, layout.instances, settings.allocator, layout.checkout};
+  Launch launch{runner().command(), {}, layout.instances, settings.allocator, layout.checkout};
   Variables given = engine.variables;
   given.merge(environment_variables());
   const Variables binding = thread_binding_variables(given);

@@ -98,6 +98,8 @@ struct CaseSpec {
   bool in_process = false;
   /// What planning already found doubtful.
   std::vector<std::string> warnings;
+  /// If a list of backends or precisions gave a combination that cannot run, this says why.
+  std::string refusal;
 
   [[nodiscard]] std::string id() const;
   /// Returns a hash of what a step computes, which tells a changed model from a slower one.
@@ -106,6 +108,9 @@ struct CaseSpec {
   /// The flags and the command run this case alone, and measure it in the same way.
   [[nodiscard]] FlagList flags() const;
   [[nodiscard]] std::string command() const;
+  [[nodiscard]] Engine runner() const { return engine.runner(settings); }
+  /// Throws an InputError if a program that the case needs is missing.
+  void require_engines() const;
   /// Throws an InputError if the case's allocator is not installed.
   [[nodiscard]] Launch launch() const;
   [[nodiscard]] LoadRequest load_request() const;
@@ -113,7 +118,7 @@ struct CaseSpec {
   [[nodiscard]] CaseResult pending_result() const;
 
   JSON_MEMBERS(suite, subject, settings, keys_in_id, engine, layout, pacing, profiling, metrics,
-               repeats, timeout_s, reference, method, in_process, warnings)
+               repeats, timeout_s, reference, method, in_process, warnings, refusal)
 };
 
 }  // namespace userbench

@@ -3,8 +3,10 @@
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "engines/libtorch/abilities.hpp"
+#include "engines/onnxruntime/abilities.hpp"
 #include "os/console.hpp"
 #include "run/python.hpp"
+#include "run/set_up.hpp"
 #include "run/workers/remote_worker.hpp"
 
 namespace userbench {
@@ -32,11 +34,30 @@ Abilities ask(const Engine& engine) {
   return answer.value_or(assumed_abilities());
 }
 
+std::string onnxruntime_worker() {
+  const std::string beside = program_folder() / kOnnxRuntimeWorkerName;
+  if (is_executable(beside)) return beside;
+  static const std::optional<std::string> built = run_set_up_script(
+      "USERBENCH_SET_UP_ONNXRUNTIME", "the ONNX Runtime engine could not be built");
+  return built.value_or(beside);
+}
+
 }  // namespace
 
+Engine Engine::bundled(Kind other) const {
+  return {.kind = other, .python = python, .variables = variables};
+}
+
+Engine Engine::runner(const Settings& settings) const {
+  if (!is_python() || !abilities().exports.contains(settings.backend)) return *this;
+  return bundled(parse_enum<Kind>(abilities().exports.at(settings.backend)).value_or(kind));
+}
+
 std::string Engine::program() const {
-  if (is_python()) return find_interpreter(python, variables);
-  return worker.empty() ? program_folder() / kWorkerName : fs::absolute(worker);
+  if (!worker.empty()) return fs::absolute(worker);
+  if (kind == Kind::kPython) return find_interpreter(python, variables);
+  if (kind == Kind::kOnnxRuntime) return onnxruntime_worker();
+  return program_folder() / kWorkerName;
 }
 
 std::vector<std::string> Engine::command() const {
@@ -47,7 +68,8 @@ std::vector<std::string> Engine::command() const {
 const Abilities& Engine::abilities() const {
   // A bundled engine's answer is known, which spares every run a start of its runtime.
   if (is_python()) return python_abilities();
-  if (worker.empty()) return libtorch_abilities();
+  if (worker.empty())
+    return kind == Kind::kOnnxRuntime ? onnxruntime_abilities() : libtorch_abilities();
   static std::map<std::pair<std::string, Variables>, Abilities> answers;
   const std::pair key(worker, variables);
   if (!answers.contains(key)) answers[key] = ask(*this);
@@ -56,7 +78,8 @@ const Abilities& Engine::abilities() const {
 
 void Engine::require_installed() const {
   if (is_executable(program())) return;
-  throw InputError("{} is missing; build with LibTorch, or name a worker with --worker", program());
+  throw InputError("{} is missing; build with {}, or name a worker with --worker", program(),
+                   kind == Kind::kOnnxRuntime ? "ONNX Runtime" : "LibTorch");
 }
 
 }  // namespace userbench

@@ -4,15 +4,18 @@
 #include "base/json_fwd.hpp"
 #include "os/process/process.hpp"
 #include "protocol/abilities.hpp"
+#include "results/settings.hpp"
 
 namespace userbench {
 
-/// The worker program that runs a case.
+/// The worker program that loads a case's model.
 struct Engine {
-  enum class Kind : std::uint8_t { kLibtorch, kPython };
+  enum class Kind : std::uint8_t { kLibtorch, kPython, kOnnxRuntime };
 
   /// Which of the engines that come with userbench it is, unless --worker gave the path of another.
   Kind kind = Kind::kLibtorch;
+  /// The kind that --engine asked for.
+  std::optional<Kind> named;
   std::string worker;
   /// The interpreter that --python gave.
   std::string python;
@@ -22,6 +25,12 @@ struct Engine {
   double patience_s = 60;
 
   [[nodiscard]] bool is_python() const { return worker.empty() && kind == Kind::kPython; }
+  /// Returns one of the engines that come with userbench, with the same interpreter and variables.
+  [[nodiscard]] Engine bundled(Kind other) const;
+  /// Returns the engine that runs the steps. That is another one if this one only exports the model
+  /// for the backend of the settings.
+  [[nodiscard]] Engine runner(const Settings& settings) const;
+
   /// For the Python engine this is the interpreter, which is looked for on the first call.
   [[nodiscard]] std::string program() const;
   /// Returns the program and the arguments that make it this engine.
@@ -33,11 +42,11 @@ struct Engine {
   /// Throws an InputError when there is no such program, as in a build without LibTorch.
   void require_installed() const;
 
-  JSON_MEMBERS(kind, worker, python, variables)
+  JSON_MEMBERS(kind, named, worker, python, variables)
 };
 
-constexpr EnumNames<Engine::Kind, 2> names_of(Engine::Kind) {
-  return {{"libtorch", "python"}, Engine::Kind::kLibtorch};
+constexpr EnumNames<Engine::Kind, 3> names_of(Engine::Kind) {
+  return {{"libtorch", "python", "onnxruntime"}, Engine::Kind::kLibtorch};
 }
 
 }  // namespace userbench

@@ -25,7 +25,7 @@ struct Plan {
   fs::path resumes;
 
   void require_engines() const {
-    for (const CaseSpec& spec : cases) spec.engine.require_installed();
+    for (const CaseSpec& spec : cases) spec.require_engines();
   }
 
   JSON_MEMBERS(suite, cases, destination, labels, tags, view, traces_harness, flags, shard, resumes)

@@ -1,11 +1,10 @@
 #include "run/python.hpp"
 
-#include <unistd.h>
-
 #include "base/errors.hpp"
 #include "base/json.hpp"
 #include "base/sequences.hpp"
 #include "base/text.hpp"
+#include "run/set_up.hpp"
 
 namespace userbench {
 namespace {
@@ -38,16 +37,6 @@ std::vector<std::string> usual_interpreters(const Variables& given) {
   return all;
 }
 
-std::string run_setup_script(const std::string& script) {
-  const Descriptor printed = make_memory_file("");
-  const ExitStatus status =
-      ChildProcess({.arguments = {script}, .descriptors = {{STDOUT_FILENO, printed.get()}}}).wait();
-  if (status.code != 0 || status.signal != 0)
-    throw InputError("Python could not be set up; name an interpreter with --python PATH");
-  lseek(printed.get(), 0, SEEK_SET);
-  return std::string(trim(read_all(printed.get()).value_or("")));
-}
-
 std::string search_for_interpreter(const std::string& chosen, const Variables& given) {
   Variables variables = given;
   variables.merge(environment_variables());
@@ -64,8 +53,10 @@ std::string search_for_interpreter(const std::string& chosen, const Variables& g
     if (!path || has_item(tried, *path)) continue;
     if (has_pytorch(tried.emplace_back(*path), given)) return *path;
   }
-  if (const std::string script = variables["USERBENCH_SET_UP_PYTHON"]; !script.empty())
-    return run_setup_script(script);
+  if (const auto installed =
+          run_set_up_script("USERBENCH_SET_UP_PYTHON",
+                            "Python could not be set up; name an interpreter with --python PATH"))
+    return *installed;
   throw InputError(
       "a Python model needs PyTorch, and {}; activate your model's environment, or name its "
       "interpreter with --python PATH",

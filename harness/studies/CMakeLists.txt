@@ -6,8 +6,9 @@ userbench_part(studies USES suites LINKS yaml-cpp::yaml-cpp
           confirm/confirm.cpp
           doctor/checks.cpp doctor/diagnosis.cpp doctor/resolution.cpp
           experiment/contrast.cpp experiment/experiment.cpp experiment/live_variant.cpp
-          experiment/paired_test.cpp experiment/turns.cpp
+          experiment/luck.cpp experiment/paired_test.cpp experiment/turns.cpp
           policy/acknowledge.cpp policy/policy_file.cpp
+          race/planning.cpp race/race.cpp race/standings.cpp race/summary.cpp
           revisions/checkout.cpp revisions/repository.cpp revisions/untracked.cpp
           timeit/output.cpp timeit/snippet.cpp timeit/snippet_compiler.cpp
           tune/live_evaluator.cpp tune/saved_config.cpp tune/search.cpp tune/space.cpp

@@ -1,7 +1,8 @@
 userbench_part(trace USES os LINKS simdjson::simdjson ZLIB::ZLIB
   SOURCES chrome/event_stream.cpp chrome/events.cpp chrome/json_window.cpp chrome/merge.cpp
           chrome/reader.cpp chrome/trace_file.cpp chrome/trace_input.cpp chrome/writer.cpp
-          events/attribution.cpp events/inputs.cpp events/modules.cpp events/timeline.cpp
+          events/attribution.cpp events/inputs.cpp events/kernels.cpp events/modules.cpp
+          events/timeline.cpp
           profile/csv.cpp profile/diff.cpp profile/event_sums.cpp profile/flame.cpp
           profile/flops.cpp profile/grouping.cpp profile/key_averages.cpp profile/module_tree.cpp
           profile/operator_table.cpp profile/profile.cpp profile/schedule.cpp profile/table.cpp)

@@ -1,5 +1,3 @@
-#include <fcntl.h>
-
 #include <string_view>
 
 #include "base/errors.hpp"
@@ -37,13 +35,9 @@ WorkerHalves worker_halves() {
   return halves;
 }
 
-int serve_supervisor(const WorkerHalves& halves) {
-  // The supervisor arranged this for its own child, which may be a script that started us.
-  die_with_parent();
-  volunteer_for_oom_kill();
-  for (const int fd : {kRequestDescriptor, kReplyDescriptor}) fcntl(fd, F_SETFD, FD_CLOEXEC);
+int serve_on_libtorch(const WorkerHalves& halves) {
   TorchWorker worker(halves);
-  serve(worker, kRequestDescriptor, kReplyDescriptor);
+  serve_supervisor(worker);
   return kExitOk;
 }
 
@@ -78,7 +72,7 @@ int main(int argc, char** argv) try {
     return userbench::list_cases(argv[2]);
   userbench::limit_to_available_memory();
   if (userbench::wants_pool_allocator()) userbench::use_pool_allocator();
-  if (mode == "--serve") return userbench::serve_supervisor(halves);
+  if (mode == "--serve") return userbench::serve_on_libtorch(halves);
   if (mode == "--run-plan") return userbench::run_in_process(halves);
   throw userbench::InputError(
       "this program is started by userbench; try 'userbench run cpu --help'");

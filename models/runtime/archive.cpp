@@ -24,6 +24,10 @@ std::vector<std::string> records_of(const std::string& file) {
   }
 }
 
+std::string pickles_of(const std::string& file) {
+  return read_record(file, "data.pkl") + read_record(file, "constants.pkl");
+}
+
 /// Returns nothing for a class that only Python can rebuild, such as OrderedDict.
 std::optional<c10::IValue> try_reading_value(const std::string& file) {
   records_of(file);
@@ -47,20 +51,25 @@ c10::IValue read_saved_value(const std::string& file) {
       file);
 }
 
-std::string saved_device(const std::string& file) {
+std::string read_record(const std::string& file, const std::string& name) {
   caffe2::serialize::PyTorchStreamReader reader(file);
-  for (const char* record : {"data.pkl", "constants.pkl"}) {
-    if (!reader.hasRecord(record)) continue;
-    const auto [data, size] = reader.getRecord(record);
-    const std::string_view pickle(static_cast<const char*>(data.get()), size);
-    // A pickled text follows its length, which has four bytes.
-    for (const std::string_view start : {"\0\0\0cuda:"sv, "\0\0\0xpu:"sv, "\0\0\0mps:"sv}) {
-      if (const std::size_t found = pickle.find(start);
-          found != std::string_view::npos && found > 0)
-        return std::string(pickle.substr(found + 3, static_cast<unsigned char>(pickle[found - 1])));
-    }
+  if (!reader.hasRecord(name)) return "";
+  const auto [data, size] = reader.getRecord(name);
+  return {static_cast<const char*>(data.get()), size};
+}
+
+std::string saved_device(const std::string& file) {
+  const std::string pickle = pickles_of(file);
+  // A pickled text follows its length, which has four bytes.
+  for (const std::string_view start : {"\0\0\0cuda:"sv, "\0\0\0xpu:"sv, "\0\0\0mps:"sv}) {
+    if (const std::size_t found = pickle.find(start); found != std::string::npos && found > 0)
+      return pickle.substr(found + 3, static_cast<unsigned char>(pickle[found - 1]));
   }
   return "";
+}
+
+bool has_quantized_layers(const std::string& file) {
+  return pickles_of(file).find("torch.classes.quantized") != std::string::npos;
 }
 
 std::vector<at::Tensor> read_saved_tensors(const std::string& file) {

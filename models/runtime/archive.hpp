@@ -17,6 +17,11 @@ c10::IValue read_saved_value(const std::string& file);
 /// Returns the device that the file's tensors were saved from, as "cuda:0"; empty for the CPU.
 std::string saved_device(const std::string& file);
 
+bool has_quantized_layers(const std::string& file);
+
+/// Returns one of the files in an archive, or no text if it has none of that name.
+std::string read_record(const std::string& file, const std::string& name);
+
 /// Reads the tensors of a saved tensor, tuple, list or dict. Any other archive gives none.
 std::vector<at::Tensor> read_saved_tensors(const std::string& file);
 

@@ -1,5 +1,6 @@
 #include "models/runtime/compiled_model.hpp"
 
+#include <link.h>
 #include <torch/csrc/inductor/aoti_package/model_package_loader.h>
 
 #include <cstdlib>
@@ -8,6 +9,7 @@
 #include "base/json.hpp"
 #include "base/sequences.hpp"
 #include "base/text.hpp"
+#include "models/runtime/archive.hpp"
 
 namespace userbench {
 namespace {
@@ -18,9 +20,21 @@ std::vector<std::string> keywords_in(const std::string& call_spec) {
   return Json::parse(keywords.get<std::string>());
 }
 
+std::set<std::string> loaded_libraries() {
+  std::set<std::string> paths;
+  dl_iterate_phdr(
+      [](dl_phdr_info* library, std::size_t /*size*/, void* all) {
+        static_cast<std::set<std::string>*>(all)->emplace(library->dlpi_name);
+        return 0;
+      },
+      &paths);
+  return paths;
+}
+
 class CompiledModel : public Model {
  public:
-  explicit CompiledModel(const std::string& file) : package_(file) {}
+  explicit CompiledModel(const std::string& file)
+      : package_(file), modules_(read_record(file, "extra/userbench_modules.json")) {}
 
   /// A package takes the tensors of its keywords in their exported order. Other values are fixed.
   [[nodiscard]] Values bind(const Arguments& arguments) const override {
@@ -44,12 +58,21 @@ class CompiledModel : public Model {
   }
 
   [[nodiscard]] ModelMap map() const override {
-    return {.module_note =
-                "An AOTInductor package hides its modules; export the model as .pt to see them."};
+    if (modules_.empty()) {
+      return {.module_note =
+                  "This package hides its modules; export it with 'userbench export-model' to see "
+                  "them."};
+    }
+    ModelMap map{.marks_kernels = true};
+    for (const Json& module : Json::parse(modules_))
+      map.modules.add(module.at(0).get<std::string>(), module.at(1).get<std::string>());
+    return map;
   }
 
  private:
   torch::inductor::AOTIModelPackageLoader package_;
+  /// The JSON list of paths and classes that our own export adds.
+  std::string modules_;
   std::vector<std::string> keywords_ = keywords_in(package_.get_call_spec().front());
 };
 
@@ -58,7 +81,19 @@ class CompiledModel : public Model {
 std::unique_ptr<Model> load_compiled_model(const std::string& file) {
   // Without this check, a package treats any input as if it had the exported shape.
   setenv("AOTI_RUNTIME_CHECK_INPUTS", "1", /*overwrite=*/0);
-  return std::make_unique<CompiledModel>(file);
+  const std::set<std::string> before = loaded_libraries();
+  auto model = std::make_unique<CompiledModel>(file);
+  // LibTorch unpacks the package, weights and all, to a folder that a killed worker would leave.
+  for (const std::string& library : loaded_libraries()) {
+    const std::size_t end = library.find("/data/aotinductor/");
+    if (end == std::string::npos || before.contains(library)) continue;
+    const fs::path root = library.substr(0, end);
+    fs::remove_all(root / "data");
+    std::error_code not_empty;
+    if (fs::remove(root, not_empty) && root.parent_path() != fs::temp_directory_path())
+      fs::remove(root.parent_path(), not_empty);
+  }
+  return model;
 }
 
 }  // namespace userbench

@@ -19,12 +19,9 @@
 namespace userbench {
 namespace {
 
-/// TorchBench's.
-constexpr std::uint64_t kSeed = 1337;
-
 std::unique_ptr<Model> open_model(const ModelDefinition& definition, bool training) {
   const Plugins plugins(definition.plugins);
-  at::manual_seed(kSeed);
+  at::manual_seed(kWeightsSeed);
   TORCH_CHECK(definition.dims.empty(), "no input's shape uses the dimension '",
               definition.dims.begin()->first, "'; use it or remove it");
   if (!definition.source.empty()) return plugins.make_model(definition.source, training);
@@ -37,6 +34,7 @@ std::unique_ptr<Model> open_model(const ModelDefinition& definition, bool traini
     return std::make_unique<EagerModel>(network, forward, definition.architecture);
   }
   const ModelFormat format = *format_of(definition.file);
+  if (format == ModelFormat::kOnnx) throw Unsupported("LibTorch cannot run an ONNX file");
   check_model_archive(definition.file, format);
   if (format == ModelFormat::kCompiled) return load_compiled_model(definition.file);
   if (format == ModelFormat::kLite) return load_lite_model(definition.file, definition.method);
@@ -153,8 +151,7 @@ LoadedModel load_model(const ModelDefinition& definition, const RunStyle& style,
   }
   loaded.inputs =
       StepInputs([specs = definition.inputs, batch_size, convert, model = loaded.model] {
-        // From their own seed, so that two models get the same however many weights each drew.
-        at::manual_seed(kSeed + 1);
+        at::manual_seed(kInputsSeed);
         Arguments arguments = make_arguments(specs, batch_size, convert.from);
         for (c10::IValue& value : arguments.values) value = map_tensors(value, convert);
         return model->bind(arguments);
@@ -164,6 +161,14 @@ LoadedModel load_model(const ModelDefinition& definition, const RunStyle& style,
       own ? convert.to : commonest_dtype(tensors_in(inputs)).value_or(at::kFloat);
   for (const auto& [name, known] : kPrecisions)
     if (known == dtype) loaded.precision = name;
+  if (!definition.file.empty()) {
+    if (has_quantized_layers(definition.file)) loaded.precision = kQuantizedPrecision;
+    if (has_item(kPrecisions | std::views::keys, style.precision) &&
+        style.precision != loaded.precision) {
+      throw Unsupported(
+          fmt::format("the file is in {}, and has no {} form", loaded.precision, style.precision));
+    }
+  }
   loaded.notes = device_notes(definition);
   if (convert.to != convert.from && loaded.model->convert_code(convert.from, convert.to, inputs)) {
     loaded.notes.emplace_back(

@@ -8,7 +8,7 @@ namespace userbench {
 
 /// How a model is run, as opposed to what it computes.
 struct RunStyle {
-  /// fp32 or bf16 for weights and inputs in it; amp or amp_bf16 for autocast; empty for its own.
+  /// The dtype of the weights and inputs, such as bf16; amp for autocast; empty for its own.
   std::string precision;
   bool channels_last = false;
   bool inference_mode = false;

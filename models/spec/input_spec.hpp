@@ -18,6 +18,11 @@ inline constexpr std::int64_t kBatchDimension = -1;
 /// Integers without a range are drawn below this, which suits any vocabulary.
 inline constexpr int kDefaultIntegerLimit = 100;
 
+/// This is TorchBench's seed. Inputs have their own, so that two models get the same however many
+/// weights each drew.
+inline constexpr std::uint32_t kWeightsSeed = 1337;
+inline constexpr std::uint32_t kInputsSeed = kWeightsSeed + 1;
+
 /// One argument of a model: a tensor to draw, a saved file, a plain value, or a container of those.
 struct InputSpec {
   enum class Kind : std::uint8_t { kTensor, kValue, kList, kTuple, kDict };

@@ -71,7 +71,13 @@ std::optional<ModelFormat> format_of(const fs::path& file) {
   const std::string ending = lowercase(file.extension().string());
   if (ending == ".pt" || ending == ".pth") return ModelFormat::kScript;
   if (ending == ".ptl") return ModelFormat::kLite;
+  if (ending == ".onnx") return ModelFormat::kOnnx;
   return ending == ".pt2" ? std::optional(ModelFormat::kCompiled) : std::nullopt;
+}
+
+std::string own_backend(const ModelDefinition& model) {
+  if (format_of(model.file) == ModelFormat::kOnnx) return "onnxruntime";
+  return format_of(model.file) == ModelFormat::kCompiled ? "aoti" : "eager";
 }
 
 ModelDefinition ModelConfig::sized_by(const Fields& settings) const {
@@ -115,8 +121,10 @@ ModelConfig read_model_config(const fs::path& file) {
     }
   });
   problems.attempt([&] {
-    // A Python model may bring its own inputs, and then its own batch size too.
-    if (root.find("source") != nullptr && root.find("inputs") == nullptr) {
+    // A model that brings its own inputs brings its own batch size too.
+    const bool has_own_inputs =
+        root.find("source") != nullptr || format_of(config.definition.file) == ModelFormat::kOnnx;
+    if (has_own_inputs && root.find("inputs") == nullptr) {
       config.batch_size.clear();
       return;
     }
@@ -154,9 +162,9 @@ std::string read_dimension_name(const Value& given) {
 }
 
 bool is_reserved_setting(const std::string& key) {
-  constexpr std::array kReserved{"backend",   "batch",          "batch_size", "channels_last",
-                                 "fuser",     "inference_mode", "model",      "no_ofi",
-                                 "precision", "test",           "threads",    "workload"};
+  constexpr std::array kReserved{
+      "backend", "batch",  "batch_size", "channels_last", "fuser",   "inference_mode", "keep_fp32",
+      "model",   "no_ofi", "precision",  "test",          "threads", "workload"};
   return has_item(kReserved, key);
 }
 

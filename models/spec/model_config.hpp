@@ -56,6 +56,8 @@ struct ModelDefinition {
   /// The dimensions that no input uses, which a Python model's callable takes as arguments.
   Fields dims;
 
+  [[nodiscard]] bool is_built_in() const { return !architecture.empty(); }
+
   /// Workload hashes are made from this text, so a new key must be left out at its default.
   void json_members(auto& member) {
     JSON_EACH(member.if_set, architecture, source, file);
@@ -67,10 +69,13 @@ struct ModelDefinition {
   }
 };
 
-enum class ModelFormat : std::uint8_t { kScript, kLite, kCompiled };
+enum class ModelFormat : std::uint8_t { kScript, kLite, kCompiled, kOnnx };
 
 /// Tells a file's format by its ending.
 std::optional<ModelFormat> format_of(const fs::path& file);
+
+/// Returns the backend that runs a model as it is, which is eager unless it is a compiled file.
+std::string own_backend(const ModelDefinition& model);
 
 using SizeByTest = std::map<std::string, int>;
 

@@ -105,13 +105,13 @@ void read_model_file(const YamlNode& root, ModelDefinition& definition) {
       node->value.fail("is for a built-in model; keep either it or 'file'");
   }
   const Value& file = root.require("file").scalar();
-  if (!format_of(file.text)) file.fail("expected a .pt, .ptl or .pt2 file");
+  if (!format_of(file.text)) file.fail("expected a .pt, .ptl, .pt2 or .onnx file");
   definition.file = file.as_existing_file();
   const YamlNode* method = root.find("method");
   if (method == nullptr) return;
   definition.method = method->scalar().text;
-  if (format_of(file.text) == ModelFormat::kCompiled)
-    method->value.fail("a .pt2 package has only what was exported; remove it");
+  if (format_of(file.text) >= ModelFormat::kCompiled)
+    method->value.fail("a .pt2 or .onnx file has only what was exported; remove it");
 }
 
 SizeByTest read_size_by_test(const YamlNode& node) {

@@ -49,13 +49,25 @@ ensure_build() {
   echo "$build"
 }
 
+# Prints the CMake arguments that add the ONNX Runtime engine, a line each, after installing it.
+onnxruntime_arguments() {
+  local own package
+  own=$(ensure_environment "$root/environment-onnxruntime.yml") || exit
+  echo -DUSERBENCH_WITH_ONNXRUNTIME=ON
+  for package in onnxruntime ONNX Protobuf absl utf8_range; do
+    echo "-D${package}_DIR=$own/lib/cmake/${package/Proto/proto}"
+  done
+}
+
 # Builds the tests as well, exports USERBENCH_BUILD, and puts the development tools on PATH.
 enter_development_environment() {
-  local prefix tools
+  local prefix tools lines onnxruntime
   require_supported_host
   prefix=$(ensure_environment "$root/environment.yml") || exit
   tools=$(ensure_environment "$root/environment-dev.yml") || exit
-  USERBENCH_BUILD=$(ensure_build test "$prefix" -DUSERBENCH_BUILD_TESTS=ON \
+  lines=$(onnxruntime_arguments) || exit
+  mapfile -t onnxruntime <<<"$lines"
+  USERBENCH_BUILD=$(ensure_build test "$prefix" -DUSERBENCH_BUILD_TESTS=ON "${onnxruntime[@]}" \
     -DCatch2_DIR="$tools/lib/cmake/Catch2" -Drapidcheck_DIR="$tools/share/rapidcheck/cmake") || exit
   export USERBENCH_BUILD USERBENCH_PREFIX=$prefix PATH=$tools/bin:$prefix/bin:$PATH PYTHONNOUSERSITE=1
   export USERBENCH_TOOLS=$tools

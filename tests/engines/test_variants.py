@@ -81,7 +81,7 @@ def test_torchbenchs_own_config_runs(userbench):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("--precision fp16", "needs CUDA"),
+        ("--precision tf32", "needs CUDA"),
         ("--precision fx_int8", "quantize in Python"),
         ("--backend torchscript --fuser fuser1", "use fuser3"),
         ("--fuser fuser3", "needs --backend torchscript"),

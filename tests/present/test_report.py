@@ -308,3 +308,19 @@ def test_a_site_inside_the_tree_is_not_read_as_results(userbench):
     userbench(f"run cpu -m tiny.yaml {QUICK} --profile")
     userbench("report results -o results/site")
     assert userbench("report results -o results/site").stderr == ""
+
+
+def test_a_race_is_drawn_with_the_terminals_figures(page, userbench):
+    effects = {"backend=torchscript": {"gain": 1.5}, "precision=bf16": {"gain": 2, "error": 0.02}}
+    userbench.write("effects.json", json.dumps(effects))
+    worker = userbench.scripted_worker("tunable")
+    printed = userbench(f"race -m tiny.yaml --precision fp32,bf16 --worker {worker}").stdout
+    userbench("report results -o site")
+    page.open(userbench.folder / "site")
+    assert page.column("entries", 4) == ["3.00x", "2.00x", "1.50x", "1.00x"]
+    assert all(cell in printed for cell in page.texts("table[aria-label=entries] td"))
+    widths = [bar.size["width"] for bar in page.all(".race-bars .bar span")]
+    assert [3 * width / widths[0] for width in widths] == pytest.approx([3, 2, 1.5, 1], rel=0.01)
+    assert "The winner is torchscript fp32" in page.text()
+    page.click(".race-bars a", "eager bf16")
+    assert "precision=bf16" in page.text("h1")

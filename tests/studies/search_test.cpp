@@ -13,7 +13,9 @@ class TableEvaluator : public Evaluator {
   explicit TableEvaluator(std::map<std::string, double> step_ms, std::size_t most_attempts = 100)
       : step_ms_(std::move(step_ms)), most_attempts_(most_attempts) {}
 
-  [[nodiscard]] bool has_time() const override { return asked.size() < most_attempts_; }
+  [[nodiscard]] bool has_time(const std::vector<Choice>& /*choices*/) const override {
+    return asked.size() < most_attempts_;
+  }
 
   Attempt challenge(const std::vector<Choice>& choices, const std::string& /*change*/) override {
     const std::string flags = flags_of(choices);
@@ -24,6 +26,16 @@ class TableEvaluator : public Evaluator {
     return {.status = AttemptStatus::kFaster};
   }
 
+  [[nodiscard]] bool can_combine(const std::vector<Choice>& choices) const override {
+    return flags_of(choices) != clash;
+  }
+
+  std::vector<Choice> milder_forms(const Choice& /*choice*/, const Attempt& /*attempt*/) override {
+    return milder;
+  }
+
+  std::string clash = "none";
+  std::vector<Choice> milder;
   std::vector<std::string> asked;
 
  private:
@@ -51,6 +63,20 @@ TEST_CASE("a setting that spoils the outputs is not tried again") {
   TableEvaluator evaluator({{"b1", 90}, {"a2 b1", 95}, {"a1 b1", 10}});
   CHECK(flags_of(search(two_knobs(), evaluator).best) == "b1");
   CHECK(evaluator.asked == std::vector<std::string>{"a1", "b1", "a2 b1"});
+}
+
+TEST_CASE("a setting that cannot go with the best so far is tried in its place") {
+  TableEvaluator evaluator({{"a1", 90}, {"b1", 50}});
+  evaluator.clash = "a1 b1";
+  CHECK(flags_of(search(two_knobs(), evaluator).best) == "b1");
+  CHECK(evaluator.asked.at(1) == "b1");
+}
+
+TEST_CASE("a setting that spoils the outputs is tried in milder forms until one holds") {
+  TableEvaluator evaluator({{"milder", 80}, {"mildest", 70}});
+  evaluator.milder = {{"mild"}, {"milder"}, {"mildest"}};
+  CHECK(flags_of(search({{"a", {{"bold"}}}}, evaluator).best) == "milder");
+  CHECK(evaluator.asked == std::vector<std::string>{"bold", "mild", "milder"});
 }
 
 TEST_CASE("when time is short, each knob gets one try and the rest are listed") {

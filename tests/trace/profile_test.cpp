@@ -2,10 +2,12 @@
 #include <random>
 
 #include "base/json.hpp"
+#include "base/sequences.hpp"
 #include "tests/support/catch.hpp"
 #include "trace/chrome/writer.hpp"
 #include "trace/events/attribution.hpp"
 #include "trace/profile/key_averages.hpp"
+#include "trace/profile/module_tree.hpp"
 #include "trace/profile/table.hpp"
 
 namespace userbench {
@@ -20,8 +22,9 @@ struct Span {
   std::optional<std::string> module;
 };
 
-Timeline timeline_of(const std::vector<Span>& spans) {
+Timeline timeline_of(const std::vector<Span>& spans, const std::vector<std::string>& modules = {}) {
   Timeline timeline;
+  for (const std::string& path : modules) timeline.modules.add(path, "Module");
   for (const Span& span : spans) {
     timeline.events.push_back(
         {.start_ns = span.start_us * 1000,
@@ -151,6 +154,24 @@ TEST_CASE("a trace is valid JSON whatever the names") {
   CHECK(events.at(2).at("name").get<std::string>() == awkward);
   CHECK(events.at(2).at("dur").get<double>() == 2);
   CHECK(events.at(3).at("name").get<std::string>() == "not UTF-8 \uFFFD");
+}
+
+TEST_CASE("a marked kernel counts under its first module, and is listed under the others") {
+  const Timeline timeline = timeline_of({{"graph", 0, 100},
+                                         {"userbench.kernel#1,2,0,99", 1, 2},
+                                         {"empty", 3, 4},
+                                         {"fused", 10, 40},
+                                         {"userbench.kernel#2", 41, 42},
+                                         {"alone", 50, 60},
+                                         {"later", 110, 120}},
+                                        {"", "conv", "relu"});
+  const Profile profile = Json(summarize_steps(timeline, {})).get<Profile>();
+  const auto times = mapped(module_times(profile), [](const ModuleTime& time) {
+    return std::tuple(time.path, time.us, time.fused_us);
+  });
+  CHECK(times == decltype(times){{"", 41, 0}, {"conv", 31, 0}, {"relu", 10, 30}});
+  CHECK(profile.fused == FusedKernels{{{"fused", "conv", {"relu"}}, 30}});
+  CHECK(profile.rows.size() == 5);
 }
 
 }  // namespace userbench

@@ -1,6 +1,7 @@
 #include "userbenchmark/cpu/accuracy.hpp"
 
 #include "base/errors.hpp"
+#include "run/exports/staging.hpp"
 #include "run/options/variant_options.hpp"
 #include "run/steps/outputs.hpp"
 
@@ -9,12 +10,14 @@ namespace {
 
 CaseSpec reference_case(CaseSpec spec) {
   spec.settings = without_variants(spec.settings);
+  settle_engine(spec);
   if (spec.reference->empty()) return spec;
-  // The file is run as it is, and only LibTorch reads one.
+  // The file is run as it is.
   spec.settings.precision = "";
-  spec.engine.kind = Engine::Kind::kLibtorch;
+  const bool is_onnx = format_of(*spec.reference) == ModelFormat::kOnnx;
+  spec.engine.kind = is_onnx ? Engine::Kind::kOnnxRuntime : Engine::Kind::kLibtorch;
   const ModelDefinition own = *spec.subject.model;
-  spec.subject.loader = "cpu_reference";
+  spec.subject.loader = is_onnx ? "cpu" : "cpu_reference";
   spec.subject.model = {.inputs = own.inputs,
                         .train = own.train,
                         .file = fs::absolute(*spec.reference).lexically_normal(),
@@ -24,11 +27,12 @@ CaseSpec reference_case(CaseSpec spec) {
 }
 
 Outputs outputs_of(const CaseSpec& spec, const CaseRun& run) {
+  const Staged staged = stage(spec, run.files.log(), run.deadline);
   Launch alone = spec.launch();
   if (!alone.instances.empty()) alone.instances.resize(1);
   const std::unique_ptr<Instances> workers = run.start_aside(alone);
   Worker& worker = workers->at(0);
-  worker.load(spec.load_request());
+  worker.load(staged.request);
   worker.step({.count = steps_before_outputs(spec.settings.trains())});
   Outputs outputs = worker.outputs({.most = kValuesPerTensor});
   worker.quit();
@@ -52,7 +56,7 @@ std::optional<std::string> read_reference(const Options& options) {
   if (options.find("accuracy") != nullptr ? !options.is_on("accuracy") : file == nullptr)
     return std::nullopt;
   if (file == nullptr) return "";
-  if (!format_of(file->text)) file->fail("expected a .pt, .ptl or .pt2 file");
+  if (!format_of(file->text)) file->fail("expected a .pt, .ptl, .pt2 or .onnx file");
   std::ignore = file->as_existing_file();
   return file->as_path();
 }
@@ -63,6 +67,11 @@ void check_accuracy(const CaseRun& run) {
   const Outputs actual = outputs_of(spec, run);
   Outputs expected;
   Outcome outcome = outcome_of([&] { expected = outputs_of(reference_case(spec), run); });
+  if (outcome.status == Status::kUnsupported && spec.reference->empty()) {
+    run.result.warnings.push_back("it has no fp32 form to measure its error against: " +
+                                  outcome.error);
+    return;
+  }
   if (outcome.status == Status::kUnsupported) outcome.status = Status::kFailed;
   outcome.throw_unless_ok("the reference for --accuracy: ");
 

@@ -10,7 +10,7 @@ namespace {
 std::optional<Engine::Kind> named_engine(const Options& options) {
   const Value* name = options.find("engine");
   if (name == nullptr) return std::nullopt;
-  return parse_enum<Engine::Kind>(name->as_choice("engine", {"libtorch", "python"}));
+  return parse_enum<Engine::Kind>(name->as_choice("engine", {"libtorch", "python", "onnxruntime"}));
 }
 
 }  // namespace
@@ -18,7 +18,8 @@ std::optional<Engine::Kind> named_engine(const Options& options) {
 OptionSpecs engine_options() {
   return {
       {"engine", 0, kSingle, kCase, "NAME",
-       "Run on libtorch or python (default: the one that the model and backend need)", "Worker"},
+       "Run on libtorch, python or onnxruntime (default: the one that the model and backend need)",
+       "Worker"},
       python_option()};
 }
 
@@ -31,31 +32,42 @@ bool names_python_model(const std::string& name, const Options& options) {
          read_engine(options).abilities().can_load(kModelNames);
 }
 
-Engine choose_engine(const Options& options, bool needs_python) {
+Engine loading_engine(const Options& options, const fs::path& file, bool is_python_model) {
+  using enum Engine::Kind;
   Engine engine = read_engine(options);
-  engine.kind = named_engine(options).value_or(needs_python ? Engine::Kind::kPython
-                                                            : Engine::Kind::kLibtorch);
+  engine.named = named_engine(options);
+  if (is_python_model || (file.empty() && engine.named == kPython)) engine.kind = kPython;
+  if (format_of(file) == ModelFormat::kOnnx) engine.kind = kOnnxRuntime;
   return engine;
 }
 
-Engine choose_engine(const Options& options, const ModelDefinition& model, bool is_python_model) {
-  const bool has_python_code = is_python_model || (model.file.empty() && model.source.empty());
-  const bool compiles = lowercase(trim(options.text("backend").value_or(""))) == kCompileBackend;
-  Engine engine = choose_engine(options, is_python_model || (has_python_code && compiles));
-  if (!engine.worker.empty()) return engine;
-  if (engine.is_python() && !has_python_code)
-    options.find("engine")->fail("python cannot run a model file; drop the flag");
-  if (!engine.is_python() && is_python_model) {
-    options.find("engine")->fail(
-        "libtorch cannot run Python code; save the model with 'userbench export-model', and run "
-        "that file");
+Options with_implied_backend(Options options, const ModelDefinition& model) {
+  const bool is_onnx = format_of(model.file) == ModelFormat::kOnnx;
+  if (options.find("backend") != nullptr || options.find("worker") != nullptr) return options;
+  if (is_onnx || named_engine(options) == Engine::Kind::kOnnxRuntime)
+    options.add({.key = "backend"}, {"onnxruntime", is_onnx ? "--backend" : "--engine"});
+  return options;
+}
+
+void check_engine(const CaseSpec& spec, const Options& options, bool is_python_model) {
+  const Engine& engine = spec.engine;
+  if (!engine.worker.empty()) return;
+  const ModelDefinition& model = *spec.subject.model;
+  if (engine.is_python() && !is_python_model && !model.is_built_in())
+    options.find("engine")->fail("python cannot run a plugin's model; drop the flag");
+  if (engine.named && engine.named != engine.kind && engine.named != spec.runner().kind) {
+    const Value& name = *options.find("engine");
+    if (!model.file.empty()) name.fail("{} cannot run this model file; drop the flag", name.text);
+    name.fail(
+        "{} cannot run Python code; choose a --backend that exports the model for it, or drop the "
+        "flag",
+        name.text);
   }
-  if (engine.is_python() && options.is_on("in_process")) {
+  if (spec.in_process && engine.kind != Engine::Kind::kLibtorch) {
     options.find("in_process")
         ->fail(
             "is for LibTorch's worker; to debug a Python model, call it from a script of your own");
   }
-  return engine;
 }
 
 }  // namespace userbench::cpu

@@ -26,7 +26,7 @@ std::string input_as_given(const Value& given, const InputSpec& input) {
 ChosenModel read_external(const Value& name, const Options& options) {
   const std::string extension = lowercase(name.as_path().extension().string());
   const bool is_python = names_python_model(name.text, options);
-  const Engine engine = choose_engine(options, is_python);
+  const Engine engine = loading_engine(options, format_of(name.text) ? name.text : "", is_python);
   const bool is_file = format_of(name.text) || engine.abilities().can_load(extension);
   if (is_file && !engine.is_python() && !engine.abilities().can_load(extension))
     name.fail("this worker says that it cannot load {} files; use another", extension);
@@ -61,15 +61,18 @@ ChosenModel read_model(const Value& name, const Options& options) {
   }
   const ModelDefinition& definition = model.config.definition;
   model.is_python = !definition.source.empty() && names_python_model(definition.source, options);
-  if (!model.is_python && options.find("plugin") != nullptr && definition.inputs.empty()) {
+  if (!model.is_python && options.find("plugin") != nullptr && definition.inputs.empty() &&
+      definition.file.empty()) {
     name.fail(
         "'{}' is not built in, so its inputs are unknown; add --input 1x3x224x224, or write a "
         "model YAML",
         name.text);
   }
-  // Only the model's callable knows which dimensions it takes.
+  // Only a model's callable, or its ONNX graph, knows which dimensions it takes.
+  const bool has_own_dimensions =
+      model.is_python || format_of(definition.file) == ModelFormat::kOnnx;
   for (const Value& size :
-       model.is_python && !is_yaml ? options.all("dim") : std::vector<Value>{}) {
+       has_own_dimensions && !is_yaml ? options.all("dim") : std::vector<Value>{}) {
     model.config.dimensions[read_dimension_name({size.as_assignment().first, size.origin})] = {
         {"eval", 0}, {"train", 0}};
   }

@@ -3,6 +3,7 @@
 
 #include <fmt/ranges.h>
 
+#include "run/options/profile_options.hpp"
 #include "run/options/variant_options.hpp"
 #include "run/placement/placement_options.hpp"
 #include "run/plan.hpp"
@@ -62,44 +63,62 @@ Subject subject_of(const ChosenModel& model, const Settings& settings, const Opt
   return subject;
 }
 
-void refuse_conflicts(const CaseSpec& spec, const Options& options) {
+/// Throws an InputError if the case cannot run. Among the combinations that lists give, such a case
+/// is only unsupported, so that the others still run.
+void refuse_conflicts(CaseSpec& spec, const Options& options) try {
   const std::optional<Conflict> conflict = find_conflict(spec);
-  if (!conflict) return;
-  const Value* blamed = options.find(conflict->setting);
-  (blamed == nullptr ? Value{.origin = conflict->setting} : *blamed).fail(conflict->reason);
-}
-
-/// Returns the options once for each backend that they list, as each may need another engine.
-std::vector<Options> for_each_backend(const Options& options) {
-  std::vector<Options> all = mapped(options.all("backend"), [&](const Value& backend) {
-    Options one;
-    one.add({.key = "backend"}, backend);
-    return options.overridden_by(one);
-  });
-  return all.empty() ? std::vector{options} : all;
+  if (conflict) {
+    const Value* blamed = options.find(conflict->setting);
+    (blamed == nullptr ? Value{.origin = conflict->setting} : *blamed).fail(conflict->reason);
+  }
+  if (spec.engine.worker.empty() && spec.settings.backend.empty() &&
+      spec.engine.kind == Engine::Kind::kOnnxRuntime)
+    options.find("backend")->fail("only onnxruntime can run an ONNX file");
+  require_recordable(spec.profiling, spec.runner());
+} catch (const InputError& error) {
+  if (!options.is_listed("backend") && !options.is_listed("precision")) throw;
+  spec.refusal = error.what();
 }
 
 void add_cases(std::vector<CaseSpec>& cases, CaseSpec common, const ChosenModel& model,
-               const Options& options) {
+               const Options& given) {
   const ModelDefinition& definition = model.config.definition;
-  common.engine.kind = choose_engine(options, definition, model.is_python).kind;
+  const Options options = with_implied_backend(given, definition);
+  const double patience_s = common.engine.patience_s;
+  common.engine = loading_engine(options, definition.file, model.is_python);
+  common.engine.patience_s = patience_s;
   const bool has_own_precision = (model.is_python || !definition.file.empty()) &&
                                  has_item(common.engine.abilities().completes, "precision");
-  for (CaseSpec& spec : read_placements(common, options)) {
-    for (const Settings& settings : settings_matrix(model.config, options, spec)) {
+  for (const CaseSpec& placed : read_placements(common, options)) {
+    for (const Settings& settings : settings_matrix(model.config, options, placed)) {
+      CaseSpec spec = placed;
       spec.settings = settings;
       if (settings.precision.empty() && !has_own_precision)
         spec.settings.precision = kFullPrecision;
-      // A built-in model's Python version must not pass for the native one.
-      if (spec.engine.is_python() && !model.is_python && settings.backend.empty())
-        spec.settings.others["engine"] = std::string(to_string(spec.engine.kind));
       spec.subject = subject_of(model, settings, options);
       spec.subject.has_own_precision = has_own_precision;
+      settle_engine(spec);
       refuse_conflicts(spec, options);
+      if (spec.refusal.empty()) check_engine(spec, options, model.is_python);
       require_possible_inputs(*spec.subject.model, settings.batch_size.value_or(1), spec.id());
       spec.reference = read_reference(options);
-      cases.push_back(spec);
+      cases.push_back(std::move(spec));
     }
+  }
+}
+
+/// Checks the settings of a model that may not be chosen, and so has not been read.
+void check_own_settings(const Value& model, const Options& options) {
+  const bool is_file = format_of(model.text).has_value();
+  const bool is_python = names_python_model(model.text, options);
+  CaseSpec placed = read_placements({}, options).front();
+  placed.engine = loading_engine(options, is_file ? model.text : "", is_python);
+  if (!is_file && !is_python) placed.subject.model = {.architecture = "any"};
+  for (const Settings& settings : settings_matrix({}, options, placed)) {
+    CaseSpec spec = placed;
+    spec.settings = settings;
+    settle_engine(spec);
+    if (!is_file) refuse_conflicts(spec, options);
   }
 }
 
@@ -127,7 +146,8 @@ void require_plannable_models(const std::vector<ChosenModel>& models, const Suit
 OptionSpecs cpu_options() {
   OptionSpecs specs{
       {"model", 'm', kList, kRun, "LIST",
-       "Built-in models, Python ones as net.py:make, model YAMLs, or .pt, .ptl and .pt2 files "
+       "Built-in models, Python ones as net.py:make, model YAMLs, or .pt, .ptl, .pt2 and .onnx "
+       "files "
        "(default: all built in)",
        "Cases"},
       {"input", 0, kRepeated, kRun, "INPUT",
@@ -161,16 +181,9 @@ std::vector<CaseSpec> plan_cases(const SuiteFile& file, const Options& flags, Pr
     read_case_options(entry.options, problems);
     const Options subgroup = file.subgroups.empty() ? Options{} : file.subgroups.front();
     problems.attempt([&] {
-      const Options own =
-          file.options.overridden_by(subgroup).overridden_by(entry.options).overridden_by(flags);
-      for (const Options& one : for_each_backend(own)) {
-        CaseSpec spec = read_placements({}, one).front();
-        spec.engine = choose_engine(one, {}, names_python_model(entry.model.text, one));
-        for (const Settings& settings : settings_matrix({}, one, spec)) {
-          spec.settings = settings;
-          refuse_conflicts(spec, one);
-        }
-      }
+      check_own_settings(
+          entry.model,
+          file.options.overridden_by(subgroup).overridden_by(entry.options).overridden_by(flags));
     });
   }
   std::set<std::string> dimensions;
@@ -187,7 +200,7 @@ std::vector<CaseSpec> plan_cases(const SuiteFile& file, const Options& flags, Pr
       CaseSpec common = read_case_options(subgroup, problems);
       problems.attempt([&] {
         common.keys_in_id = keys_in_id(model.config, subgroups);
-        for (const Options& one : for_each_backend(subgroup)) add_cases(cases, common, model, one);
+        add_cases(cases, common, model, subgroup);
       });
     }
   }

@@ -9,6 +9,7 @@
 #include "engines/libtorch/workload.hpp"
 #include "models/runtime/archive.hpp"
 #include "models/runtime/model.hpp"
+#include "models/runtime/saving.hpp"
 #include "models/runtime/training.hpp"
 #include "models/spec/model_config.hpp"
 
@@ -198,12 +199,26 @@ std::unique_ptr<Workload> load_reference(const LoadRequest& request) {
   return std::make_unique<SavedOutputs>(std::move(saved));
 }
 
+/// A built-in model's Python version needs its weights, and an ONNX file needs its saved inputs.
+Export export_tensors(const ExportRequest& request) {
+  const ModelDefinition definition = parse_definition(request.load.definition);
+  const fs::path folder = request.folder;
+  if (definition.is_built_in()) {
+    save_built_in_weights(definition, folder / "weights.safetensors");
+    return {.file = "weights.safetensors"};
+  }
+  save_inputs(definition.inputs, request.load.settings.batch_size.value_or(1),
+              folder / "inputs.safetensors");
+  return {.inputs = {"inputs.safetensors"}};
+}
+
 }  // namespace
 
 // NOLINTNEXTLINE(misc-use-internal-linkage): the worker's main.cpp declares it.
 void add_worker_half(WorkerHalves& halves) {
   halves.workloads["cpu"] = load_model_steps;
   halves.workloads["cpu_reference"] = load_reference;
+  halves.exporters["cpu"] = export_tensors;
 }
 
 }  // namespace userbench::cpu

@@ -1,35 +1,47 @@
 #include "engines/libtorch/abilities.hpp"
 
+#include "results/settings.hpp"
+
 namespace userbench {
 namespace {
+
+Conflict needing_python(Conflict conflict) {
+  conflict.reason = "it needs the model's Python code, so name that as --model FILE.py:NAME";
+  conflict.needs_python = true;
+  return conflict;
+}
 
 std::vector<Conflict> conflicts() {
   std::vector<Conflict> all{
       {.setting = "precision",
        .values = {"fx_int8"},
-       .reason = "quantize in Python, save as TorchScript, and give that file to --model"},
+       .reason = "use int8 for dynamic quantization, or quantize in Python, save as TorchScript, "
+                 "and give "
+                 "that file to --model"},
       {.setting = "precision",
-       .values = {"fp16", "tf32", "amp_fp16", "fp8"},
+       .values = {"tf32", "amp_fp16", "fp8"},
        .reason = "it needs CUDA, so try bf16"},
       {.setting = "backend",
        .values = {"cudagraph", "fx2trt", "torch_trt", "fx2ait"},
        .reason = "it needs CUDA"},
-      {.setting = "backend",
-       .values = {"compile"},
-       .reason = "it needs the model's Python code, so name that as --model FILE.py:NAME"},
+      needing_python({"backend", {"compile", "onnxruntime"}}),
+      needing_python({"backend", {"aoti"}, "file", {"", ".pt", ".pth", ".ptl"}}),
+      needing_python({"precision", {"int8"}}),
+      needing_python({kKeptLayers}),
       {.setting = "fuser",
        .values = {"fuser0", "fuser1", "fuser2"},
        .reason = "use fuser3, which is oneDNN Graph"},
-      {"fuser", {}, "backend", {"eager"}, "needs --backend torchscript"},
-      {"no_ofi", {}, "backend", {"eager"}, "needs --backend torchscript"},
+      {"fuser", {}, "backend", {"eager", "aoti"}, "needs --backend torchscript"},
+      {"no_ofi", {}, "backend", {"eager", "aoti"}, "needs --backend torchscript"},
       {"precision",
        {"amp", "amp_bf16"},
        "backend",
        {"torchscript"},
        "autocast does not go with --backend torchscript; use bf16"}};
-  for (const char* setting : {"precision", "channels_last", "backend"})
-    all.push_back(
-        {setting, {}, "file", {".ptl", ".pt2"}, "is fixed in {file}; set it before exporting"});
+  constexpr const char* kFixed = "is fixed in {file}; set it before exporting";
+  for (const char* setting : {"precision", "channels_last"})
+    all.push_back({setting, {}, "file", {".ptl", ".pt2"}, kFixed});
+  all.push_back({"backend", {"torchscript"}, "file", {".ptl", ".pt2"}, kFixed});
   return all;
 }
 
@@ -74,8 +86,8 @@ std::vector<Tweak> tweaks() {
 const Abilities& libtorch_abilities() {
   static const Abilities abilities{
       .loads = {".pt", ".pth", ".ptl", ".pt2"},
-      .varies = {{"precision", {"fp32", "bf16", "amp", "amp_bf16"}},
-                 {"backend", {"eager", "torchscript"}},
+      .varies = {{"precision", {"fp32", "bf16", "fp16", "amp", "amp_bf16"}},
+                 {"backend", {"eager", "torchscript", "aoti"}},
                  {"channels_last", {"true"}},
                  {"inference_mode", {"true"}},
                  {"no_ofi", {"true"}},

@@ -174,12 +174,10 @@ Outputs TorchWorker::outputs(const OutputsRequest& request) {
   Outputs outputs;
   for (at::Tensor output : workload_->outputs()) {
     if (output.is_complex()) output = at::view_as_real(output.resolve_conj());
-    const std::int64_t stride =
-        std::max<std::int64_t>(1, (output.numel() + request.most - 1) / request.most);
     const at::Tensor sample =
         (output.is_quantized() ? output.dequantize() : output.detach().to_dense())
             .flatten()
-            .slice(0, 0, std::nullopt, stride)
+            .slice(0, 0, std::nullopt, request.stride_for(output.numel()))
             .to(at::kDouble)
             .contiguous();
     const auto* values = sample.const_data_ptr<double>();
@@ -194,6 +192,13 @@ Measured TorchWorker::measure(const LoadRequest& request, const Method& method) 
   with_plain_errors([&] { measured = time_microbenchmark(*halves_, request, method); },
                     request.settings);
   return measured;
+}
+
+Export TorchWorker::export_files(const ExportRequest& request) {
+  Export written;
+  with_plain_errors([&] { written = find_half(halves_->exporters, request.load)(request); },
+                    request.load.settings);
+  return written;
 }
 
 void TorchWorker::quit() {

@@ -16,6 +16,8 @@ struct WorkerHalves {
   std::map<std::string, std::unique_ptr<Workload> (*)(const LoadRequest&)> workloads;
   /// Each of these sets up a microbenchmark, and hands its body to the Bench.
   std::map<std::string, void (*)(const LoadRequest&, Bench&)> microbenchmarks;
+  /// Each of these writes what another engine needs in order to run the same case.
+  std::map<std::string, Export (*)(const ExportRequest&)> exporters;
 };
 
 template <class Half>

@@ -31,6 +31,8 @@ struct ModelMap {
   /// The model's parameters and buffers.
   std::vector<at::Tensor> weights;
   bool is_scripted = false;
+  /// The model's own code says which modules each of its kernels belongs to.
+  bool marks_kernels = false;
   /// For a lite model, this finds the frames of an operator's debug handle.
   std::function<ScriptFrames(std::int64_t)> frames_of_handle;
   /// These two become the Profile's fields of the same names.

@@ -44,7 +44,7 @@ std::string script_note(const Profile& profile, const RecordOptions& options,
 void add_notes(Profile& profile, const RecordOptions& options, const ModelMap& model,
                const EventSource::Findings& findings) {
   profile.unknown_module = model.unknown_module;
-  if (model.modules.size() > 0) {
+  if (model.modules.size() > 0 && !model.marks_kernels) {
     profile.module_note =
         model.is_scripted ? script_note(profile, options, findings) : eager_note(options, findings);
   } else if (model.unknown_module.empty()) {

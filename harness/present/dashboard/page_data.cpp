@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "present/comparison/wording.hpp"
 #include "present/history/document.hpp"
+#include "present/race/wording.hpp"
 
 namespace userbench {
 namespace {
@@ -33,6 +34,25 @@ class Numbering {
   std::map<Value, std::size_t> numbers_;
   std::vector<Value> values_;
 };
+
+/// The page draws the cells and sentences that the terminal prints.
+Json race_json(const Race& race, const TableView& view) {
+  Json bars = Json::array();
+  for (const RaceEntry& entry : race.entries) {
+    if (entry.rank)
+      bars.push_back({{"id", entry.id},
+                      {"share", bar_share(race, entry)},
+                      {"accurate", entry.accurate},
+                      {"wins", entry.id == race.winner}});
+  }
+  const RaceEntry* winner = find_item(race.entries, race.winner, &RaceEntry::id);
+  return {{"ranking", ranking_grid(race)},
+          {"bars", bars},
+          {"layers", layer_grid(race, view)},
+          {"verdict", verdict_sentences(race)},
+          {"command", winner == nullptr ? "" : winner->command},
+          {"remarks", remark_sentences(race)}};
+}
 
 class PageData {
  public:
@@ -93,7 +113,8 @@ class PageData {
             {"environment", number_environment(result.environment)},
             {"case_environments", std::move(own_environments)},
             {"cases", result.cases.size()},
-            {"failures", failures}};
+            {"failures", failures},
+            {"race", result.race ? race_json(*result.race, result.view) : Json()}};
   }
 
   Json series_json(const MetricHistory& series) {

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "present/export/formats.hpp"
+#include "present/race/text.hpp"
 
 namespace userbench {
 namespace {
@@ -46,6 +47,7 @@ std::string to_markdown(const Result& result) {
     if (const auto value = field<std::string>(result.environment, key))
       text += fmt::format("- {}: {}\n", label, markdown_code(*value));
   }
+  if (result.race) return text + '\n' + render_race_markdown(*result.race, result.view);
   std::string rows;
   std::string failures;
   for (const CaseResult& entry : result.cases) {

@@ -7,6 +7,7 @@
 #include "base/text_table.hpp"
 #include "base/units.hpp"
 #include "os/console.hpp"
+#include "present/race/text.hpp"
 #include "results/metrics.hpp"
 
 namespace userbench {
@@ -18,6 +19,8 @@ std::string heading(const Result& result) {
   std::vector<std::string> parts{result.name};
   if (const auto version = field<std::string>(result.environment, "pytorch_version"))
     parts.push_back("PyTorch " + *version);
+  if (const auto version = field<std::string>(result.environment, "onnxruntime_version"))
+    parts.push_back("ONNX Runtime " + *version);
   for (const char* key : {"cpu_model", "timestamp"})
     if (const auto value = field<std::string>(result.environment, key)) parts.push_back(*value);
   if (result.shard)
@@ -151,6 +154,7 @@ std::string render_metrics(const Result& result) {
 }  // namespace
 
 std::string render_result(const Result& result) {
+  if (result.race) return heading(result) + render_race(*result.race, result.view);
   std::string text;
   for (const CaseResult& entry : result.cases) {
     if (!entry.profile) continue;

@@ -137,7 +137,10 @@ void require_recordable(const Profiling& profiling, const Engine& engine) {
         {"kineto", "--profiler kineto", record.kineto}}) {
     if (!profiling.enabled || !is_wanted || has_item(engine.abilities().records, key)) continue;
     throw InputError(
-        "{}: this worker says that it cannot record that; drop it, or use another worker", flag);
+        "{}: {}", flag,
+        engine.worker.empty()
+            ? fmt::format("the {} engine cannot record that; drop it", to_string(engine.kind))
+            : "this worker says that it cannot record that; drop it, or use another worker");
   }
 }
 

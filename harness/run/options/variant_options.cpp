@@ -18,55 +18,76 @@ bool is_among(const std::vector<std::string>& values, const std::string& value) 
   return values.empty() || has_item(values, value);
 }
 
-/// Returns the engine's spelling of a value, after checking that it has that value.
-std::string supported_value(const Engine& engine, const std::string& key, const Value& value) {
+/// Returns the engine's spelling of a value, after checking that it knows that value. It may know a
+/// value only to refuse it.
+std::string known_value(const Engine& engine, const std::string& key, const Value& value) {
   std::string word = lowercase(trim(value.text));
   if ((key == "precision" && word == kFullPrecision) || (key == "backend" && word == kEagerBackend))
     return word;
   const Abilities& abilities = engine.abilities();
   for (const Conflict& conflict : abilities.conflicts) {
     if (conflict.setting == key && conflict.with.empty() && is_among(conflict.values, word))
-      value.fail("'{}' is not supported; {}", value.text, conflict.reason);
+      return word;
   }
   if (!abilities.varies.contains(key))
     value.fail("this worker says that it has no such setting; drop it, or use another worker");
-  return value.as_choice(key, abilities.varies.at(key));
+  std::vector<std::string> known = abilities.varies.at(key);
+  for (const Conflict& conflict : abilities.conflicts)
+    if (conflict.setting == key && conflict.with.empty() && conflict.needs_python)
+      known += conflict.values;
+  return value.as_choice(key, known);
+}
+
+/// Replaces each of `cases` by a copy for each of an option's values.
+void vary(std::vector<Settings>& cases, const Engine& engine, const Options& options,
+          const std::string& key) {
+  if (options.find(key) == nullptr) return;
+  std::vector<Settings> product;
+  for (const Settings& settings : cases) {
+    for (const Value& value : options.all(key)) {
+      const std::string word = known_value(engine, key, value);
+      product.push_back(word == kEagerBackend ? settings : settings.with({{key, word}}));
+    }
+  }
+  cases = std::move(product);
 }
 
 }  // namespace
 
 OptionSpecs variant_options() {
-  OptionSpecs specs{{"precision", 0, kList, kCase, "LIST",
-                     "Of fp32, bf16, amp and amp_bf16 (default: the model's own)", "Variants"},
-                    {"channels_last", 0, kSwitch, kCase, "",
-                     "Put 4-D weights and inputs in that layout", "Variants"},
-                    {"inference_mode", 0, kSwitch, kCase, "",
-                     "Run eval in inference mode, and not just without gradients", "Variants"},
-                    {"backend", 0, kList, kCase, "LIST",
-                     "Of eager (the default), torchscript and compile", "Variants"}};
+  OptionSpecs specs{
+      {"precision", 0, kList, kCase, "LIST",
+       "Of fp32, bf16, fp16, int8, amp and amp_bf16 (default: the model's own)", "Variants"},
+      {kKeptLayers, 0, kSingle, kCase, "LAYERS",
+       "Leave these modules in fp32 under a lower precision, as head,blocks.0", "Variants"},
+      {"channels_last", 0, kSwitch, kCase, "", "Put 4-D weights and inputs in that layout",
+       "Variants"},
+      {"inference_mode", 0, kSwitch, kCase, "",
+       "Run eval in inference mode, and not just without gradients", "Variants"},
+      {"backend", 0, kList, kCase, "LIST",
+       "Of eager (the default), torchscript, compile, aoti and onnxruntime", "Variants"}};
   return specs += libtorch_options();
 }
 
 std::vector<Settings> read_variants(const Settings& base, const Engine& engine,
                                     const Options& options) {
-  Fields shared;
+  std::vector<Settings> all{base};
+  Settings& shared = all.front();
   for (const OptionSpec& spec : variant_options()) {
     const Value* value = options.find(spec.key);
-    if (value == nullptr || spec.key == "precision") continue;
-    if (spec.kind != kSwitch) {
-      const std::string word = supported_value(engine, spec.key, *value);
-      if (!is_default_variant(word)) shared[spec.key] = word;
+    if (value == nullptr || spec.kind == kList) continue;
+    if (spec.key == kKeptLayers) {
+      known_value(engine, spec.key, {"true", value->origin});
+      shared.others[spec.key] = join(split(value->text, ','), ",");
+    } else if (spec.kind != kSwitch) {
+      shared = shared.with({{spec.key, known_value(engine, spec.key, *value)}});
     } else if (value->as_switch()) {
-      supported_value(engine, spec.key, {"true", value->origin});
-      shared[spec.key] = true;
+      known_value(engine, spec.key, {"true", value->origin});
+      shared = shared.with({{spec.key, true}});
     }
   }
-  std::vector<Value> precisions = options.all("precision");
-  if (precisions.empty()) return {base.with(shared)};
-  std::vector<Settings> all;
-  all.reserve(precisions.size());
-  for (const Value& precision : precisions)
-    all.emplace_back(base.with(shared)).precision = supported_value(engine, "precision", precision);
+  vary(all, engine, options, "backend");
+  vary(all, engine, options, "precision");
   return all;
 }
 
@@ -100,9 +121,28 @@ std::optional<Conflict> find_conflict(const CaseSpec& spec) {
         !is_among(conflict.with_values, facts[conflict.with]))
       continue;
     boost::replace_first(conflict.reason, "{file}", file.filename().string());
+    if (conflict.with.empty() && !conflict.values.empty())
+      conflict.reason = fmt::format("'{}' is not supported; {}", value, conflict.reason);
     return conflict;
   }
   return std::nullopt;
+}
+
+void settle_engine(CaseSpec& spec) {
+  using enum Engine::Kind;
+  if (!spec.engine.worker.empty() || !spec.subject.model || !spec.subject.model->is_built_in())
+    return;
+  spec.engine.kind = kLibtorch;
+  const std::optional<Conflict> conflict = find_conflict(spec);
+  const Engine python = spec.engine.bundled(kPython);
+  const Engine::Kind runner = python.runner(spec.settings).kind;
+  if (spec.engine.named == kPython) {
+    // The Python version must not pass for the native model.
+    if (!conflict) spec.settings.others["engine"] = std::string(to_string(kPython));
+    spec.engine.kind = kPython;
+  } else if (conflict && conflict->needs_python && spec.engine.named.value_or(runner) == runner) {
+    spec.engine.kind = kPython;
+  }
 }
 
 }  // namespace userbench

@@ -9,8 +9,8 @@ namespace userbench {
 /// Precision, layout, grad mode, backend, and the options that only one engine has.
 OptionSpecs variant_options();
 
-/// Returns `base` with the variant settings of the options, once for each precision. Throws an
-/// InputError for a value that the engine does not have.
+/// Returns `base` with the variant settings of the options, once for each backend and precision.
+/// Throws an InputError for a value that the engine does not know.
 std::vector<Settings> read_variants(const Settings& base, const Engine& engine,
                                     const Options& options);
 
@@ -22,5 +22,9 @@ Settings without_variants(const Settings& settings);
 
 /// Returns the conflict for which the case's engine refuses it, if there is one.
 std::optional<Conflict> find_conflict(const CaseSpec& spec);
+
+/// Chooses between a built-in model and its Python version. That runs if --engine names it, or if
+/// the settings need the model's Python code.
+void settle_engine(CaseSpec& spec);
 
 }  // namespace userbench

@@ -22,8 +22,7 @@ inline constexpr std::int64_t kValuesPerTensor = 250'000;
 constexpr int steps_before_outputs(bool trains) { return trains ? 1 : 3; }
 
 inline double rounding_tolerance(const Settings& settings) {
-  const bool is_full = settings.precision.empty() || settings.precision == kFullPrecision;
-  return is_full ? kFloat32Tolerance : kReducedTolerance;
+  return settings.names_lower_precision() ? kReducedTolerance : kFloat32Tolerance;
 }
 
 struct OutputGap {

@@ -1,6 +1,7 @@
 #include "run/steps/step_driver.hpp"
 
 #include "os/machine/saved_peaks.hpp"
+#include "run/exports/staging.hpp"
 #include "run/steps/step_loop.hpp"
 #include "run/steps/warnings.hpp"
 #include "trace/profile/grouping.hpp"
@@ -66,13 +67,14 @@ void collect_profile(const CaseRun& run, Worker& worker, const Pacer& pacer,
 
 void StepDriver::measure(const CaseRun& run) {
   const bool profiles = run.spec.profiling.enabled && !run.result.profile;
+  const Staged staged = stage(run.spec, run.files.log(), run.deadline);
   const std::unique_ptr<Instances> workers = run.start();
   const std::span<ProcessSamples> samples = std::span(run.result.processes).last(workers->count());
 
   run.observe("loading", 0);
   const PauseWatch pauses;
-  const std::vector<Loaded> loaded = workers->load(run.spec.load_request());
-  note_loading(run, loaded.front());
+  const std::vector<Loaded> loaded = workers->load(staged.request);
+  note_loading(run, staged.completed(loaded.front()));
   std::vector<Pacer> pacers;
   for (std::size_t index = 0; index < workers->count(); ++index) {
     if (!pauses.was_paused()) samples[index].load_ms = loaded[index].load_ms;

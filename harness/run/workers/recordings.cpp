@@ -98,8 +98,8 @@ void Recordings::complete(Profile& profile, const std::string& trace) {
   if (summed_.memory && profile.memory) profile.memory->activations = summed_.memory->activations;
   if (profile.steps.empty()) profile.steps = summed_.steps;
   const auto computed = [](Profile& whole) {
-    return std::tie(whole.rows, whole.modules, whole.events, whole.has_flops, whole.peak,
-                    whole.phases_us, whole.allocated_bytes);
+    return std::tie(whole.rows, whole.modules, whole.fused, whole.events, whole.has_flops,
+                    whole.peak, whole.phases_us, whole.allocated_bytes);
   };
   computed(profile) = computed(summed_);
   if (trace.empty()) return;

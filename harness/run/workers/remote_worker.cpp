@@ -136,6 +136,18 @@ void RemoteWorker::import(const std::vector<std::string>& modules) {
   call<Json>("import", {{"modules", modules}});
 }
 
+Export RemoteWorker::export_files(const ExportRequest& request) {
+  return call<Export>("export", request);
+}
+
+std::string RemoteWorker::identify(const LoadRequest& request) {
+  return call<Json>("identify", request).at("fingerprint");
+}
+
+std::vector<LayerError> RemoteWorker::layer_errors(const LoadRequest& request) {
+  return call<Json>("layer_errors", request).at("layers");
+}
+
 void RemoteWorker::start_loading(const LoadRequest& request) {
   settings_ = request.settings;
   send("load", request);

@@ -30,7 +30,14 @@ class RemoteWorker : public Worker {
   Profile profile(const ProfileRequest& request) override;
   Outputs outputs(const OutputsRequest& request) override;
   Measured measure(const LoadRequest& request, const Method& method) override;
+  Export export_files(const ExportRequest& request) override;
   void quit() override;
+
+  /// These are for the Python engine. The first returns a hash of all that an export would depend
+  /// on, apart from the user's source files. The second lists the layers that a lower precision
+  /// changes, with the worst first.
+  std::string identify(const LoadRequest& request);
+  std::vector<LayerError> layer_errors(const LoadRequest& request);
 
   /// These are the halves of load() and step(), between which other workers can be asked too.
   void start_loading(const LoadRequest& request);

@@ -4,8 +4,8 @@
 #include "base/shell.hpp"
 #include "base/text.hpp"
 #include "os/input/flags.hpp"
-#include "os/memory/allocators.hpp"
 #include "studies/experiment/experiment.hpp"
+#include "studies/experiment/luck.hpp"
 #include "studies/policy/policy_file.hpp"
 
 namespace userbench {
@@ -63,29 +63,6 @@ void require_measurable(const Suite& suite, const AbPlan& plan) {
       throw InputError("--metrics: unknown series '{}'; in turns, '{}' measures only {}", name,
                        suite.name, join(known, ", "));
   }
-}
-
-/// Binds the threads of both sides, unless the user has said how to place those of either.
-void bind_threads(AbPlan& plan) {
-  const auto is_placed = [](const AbSide& side) {
-    return thread_binding_variables(side.plan.cases.front().engine.variables).empty();
-  };
-  if (std::ranges::any_of(plan.sides, is_placed)) return;
-  for (AbSide& side : plan.sides)
-    for (CaseSpec& spec : side.plan.cases) spec.layout.binds_threads = true;
-}
-
-bool chooses_heap(const CaseSpec& spec) {
-  return !spec.settings.allocator.empty() ||
-         std::ranges::any_of(spec.engine.variables | std::views::keys, is_heap_variable);
-}
-
-/// Steadies the heap of both sides, unless the user has chosen or tuned the allocator of either.
-void steady_heap(AbPlan& plan) {
-  for (const AbSide& side : plan.sides)
-    if (std::ranges::any_of(side.plan.cases, chooses_heap)) return;
-  for (AbSide& side : plan.sides)
-    for (CaseSpec& spec : side.plan.cases) spec.layout.steadies_heap = true;
 }
 
 /// A variable may list folders of the working tree. The Python engine follows its own path itself.
@@ -184,8 +161,7 @@ AbPlan plan_ab(const Suite& suite, const Options& options, const SideCheckouts& 
                                       &Value::text, &Value::text);
           });
   require_measurable(suite, plan);
-  if (!options.is_on("no_pin")) bind_threads(plan);
-  if (!options.is_on("no_steady_heap")) steady_heap(plan);
+  take_out_luck({&plan.sides[kControl].plan.cases, &plan.sides[kTreatment].plan.cases}, options);
   return plan;
 }
 

@@ -41,25 +41,30 @@ Lineup lineup_of(std::deque<LiveVariant>& live) {
 /// returns null unless one will do for all.
 std::shared_ptr<ForkServer> fork_server_for(const std::vector<Variant>& variants,
                                             const ExperimentRules& rules) {
-  const auto can_fork = [](const Variant& variant) {
-    return variant.spec.engine.worker.empty() && variant.spec.engine.abilities().forks;
-  };
-  if (!rules.may_fork || !std::ranges::all_of(variants, can_fork)) return nullptr;
-  const Launch launch = variants.front().spec.launch();
+  std::vector<Launch> launches;
   for (const Variant& variant : variants)
-    if (!ForkServer::can_share(variant.spec.launch(), launch)) return nullptr;
-  if (rules.forks && ForkServer::can_share(rules.forks->launch(), launch)) return rules.forks;
-  return std::make_shared<ForkServer>(launch);
+    if (can_be_forked(variant.spec)) launches.push_back(variant.spec.launch());
+  if (!rules.may_fork || launches.size() < (rules.mixes_runtimes ? 1 : variants.size()))
+    return nullptr;
+  for (const Launch& launch : launches)
+    if (!ForkServer::can_share(launch, launches.front())) return nullptr;
+  if (rules.forks && ForkServer::can_share(rules.forks->launch(), launches.front()))
+    return rules.forks;
+  return std::make_shared<ForkServer>(launches.front());
 }
 
 }  // namespace
+
+bool can_be_forked(const CaseSpec& spec) {
+  return spec.engine.worker.empty() && spec.runner().abilities().forks;
+}
 
 Experiment::Experiment(std::vector<Variant> variants, Driver& driver, ExperimentRules rules)
     : variants_(std::move(variants)),
       driver_(&driver),
       rules_(std::move(rules)),
       id_(variants_.back().spec.id()),
-      limits_{.budget_s = rules_.budget_s},
+      limits_{.budget_s = rules_.budget_s, .has_equal_times = rules_.mixes_runtimes},
       tracked_(variants_.size()),
       environments_(variants_.size()),
       loaded_(variants_.size()),
@@ -117,17 +122,25 @@ bool Experiment::can_go_on(double left_s) const {
          (samples_ < kFewestSamples || kMargin * last_sample_s_ <= left_s);
 }
 
-/// Returns the time of each variant's first step.
-std::vector<double> Experiment::start_and_step(std::deque<LiveVariant>& live, const RunStore* store,
-                                               RemoteWorker* parent) {
+fs::path Experiment::log_of(std::size_t variant) const {
+  if (!variants_[variant].log.empty()) return variants_[variant].log;
+  return files_ ? files_->log(variants_[variant].name) : "/dev/null";
+}
+
+CaseDeadline Experiment::deadline() const {
+  if (rules_.patience_s) return CaseDeadline::for_each_wait(*rules_.patience_s);
   // --timeout is for the whole case, of which earlier samples have used some.
-  const CaseDeadline deadline(timeout_s(), Clock::now() - to_duration(spent_s_));
-  if (store != nullptr && !files_) files_ = store->open_case(id_);
+  return CaseDeadline(timeout_s(), Clock::now() - to_duration(spent_s_));
+}
+
+/// Returns the time of each variant's first step.
+std::vector<double> Experiment::start_and_step(std::deque<LiveVariant>& live,
+                                               RemoteWorker* parent) {
   std::vector<std::size_t> order(live.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::shuffle(order, random_);
   for (const std::size_t index : order)
-    live[index].start(files_ ? files_->log(variants_[index].name) : "/dev/null", deadline, parent);
+    live[index].start(log_of(index), deadline(), can_be_forked(spec(index)) ? parent : nullptr);
   for (const std::size_t index : order) live[index].start_loading();
   // The baseline comes first, so that a case which no variant supports is blamed on it.
   for (LiveVariant& variant : live) variant.finish_loading();
@@ -142,9 +155,12 @@ std::vector<double> Experiment::start_and_step(std::deque<LiveVariant>& live, co
 
 /// A module that only one variant imports may change how it runs, so that one is not shared.
 void Experiment::share_imports(std::deque<LiveVariant>& live) {
-  std::vector<std::string> shared = live.front().imports();
-  for (LiveVariant& variant : live | std::views::drop(1)) {
-    const std::vector<std::string> modules = variant.imports();
+  std::vector<std::string> shared;
+  bool is_first = true;
+  for (std::size_t index = 0; index < live.size(); ++index) {
+    if (!can_be_forked(spec(index))) continue;
+    const std::vector<std::string> modules = live[index].imports();
+    if (std::exchange(is_first, false)) shared = modules;
     const std::set<std::string> own(modules.begin(), modules.end());
     std::erase_if(shared, [&](const std::string& module) { return !own.contains(module); });
   }
@@ -153,18 +169,23 @@ void Experiment::share_imports(std::deque<LiveVariant>& live) {
 
 void Experiment::with_warm_lineup(const RunStore* store,
                                   const std::function<void(std::deque<LiveVariant>&)>& work) {
-  const Stopwatch watch;
+  Stopwatch watch;
   double forking_s = 0;
   std::deque<LiveVariant> live;
   for (const Variant& variant : variants_) live.emplace_back(variant, *driver_);
   outcome_ = outcome_of([&] {
+    if (store != nullptr && !files_) files_ = store->open_case(id_);
+    for (std::size_t index = 0; index < live.size(); ++index)
+      live[index].prepare(log_of(index), deadline());
+    watch = {};  // an export happens once, and is no part of the budget
     const bool is_first = !turns_;
     if (is_first) forks_ = fork_server_for(variants_, rules_);
     RemoteWorker* parent = forks_ ? forks_->parent() : nullptr;
     has_forked_ = has_forked_ || parent != nullptr;
     forking_s = watch.seconds();
-    std::vector<double> step_ms = start_and_step(live, store, parent);
+    std::vector<double> step_ms = start_and_step(live, parent);
     if (is_first && rules_.compares_outputs) check_outputs(live);
+    if (rules_.on_first_step) rules_.on_first_step(live);
     step_ms = warm_up(lineup_of(live), limits_, step_ms);
     if (parent != nullptr && !forks_->knows_imports()) {
       // Its start says nothing of the later ones, which will not import anything.
@@ -177,7 +198,9 @@ void Experiment::with_warm_lineup(const RunStore* store,
     }
     work(live);
   });
-  has_baseline_failed_ = live.front().has_failed();
+  if (const auto failed = std::ranges::find_if(live, &LiveVariant::has_failed);
+      failed != live.end())
+    failed_variant_ = failed - live.begin();
   live.clear();
   last_sample_s_ = watch.seconds() - forking_s;
   spent_s_ += watch.seconds();
@@ -219,6 +242,7 @@ void Experiment::take_sample(const RunStore* store) {
     std::vector<std::vector<Series>> measured = take_turns(lineup_of(live), *turns_, random_);
     if (wants_allocations()) add_allocations(live, measured);
     add_sample(measured);
+    if (rules_.on_sample) rules_.on_sample(live, measured);
     if (const auto rival = rival_process(); rival && !std::exchange(has_seen_rival_, true))
       warn(rival_warning(*rival));
     // Profiling after the timed turns, and only when it looks needed, costs no fresh processes.
@@ -326,8 +350,8 @@ std::vector<ComparisonRow> Experiment::rows(std::size_t variant) const {
   const bool is_failure = outcome_.status == Status::kFailed || outcome_.status == Status::kTimeout;
   primary.verdict = is_failure ? Verdict::kFailed : Verdict::kMissing;
   primary.note = fmt::format("{}: {}", to_string(outcome_.status), outcome_.error);
-  primary.report_only = outcome_.status == Status::kUnsupported && has_baseline_failed_;
-  primary.has_control_failed = has_baseline_failed_;
+  primary.report_only = outcome_.status == Status::kUnsupported && failed_variant_ == 0U;
+  primary.has_control_failed = failed_variant_ == 0U;
   return {primary};
 }
 

@@ -34,7 +34,18 @@ struct ExperimentRules {
   bool may_fork = true;
   /// A process to fork from that several experiments share. Without it, each has its own.
   std::shared_ptr<ForkServer> forks;
+  /// The variants run on several runtimes, and may differ widely in speed. Those that can be forked
+  /// then are, even if others cannot, and each gets the same time in place of the same steps.
+  bool mixes_runtimes = false;
+  /// How long a worker may be silent, if the cases have no timeout.
+  std::optional<double> patience_s;
+  /// These are given each sample's processes: after their first step, and then with their series.
+  std::function<void(std::deque<LiveVariant>&)> on_first_step;
+  std::function<void(std::deque<LiveVariant>&, const std::vector<std::vector<Series>>&)> on_sample;
 };
+
+/// Whether the case's processes can be copies of one that has done their imports.
+bool can_be_forked(const CaseSpec& spec);
 
 /// Compares variants of a case with the first of them, the baseline. Each sample starts fresh
 /// processes for every variant, and has them take turns.
@@ -56,6 +67,8 @@ class Experiment {
   [[nodiscard]] std::size_t samples() const { return samples_; }
   [[nodiscard]] double spent_s() const { return spent_s_; }
   [[nodiscard]] const Outcome& outcome() const { return outcome_; }
+  /// Returns the variant whose failure ended the experiment, if one's did.
+  [[nodiscard]] std::optional<std::size_t> failed_variant() const { return failed_variant_; }
   /// The experiment goes by the id of its last variant.
   [[nodiscard]] const std::string& id() const { return id_; }
   [[nodiscard]] const CaseSpec& spec(std::size_t variant) const {
@@ -89,8 +102,9 @@ class Experiment {
   [[nodiscard]] bool wants_allocations() const;
   void with_warm_lineup(const RunStore* store,
                         const std::function<void(std::deque<LiveVariant>&)>& work);
-  std::vector<double> start_and_step(std::deque<LiveVariant>& live, const RunStore* store,
-                                     RemoteWorker* parent);
+  std::vector<double> start_and_step(std::deque<LiveVariant>& live, RemoteWorker* parent);
+  [[nodiscard]] fs::path log_of(std::size_t variant) const;
+  [[nodiscard]] CaseDeadline deadline() const;
   void share_imports(std::deque<LiveVariant>& live);
   [[nodiscard]] std::optional<double> timeout_s() const;
   void check_outputs(std::deque<LiveVariant>& live);
@@ -117,7 +131,7 @@ class Experiment {
   bool is_plan_final_ = false;
   bool can_profile_;
   bool has_seen_rival_ = false;
-  bool has_baseline_failed_ = false;
+  std::optional<std::size_t> failed_variant_;
   Outcome outcome_;
   std::vector<std::string> warnings_;
   std::size_t samples_ = 0;

@@ -18,6 +18,10 @@ void LiveVariant::awake(const std::function<void()>& work) {
   });
 }
 
+void LiveVariant::prepare(const fs::path& log, const CaseDeadline& deadline) {
+  taking_blame([&] { staged_ = stage(variant_.spec, log, deadline); });
+}
+
 void LiveVariant::start(const fs::path& log, const CaseDeadline& deadline, RemoteWorker* parent) {
   taking_blame([&] { workers_.emplace(variant_.spec.launch(), log, deadline, parent); });
 }
@@ -25,13 +29,13 @@ void LiveVariant::start(const fs::path& log, const CaseDeadline& deadline, Remot
 void LiveVariant::start_loading() {
   taking_blame([&] {
     description_ = workers_->describe(variant_.spec.settings.allocator).front();
-    if (driver_->needs_loading()) workers_->start_loading(variant_.spec.load_request());
+    if (driver_->needs_loading()) workers_->start_loading(staged_.request);
   });
 }
 
 void LiveVariant::finish_loading() {
   awake([&] {
-    if (driver_->needs_loading()) loaded_ = workers_->finish_loading().front();
+    if (driver_->needs_loading()) loaded_ = staged_.completed(workers_->finish_loading().front());
   });
 }
 
@@ -40,6 +44,7 @@ Turn LiveVariant::take_turn(int count) {
   awake([&] {
     const Stopwatch watch;
     turn = driver_->take_turn(*workers_, variant_.spec, count);
+    if (!first_turn_s_) first_turn_s_ = watch.seconds();
     if (!turn.sources.empty()) loaded_.sources = turn.sources;
     if (turn.steps_ms.empty())
       turn.steps_ms.assign(static_cast<std::size_t>(count), watch.seconds() * 1e3 / count);

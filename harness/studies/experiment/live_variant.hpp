@@ -1,5 +1,6 @@
 #pragma once
 
+#include "run/exports/staging.hpp"
 #include "run/workers/remote_instances.hpp"
 #include "studies/experiment/turns.hpp"
 
@@ -10,6 +11,8 @@ struct Variant {
   /// Errors start with this name, unless it is empty.
   std::string name;
   CaseSpec spec;
+  /// If this is given, its output goes there and not to the experiment's folder.
+  fs::path log;
 };
 
 /// Fresh processes of a variant. Once loaded they are stopped except during a call, because an idle
@@ -18,13 +21,15 @@ class LiveVariant : public Contender {
  public:
   LiveVariant(Variant variant, Driver& driver) : variant_(std::move(variant)), driver_(&driver) {}
 
-  /// These three come first. Several variants can go through each together, which saves time.
+  /// These four come first. Several variants can go through each together, which saves time.
+  void prepare(const fs::path& log, const CaseDeadline& deadline);
   void start(const fs::path& log, const CaseDeadline& deadline, RemoteWorker* parent = nullptr);
   void start_loading();
   void finish_loading();
 
   Turn take_turn(int count) override;
   Profile profile(int count) override;
+  Profile record(int count, const RecordOptions& options);
   /// Records one step, and returns the bytes of the tensors that it made, if the worker can tell.
   std::optional<std::int64_t> allocated_bytes();
   std::vector<std::string> imports();
@@ -33,11 +38,14 @@ class LiveVariant : public Contender {
 
   [[nodiscard]] const Fields& environment() const { return description_.environment; }
   [[nodiscard]] const Loaded& loaded() const { return loaded_; }
+  /// Returns the time of its exports when they were made, of loading, and of its first turn.
+  [[nodiscard]] double prepare_s() const {
+    return staged_.export_s() + (loaded_.load_ms / 1e3) + first_turn_s_.value_or(0);
+  }
   /// Whether one of its calls has thrown.
   [[nodiscard]] bool has_failed() const { return has_failed_; }
 
  private:
-  Profile record(int count, const RecordOptions& options);
   void taking_blame(const std::function<void()>& work);
   void awake(const std::function<void()>& work);
 
@@ -45,7 +53,9 @@ class LiveVariant : public Contender {
   Driver* driver_;
   std::optional<RemoteInstances> workers_;
   Description description_;
+  Staged staged_;
   Loaded loaded_;
+  std::optional<double> first_turn_s_;
   bool has_failed_ = false;
 };
 

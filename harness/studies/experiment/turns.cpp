@@ -24,6 +24,20 @@ constexpr double kShortestRoundsS = 0.5;
 constexpr double kFewestRounds = 3;
 constexpr double kMostRounds = 200;
 
+/// With equal times, a contender's turns are this long, and it has this much in all.
+constexpr double kOwnTurnMs = 30;
+constexpr double kOwnRoundsS = 0.4;
+
+TurnPlan plan_equal_times(const std::vector<double>& step_ms) {
+  TurnPlan plan{.own_blocks = mapped(step_ms, [](double ms) {
+                  return steps_in_turn(ms * kShortestTurnMs / kOwnTurnMs);
+                })};
+  const double rounds =
+      kOwnRoundsS * static_cast<double>(step_ms.size()) / duration_s(plan, step_ms);
+  plan.rounds = static_cast<int>(std::clamp(rounds, kFewestRounds, kMostRounds));
+  return plan;
+}
+
 void in_random_order(std::size_t contenders, int rounds, std::mt19937& random, const auto& turn) {
   std::vector<std::size_t> order(contenders);
   std::iota(order.begin(), order.end(), 0);
@@ -65,6 +79,7 @@ TurnPlan plan_turns(const TurnLimits& limits, const std::vector<double>& step_ms
     while (*limits.timed_steps % divisor != 0) --divisor;
     return {.block = divisor, .rounds = *limits.timed_steps / divisor};
   }
+  if (limits.has_equal_times) return plan_equal_times(step_ms);
   const double affordable_s = (limits.budget_s / kSamplesWanted) - setup_s;
   const double rounds_s =
       std::max(kShortestRoundsS, std::clamp(affordable_s, setup_s, kMostTurnsToSetup * setup_s));
@@ -74,14 +89,17 @@ TurnPlan plan_turns(const TurnLimits& limits, const std::vector<double>& step_ms
 }
 
 double duration_s(const TurnPlan& plan, const std::vector<double>& step_ms) {
-  return std::accumulate(step_ms.begin(), step_ms.end(), 0.0) * plan.block * plan.rounds / 1e3;
+  double round_ms = 0;
+  for (std::size_t index = 0; index < step_ms.size(); ++index)
+    round_ms += step_ms[index] * plan.block_of(index);
+  return round_ms * plan.rounds / 1e3;
 }
 
 std::vector<std::vector<Series>> take_turns(const Lineup& lineup, const TurnPlan& plan,
                                             std::mt19937& random) {
   std::vector<std::vector<Series>> measured(lineup.size());
   in_random_order(lineup.size(), plan.rounds, random, [&](std::size_t index) {
-    Turn turn = lineup[index]->take_turn(plan.block);
+    Turn turn = lineup[index]->take_turn(plan.block_of(index));
     std::erase_if(turn.series, [](const Series& series) { return series.samples.empty(); });
     for (Series& series : turn.series) series.samples = {median(series.samples)};
     append_series(measured[index], turn.series);

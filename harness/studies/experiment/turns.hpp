@@ -24,6 +24,12 @@ struct TurnPlan {
   /// The steps in a turn.
   int block = 1;
   int rounds = 1;
+  /// If there are any, each contender has its own count in place of `block`.
+  std::vector<int> own_blocks;
+
+  [[nodiscard]] int block_of(std::size_t contender) const {
+    return own_blocks.empty() ? block : own_blocks.at(contender);
+  }
 };
 
 /// What the user fixed.
@@ -32,6 +38,8 @@ struct TurnLimits {
   std::vector<std::optional<int>> warmup_steps;
   std::optional<int> timed_steps;
   double budget_s = 0;
+  /// The contenders may differ widely in speed, so each gets a short time and not the same count.
+  bool has_equal_times = false;
 };
 
 /// Warms up contenders that have each done one step, and returns the time of their last steps.

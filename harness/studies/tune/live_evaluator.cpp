@@ -28,6 +28,12 @@ constexpr double kPatienceFactor = 10;
 constexpr double kLeastReserve = 0.2;
 constexpr double kMostReserve = 0.5;
 
+double least_s_of(const std::vector<Choice>& choices) {
+  double seconds = 0;
+  for (const Choice& choice : choices) seconds = std::max(seconds, choice.least_s);
+  return seconds;
+}
+
 }  // namespace
 
 LiveEvaluator::LiveEvaluator(const TuningSpace& space, Driver& driver, CaseFiles files,
@@ -50,8 +56,9 @@ LiveEvaluator::LiveEvaluator(const TuningSpace& space, Driver& driver, CaseFiles
 }
 
 LiveEvaluator::Candidate LiveEvaluator::start(const CaseSpec& spec, const CaseDeadline& deadline) {
-  const Stopwatch watch;
   auto live = std::make_unique<LiveVariant>(Variant{.spec = spec}, driver_);
+  live->prepare(files_.log(), CaseDeadline(std::nullopt));
+  const Stopwatch watch;
   live->start(files_.log(), deadline);
   live->start_loading();
   live->finish_loading();
@@ -70,10 +77,26 @@ double LiveEvaluator::search_s() const {
          std::clamp(kFirstCheck * pair_s, kLeastReserve * budget_s_, kMostReserve * budget_s_);
 }
 
-bool LiveEvaluator::has_time() const {
-  // The first attempt is made whatever the budget.
-  return !stop_signal() &&
-         (last_attempt_s_ == 0 || watch_.seconds() + last_attempt_s_ <= search_s());
+bool LiveEvaluator::has_time(const std::vector<Choice>& choices) const {
+  // The first attempt is made whatever the budget, unless it is one that takes long to prepare.
+  const double needed_s = std::max(last_attempt_s_, least_s_of(choices));
+  return !stop_signal() && (needed_s == 0 || watch_.seconds() + needed_s <= search_s());
+}
+
+bool LiveEvaluator::can_combine(const std::vector<Choice>& choices) const {
+  return outcome_of([&] { std::ignore = space_.candidate(choices); }).status == Status::kOk;
+}
+
+std::vector<Choice> LiveEvaluator::milder_forms(const Choice& choice, const Attempt& attempt) {
+  const CaseSpec spec = space_.candidate({choice});
+  if (spec.settings.precision == space_.baseline.settings.precision ||
+      spec.settings.precision.starts_with("amp") || !attempt.output_error || !attempt.tolerance ||
+      !has_time({choice}))
+    return {};
+  std::vector<LayerError> layers;
+  // If they cannot be found, the choice is simply out.
+  outcome_of([&] { layers = find_layer_errors(spec, files_.log(), CaseDeadline(std::nullopt)); });
+  return keeping_worst_layers(choice, layers, *attempt.tolerance / *attempt.output_error);
 }
 
 void LiveEvaluator::check_outputs(const Outputs& outputs, Attempt& attempt) const {
@@ -123,7 +146,8 @@ Attempt LiveEvaluator::challenge(const std::vector<Choice>& choices, const std::
     Candidate challenger = start(
         spec,
         CaseDeadline::for_each_wait(std::max(
-            kPatienceShare * budget_s_, kLeastPatienceS + (kPatienceFactor * baseline_.setup_s))));
+            kPatienceShare * budget_s_,
+            kLeastPatienceS + (kPatienceFactor * (baseline_.setup_s + least_s_of(choices))))));
     check_outputs(std::exchange(challenger.outputs, {}), attempt);
     if (attempt.status != AttemptStatus::kOutputDiffers) race(challenger, attempt);
     if (attempt.status == AttemptStatus::kFaster) best_ = std::move(challenger);
@@ -136,8 +160,9 @@ Attempt LiveEvaluator::challenge(const std::vector<Choice>& choices, const std::
                                                             : AttemptStatus::kFailed;
     attempt.note = outcome.error;
   }
-  // An attempt that ended early says little about how long the next will take.
-  last_attempt_s_ = std::max(watch.seconds(), was_timed(attempt.status) ? 0 : last_attempt_s_);
+  // An attempt that ended early, or had to compile, says little about how long the next will take.
+  if (least_s_of(choices) == 0)
+    last_attempt_s_ = std::max(watch.seconds(), was_timed(attempt.status) ? 0 : last_attempt_s_);
   report_(attempt);
   return attempt;
 }

@@ -21,7 +21,9 @@ class LiveEvaluator : public Evaluator {
   LiveEvaluator(const TuningSpace& space, Driver& driver, CaseFiles files, double budget_s,
                 std::function<void(const Attempt&)> report);
 
-  [[nodiscard]] bool has_time() const override;
+  [[nodiscard]] bool has_time(const std::vector<Choice>& choices) const override;
+  [[nodiscard]] bool can_combine(const std::vector<Choice>& choices) const override;
+  std::vector<Choice> milder_forms(const Choice& choice, const Attempt& attempt) override;
   /// Throws if the best candidate fails, which leaves nothing to measure against.
   Attempt challenge(const std::vector<Choice>& choices, const std::string& change) override;
 

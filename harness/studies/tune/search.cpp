@@ -1,5 +1,9 @@
 #include "studies/tune/search.hpp"
 
+#include <deque>
+
+#include "base/text.hpp"
+
 namespace userbench {
 namespace {
 
@@ -20,26 +24,61 @@ class Search {
 
   /// Returns whether the change made the best candidate faster.
   bool try_change(std::size_t knob, const Choice* choice) {
-    Selection next = best_;
-    next[knob] = choice;
-    if (ruled_out_.contains(choice) || seen_.contains(next) || !evaluator_.has_time()) return false;
-    seen_.insert(next);
-    tried_.insert(choice);
-    const AttemptStatus status =
-        evaluator_
-            .challenge(choices_in(next),
-                       choice == nullptr ? "without " + best_[knob]->flags : choice->flags)
-            .status;
-    if (status == AttemptStatus::kFaster) best_ = next;
-    if (choice != nullptr && !was_timed(status)) ruled_out_.insert(choice);
-    return status == AttemptStatus::kFaster;
+    const std::optional<Attempt> attempt = attempt_change(knob, choice);
+    if (!attempt || choice == nullptr || attempt->status != AttemptStatus::kOutputDiffers)
+      return attempt && attempt->status == AttemptStatus::kFaster;
+    for (Choice& form : evaluator_.milder_forms(*choice, *attempt)) {
+      const std::optional<Attempt> milder =
+          attempt_change(knob, &milder_.emplace_back(std::move(form)));
+      if (!milder || milder->status != AttemptStatus::kOutputDiffers)
+        return milder && milder->status == AttemptStatus::kFaster;
+    }
+    return false;
   }
 
   [[nodiscard]] const Selection& best() const { return best_; }
   [[nodiscard]] bool has_tried(const Choice& choice) const { return tried_.contains(&choice); }
 
  private:
+  /// Returns the best selection with that choice, and without those that cannot go with it.
+  [[nodiscard]] Selection changed(std::size_t knob, const Choice* choice) const {
+    Selection next = best_;
+    next[knob] = choice;
+    if (evaluator_.can_combine(choices_in(next))) return next;
+    Selection fewer(best_.size());
+    fewer[knob] = choice;
+    if (!evaluator_.can_combine(choices_in(fewer))) return next;
+    for (std::size_t other = 0; other < next.size(); ++other) {
+      fewer[other] = next[other];
+      if (!evaluator_.can_combine(choices_in(fewer))) fewer[other] = nullptr;
+    }
+    return fewer;
+  }
+
+  [[nodiscard]] std::string describe(const Selection& next, std::size_t knob) const {
+    std::vector<std::string> parts;
+    if (next[knob] != nullptr) parts.push_back(next[knob]->flags);
+    for (std::size_t other = 0; other < next.size(); ++other)
+      if (next[other] == nullptr && best_[other] != nullptr)
+        parts.push_back("without " + best_[other]->flags);
+    return join(parts, ", ");
+  }
+
+  std::optional<Attempt> attempt_change(std::size_t knob, const Choice* choice) {
+    if (ruled_out_.contains(choice)) return std::nullopt;
+    const Selection next = changed(knob, choice);
+    if (seen_.contains(next) || !evaluator_.has_time(choices_in(next))) return std::nullopt;
+    seen_.insert(next);
+    tried_.insert(choice);
+    Attempt attempt = evaluator_.challenge(choices_in(next), describe(next, knob));
+    if (attempt.status == AttemptStatus::kFaster) best_ = next;
+    if (choice != nullptr && !was_timed(attempt.status)) ruled_out_.insert(choice);
+    return attempt;
+  }
+
   Evaluator& evaluator_;
+  /// Selections point to these as they do to the knobs' own choices.
+  std::deque<Choice> milder_;
   Selection best_;
   /// Each of these selections has lost to the best one, or to one that did.
   std::set<Selection> seen_;

@@ -12,7 +12,15 @@ namespace userbench {
 /// Measures candidates against the best so far, which at first is the baseline.
 class Evaluator : public Interface {
  public:
-  [[nodiscard]] virtual bool has_time() const = 0;
+  [[nodiscard]] virtual bool has_time(const std::vector<Choice>& choices) const = 0;
+  /// Whether these choices can be made together.
+  [[nodiscard]] virtual bool can_combine(const std::vector<Choice>& /*choices*/) const {
+    return true;
+  }
+  /// A choice has just spoilt the outputs. This returns milder forms of it, the boldest first.
+  virtual std::vector<Choice> milder_forms(const Choice& /*choice*/, const Attempt& /*attempt*/) {
+    return {};
+  }
   /// A candidate that is found faster takes the best one's place. `change` names what is new in it.
   virtual Attempt challenge(const std::vector<Choice>& choices, const std::string& change) = 0;
 };

@@ -1,10 +1,14 @@
 #include "studies/tune/space.hpp"
 
+#include <cmath>
+#include <numeric>
+
 #include "base/errors.hpp"
 #include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "os/memory/allocators.hpp"
+#include "run/exports/staging.hpp"
 #include "run/options/variant_options.hpp"
 #include "run/placement/placement_options.hpp"
 #include "run/steps/outputs.hpp"
@@ -78,14 +82,25 @@ bool may_take_images(const ModelDefinition& model) {
          });
 }
 
+/// A built-in model has the tweaks of its Python version too.
+std::vector<Tweak> tweaks_for(const CaseSpec& baseline) {
+  std::vector<Tweak> tweaks = baseline.engine.abilities().tweaks;
+  if (!has_python_code(baseline)) return tweaks;
+  for (const Tweak& tweak : baseline.engine.bundled(Engine::Kind::kPython).abilities().tweaks)
+    if (!has_item(tweaks, tweak.settings, &Tweak::settings)) tweaks.push_back(tweak);
+  return tweaks;
+}
+
 void add_engine_knobs(std::vector<Knob>& knobs, const CaseSpec& baseline, TuningLicence licence) {
-  for (const Tweak& tweak : baseline.engine.abilities().tweaks) {
+  for (const Tweak& tweak : tweaks_for(baseline)) {
     const Settings changes = Settings::from_saved(tweak.settings);
     const Choice choice{
         shell_text(variant_flags(changes)), tweak.cpp, tweak.python,
-        [tweak](CaseSpec& spec) { spec.settings = spec.settings.with(tweak.settings); }};
+        [tweak](CaseSpec& spec) { spec.settings = spec.settings.with(tweak.settings); },
+        tweak.least_s};
     CaseSpec changed = baseline;
     choice.apply(changed);
+    settle_engine(changed);
     if (find_conflict(changed) || (changed.settings.trains() && !tweak.for_training) ||
         (!changes.precision.empty() && !licence.lower_precision) ||
         (changes.channels_last && !may_take_images(*baseline.subject.model)))
@@ -100,8 +115,10 @@ void add_engine_knobs(std::vector<Knob>& knobs, const CaseSpec& baseline, Tuning
 CaseSpec TuningSpace::candidate(const std::vector<Choice>& choices) const try {
   CaseSpec spec = baseline;
   for (const Choice& choice : choices) choice.apply(spec);
+  settle_engine(spec);
   if (const std::optional<Conflict> conflict = find_conflict(spec))
     throw Unsupported(conflict->reason);
+  spec.require_engines();
   std::ignore = spec.launch();  // which needs the allocator to be installed
   return spec;
 } catch (const InputError& error) {
@@ -127,6 +144,31 @@ std::vector<Knob> knobs_for(const CaseSpec& baseline, const Options& options,
                                               : threads_knob(threads));
   std::erase_if(knobs, [&](const Knob& knob) { return options.find(knob.name) != nullptr; });
   return knobs;
+}
+
+std::vector<Choice> keeping_worst_layers(const Choice& choice,
+                                         const std::vector<LayerError>& layers, double share) {
+  // The layers' errors are independent, so their squares add up.
+  const std::vector<double> squares =
+      mapped(layers, [](const LayerError& layer) { return std::pow(layer.error.value_or(0), 2); });
+  double left = std::reduce(squares.begin(), squares.end());
+  const double allowed = share * share * left;
+  std::size_t count = 0;
+  while (count + 1 < layers.size() && (count == 0 || left > allowed)) left -= squares[count++];
+
+  std::vector<Choice> forms;
+  for (; count > 0 && count < layers.size(); count += 1 + (count / 2)) {
+    const std::string kept =
+        join(mapped(layers | std::views::take(count), &LayerError::module), ",");
+    Choice& form = forms.emplace_back(choice);
+    form.flags += ' ' + shell_text(variant_flags(Settings::from_saved({{kKeptLayers, kept}})));
+    form.python += ", leaving out the layers that --keep-fp32 names";
+    form.apply = [apply = choice.apply, kept](CaseSpec& spec) {
+      apply(spec);
+      spec.settings.others[kKeptLayers] = kept;
+    };
+  }
+  return forms;
 }
 
 std::string flags_of(const std::vector<Choice>& choices) {

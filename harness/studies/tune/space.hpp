@@ -15,6 +15,8 @@ struct Choice {
   std::string cpp;
   std::string python;
   std::function<void(CaseSpec&)> apply;
+  /// It takes about this long to prepare.
+  double least_s = 0;
 
   JSON_MEMBERS(flags, cpp, python)
 };
@@ -45,6 +47,11 @@ struct TuningLicence {
 /// Returns what `tune` may change in a case. What the user's `options` set is left as it is.
 std::vector<Knob> knobs_for(const CaseSpec& baseline, const Options& options,
                             TuningLicence licence);
+
+/// Returns forms of a choice of precision that leave more and more of the worst `layers` in fp32.
+/// The first is expected to leave `share` of the error.
+std::vector<Choice> keeping_worst_layers(const Choice& choice,
+                                         const std::vector<LayerError>& layers, double share);
 
 std::string flags_of(const std::vector<Choice>& choices);
 

@@ -2,6 +2,7 @@
 
 #include "base/sequences.hpp"
 #include "base/text.hpp"
+#include "trace/events/kernels.hpp"
 #include "trace/events/nesting.hpp"
 
 namespace userbench {
@@ -141,6 +142,7 @@ class Attribution {
 
 void attribute(Timeline& timeline, int python_depth) {
   sort_by_nesting(timeline.events);
+  resolve_kernel_marks(timeline);
   Attribution attribution(timeline, python_depth);
   attribution.follow_nesting();
   attribution.follow_autograd();

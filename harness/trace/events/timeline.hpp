@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -74,6 +75,19 @@ struct Arrow {
   NameId to_thread = 0;
 };
 
+/// A kernel that does the work of several modules. Its time counts under `module` alone.
+struct FusedKernel {
+  std::string name;
+  std::string module;
+  /// The paths of the other modules.
+  std::vector<std::string> covers;
+
+  auto operator<=>(const FusedKernel&) const = default;
+};
+
+/// The total time of each, in microseconds.
+using FusedKernels = std::map<FusedKernel, double>;
+
 /// A trace's events, in any order, except that of two with the same span the outer comes first.
 struct Timeline {
   std::vector<Thread> threads;
@@ -85,6 +99,7 @@ struct Timeline {
   std::vector<Event> events;
   std::vector<Allocation> allocations;
   std::vector<Arrow> arrows;
+  FusedKernels fused;
   /// Events that were seen but could not be kept.
   std::int64_t dropped_events = 0;
 

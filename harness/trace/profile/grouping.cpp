@@ -58,12 +58,14 @@ void extend(Profile& profile, Profile later) {
     later.memory->activations = std::max(later.memory->activations, profile.memory->activations);
   if (later.allocated_bytes) *later.allocated_bytes += profile.allocated_bytes.value_or(0);
   for (const auto& [phase, us] : profile.phases_us) later.phases_us[phase] += us;
+  for (const auto& [kernel, us] : profile.fused) later.fused[kernel] += us;
   later.events += profile.events;
   later.dropped_events += profile.dropped_events;
   profile = std::move(later);
 }
 
 void condense(Profile& profile, const Grouping& asked) {
+  if (!asked.modules) profile.fused.clear();
   std::vector<ProfileRow> operators = regroup(profile.rows, {});
   std::ranges::stable_sort(operators, {}, &ProfileRow::self_us);
   std::set<std::string> cheapest;

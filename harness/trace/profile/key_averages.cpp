@@ -115,6 +115,7 @@ Profile summarize_steps(const Timeline& timeline, const RecordOptions& options) 
 
 Profile key_averages(const Timeline& timeline, const Wanted& wanted) {
   Profile profile{.modules = timeline.modules,
+                  .fused = timeline.fused,
                   .has_flops = wanted.flops,
                   .peak = wanted.memory ? std::optional(peak_of(timeline)) : std::nullopt,
                   .events = std::ssize(timeline.events),

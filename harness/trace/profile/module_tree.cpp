@@ -20,7 +20,15 @@ struct Node {
   ProfileRow sum;
   /// The self time of the module's own operators, without those of its children.
   std::map<std::string, double> own_us;
+  /// The time of each kernel that does some of its work, and counts under a module outside it.
+  std::map<std::string, double> fused_us;
   std::vector<NameId> children;
+
+  [[nodiscard]] double all_fused_us() const {
+    double us = 0;
+    for (const auto& [kernel, own] : fused_us) us += own;
+    return us;
+  }
 
   void add(const ProfileRow& row) {
     if (row.phase == Phase::kForward) forward_us += row.self_us;
@@ -45,6 +53,17 @@ class Tree {
       if (id == kNoId) outside.add(row);
       for (const NameId owner : profile.modules.lineage(id)) nodes_[owner].add(row);
     }
+    for (const auto& [kernel, us] : profile.fused) add_fused(kernel, us);
+  }
+
+  [[nodiscard]] std::vector<ModuleTime> times() const {
+    std::vector<ModuleTime> all;
+    for (NameId id = 0; id < nodes_.size(); ++id) {
+      const Node& node = nodes_[id];
+      if (node.sum.calls > 0 || !node.fused_us.empty())
+        all.push_back({profile_.modules[id].path, node.sum.self_us, node.all_fused_us()});
+    }
+    return all;
   }
 
   std::string render() {
@@ -58,10 +77,23 @@ class Tree {
   }
 
  private:
+  void add_fused(const FusedKernel& kernel, double us) {
+    const Modules& modules = profile_.modules;
+    std::set<NameId> others;
+    for (const std::string& path : kernel.covers) {
+      for (const NameId id : modules.lineage(modules.find(path)))
+        if (!modules.is_within(modules.find(kernel.module), id)) others.insert(id);
+    }
+    for (const NameId id : others)
+      nodes_[id]
+          .fused_us[fmt::format("{} in {}", kernel.name, module_label(profile_, kernel.module))] +=
+          us;
+  }
+
   void add_subtrees(const std::vector<NameId>& ids, std::size_t depth) {
     for (const NameId id : ids) {
       const Node& node = nodes_[id];
-      if (whole_ || node.sum.self_us >= kSmallestShownShare * all_us_) {
+      if (whole_ || node.sum.self_us + node.all_fused_us() >= kSmallestShownShare * all_us_) {
         add_row(std::string(2 * depth, ' ') + profile_.modules[id].label(), node);
       } else if (node.sum.calls > 0) {
         ++hidden_;
@@ -71,19 +103,20 @@ class Tree {
   }
 
   void add_row(const std::string& label, const Node& node) {
-    if (node.sum.calls == 0) return;
+    if (node.sum.calls == 0 && node.fused_us.empty()) return;
     const auto time = [](double us) { return us > 0 ? format_time(us) : ""; };
     double own_us = 0;
     for (const auto& [name, us] : node.own_us) own_us += us;
+    const auto& named = node.sum.calls == 0 ? node.fused_us : node.own_us;
     const auto largest =
-        std::ranges::max_element(node.own_us, {}, [](const auto& entry) { return entry.second; });
+        std::ranges::max_element(named, {}, [](const auto& entry) { return entry.second; });
     const std::optional<CountedWork>& work = node.sum.work;
     table_.add_row({label, time(node.forward_us), time(node.backward_us),
                     format_time(node.sum.self_us), format_share(node.sum.self_us, all_us_),
                     profile_.peak ? format_memory(node.sum.self_bytes) : "",
                     work ? format_significant(work->flops / 1e9) : "",
                     work ? format_significant(work->gigaflops_per_second()) : "", time(own_us),
-                    largest == node.own_us.end() ? "" : largest->first});
+                    time(node.all_fused_us()), largest == named.end() ? "" : largest->first});
   }
 
   const Profile& profile_;
@@ -103,10 +136,13 @@ class Tree {
                     {"Known GFLOPs"},
                     {"GFLOP/s"},
                     {"Own"},
+                    {"Fused"},
                     {"Largest own operator", TextTable::Align::kLeft}}};
 };
 
 }  // namespace
+
+std::vector<ModuleTime> module_times(const Profile& profile) { return Tree(profile, true).times(); }
 
 std::string render_module_tree(const Profile& profile, bool whole) {
   std::string note = profile.module_note;
@@ -114,6 +150,10 @@ std::string render_module_tree(const Profile& profile, bool whole) {
         return row.module.has_value();
       }))
     note = "No modules were recorded.";
+  if (!profile.fused.empty()) {
+    note += note.empty() ? "" : " ";
+    note += "Fused is the time of kernels that do a module's work but count under another module.";
+  }
   return Tree(profile, whole).render() + (note.empty() ? "" : printable(note) + '\n');
 }
 

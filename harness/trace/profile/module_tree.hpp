@@ -6,6 +6,17 @@
 
 namespace userbench {
 
+struct ModuleTime {
+  std::string path;
+  /// The time of the module and all below it.
+  double us = 0;
+  /// The time of the kernels that do some of its work, and count under another module.
+  double fused_us = 0;
+};
+
+/// Returns the figures of the tree for each module that ran, with parents first.
+std::vector<ModuleTime> module_times(const Profile& profile);
+
 /// Renders each module with its time, including its submodules', and then the time in no module.
 /// Unless `whole` is set, modules with next to no time are left out.
 std::string render_module_tree(const Profile& profile, bool whole);

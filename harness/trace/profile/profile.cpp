@@ -40,6 +40,13 @@ void profile_members(auto& profile, auto&& member) {
   member.if_set("unknown_module", profile.unknown_module);
 }
 
+void fused_members(auto& kernel, auto& us, auto&& member) {
+  member.required("name", kernel.name);
+  member.required("module", kernel.module);
+  member.required("covers", kernel.covers);
+  member.required("total_us", us);
+}
+
 Json row_json(const ProfileRow& row, const Profile& profile) {
   Json json;
   row_members(row, JsonWriter{json});
@@ -138,6 +145,10 @@ std::string module_label(const Profile& profile, const std::optional<std::string
 void to_json(Json& json, const Profile& profile) {
   profile_members(profile, JsonWriter{json});
   for (const ModuleInfo& module : profile.modules) json["modules"][module.path] = module.type;
+  for (const auto& [kernel, us] : profile.fused) {
+    const double rounded = whole_ns(us);
+    fused_members(kernel, rounded, JsonWriter{json["fused"].emplace_back(Json::object())});
+  }
   Json& rows = json["rows"] = Json::array();
   for (const ProfileRow& row : profile.rows) rows.push_back(row_json(row, profile));
   for (const ProfileRow& row : profile.device_rows)
@@ -154,6 +165,12 @@ void from_json(const Json& json, Profile& profile) {
     profile.rows.push_back(parse_row(row));
     profile.has_flops = profile.has_flops || row.contains("flops");
     if (const auto& module = profile.rows.back().module) profile.modules.add(*module, "Module");
+  }
+  for (const Json& saved : json.value("fused", Json::array())) {
+    FusedKernel kernel;
+    double us = 0;
+    fused_members(kernel, us, JsonReader{saved});
+    profile.fused[kernel] = us;
   }
   for (const Json& row : json.value("device_rows", Json::array()))
     profile.device_rows.push_back(parse_row(row));

@@ -95,6 +95,7 @@ struct Profile {
   /// What ran on a GPU, which is no part of the CPU's time.
   std::vector<ProfileRow> device_rows;
   Modules modules;
+  FusedKernels fused;
   /// Why the modules are missing, or how far they can be trusted.
   std::string module_note;
   /// What stands in a table for a module that is not known.

@@ -128,6 +128,7 @@ Profile arranged(Profile profile, const TableView& view) {
   const Grouping grouping = Grouping::named(view.group_by);
   profile.rows = regroup(profile.rows, grouping);
   if (!grouping.modules && !(profile.peak && profile.peak->module)) profile.modules = {};
+  if (!grouping.modules) profile.fused.clear();
   for (const SortKey& key : kSortKeys) {
     if (view.sort_by != key.name) continue;
     std::ranges::stable_sort(profile.rows, std::greater{}, key.value);

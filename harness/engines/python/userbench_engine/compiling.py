@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from userbench_engine import Message
+from userbench_engine.kernel_marks import mark_kernels
 from userbench_engine.recipe import Recipe
 
 # Without this, the time of Inductor's kernels has no name in a profile.
@@ -24,6 +25,8 @@ def compile_recipe(recipe: Recipe) -> None:
     def compiled(function: Any) -> Any:
         return torch.compile(function, options=dict(VISIBLE_KERNELS))
 
+    if recipe.module is not None:
+        mark_kernels(recipe.module)
     if recipe.step is None:
         recipe.model = compiled(recipe.model)
     elif recipe.module is None:

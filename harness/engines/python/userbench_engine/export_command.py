@@ -1,7 +1,7 @@
 """Exports a Python model for userbench, with a model YAML beside it.
 
 MODEL is FILE.py:NAME, MODULE:NAME, or a torchvision, timm or transformers name.
-OUTPUT's ending chooses the format: .pt (TorchScript), .ptl (lite) or .pt2 (AOTInductor).
+OUTPUT's ending chooses the format: .pt (TorchScript), .ptl (lite), .pt2 (AOTInductor) or .onnx.
 """
 
 import argparse
@@ -17,7 +17,7 @@ from userbench_engine import Message
 from userbench_engine.arguments import Arguments, batch_size_of
 from userbench_engine.compiling import use_environments_compiler
 from userbench_engine.errors import UsageError, explain
-from userbench_engine.exporting import EXPORTERS, Dynamic
+from userbench_engine.exporting import EXPORTERS, Dynamic, TensorsOnly
 from userbench_engine.job import Job
 from userbench_engine.loading import load_recipe
 from userbench_engine.trees import PLAIN_VALUES, plain_values, tensors_in
@@ -128,7 +128,7 @@ def save(arguments: argparse.Namespace) -> None:
     loaded.recipe.step = None
     job = Job(loaded, {}, settings, [])
     job.fetch()
-    example = EXPORTERS[output.suffix](model, job.arguments, dynamic, output)
+    example = EXPORTERS[output.suffix](TensorsOnly(job.recipe, job.arguments), dynamic, output)
     entries = describe(output.name, example, dynamic)
     config = output.with_suffix(".yaml")
     config.write_text("".join(f"{key}: {json.dumps(value)}\n" for key, value in entries.items()))

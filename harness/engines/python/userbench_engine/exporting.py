@@ -1,67 +1,89 @@
 """Saves a model in each format that userbench loads, and says what inputs the file takes."""
 
+import json
 import sys
+import warnings
+import zipfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from userbench_engine import onnx_files
 from userbench_engine.arguments import Arguments
 from userbench_engine.compiling import VISIBLE_KERNELS
 from userbench_engine.errors import first_sentence
+from userbench_engine.kernel_marks import mark_kernels
+from userbench_engine.labels import module_table
+from userbench_engine.recipe import Recipe, values_used_by
 from userbench_engine.trees import map_tensors, tensors_in
 
 # From a dimension's name to its axis.
 Dynamic = dict[str, int]
+# This is the first to have LayerNormalization as one operator.
+ONNX_OPSET = 17
 
 
 class TensorsOnly(torch.nn.Module):
     """Takes and returns plain tensors, which a tracer can follow. Other arguments are fixed."""
 
-    def __init__(self, model: torch.nn.Module, example: Arguments) -> None:
+    def __init__(self, recipe: Recipe, example: Arguments) -> None:
         super().__init__()
-        self.model = model
+        used = [x for x in values_used_by(recipe.model) if isinstance(x, torch.nn.Module)]
+        self.model = torch.nn.ModuleList(used) if recipe.module is None else recipe.module
+        self.recipe = recipe
         self.example = example
+        self.training = self.model.training
 
     def inputs(self) -> tuple[torch.Tensor, ...]:
         return tuple({id(tensor): tensor for tensor in tensors_in(self.example)}.values())
 
+    def input_names(self) -> list[str]:
+        keywords = {id(value): key for key, value in self.example.keywords.items()}
+        return [keywords.get(id(x), f"input{index}") for index, x in enumerate(self.inputs())]
+
     def forward(self, *inputs: torch.Tensor) -> tuple[torch.Tensor, ...]:
         given = iter(inputs)
         arguments = map_tensors(self.example, lambda _: next(given))
-        return tuple(tensors_in(self.model(*arguments.positional, **arguments.keywords)))
+        call: Any = self.model if self.recipe.model is self.recipe.module else self.recipe.model
+        return tuple(tensors_in(call(*arguments.positional, **arguments.keywords)))
 
 
-def scripted(model: torch.nn.Module, example: Arguments) -> tuple[Any, Arguments]:
+def traced(flat: TensorsOnly) -> Any:
+    return torch.jit.trace(flat.eval(), flat.inputs(), check_trace=False)
+
+
+def scripted(flat: TensorsOnly) -> tuple[Any, Arguments]:
     """Scripting keeps both train and eval behaviour; a trace keeps only eval's."""
     try:
-        module = torch.jit.script(model)
-        return module, example
+        return torch.jit.script(flat.model), flat.example
     except Exception as error:
         reason = first_sentence(error)
         print(f"warning: traced in eval mode, as scripting failed: {reason}", file=sys.stderr)
-    flat = TensorsOnly(model, example).eval()
-    return torch.jit.trace(flat, flat.inputs(), check_trace=False), Arguments(flat.inputs())
+    return traced(flat), Arguments(flat.inputs())
 
 
-def save_script(model: torch.nn.Module, example: Arguments, _: Dynamic, path: Path) -> Arguments:
-    module, taken = scripted(model, example)
+def save_script(flat: TensorsOnly, _: Dynamic, path: Path) -> Arguments:
+    module, taken = scripted(flat)
     is_traced = isinstance(module, torch.jit._trace.TopLevelTracedModule)
     module.save(str(path), _extra_files={"traced_in_eval": "1"} if is_traced else {})
     return taken
 
 
-def save_lite(model: torch.nn.Module, example: Arguments, _: Dynamic, path: Path) -> Arguments:
-    module, taken = scripted(model, example)
+def save_trace(flat: TensorsOnly, _: Dynamic, path: Path) -> Arguments:
+    with torch.no_grad():
+        traced(flat).save(str(path))
+    return Arguments(flat.inputs())
+
+
+def save_lite(flat: TensorsOnly, _: Dynamic, path: Path) -> Arguments:
+    module, taken = scripted(flat)
     module._save_for_lite_interpreter(str(path), _save_mobile_debug_info=True)
     return taken
 
 
-def save_compiled(
-    model: torch.nn.Module, example: Arguments, dynamic: Dynamic, path: Path
-) -> Arguments:
-    flat = TensorsOnly(model, example)
+def save_compiled(flat: TensorsOnly, dynamic: Dynamic, path: Path) -> Arguments:
     inputs = flat.inputs()
     if 0 in dynamic.values():  # a size of 1 would be taken for a constant
         inputs = tuple(torch.cat([x, x]) if x.shape[:1] == (1,) else x for x in inputs)
@@ -69,15 +91,54 @@ def save_compiled(
         {axis: torch.export.Dim.DYNAMIC for axis in dynamic.values() if axis < x.dim()}
         for x in inputs
     )
+    mark_kernels(flat.model)
+    # Without dynamic threads the package would ignore --threads. Freezing folds and packs weights.
+    options = {"cpp.dynamic_threads": True, "freezing": True} | VISIBLE_KERNELS
+    if hasattr(torch._inductor.config.aot_inductor, "check_lowerbound"):
+        options["aot_inductor.check_lowerbound"] = False  # which would refuse a batch of 1
     with torch.no_grad():
         program = torch.export.export(flat, inputs, dynamic_shapes=(varying,), strict=False)
-        # Without the first, the package would ignore --threads.
-        options = {"cpp.dynamic_threads": True} | VISIBLE_KERNELS
         torch._inductor.aoti_compile_and_package(
             program, package_path=str(path), inductor_configs=options
+        )
+    with zipfile.ZipFile(path, "a") as package:
+        root = package.namelist()[0].partition("/")[0]
+        package.writestr(
+            f"{root}/extra/userbench_modules.json", json.dumps(module_table(flat.model))
         )
     return Arguments(flat.inputs())
 
 
-Exporter = Callable[[torch.nn.Module, Arguments, Dynamic, Path], Arguments]
-EXPORTERS: dict[str, Exporter] = {".pt": save_script, ".ptl": save_lite, ".pt2": save_compiled}
+def save_onnx(flat: TensorsOnly, dynamic: Dynamic, path: Path) -> Arguments:
+    onnx = onnx_files.require("onnx", "exporting to ONNX")
+    inputs = dict(zip(flat.input_names(), flat.inputs(), strict=True))
+    axes = {
+        name: {axis: size for size, axis in dynamic.items() if axis < tensor.dim()}
+        for name, tensor in inputs.items()
+    }
+    torch.backends.mha.set_fastpath_enabled(False)  # ONNX has no operator for that path
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DeprecationWarning)
+        torch.onnx.export(
+            flat.eval(),
+            flat.inputs(),
+            str(path),
+            input_names=list(inputs),
+            dynamic_axes=axes,
+            opset_version=ONNX_OPSET,
+            dynamo=False,
+        )
+    model = onnx.load(path, load_external_data=False)
+    model.metadata_props.add(key=onnx_files.MODULES_KEY, value=json.dumps(module_table(flat.model)))
+    path.write_bytes(model.SerializeToString())
+    # The exporter drops an input that the model never reads.
+    return Arguments((), {each.name: inputs[each.name] for each in model.graph.input})
+
+
+Exporter = Callable[[TensorsOnly, Dynamic, Path], Arguments]
+EXPORTERS: dict[str, Exporter] = {
+    ".pt": save_script,
+    ".ptl": save_lite,
+    ".pt2": save_compiled,
+    ".onnx": save_onnx,
+}

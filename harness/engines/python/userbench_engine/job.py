@@ -1,7 +1,6 @@
 """One step of a model, as a list of phases that match the LibTorch engine's."""
 
 import functools
-import inspect
 from collections.abc import Callable
 from types import GeneratorType
 from typing import Any
@@ -14,7 +13,7 @@ from userbench_engine.compiling import compile_recipe
 from userbench_engine.errors import UsageError
 from userbench_engine.feeds import Feed, Replay, Stream, loader_batch_size
 from userbench_engine.loading import Loaded
-from userbench_engine.recipe import Recipe, parameters_of, required_parameters
+from userbench_engine.recipe import Recipe, parameters_of, required_parameters, values_used_by
 from userbench_engine.training import DefaultLoss, make_optimizers
 from userbench_engine.variants import Style, gradient_mode, own_precision
 
@@ -61,19 +60,23 @@ def target_key(batch: Arguments) -> str | None:
 
 def trains_in_eval(function: Any) -> bool:
     """Whether a function calls a module that nobody has put in eval mode."""
-    if not inspect.isfunction(function):
-        return False
-    used = inspect.getclosurevars(function)
-    values = [*used.nonlocals.values(), *used.globals.values()]
-    return any(isinstance(value, torch.nn.Module) and value.training for value in values)
+    return any(isinstance(x, torch.nn.Module) and x.training for x in values_used_by(function))
+
+
+def parameter_count(module: torch.nn.Module | None) -> int | None:
+    parameters = [] if module is None else list(module.parameters())
+    if module is None or any(map(torch.nn.parameter.is_lazy, parameters)):
+        return None
+    return sum(parameter.numel() for parameter in parameters)
 
 
 class Job:
     def __init__(self, loaded: Loaded, train: Message, settings: Message, notes: list[str]) -> None:
         self.recipe = recipe = loaded.recipe
         self.test = settings["test"]
-        self.module = recipe.module
+        self.parameters = parameter_count(recipe.module)
         self.style = Style(settings, recipe)
+        self.module = recipe.module
         self.mode = gradient_mode(settings, recipe)
         self.feed = make_feed(loaded, self.style, notes)
         self.notes = notes
@@ -140,12 +143,6 @@ class Job:
         size = self.recipe.batch_size or loader_batch_size(self.recipe.data) or batch_size_of(batch)
         found = {"precision": own_precision(self.module, batch), "batch_size": size}
         return {key: value for key, value in found.items() if value is not None}
-
-    def parameter_count(self) -> int | None:
-        parameters = [] if self.module is None else list(self.module.parameters())
-        if self.module is None or any(map(torch.nn.parameter.is_lazy, parameters)):
-            return None
-        return sum(parameter.numel() for parameter in parameters)
 
     def check_batch_size(self) -> None:
         if (size := batch_size_of(self.batch)) != self.usual_size:

@@ -32,6 +32,15 @@ def label(name: str) -> Iterator[None]:
         close_label(handle)
 
 
+def class_name(module: torch.nn.Module) -> str:
+    return getattr(module, "original_name", type(module).__name__)
+
+
+def module_table(model: torch.nn.Module) -> list[tuple[str, str]]:
+    """Returns the path and the class of each module, with parents first."""
+    return [(path, class_name(module)) for path, module in model.named_modules()]
+
+
 class ModuleLabels:
     """Puts a label around each call of a module."""
 
@@ -49,8 +58,7 @@ class ModuleLabels:
         for path, module in root.named_modules(prefix=prefix):
             if id(module) not in self.labels:
                 self.labels[id(module)] = f"userbench.module#{len(self.modules)}"
-                kind = getattr(module, "original_name", type(module).__name__)
-                self.modules.append((path, kind))
+                self.modules.append((path, class_name(module)))
 
     def adopt(self, module: torch.nn.Module) -> None:
         """A module that a step calls beside the model is named after its class."""

@@ -1,5 +1,6 @@
 """Models of torchvision, timm and transformers, with random weights and inputs that suit them."""
 
+import collections
 import importlib.util
 from collections.abc import Callable
 from pathlib import Path
@@ -126,6 +127,31 @@ def vision_transformer(sizes: Message, image: list[int]) -> Any:
     )
 
 
+def residual_network(sizes: Message) -> Any:
+    """torchvision's ResNet, whose own constructor has only one width and four stages."""
+    from torchvision.models import resnet
+
+    block = resnet.BasicBlock if sizes["block"] == "basic" else resnet.Bottleneck
+    shape = {"groups": sizes["groups"], "width_per_group": sizes["width_per_group"]}
+    width, stages = sizes["width"], sizes["layers"]
+    if width == 64 and len(stages) == 4:
+        return resnet.ResNet(block, stages, num_classes=sizes["classes"], **shape)
+    usual = resnet.ResNet(block, [1] * 4, **shape)
+    usual.inplanes = width
+    layers = collections.OrderedDict(
+        conv1=torch.nn.Conv2d(3, width, 7, 2, 3, bias=False),
+        bn1=torch.nn.BatchNorm2d(width),
+        relu=usual.relu,
+        maxpool=usual.maxpool,
+    )
+    for index, blocks in enumerate(stages):
+        stride = 2 if index > 0 else 1
+        layers[f"layer{index + 1}"] = usual._make_layer(block, width << index, blocks, stride)
+    head = torch.nn.Linear(usual.inplanes, sizes["classes"])
+    layers.update(avgpool=usual.avgpool, flatten=torch.nn.Flatten(), fc=head)
+    return torch.nn.Sequential(layers)
+
+
 def python_version_of(name: str, definition: Message) -> Any:
     """Returns the Python model that a built-in one is the native form of."""
     architecture, parameters = definition["architecture"], definition["parameters"]
@@ -133,16 +159,8 @@ def python_version_of(name: str, definition: Message) -> Any:
         return language_model(architecture, parameters)
     if architecture == "vit":
         return vision_transformer(parameters, definition["inputs"][0]["shape"])
-    if architecture != "resnet" and (factory := from_torchvision(name)):
+    if architecture == "resnet":
+        return residual_network(parameters)
+    if factory := from_torchvision(name):
         return factory().model
-    if architecture != "resnet" or parameters["width"] != 64 or len(parameters["layers"]) != 4:
-        raise Unsupported(f"{name} has no Python version")
-    from torchvision.models import resnet
-
-    return resnet.ResNet(
-        resnet.BasicBlock if parameters["block"] == "basic" else resnet.Bottleneck,
-        parameters["layers"],
-        num_classes=parameters["classes"],
-        groups=parameters["groups"],
-        width_per_group=parameters["width_per_group"],
-    )
+    raise Unsupported(f"{name} has no Python version")

@@ -1,6 +1,7 @@
 """Makes the recipe of a case, with its inputs at the sizes that the case asks for."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -12,6 +13,7 @@ from userbench_engine.feeds import loader_batch_size
 from userbench_engine.importing import find_member, import_place
 from userbench_engine.libraries import LIBRARIES, find_in_libraries, python_version_of
 from userbench_engine.recipe import SEED, Maker, Recipe, seed_everything
+from userbench_engine.safetensors_files import load_safetensors
 from userbench_engine.user_files import source_files
 from userbench_engine.variants import own_dtype
 
@@ -47,8 +49,15 @@ def find_maker(definition: Message, name: str) -> tuple[Maker, str | None]:
 def load_weights(recipe: Recipe, file: str) -> None:
     if recipe.module is None:
         raise UsageError("--weights needs a model that is a torch.nn.Module")
-    saved = torch.load(file, map_location="cpu", weights_only=True)
-    if missing := recipe.module.load_state_dict(saved, strict=False).missing_keys:
+    if file.endswith(".safetensors"):
+        saved = load_safetensors(Path(file))
+    else:
+        saved = torch.load(file, map_location="cpu", weights_only=True)
+    missing = recipe.module.load_state_dict(saved, strict=False).missing_keys
+    # A weight that two layers share may be saved under either of its names.
+    weights = recipe.module.state_dict(keep_vars=True)
+    loaded = {id(weight) for name, weight in weights.items() if name not in missing}
+    if missing := [name for name in missing if id(weights[name]) not in loaded]:
         raise UsageError(f"{file} has no '{missing[0]}'; are these the weights of another model?")
 
 

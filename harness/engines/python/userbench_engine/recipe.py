@@ -60,6 +60,14 @@ def required_parameters(function: Callable[..., Any]) -> list[str]:
     ]
 
 
+def values_used_by(function: Any) -> list[Any]:
+    """Returns the globals and the captured variables that a plain function reads."""
+    if not inspect.isfunction(function):
+        return []
+    used = inspect.getclosurevars(function)
+    return [*used.nonlocals.values(), *used.globals.values()]
+
+
 def recipe_of_dict(made: Mapping[str, Any], name: str) -> Recipe:
     keys = [field.name for field in dataclasses.fields(Recipe)]
     for key in made:

@@ -18,7 +18,8 @@ from userbench_engine.job import Job
 from userbench_engine.labels import LineLabels, ModuleLabels, label
 from userbench_engine.trees import bytes_held, tensors_in
 
-HIDDEN_BY_COMPILING = "torch.compile hides modules and stacks; run the model eagerly to see them."
+MODULES_HIDDEN = "Its own torch.compile hides its modules; use --backend compile in place of that."
+STACKS_HIDDEN = "torch.compile hides stacks; run the model eagerly to see them."
 
 
 def profiler(shapes: bool = False, memory: bool = False) -> Any:
@@ -140,8 +141,8 @@ class Recorder:
         """Returns what a profile holds beside its events."""
         profile: Message = {"rows": [], "event_cost_ns": event_cost_ns(self.shapes), "notes": []}
         if compilations_so_far() > 0:
-            profile["module_note"] = HIDDEN_BY_COMPILING
-            profile["notes"] += [HIDDEN_BY_COMPILING] if self.stack_depth > 0 else []
+            profile["module_note"] = "" if self.job.is_compiled else MODULES_HIDDEN
+            profile["notes"] += [STACKS_HIDDEN] if self.stack_depth > 0 else []
         elif self.stack_depth > 0:
             profile["notes"].append("Stacks slow the Python code between operators, not operators.")
         if self.memory:

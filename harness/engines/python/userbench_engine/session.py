@@ -7,6 +7,7 @@ import platform
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 import torch
 
@@ -17,7 +18,14 @@ from userbench_engine.errors import Unsupported, UsageError, explain, is_out_of_
 from userbench_engine.feeds import RanOut
 from userbench_engine.forking import VariableWatch, fork_worker, import_all, installed_modules
 from userbench_engine.job import Job
-from userbench_engine.loading import load_recipe
+from userbench_engine.layer_errors import rank_layers
+from userbench_engine.loading import Loaded, load_recipe
+from userbench_engine.preparing import (
+    convert_file,
+    export_model,
+    fingerprint,
+    reduce_to_first_batch,
+)
 from userbench_engine.process import (
     limit_memory,
     peak_resident_bytes,
@@ -69,6 +77,9 @@ class Session:
             "step": self.step,
             "profile": self.profile,
             "outputs": self.outputs,
+            "identify": self.identify,
+            "export": self.export,
+            "layer_errors": self.layer_errors,
             "imports": self.imports,
             "import": self.import_modules,
             "fork": self.fork,
@@ -114,16 +125,19 @@ class Session:
             "abilities": abilities,
         }
 
-    def load(self, request: Message) -> Message:
+    def open_model(self, request: Message) -> Loaded:
         self.definition, settings = request["definition"], request["settings"]
         if request["suite"] != "cpu" or "file" in self.definition:
             raise Unsupported("the Python engine runs only Python models, in the suite 'cpu'")
         torch.set_num_threads(settings["threads"])
-        start = time.perf_counter_ns()
         with unbound_thread(), self.variables.watching():
-            loaded = load_recipe(self.definition, settings, self.notes)
-        self.loaded = loaded
+            self.loaded = load_recipe(self.definition, settings, self.notes)
         self.was_resized = bool(self.notes)
+        return self.loaded
+
+    def load(self, request: Message) -> Message:
+        settings, start = request["settings"], time.perf_counter_ns()
+        loaded = self.open_model(request)
         if torch.get_num_threads() != settings["threads"]:
             self.notes.append(
                 f"The model's code asked for {torch.get_num_threads()} threads, and --threads won."
@@ -136,11 +150,36 @@ class Session:
             self.notes.append("Its batch size is unknown; for a throughput, return a 'batch_size'.")
         return {
             "load_ms": (time.perf_counter_ns() - start) / 1e6,
-            "parameters": self.job.parameter_count(),
+            "parameters": self.job.parameters,
             "settings": found,
             "sources": loaded.sources(),
-            "notes": self.take_notes(),
+            "notes": self.take_notes() + self.job.style.notes,
         }
+
+    def identify(self, request: Message) -> Message:
+        if "file" in request["definition"]:
+            return {"fingerprint": fingerprint(None)}
+        loaded = self.open_model(request)
+        reduce_to_first_batch(loaded, self.notes)
+        return {"fingerprint": fingerprint(loaded.recipe)}
+
+    def export(self, request: Message) -> Message:
+        settings, folder = request["settings"], Path(request["folder"])
+        if "file" in request["definition"]:
+            return convert_file(Path(request["definition"]["file"]), settings, folder)
+        if not hasattr(self, "loaded"):  # it is there already after `identify`
+            reduce_to_first_batch(self.open_model(request), self.notes)
+        reply = export_model(self.loaded, settings, folder, self.notes)
+        reply["loaded"]["notes"] += self.take_notes()
+        return reply
+
+    def layer_errors(self, request: Message) -> Message:
+        reduce_to_first_batch(self.open_model(request), [])
+        job = Job(self.loaded, {}, {"test": "eval", "precision": "fp32"}, [])
+        if job.module is None:
+            raise Unsupported("only a torch.nn.Module has layers")
+        with torch.no_grad():
+            return {"layers": rank_layers(job, request["settings"]["precision"])}
 
     def time_step(self) -> float:
         step = self.job.step

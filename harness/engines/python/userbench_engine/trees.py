@@ -1,6 +1,7 @@
 """Arguments and outputs are trees: tensors and other values, in any containers and objects."""
 
 import copy
+import ctypes
 import enum
 from collections.abc import Callable, Iterator, Mapping
 from types import ModuleType
@@ -69,6 +70,13 @@ def plain_values(tensor: torch.Tensor) -> torch.Tensor:
         return torch.cat([plain_values(part).flatten() for part in tensor.unbind()])
     tensor = tensor.dequantize() if tensor.is_quantized else tensor.to_dense()
     return torch.view_as_real(tensor.resolve_conj()) if tensor.is_complex() else tensor
+
+
+def raw_bytes(tensor: torch.Tensor) -> bytes:
+    """Returns the values in row-major order. NumPy may not be installed."""
+    dense = plain_values(tensor).contiguous()
+    size = dense.numel() * dense.element_size()
+    return bytes((ctypes.c_char * size).from_address(dense.data_ptr())) if size else b""
 
 
 def is_same_leaf(first: Any, second: Any) -> bool:

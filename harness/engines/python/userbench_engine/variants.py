@@ -9,15 +9,16 @@ import torch
 
 from userbench_engine import Message
 from userbench_engine.errors import Unsupported
+from userbench_engine.precisions import (
+    DTYPES,
+    NO_FP32_FORM,
+    is_quantized,
+    kept_paths,
+    quantized,
+    shield,
+)
 from userbench_engine.recipe import Recipe
 from userbench_engine.trees import map_tensors, tensors_in
-
-DTYPES = {
-    "fp32": torch.float32,
-    "bf16": torch.bfloat16,
-    "fp16": torch.float16,
-    "fp64": torch.float64,
-}
 
 
 def commonest_dtype(tree: Any) -> torch.dtype | None:
@@ -33,6 +34,8 @@ def own_dtype(module: torch.nn.Module | None) -> torch.dtype | None:
 
 
 def own_precision(module: torch.nn.Module | None, batch: Any) -> str:
+    if is_quantized(module):
+        return "int8"
     dtype = own_dtype(module) or commonest_dtype(batch) or torch.float32
     return next(name for name, known in DTYPES.items() if known == dtype)
 
@@ -46,16 +49,46 @@ class Style:
         self.channels_last = settings.get("channels_last", False)
         self.old_dtype = own_dtype(recipe.module) or torch.float32
         self.dtype = DTYPES.get(precision, self.old_dtype)
+        # What the user should know of the conversion.
+        self.notes: list[str] = []
+        if is_quantized(recipe.module) and precision not in ("", "int8"):
+            raise Unsupported(NO_FP32_FORM)
+        quantizes = precision == "int8" and not is_quantized(recipe.module)
+        if quantizes:
+            self.dtype = torch.float32
         self.converts = self.channels_last or self.dtype != self.old_dtype
-        if not self.converts:
+        if not self.converts and not quantizes:
             return
         if recipe.module is None:
             raise Unsupported(
                 "only a torch.nn.Module can be converted; return the module as 'model'"
             )
-        for part in (recipe.module, recipe.loss):
-            if isinstance(part, torch.nn.Module):
-                part._apply(self.convert_tensor)
+        kept = kept_paths(settings, dict(recipe.module.named_modules()))
+        self.convert_layers(recipe.module, set() if quantizes else kept)
+        if isinstance(recipe.loss, torch.nn.Module):
+            recipe.loss._apply(self.convert_tensor)
+        if quantizes:
+            self.quantize(recipe, kept, settings["test"])
+
+    def convert_layers(self, module: torch.nn.Module, kept: set[str]) -> None:
+        layers = dict(module.named_modules())
+        shielded = {path for path in kept if not layers[path]._modules}
+        for path in shielded:
+            shield(layers[path].float(), self.dtype)
+        for path, layer in layers.items():
+            if path not in shielded:
+                layer._apply(self.convert_tensor, recurse=False)
+
+    def quantize(self, recipe: Recipe, kept: set[str], test: str) -> None:
+        if test == "train":
+            raise Unsupported("int8 is for eval only")
+        assert recipe.module is not None
+        module, count = quantized(recipe.module, kept)
+        if recipe.model is recipe.module:
+            recipe.model = module
+        self.notes.append(
+            f"int8 covers {count} of its Linear, LSTM and GRU layers, and nothing else."
+        )
 
     def convert_tensor(self, tensor: torch.Tensor) -> torch.Tensor:
         if self.dtype != self.old_dtype and tensor.dtype in (self.old_dtype, torch.float32):

@@ -232,6 +232,7 @@ export function overview() {
         runLink(newest),
         about.map((part) => part && ` · ${part}`),
       ),
+      newest.race && casesSection(newest),
       newsCards(),
       measured.length > 1 &&
         chooser(
@@ -241,7 +242,7 @@ export function overview() {
           choose,
         ),
       track.values.length > 1 && scoreSection(track),
-      data.runs.length === 1 && casesSection(newest),
+      data.runs.length === 1 && !newest.race && casesSection(newest),
       section(
         "Metrics",
         metricTable(

@@ -8,6 +8,7 @@ import {
   formatShare,
   formatTime,
 } from "./format.js";
+import { raceSections } from "./race.js";
 import { peakBytesOf, quantilesOf, stepsOf } from "./steps.js";
 import { table } from "./table.js";
 
@@ -84,6 +85,7 @@ function caseTable(run, cases) {
 
 /** @param {Run} run */
 export function casesSection(run) {
+  if (run.race) return raceSections(run, run.race);
   return section(
     "Cases",
     withDetails([run], ([{ cases }]) => caseTable(run, cases)),
@@ -98,7 +100,7 @@ export function runView(run) {
   const comparison =
     before && html("a", { href: linkTo({ a: before.key, b: run.key }) }, "compare them");
   return {
-    title: `Run of ${formatTime(run)}`,
+    title: `${run.race ? "Race" : "Run"} of ${formatTime(run)}`,
     content: [
       facts([
         ["Where", data.tracks[run.track].name],

@@ -27,6 +27,20 @@ interface Run {
   case_environments: [string, number][];
   cases: number;
   failures: number;
+  race: Race | null;
+}
+
+/** The first row holds the headings. */
+type Grid = string[][];
+
+interface Race {
+  ranking: Grid;
+  /** There is one for each entry of the ranking. */
+  bars: { id: string; share: number; accurate: boolean; wins: boolean }[];
+  layers: Grid;
+  verdict: string[];
+  command: string;
+  remarks: string[];
 }
 
 interface Points {

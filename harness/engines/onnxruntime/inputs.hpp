@@ -1,0 +1,23 @@
+#pragma once
+
+#include <onnxruntime_cxx_api.h>
+
+#include "models/spec/model_config.hpp"
+
+namespace userbench {
+
+/// One tensor for each input of a graph, in the graph's order.
+struct GraphInputs {
+  std::vector<std::string> names;
+  std::vector<Ort::Value> values;
+  /// The batch size, and the size of each other named dimension that the graph left free.
+  Fields settings;
+  std::vector<std::string> notes;
+};
+
+/// Makes the inputs that the definition gives, by name or by position, and the others as the graph
+/// declares them.
+GraphInputs make_graph_inputs(const Ort::Session& session, const ModelDefinition& definition,
+                              std::optional<std::int64_t> batch_size);
+
+}  // namespace userbench

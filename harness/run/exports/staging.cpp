@@ -1,0 +1,198 @@
+#include "run/exports/staging.hpp"
+
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "os/console.hpp"
+#include "os/machine/machine.hpp"
+#include "os/process/pauses.hpp"
+#include "run/workers/remote_worker.hpp"
+
+namespace userbench {
+namespace {
+
+using Kind = Engine::Kind;
+
+/// These settings apply as an export runs, and so one export serves all their values.
+constexpr std::array kSettingsOfRunning{"model",          "threads", "allocator",
+                                        "cores",          "engine",  "instances",
+                                        "inference_mode", "no_ofi",  "fuser"};
+/// These are fixed once a model has been exported.
+constexpr std::array kSettingsOfExporting{"precision", "channels_last", kKeptLayers};
+
+Settings without(const Settings& settings, const auto& keys) {
+  Fields values = settings.saved();
+  for (const char* key : keys) values.erase(key);
+  return Settings::from_saved(values);
+}
+
+Launch helper_launch(const CaseSpec& spec, Kind kind) {
+  return {.command = spec.engine.bundled(kind).command(),
+          .variables = spec.engine.variables,
+          .checkout = spec.layout.checkout};
+}
+
+/// Replaces the model of a case, step by step, with the files that engines make of it.
+class Stager {
+ public:
+  Stager(CaseSpec spec, fs::path log, const CaseDeadline& deadline)
+      : spec_(std::move(spec)),
+        model_(*spec_.subject.model),
+        log_(std::move(log)),
+        deadline_(deadline) {}
+
+  void use_python_version() {
+    if (!has_python_code(spec_))
+      throw Unsupported(spec_.subject.name + " has no Python version, which these settings need");
+    if (!model_.weights.empty() || !is_executable(spec_.engine.bundled(Kind::kLibtorch).program()))
+      return;
+    CaseSpec plain = spec_;
+    plain.settings = {};
+    const CachedExport& weights = save_tensors(plain);
+    model_.weights = weights.folder / weights.files.file;
+    staged_.notes.emplace_back(
+        "Its Python version ran, with the built-in model's weights and inputs.");
+  }
+
+  void rewrite_saved_inputs() {
+    bool has_saved = false;
+    for_each_input(model_.inputs,
+                   [&](const InputSpec& input) { has_saved |= !input.file.empty(); });
+    if (has_saved) use_inputs_of(save_tensors(spec_));
+  }
+
+  void export_from_python() {
+    if (spec_.settings.trains())
+      throw Unsupported("an exported model cannot train; use the backend eager or compile");
+    std::optional<RemoteWorker> worker;
+    const Launch launch = helper_launch(spec_, Kind::kPython);
+    const auto python = [&]() -> RemoteWorker& {
+      return worker ? *worker : worker.emplace(launch, log_, deadline_);
+    };
+    const std::string key =
+        dump_line({fingerprint(launch, python), identity(spec_, launch),
+                   without(spec_.settings, kSettingsOfRunning), describe_machine().at("cpu_isa")});
+    const CachedExport& made = keep(cached_export(key, [&](const fs::path& folder) {
+      const std::string what =
+          printable(fmt::format("{} for {}", spec_.subject.name, describe_target()));
+      print_note("Exporting {}; later runs take it from the cache ...", what);
+      const Stopwatch watch;
+      Export files = python().export_files({spec_.load_request(), folder});
+      print_note("Exported {} in {:.1f} s", what, watch.seconds());
+      return files;
+    }));
+    if (model_.file.empty()) {
+      model_ = {.plugins = model_.plugins};
+      use_inputs_of(made);
+    }
+    model_.file = made.folder / made.files.file;
+    spec_.settings = without(spec_.settings, kSettingsOfExporting);
+    staged_.notes.push_back(
+        fmt::format("It ran as {}, which took {:.1f} s to export.", model_.file, made.seconds));
+  }
+
+  Staged finish() {
+    staged_.request = spec_.load_request();
+    return std::move(staged_);
+  }
+
+ private:
+  /// Files count by their content, and a Python model's sources by where they are.
+  static std::string identity(const CaseSpec& spec, const Launch& launch) {
+    return dump_line({spec.workload(), spec.subject.model->source, spec.settings.batch_size,
+                      launch.command, launch.variables, launch.checkout});
+  }
+
+  /// It takes loading the model, so it is done once however many exports a command needs.
+  std::string fingerprint(const Launch& launch, const auto& python) {
+    static std::map<std::string, std::string> known;
+    const std::string model = identity(spec_, launch);
+    if (!known.contains(model)) known.emplace(model, python().identify(spec_.load_request()));
+    return known.at(model);
+  }
+
+  [[nodiscard]] std::string describe_target() const {
+    const Settings& settings = spec_.settings;
+    return settings.backend + (settings.names_lower_precision() ? " in " + settings.precision : "");
+  }
+
+  const CachedExport& save_tensors(const CaseSpec& spec) {
+    const Launch launch = helper_launch(spec, Kind::kLibtorch);
+    spec.engine.bundled(Kind::kLibtorch).require_installed();
+    const auto built = fs::last_write_time(launch.command.front()).time_since_epoch().count();
+    return keep(
+        cached_export(identity(spec, launch) + fmt::to_string(built), [&](const fs::path& folder) {
+          return RemoteWorker(launch, log_, deadline_).export_files({spec.load_request(), folder});
+        }));
+  }
+
+  void use_inputs_of(const CachedExport& made) {
+    model_.inputs = mapped(made.files.inputs, [&](const std::string& name) {
+      return InputSpec{.file = made.folder / name};
+    });
+  }
+
+  const CachedExport& keep(CachedExport made) {
+    return staged_.exports.emplace_back(std::move(made));
+  }
+
+  CaseSpec spec_;
+  ModelDefinition& model_;
+  fs::path log_;
+  CaseDeadline deadline_;
+  Staged staged_;
+};
+
+}  // namespace
+
+Loaded Staged::completed(Loaded loaded) const {
+  for (const CachedExport& made : exports) {
+    Loaded origin = made.files.loaded;
+    if (origin.parameters) loaded.parameters = origin.parameters;
+    // What a file's inputs suggest of a model that brought its own is only a guess.
+    if (!origin.settings.empty()) loaded.settings = origin.settings;
+    loaded.sources += origin.sources;
+    loaded.notes += origin.notes;
+  }
+  loaded.notes += notes;
+  return loaded;
+}
+
+double Staged::export_s() const {
+  double seconds = 0;
+  for (const CachedExport& made : exports) seconds += made.seconds;
+  return seconds;
+}
+
+Staged stage(const CaseSpec& spec, const fs::path& log, const CaseDeadline& deadline) {
+  if (!spec.refusal.empty()) throw Unsupported(spec.refusal);
+  if (!spec.subject.model || !spec.engine.worker.empty()) return {spec.load_request()};
+  Stager stager(spec, log, deadline);
+  if (spec.engine.is_python() && spec.subject.model->is_built_in()) stager.use_python_version();
+  const bool is_onnx_file = spec.engine.kind == Kind::kOnnxRuntime;
+  if (spec.runner().kind != spec.engine.kind ||
+      (is_onnx_file && spec.settings.names_lower_precision()))
+    stager.export_from_python();
+  if (is_onnx_file) stager.rewrite_saved_inputs();
+  return stager.finish();
+}
+
+std::vector<LayerError> find_layer_errors(const CaseSpec& spec, const fs::path& log,
+                                          const CaseDeadline& deadline) {
+  if (!has_python_code(spec))
+    throw Unsupported("only a model's Python code tells its layers' errors");
+  CaseSpec eager = spec;
+  eager.settings.backend.clear();
+  eager.engine.kind = Kind::kPython;
+  const Staged staged = stage(eager, log, deadline);
+  return RemoteWorker(helper_launch(eager, Kind::kPython), log, deadline)
+      .layer_errors(staged.request);
+}
+
+bool has_python_code(const CaseSpec& spec) {
+  if (!spec.subject.model || !spec.engine.worker.empty()) return false;
+  if (!spec.subject.model->is_built_in()) return spec.engine.is_python();
+  return has_item(spec.engine.bundled(Kind::kPython).abilities().architectures,
+                  spec.subject.model->architecture);
+}
+
+}  // namespace userbench

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "run/case_spec.hpp"
+#include "run/case_stop.hpp"
+#include "run/exports/export_cache.hpp"
+
+// Some cases need files from one engine before another can load them: a Python model's export, a
+// built-in model's weights for its Python version, or an ONNX file in another precision.
+namespace userbench {
+
+/// A case that its runner can load.
+struct Staged {
+  LoadRequest request;
+  std::vector<CachedExport> exports;
+  std::vector<std::string> notes;
+
+  /// Returns what the runner said as it loaded, with what the files no longer tell.
+  [[nodiscard]] Loaded completed(Loaded loaded) const;
+  /// Returns how long its exports took when they were made.
+  [[nodiscard]] double export_s() const;
+};
+
+/// Makes the files that the case needs, or finds them in the cache. It throws as a worker does.
+Staged stage(const CaseSpec& spec, const fs::path& log, const CaseDeadline& deadline);
+
+/// Returns the layers whose lower precision adds error to the case's output, with the worst first.
+/// Throws Unsupported unless the model has Python code.
+std::vector<LayerError> find_layer_errors(const CaseSpec& spec, const fs::path& log,
+                                          const CaseDeadline& deadline);
+
+/// Whether the case's model is in Python, or is a built-in one that has a Python version.
+bool has_python_code(const CaseSpec& spec);
+
+}  // namespace userbench

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "userbenchmark/suite.hpp"
+
+namespace userbench {
+
+struct RacePlan {
+  /// Its cases are the entries, and the first is the reference.
+  Plan run;
+  double tolerance = 0;
+  /// The time for the turns that follow each entry's first.
+  double budget_s = 0;
+  std::optional<double> patience_s;
+  bool may_fork = true;
+  std::vector<std::string> notes;
+};
+
+/// The flags that `race` has beside those of its suite, or with another meaning.
+OptionSpecs race_options();
+
+/// Returns those of the suite's flags that choose the entries, and say where the result goes.
+OptionSpecs entry_options(const Suite& suite);
+
+/// Throws an InputError with all that is wrong with the flags.
+RacePlan plan_race(const Suite& suite, const Options& flags);
+
+}  // namespace userbench

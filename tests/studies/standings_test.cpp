@@ -1,0 +1,71 @@
+#include "studies/race/standings.hpp"
+
+#include <catch2/generators/catch_generators.hpp>
+#include <cmath>
+#include <random>
+
+#include "tests/support/catch.hpp"
+
+namespace userbench {
+namespace {
+
+/// Each process has its own luck, and each lineup its own state of the machine.
+Standings simulate(const std::vector<double>& costs, int lineups, std::mt19937& random) {
+  std::lognormal_distribution luck(0.0, 0.03);
+  std::lognormal_distribution drift(0.0, 0.2);
+  Standings standings(costs.size());
+  for (int lineup = 0; lineup < lineups; ++lineup) {
+    const double machine = drift(random);
+    Standings::Rounds rounds;
+    for (std::size_t entry = 0; entry < costs.size(); ++entry) {
+      const double own = costs[entry] * machine * luck(random);
+      for (int round = 0; round < 6; ++round) rounds[entry].push_back(own * luck(random));
+    }
+    standings.add(rounds);
+  }
+  return standings;
+}
+
+}  // namespace
+
+TEST_CASE("the intervals of a race hold together in 95% of races") {
+  const std::vector<double> costs{10, 10, 9, 8, 12, 5, 10, 30};
+  const int lineups = GENERATE(1, 3, 5, 12);
+  constexpr int kRaces = 300;
+  std::mt19937 random(1);
+  int missed = 0;
+  for (int race = 0; race < kRaces; ++race) {
+    const Standings standings = simulate(costs, lineups, random);
+    bool holds = true;
+    for (std::size_t entry = 1; entry < costs.size(); ++entry) {
+      const Interval interval = standings.against_reference(entry).value().interval.value();
+      const double truth = std::log(costs[entry] / costs.front());
+      holds = holds && interval.low <= truth && truth <= interval.high;
+    }
+    missed += holds ? 0 : 1;
+  }
+  CAPTURE(lineups);
+  // This is 5% and two standard errors of the simulation.
+  CHECK(missed <= 23);
+}
+
+TEST_CASE("a heat in which the reference was disturbed drops no other entry") {
+  Standings standings(3);
+  standings.add({{0, {100, 101, 99}}, {1, {10, 10.1, 9.9}}});
+  standings.add({{0, {10, 10.1, 9.9}}, {2, {10, 10.1, 9.9}}});
+  CHECK_FALSE(standings.is_clearly_slower(2, 1));
+}
+
+TEST_CASE("equal entries are tied, and only a clear loser is dropped") {
+  std::mt19937 random(2);
+  const Standings long_race = simulate({10, 5, 5, 6}, 12, random);
+  CHECK_FALSE(long_race.can_tell_apart(1, 2));
+  CHECK(long_race.can_tell_apart(2, 3));
+  CHECK_FALSE(long_race.is_clearly_slower(3, 1));
+  const Standings heats = simulate({10, 30, 11}, 1, random);
+  CHECK(heats.is_clearly_slower(1, 0));
+  CHECK_FALSE(heats.is_clearly_slower(2, 0));
+  CHECK_FALSE(heats.is_precise(2));
+}
+
+}  // namespace userbench
