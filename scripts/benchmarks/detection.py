@@ -99,7 +99,13 @@ class Subject:
         return float(self.guess / (ratio - 1))
 
     def try_change(self, share: float, times: int) -> list[dict[str, Any]]:
-        return [self.compare(round(share * self.extra_for_all), share / 2) for _ in range(times)]
+        """A narrow product has another speed than a wide one, so each try sizes the next."""
+        rows, gains = [], [1 / self.extra_for_all]
+        for _ in range(times):
+            extra = round(share / statistics.median(gains))
+            rows.append(self.compare(extra, share / 2))
+            gains.append((rows[-1]["ratio"] - 1) / extra)
+        return rows
 
 
 SUBJECTS = {

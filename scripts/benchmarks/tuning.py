@@ -23,12 +23,13 @@ MODELS = {
 }
 
 
-def result_of(arguments: str) -> dict[str, Any]:
+def result_of(arguments: str | list[str], worst_status: int = 0) -> dict[str, Any]:
     # A cache of its own, so that the peaks which the user has saved stay.
     variables = os.environ | {"USERBENCH_CACHE": str(Path.cwd())}
-    command = [str(USERBENCH), *arguments.split(), "--json", "-"]
+    words = arguments.split() if isinstance(arguments, str) else arguments
+    command = [str(USERBENCH), *words, "--json", "-"]
     done = subprocess.run(command, capture_output=True, text=True, env=variables)
-    if done.returncode != 0:
+    if not 0 <= done.returncode <= worst_status:
         raise SystemExit(f"{arguments} failed:\n{done.stdout}{done.stderr}")
     result: dict[str, Any] = json.loads(done.stdout)
     return result
