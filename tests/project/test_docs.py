@@ -14,7 +14,7 @@ from support import BIN, QUICK, ROOT, Userbench, compile_library
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 # Each of these would measure for minutes, so it only plans.
-LONG = re.compile(r"(userbench (?:run [\w-]+|ab|bisect|tune))")
+LONG = re.compile(r"(userbench (?:run [\w-]+|ab|bisect|race|tune))")
 SLOW = re.compile(r"userbench (timeit|doctor|export-model)")
 
 
@@ -62,6 +62,7 @@ def reader(tmp_path_factory):
     shutil.copy(BIN / "example-plugin.so", folder / "my_net.so")
     shutil.copy(BIN / "example-suite.so", folder / "activations.so")
     torch.jit.save(torch.jit.script(torch.nn.Conv2d(3, 1, 1)), folder / "net.pt")
+    user.write("net.onnx", "only planned")
     torch.save(torch.ones(1, 3, 8, 8), folder / "input.pt")
 
     run = f"run cpu -m tiny.yaml {QUICK}"

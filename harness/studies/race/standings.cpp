@@ -9,7 +9,7 @@
 namespace userbench {
 namespace {
 
-/// No noise explains the first ratio. The second counts only if the intervals are apart as well.
+/// No noise explains the first ratio. The second counts only if the two can be told apart as well.
 constexpr double kHopelessRatio = 2;
 constexpr double kLosingRatio = 1.25;
 /// A few processes cannot show their own spread, so their interval assumes this standard deviation
@@ -20,10 +20,12 @@ constexpr double kPreciseHalfWidth = 0.02;
 /// A few processes can agree by chance, so stopping early needs this many.
 constexpr std::size_t kFewestToStop = 8;
 
+/// The errors of separate estimates add as squares.
 bool are_apart(const Evidence& first, const Evidence& second) {
-  return first.interval && second.interval &&
-         (first.interval->high < second.interval->low ||
-          second.interval->high < first.interval->low);
+  if (!first.interval || !second.interval) return false;
+  return 2 * std::abs(first.log_ratio - second.log_ratio) >
+         std::hypot(first.interval->high - first.interval->low,
+                    second.interval->high - second.interval->low);
 }
 
 }  // namespace

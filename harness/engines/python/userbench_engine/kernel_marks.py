@@ -85,7 +85,8 @@ def mark_kernels(model: torch.nn.Module) -> None:
     from torch._inductor.scheduler import Scheduler
 
     finder = ModuleFinder(model)
-    call_library, call_loop = Scheduler.codegen_extern_call, KernelGroup.call_kernel
+    call_library = Scheduler.codegen_extern_call
+    call_loop: Any = KernelGroup.call_kernel
     merge = LoweringPatternEntry.apply
 
     def noted_merge(pattern: Any, match: Any, graph: Any, node: Any) -> None:
