@@ -16,6 +16,7 @@ dependencies:
   - pytest-xdist=3.8.0
   - jsonschema=4
   - selenium=4
+  - geckodriver
   - scipy=1.18.1
   - clang=22.1.0
   - clang-tools=22.1.0

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
+#include <exception>
 #include <new>
 
 #include "base/text.hpp"
@@ -29,6 +31,18 @@ int report_error(const std::exception& error) {
   for (const std::string& line : split(error.what(), '\n'))
     std::fprintf(stderr, "error: %s\n", printable(line).c_str());
   return kExitBadInput;
+}
+
+void report_exhaustion_anywhere() {
+  static const std::terminate_handler usual = std::set_terminate([] {
+    try {
+      if (const std::exception_ptr error = std::current_exception()) std::rethrow_exception(error);
+    } catch (const std::bad_alloc& error) {
+      std::_Exit(report_error(error));
+    } catch (...) {  // NOLINT(bugprone-empty-catch): the usual handler describes it
+    }
+    usual();
+  });
 }
 
 }  // namespace userbench

@@ -59,4 +59,8 @@ class Problems {
 /// Prints `error` on stderr and returns the exit status for that kind of error.
 int report_error(const std::exception& error);
 
+/// Makes running out of memory an error with a message, even where no exception can be caught.
+/// Freeing a large JSON document takes memory itself, and its destructor may not throw.
+void report_exhaustion_anywhere();
+
 }  // namespace userbench

@@ -18,7 +18,10 @@ std::string html_text(std::string_view text) {
 
 std::string csv_text(std::string_view text) {
   std::string field = text.find_first_of("=+-@\t\r") == 0 ? "'" : "";
-  for (const char c : text) field.append(c == '"' ? 2 : 1, c);
+  for (const char c : text) {
+    const bool is_layout = c == '\n' || c == '\r' || c == '\t';
+    field += is_layout ? std::string(1, c) : printable(std::string(c == '"' ? 2 : 1, c));
+  }
   return field.find_first_of(",\"\r\n") == std::string::npos ? field : '"' + field + '"';
 }
 

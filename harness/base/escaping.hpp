@@ -10,7 +10,8 @@ namespace userbench {
 /// Escapes `text` for an element's content, or for an attribute in double quotes.
 std::string html_text(std::string_view text);
 
-/// Escapes `text` as one CSV field, which no spreadsheet takes for a formula.
+/// Escapes `text` as one CSV field, which no spreadsheet takes for a formula and no terminal for a
+/// command.
 std::string csv_text(std::string_view text);
 
 /// Puts `text` in a code span, where nothing is markup, a link or a mention.

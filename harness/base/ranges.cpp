@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <set>
+#include <algorithm>
 
 #include "base/text.hpp"
 
@@ -21,17 +21,23 @@ std::string format_ranges(const std::vector<int>& numbers) {
 }
 
 std::optional<std::vector<int>> parse_ranges(std::string_view text, int highest) {
-  std::set<int> numbers;
+  std::vector<std::pair<std::int64_t, std::int64_t>> ranges;
   for (const std::string& range : split(text, ',')) {
     const std::size_t dash = range.find('-');
     const auto first = parse_integer(trim(range.substr(0, dash)));
     const auto last =
         dash == std::string::npos ? first : parse_integer(trim(range.substr(dash + 1)));
     if (!first || !last || *last < *first || *last > highest) return std::nullopt;
-    for (auto number = *first; number <= *last; ++number) numbers.insert(static_cast<int>(number));
+    ranges.emplace_back(*first, *last);
   }
-  if (numbers.empty()) return std::nullopt;
-  return std::vector(numbers.begin(), numbers.end());
+  if (ranges.empty()) return std::nullopt;
+  std::ranges::sort(ranges);
+  std::vector<int> numbers;
+  std::int64_t next = 0;
+  for (const auto& [first, last] : ranges)
+    for (next = std::max(next, first); next <= last; ++next)
+      numbers.push_back(static_cast<int>(next));
+  return numbers;
 }
 
 }  // namespace userbench

@@ -83,7 +83,8 @@ std::optional<double> parse_number(std::string_view text) {
 }
 
 std::optional<std::string> nearest(std::string_view given, const std::vector<std::string>& valid) {
-  if (valid.empty()) return std::nullopt;
+  constexpr std::size_t kLongestTypo = 1000;
+  if (valid.empty() || given.size() > kLongestTypo) return std::nullopt;
   const std::string wanted = lowercase(given);
   const auto distance = [&](const std::string& name) {
     const std::string candidate = lowercase(name);

@@ -15,6 +15,18 @@ void TextTable::add_row(std::vector<std::string> cells) {
   rows_.push_back(std::move(cells));
 }
 
+TextTable TextTable::trimmed() const {
+  TextTable kept({});
+  kept.rows_.resize(rows_.size());
+  for (std::size_t index = 0; index < columns_.size(); ++index) {
+    if (std::ranges::all_of(rows_, [&](const auto& row) { return row[index].empty(); })) continue;
+    kept.columns_.push_back(columns_[index]);
+    for (std::size_t row = 0; row < rows_.size(); ++row)
+      kept.rows_[row].push_back(rows_[row][index]);
+  }
+  return kept;
+}
+
 std::string TextTable::render() const {
   std::vector<std::string> lines(rows_.size() + 1);
   for (std::size_t index = 0; index < columns_.size(); ++index) {

@@ -22,6 +22,11 @@ class TextTable {
   void add_row(std::vector<std::string> cells);
   [[nodiscard]] std::string render() const;
 
+  /// Returns the table as it is shown, without its empty columns.
+  [[nodiscard]] TextTable trimmed() const;
+  [[nodiscard]] const std::vector<Column>& columns() const { return columns_; }
+  [[nodiscard]] const std::vector<std::vector<std::string>>& rows() const { return rows_; }
+
  private:
   std::vector<Column> columns_;
   std::vector<std::vector<std::string>> rows_;

@@ -37,6 +37,7 @@ std::string format_bytes(double bytes) {
 
 std::string format_quantity(double value, std::string_view unit) {
   if (unit == "ms" || unit == "s") return format_duration(unit == "s" ? value * 1e3 : value);
+  if (unit == "GB" && value >= 0) return format_bytes(value * 1e9);
   return unit.empty() ? format_significant(value)
                       : fmt::format("{} {}", format_significant(value), unit);
 }

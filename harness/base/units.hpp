@@ -15,7 +15,8 @@ std::string format_duration(double ms);
 
 std::string format_bytes(double bytes);
 
-/// Formats a time in the unit that suits it, and any other quantity in the unit given.
+/// Formats a time or an amount of memory in the unit that suits it, and any other quantity in the
+/// unit given.
 std::string format_quantity(double value, std::string_view unit);
 
 /// Formats a ratio as "+4.2%", or as "3.10x" if it is 2 or more.

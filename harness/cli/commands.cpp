@@ -47,6 +47,16 @@ std::optional<Flags> parse_command(const Syntax& syntax, const Words& words) {
   return flags;
 }
 
+OptionSpec latest_option() {
+  return {.key = "results",
+          .value_name = "DIR",
+          .help = "The tree that 'latest' means (default: results)"};
+}
+
+fs::path results_root(const Options& options) {
+  return options.text("results").value_or(kDefaultResultsRoot);
+}
+
 OptionSpec json_option() {
   return {
       .key = "json", .value_name = "FILE", .help = "Also write the result as JSON; - is stdout"};

@@ -59,6 +59,10 @@ struct Syntax {
 /// Empty when the words asked for help, which has then been printed.
 std::optional<Flags> parse_command(const Syntax& syntax, const Words& words);
 
+/// The --results of a command that reads, and the tree that it names.
+OptionSpec latest_option();
+fs::path results_root(const Options& options);
+
 OptionSpec json_option();
 OptionSpec markdown_option();
 OptionSpec build_option();

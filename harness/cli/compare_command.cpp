@@ -14,9 +14,7 @@ int compare_command(const Words& words) {
              .value_name = "DIR",
              .help = "Earlier runs, which show each metric's noise",
              .group = "Verdicts"},
-            {.key = "results",
-             .value_name = "DIR",
-             .help = "The tree that 'latest' means (default: results)"},
+            latest_option(),
             json_option(),
             markdown_option()};
   const std::optional<Flags> flags =
@@ -30,7 +28,7 @@ int compare_command(const Words& words) {
   const Options& options = flags->options;
   const Policy policy = read_policy(options);
   const auto read = [&](const std::string& name) {
-    return read_runs_named(name, options.text("results").value_or(kDefaultResultsRoot));
+    return read_runs_named(name, results_root(options));
   };
   const SavedSide control{flags->operands[0], read(flags->operands[0])};
   const SavedSide treatment{flags->operands[1], read(flags->operands[1])};

@@ -15,20 +15,34 @@
 namespace userbench::cli {
 namespace {
 
-std::string export_file(const fs::path& file, const ExportFormat& format) {
-  const Json document = read_document(file);
-  if (is_comparison(document)) {
-    if (format.of_comparison == nullptr)
-      throw InputError("{} is a comparison, which exports as markdown or junit", file.string());
-    return format.of_comparison(parse_versioned<Comparison>(document, file, "comparison"));
-  }
-  const Result result = parse_result(document, file);
+Result result_to_export(const Json& document, const fs::path& file, const ExportFormat& format) {
+  if (is_comparison(document))
+    throw InputError("{} is a comparison, which exports as markdown or junit", file.string());
+  Result result = parse_result(document, file);
   for (const CaseResult& entry : result.cases) {
     if (!format.shows_failures && entry.status != Status::kOk &&
         entry.status != Status::kUnsupported)
       print_warning("{}: {}, which {} cannot show", entry.id, to_string(entry.status), format.name);
   }
-  return format.of_result(result);
+  return result;
+}
+
+std::string export_file(const fs::path& file, const ExportFormat& format) {
+  const Json document = read_document(file);
+  if (is_comparison(document) && format.of_comparison != nullptr)
+    return format.of_comparison(parse_versioned<Comparison>(document, file, "comparison"));
+  return format.of_result(result_to_export(document, file, format));
+}
+
+void export_folder(const fs::path& file, const ExportFormat& format, const fs::path& folder) {
+  if (means_stdout(folder))
+    throw InputError("{} is a folder of files; name one with -o", format.name);
+  const ExportedFiles files =
+      format.files_of_result(result_to_export(read_document(file), file, format));
+  for (const auto& [name, text] : files) {
+    require_writable(folder / name);
+    write_file(folder / name, text);
+  }
 }
 
 }  // namespace
@@ -43,10 +57,8 @@ int export_command(const Words& words) {
                       {.key = "output",
                        .letter = 'o',
                        .value_name = "FILE",
-                       .help = "Where to (default: stdout)"},
-                      {.key = "results",
-                       .value_name = "DIR",
-                       .help = "The tree that 'latest' means (default: results)"}},
+                       .help = "Where to (default: stdout); for torchbench, a folder"},
+                      latest_option()},
                      1,
                      1},
                     words);
@@ -57,12 +69,11 @@ int export_command(const Words& words) {
   if (name == nullptr) throw InputError("give --format; choose from " + join(names, ", "));
   const ExportFormat& format =
       *std::ranges::find(export_formats(), name->as_choice("format", names), &ExportFormat::name);
-  fs::path file = flags->operands.front();
-  if (fs::is_directory(file))
-    throw InputError("{0} is a folder; name a file, or use 'latest --results {0}'", file.string());
-  if (!fs::exists(file))
-    file =
-        read_runs_named(file, options.text("results").value_or(kDefaultResultsRoot)).front().file;
+  const fs::path file = file_named(flags->operands.front(), results_root(options));
+  if (format.files_of_result != nullptr) {
+    export_folder(file, format, options.text("output").value_or("-"));
+    return kExitOk;
+  }
 
   const std::string text = export_file(file, format);
   const fs::path output = options.text("output").value_or("-");

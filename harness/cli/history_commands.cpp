@@ -197,7 +197,7 @@ int report_command(const Words& words) {
   const Policy policy = read_tree_policy(*flags);
   History history(read_run_outlines(flags->operands.front()), read_selection(options));
   history.judge(policy, max_age_s, read_profiles);
-  const fs::path page = write_site(history, options.text("output").value_or("report"));
+  const fs::path page = write_site(history, policy, options.text("output").value_or("report"));
   emit(options,
        printable(fmt::format("{} in {}: {}", format_count(history.series.size(), "metric"),
                              format_count(history.runs.size(), "run"), page.string())) +

@@ -50,6 +50,7 @@ int run(const Words& words) {
 }  // namespace userbench::cli
 
 int main(int argc, char** argv) try {
+  userbench::report_exhaustion_anywhere();
   userbench::trace_only_when_asked();
   return userbench::cli::run({argv + 1, argv + argc});
 } catch (const std::exception& error) {

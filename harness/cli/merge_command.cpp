@@ -35,13 +35,17 @@ int save_in_tree(Result& whole, const std::vector<SavedRun>& parts, const Option
   RunStore::Naming naming{.suite = whole.name};
   const std::string& began = std::ranges::min_element(parts, {}, &SavedRun::time)->time;
   naming.started = parse_compact_utc(began).value_or(naming.started);
-  const RunStore store({.root = options.text("results").value_or(kDefaultResultsRoot),
-                        .json = options.text("json").value_or("")},
-                       naming, [&](const std::string& folder) {
-                         whole.folder = folder;
-                         return summary_document(whole);
-                       });
-  for (const SavedRun& part : parts) adopt_case_files(store.run_folder(), part);
+  const RunStore store(
+      {.root = options.text("results").value_or(kDefaultResultsRoot),
+       .json = options.text("json").value_or("")},
+      naming,
+      [&](const std::string& folder) {
+        whole.folder = folder;
+        return summary_document(whole);
+      },
+      [&](const fs::path& folder) {
+        for (const SavedRun& part : parts) adopt_case_files(folder, part);
+      });
   return conclude_run(whole, store);
 }
 

@@ -36,14 +36,15 @@ void warn_of_what_was_not_kept(const Result& result) {
 
 int show_command(const Words& words) {
   OptionSpecs options = view_options();
-  options.push_back(json_option());
+  options += {latest_option(), json_option()};
   const std::optional<Flags> flags = parse_command(
       {"show FILE [flags]",
-       "Print a saved result, comparison, bisection or tuning as it was printed", options, 1, 1},
+       "Print a saved result, comparison, bisection or tuning, or 'latest', as it was printed",
+       options, 1, 1},
       words);
   if (!flags) return kExitOk;
 
-  const std::string& file = flags->operands.front();
+  const std::string file = file_named(flags->operands.front(), results_root(flags->options));
   const Json document = read_document(file);
   if (is_comparison(document)) {
     emit(flags->options,

@@ -50,10 +50,13 @@ void check_outputs(const Flags& flags) {
   }
 }
 
-Timeline load_timeline(const std::string& file, const Options& options,
-                       const ReadOptions& wanted = {}) {
-  auto [timeline, warnings] = read_chrome_trace(file == "-" ? "/dev/stdin" : file, wanted);
-  for (const std::string& warning : warnings) print_warning(warning);
+fs::path trace_named(const std::string& file) { return file == "-" ? "/dev/stdin" : file; }
+
+ReadTrace load_trace(const std::string& file, const Options& options,
+                     const ReadOptions& wanted = {}) {
+  ReadTrace trace = read_chrome_trace(trace_named(file), wanted);
+  Timeline& timeline = trace.timeline;
+  for (const std::string& warning : trace.warnings) print_warning(warning);
   if (timeline.dropped_events > 0)
     print_warning("{} lacks {} events that were dropped as it was recorded", file,
                   timeline.dropped_events);
@@ -69,7 +72,7 @@ Timeline load_timeline(const std::string& file, const Options& options,
     }
     keep_steps(timeline, chosen);
   }
-  return std::move(timeline);
+  return trace;
 }
 
 Profile load_profile(const std::string& file, const Options& options, const TableView& view) {
@@ -78,8 +81,9 @@ Profile load_profile(const std::string& file, const Options& options, const Tabl
                           .stacks = view.group_by == "stack",
                           .threads = view.group_by == "thread"};
   const bool flops = options.is_on("flops") || view.sort_by == "flops";
-  const Timeline timeline =
-      load_timeline(file, options, {.inputs = grouping.shapes || flops, .stacks = grouping.stacks});
+  const ReadTrace trace =
+      load_trace(file, options, {.inputs = grouping.shapes || flops, .stacks = grouping.stacks});
+  const Timeline& timeline = trace.timeline;
   if (grouping.shapes && timeline.inputs.size() == 0)
     print_warning(
         file +
@@ -88,6 +92,9 @@ Profile load_profile(const std::string& file, const Options& options, const Tabl
     print_warning(file +
                   " has no stacks; record them with --profile-stack, or with_stack=True in Python");
   Profile profile = key_averages(timeline, {grouping, flops, !timeline.allocations.empty()});
+  if (profile.peak && !trace.is_ours)
+    profile.notes.emplace_back(
+        "The peak leaves out tensors from before the trace, such as weights.");
   if (grouping.modules && timeline.modules.size() == 0)
     profile.module_note = "This trace has no modules; in Python, with_stack=True records them.";
   return profile;
@@ -150,7 +157,7 @@ int flame_command(const Words& words) {
   if (!flags) return kExitOk;
   check_outputs(*flags);
   const std::string& file = flags->operands.front();
-  const FlameFrame root = flame_graph(load_timeline(file, flags->options, {}));
+  const FlameFrame root = flame_graph(load_trace(file, flags->options).timeline);
   const fs::path output = flags->options.text("output").value_or("-");
   if (means_stdout(output)) {
     print_result(folded_stacks(root));
@@ -174,13 +181,9 @@ int merge_traces_command(const Words& words) {
   const std::string output = flags->options.text("output").value_or("-");
   if (means_stdout(output) || is_stream(output))
     throw InputError("name a file for the merged trace with -o");
-  for (const std::string& file : flags->operands) {
-    if (file == "-" || is_stream(file))
-      throw InputError(file + " is a pipe, and a merge reads each trace twice; save it to a file");
-  }
   check_outputs(*flags);
-  for (const std::string& warning : merge_traces({flags->operands.begin(), flags->operands.end()},
-                                                 output, flags->options.is_on("from_zero")))
+  for (const std::string& warning : merge_traces(mapped(flags->operands, trace_named), output,
+                                                 flags->options.is_on("from_zero")))
     print_warning(warning);
   return kExitOk;
 }

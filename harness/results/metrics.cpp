@@ -140,6 +140,12 @@ const MetricKind& metric_kind(std::string_view name) {
   return kMetricKinds.at(static_cast<std::size_t>(found - kMetricKinds.begin()));
 }
 
+std::optional<double> sustained_throughput(const CaseResult& entry) {
+  const std::vector<double> steps_ms = entry.steps_ms();
+  if (steps_ms.empty() || !entry.settings.batch_size) return std::nullopt;
+  return throughputs({mean(steps_ms)}, entry).front() * static_cast<double>(entry.instance_count());
+}
+
 Series peak_memory_series(std::int64_t bytes) {
   return {quantity::kPeakMemory,
           quantity::kPeakMemory,

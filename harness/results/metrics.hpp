@@ -31,6 +31,10 @@ std::span<const MetricKind> metric_kinds();
 /// `name` must be a kind's name or its option.
 const MetricKind& metric_kind(std::string_view name);
 
+/// Returns the samples done over the time that all steps took. The throughput metric, which is
+/// TorchBench's, goes by the median step instead.
+std::optional<double> sustained_throughput(const CaseResult& entry);
+
 /// The series that an experiment has for a model beside its latency, with one sample each.
 Series peak_memory_series(std::int64_t bytes);
 Series allocated_series(std::int64_t bytes_per_step);

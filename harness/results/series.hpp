@@ -23,6 +23,8 @@ inline constexpr const char* kAllocated = "allocated";
 inline constexpr const char* kGigaflops = "gflops";
 inline constexpr const char* kBandwidth = "bandwidth";
 inline constexpr const char* kInstructions = "instructions";
+/// Another tool's counter has this before its name. Nothing says whether more of it is better.
+inline constexpr std::string_view kCounterPrefix = "counter:";
 }  // namespace quantity
 
 /// Whether a quantity is a fixed amount of work divided by the latency, and so says nothing new.

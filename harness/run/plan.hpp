@@ -40,4 +40,12 @@ inline void require_plannable(double cases) {
                    " cases, the limit; shorten them, or split the run");
 }
 
+/// Each case holds the list of its profiled steps, so their sum over a plan has a limit too.
+inline void require_plannable_steps(double steps) {
+  constexpr int kMostListedSteps = 5 * kMostSteps;
+  if (steps <= kMostListedSteps) return;
+  throw InputError("the cases would profile more than " + std::to_string(kMostListedSteps) +
+                   " steps in all, the limit; choose fewer steps, or split the run");
+}
+
 }  // namespace userbench

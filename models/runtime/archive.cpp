@@ -51,6 +51,24 @@ c10::IValue read_saved_value(const std::string& file) {
       file);
 }
 
+void require_whole_records(const std::string& file, const std::vector<at::Tensor>& tensors) {
+  caffe2::serialize::PyTorchStreamReader reader(file);
+  std::size_t saved_bytes = 0;
+  for (const std::string& name : reader.getAllRecords())
+    if (name.starts_with("data/")) saved_bytes += reader.getRecordSize(name);
+  std::map<const void*, std::size_t> storages;
+  for (const at::Tensor& tensor : tensors) {
+    if (tensor.defined() && tensor.has_storage() && tensor.is_cpu())
+      storages[tensor.storage().data()] = tensor.storage().nbytes();
+  }
+  std::size_t needed_bytes = 0;
+  for (const auto& [address, bytes] : storages) needed_bytes += bytes;
+  if (saved_bytes < needed_bytes) {
+    throw Failure("{} lacks {} bytes of its tensors; copy or export it again", file,
+                  needed_bytes - saved_bytes);
+  }
+}
+
 std::string read_record(const std::string& file, const std::string& name) {
   caffe2::serialize::PyTorchStreamReader reader(file);
   if (!reader.hasRecord(name)) return "";

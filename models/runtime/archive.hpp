@@ -27,6 +27,10 @@ std::vector<at::Tensor> read_saved_tensors(const std::string& file);
 
 void check_model_archive(const std::string& file, ModelFormat format);
 
+/// Checks that the file has all the bytes of the tensors that were read from it. LibTorch takes a
+/// tensor's size from its description, and would read past a record that is too short.
+void require_whole_records(const std::string& file, const std::vector<at::Tensor>& tensors);
+
 /// These read what torch.save wrote: one tensor, or a plain dict of tensors.
 at::Tensor read_tensor(const std::string& file);
 NamedTensors read_tensor_dict(const std::string& file);

@@ -8,6 +8,7 @@
 #include <torch/csrc/jit/passes/onednn_graph_fuser.h>
 #include <torch/csrc/jit/serialization/import.h>
 
+#include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "models/runtime/archive.hpp"
 #include "models/runtime/script_code.hpp"
@@ -156,6 +157,16 @@ jit::Module trace(Model& model, const Values& inputs, bool training) {
   return module;
 }
 
+/// Returns the tensors that came straight from the file. A module with __setstate__ makes its own.
+std::vector<at::Tensor> saved_tensors_of(const jit::Module& module) {
+  std::vector<at::Tensor> tensors;
+  if (module.find_method("__setstate__")) return tensors;
+  for (const c10::IValue& attribute : module.attributes(/*recurse=*/false))
+    if (attribute.isTensor()) tensors.push_back(attribute.toTensor());
+  for (const jit::Module& child : module.children()) tensors += saved_tensors_of(child);
+  return tensors;
+}
+
 }  // namespace
 
 std::unique_ptr<Model> load_script_model(const std::string& file, const std::string& method,
@@ -163,6 +174,7 @@ std::unique_ptr<Model> load_script_model(const std::string& file, const std::str
   // 'userbench export-model' leaves this mark.
   jit::ExtraFilesMap marks{{"traced_in_eval", ""}};
   jit::Module module = naming_missing_operators([&] { return jit::load(file, at::kCPU, marks); });
+  require_whole_records(file, saved_tensors_of(module));
   if (training && !marks.begin()->second.empty())
     throw Unsupported(
         "this model was traced in eval mode, so it cannot train as it would in Python");

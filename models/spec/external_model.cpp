@@ -63,9 +63,6 @@ ModelConfig external_model_config(const Value& source, bool is_file,
           {is_file ? source.as_path().stem().string() : name_from(source.text), source.origin})};
   if (is_file) {
     config.definition.file = source.as_existing_file();
-    if (inputs.empty() && format_of(source.text) != ModelFormat::kOnnx)
-      source.fail("the inputs of {} are unknown; add --input 1x3x224x224, or write a model YAML",
-                  source.text);
   } else {
     config.definition.source = read_source(source);
   }

@@ -142,13 +142,19 @@ ModelConfig read_model_config(const fs::path& file) {
 }
 
 std::string read_model_name(const Value& name) {
-  constexpr std::size_t kLongest = 100;
-  if (name.text.empty() || name.text.size() > kLongest || name.text.front() == '.' ||
+  // A folder's name has at most 255 bytes, and a case's settings need some of them.
+  constexpr std::size_t kMostCharacters = 100;
+  constexpr std::size_t kMostBytes = 200;
+  if (name.text.empty() || display_width(name.text) > kMostCharacters ||
+      name.text.size() > kMostBytes || name.text.front() == '.' ||
       name.text.find('/') != std::string::npos || name.text != printable(name.text)) {
-    name.fail("'{}' cannot name a folder; use up to {} characters, no '/' and no leading '.'",
-              name.text, kLongest);
+    name.fail(
+        "'{}' cannot name a folder; use up to {} characters and {} bytes, no '/' and no leading "
+        "'.'",
+        name.text, kMostCharacters, kMostBytes);
   }
-  return name.text;
+  // Results are UTF-8, and a case's folder must have the name that its result gives.
+  return Json::parse(dump_line(name.text));
 }
 
 std::string read_dimension_name(const Value& given) {

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from chromium import start_chromium
+from browsers import start_chromium
 
 from benchmarks.measuring import USERBENCH, Row, peak_bytes
 

@@ -168,3 +168,31 @@ def test_the_trace_opens_in_chromes_performance_panel(userbench):
     assert [title for level, title in drawn if level == 0] == [
         f"ProfilerStep#{n}" for n in (4, 5, 6)
     ]
+
+
+class Products(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("matrices", torch.randn(8, 64, 64))
+
+    def forward(self, x):
+        z = self.matrices
+        for _ in range(8):
+            z = torch.bmm(z, self.matrices) * 0.125
+        return z.sum() + x
+
+
+def test_a_scripted_operator_has_only_its_own_inputs(userbench):
+    torch.jit.script(Products()).save(userbench.folder / "net.pt")
+    flags = f"-m net.pt --input 1 {QUICK} --threads 1 --profile-shapes --profile-flops"
+    rows = userbench.json(f"run cpu {flags}")["cases"][0]["profile"]["rows"]
+    (bmm,) = (row for row in rows if row["name"] == "aten::bmm")
+    assert (bmm["shapes"], bmm["flops"]) == ("[[8, 64, 64], [8, 64, 64]]", 24 * 2 * 8 * 64**3)
+
+
+def test_an_lstm_has_its_flops(userbench):
+    example = torch.ones(1, 50, 8)
+    torch.jit.trace(torch.nn.LSTM(8, 64, batch_first=True), example).save(userbench.folder / "n.pt")
+    (case,) = userbench.json(f"run cpu -m n.pt --input 1x50x8 {QUICK} --profile-flops")["cases"]
+    flops = sum(row["flops"] or 0 for row in case["profile"]["rows"])
+    assert flops == 3 * 2 * 4 * 64 * (8 + 64) * 50

@@ -80,6 +80,17 @@ TEST_CASE("a table colours each time against the best, and marks a wide spread")
              ContainsSubstring("\033[92m\033[1m1.0") && ContainsSubstring("\033[31m\033[1m6.0"));
 }
 
+TEST_CASE("a time that is no number fails its own case, and the file still opens") {
+  const TemporaryFolder folder;
+  save_results(folder.path() / "r.json", "mine",
+               {{1, {std::numeric_limits<double>::quiet_NaN()}, {.label = "bad"}},
+                {1, {0.001}, {.label = "good"}}});
+  const Result result = read_result(folder.path() / "r.json");
+  CHECK(result.cases.at(0).status == Status::kFailed);
+  CHECK(result.cases.at(0).metrics.empty());
+  CHECK(result.cases.at(1).metrics.at(0).value == Scalar(1.0));
+}
+
 TEST_CASE("saved results have a case for each task") {
   const TemporaryFolder folder;
   const TaskSpec task{.label = "add"};

@@ -214,3 +214,14 @@ def test_the_usual_mistakes_each_get_their_fix(userbench):
         "set it before exporting"
         in userbench("run cpu -m plain.pt2 --input 1x4 --precision bf16", status=2).stderr
     )
+
+
+def test_a_tensor_that_is_cut_short_inside_a_valid_archive(userbench):
+    torch.jit.script(torch.nn.Linear(64, 64)).save(userbench.folder / "whole.pt")
+    with (
+        zipfile.ZipFile(userbench.folder / "whole.pt") as whole,
+        zipfile.ZipFile(userbench.folder / "cut.pt", "w") as cut,
+    ):
+        for name in whole.namelist():
+            cut.writestr(name, whole.read(name)[: 100 if name.endswith("data/0") else None])
+    assert "lacks 16284 bytes" in userbench("run cpu -m cut.pt --input 1x64", status=3).stdout

@@ -43,8 +43,8 @@ TEST_CASE("a switch can be turned off again") {
 }
 
 TEST_CASE("an unknown flag in a file names the place and the nearest flag") {
-  CHECK_THROWS_WITH(parse_flag_line(specs(), {"--batch_size=2", "s.yaml:4"}),
-                    "s.yaml:4: unknown flag '--batch_size'; did you mean '--batch-size'?");
+  CHECK_THROWS_WITH(parse_flag_line(specs(), {"--bach-size=2", "s.yaml:4"}),
+                    "s.yaml:4: unknown flag '--bach-size'; did you mean '--batch-size'?");
 }
 
 TEST_CASE("YAML anchors and merge keys are resolved, and own keys win") {

@@ -2,6 +2,7 @@
 
 #include "base/errors.hpp"
 #include "os/machine/cpu_limits.hpp"
+#include "os/memory/memory.hpp"
 #include "os/process/process.hpp"
 #include "os/time/quick_clock.hpp"
 #include "os/time/ticks.hpp"
@@ -61,6 +62,26 @@ TEST_CASE("the tightest quota of a control group and its ancestors caps the thre
     root.write("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
     CHECK(read_cpu_limits(root.path()).quota == 0.5);
     CHECK(read_cpu_limits(root.path()).usable_threads() == 1);
+  }
+}
+
+TEST_CASE("a container's memory limit bounds what is available") {
+  const TemporaryFolder root;
+  root.write("proc/meminfo", "MemAvailable:  1000 kB\n");
+  CHECK(available_memory_bytes(root.path()) == 1'024'000);
+  SECTION("version 2, whose file cache can be freed") {
+    root.write("proc/self/cgroup", "0::/pod/job\n");
+    root.write("sys/fs/cgroup/pod/job/memory.max", "max\n");
+    root.write("sys/fs/cgroup/pod/memory.max", "5000\n");
+    root.write("sys/fs/cgroup/pod/memory.current", "3000\n");
+    root.write("sys/fs/cgroup/pod/memory.stat", "anon 2300\nactive_file 200\ninactive_file 500\n");
+    CHECK(available_memory_bytes(root.path()) == 2700);
+  }
+  SECTION("version 1") {
+    root.write("proc/self/cgroup", "4:memory:/docker/abc\n");
+    root.write("sys/fs/cgroup/memory/memory.limit_in_bytes", "5000\n");
+    root.write("sys/fs/cgroup/memory/memory.usage_in_bytes", "1000\n");
+    CHECK(available_memory_bytes(root.path()) == 4000);
   }
 }
 

@@ -120,9 +120,8 @@ def test_names_stay_text(userbench):
     assert {len(row) for row in rows} == {10}
     assert not [cell for row in rows for cell in row if cell.strip().startswith(tuple("=+-@"))]
     assert rows[1][0].startswith("'=1+1</script>")
-    names = [
-        case.get("name") for case in ElementTree.fromstring(export(userbench, "junit", file))[0]
-    ]
+    suites = ElementTree.fromstring(export(userbench, "junit", file))
+    names = [case.get("name") for case in suites.iter("testcase")]
     assert names[0] == HOSTILE.replace("\x1b", "?") + "-eval"
     assert not set("<@") & set(re.sub("`[^`\n]*`", "", export(userbench, "markdown", file)))
     benchmarks = json.loads(export(userbench, "bencher", file))
@@ -149,3 +148,40 @@ def test_mistakes(userbench):
         "none.json --format csv": "No such file",
     }.items():
         assert message in userbench(f"export {arguments}", status=2).stderr
+
+
+def test_junit_has_only_the_elements_that_jenkins_allows(run):
+    userbench, _ = run
+    suite = ElementTree.fromstring(export(userbench, "junit")).find("testsuite")
+    assert [child.tag for child in suite] == ["properties", "testcase", "testcase"]
+    assert {child.tag for case in suite.iter("testcase") for child in case} == {
+        "failure",
+        "system-out",
+    }
+    assert "tiny-eval_latency" in [entry.get("name") for entry in suite.iter("property")]
+
+
+def test_torchbench_gets_folders_of_nothing_but_json(run):
+    userbench, metrics = run
+    assert "-o" in userbench("export latest --format torchbench", status=2).stderr
+    userbench("export latest --format torchbench -o theirs")
+    (file,) = userbench.folder.glob("theirs/*/*")
+    assert file.parent.name == "tiny-eval"
+    assert json.loads(file.read_text())["metrics"] == {
+        "latency": metrics["latency"],
+        "throughput": metrics["throughput"],
+        "cpu_peak_mem": metrics["cmem"],
+    }
+
+
+def test_google_benchmarks_hosts_stay_apart_and_its_counters_are_kept(userbench):
+    for day in range(1, 13):
+        host, ns = ("fast", 100) if day < 7 else ("slow", 200)
+        entry = {"name": "BM_a", "run_type": "iteration", "real_time": ns, "time_unit": "ns"}
+        context = {"date": f"2026-01-{day:02}T00:00:00+00:00", "host_name": host}
+        document = {"context": context, "benchmarks": [entry | {"misses": 3 * ns}]}
+        userbench.write(f"tree/{day}.json", json.dumps(document))
+    assert userbench.json("history tree")["changes"] == []
+    rows = userbench.json("compare tree/1.json tree/12.json", status=None)["rows"]
+    (misses,) = (row for row in rows if "misses" in row["metric"])
+    assert (misses["ratio"], misses["report_only"]) == (2, True)

@@ -1,85 +1,17 @@
 """The dashboard, in a real browser."""
 
-import contextlib
-import functools
-import http.server
 import json
-import threading
 
 import pytest
 from nights import HOSTILE, commit_of, noisy, profile, write_night, write_nights
-from selenium.webdriver import ActionChains, Keys
-from support import QUICK, Userbench, browser, shared_data, wait_until
+from selenium.webdriver import Keys
+from support import QUICK, Userbench, shared_data, wait_until
 
 pytestmark = pytest.mark.slow
 
 
-class Page:
-    def __init__(self, browser):
-        self.browser = browser
-        self.resize(1200)
-
-    def resize(self, width):
-        size = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
-        self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
-
-    def open(self, address):
-        self.browser.get("about:blank")
-        self.browser.get(address if isinstance(address, str) else (address / "index.html").as_uri())
-        self.settle()
-
-    def settle(self):
-        frame = "requestAnimationFrame(() => setTimeout(arguments[0]))"
-        wait_until(lambda: self.browser.execute_async_script(frame) or not self.all("[aria-busy]"))
-        self.browser.execute_async_script(frame)
-
-    def all(self, selector):
-        return self.browser.find_elements("css selector", selector)
-
-    def texts(self, selector):
-        script = "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)"
-        return self.browser.execute_script(script, selector)
-
-    def text(self, selector="main"):
-        return self.texts(selector)[0]
-
-    def column(self, table, number=1):
-        return self.texts(f"table[aria-label={table}] td:nth-child({number})")
-
-    def click(self, selector, text=""):
-        index = next(i for i, found in enumerate(self.texts(selector)) if text in found)
-        self.all(selector)[index].click()
-        self.settle()
-
-    def press(self, *keys):
-        ActionChains(self.browser).send_keys(*keys).perform()
-        self.settle()
-
-    def point_at(self, selector, index):
-        return ActionChains(self.browser, duration=0).move_to_element(self.all(selector)[index])
-
-    def requests(self):
-        events = (
-            json.loads(entry["message"])["message"] for entry in self.browser.get_log("performance")
-        )
-        sent = (event for event in events if event["method"] == "Network.requestWillBeSent")
-        return [event["params"]["request"]["url"] for event in sent]
-
-
-@pytest.fixture(scope="module")
-def session():
-    with browser() as started:
-        started.get("about:blank")
-        started.get_log("performance")
-        yield started
-
-
-@pytest.fixture
-def page(session):
-    opened = Page(session)
-    yield opened
-    assert session.get_log("browser") == []
-    assert [url for url in opened.requests() if not url.startswith(("file:", "data:"))] == []
+def on(*places):
+    return pytest.mark.parametrize("page", places, indirect=True)
 
 
 @pytest.fixture(scope="module")
@@ -97,21 +29,11 @@ def site(tmp_path_factory):
     return userbench.folder / "site"
 
 
-@contextlib.contextmanager
-def served(folder):
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
-
-
 def test_the_overview_tells_the_news_and_sorts_and_searches(page, site):
     page.open(site)
     regressed, improved, failed = page.texts(".news")
     assert regressed.startswith("1 regressedslow-eval_latency+2") and "led by conv" in regressed
+    assert f"{commit_of(14)[:10]}..{commit_of(15)[:10]}" in regressed
     assert improved.startswith("1 improvedfast-eval_latency")
     assert failed == "1 failedflaky-evalfailedout of memory"
     # Of four cases, two changed; the one that joined and the one that failed move nothing.
@@ -146,12 +68,12 @@ def test_a_metric_shows_its_change_and_compares_any_two_runs(page, site):
         page.point_at(".dot", index).click().perform()
     page.open(page.browser.current_url)
     assert f"{commit_of(2)[:10]}..{commit_of(7)[:10]}" in page.text()
-    assert "within noise" in page.text()
-    page.click("section:last-child .chooser:last-child option", commit_of(18)[:10])
-    assert "worse, beyond noise" in page.text()
-    assert page.column("operators") == ["conv", "relu"]
+    assert page.texts(".tiles .badge") == ["unchanged"]
+    page.click("section .chooser:last-child option", commit_of(18)[:10])
+    assert page.texts(".tiles .badge") == ["regressed"]
+    assert page.column("operators")[0] == "conv"
     page.click("a", "every metric")
-    assert page.column("metrics")[0] == "fast-eval_throughput"
+    assert page.column("metrics")[0].startswith("slow-eval_")
     page.browser.back()
     wait_until(lambda: page.text("h1") == "slow-eval_latency")
 
@@ -183,6 +105,14 @@ def visit_every_view(page, site):
         yield
 
 
+@on("chromium-server", "firefox-disk")
+def test_every_view_opens_wherever_the_site_is(page, site):
+    for _ in visit_every_view(page, site):
+        assert "not beside this page" not in page.text()
+    assert page.all(".plot .column")
+
+
+@on("chromium-disk")
 def test_every_view_has_a_link_and_fits_a_phone_in_either_scheme(page, site):
     page.resize(360)
     backgrounds = set()
@@ -196,7 +126,10 @@ def test_every_view_has_a_link_and_fits_a_phone_in_either_scheme(page, site):
             assert page.browser.execute_script("return document.documentElement.scrollWidth") <= 360
         backgrounds.add(page.all("body")[0].value_of_css_property("background-color"))
     assert len(backgrounds) == 2
-    page.open((site / "index.html").as_uri() + "#run=gone")
+    page.open(site)
+    shown = [heading.text for heading in page.all("th") if heading.is_displayed()]
+    assert shown == ["Metric", "Change", "State"]
+    page.open(site, run="gone")
     assert page.text("h1") == "Not in this report"
 
 
@@ -209,12 +142,14 @@ def test_hostile_names_stay_text(page, userbench):
         write_night(userbench, night, {HOSTILE: case}, **labels, **{HOSTILE: f"{night}{HOSTILE}"})
     userbench("report tree")
     for _ in visit_every_view(page, userbench.folder / "report"):
-        assert HOSTILE in page.text()
+        assert HOSTILE[:60] in page.text()
         assert not page.all("img")
     assert page.text("h1") == f"{HOSTILE}-eval"
-    assert page.column("operators") == [HOSTILE, "__proto__"]
+    assert page.column("operators")[0].startswith(HOSTILE[:40])
+    assert page.column("operators")[1] == "__proto__"
 
 
+@on("chromium-server")
 def test_one_real_result_shows_its_steps_operators_modules_and_trace(page, userbench):
     userbench("run cpu -m tiny.yaml -t train --nwarmup 1 --niter 25 --threads 1 --group-by module")
     (case,) = userbench.summary()["cases"]
@@ -224,20 +159,17 @@ def test_one_real_result_shows_its_steps_operators_modules_and_trace(page, userb
     page.click("tbody a", "tiny-train")
     assert sum(int(text.split()[0]) for text in page.texts(".column title")) == 25
 
-    self_us = {}
-    for row in case["profile"]["rows"]:
-        self_us[row["name"]] = self_us.get(row["name"], 0) + row["self_us"]
-    page.click(".more button", "Show all")
-    assert page.column("operators")[:3] == sorted(self_us, key=self_us.get, reverse=True)[:3]
-    assert len(page.column("operators")) == len(self_us)
-    page.click("th button", "Calls")
-    calls = list(map(float, page.column("operators", 6)))
+    page.click("section:has([aria-label=operators]) th button", "# of Calls")
+    calls = list(map(int, page.column("operators", 7)))
     assert calls == sorted(calls, reverse=True)
+    assert calls[0] == max(row["calls"] for row in case["profile"]["rows"])
 
-    assert page.texts(".tree .phase") == ["forward", "backward", "optimizer"]
+    assert page.texts(".flame .phase") == ["forward", "backward", "optimizer"]
     page.click(".flame .phase", "forward")
     assert page.texts(".flame .phase") == ["forward"]
     assert "conv1" in page.text(".flame")
+    page.press(Keys.ESCAPE)
+    assert len(page.all(".flame .phase")) == 3
 
     trace = (userbench.case_folder("tiny-train") / "trace/trace.json").read_bytes()
     link = page.all("a[download]")[0].get_dom_attribute("href")
@@ -246,19 +178,16 @@ def test_one_real_result_shows_its_steps_operators_modules_and_trace(page, userb
     downloads = userbench.folder / "downloads"
     behavior = {"behavior": "allow", "downloadPath": str(downloads)}
     page.browser.execute_cdp_cmd("Browser.setDownloadBehavior", behavior)
-    with served(userbench.folder) as address:  # below a path, as GitHub Pages serves it
-        page.open(f"{address}/site/#{page.browser.current_url.partition('#')[2]}")
-        page.click("a", "Download the trace")
-        saved = downloads / "tiny-train.trace.json"
-        wait_until(lambda: saved.exists() and saved.read_bytes() == trace, 10)
-    assert {url.startswith(address) for url in page.requests() if url[:4] == "http"} == {True}
+    page.click("a", "Download the trace")
+    (saved,) = wait_until(lambda: list(downloads.glob("tiny-train-2*.trace.json")), 10)
+    wait_until(lambda: saved.read_bytes() == trace, 10)
 
 
 def test_a_profile_without_modules_says_how_to_get_them(page, site):
     page.open(site)
     page.click("tbody a", "slow-eval_latency")
     page.click("a", "Steps and profile")
-    assert page.texts(".flame button") == ["one step", "conv", "relu"]
+    assert page.texts(".flame button") == ["all", "conv", "relu"]
     assert "--group-by module" in page.text()
 
 
@@ -267,6 +196,10 @@ def test_other_tools_results(page, userbench, name):
     userbench(f"report {shared_data(name)}")
     for _ in visit_every_view(page, userbench.folder / "report"):
         assert not {"NaN", "undefined", "null"} & set(page.all("main")[0].text.split())
+    page.browser.back()
+    page.settle()
+    assert all(any(row[2:]) for row in page.rows("cases") if row[1] == "ok")
+    assert "--profile" not in page.text()
 
 
 def test_a_run_in_which_nothing_was_measured(page, userbench):
@@ -291,6 +224,7 @@ def test_it_replaces_only_its_own_files_and_publishes_nothing_from_outside(userb
     assert theirs.read_text() == "<p>mine"
 
 
+@on("chromium-disk")
 def test_only_the_newest_runs_details_go_into_a_site_that_would_be_too_large(page, userbench):
     case = {"ms": 5, "profile": profile(conv=5) | {"notes": ["x" * 101_000_000]}}
     for night in range(3):
@@ -298,10 +232,67 @@ def test_only_the_newest_runs_details_go_into_a_site_that_would_be_too_large(pag
     userbench("report tree")
     sizes = sorted(file.stat().st_size for file in userbench.folder.glob("report/runs/*"))
     assert [size > 1e8 for size in sizes] == [False, True, True]
-    page.open((userbench.folder / "report/index.html").as_uri() + "#view=runs")
+    page.open(userbench.folder / "report", view="runs")
     page.click("tbody tr:last-child a")
     page.click("tbody a", "a-eval")
     assert "Only newer runs' steps and profiles fit" in page.text()
+
+
+def test_a_case_that_failed_last_night_says_so_wherever_it_is_shown(page, site):
+    page.open(site)
+    page.all("input")[0].send_keys("failed *latency")
+    assert page.column("metrics") == ["flaky-eval_latency"]
+    page.click("tbody a")
+    assert "failed in" in page.text() and "out of memory" in page.text()
+    page.click(".tiles a", "Details")
+    assert page.texts(".tiles .badge") == ["failed"]
+
+
+def test_a_failed_case_shows_its_log_even_if_it_does_not_count(page, userbench):
+    userbench(userbench.scripted_run("tiny", "exits"), status=3)
+    userbench.write("results/policy.yaml", "report_only: ['exits*']\n")
+    userbench("report results")
+    page.open(userbench.folder / "report")
+    assert page.text(".news").startswith("1 failed") and "(not counted)" in page.text(".news")
+    page.click(".news a", "exits-eval")
+    assert "my last words" in page.text(".log")
+
+
+def test_a_link_keeps_its_machine(page, userbench):
+    for night, ms in enumerate(noisy([40] * 9 + [60] * 4)):
+        write_night(userbench, night, {"a": ms}, machine="east")
+        write_night(userbench, night + 0.1, {"a": 7}, machine="west")
+    userbench("report tree")
+    page.open(userbench.folder / "report")
+    assert "east" in page.text(".news")
+    link = page.browser.current_url
+    page.all("input")[0].send_keys("latency")
+    page.click(".chooser option", "east")
+    assert page.column("metrics") == ["a-eval_latency"]
+
+    write_night(userbench, 13, {"a": 60}, machine="east")
+    userbench("report tree")
+    page.open(link)
+    assert "7.00 ms" in page.column("metrics", 3)
+    page.open(userbench.folder / "report", metric="a-eval_latency", id="gone")
+    assert page.text("h1") == "Not in this report"
+
+
+def test_going_back_returns_to_the_same_place(page, userbench):
+    write_night(userbench, 0, {f"m{index}": 5 for index in range(60)})
+    userbench("report tree")
+    page.open(userbench.folder / "report")
+    page.click("[aria-label=metrics] tbody tr:last-child a")
+    page.browser.back()
+    wait_until(lambda: page.browser.execute_script("return scrollY") > 2000, 10)
+
+
+def test_two_runs_in_one_folder_each_keep_their_trace(userbench):
+    for steps in ("4", "4-6"):
+        userbench(f"run cpu -m tiny.yaml {QUICK} --profile-iters {steps} -o tree/same")
+    userbench("report tree")
+    traces = sorted(userbench.folder.glob("report/trace/*"), key=lambda file: file.suffixes[0])
+    assert [file.read_text().count("ProfilerStep#") for file in traces] == [1, 3]
 
 
 def test_a_site_inside_the_tree_is_not_read_as_results(userbench):

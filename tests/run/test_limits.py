@@ -184,3 +184,41 @@ def test_no_secret_reaches_the_results_even_if_the_worker_tells_it(userbench):
     assert "$ANYTHING" in (userbench.case_folder("blabs-eval") / "log.txt").read_text()
     saved = [path.read_text() for path in userbench.folder.glob("results/**/*") if path.is_file()]
     assert "hunter2" not in "".join([*saved, done.stdout, done.stderr])
+
+
+@pytest.mark.parametrize(
+    "command", ["show r.json", "history .", "report .", "compare r.json r.json"]
+)
+@pytest.mark.slow
+def test_running_out_of_memory_is_an_error_and_no_abort(userbench, command):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_AS, (200 << 20, 200 << 20))
+
+    userbench.write("r.json", json.dumps(summary(0, {f"m{n}": 1 for n in range(100_000)})))
+    assert "memory" in userbench(command, status=2, preexec_fn=cap).stderr
+
+
+def test_a_plan_may_list_only_so_many_profiled_steps(userbench):
+    sizes = ",".join(map(str, range(1, 201)))
+    flags = f"-m tiny.yaml -b {sizes} --dryrun --profile-iters 0-10000000"
+    assert "steps in all, the limit" in refusal(userbench, f"run cpu {flags}")
+
+
+def test_a_huge_key_is_not_echoed(userbench):
+    userbench.write("s.yaml", f"? {'k' * 3_000_000}\n: 1\n")
+    assert len(refusal(userbench, "run cpu -c s.yaml")) < 3000
+
+
+def test_a_time_that_no_clock_could_give(userbench):
+    case = {"ms": 1, "profile": profile(conv=5e304)}
+    userbench.write("f.json", json.dumps(summary(0, {"a": case})))
+    assert "no clock could give" in refusal(userbench, "show f.json")
+
+
+def test_names_with_commas_and_in_other_scripts(userbench):
+    userbench.write("a,b.yaml", MODEL)
+    userbench.write("s.yaml", "model: ['a,b.yaml']\n")
+    (case,) = userbench.json("run cpu -c s.yaml --dryrun")["cases"]
+    assert userbench.json(f"{case['command'].split(' ', 1)[1]} --dryrun")["cases"] == [case]
+    userbench(f"run cpu -m tiny.yaml --dryrun --name {'模' * 60}")
+    assert "200 bytes" in refusal(userbench, f"run cpu -m tiny.yaml --name {'模' * 90}")

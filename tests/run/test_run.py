@@ -1,5 +1,6 @@
 """What a run measures, and where it puts it."""
 
+import json
 import os
 import pty
 import re
@@ -158,3 +159,23 @@ def test_the_progress_bar_is_for_terminals_only(userbench):
     process = userbench.start(command, stderr=other_end, env={**os.environ, "TERM": "xterm"})
     assert process.wait() == 0
     assert re.search(r"tiny-eval \[=+> +\] timing", os.read(terminal, 65536).decode())
+
+
+def test_latest_counts_back_through_one_suite(userbench):
+    userbench(userbench.scripted_run("tiny"))
+    other = userbench.summary() | {"name": "other", "run_id": "other"}
+    userbench(userbench.scripted_run("tiny"))
+    other["environ"]["timestamp"] = userbench.summary()["environ"]["timestamp"]
+    userbench.write("results/another/metrics-1.json", json.dumps(other))
+    later = userbench.summary() | {"run_id": "later"}
+    later["environ"]["timestamp"] = "2999-01-01T00:00:00Z"
+    userbench.write("results/cpu/metrics-29990101000000.json", json.dumps(later))
+    assert [userbench.json(f"show latest~{back}")["name"] for back in range(3)] == ["cpu"] * 3
+
+
+def test_samples_a_second_say_when_slow_steps_are_not_in_them(userbench):
+    assert "Over all steps" not in userbench(userbench.scripted_run("tiny")).stdout
+    summary = userbench.summary()
+    summary["cases"][0]["processes"][0]["steps_ms"] = [10, 10, 40]
+    userbench.write("r.json", json.dumps(summary))
+    assert "median step. Over all steps it is 100." in userbench("show r.json").stdout

@@ -1,6 +1,7 @@
 """`run --slurm`, on a real Slurm."""
 
 import os
+import shlex
 import signal
 
 import pytest
@@ -77,6 +78,30 @@ def test_resuming_gathers_what_tasks_finished_unwatched(cluster, userbench):
     assert userbench.statuses() == ["pending"]
     assert "0 of its 1 cases" in userbench("run cpu --resume latest").stderr
     assert userbench.statuses() == ["ok"]
+
+
+def test_each_node_shares_out_its_own_cpus(cluster, userbench, two_cores):
+    """The submitting machine has one core, and not even one of those that are named."""
+    nodes = os.getenv("HWLOC_SYNTHETIC")
+    exported = f"PATH,SLURM_CONF,HWLOC_THISSYSTEM{f',HWLOC_SYNTHETIC={nodes}' if nodes else ''}"
+    slurm_flags = shlex.quote(shlex.quote(f"--export={exported}"))
+    flags = f"--cores {two_cores} --launcher-args='--ncores-per-instance 1' --slurm={slurm_flags}"
+    small = os.environ | {"HWLOC_SYNTHETIC": "[numa] core:1 pu:1", "HWLOC_THISSYSTEM": "1"}
+    (case,) = userbench.json(f"run cpu -m tiny.yaml {QUICK} {flags}", env=small)["cases"]
+    assert (case["status"], len(case["instances"]), len(case["processes"])) == ("ok", 2, 2)
+
+
+def test_a_job_has_its_nodes_memory_and_no_secret_in_its_script(cluster, userbench):
+    hiding = os.environ | {"SQUEUE_PARTITION": "other", "SCANCEL_PARTITION": "other"}
+    flags = f"{userbench.scripted_run('tiny')} --env API_TOKEN=swordfish --env STEP_MS=7"
+    running = userbench.start(f"{flags} --slurm='--hold --array=0-15:4'", env=hiding)
+    job = running.stderr.readline().split()[3]
+    script = slurm("scontrol", "write", "batch_script", job, "-")
+    assert "/4" in script and "swordfish" not in script
+    slurm("scontrol", "release", job)
+    assert running.wait(60) == 0
+    assert userbench.summary()["metrics"]["tiny-eval_latency"] == 7
+    assert "MinMemoryNode=0" in slurm("scontrol", "show", "job", job)
 
 
 def test_a_refused_job_leaves_no_run(cluster, userbench):

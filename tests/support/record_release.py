@@ -165,8 +165,16 @@ def as_data(command, text):
     if "--format csv" in command:
         return list(csv.DictReader(io.StringIO(text)))
     if "--format junit" in command:
-        cases = ElementTree.fromstring(text).iter("testcase")
-        return [case.attrib | {"children": [child.tag for child in case]} for case in cases]
+        suites = ElementTree.fromstring(text)
+        names = [entry.get("name") for entry in suites.iter("property")]
+
+        def children(case):
+            """A case's properties count wherever they are, as JUnit's schema wants them apart."""
+            has_properties = any(name.startswith(case.get("name")) for name in names)
+            tags = [child.tag for child in case if child.tag != "properties"]
+            return ["properties"] * has_properties + tags
+
+        return [case.attrib | {"children": children(case)} for case in suites.iter("testcase")]
     if "--format pytorch-hud" in command:
         return [json.loads(line) for line in text.splitlines()]
     return text.splitlines() if command.startswith("ab ") else json.loads(text)

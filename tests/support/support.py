@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 import pytest
-from chromium import start_chromium
+from browsers import start_chromium, start_firefox
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ["USERBENCH_BUILD"]) / "bin"
@@ -95,8 +95,10 @@ def compile_library(folder, source):
     return folder / "code.so"
 
 
-def browser():
-    """Chromium, which reaches for no network of its own accord."""
+def browser(name="chromium"):
+    """Neither browser reaches for the network of its own accord."""
+    if name == "firefox":
+        return start_firefox(program("firefox-esr"), program("geckodriver"))
     return start_chromium(program("chromium"), program("chromedriver"))
 
 

@@ -1,3 +1,6 @@
+#include <fmt/format.h>
+
+#include <random>
 #include <tuple>
 
 #include "tests/support/properties.hpp"
@@ -57,7 +60,70 @@ auto spans_of(const Timeline& timeline) {
   return spans;
 }
 
+struct Span {
+  int name;
+  int start_ns;
+  int end_ns;
+};
+
+/// No two spans have the same ends, since only the file's order says which of those is the outer.
+std::vector<Span> overlapping_spans() {
+  std::map<std::pair<int, int>, int> names;
+  for (int count = pick(1, 30); count > 0; --count) {
+    const int start_ns = pick(0, 5000);
+    names[{start_ns, start_ns + pick(1, 3000)}] = pick(0, 3);
+  }
+  std::vector<Span> spans;
+  spans.reserve(names.size());
+  for (const auto& [ends, name] : names) spans.push_back({name, ends.first, ends.second});
+  return spans;
+}
+
+Timeline read_back(const std::vector<Span>& spans, std::int64_t shift_ns, const fs::path& file) {
+  std::string text;
+  for (const auto& [name, start_ns, end_ns] : spans) {
+    text += fmt::format(R"({}{{"ph":"X","name":"op{}","ts":{}.{:03},"dur":{}e-3}})",
+                        text.empty() ? '[' : ',', name, (shift_ns + start_ns) / 1000,
+                        (shift_ns + start_ns) % 1000, end_ns - start_ns);
+  }
+  write_file(file, text + ']');
+  Timeline timeline = read_chrome_trace(file).timeline;
+  attribute(timeline);
+  return timeline;
+}
+
+auto table_of(const Timeline& timeline) {
+  std::map<std::string, std::tuple<std::int64_t, double, double>> table;
+  for (const ProfileRow& row : key_averages(timeline).rows)
+    table[row.name] = {row.calls, row.self_us, row.total_us};
+  return table;
+}
+
 }  // namespace
+
+TEST_CASE("a table does not change when the times are shifted and the events reordered") {
+  const TemporaryFolder folder;
+  check_property([&] {
+    std::vector<Span> spans = overlapping_spans();
+    const auto table = table_of(read_back(spans, 0, folder.path() / "t.json"));
+    std::ranges::shuffle(spans, std::mt19937(static_cast<unsigned>(pick(0, 1000))));
+    const std::int64_t shift_ns = pick(0, 1'000'000) * std::int64_t{1'790'000'000'007};
+    RC_ASSERT(table_of(read_back(spans, shift_ns, folder.path() / "t.json")) == table);
+  });
+}
+
+TEST_CASE("self times on a track never add up to more than its span, whatever overlaps") {
+  const TemporaryFolder folder;
+  check_property([&] {
+    const std::vector<Span> spans = overlapping_spans();
+    const int span_ns = std::ranges::max(spans, {}, &Span::end_ns).end_ns - spans.front().start_ns;
+    const Timeline timeline = read_back(spans, 0, folder.path() / "t.json");
+    const Profile profile = key_averages(timeline);
+    RC_ASSERT(std::llround(profile.self_total_us() * 1e3) <= span_ns);
+    RC_ASSERT(flame_graph(timeline).total_ns <= span_ns);
+    for (const ProfileRow& row : profile.rows) RC_ASSERT(row.self_us >= 0);
+  });
+}
 
 TEST_CASE("self times add up to the time that was covered, however rows are grouped") {
   check_property([] {

@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import random
+import re
 import threading
 
 import pytest
@@ -71,6 +72,8 @@ def test_a_table_is_pythons_key_averages(userbench, work, option):
     shapes = option == "record_shapes"
     rows = userbench.json("trace table python.json" + " --group-by shape" * shapes)["rows"]
     ours = {(row["name"], row.get("shapes", "[]")): row for row in rows}
+    for event in profiler.events():  # an address would differ in the next process
+        event.name = re.sub(r" at 0x\w+>$", ">", event.name)
     theirs = {
         (row.key, str(row.input_shapes or []) if shapes else "[]"): row
         for row in profiler.key_averages(group_by_input_shape=shapes)

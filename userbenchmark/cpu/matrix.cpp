@@ -80,6 +80,18 @@ void multiply(std::vector<Settings>& cases, const Options& options, const std::s
 }
 
 /// Returns the settings of placement that differ between subgroups, or are given as a list.
+/// The number of instances is part of an id unless all groups have the same, which only a node
+/// could tell where their flags differ.
+bool is_launched_alike(const Options& own, const std::vector<Options>& subgroups) {
+  const auto flags_of = [](const Options& options) {
+    return read_placements({}, options).front().layout.flags;
+  };
+  const FlagList flags = flags_of(own);
+  return !has_item(flags, "--launcher", &Flag::name) ||
+         std::ranges::all_of(subgroups,
+                             [&](const Options& other) { return flags_of(other) == flags; });
+}
+
 std::set<std::string> placement_keys_in_id(const std::vector<Options>& subgroups) {
   std::set<std::string> keys;
   const Settings first = read_placements({}, subgroups.front()).front().settings;
@@ -89,6 +101,10 @@ std::set<std::string> placement_keys_in_id(const std::vector<Options>& subgroups
       keys.insert("allocator");
     if (own.cores != first.cores) keys.insert("cores");
     if (own.instances != first.instances) keys.insert("instances");
+    const Value* slurm = options.find("slurm");
+    if (slurm != nullptr && !own.instances && !is_launched_alike(options, subgroups)) {
+      slurm->fail("the groups differ in their launcher, so give each of those --ninstances");
+    }
   }
   return keys;
 }

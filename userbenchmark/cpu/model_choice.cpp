@@ -61,13 +61,10 @@ ChosenModel read_model(const Value& name, const Options& options) {
   }
   const ModelDefinition& definition = model.config.definition;
   model.is_python = !definition.source.empty() && names_python_model(definition.source, options);
-  if (!model.is_python && options.find("plugin") != nullptr && definition.inputs.empty() &&
-      definition.file.empty()) {
-    name.fail(
-        "'{}' is not built in, so its inputs are unknown; add --input 1x3x224x224, or write a "
-        "model YAML",
-        name.text);
-  }
+  const bool needs_inputs = definition.file.empty()
+                                ? !model.is_python && options.find("plugin") != nullptr
+                                : format_of(definition.file) != ModelFormat::kOnnx;
+  if (needs_inputs && definition.inputs.empty()) model.lacks_inputs = name;
   // Only a model's callable, or its ONNX graph, knows which dimensions it takes.
   const bool has_own_dimensions =
       model.is_python || format_of(definition.file) == ModelFormat::kOnnx;
@@ -119,6 +116,15 @@ std::vector<Value> names_to_run(const SuiteFile& file, const Options& flags) {
 }
 
 }  // namespace
+
+void require_inputs(const ChosenModel& model) {
+  if (!model.lacks_inputs) return;
+  const Value& name = *model.lacks_inputs;
+  name.fail("{}; add --input 1x3x224x224, or write a model YAML",
+            model.config.definition.file.empty()
+                ? fmt::format("'{}' is not built in, so its inputs are unknown", name.text)
+                : fmt::format("the inputs of {} are unknown", name.text));
+}
 
 std::vector<ChosenModel> choose_models(const SuiteFile& file, const Options& flags,
                                        Problems& problems) {

@@ -18,7 +18,12 @@ struct ChosenModel {
   Options options;
   bool takes_input_flags = false;
   bool is_python = false;
+  /// This holds the model's name as it was given, if nothing says what its inputs are.
+  std::optional<Value> lacks_inputs;
 };
+
+/// Throws an InputError if the model cannot be called, as its inputs are unknown.
+void require_inputs(const ChosenModel& model);
 
 /// Returns the models of --model, else of the file's `model` or `models`, else all built-in ones.
 /// A model that cannot be read is added to `problems` and returned blank, so that the other options

@@ -12,7 +12,7 @@
 #include "userbenchmark/cpu/engine_choice.hpp"
 #include "userbenchmark/cpu/matrix.hpp"
 #include "userbenchmark/cpu/model_choice.hpp"
-#include "userbenchmark/cpu/refusals.hpp"
+#include "userbenchmark/cpu/torchbench_flags.hpp"
 
 namespace userbench::cpu {
 namespace {
@@ -136,9 +136,16 @@ void require_plannable_models(const std::vector<ChosenModel>& models, const Suit
                               const Options& flags, Problems& problems) {
   require_plannable(static_cast<double>(models.size() * file.subgroups.size()));
   double cases = 0;
+  double listed_steps = 0;
   for (const ChosenModel& model : models) {
-    for (const Options& subgroup : subgroups_of(model, file, flags))
-      problems.attempt([&] { cases += matrix_size(model.config, subgroup); });
+    for (const Options& subgroup : subgroups_of(model, file, flags)) {
+      problems.attempt([&] {
+        const double size = matrix_size(model.config, subgroup);
+        cases += size;
+        listed_steps += size * static_cast<double>(read_profiling(subgroup).steps.size());
+      });
+      require_plannable_steps(listed_steps);
+    }
   }
   require_plannable(cases);
 }
@@ -169,9 +176,11 @@ OptionSpecs cpu_options() {
   specs += variant_options();
   specs += placement_options();
   specs += accuracy_options();
-  specs += refused_options();
+  specs += torchbench_options();
   specs += common_run_options();
-  return specs += engine_options();
+  specs += engine_options();
+  allow_torchbench_abbreviations(specs);
+  return specs;
 }
 
 std::vector<CaseSpec> plan_cases(const SuiteFile& file, const Options& flags, Problems& problems) {
@@ -191,6 +200,7 @@ std::vector<CaseSpec> plan_cases(const SuiteFile& file, const Options& flags, Pr
   require_plannable_models(models, file, flags, problems);
   for (const ChosenModel& model : models) {
     const std::vector<Options> subgroups = subgroups_of(model, file, flags);
+    problems.attempt([&] { require_inputs(model); });
     std::set<std::string> own;
     for (const auto& [name, sizes] : model.config.dimensions) own.insert(name);
     dimensions.insert(own.begin(), own.end());

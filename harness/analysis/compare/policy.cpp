@@ -28,7 +28,7 @@ std::optional<double> Policy::threshold_for(const ComparisonRow& row) const {
 }
 
 bool Policy::is_report_only(const ComparisonRow& row) const {
-  return any_applies(report_only, row);
+  return row.info.quantity.starts_with(quantity::kCounterPrefix) || any_applies(report_only, row);
 }
 
 bool Policy::is_removed(const ComparisonRow& row) const { return any_applies(removed, row); }

@@ -141,11 +141,13 @@ std::vector<Gap> find_gaps(const std::vector<SavedRun>& runs, const Policy& poli
     add_unfinished(gaps, latest);
     add_vanished(gaps, recent);
   }
+  const auto subject_of = [](const Gap& gap) {
+    return ComparisonRow{.metric = gap.case_id, .info = {.case_id = gap.case_id}};
+  };
   std::erase_if(gaps, [&](const Gap& gap) {
-    const ComparisonRow subject{.metric = gap.case_id, .info = {.case_id = gap.case_id}};
-    return !gap.case_id.empty() && (policy.is_report_only(subject) ||
-                                    (gap.kind == "vanished" && policy.is_removed(subject)));
+    return gap.kind == "vanished" && policy.is_removed(subject_of(gap));
   });
+  for (Gap& gap : gaps) gap.counts = gap.case_id.empty() || !policy.is_report_only(subject_of(gap));
   return gaps;
 }
 

@@ -17,6 +17,8 @@ struct Gap {
   std::string case_id;
   std::string detail;
   const SavedRun* run = nullptr;
+  /// This is false for a case that the policy only reports on.
+  bool counts = true;
 };
 
 /// Checks the newest run of each machine and branch that took part in the latest night. `runs` is

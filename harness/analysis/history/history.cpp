@@ -33,7 +33,10 @@ void History::judge(const Policy& policy, std::optional<double> max_age_s,
   add_causes(changes, read_profiles);
   std::ranges::stable_sort(changes, {},
                            [](const Change& change) { return change.first_after().run; });
-  gaps = find_gaps(runs, policy, max_age_s);
+  gaps.clear();
+  uncounted_gaps.clear();
+  for (const Gap& gap : find_gaps(runs, policy, max_age_s))
+    (gap.counts ? gaps : uncounted_gaps).push_back(gap);
   for (const fs::path& file : skipped) {
     if (time_in(file.stem()) <= runs.back().time) continue;
     gaps.push_back(

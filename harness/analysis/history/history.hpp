@@ -20,6 +20,8 @@ struct History : NonCopyable {
   /// The oldest change comes first.
   std::vector<Change> changes;
   std::vector<Gap> gaps;
+  /// These gaps raise no alert.
+  std::vector<Gap> uncounted_gaps;
 
   /// Throws an InputError when the tree holds nothing that `selection` wants.
   History(SavedTree tree, const Selection& selection);

@@ -10,6 +10,15 @@
 namespace userbench {
 namespace {
 
+/// The TorchScript interpreter passes its whole stack, of which the last entries are the call's.
+c10::ArrayRef<const c10::IValue> arguments_of(const at::RecordFunction& call) {
+  const c10::ArrayRef<const c10::IValue> stack = call.inputs();
+  return stack.slice(stack.size() - std::min(stack.size(), call.num_inputs()));
+}
+
+}  // namespace
+namespace {
+
 /// The timeline's id for each of a table's entries.
 template <class Intern>
 std::vector<NameId> translate(const NameTable& table, const Intern& intern) {
@@ -54,7 +63,7 @@ void ThreadLog::describe(const at::RecordFunction& call, OpenCall& own, bool is_
   // A convolution's values are always kept, so that its FLOPs can be counted from the trace.
   if ((options.shapes || options.flops) && call.scope() != at::RecordScope::LITE_INTERPRETER)
     own.event->inputs = packed_inputs_.intern(pack_inputs(
-        call.inputs(),
+        arguments_of(call),
         options.flops || names_[own.event->name].find("convolution") != std::string::npos));
   // Nested calls inherit their operator's module, and backward calls their forward operator's.
   if (!is_outermost || names_[own.event->name].starts_with("autograd::")) return;

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <map>
 
 #include "base/text.hpp"
@@ -53,14 +54,22 @@ void save_results(const std::filesystem::path& file, const std::string& suite,
     return result.cases[position->second];
   };
   for (const Measurement& measurement : measurements) {
-    if (!measurement.raw_times.empty())
-      case_of(measurement.task_spec).processes.push_back(samples_of(measurement));
+    if (measurement.raw_times.empty()) continue;
+    CaseResult& entry = case_of(measurement.task_spec);
+    ProcessSamples samples = samples_of(measurement);
+    if (std::ranges::all_of(samples.steps_ms, [](double ms) { return std::isfinite(ms); })) {
+      entry.processes.push_back(std::move(samples));
+    } else {
+      entry.status = Status::kFailed;
+      entry.error = "a measurement holds a time that is not a finite number";
+    }
   }
   for (const CallgrindStats& stats : counts)
     case_of(stats.task_spec).processes.push_back(samples_of(stats));
 
   make_ids_unique(result.cases);
   for (CaseResult& entry : result.cases) {
+    if (entry.processes.empty()) continue;
     entry.warnings = measurement_of(entry).warnings();
     entry.metrics = case_metrics(entry, {});
   }

@@ -1,7 +1,6 @@
 #include "os/files/files.hpp"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -126,6 +125,9 @@ void AtomicFile::write(std::string_view bytes) {
 
 void AtomicFile::sync() {
   if (fdatasync(file_.get()) != 0 && errno != EINVAL) fail("write", path_);
+}
+
+void AtomicFile::name_draft() {
   const std::string opened = fmt::format("/proc/self/fd/{}", file_.get());
   if (access(draft_.c_str(), F_OK) != 0 &&
       linkat(AT_FDCWD, opened.c_str(), AT_FDCWD, draft_.c_str(), AT_SYMLINK_FOLLOW) != 0)
@@ -134,11 +136,17 @@ void AtomicFile::sync() {
 
 void AtomicFile::commit() {
   sync();
+  commit_quickly();
+}
+
+void AtomicFile::commit_quickly() {
+  name_draft();
   if (rename(draft_.c_str(), path_.c_str()) != 0) fail("write", path_);
 }
 
 bool AtomicFile::commit_if_new() {
   sync();
+  name_draft();
   if (link(draft_.c_str(), path_.c_str()) == 0) return true;
   if (errno == EEXIST || fs::exists(path_)) return false;
   commit();  // mounted buckets and FAT have no hard links
@@ -170,17 +178,6 @@ void link_or_copy(const fs::path& from, const fs::path& to) {
   if (error) fs::copy(from, to, recursive | skip_symlinks | skip_existing, error);
   if (error)
     throw InputError("cannot copy {} to {}: {}", from.string(), to.string(), error.message());
-}
-
-Descriptor claim_folder(const fs::path& path) {
-  Descriptor folder(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  flock(folder.get(), LOCK_SH | LOCK_NB);  // without file locks, the folder stays unmarked
-  return folder;
-}
-
-bool is_claimed(const fs::path& folder) {
-  const Descriptor opened(open(folder.c_str(), O_RDONLY | O_CLOEXEC));
-  return opened && flock(opened.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
 }
 
 bool is_stream(const fs::path& path) {

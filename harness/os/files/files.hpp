@@ -60,11 +60,14 @@ class AtomicFile : NonCopyable {
 
   void write(std::string_view bytes);
   void commit();
+  /// Commits without waiting for the disk. The file is whole unless the machine itself stops.
+  void commit_quickly();
   /// Commits unless the path exists, in which case it changes nothing and returns false.
   bool commit_if_new();
 
  private:
   void sync();
+  void name_draft();
 
   fs::path path_;
   fs::path draft_;
@@ -79,10 +82,6 @@ void write_file_quickly(const fs::path& path, std::string_view bytes);
 
 /// Hard-links a file, or every file in a folder, and copies where hard links do not work.
 void link_or_copy(const fs::path& from, const fs::path& to);
-
-/// Marks a folder as in use, for as long as the descriptor is open.
-Descriptor claim_folder(const fs::path& path);
-bool is_claimed(const fs::path& folder);
 
 /// Whether `path` is a pipe or device, which can be written to but not rewritten.
 bool is_stream(const fs::path& path);

@@ -1,8 +1,5 @@
 #include "os/files/folders.hpp"
 
-#include <sys/file.h>
-
-#include <cerrno>
 #include <cstdlib>
 
 #include "base/errors.hpp"
@@ -39,13 +36,6 @@ std::optional<fs::path> relative_inside(const fs::path& path, const fs::path& fo
   fs::path relative = path.lexically_relative(folder);
   if (relative.empty() || *relative.begin() == "..") return std::nullopt;
   return relative;
-}
-
-Descriptor lock_file(const fs::path& file) {
-  Descriptor lock = open_for_append(file);
-  if (flock(lock.get(), LOCK_EX) != 0 && errno == EINTR)
-    throw Failure("interrupted while waiting for {}", file.string());
-  return lock;
 }
 
 }  // namespace userbench

@@ -25,8 +25,4 @@ fs::path cache_folder();
 /// Returns the path from `folder` to `path`, if that is in the folder. It does not follow links.
 std::optional<fs::path> relative_inside(const fs::path& path, const fs::path& folder);
 
-/// Waits until no other process has locked the file, which is created if need be. The lock lasts as
-/// long as the descriptor is open.
-Descriptor lock_file(const fs::path& file);
-
 }  // namespace userbench

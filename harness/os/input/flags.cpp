@@ -1,6 +1,7 @@
 #include "os/input/flags.hpp"
 
 #include <CLI/CLI.hpp>
+#include <set>
 
 #include "base/errors.hpp"
 #include "base/shell.hpp"
@@ -21,11 +22,39 @@ void declare(CLI::App& app, const OptionSpecs& specs) {
   }
 }
 
+/// Of flags that begin with one another, such as --output and --output-iter-metrics, a beginning
+/// means the shortest.
+std::optional<std::string> flag_beginning_with(const OptionSpecs& specs, const std::string& start) {
+  std::set<std::string> flags;
+  for (const OptionSpec& spec : specs)
+    if (spec.can_be_shortened && spec.flag().starts_with(start)) flags.insert(spec.flag());
+  if (flags.empty() || !flags.rbegin()->starts_with(*flags.begin())) return std::nullopt;
+  return *flags.begin();
+}
+
+/// Spells out a flag that has underscores, is shortened, or is "--no-" before a switch.
+std::string respelt(const OptionSpecs& specs, const std::string& word) {
+  constexpr std::string_view kNegation = "--no-";
+  if (!word.starts_with("--") || word.size() == 2) return word;
+  std::string flag = word.substr(0, word.find('='));
+  const std::string value = word.substr(flag.size());
+  std::ranges::replace(flag, '_', '-');
+  if (has_item(specs, flag, &OptionSpec::flag)) return flag + value;
+  if (flag.starts_with(kNegation) && value.empty()) {
+    const OptionSpec* negated =
+        find_item(specs, "--" + flag.substr(kNegation.size()), &OptionSpec::flag);
+    if (negated != nullptr && negated->kind == kSwitch) return negated->flag() + "=false";
+  }
+  const std::optional<std::string> whole = flag_beginning_with(specs, flag);
+  return whole ? *whole + value : word;
+}
+
 /// CLI11 wants the words in reverse, and would take the next word for the value of "--flag=".
 std::vector<std::string> prepare(const OptionSpecs& specs, const std::vector<std::string>& words) {
   std::vector<std::string> prepared;
+  const auto flags_end = static_cast<std::size_t>(std::ranges::find(words, "--") - words.begin());
   for (std::size_t i = 0; i < words.size(); ++i) {
-    const std::string& word = words[i];
+    const std::string word = i < flags_end ? respelt(specs, words[i]) : words[i];
     const auto spec = std::ranges::find(specs, word, &OptionSpec::flag);
     const bool stands_alone =
         i + 1 == words.size() || (words[i + 1].starts_with('-') && words[i + 1] != "-");

@@ -44,6 +44,8 @@ struct OptionSpec {
   std::string displaces;
   /// What the flag means with no value after it, if it may have none.
   std::string bare_value;
+  /// The beginning of the flag will do, if no other such flag begins so.
+  bool can_be_shortened = false;
 
   [[nodiscard]] std::string flag() const;
 };

@@ -1,5 +1,7 @@
 #include "os/input/value.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include "base/errors.hpp"
 #include "base/text.hpp"
 
@@ -27,7 +29,12 @@ PathRedirect::~PathRedirect() { redirect() = nullptr; }
 fs::path Value::as_path() const { return redirect() ? redirect()(folder, text) : folder / text; }
 
 void Value::fail(const std::string& problem) const {
-  throw InputError(printable(fmt::format("{}: {}", origin, problem)));
+  constexpr std::size_t kLongestEcho = 1000;
+  std::string message = fmt::format("{}: {}", origin, problem);
+  if (text.size() > kLongestEcho)
+    boost::replace_all(message, text,
+                       fmt::format("{}...", truncate_to_width(text, kLongestEcho / 10)));
+  throw InputError(printable(message));
 }
 
 int Value::as_integer(int lowest, int highest) const {
@@ -81,6 +88,10 @@ std::string Value::as_choice(const std::string& noun, const std::vector<std::str
 }
 
 std::vector<Value> Value::as_list() const {
+  if (std::error_code absent; text.find(',') < text.rfind('.') &&
+                              text.rfind('.') != std::string::npos &&
+                              fs::is_regular_file(folder / text.substr(0, text.rfind(':')), absent))
+    return {*this};  // the comma is part of a file's name
   std::vector<Value> parts;
   for (std::string& part : split(text, ',')) parts.push_back({std::move(part), origin, folder});
   if (parts.empty()) fail("expected at least one value");

@@ -52,7 +52,7 @@ std::optional<double> read_group_quota(const fs::path& group) {
 
 std::optional<double> read_quota(const fs::path& root) {
   std::optional<double> tightest;
-  for (const fs::path& group : cpu_control_groups(root)) {
+  for (const fs::path& group : control_groups("cpu", root)) {
     const std::optional<double> quota = read_group_quota(group);
     if (quota && (!tightest || *quota < *tightest)) tightest = quota;
   }
@@ -61,7 +61,7 @@ std::optional<double> read_quota(const fs::path& root) {
 
 }  // namespace
 
-std::vector<fs::path> cpu_control_groups(const fs::path& root) {
+std::vector<fs::path> control_groups(const std::string& controller, const fs::path& root) {
   std::vector<fs::path> groups;
   for (const std::string& line : split(read_setting(root / "proc/self/cgroup"), '\n')) {
     // A line reads "id:controllers:path". In cgroup v2 it names no controllers.
@@ -70,9 +70,9 @@ std::vector<fs::path> cpu_control_groups(const fs::path& root) {
     if (second == std::string::npos) continue;
     const std::vector<std::string> controllers =
         split(line.substr(first + 1, second - first - 1), ',');
-    if (!controllers.empty() && !has_item(controllers, "cpu")) continue;
+    if (!controllers.empty() && !has_item(controllers, controller)) continue;
 
-    const fs::path mount = root / "sys/fs/cgroup" / (controllers.empty() ? "" : "cpu");
+    const fs::path mount = root / "sys/fs/cgroup" / (controllers.empty() ? "" : controller);
     for (fs::path group = fs::path(line.substr(second + 1)).relative_path();;
          group = group.parent_path()) {
       groups.push_back(mount / group);

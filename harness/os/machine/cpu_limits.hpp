@@ -24,7 +24,7 @@ struct CpuLimits {
 /// `root` is where /proc and /sys are found.
 CpuLimits read_cpu_limits(const fs::path& root = "/");
 
-/// The folders of this process's control groups that can limit CPU time, and of their ancestors.
-std::vector<fs::path> cpu_control_groups(const fs::path& root = "/");
+/// The folders of this process's control groups for "cpu" or "memory", and of their ancestors.
+std::vector<fs::path> control_groups(const std::string& controller, const fs::path& root = "/");
 
 }  // namespace userbench

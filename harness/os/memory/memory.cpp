@@ -8,12 +8,13 @@
 
 #include "base/text.hpp"
 #include "os/files/files.hpp"
+#include "os/machine/cpu_limits.hpp"
 #include "os/machine/procfs.hpp"
 
 namespace userbench {
 namespace {
 
-std::optional<std::int64_t> read_counter(const char* file, std::string_view key) {
+std::optional<std::int64_t> read_counter(const fs::path& file, std::string_view key) {
   const std::string entry = find_entry(try_read_file(file).value_or(""), key).value_or("");
   return parse_integer(entry.substr(0, entry.find(' ')));
 }
@@ -24,7 +25,34 @@ void try_to_set(const char* file, std::string_view value) {
   if (setting) write_all(setting.get(), value);
 }
 
+/// Returns what a control group may still take. The kernel frees its file cache on demand.
+std::optional<std::int64_t> room_in_group(const fs::path& group) {
+  for (const auto& [limit_file, use_file, prefix] :
+       {std::tuple{"memory.max", "memory.current", ""},
+        {"memory.limit_in_bytes", "memory.usage_in_bytes", "total_"}}) {
+    const std::optional<std::int64_t> limit = parse_integer(read_setting(group / limit_file));
+    if (!limit) continue;
+    std::int64_t used = parse_integer(read_setting(group / use_file)).value_or(0);
+    for (const std::string& line : split(read_setting(group / "memory.stat"), '\n')) {
+      const std::vector<std::string> words = split(line, ' ');
+      if (words.size() == 2 && words[0].starts_with(prefix) && words[0].ends_with("active_file"))
+        used -= parse_integer(words[1]).value_or(0);
+    }
+    return std::max<std::int64_t>(0, *limit - std::max<std::int64_t>(0, used));
+  }
+  return std::nullopt;
+}
+
 }  // namespace
+
+std::optional<std::int64_t> available_memory_bytes(const fs::path& root) {
+  const std::optional<std::int64_t> kibibytes = read_counter(root / "proc/meminfo", "MemAvailable");
+  if (!kibibytes) return std::nullopt;
+  std::int64_t bytes = *kibibytes * 1024;
+  for (const fs::path& group : control_groups("memory", root))
+    bytes = std::min(bytes, room_in_group(group).value_or(bytes));
+  return bytes;
+}
 
 std::int64_t physical_memory_bytes() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
 
@@ -40,13 +68,13 @@ void reset_peak_resident_bytes() {
 
 void limit_to_available_memory() {
   constexpr double kShare = 0.95;
-  const std::optional<std::int64_t> available = read_counter("/proc/meminfo", "MemAvailable");
+  const std::optional<std::int64_t> available = available_memory_bytes();
   const std::optional<std::int64_t> held = read_counter("/proc/self/status", "VmData");
   rlimit limit{};
   if (!available || !held || getrlimit(RLIMIT_DATA, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY)
     return;
-  limit.rlim_cur = static_cast<rlim_t>(
-      1024 * (static_cast<double>(*held) + (kShare * static_cast<double>(*available))));
+  limit.rlim_cur = static_cast<rlim_t>((1024 * static_cast<double>(*held)) +
+                                       (kShare * static_cast<double>(*available)));
   setrlimit(RLIMIT_DATA, &limit);
 }
 

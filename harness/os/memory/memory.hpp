@@ -1,12 +1,17 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 
 namespace userbench {
 
 std::int64_t physical_memory_bytes();
+
+/// What this process could still take, within the machine and within its container's limit. `root`
+/// is where /proc and /sys are found.
+std::optional<std::int64_t> available_memory_bytes(const std::filesystem::path& root = "/");
 
 /// The most memory this process has had resident. Unlike ru_maxrss, it starts afresh at exec.
 std::optional<std::int64_t> peak_resident_bytes();

@@ -156,6 +156,8 @@ ExitStatus ChildProcess::kill() {
   // The process is not reaped yet, so its id cannot have passed to another.
   ::kill(-pid_, SIGKILL);
   ::kill(pid_, SIGKILL);
+  // LLVM's and Intel's OpenMP keep this file for each process, and remove it only at a normal exit.
+  unlink(fmt::format("/dev/shm/__KMP_REGISTERED_LIB_{}_{}", pid_, getuid()).c_str());
   int status = 0;
   while (waitpid(pid_, &status, 0) < 0 && errno == EINTR) {
   }

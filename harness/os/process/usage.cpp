@@ -41,7 +41,7 @@ std::optional<double> read_steal_ms(const std::vector<int>& cpus, const fs::path
 
 std::optional<double> read_throttled_ms(const fs::path& root) {
   std::optional<double> total;
-  for (const fs::path& group : cpu_control_groups(root)) {
+  for (const fs::path& group : control_groups("cpu", root)) {
     const std::string counters = read_setting(group / "cpu.stat");
     add(total, scaled(find_entry(counters, "throttled_usec"), 1e-3));  // version 2
     add(total, scaled(find_entry(counters, "throttled_time"), 1e-6));

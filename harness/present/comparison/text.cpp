@@ -60,10 +60,15 @@ std::vector<std::string> cells_of(const Cause& cause) {
 
 }  // namespace
 
-std::string render_causes(const std::vector<Cause>& causes) {
+TextTable causes_table(const std::vector<Cause>& causes) {
   TextTable table =
       are_functions(causes) ? table_of(kFunctionHeadings, 0, 1) : table_of(kCauseHeadings, 1, 2);
   for (const Cause& cause : causes) table.add_row(cells_of(cause));
+  return table;
+}
+
+std::string render_causes(const std::vector<Cause>& causes) {
+  const TextTable table = causes_table(causes);
   return table.render();
 }
 

@@ -3,8 +3,11 @@
 #include <string>
 
 #include "analysis/compare/comparison.hpp"
+#include "base/text_table.hpp"
 
 namespace userbench {
+
+TextTable causes_table(const std::vector<Cause>& causes);
 
 /// For the terminal. What differs in the set-up comes before any verdict.
 std::string render_comparison(const Comparison& comparison);

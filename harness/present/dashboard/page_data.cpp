@@ -5,19 +5,16 @@
 #include "analysis/compare/differences.hpp"
 #include "analysis/history/score.hpp"
 #include "base/json.hpp"
+#include "base/shell.hpp"
 #include "base/text.hpp"
+#include "present/comparison/text.hpp"
 #include "present/comparison/wording.hpp"
+#include "present/dashboard/cells.hpp"
 #include "present/history/document.hpp"
 #include "present/race/wording.hpp"
 
 namespace userbench {
 namespace {
-
-/// Six digits are more than the page shows, and a third of the text.
-double rounded(double value) {
-  const double scale = std::pow(10, 5 - std::floor(std::log10(value)));
-  return std::isfinite(scale) && scale >= 1 ? std::round(value * scale) / scale : value;
-}
 
 /// Gives each distinct value its place in a list, since most runs share theirs.
 template <class Value>
@@ -54,6 +51,11 @@ Json race_json(const Race& race, const TableView& view) {
           {"remarks", remark_sentences(race)}};
 }
 
+std::string describe_cause(const Cause& cause) {
+  return cause.module.value_or("").empty() ? cause.name
+                                           : fmt::format("{} in {}", cause.name, *cause.module);
+}
+
 class PageData {
  public:
   explicit PageData(const History& history) : history_(history) {}
@@ -71,8 +73,11 @@ class PageData {
       by_track[metric.track].push_back(&metric);
     }
     for (const Change& change : history_.changes) changes.push_back(placed_change_json(change));
-    for (const Gap& gap : history_.gaps)
-      problems.emplace_back(gap_json(gap))["run"] = index_of(gap.run);
+    for (const std::vector<Gap>* gaps : {&history_.gaps, &history_.uncounted_gaps}) {
+      for (const Gap& gap : *gaps)
+        problems.emplace_back(gap_json(gap))
+            .update({{"run", index_of(gap.run)}, {"counts", gap.counts}});
+    }
     for (const Track& track : tracks_.values())
       tracks.push_back(track_json(track, by_track[track]));
     Json json{{"tracks", std::move(tracks)},
@@ -106,6 +111,7 @@ class PageData {
     }
     return {{"key", run_key(run)},
             {"file", run.file.filename()},
+            {"path", shell_quote(run.file.string())},
             {"time", time_of(run)},
             {"commit", commit_in(result.environment)},
             {"tags", result.tags},
@@ -127,7 +133,7 @@ class PageData {
         case_ids.push_back(Json::array({runs.size(), reading.owner->id}));
       case_id = &reading.owner->id;
       runs.emplace_back(index_of(reading.run));
-      values.emplace_back(rounded(*reading.number()));
+      values.emplace_back(rounded_for_chart(*reading.number()));
     }
     Json plateaus = Json::array();
     for (const Plateau& plateau : series.plateaus) {
@@ -156,6 +162,9 @@ class PageData {
     json["begin"] = change.begin;
     json["end"] = change.end;
     json["differences"] = mapped(change.differences, describe_difference);
+    json["causes"] = cells_json(causes_table(change.causes));
+    // The last cause is the remainder.
+    json["leader"] = change.causes.size() > 1 ? describe_cause(change.causes.front()) : "";
     return json;
   }
 
@@ -165,7 +174,7 @@ class PageData {
     Json values = Json::array();
     for (const auto& [run, score] : score_of(series)) {
       runs.push_back(index_of(run));
-      values.push_back(rounded(score));
+      values.push_back(rounded_for_chart(score));
     }
     return {{"name", track.describe()}, {"runs", std::move(runs)}, {"values", std::move(values)}};
   }

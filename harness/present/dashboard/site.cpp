@@ -6,9 +6,10 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "os/console.hpp"
+#include "os/files/locks.hpp"
 #include "present/dashboard/page_data.hpp"
-#include "results/tree/outline.hpp"
-#include "results/tree/result_file.hpp"
+#include "present/dashboard/pairs.hpp"
+#include "present/dashboard/run_details.hpp"
 #include "results/tree/run_store.hpp"
 
 namespace userbench {
@@ -23,7 +24,7 @@ constexpr std::string_view kSignature = R"(<meta name="generator" content="userb
 
 // The newest runs get these bytes, which leave a site well within the 1 GB of GitHub Pages.
 constexpr std::uintmax_t kTraceBytes = 500'000'000;
-constexpr std::size_t kDetailBytes = 200'000'000;
+constexpr std::uintmax_t kDetailBytes = 200'000'000;
 
 std::string page_with(const std::string& json) {
   // With no "<" in it, no name can end the script element that holds it.
@@ -31,48 +32,67 @@ std::string page_with(const std::string& json) {
   return boost::replace_first_copy(std::string(kPage), kDataSlot, data);
 }
 
-/// Returns the cases without profiles, in the form of a summary's `cases`.
-std::string brief_cases(const Result& result) {
-  Json cases = Json::array();
-  for (const CaseResult& entry : result.cases) {
-    Json& json = cases.emplace_back(Json::object());
-    json["id"] = entry.id;
-    json["status"] = to_string(entry.status);
-    json["error"] = entry.error;
-    json["command"] = entry.command;
-    if (!entry.processes.empty()) json["processes"][0]["steps_ms"] = entry.steps_ms();
-  }
-  return dump_line(cases);
+/// A reader, or a report that is interrupted, never finds half a file.
+void publish(const fs::path& path, std::string_view text) {
+  AtomicFile file(path);
+  file.write(text);
+  file.commit_quickly();
 }
 
-std::string whole_cases(const SavedRun& run) {
-  return run.result.producer == Producer::kUserbench
-             ? cases_text(read_result_text(run.file), run.file.string())
-             : brief_cases(read_result(run.file));
+/// Returns the index of the oldest run whose steps and profiles fit in the site.
+std::size_t first_whole_run(const std::vector<SavedRun>& runs) {
+  std::size_t first = runs.size();
+  for (std::uintmax_t bytes = 0; first > 0 && bytes < kDetailBytes; --first) {
+    std::error_code is_stream;
+    const std::uintmax_t size = fs::file_size(runs[first - 1].file, is_stream);
+    if (!is_stream) bytes += size;
+  }
+  return first;
+}
+
+/// Returns the ids of a run's cases and the keys of their metrics.
+std::set<std::string> names_in(const SavedRun& run) {
+  std::set<std::string> names;
+  for (const CaseResult& entry : run.result.cases) {
+    names.insert(entry.id);
+    for (const Metric& metric : entry.metrics) names.insert(metric.key);
+  }
+  return names;
+}
+
+/// Returns the run without what the report's filters took out of its outline.
+SavedRun narrowed_to(SavedRun run, const SavedRun& outline) {
+  const std::set<std::string> shown = names_in(outline);
+  std::erase_if(run.result.cases,
+                [&](const CaseResult& entry) { return !shown.contains(entry.id); });
+  return run;
+}
+
+SavedSide read_whole(const SavedRun& outline) try {
+  return {outline.file, read_runs(outline.file)};
+} catch (const InputError& error) {
+  print_warning("skipped the steps and profiles of {}", error.what());
+  return {outline.file, {outline}};
 }
 
 /// The files that the page loads when a view needs them.
 class Attachments {
  public:
-  explicit Attachments(fs::path site) : site_(std::move(site)) { create_folders(site_ / "runs"); }
+  Attachments(fs::path site, const History& history, const Policy& policy)
+      : site_(std::move(site)),
+        runs_(history.runs),
+        policy_(policy),
+        first_whole_(first_whole_run(runs_)),
+        pairs_(choose_pairs(history, first_whole_)) {
+    create_folders(site_ / "runs");
+  }
 
-  /// Writes a run's details as a script, since a page opened from disk may load scripts but not
-  /// fetch JSON.
-  void add(const SavedRun& run) {
-    std::string cases;
-    try {
-      if (detail_bytes_ < kDetailBytes) cases = whole_cases(run);
-    } catch (const InputError& error) {
-      print_warning("skipped the steps and profiles of {}", error.what());
+  /// Goes from the newest run back, so that the newest traces are the ones that fit.
+  void add_all() {
+    for (std::size_t index = runs_.size(); index-- > 0;) {
+      add(index);
+      whole_.erase(index);
     }
-    detail_bytes_ += cases.size();
-    const fs::path name = fs::path("runs") / (run_key(run) + ".js");
-    write_file_quickly(
-        site_ / name,
-        fmt::format("document.currentScript.details = {{whole: {}, cases: {}, traces: {}}};\n",
-                    !cases.empty(), cases.empty() ? brief_cases(run.result) : cases,
-                    dump_line(add_traces(run))));
-    written_.insert(name);
   }
 
   /// Removes the files of an earlier report that this one has no use for.
@@ -90,51 +110,95 @@ class Attachments {
   }
 
  private:
-  Json add_traces(const SavedRun& run) {
+  const SavedSide& whole(std::size_t index) {
+    const auto [known, is_new] = whole_.try_emplace(index);
+    if (is_new) known->second = read_whole(runs_[index]);
+    return known->second;
+  }
+
+  /// Writes a run's details as a script, since a page opened from disk may load scripts but not
+  /// fetch JSON.
+  void add(std::size_t index) {
+    const SavedRun& outline = runs_[index];
+    const bool is_whole = index >= first_whole_;
+    const SavedRun run = is_whole ? narrowed_to(whole(index).runs.front(), outline) : outline;
+    Json details = run_details(run);
+    details["whole"] = is_whole;
+    details["traces"] = add_traces(run, run_key(outline));
+    Json& comparisons = details["comparisons"] = Json::object();
+    for (const std::size_t earlier : pairs_[index]) {
+      std::set<std::string> shown = names_in(outline);
+      shown.merge(names_in(runs_[earlier]));
+      comparisons[run_key(runs_[earlier])] =
+          pair_json(whole(earlier), whole(index), policy_, shown);
+    }
+    const fs::path name = fs::path("runs") / (run_key(outline) + ".js");
+    publish(site_ / name,
+            fmt::format("document.currentScript.details = {};\n", dump_line(details)));
+    written_.insert(name);
+  }
+
+  Json add_traces(const SavedRun& run, const std::string& key) {
     Json traces = Json::array();
     std::error_code absent;
     if (!fs::is_directory(run.case_folder(""), absent)) return traces;
     for (const CaseResult& entry : run.result.cases) {
-      const fs::path folder = run.case_folder(entry.id);
-      if (!entry.profile || folder.empty()) continue;
+      const fs::path folder = entry.profile ? run.files_of(entry) : "";
+      if (folder.empty()) continue;
       for (const bool gzip : {false, true}) {
         const fs::path trace = trace_path(folder, gzip);
         if (!fs::is_regular_file(fs::symlink_status(trace, absent))) continue;
         const std::uintmax_t bytes = fs::file_size(trace);
-        Json& json =
-            traces.emplace_back(Json{{"case", entry.id}, {"bytes", bytes}, {"path", nullptr}});
+        const std::string ending = fmt::format("{}.{}", run.time, trace.filename().string());
+        Json& json = traces.emplace_back(Json{{"case", entry.id},
+                                              {"bytes", bytes},
+                                              {"name", fmt::format("{}-{}", entry.id, ending)},
+                                              {"path", nullptr}});
         if (trace_bytes_ + bytes > kTraceBytes) continue;
         trace_bytes_ += bytes;
         // Readers of results pass over a folder of this name, should the site be inside the tree.
         const fs::path name =
-            fs::path(kTraceFolder) /
-            fmt::format("{}.{}", stable_hash(run_key(run) + entry.id), trace.filename().string());
-        fs::remove(site_ / name);
-        link_or_copy(trace, site_ / name);
+            fs::path(kTraceFolder) / fmt::format("{}.{}", stable_hash(key + entry.id), ending);
+        publish_copy(trace, site_ / name);
         json["path"] = *written_.insert(name).first;
       }
     }
     return traces;
   }
 
+  static void publish_copy(const fs::path& from, const fs::path& to) {
+    if (std::error_code absent; fs::equivalent(from, to, absent)) return;
+    const fs::path draft = to.parent_path() / ".draft";
+    fs::remove(draft);
+    link_or_copy(from, draft);
+    fs::rename(draft, to);
+  }
+
   fs::path site_;
+  const std::vector<SavedRun>& runs_;
+  const Policy& policy_;
+  std::size_t first_whole_;
+  RunPairs pairs_;
+  /// The runs that have been read for a comparison, and whose own turn is still to come.
+  std::map<std::size_t, SavedSide> whole_;
   std::set<fs::path> written_;
   std::uintmax_t trace_bytes_ = 0;
-  std::size_t detail_bytes_ = 0;
 };
 
 }  // namespace
 
-fs::path write_site(const History& history, const fs::path& folder) {
+fs::path write_site(const History& history, const Policy& policy, const fs::path& folder) {
   fs::path page = folder / "index.html";
   if (try_read_file(page).value_or(std::string(kSignature)).find(kSignature) == std::string::npos)
     throw InputError("-o: {} is not a report of ours; name another folder", page.string());
   create_folders(folder);
-  write_file(page, page_with(dump_line(page_data(history))));
-  write_file_quickly(folder / ".nojekyll", "");
+  // GitHub Pages wants this file, and a second report waits for it.
+  const Descriptor lock = lock_file(folder / ".nojekyll");
 
-  Attachments attachments(folder);
-  for (const SavedRun& run : history.runs | std::views::reverse) attachments.add(run);
+  // The page comes after all that it links to, and the old page's files go only then.
+  Attachments attachments(folder, history, policy);
+  attachments.add_all();
+  write_file(page, page_with(dump_line(page_data(history))));
   attachments.remove_others();
   return page;
 }

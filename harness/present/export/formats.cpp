@@ -14,6 +14,7 @@ constexpr auto kFormats = std::to_array<ExportFormat>({
     {"github-bigger", false, [](const Result& run) { return to_github(run, Better::kHigher); }},
     {"bencher", false, to_bencher},
     {"pytorch-hud", true, to_pytorch_hud},
+    {"torchbench", false, nullptr, nullptr, to_torchbench},
 });
 
 }  // namespace

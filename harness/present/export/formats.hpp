@@ -10,6 +10,9 @@
 
 namespace userbench {
 
+/// The text of each file, by its path within a folder.
+using ExportedFiles = std::map<std::string, std::string>;
+
 struct ExportFormat {
   std::string_view name;
   /// Whether it has a way to say that a case failed.
@@ -18,6 +21,8 @@ struct ExportFormat {
   std::string (*of_result)(const Result& result);
   /// This is null if the format has no form for a comparison.
   std::string (*of_comparison)(const Comparison& comparison) = nullptr;
+  /// A format that is a folder has this in place of `of_result`.
+  ExportedFiles (*files_of_result)(const Result& result) = nullptr;
 };
 
 std::span<const ExportFormat> export_formats();
@@ -43,5 +48,7 @@ std::string to_google_benchmark(const Result& result);
 std::string to_github(const Result& result, Better better);
 std::string to_bencher(const Result& result);
 std::string to_pytorch_hud(const Result& result);
+/// The layout that TorchBench's cpu_utils.analyze reads.
+ExportedFiles to_torchbench(const Result& result);
 
 }  // namespace userbench

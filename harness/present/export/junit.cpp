@@ -34,19 +34,23 @@ std::string case_element(const std::string& suite, const TestCase& test) {
   std::string xml = fmt::format(
       R"(    <testcase classname="{}" name="{}"{}>)", escaped(suite), escaped(test.name),
       test.seconds ? fmt::format(R"( time="{:.6f}")", *test.seconds) : "");
-  if (!test.properties.empty()) {
-    xml += "\n      <properties>";
-    for (const auto& [name, value] : test.properties)
-      xml += fmt::format("\n        <property name=\"{}\" value=\"{}\"/>", escaped(name),
-                         escaped(value));
-    xml += "\n      </properties>";
-  }
   if (!test.outcome.empty())
     xml +=
         fmt::format("\n      <{0} message=\"{1}\">{1}</{0}>", test.outcome, escaped(test.message));
   if (!test.output.empty())
     xml += fmt::format("\n      <system-out>{}</system-out>", escaped(test.output));
   return xml + "\n    </testcase>\n";
+}
+
+/// The schema that Jenkins checks against allows properties in a suite, but not in a case.
+std::string properties_element(const std::vector<TestCase>& tests) {
+  std::string xml;
+  for (const TestCase& test : tests) {
+    for (const auto& [name, value] : test.properties)
+      xml += fmt::format("      <property name=\"{}\" value=\"{}\"/>\n", escaped(name),
+                         escaped(value));
+  }
+  return xml.empty() ? "" : fmt::format("    <properties>\n{}    </properties>\n", xml);
 }
 
 std::string document_of(const std::string& suite, const std::vector<TestCase>& tests) {
@@ -59,6 +63,7 @@ std::string document_of(const std::string& suite, const std::vector<TestCase>& t
   <testsuite name="{}" tests="{}" failures="{}" errors="{}" skipped="{}">
 )",
                   escaped(suite), tests.size(), count("failure"), count("error"), count("skipped"));
+  xml += properties_element(tests);
   for (const TestCase& test : tests) xml += case_element(suite, test);
   return xml + "  </testsuite>\n</testsuites>\n";
 }

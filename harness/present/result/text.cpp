@@ -74,8 +74,39 @@ std::vector<std::string> measured_cells(const CaseResult& entry) {
           entry.counts() == nullptr ? "" : entry.counts()->isa, has_steps ? last.stop_reason : ""};
 }
 
-/// A column that no case has a cell for is left out, so one table serves every suite.
-std::string cases_table(const Result& result) {
+/// Samples/s goes by the median step, which misleads when a few steps are very slow.
+std::optional<std::string> caveat_on_throughput(const CaseResult& entry) {
+  constexpr double kWorthSaying = 0.8;
+  if (!entry.was_timed()) return std::nullopt;
+  const std::optional<double> typical = metric_kind(quantity::kThroughput).of(entry);
+  const std::optional<double> sustained = sustained_throughput(entry);
+  if (!typical || !sustained || *sustained > kWorthSaying * *typical) return std::nullopt;
+  return fmt::format("Samples/s is that of the median step. Over all steps it is {}.",
+                     format_significant(*sustained));
+}
+
+std::string render_cases(const Result& result) {
+  if (result.cases.empty()) return "No cases.\n";
+  std::string reasons;
+  for (const CaseResult& entry : result.cases) {
+    for (const std::string& note : notes_on(entry))
+      reasons += printable(fmt::format("{}: {}", entry.id, note)) + '\n';
+    if (entry.error.empty()) continue;
+    reasons += printable(fmt::format("{}: {}: {}", entry.id, to_string(entry.status),
+                                     join(split(entry.error, '\n'), " "))) +
+               '\n';
+  }
+  return cases_table(result).render() + (reasons.empty() ? "" : '\n' + reasons);
+}
+
+std::string render_metrics(const Result& result) {
+  const TextTable table = metrics_table(result.cases);
+  return table.rows().empty() ? "No metrics.\n" : table.render();
+}
+
+}  // namespace
+
+TextTable cases_table(const Result& result) {
   std::vector<TextTable::Column> columns{
       {"Case", kLeft}, {"Status", kLeft}, {"Batch"}, {"Instances"}, {"Threads"}};
   std::vector<std::string> own_quantities;
@@ -116,30 +147,13 @@ std::string cases_table(const Result& result) {
     if (entry.was_timed()) row += measured_cells(entry);
     table.add_row(row);
   }
-  return table.render();
+  return table;
 }
 
-std::string render_cases(const Result& result) {
-  if (result.cases.empty()) return "No cases.\n";
-  std::string reasons;
-  for (const CaseResult& entry : result.cases) {
-    for (const std::string& note : entry.notes)
-      reasons += printable(fmt::format("{}: {}", entry.id, note)) + '\n';
-    if (entry.error.empty()) continue;
-    reasons += printable(fmt::format("{}: {}: {}", entry.id, to_string(entry.status),
-                                     join(split(entry.error, '\n'), " "))) +
-               '\n';
-  }
-  return cases_table(result) + (reasons.empty() ? "" : '\n' + reasons);
-}
-
-/// Other tools' files have only metrics.
-std::string render_metrics(const Result& result) {
+TextTable metrics_table(std::span<const CaseResult> cases) {
   TextTable table({{"Metric", kLeft}, {"Value"}});
-  bool has_rows = false;
   for (const Metric& metric :
-       result.cases | std::views::transform(&CaseResult::metrics) | std::views::join) {
-    has_rows = true;
+       cases | std::views::transform(&CaseResult::metrics) | std::views::join) {
     if (const double* number = std::get_if<double>(&metric.value)) {
       table.add_row({metric.key, format_quantity(*number, metric.info.unit)});
     } else if (metric.samples) {
@@ -148,10 +162,15 @@ std::string render_metrics(const Result& result) {
       table.add_row({metric.key, to_text(metric.value)});
     }
   }
-  return has_rows ? table.render() : "No metrics.\n";
+  return table;
 }
 
-}  // namespace
+std::vector<std::string> notes_on(const CaseResult& entry) {
+  std::vector<std::string> notes = entry.notes;
+  if (const std::optional<std::string> caveat = caveat_on_throughput(entry))
+    notes.push_back(*caveat);
+  return notes;
+}
 
 std::string render_result(const Result& result) {
   if (result.race) return heading(result) + render_race(*result.race, result.view);

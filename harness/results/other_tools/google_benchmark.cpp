@@ -8,18 +8,27 @@ namespace userbench {
 namespace {
 
 struct Figure {
-  const char* key;
-  const char* quantity;
-  std::string_view unit;
-  Better better;
+  std::string key;
+  std::string quantity;
+  std::string unit;
+  Better better = Better::kLower;
 };
 
-constexpr auto kFigures = std::to_array<Figure>({
-    {"real_time", quantity::kLatency, "ms", Better::kLower},
-    {"cpu_time", "cpu_time", "ms", Better::kLower},
-    {"items_per_second", "items_per_second", "items/s", Better::kHigher},
-    {"bytes_per_second", "bytes_per_second", "B/s", Better::kHigher},
-});
+/// Returns the library's own figures, and then the user's counters, which are all other numbers.
+std::vector<Figure> figures_in(const Json& entry) {
+  constexpr auto kFacts = std::to_array<std::string_view>(
+      {"family_index", "per_family_instance_index", "repetitions", "repetition_index", "threads",
+       "iterations", "cpu_coefficient", "real_coefficient", "rms"});
+  std::vector<Figure> figures{{"real_time", quantity::kLatency, "ms"},
+                              {"cpu_time", "cpu_time", "ms"},
+                              {"items_per_second", "items_per_second", "items/s", Better::kHigher},
+                              {"bytes_per_second", "bytes_per_second", "B/s", Better::kHigher}};
+  for (const auto& [key, value] : entry.items()) {
+    if (value.is_number() && !has_item(kFacts, key) && !has_item(figures, key, &Figure::key))
+      figures.push_back({key, std::string(quantity::kCounterPrefix) + key});
+  }
+  return figures;
+}
 
 struct Benchmark {
   std::string name;
@@ -56,11 +65,11 @@ void add_case(Result& result, const std::string& name, const std::vector<const J
       added = {name, Status::kFailed, entry->value("error_message", "")};
   }
 
-  for (const Figure& figure : kFigures) {
+  for (const Figure& figure : figures_in(*entries.front())) {
     if (added.status != Status::kOk || !entries.front()->contains(figure.key)) continue;
     std::vector<double> values;
     for (const Json* entry : entries) {
-      const std::optional<double> value = optional_member<double>(*entry, figure.key);
+      const std::optional<double> value = optional_member<double>(*entry, figure.key.c_str());
       if (value)
         values.push_back(figure.unit == "ms" ? in_ms(*value, entry->value("time_unit", "ns"))
                                              : *value);
@@ -69,7 +78,7 @@ void add_case(Result& result, const std::string& name, const std::vector<const J
         {.key = fmt::format("{}_{}", name, figure.key),
          .value = values.empty() ? Scalar() : Scalar(median(values)),
          .samples = values,
-         .info = MetricInfo{name, std::string(figure.unit), figure.better, figure.quantity}});
+         .info = MetricInfo{name, figure.unit, figure.better, figure.quantity}});
   }
   // A fit of complexity has no figures, and is no case.
   if (added.status != Status::kOk || !added.metrics.empty()) result.cases.push_back(added);
@@ -81,6 +90,7 @@ Result parse_google_benchmark(const Json& document) {
   Result result{.name = "google-benchmark", .producer = Producer::kGoogleBenchmark};
   const Json context = document.value("context", Json::object());
   for (const auto& [theirs, ours] : {std::pair{"date", "timestamp"},
+                                     {"host_name", "machine"},
                                      {"num_cpus", "cpu_count"},
                                      {"mhz_per_cpu", "cpu_mhz"},
                                      {"cpu_scaling_enabled", "cpu_scaling"},

@@ -86,19 +86,4 @@ Json parse_outline(const std::string& text, std::string_view source,
   }
 }
 
-std::string cases_text(const std::string& text, std::string_view source) {
-  simdjson::ondemand::parser parser;
-  simdjson::ondemand::document document;
-  std::string_view cases;
-  const simdjson::padded_string padded(text);
-  if (parse_strictly(text) && parser.iterate(padded).get(document) == 0 &&
-      document["cases"].raw_json().get(cases) == 0) {
-    std::string line(cases.size(), '\0');
-    std::size_t length = 0;
-    if (simdjson::minify(cases.data(), cases.size(), line.data(), length) == 0)
-      return line.substr(0, length);
-  }
-  return dump_line(parse_result_text(text, source).value("cases", Json::array()));
-}
-
 }  // namespace userbench

@@ -135,7 +135,24 @@ fs::path SavedRun::case_folder(const std::string& id) const {
   return is_inside ? file.parent_path() / inside : fs::path();
 }
 
+fs::path SavedRun::files_of(const CaseResult& entry) const {
+  const fs::path newest = case_folder(entry.id);
+  if (newest.empty() || entry.processes.empty()) return newest;
+  const fs::path own = process_file_name(entry.processes.front().pid);
+  std::error_code absent;
+  for (int copy = 1; !fs::exists(newest / own, absent); ++copy) {
+    const fs::path earlier = earlier_copy(newest, copy);
+    if (!fs::exists(earlier, absent)) break;
+    if (fs::exists(earlier / own, absent)) return earlier;
+  }
+  return newest;
+}
+
 Result parse_result(const Json& document, const std::string& source) {
+  const bool lists_events = document.is_array() && !document.empty() && document[0].contains("ph");
+  if (lists_events || document.contains("traceEvents") || document.contains("traceevents"))
+    throw InputError("{0} is a trace, not a result; read it with 'userbench trace table {0}'",
+                     source);
   try {
     return parse_any_tools(document, source);
   } catch (const InputError&) {
@@ -185,9 +202,13 @@ std::vector<SavedRun> read_runs_named(const std::string& name, const fs::path& r
   std::vector<fs::path> damaged;
   std::vector<SavedRun> runs =
       fs::is_directory(results_root) ? read_folder(results_root, damaged) : std::vector<SavedRun>{};
+  const std::string suite = runs.empty() ? "" : runs.back().result.name;
+  const bool has_others =
+      std::erase_if(runs, [&](const SavedRun& run) { return run.result.name != suite; }) > 0;
   if (*back >= std::ssize(runs)) {
-    throw InputError("{}: {} holds {}; name another tree with --results", name,
-                     results_root.string(), format_count(runs.size(), "run"));
+    throw InputError("{}: {} holds {}{}; name another tree with --results", name,
+                     results_root.string(), format_count(runs.size(), "run"),
+                     has_others ? " of the latest suite, " + suite : "");
   }
   SavedRun& chosen = runs[runs.size() - 1 - static_cast<std::size_t>(*back)];
   for (const fs::path& file : damaged) {
@@ -196,6 +217,12 @@ std::vector<SavedRun> read_runs_named(const std::string& name, const fs::path& r
                      file.string());
   }
   return {std::move(chosen)};
+}
+
+fs::path file_named(const std::string& name, const fs::path& results_root) {
+  if (fs::is_directory(name))
+    throw InputError("{0} is a folder; name a file, or use 'latest --results {0}'", name);
+  return fs::exists(name) ? fs::path(name) : read_runs_named(name, results_root).front().file;
 }
 
 }  // namespace userbench

@@ -22,8 +22,10 @@ struct SavedRun {
   /// The digits of its recorded time, or else of the time in its file's name; they sort by time.
   std::string time;
 
-  /// Where a case's log, profile and trace are, if they were kept.
+  /// Where a case's files were written. It is empty if the result names no folder of its own tree.
   [[nodiscard]] fs::path case_folder(const std::string& id) const;
+  /// Where a case's log, profile and trace are now. A later run with the same -o sets them aside.
+  [[nodiscard]] fs::path files_of(const CaseResult& entry) const;
 };
 
 /// Reads the file itself, or every run below a folder, oldest first. There, per-process files,
@@ -46,7 +48,10 @@ using ProfilesByCase = std::map<std::string, Profile>;
 ProfilesByCase read_profiles(const SavedRun& run, const std::set<std::string>& case_ids);
 
 /// Works as read_runs(), but "latest" and "latest~N" pick one run of the tree at `results_root`. It
-/// returns at least one run.
+/// counts back only through runs of the latest one's suite, and returns at least one run.
 std::vector<SavedRun> read_runs_named(const std::string& name, const fs::path& results_root);
+
+/// Returns the file of that name, or the one that "latest" or "latest~N" picks.
+fs::path file_named(const std::string& name, const fs::path& results_root);
 
 }  // namespace userbench

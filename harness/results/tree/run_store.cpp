@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "os/console.hpp"
 #include "os/files/input_file.hpp"
+#include "os/files/locks.hpp"
 #include "os/time/utc.hpp"
 #include "results/documents.hpp"
 #include "results/tree/journal.hpp"
@@ -33,9 +34,15 @@ bool attempt(const Write& write) {
 
 }  // namespace
 
+fs::path earlier_copy(const fs::path& folder, int number) {
+  return fmt::format("{}~{}", folder.string(), number);
+}
+
+fs::path process_file_name(int pid) { return fmt::format("metrics-{}.json", pid); }
+
 CaseFiles::CaseFiles(fs::path folder) : folder_(std::move(folder)) {
   for (int copy = 1; fs::exists(folder_); ++copy) {
-    const fs::path earlier = fmt::format("{}~{}", folder_.string(), copy);
+    const fs::path earlier = earlier_copy(folder_, copy);
     if (fs::exists(earlier)) continue;
     fs::rename(folder_, earlier);
     print_note("Moved an earlier run's {} to {}", folder_.string(), earlier.string());
@@ -53,7 +60,7 @@ fs::path CaseFiles::prepare_trace(bool gzip) const {
 }
 
 void CaseFiles::save_process(const Result& run, int pid, const std::vector<Metric>& metrics) const {
-  write_file(folder_ / fmt::format("metrics-{}.json", pid), process_document(run, metrics));
+  write_file(folder_ / process_file_name(pid), process_document(run, metrics));
 }
 
 void CaseFiles::save_profile(const Profile& profile, TableView view) const {
@@ -63,19 +70,20 @@ void CaseFiles::save_profile(const Profile& profile, TableView view) const {
 }
 
 RunStore::RunStore(Destination destination, const Naming& naming,
-                   const std::function<std::string(const std::string&)>& document)
+                   const std::function<std::string(const std::string&)>& document,
+                   const std::function<void(const fs::path&)>& fill)
     : destination_(std::move(destination)) {
   if (has_json_file()) check_json_destination(destination_.json);
   std::string first;
   try {
     for (std::time_t second = naming.started;; ++second) {
       if (!choose_paths(naming, second)) continue;
+      if (fill) fill(run_folder_);
       first = document(run_folder_.filename());
       AtomicFile summary(summary_path_);
       summary.write(first);
       if (summary.commit_if_new()) break;
     }
-    create_folders(run_folder_);
   } catch (const std::exception& error) {
     throw InputError("{}; name a writable folder with {}", error.what(),
                      destination_.run_folder.empty() ? "--results" : "-o");
@@ -96,16 +104,19 @@ RunStore::RunStore(Destination destination, fs::path summary_path, fs::path run_
 
 bool RunStore::choose_paths(const Naming& naming, std::time_t second) {
   const std::string stamp = compact_utc(second);
-  if (destination_.run_folder.empty()) {
+  const bool is_in_tree = destination_.run_folder.empty();
+  if (is_in_tree) {
     create_folders(destination_.root / naming.suite);
     run_folder_ = destination_.root / naming.suite / fmt::format("{}-{}", naming.suite, stamp);
-    if (fs::exists(run_folder_)) return false;
   } else {
     require_writable(destination_.run_folder / "log.txt");
     run_folder_ = with_own_name(destination_.run_folder);
   }
   summary_path_ = run_folder_.parent_path() / fmt::format("{}-{}.json", naming.prefix, stamp);
-  return true;
+  if (fs::exists(summary_path_)) return false;
+  require_writable(summary_path_);
+  // Of two commands that start together, only one can make the folder.
+  return !is_in_tree || (!fs::exists(run_folder_) && fs::create_directory(run_folder_));
 }
 
 bool RunStore::has_json_file() const {

@@ -19,6 +19,11 @@ inline constexpr const char* kProfileName = "profile.json";
 /// Returns where the trace of the case or run with this folder goes.
 fs::path trace_path(const fs::path& folder, bool gzip);
 
+/// Returns where a case's folder is moved when a later run needs its name. Numbers count from 1.
+fs::path earlier_copy(const fs::path& folder, int number);
+
+fs::path process_file_name(int pid);
+
 /// Where a run's files go. An empty path is one that was not asked for.
 struct Destination {
   fs::path root = kDefaultResultsRoot;
@@ -67,9 +72,11 @@ class RunStore {
   };
 
   /// Claims the first free second and saves the first summary, which `document` makes from the name
-  /// of the run's folder. Throws an InputError if any destination is unwritable.
+  /// of the run's folder. `fill` may put files in that folder first, so that the summary never
+  /// appears without them. Throws an InputError if any destination is unwritable.
   RunStore(Destination destination, const Naming& naming,
-           const std::function<std::string(const std::string&)>& document);
+           const std::function<std::string(const std::string&)>& document,
+           const std::function<void(const fs::path&)>& fill = nullptr);
 
   /// Takes up an earlier run again. Only the --json copy of `destination` is used.
   RunStore(Destination destination, fs::path summary_path, fs::path run_folder);

@@ -3,6 +3,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "os/files/folders.hpp"
+#include "os/files/locks.hpp"
 #include "os/input/value.hpp"
 #include "os/process/pauses.hpp"
 #include "os/process/process.hpp"

@@ -163,14 +163,13 @@ TableView read_view(const Options& options, TableView view) {
 }
 
 std::vector<int> read_steps(const std::vector<Value>& values) {
-  std::set<int> steps;
-  for (const Value& value : values) {
-    const auto range = parse_ranges(value.text, kMostSteps);
-    if (!range)
-      value.fail("expected step indexes such as 0,5-7, up to {}, not '{}'", kMostSteps, value.text);
-    steps.insert(range->begin(), range->end());
-  }
-  return {steps.begin(), steps.end()};
+  if (values.empty()) return {};
+  const std::string text = join(mapped(values, &Value::text), ",");
+  std::optional<std::vector<int>> steps = parse_ranges(text, kMostSteps);
+  if (!steps)
+    values.front().fail("expected step indexes such as 0,5-7, up to {}, not '{}'", kMostSteps,
+                        text);
+  return std::move(*steps);
 }
 
 }  // namespace userbench

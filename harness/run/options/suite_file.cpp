@@ -127,10 +127,6 @@ SuiteFile read_suite_file(const fs::path& file, const OptionSpecs& specs, Proble
     root.value.fail("the file sets nothing; start with a line such as 'model: resnet50'");
   if (root.find("inputs") != nullptr)
     root.value.fail("this is a model, not a suite; give it to --model");
-  for (const YamlNode& entry : root.map()) {
-    if (normal_key(entry.key.text) == "model" && entry.kind == YamlNode::Kind::kNull)
-      entry.value.fail("name a model, or remove the key to run all");
-  }
   const LevelReader top(specs, kRun, problems);
   const LevelReader nested(specs, kCase, problems);
 

@@ -45,6 +45,11 @@ void vary(std::vector<Settings>& cases, const Engine& engine, const Options& opt
   std::vector<Settings> product;
   for (const Settings& settings : cases) {
     for (const Value& value : options.all(key)) {
+      // This is TorchBench's word for the model's own precision.
+      if (key == "precision" && lowercase(value.text) == "bypass") {
+        product.push_back(settings);
+        continue;
+      }
       const std::string word = known_value(engine, key, value);
       product.push_back(word == kEagerBackend ? settings : settings.with({{key, word}}));
     }

@@ -8,18 +8,22 @@
 
 namespace userbench {
 
+std::vector<int> read_cpu_numbers(const Value& list) {
+  std::optional<std::vector<int>> numbers = parse_ranges(list.text, kHighestCpu);
+  if (!numbers) list.fail("expected CPU numbers such as 0-3,8, not '{}'", list.text);
+  return std::move(*numbers);
+}
+
 std::vector<Cpu> choose_cpus(const Value& list, const std::vector<Cpu>& cpus) {
-  const std::optional<std::vector<int>> wanted = parse_ranges(list.text, kHighestCpu);
-  if (!wanted || wanted->empty())
-    list.fail("expected CPU numbers such as 0-3,8, not '{}'", list.text);
+  const std::vector<int> wanted = read_cpu_numbers(list);
   const std::vector<int> usable = ids_of(cpus);
-  for (const int id : *wanted) {
+  for (const int id : wanted) {
     if (!std::ranges::binary_search(usable, id))
       list.fail("CPU {} cannot be used; choose from {}", id, format_ranges(usable));
   }
   std::vector<Cpu> chosen = cpus;
   std::erase_if(chosen,
-                [&](const Cpu& cpu) { return !std::ranges::binary_search(*wanted, cpu.id); });
+                [&](const Cpu& cpu) { return !std::ranges::binary_search(wanted, cpu.id); });
   return chosen;
 }
 

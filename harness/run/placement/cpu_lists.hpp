@@ -8,6 +8,9 @@
 
 namespace userbench {
 
+/// Reads a list such as "0-3,8", whatever CPUs this machine has.
+std::vector<int> read_cpu_numbers(const Value& list);
+
 /// Picks the `cpus` that a list such as "0-3,8" names. Throws an InputError if it names others.
 std::vector<Cpu> choose_cpus(const Value& list, const std::vector<Cpu>& cpus);
 

@@ -7,7 +7,6 @@
 
 #include "base/errors.hpp"
 #include "base/ranges.hpp"
-#include "base/shell.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "os/input/flags.hpp"
@@ -42,16 +41,7 @@ OptionSpecs launcher_options() {
   return specs;
 }
 
-/// run_cpu takes underscores for hyphens.
-Options parse_launcher_flags(Value line) {
-  if (std::optional<std::vector<std::string>> words = split_words(line.text)) {
-    for (std::string& word : *words) {
-      if (word.starts_with("--"))
-        std::replace(word.begin(), std::ranges::find(word, '='), '_', '-');
-      word = shell_quote(word);
-    }
-    line.text = join(*words, " ");
-  }
+Options parse_launcher_flags(const Value& line) {
   return parse_flag_line(launcher_options(), line);
 }
 
@@ -211,6 +201,14 @@ LauncherPlan share_cores(const Cpus& cpus, std::optional<int> count, int cores_e
   }
   if (std::ssize(plan.instances) >= count.value_or(1)) return plan;
   throw InputError("CPUs {} have no room for those instances", format_ranges(ids_of(cpus)));
+}
+
+std::optional<int> instances_named_in(const Value& line) {
+  const Options flags = parse_launcher_flags(line);
+  if (flags.is_on("latency_mode") || flags.is_on("throughput_mode")) return std::nullopt;
+  if (flags.text("rank").value_or("-1") != "-1") return 1;
+  return flags.text("ninstances") == "-1" ? std::nullopt
+                                          : flags.integer("ninstances", 1, kHighestCpu);
 }
 
 std::optional<Value> allocator_in_launcher_flags(const Value& line) {

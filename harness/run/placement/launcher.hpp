@@ -24,6 +24,9 @@ LauncherPlan plan_launcher(const Value& line, const std::vector<Cpu>& cpus);
 /// Gives each instance that many physical cores. Throws an InputError if too few instances fit.
 LauncherPlan share_cores(const std::vector<Cpu>& cpus, std::optional<int> count, int cores_each);
 
+/// Returns how many instances the flags give on any machine, unless that depends on its CPUs.
+std::optional<int> instances_named_in(const Value& line);
+
 /// Returns the allocator that the flags choose, with the place of that flag.
 std::optional<Value> allocator_in_launcher_flags(const Value& line);
 

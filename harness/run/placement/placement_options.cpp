@@ -3,6 +3,7 @@
 #include "base/errors.hpp"
 #include "base/ranges.hpp"
 #include "base/sequences.hpp"
+#include "base/text.hpp"
 #include "os/machine/cpu_limits.hpp"
 #include "os/memory/allocators.hpp"
 #include "run/placement/cpu_lists.hpp"
@@ -48,6 +49,34 @@ void apply_launcher(CaseSpec& spec, const LauncherPlan& plan, const FlagList& fl
     spec.settings.cores = format_ranges({used.begin(), used.end()});
 }
 
+std::optional<Value> cores_line(const Options& options) {
+  const Value* last = options.find("cores");
+  if (last == nullptr) return std::nullopt;
+  return Value{join(mapped(options.all("cores"), &Value::text), ","), last->origin};
+}
+
+void place_here(CaseSpec& spec, const Options& options) {
+  std::optional<std::vector<Cpu>> cpus;
+  if (const std::optional<Value> list = cores_line(options))
+    pin(spec, cpus.emplace(choose_cpus(*list, machine_cpus())));
+  if (const std::optional<Value> line = launcher_line(options)) {
+    apply_launcher(spec, plan_launcher(*line, cpus.value_or(machine_cpus())),
+                   {{"--launcher-args", line->text, true}});
+  }
+}
+
+/// A cluster's nodes need not be like this machine, so each shares out its own CPUs.
+void leave_placing_to_nodes(CaseSpec& spec, const Options& options) {
+  if (const std::optional<Value> list = cores_line(options)) {
+    spec.settings.cores = format_ranges(read_cpu_numbers(*list));
+    spec.layout.flags = {{"--cores", spec.settings.cores}};
+  }
+  if (const std::optional<Value> line = launcher_line(options)) {
+    spec.settings.instances = instances_named_in(*line);
+    spec.layout.flags += {{"--launcher"}, {"--launcher-args", line->text, true}};
+  }
+}
+
 CaseSpec with_allocator(CaseSpec spec, const Value& allocator) {
   const std::string name = allocator.as_choice("allocator", allocator_names());
   if (name == kSystemAllocator) return spec;
@@ -87,17 +116,7 @@ OptionSpecs placement_options() {
 }
 
 std::vector<CaseSpec> read_placements(CaseSpec base, const Options& options) {
-  std::optional<std::vector<Cpu>> cpus;
-  if (const Value* last = options.find("cores")) {
-    Value list{"", last->origin};
-    for (const Value& part : options.all("cores"))
-      list.text += (list.text.empty() ? "" : ",") + part.text;
-    pin(base, cpus.emplace(choose_cpus(list, machine_cpus())));
-  }
-  if (const std::optional<Value> line = launcher_line(options)) {
-    apply_launcher(base, plan_launcher(*line, cpus.value_or(machine_cpus())),
-                   {{"--launcher-args", line->text, true}});
-  }
+  (options.find("slurm") == nullptr ? place_here : leave_placing_to_nodes)(base, options);
   return mapped(allocators_of(options),
                 [&](const Value& allocator) { return with_allocator(base, allocator); });
 }

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "os/console.hpp"
+#include "os/files/locks.hpp"
 #include "os/machine/machine.hpp"
 #include "os/process/presence.hpp"
 #include "results/documents.hpp"

@@ -16,11 +16,12 @@ bool JobArray::Task::has_ended() const {
   return has_item(kFinal, state);
 }
 
-JobArray::JobArray(std::vector<std::string> sbatch_flags, const std::string& script) {
+JobArray::JobArray(std::vector<std::string> sbatch_flags, const std::string& script,
+                   const Variables& variables) {
   sbatch_flags.insert(sbatch_flags.begin(), {"sbatch", "--parsable"});
   ProgramOutput sbatch;
   try {
-    sbatch = run_program(sbatch_flags, script);
+    sbatch = run_program(sbatch_flags, script, variables);
   } catch (const InputError& error) {
     throw InputError(
         "--slurm: {}; run this where Slurm's commands are, or split the work with --shard",
@@ -35,14 +36,20 @@ JobArray::JobArray(std::vector<std::string> sbatch_flags, const std::string& scr
   if (answer.size() > 1) cluster_ = answer[1];
 }
 
-std::vector<std::string> JobArray::on_its_cluster(std::vector<std::string> command) const {
+std::vector<std::string> JobArray::aimed_at_it(std::vector<std::string> command) const {
   if (!cluster_.empty()) command.push_back("--clusters=" + cluster_);
-  return command;
+  // A default such as SQUEUE_PARTITION would hide the job from both programs.
+  std::vector<std::string> words{"env"};
+  for (const auto& [name, value] : environment_variables())
+    if (name.starts_with("SQUEUE_") || name.starts_with("SCANCEL_"))
+      words.push_back("--unset=" + name);
+  return words += command;
 }
 
 std::optional<std::map<std::string, JobArray::Task>> JobArray::tasks() const {
-  const ProgramOutput squeue = run_program(on_its_cluster(
-      {"squeue", "--noheader", "--array", "--states=all", "--format=%K|%T|%r", "--jobs=" + id_}));
+  const ProgramOutput squeue =
+      run_program(aimed_at_it({"squeue", "--noheader", "--all", "--array", "--states=all",
+                               "--format=%K|%T|%r", "--jobs=" + id_}));
   std::map<std::string, Task> tasks;
   if (!squeue.succeeded) {
     const bool is_forgotten = squeue.errors.find("Invalid job id") != std::string::npos;
@@ -52,11 +59,11 @@ std::optional<std::map<std::string, JobArray::Task>> JobArray::tasks() const {
     const std::vector<std::string> cells = split(line, '|');
     if (cells.size() >= 2) tasks[cells[0]] = {cells[1], cells.size() > 2 ? cells[2] : ""};
   }
-  return tasks;
+  return tasks.empty() ? std::nullopt : std::optional(tasks);
 }
 
 void JobArray::cancel() const {
-  const ProgramOutput scancel = run_program(on_its_cluster({"scancel", id_}));
+  const ProgramOutput scancel = run_program(aimed_at_it({"scancel", id_}));
   if (!scancel.succeeded)
     print_warning("job {0} may still run; try 'scancel {0}': {1}", id_, scancel.errors);
 }

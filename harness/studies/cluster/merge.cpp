@@ -139,7 +139,7 @@ void describe_by_cases(Result& whole) {
 
 void adopt_case_files(const fs::path& run_folder, const SavedRun& part) {
   for (const CaseResult& entry : part.result.cases) {
-    const fs::path from = part.case_folder(entry.id);
+    const fs::path from = part.files_of(entry);
     const bool is_one_name = !entry.id.empty() && entry.id.find('/') == std::string::npos;
     // A link in a downloaded shard could bring any file of this machine into the results.
     std::error_code absent;

@@ -3,6 +3,7 @@
 #include "base/errors.hpp"
 #include "base/sequences.hpp"
 #include "os/console.hpp"
+#include "os/files/locks.hpp"
 #include "os/input/flags.hpp"
 #include "os/machine/machine.hpp"
 #include "results/documents.hpp"
@@ -23,10 +24,6 @@ constexpr std::array kUnrecordedKeys{"results", "output", "json", "dryrun", "res
 std::string variable_in(const std::string& flag) {
   const std::string assignment = flag.substr(kVariableFlag.size());
   return assignment.substr(0, assignment.find('='));
-}
-
-bool may_hold_secret(const std::string& flag) {
-  return flag.starts_with(kVariableFlag) && !is_saved_variable(variable_in(flag));
 }
 
 /// Returns the newest of the summaries beside a folder that name it as theirs.
@@ -54,17 +51,30 @@ SavedRun find_run(const Options& flags) {
   return read_runs(file).front();
 }
 
-/// The default for threads is the machine's, and a run may go on elsewhere. What loading
+/// A run may go on elsewhere, and each machine has its own threads and launcher. What loading
 /// added is not in the plan.
 bool has_settings(const CaseResult& saved, const CaseSpec& spec) {
   Fields planned = saved.settings.saved();
   for (const std::string& key : saved.found_at_load) planned.erase(key);
   Settings earlier = Settings::from_saved(std::move(planned));
   earlier.threads = spec.settings.threads;
+  if (has_item(spec.layout.flags, "--launcher", &Flag::name)) {
+    earlier.instances = spec.settings.instances;
+    earlier.cores = spec.settings.cores;
+  }
   return earlier == spec.settings;
 }
 
+/// A case whose trace could not be written has failed, but for a reason that may have passed.
+bool needs_running(const CaseResult& entry) {
+  return !is_finished(entry) || (entry.profile && !entry.profile->trace_error.empty());
+}
+
 }  // namespace
+
+bool may_hold_secret(const std::string& flag) {
+  return flag.starts_with(kVariableFlag) && !is_saved_variable(variable_in(flag));
+}
 
 std::vector<std::string> measuring_flags(OptionSpecs specs, const Options& flags) {
   std::erase_if(specs, [&](const OptionSpec& spec) { return has_item(kUnrecordedKeys, spec.key); });
@@ -86,8 +96,10 @@ Resumption::Resumption(Options flags) : given_(std::move(flags)), run_(find_run(
     name.fail("{} does not record how it was planned; run its cases anew with --filter",
               run_.file.string());
   }
-  if (is_claimed(run_.case_folder("")))
-    name.fail("{} is still running; let it end, or stop it", run_.file.string());
+  create_folders(run_.case_folder(""));
+  claim_ = claim_folder_alone(run_.case_folder(""));
+  if (!claim_) name.fail("{} is still running; let it end, or stop it", run_.file.string());
+  run_ = read_runs(run_.file).front();  // another command may have finished it meanwhile
 }
 
 std::string Resumption::with_secret(const std::string& flag) const {
@@ -146,7 +158,7 @@ void Resumption::narrow(Plan& plan, bool is_dry_run) {
     write_file(run_.file, summary_document(result));
   const CaseIndex entries(result);
   std::erase_if(plan.cases,
-                [&](const CaseSpec& spec) { return is_finished(*entries.find(spec.id())); });
+                [&](const CaseSpec& spec) { return !needs_running(*entries.find(spec.id())); });
   plan.resumes = run_.file;
   print_note("Resuming {}: {} of its {} cases to run", run_.file.string(), plan.cases.size(),
              result.cases.size());

@@ -11,6 +11,9 @@
 // files that they name still give the same work.
 namespace userbench {
 
+/// Whether a flag is "--env=NAME=VALUE" for a variable whose value is not saved.
+bool may_hold_secret(const std::string& flag);
+
 /// Returns the flags that decide what is measured and how, but not where it is saved or run.
 std::vector<std::string> measuring_flags(OptionSpecs specs, const Options& flags);
 
@@ -34,6 +37,7 @@ class Resumption {
 
   Options given_;
   SavedRun run_;
+  Descriptor claim_;
 };
 
 }  // namespace userbench

@@ -6,9 +6,11 @@
 namespace userbench {
 
 int shard_of(const CaseSpec& spec, int count) {
-  // An id gains a part when a setting becomes a list, and the default for threads is the machine's.
+  // An id gains a part when a setting becomes a list, and the machine may decide these three.
   Settings settings = spec.settings;
   settings.threads.reset();
+  settings.instances.reset();
+  settings.cores.clear();
   std::string identity = settings.model.empty() ? spec.id() : "";
   for (const auto& [key, value] : settings.saved())
     identity += fmt::format("\n{}={}", key, to_text(value));

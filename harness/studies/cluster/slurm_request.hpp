@@ -26,6 +26,8 @@ struct SlurmRequest {
 
   /// Each task's summary is "<job>-<shard>/summary.json" in `folder`.
   [[nodiscard]] std::string script_for(const Plan& plan, const fs::path& folder) const;
+  /// The variables that the script needs, which hold the flags that it must not show.
+  [[nodiscard]] Variables secrets() const;
 };
 
 /// Empty without --slurm.

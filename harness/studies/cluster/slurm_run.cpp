@@ -19,6 +19,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::string_view kLost = "lost with Slurm task";
+/// A controller may be down for a while, and its jobs go on meanwhile.
+constexpr int kLongestSilenceS = 3600;
 
 fs::path tasks_folder(const fs::path& run_folder) { return run_folder / "slurm"; }
 
@@ -91,7 +93,8 @@ class SlurmRun {
     if (plan_.resumes.empty()) std::ignore = CaseFiles(folder());
     create_folders(folder());
     try {
-      return {request_.flags_for(plan_, folder()), request_.script_for(plan_, folder())};
+      return {request_.flags_for(plan_, folder()), request_.script_for(plan_, folder()),
+              request_.secrets()};
     } catch (const InputError&) {
       // A mistyped flag must not leave a run that looks as if it had been killed.
       std::error_code not_empty;
@@ -105,6 +108,7 @@ class SlurmRun {
 
   void watch(const JobArray& job) {
     const Clock::time_point start = Clock::now();
+    Clock::time_point last_answer = start;
     std::string last_status;
     while (!stop_signal()) {
       const auto tasks = job.tasks();
@@ -113,6 +117,13 @@ class SlurmRun {
         for (const auto& [index, task] : *tasks) states_[index] = task.state;
       const std::string status = tasks ? describe_tasks(*tasks) : "squeue does not answer";
       if (tasks ? status.empty() : has_all) return;
+      if (tasks) last_answer = Clock::now();
+      if (seconds_since(last_answer) > kLongestSilenceS) {
+        print_warning("squeue has not listed job {} for {} s, so it is cancelled", job.id(),
+                      kLongestSilenceS);
+        job.cancel();
+        return;
+      }
       const std::string line = fmt::format("Slurm job {}: {}", job.id(), status);
       print_status(line);
       if (!interactive_width() && std::exchange(last_status, status) != status) print_note(line);

@@ -3,6 +3,7 @@
 #include "base/errors.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "os/files/locks.hpp"
 #include "os/input/yaml.hpp"
 #include "studies/policy/policy_file.hpp"
 
@@ -50,7 +51,9 @@ std::string with_entry(const std::string& text, const std::string& heading, cons
 void add_entries(const fs::path& file, const std::string& heading,
                  std::map<std::string, Policy::Acknowledgement> Policy::* section,
                  const std::map<std::string, std::string>& entries) {
-  std::string text = fs::exists(file) ? read_yaml_text(file) : "";
+  create_folders(file.parent_path());
+  const Descriptor lock = lock_file(file);
+  std::string text = read_yaml_text(file);
   for (const auto& [id, entry] : entries) {
     text = with_entry(text, heading, id, entry);
     try {
@@ -60,7 +63,6 @@ void add_entries(const fs::path& file, const std::string& heading,
     throw InputError("{}: cannot add to this layout; under '{}' add {} yourself", file.string(),
                      heading, entry);
   }
-  create_folders(file.parent_path());
   write_file(file, text);
 }
 

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "os/console.hpp"
 #include "os/files/folders.hpp"
+#include "os/files/locks.hpp"
 #include "os/process/caretaker.hpp"
 #include "run/case_stop.hpp"
 #include "studies/revisions/untracked.hpp"

@@ -1,5 +1,6 @@
 #include "trace/chrome/event_stream.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/encoding.hpp"
@@ -27,6 +28,45 @@ std::string_view likely_whole_events(std::string_view text) {
   }
 }
 
+/// From this many microseconds on, as in a time since 1970, a double cannot hold nanoseconds.
+constexpr double kFirstRoundedTime = 1e12;
+constexpr std::string_view kDigits = "0123456789";
+
+bool has_rounded_time(dom::element event) {
+  const auto time = value_of<dom::element>(event["ts"]);
+  return time && time->is_double() &&
+         std::abs(time->get_double().value_unsafe()) >= kFirstRoundedTime;
+}
+
+/// Puts each "ts" that has a fraction in quotes, so that parsing keeps all its digits.
+std::string with_quoted_times(std::string_view json) {
+  constexpr std::string_view kKey = R"("ts")";
+  std::string quoted;
+  for (std::size_t key = json.find(kKey); key != std::string_view::npos; key = json.find(kKey)) {
+    const std::size_t start =
+        std::min(json.find_first_not_of(": \t\r\n", key + kKey.size()), json.size());
+    const std::string_view number =
+        json.substr(start, json.find_first_not_of("0123456789.eE+-", start) - start);
+    quoted += json.substr(0, start);
+    quoted += number.find('.') == std::string_view::npos ? std::string(number)
+                                                         : fmt::format(R"("{}")", number);
+    json.remove_prefix(start + number.size());
+  }
+  return quoted += json;
+}
+
+/// Reads microseconds such as "1790000000000000.125" digit by digit.
+std::optional<std::int64_t> exact_nanoseconds(std::string_view text) {
+  const std::size_t point = text.find_first_not_of(kDigits);
+  if (point == std::string_view::npos || text[point] != '.' ||
+      text.find_first_not_of(kDigits, point + 1) != std::string_view::npos)
+    return std::nullopt;
+  const std::optional<std::int64_t> whole = parse_integer(text.substr(0, point));
+  const std::optional<double> fraction = parse_number(text.substr(point - (point > 0 ? 1 : 0)));
+  if (!whole || !fraction) return std::nullopt;
+  return (*whole * 1000) + std::llrint(std::fmod(*fraction, 1) * 1000);
+}
+
 /// One of a run of whole events.
 std::string_view text_of_event(std::string_view events, std::size_t index) {
   for (; index > 0; --index) {
@@ -48,6 +88,12 @@ class TraceStream {
                        is_whole ? "not a Chrome trace, which is an array of events or has "
                                   "\"traceEvents\"; a run's is <case>/trace/trace.json"
                                 : "cut off before its first event; write it again");
+    }
+    if (skipped_ > 0 && !has_objects_) {
+      throw InputError(
+          "{}: not a Chrome trace, as its array holds no events; in Python, save one with "
+          "export_chrome_trace, not export_memory_timeline",
+          name_);
     }
     std::vector<std::string> warnings;
     if (!is_whole)
@@ -122,6 +168,8 @@ class TraceStream {
       singly_until_ = window_.position() + window_.rest().size();
       return false;
     }
+    if (std::any_of(events.begin(), events.end(), has_rounded_time))
+      events = parser_.parse(with_quoted_times(batch_)).get_array().value();
     for (std::size_t index = 0; const dom::element event : events) {
       visit(event, [&] { return text_of_event(text, index); });
       ++index;
@@ -132,7 +180,8 @@ class TraceStream {
 
   std::optional<dom::element> parse(std::string_view text) {
     dom::element value;
-    if (parser_.parse(text.data(), text.size()).get(value) == simdjson::SUCCESS) return value;
+    if (parser_.parse(text.data(), text.size()).get(value) == simdjson::SUCCESS)
+      return has_rounded_time(value) ? parser_.parse(with_quoted_times(text)).value() : value;
     try {  // it may only hold a NaN, as Python writes them
       const std::string repaired =
           dump_line(parse_json(text, name_, [](std::string_view) { return true; }));
@@ -147,9 +196,12 @@ class TraceStream {
   /// `text` finds the event in the window, which takes time.
   template <class Text>
   void visit(const std::optional<dom::element>& element, const Text& text) {
+    has_objects_ = has_objects_ || !element || element->is_object();
     try {
       dom::object event;
-      if (element && element->get(event) == simdjson::SUCCESS && visitor_.event(event)) {
+      // TensorFlow and XLA close their array with an empty object.
+      if (element && element->get(event) == simdjson::SUCCESS && event.size() == 0) return;
+      if (element && element->is_object() && visitor_.event(event)) {
         ++events_;
         return;
       }
@@ -174,6 +226,7 @@ class TraceStream {
   std::string batch_;
   std::size_t singly_until_ = 0;
   bool has_events_ = false;
+  bool has_objects_ = false;
   std::size_t events_ = 0;
   std::size_t skipped_ = 0;
   std::size_t first_skipped_line_ = 0;
@@ -196,11 +249,13 @@ std::optional<std::int64_t> as_nanoseconds(dom::element microseconds) {
   // A start and a duration must add up without overflow.
   constexpr double kLargest = 4e15;
   double value = 0;
-  if (std::string_view text; microseconds.get(value) != simdjson::SUCCESS) {
+  std::string_view text;
+  if (microseconds.get(value) != simdjson::SUCCESS) {
     if (microseconds.get(text) != simdjson::SUCCESS) return std::nullopt;
     value = parse_number(text).value_or(kLargest);
   }
   if (!(std::abs(value) < kLargest)) return std::nullopt;
+  if (const std::optional<std::int64_t> exact = exact_nanoseconds(text)) return exact;
   const auto whole = static_cast<std::int64_t>(value);
   return (whole * 1000) + std::llrint((value - static_cast<double>(whole)) * 1000);
 }

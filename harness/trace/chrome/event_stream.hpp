@@ -35,7 +35,7 @@ std::optional<Value> value_of(const Element& element) {
 /// Reads an integer, with or without quotes around it.
 std::optional<std::int64_t> as_integer(simdjson::dom::element number);
 
-/// Converts microseconds to nanoseconds, keeping all the precision that a double has.
+/// Converts microseconds to nanoseconds, keeping all the precision that the file has.
 std::optional<std::int64_t> as_nanoseconds(simdjson::dom::element microseconds);
 
 }  // namespace userbench

@@ -9,6 +9,19 @@
 #include "base/units.hpp"
 
 namespace userbench {
+namespace {
+
+/// Finds the next line that starts an object or ends an array, which is where reading can go on.
+std::optional<std::size_t> start_of_next_item(std::string_view text, std::size_t line_end) {
+  for (; line_end != std::string_view::npos; line_end = text.find('\n', line_end)) {
+    line_end = text.find_first_not_of(", \t\r\n", line_end);
+    if (line_end == std::string_view::npos) break;
+    if (text[line_end] == '{' || text[line_end] == ']') return line_end;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 std::optional<std::size_t> value_length(std::string_view text) {
   int depth = 0;
@@ -21,7 +34,8 @@ std::optional<std::size_t> value_length(std::string_view text) {
       in_string = !in_string;
       if (!in_string && depth == 0) return i + 1;
     } else if (in_string) {
-      continue;
+      // No string spans lines, so a quote was stray.
+      if (c == '\n') return start_of_next_item(text, i);
     } else if (c == '/') {
       const std::size_t length = comment_length(text.substr(i));
       if (length == std::string_view::npos) break;

@@ -8,7 +8,8 @@
 
 namespace userbench {
 
-/// The length of the JSON value that `text` starts with, if the whole value is there.
+/// The length of the JSON value that `text` starts with, if the whole value is there. A value with
+/// a stray quote lasts until a line begins the next item.
 std::optional<std::size_t> value_length(std::string_view text);
 
 /// A window that moves over a file of JSON.

@@ -3,12 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <fstream>
 #include <limits>
 #include <map>
 #include <set>
 
 #include "base/saturating.hpp"
 #include "base/sequences.hpp"
+#include "base/text.hpp"
+#include "os/files/folders.hpp"
 #include "trace/chrome/event_keys.hpp"
 #include "trace/chrome/event_stream.hpp"
 #include "trace/chrome/events.hpp"
@@ -22,6 +25,10 @@ namespace dom = simdjson::dom;
 /// What must be known of every file before any can be copied.
 struct Source {
   fs::path file;
+  /// Its place among the files, which keeps the ids of its stack frames apart from theirs.
+  std::size_t index = 0;
+  /// The members of "stackFrames", as JSON text.
+  std::vector<std::string> stack_frames;
   std::optional<std::int64_t> base_ns;
   std::optional<std::int64_t> rank;
   std::int64_t dropped_events = 0;
@@ -45,8 +52,39 @@ bool names_process(dom::object event) {
   return is_metadata(event) && value_of<std::string_view>(event["name"]) == "process_name";
 }
 
-Source survey(const fs::path& file, std::vector<std::string>& warnings) {
-  Source source{.file = file};
+std::string frame_id(std::size_t source, std::string_view id) {
+  return chrome::quoted(fmt::format("{}:{}", source, id));
+}
+
+std::string frame_id(std::size_t source, dom::element id) {
+  return id.is_string() ? frame_id(source, std::string_view(id))
+                        : frame_id(source, simdjson::minify(id));
+}
+
+std::vector<std::string> renamed_frames(std::size_t source, dom::object frames) {
+  std::vector<std::string> all;
+  for (const auto [id, frame] : frames) {
+    if (!frame.is_object()) continue;
+    std::vector<std::string> members;
+    for (const auto [key, value] : dom::object(frame)) {
+      members.push_back(chrome::quoted(key) + ':' +
+                        (key == "parent" ? frame_id(source, value) : simdjson::minify(value)));
+    }
+    all.push_back(fmt::format("{}:{{{}}}", frame_id(source, id), join(members, ",")));
+  }
+  return all;
+}
+
+/// A merge reads each trace twice, which a pipe does not allow.
+fs::path saved_copy(const fs::path& pipe, const fs::path& copy) {
+  std::ofstream saved(copy, std::ios::binary);
+  if (!(saved << std::ifstream(pipe, std::ios::binary).rdbuf() << std::flush))
+    throw InputError("{}: it is empty, or TMPDIR has no room for a copy", pipe.string());
+  return copy;
+}
+
+Source survey(const fs::path& file, std::size_t index, std::vector<std::string>& warnings) {
+  Source source{.file = file, .index = index};
   const auto on_event = [&](dom::object event) {
     EventKeys keys;
     for (const auto [key, value] : event) keys.take(key);
@@ -63,6 +101,8 @@ Source survey(const fs::path& file, std::vector<std::string>& warnings) {
   };
   const auto on_member = [&](std::string_view key, dom::element value) {
     if (key == "baseTimeNanoseconds") source.base_ns = as_integer(value);
+    if (key == "stackFrames" && value.is_object())
+      source.stack_frames = renamed_frames(index, dom::object(value));
     if (key == "distributedInfo") source.rank = value_of<std::int64_t>(value["rank"]);
     if (key == "dropped_events") source.dropped_events = as_integer(value).value_or(0);
   };
@@ -100,9 +140,13 @@ bool overlap(const std::vector<Source>& sources) {
 
 class Merger {
  public:
-  Merger(const fs::path& output, std::optional<std::int64_t> base_ns) : file_(output) {
+  Merger(const fs::path& output, std::optional<std::int64_t> base_ns,
+         const std::vector<std::string>& stack_frames)
+      : file_(output) {
     file_.text() = R"({"schemaVersion": 1, "schema_version": 1, "displayTimeUnit": "ms",)";
     if (base_ns) file_.text() += fmt::format(R"( "baseTimeNanoseconds": {},)", *base_ns);
+    if (!stack_frames.empty())
+      file_.text() += fmt::format("\n\"stackFrames\": {{{}}},", join(stack_frames, ",\n"));
     file_.text() += "\n\"traceEvents\": [";
   }
 
@@ -119,7 +163,7 @@ class Merger {
       append(text);
     }
     const auto on_event = [&](dom::object event) {
-      if (!names_process(event)) append(rewritten(event, source.shift_ns));
+      if (!names_process(event)) append(rewritten(event, source));
       return true;
     };
     stream_trace(source.file, {on_event, [](std::string_view, dom::element) {}});
@@ -141,18 +185,18 @@ class Merger {
     return std::to_string(ids_.try_emplace(id, ++last_id_).first->second);
   }
 
-  std::string rewritten(dom::object event, std::int64_t shift_ns) {
+  std::string rewritten(dom::object event, const Source& source) {
     std::string text = ",\n{\"pid\":" + pids_[pid_of(event)];
     for (const auto [key, value] : event) {
-      if (key == "pid" || key == "sf" || key == "esf")
-        continue;  // stackFrames are not carried over
-      std::string json = simdjson::minify(value);
+      if (key == "pid") continue;
+      std::string json =
+          key == "sf" || key == "esf" ? frame_id(source.index, value) : simdjson::minify(value);
       // Arrows and asynchronous events are joined by id, across processes.
       if (key == "id" || key == "bind_id") json = renumbered(json);
       if (key == "id2" && value["global"].error() == simdjson::SUCCESS)
         json = fmt::format(R"({{"global":"{}"}})", renumbered(json));
       if (const auto ns = key == "ts" ? as_nanoseconds(value) : std::nullopt)
-        json = chrome::microseconds(is_metadata(event) ? 0 : saturating_sum(*ns, shift_ns));
+        json = chrome::microseconds(is_metadata(event) ? 0 : saturating_sum(*ns, source.shift_ns));
       text += fmt::format(",{}:{}", chrome::quoted(key), json);
     }
     return text + '}';
@@ -175,13 +219,22 @@ class Merger {
 std::vector<std::string> merge_traces(const std::vector<fs::path>& files, const fs::path& output,
                                       bool from_zero) {
   std::vector<std::string> warnings;
-  std::vector<Source> sources =
-      mapped(files, [&](const fs::path& file) { return survey(file, warnings); });
-  Merger merger(output, align(sources, from_zero));
+  std::optional<ScratchFolder> copies;
+  std::vector<Source> sources;
+  std::vector<std::string> stack_frames;
+  for (fs::path file : files) {
+    if (is_stream(file)) {
+      if (!copies) copies.emplace();
+      file = saved_copy(file, copies->path() / fmt::format("pipe-{}", sources.size() + 1));
+    }
+    stack_frames += sources.emplace_back(survey(file, sources.size(), warnings)).stack_frames;
+  }
+  Merger merger(output, align(sources, from_zero), stack_frames);
   for (const Source& source : sources) {
     const bool has_own_rank =
         source.rank && std::ranges::count(sources, source.rank, &Source::rank) == 1;
-    merger.copy(source, has_own_rank ? fmt::format("rank {}", *source.rank) : source.file.string());
+    merger.copy(source,
+                has_own_rank ? fmt::format("rank {}", *source.rank) : files[source.index].string());
   }
   merger.commit();
   if (!overlap(sources))

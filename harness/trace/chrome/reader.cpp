@@ -100,6 +100,25 @@ bool is_on_device(std::string_view category) {
          std::ranges::find(kCategories, category) != kCategories.end();
 }
 
+/// TensorFlow and XLA give each accelerator a process, with a name such as "/device:GPU:0".
+bool names_device(std::string_view process) {
+  return process.find("/device:GPU") != std::string_view::npos ||
+         process.find("/device:TPU") != std::string_view::npos;
+}
+
+/// clang's -ftime-trace adds a track for each kind of event, which repeats the sum of their times.
+bool is_sum_of_others(const RawEvent& raw) {
+  return raw.name.starts_with("Total ") && raw.arguments &&
+         (*raw.arguments)["avg ms"].error() == simdjson::SUCCESS;
+}
+
+/// Python names a built-in method with its object's address, which differs between processes.
+std::string without_address(std::string_view name) {
+  const std::size_t address = name.rfind(" at 0x");
+  return address == std::string_view::npos ? std::string(name)
+                                           : fmt::format("{}>", name.substr(0, address));
+}
+
 /// torch.profiler leaves these events out of its tables.
 bool is_bookkeeping(const RawEvent& raw) {
   return raw.category == "Trace" || raw.name.starts_with("profiler::_record_function_") ||
@@ -148,6 +167,7 @@ class ChromeReader {
         stream_trace(file, {.event = [&](dom::object event) { return add(RawEvent(event)); },
                             .member =
                                 [&](std::string_view key, dom::element value) {
+                                  is_ours_ = is_ours_ || key == "schema_version";
                                   if (key == "dropped_events")
                                     timeline_.dropped_events = as_integer(value).value_or(0);
                                 }});
@@ -156,9 +176,11 @@ class ChromeReader {
                                      file.string(), format_count(unmatched, "event")));
     }
     trim_overshoots();
-    for (Thread& thread : timeline_.threads)
+    for (Thread& thread : timeline_.threads) {
       thread.name = thread_names_[{thread.process, thread.id}];
-    return {std::move(timeline_), std::move(warnings)};
+      thread.is_device = thread.is_device || device_processes_.contains(thread.process);
+    }
+    return {std::move(timeline_), std::move(warnings), is_ours_};
   }
 
  private:
@@ -173,10 +195,11 @@ class ChromeReader {
   bool add(const RawEvent& raw) {
     if (raw.kind == "X") {
       if (!raw.time_ns || raw.duration_ns.value_or(-1) < 0) return false;
-      if (!is_bookkeeping(raw)) add_span(raw, *raw.time_ns + *raw.duration_ns);
+      if (!is_bookkeeping(raw) && !is_sum_of_others(raw))
+        add_span(raw, *raw.time_ns + *raw.duration_ns);
     } else if (raw.kind == "B" || raw.kind == "E") {
       if (!raw.time_ns) return false;
-      halves_.push_back({thread_of(raw, false), *raw.time_ns, timeline_.names.intern(raw.name)});
+      halves_.push_back({thread_of(raw, false), *raw.time_ns, name_of(raw)});
       if (raw.kind == "E") return true;
       halves_.back().event = timeline_.events.size();
       add_span(raw, kNeverEnded);
@@ -185,14 +208,21 @@ class ChromeReader {
                                        raw.number("Total Allocated"), thread_of(raw, false)});
     } else if (raw.kind == "M" && raw.name == "thread_name") {
       thread_names_[{spelt(raw.process), spelt(raw.thread)}] = trim(raw.text("name"));
+    } else if (raw.kind == "M" && raw.name == "process_name" && names_device(raw.text("name"))) {
+      device_processes_.insert(spelt(raw.process));
     }
     return !raw.kind.empty() && raw.kind != "x";
+  }
+
+  NameId name_of(const RawEvent& raw) {
+    return raw.name.ends_with('>') ? timeline_.names.intern(without_address(raw.name))
+                                   : timeline_.names.intern(raw.name);
   }
 
   void add_span(const RawEvent& raw, std::int64_t end_ns) {
     Event event{.start_ns = *raw.time_ns,
                 .end_ns = end_ns,
-                .name = timeline_.names.intern(raw.name),
+                .name = name_of(raw),
                 .category = category_of(raw.category)};
     event.thread =
         thread_of(raw, event.category == Category::kAnnotation && is_on_device(raw.category));
@@ -230,19 +260,19 @@ class ChromeReader {
     return id;
   }
 
-  /// Trims children that end just after their parents. Starts and durations are rounded separately,
-  /// and a double holds today's Unix time only to 250 ns.
+  /// Trims children that end just after their parents. Writers round starts and durations
+  /// separately, and some keep today's Unix time in a double, which holds it only to 250 ns.
   void trim_overshoots() {
+    constexpr std::int64_t kLargestRoundingNs = 400;
     sort_by_nesting(timeline_.events);
     std::vector<const Event*> open;
     for (Event& event : timeline_.events) {
-      const std::int64_t precision_ns = 1 + (std::abs(event.end_ns) >> 52);
       while (!open.empty()) {
         const Event& outer = *open.back();
-        const bool starts_within =
-            event.thread == outer.thread && event.start_ns + precision_ns < outer.end_ns;
-        if (starts_within && event.end_ns <= outer.end_ns + precision_ns)
-          event.end_ns = std::min(event.end_ns, outer.end_ns);
+        const std::int64_t overshoot_ns = event.end_ns - outer.end_ns;
+        if (event.thread == outer.thread && overshoot_ns > 0 &&
+            overshoot_ns <= std::min(kLargestRoundingNs, outer.end_ns - event.start_ns - 1))
+          event.end_ns = outer.end_ns;
         if (contains(outer, event)) break;
         open.pop_back();
       }
@@ -288,6 +318,8 @@ class ChromeReader {
   NameTable words_;
   std::map<ThreadKey, NameId> threads_;
   std::map<std::pair<std::string, std::string>, std::string> thread_names_;
+  std::set<std::string> device_processes_;
+  bool is_ours_ = false;
 };
 
 }  // namespace

@@ -17,6 +17,8 @@ struct ReadOptions {
 struct ReadTrace {
   Timeline timeline;
   std::vector<std::string> warnings;
+  /// Whether userbench wrote the file.
+  bool is_ours = false;
 };
 
 /// Reads the spans and allocations of any Chrome trace. It does not call attribute() on them.

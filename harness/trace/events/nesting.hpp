@@ -14,6 +14,12 @@ inline bool contains(const Event& outer, const Event& inner) {
          inner.end_ns <= outer.end_ns;
 }
 
+/// Whether `later`, which is no child of `earlier`, starts before that one ends. The time that they
+/// share belongs to `later`.
+inline bool cuts_into(const Event& earlier, const Event& later) {
+  return later.thread == earlier.thread && later.start_ns < earlier.end_ns;
+}
+
 /// Sorts the events by thread, and puts each parent before its children.
 inline void sort_by_nesting(std::vector<Event>& events) {
   const auto key = [](const Event& event) {

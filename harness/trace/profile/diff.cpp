@@ -18,14 +18,6 @@ std::string describe_steps(std::size_t steps) {
   return steps == 0 ? "the whole trace" : "the mean of " + format_count(steps, "step");
 }
 
-/// Python names a built-in method with its object's address, which differs between processes.
-ProfileRow without_address(ProfileRow row) {
-  const std::size_t address = row.name.rfind(" at 0x");
-  if (address != std::string::npos && row.name.ends_with('>'))
-    row.name = row.name.substr(0, address) + '>';
-  return row;
-}
-
 std::string describe_change(double before_us, double after_us) {
   if (before_us == after_us) return "";
   if (before_us == 0) return "new";
@@ -41,8 +33,7 @@ ProfileDiff::ProfileDiff(const Profile& before, const Profile& after)
   for (const auto& [profile, side] : {std::pair{&before, &Row::before}, {&after, &Row::after}}) {
     const auto steps = static_cast<double>(std::max<std::size_t>(profile->steps.size(), 1));
     for (const bool is_device : {false, true}) {
-      for (const ProfileRow& given : is_device ? profile->device_rows : profile->rows) {
-        const ProfileRow own = without_address(given);
+      for (const ProfileRow& own : is_device ? profile->device_rows : profile->rows) {
         Row& row = rows.try_emplace({is_device, own.name, own.shapes, own.module, own.phase},
                                     Row{own, is_device})
                        .first->second;

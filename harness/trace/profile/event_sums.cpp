@@ -36,6 +36,12 @@ struct OpenEvent {
   int children = 0;
   /// A first child with its parent's name waits here. If it is the only child, the two merge.
   std::optional<EventSums> first_child;
+
+  /// Takes a stretch out of the self time, except for what earlier stretches took.
+  void cover(std::int64_t from_ns, std::int64_t to_ns) {
+    own.self_ns -= std::max<std::int64_t>(0, to_ns - std::max(from_ns, covered_until_ns));
+    covered_until_ns = std::max(covered_until_ns, to_ns);
+  }
 };
 
 class Summation {
@@ -51,7 +57,11 @@ class Summation {
       while (allocation != allocations_.end() &&
              place_of(*allocation) < std::pair(event.thread, event.start_ns))
         add(*allocation++);
-      while (!open_.empty() && !contains(*open_.back().event, event)) close_innermost();
+      while (!open_.empty() && !contains(*open_.back().event, event)) {
+        if (cuts_into(*open_.back().event, event))
+          open_.back().cover(event.start_ns, open_.back().event->end_ns);
+        close_innermost();
+      }
       open(event);
     }
     while (allocation != allocations_.end()) add(*allocation++);
@@ -69,9 +79,7 @@ class Summation {
     bool is_in_counted_work = false;
     if (!open_.empty()) {
       OpenEvent& parent = open_.back();
-      parent.own.self_ns -= std::max<std::int64_t>(
-          0, event.end_ns - std::max(event.start_ns, parent.covered_until_ns));
-      parent.covered_until_ns = std::max(parent.covered_until_ns, event.end_ns);
+      parent.cover(event.start_ns, event.end_ns);
       is_in_counted_work = parent.is_in_counted_work;
     }
     open_.push_back({.event = &event,

@@ -48,14 +48,32 @@ std::string frame_name(const Timeline& timeline, const Event& event) {
   return step_named(name) ? kAnyStep : name;
 }
 
+/// Ends each event where another cuts into it, since frames can only nest.
+void cut_overlaps(std::vector<Event>& events) {
+  std::vector<Event*> open;
+  for (Event& event : events) {
+    for (; !open.empty() && !contains(*open.back(), event); open.pop_back())
+      if (cuts_into(*open.back(), event)) open.back()->end_ns = event.start_ns;
+    open.push_back(&event);
+  }
+}
+
+/// flamegraph.pl splits at semicolons, and takes a number after a space for a second count.
+std::string folded_name(const std::string& name) {
+  std::string word = printable(name);
+  std::ranges::replace(word, ';', '_');
+  const std::size_t before_number = word.find_last_not_of("0123456789.");
+  if (before_number != std::string::npos && word[before_number] == ' ') word[before_number] = '_';
+  return word;
+}
+
 void fold(const FlameFrame& frame, const std::string& path, std::string& text) {
   std::int64_t self_ns = frame.total_ns;
   for (const auto& [name, child] : frame.children) add_to(self_ns, -child.total_ns);
   if (const std::int64_t us = saturating_sum(self_ns, 500) / 1000; us > 0)
     text += fmt::format("{} {}\n", path, us);
   for (const auto& [name, child] : frame.children) {
-    std::string word = printable(name);
-    std::ranges::replace(word, ';', '_');
+    const std::string word = folded_name(name);
     fold(child, path.empty() ? word : fmt::format("{};{}", path, word), text);
   }
 }
@@ -88,6 +106,7 @@ FlameFrame flame_graph(const Timeline& timeline) {
         has_python && event.category == Category::kModule && event.phase == Phase::kForward;
     return is_repeat || timeline.threads[event.thread].is_device;
   });
+  cut_overlaps(events);
   FlameFrame root;
   std::vector<std::pair<const Event*, FlameFrame*>> open{{nullptr, &root}};
   visit_nested(events, [&](const Event& event, const Event* parent) {

@@ -99,6 +99,12 @@ double attention(const Inputs& inputs, std::size_t first, double key_products,
          ((key_products * key_width) + (value_products * size_from_end(inputs.at(first + 2), 1)));
 }
 
+/// A recurrent layer uses every weight of its two matrices once for each item of each sequence.
+double recurrent_layer(const Inputs& inputs) {
+  return 2 * product(inputs.at(0).sizes) / size_from_end(inputs.at(0), 1) *
+         (product(inputs.at(1).sizes) + product(inputs.at(2).sizes));
+}
+
 const std::map<std::string_view, double (*)(const Inputs&)>& formulas() {
   constexpr auto kPlain = +[](const Inputs& in) { return matrix_product(in.at(0), in.at(1)); };
   constexpr auto kAfterAddend =
@@ -117,6 +123,8 @@ const std::map<std::string_view, double (*)(const Inputs&)>& formulas() {
       {"aten::baddbmm_", kAfterAddend},
       {"aten::mkldnn_linear",
        [](const Inputs& in) { return 2 * product(in.at(0).sizes) * size_from_end(in.at(1), 2); }},
+      {"aten::mkldnn_rnn_layer", recurrent_layer},
+      {"aten::mkldnn_rnn_layer_backward", [](const Inputs& in) { return 2 * recurrent_layer(in); }},
       {"aten::convolution", any_convolution},
       {"aten::_convolution", any_convolution},
       {"aten::mkldnn_convolution",

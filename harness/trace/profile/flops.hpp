@@ -7,8 +7,9 @@
 
 namespace userbench {
 
-/// Counts the multiplications and additions of a matrix product, convolution or fused attention,
-/// without biases and softmax. Empty for other operators, and when the inputs say too little.
+/// Counts the multiplications and additions of a matrix product, convolution, recurrent layer or
+/// fused attention, without biases and softmax. Empty for other operators, and when the inputs say
+/// too little.
 std::optional<double> count_flops(std::string_view name, const Inputs& inputs);
 
 /// The total size of the tensors among `inputs`; empty unless all of them are float32.

@@ -66,14 +66,15 @@ class Tree {
     return all;
   }
 
-  std::string render() {
+  ModuleTable table() {
     add_row("(data)", outside_[Phase::kData]);
     add_subtrees(roots_, 0);
     add_row(module_label(profile_, std::nullopt), outside_[Phase::kForward]);
     add_row("(optimizer)", outside_[Phase::kOptimizer]);
-    if (hidden_ == 0) return table_.render();
-    return fmt::format("{}Left out: {} below {}% each; --rows -1 shows all.\n", table_.render(),
-                       format_count(hidden_, "module"), 100 * kSmallestShownShare);
+    if (hidden_ == 0) return {table_};
+    return {table_,
+            {fmt::format("Left out: {} below {}% each; --rows -1 shows all.",
+                         format_count(hidden_, "module"), 100 * kSmallestShownShare)}};
   }
 
  private:
@@ -144,17 +145,21 @@ class Tree {
 
 std::vector<ModuleTime> module_times(const Profile& profile) { return Tree(profile, true).times(); }
 
-std::string render_module_tree(const Profile& profile, bool whole) {
+bool has_modules(const Profile& profile) {
+  return std::ranges::any_of(profile.rows,
+                             [](const ProfileRow& row) { return row.module.has_value(); });
+}
+
+ModuleTable module_table(const Profile& profile, bool whole) {
   std::string note = profile.module_note;
-  if (note.empty() && std::ranges::none_of(profile.rows, [](const ProfileRow& row) {
-        return row.module.has_value();
-      }))
-    note = "No modules were recorded.";
+  if (note.empty() && !has_modules(profile)) note = "No modules were recorded.";
   if (!profile.fused.empty()) {
     note += note.empty() ? "" : " ";
     note += "Fused is the time of kernels that do a module's work but count under another module.";
   }
-  return Tree(profile, whole).render() + (note.empty() ? "" : printable(note) + '\n');
+  ModuleTable table = Tree(profile, whole).table();
+  if (!note.empty()) table.notes.push_back(printable(note));
+  return table;
 }
 
 }  // namespace userbench

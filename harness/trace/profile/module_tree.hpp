@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "base/text_table.hpp"
 #include "trace/profile/profile.hpp"
 
 namespace userbench {
@@ -17,8 +18,16 @@ struct ModuleTime {
 /// Returns the figures of the tree for each module that ran, with parents first.
 std::vector<ModuleTime> module_times(const Profile& profile);
 
-/// Renders each module with its time, including its submodules', and then the time in no module.
+bool has_modules(const Profile& profile);
+
+struct ModuleTable {
+  TextTable table;
+  /// The lines that go below it.
+  std::vector<std::string> notes;
+};
+
+/// Lists each module with its time, including its submodules', and then the time in no module.
 /// Unless `whole` is set, modules with next to no time are left out.
-std::string render_module_tree(const Profile& profile, bool whole);
+ModuleTable module_table(const Profile& profile, bool whole);
 
 }  // namespace userbench

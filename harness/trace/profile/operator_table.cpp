@@ -9,6 +9,7 @@
 #include <functional>
 #include <span>
 
+#include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "trace/profile/figures.hpp"
@@ -89,6 +90,22 @@ class Layout {
       });
     }
     return text;
+  }
+
+  [[nodiscard]] TextTable cells() const {
+    using enum TextTable::Align;
+    TextTable table(mapped(columns_, [&](const Column& column) {
+      const bool is_text = column.is_left || &column == &columns_.front();
+      return TextTable::Column{column.heading, is_text ? kLeft : kRight};
+    }));
+    for (Row row : profile_.rows) {
+      std::vector<std::string> texts = mapped(columns_, [&](const Column& column) {
+        return join(split(column.cell(row), '\n'), " < ");
+      });
+      texts.front() = row.name;
+      table.add_row(std::move(texts));
+    }
+    return table;
   }
 
  private:
@@ -184,6 +201,8 @@ class Layout {
 };
 
 }  // namespace
+
+TextTable operator_cells(const Profile& profile) { return Layout(profile).cells(); }
 
 std::string render_operator_table(const Profile& profile, std::size_t shown) {
   const Layout layout(profile);

@@ -76,6 +76,9 @@ ProfileRow parse_row(const Json& json) {
   ProfileRow row;
   const JsonReader member{json};
   row_members(row, member);
+  constexpr double kLongestUs = 1e18;  // far past any clock, and far from overflowing a sum
+  if (std::max(std::abs(row.self_us), std::abs(row.total_us)) > kLongestUs)
+    throw std::out_of_range(printable(row.name) + " has a time that no clock could give");
   member("shapes", row.shapes);
   member("module", row.module);
   if (json.contains("module"))

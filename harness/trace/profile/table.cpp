@@ -66,33 +66,10 @@ std::string describe_memory(const MemoryUse& memory) {
   return parts.empty() ? "" : fmt::format("Memory by use: {}\n", join(parts, ", "));
 }
 
-std::string notes(const Profile& profile) {
-  std::string text = describe_phases(profile);
-  if (profile.peak) text += describe_peak(profile, *profile.peak);
-  if (profile.memory) text += describe_memory(*profile.memory);
-  if (profile.has_flops && std::ranges::none_of(profile.rows, [](const ProfileRow& row) {
-        return row.work.has_value();
-      }))
-    text += "FLOPs are unknown: no operator here has a formula and recorded inputs.\n";
-  if (profile.limits) {
-    text += fmt::format(
-        "The machine's limit on these threads: {} GFLOP/s in float32, or {} GB/s from memory "
-        "(mem)\n",
-        format_significant(profile.limits->gigaflops),
-        format_significant(profile.limits->gigabytes));
-  }
-  for (const std::string& note : profile.notes) text += printable(note) + '\n';
-  if (profile.dropped_events > 0) {
-    text += fmt::format("Dropped events, missing from this table: {}; --max-events sets the cap\n",
-                        profile.dropped_events);
-  }
-  if (profile.event_cost_ns) {
-    const double overhead_us = profile.overhead_us().value_or(0);
-    text +=
-        fmt::format("Profiler overhead (estimate): {} events x {} ns = {}, {} of the total\n",
-                    profile.events, format_significant(*profile.event_cost_ns),
-                    format_time(overhead_us), format_share(overhead_us, profile.self_total_us()));
-  }
+std::string render_module_tree(const Profile& profile, bool whole) {
+  const ModuleTable modules = module_table(profile, whole);
+  std::string text = modules.table.render();
+  for (const std::string& note : modules.notes) text += note + '\n';
   return text;
 }
 
@@ -137,6 +114,36 @@ Profile arranged(Profile profile, const TableView& view) {
   return profile;
 }
 
+std::string profile_notes(const Profile& profile) {
+  std::string text = describe_phases(profile);
+  if (profile.peak) text += describe_peak(profile, *profile.peak);
+  if (profile.memory) text += describe_memory(*profile.memory);
+  if (profile.has_flops && std::ranges::none_of(profile.rows, [](const ProfileRow& row) {
+        return row.work.has_value();
+      }))
+    text += "FLOPs are unknown: no operator here has a formula and recorded inputs.\n";
+  if (profile.limits) {
+    text += fmt::format(
+        "The machine's limit on these threads: {} GFLOP/s in float32, or {} GB/s from memory "
+        "(mem)\n",
+        format_significant(profile.limits->gigaflops),
+        format_significant(profile.limits->gigabytes));
+  }
+  for (const std::string& note : profile.notes) text += printable(note) + '\n';
+  if (profile.dropped_events > 0) {
+    text += fmt::format("Dropped events, missing from this table: {}; --max-events sets the cap\n",
+                        profile.dropped_events);
+  }
+  if (profile.event_cost_ns) {
+    const double overhead_us = profile.overhead_us().value_or(0);
+    text +=
+        fmt::format("Profiler overhead (estimate): {} events x {} ns = {}, {} of the total\n",
+                    profile.events, format_significant(*profile.event_cost_ns),
+                    format_time(overhead_us), format_share(overhead_us, profile.self_total_us()));
+  }
+  return text;
+}
+
 std::string render_profile(const Profile& profile, const TableView& view) {
   const Profile table = arranged(profile, view);
   const std::size_t shown = view.shown_of(table.rows.size());
@@ -144,7 +151,8 @@ std::string render_profile(const Profile& profile, const TableView& view) {
       "{}{}Self CPU time total: {}\n{}{}{}",
       view.group_by == "module" ? render_module_tree(table, view.rows < 0) + '\n' : "",
       render_operator_table(table, shown), format_time(table.self_total_us()),
-      hidden_rows(shown, table.rows.size()), notes(table), render_devices(table.device_rows, view));
+      hidden_rows(shown, table.rows.size()), profile_notes(table),
+      render_devices(table.device_rows, view));
 }
 
 }  // namespace userbench

@@ -33,6 +33,9 @@ std::vector<std::string> sort_keys();
 /// Returns the profile with its rows grouped as `view` says, and the largest first.
 Profile arranged(Profile profile, const TableView& view);
 
+/// Returns the lines that go below the table: phases, memory, and what recording left out or cost.
+std::string profile_notes(const Profile& profile);
+
 /// Renders the table as torch.profiler does, then what was left out and what recording cost. When
 /// the rows are grouped by module, the model's tree comes first.
 std::string render_profile(const Profile& profile, const TableView& view);

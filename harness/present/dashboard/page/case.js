@@ -1,17 +1,10 @@
 import { lineList } from "./changes.js";
 import { caseAt, data, environmentOf, metricLink, runLink, withDetails } from "./data.js";
 import { command, facts, hint, html, section, tiles } from "./dom.js";
-import {
-  formatBytes,
-  formatCommit,
-  formatDuration,
-  formatFields,
-  formatQuantity,
-  formatShare,
-} from "./format.js";
+import { formatBytes, formatCommit, formatFields } from "./format.js";
 import { profileSections } from "./profile.js";
-import { environmentSection, statusBadge } from "./run.js";
-import { histogram, peakBytesOf, quantilesOf, stepSequence, stepsOf } from "./steps.js";
+import { caseFigures, environmentSection, statusBadge } from "./run.js";
+import { histogram, stepSequence } from "./steps.js";
 
 /** Lists the case's metrics, each linked to its history. @param {Run} run @param {string} caseId */
 function caseMetrics(run, caseId) {
@@ -19,12 +12,7 @@ function caseMetrics(run, caseId) {
   return data.series.flatMap((series) => {
     const point = series.runs.lastIndexOf(index);
     if (point < 0 || caseAt(series, point) !== caseId) return [];
-    return html(
-      "div",
-      {},
-      metricLink(series),
-      ` ${formatQuantity(series.values[point], series.unit)}`,
-    );
+    return html("div", {}, metricLink(series));
   });
 }
 
@@ -33,48 +21,54 @@ function traceLink(trace) {
   if (!trace) return null;
   const size = formatBytes(trace.bytes);
   if (!trace.path) return `In the results tree (${size}); the site holds only the newest traces.`;
-  const download = `${trace.case}.${trace.path.replace(/^[^.]*\./, "")}`;
+  // Browsers ignore `download` in a page that was opened from disk, and show the file instead.
+  const isFromDisk = location.protocol === "file:";
+  const link = { href: trace.path, download: trace.name, target: isFromDisk && "_blank" };
   return [
-    html("a", { href: trace.path, download }, `Download the trace (${size})`),
+    html("a", link, `Download the trace (${size})`),
     " for Perfetto or Chrome's performance panel",
-    // Browsers ignore `download` in a page that was opened from disk.
-    location.protocol === "file:" && html("small", {}, "from disk, use “Save link as”"),
+    isFromDisk && html("small", {}, "from disk, use “Save link as”"),
   ];
 }
 
 /** @param {Run} run @param {Case} entry @param {RunDetails} details */
+function missingProfile(run, entry, details) {
+  if (!details.whole) {
+    return hint(
+      `Only newer runs' steps and profiles fit in this site. For these, report on ${run.file} alone.`,
+    );
+  }
+  const advice = ["Run with ", html("code", {}, "--profile"), " to see where its time goes."];
+  return entry.status === "ok" && entry.takes_profile && hint(advice);
+}
+
+/** @param {Run} run @param {Case} entry @param {RunDetails} details */
 function caseDetails(run, entry, details) {
-  const steps = stepsOf(entry);
-  const at = quantilesOf(steps);
-  const peak = peakBytesOf(entry);
+  const { headings, rows } = caseFigures(details);
+  const figures = rows[details.cases.indexOf(entry)];
   const metrics = caseMetrics(run, entry.id);
-  const advice = details.whole
-    ? ["Run with ", html("code", {}, "--profile"), " to see where its time goes."]
-    : [
-        "Only newer runs' steps and profiles fit in this site. For these, report on ",
-        run.file,
-        " alone.",
-      ];
+  const { steps, median } = entry;
   return [
     tiles([
       ["Status", statusBadge(entry.status)],
-      ["Median", steps.length > 0 && formatDuration(at(0.5))],
-      ["IQR", steps.length >= 4 && formatShare((at(0.75) - at(0.25)) / at(0.5))],
-      ["p95", steps.length >= 20 && formatDuration(at(0.95))],
-      ["Steps", steps.length > 0 && `${steps.length}`],
-      ["Peak memory", peak !== null && formatBytes(peak)],
+      ...headings.map((name, index) => /** @type {[string, Child]} */ ([name, figures[index]])),
     ]),
     facts([
       ["Error", entry.error && html("pre", {}, entry.error)],
-      ["Warnings", lineList(entry.warnings ?? [])],
+      ["Log", entry.log && html("pre", { class: "log" }, entry.log)],
+      ["Warnings", lineList(entry.warnings)],
+      ["Notes", lineList(entry.notes)],
       ["Settings", formatFields(entry.settings)],
       ["History", metrics.length > 0 && metrics],
       ["Reproduce", entry.command && command(entry.command)],
       ["Trace", traceLink(details.traces.find((trace) => trace.case === entry.id))],
     ]),
     steps.length > 0 &&
-      section("Steps", html("div", { class: "cards" }, histogram(steps), stepSequence(steps))),
-    entry.profile ? profileSections(entry.profile) : entry.status === "ok" && hint(advice),
+      section(
+        "Steps",
+        html("div", { class: "cards" }, histogram(steps, median), stepSequence(steps)),
+      ),
+    entry.profile ? profileSections(entry.profile) : missingProfile(run, entry, details),
     environmentSection(environmentOf(run, entry.id)),
   ];
 }

@@ -1,7 +1,7 @@
 import { data, runLink } from "./data.js";
 import { badge, command, facts, html } from "./dom.js";
-import { formatChange, formatCommit, formatDuration, formatQuantity } from "./format.js";
-import { table } from "./table.js";
+import { formatChange, formatCommit, formatQuantity } from "./format.js";
+import { cellsTable } from "./table.js";
 
 /** @param {Change} change */
 export function stateBadge(change) {
@@ -22,30 +22,6 @@ export function commitRange(before, after) {
 /** @param {string[]} lines */
 export function lineList(lines) {
   return lines.length > 0 && lines.map((line) => html("div", {}, line));
-}
-
-/** @param {string} name @param {Cause[]} causes */
-export function causesTable(name, causes) {
-  /** @param {Cause} cause */
-  const calls = ({ control_calls: before, treatment_calls: after }) => {
-    if (before === null || after === null) return "";
-    return [...new Set([before, after].map((count) => Number(count.toFixed(1))))].join(" → ");
-  };
-  /** @param {Cause} cause */
-  const delta = ({ delta_ms: ms }) => `${ms < 0 ? "−" : "+"}${formatDuration(Math.abs(ms))}`;
-  /** @type {Column<Cause>[]} */
-  const columns = [
-    {
-      title: "Operator",
-      cell: ({ name, module, shapes }) => [
-        name,
-        html("small", {}, [module, shapes].filter(Boolean).join(" ")),
-      ],
-    },
-    { title: "Self time a step", cell: delta, style: "figure" },
-    { title: "Calls", cell: calls, style: "figure" },
-  ];
-  return table({ name, columns, rows: causes, limit: 8 });
 }
 
 /** @param {Series} series @param {Change} change */
@@ -78,6 +54,6 @@ export function changeCard(series, change) {
       ["Reproduce", command(change.command)],
       ["Accept", change.alert && command(`userbench history DIR --ack ${change.id} --reason TEXT`)],
     ]),
-    change.causes.length > 0 && causesTable("causes", change.causes),
+    change.causes && cellsTable("causes", change.causes),
   );
 }

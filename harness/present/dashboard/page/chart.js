@@ -2,7 +2,7 @@ import { BAND, data } from "./data.js";
 import { drawAtWidth, fill, html, svg } from "./dom.js";
 import { formatChange, formatDay } from "./format.js";
 
-const MARGIN = { left: 64, right: 16, top: 26, bottom: 26 };
+const MARGIN = { right: 16, top: 26, bottom: 26 };
 
 /** About `count` round ticks. @param {number} low @param {number} high @param {number} count */
 export function roundTicks(low, high, count) {
@@ -72,14 +72,15 @@ class Scales {
     const [low, high] = rangeFor(chart.points.values.slice(this.first), this.plateaus);
     this.low = low;
     this.high = high;
+    this.left = 14 + 7.5 * Math.max(chart.format(low).length, chart.format(high).length, 6);
     this.right = width - MARGIN.right;
     this.bottom = chart.height - MARGIN.bottom;
-    this.pitch = (this.right - MARGIN.left) / (this.last - this.first + 1);
+    this.pitch = (this.right - this.left) / (this.last - this.first + 1);
   }
 
   /** @param {number} point */
   x(point) {
-    return MARGIN.left + Math.max(0, point - this.first + 0.5) * this.pitch;
+    return this.left + Math.max(0, point - this.first + 0.5) * this.pitch;
   }
 
   /** @param {number} value */
@@ -95,15 +96,15 @@ class Scales {
 
   /** @param {number} x */
   pointAt(x) {
-    return this.nearest(this.first + (x - MARGIN.left) / this.pitch - 0.5);
+    return this.nearest(this.first + (x - this.left) / this.pitch - 0.5);
   }
 }
 
 /** @param {Chart} chart @param {Scales} at */
 function axes(chart, at) {
   const levels = roundTicks(at.low, at.high, chart.height / 60).map((value) => [
-    svg("line", { class: "grid", x1: MARGIN.left, x2: at.right, y1: at.y(value), y2: at.y(value) }),
-    svg("text", { class: "end", x: MARGIN.left - 8, y: at.y(value) + 4 }, chart.format(value)),
+    svg("line", { class: "grid", x1: at.left, x2: at.right, y1: at.y(value), y2: at.y(value) }),
+    svg("text", { class: "end", x: at.left - 8, y: at.y(value) + 4 }, chart.format(value)),
   ]);
   const runAt = (/** @type {number} */ point) => data.runs[chart.points.runs[point]];
   const isOneDay = formatDay(runAt(at.first)) === formatDay(runAt(at.last));

@@ -1,145 +1,144 @@
-import { causesTable, commitRange, lineList } from "./changes.js";
-import {
-  caseAt,
-  caseLink,
-  data,
-  differencesOf,
-  environmentOf,
-  FEWEST_FOR_NOISE,
-  metricLink,
-  runLink,
-  withDetails,
-} from "./data.js";
-import { badge, facts, hint, html, linkTo, section, tiles } from "./dom.js";
-import { formatChange, formatQuantity } from "./format.js";
-import { operatorsOf } from "./profile.js";
-import { table } from "./table.js";
+import { commitRange, lineList } from "./changes.js";
+import { caseAt, caseLink, data, metricLink, runLink, withDetails } from "./data.js";
+import { badge, breakable, command, facts, hint, html, linkTo, section, tiles } from "./dom.js";
+import { formatQuantity } from "./format.js";
+import { cellsTable, table } from "./table.js";
+
+/** @type {Record<string, string>} */
+const VERDICT_TONES = { regressed: "bad", improved: "good", failed: "warn", missing: "warn" };
+
+/** @param {ComparisonRow} row */
+function verdictBadge({ cells: [, , , , , verdict] }) {
+  return badge(verdict, VERDICT_TONES[verdict] ?? "plain");
+}
+
+/** @param {Run[]} runs the earlier and the later */
+function compareCommand([earlier, later]) {
+  return command(`userbench compare ${earlier.path} ${later.path}`);
+}
 
 /**
- * Two runs give no verdict, so this only says whether they differ by more than the noise.
- * @param {Series} series
- * @param {number[]} points
+ * @param {Run[]} runs the earlier and the later
+ * @param {(comparison: Comparison) => Child} draw
+ * @param {Child} [otherwise] what to show if the report does not hold this comparison
  */
-function noiseBadge(series, points) {
-  if (series.values.length < FEWEST_FOR_NOISE) return badge("noise unknown", "plain");
-  const noises = points.map((point) => series.plateaus.find(({ end }) => point < end)?.noise ?? 0);
-  const change = Math.log(series.values[points[1]] / series.values[points[0]]);
-  if (Math.abs(change) <= 3 * Math.hypot(...noises)) return badge("within noise", "plain");
-  const isWorse = change > 0 === (series.better === "lower");
-  return isWorse ? badge("worse, beyond noise", "bad") : badge("better, beyond noise", "good");
+function withComparison(runs, draw, otherwise) {
+  if (runs[0] === runs[1]) return hint("Both are the same run.");
+  return withDetails([runs[1]], ([{ comparisons }]) => {
+    const comparison = comparisons[runs[0].key];
+    if (comparison) return draw(comparison);
+    const reason = "This report has no verdict on these two runs. This command gives it: ";
+    return [otherwise, hint(reason, compareCommand(runs))];
+  });
 }
 
-/** @param {Profile} before @param {Profile} after @returns {Cause[]} */
-function operatorChanges(before, after) {
-  const [old, now] = [operatorsOf(before), operatorsOf(after)];
-  return [...new Set([...old.keys(), ...now.keys()])]
-    .map((name) => ({
-      name,
-      delta_ms: (now.get(name)?.self ?? 0) - (old.get(name)?.self ?? 0),
-      control_calls: old.get(name)?.calls ?? 0,
-      treatment_calls: now.get(name)?.calls ?? 0,
-    }))
-    .sort((a, b) => Math.abs(b.delta_ms) - Math.abs(a.delta_ms));
+/** @param {Run[]} runs @param {Comparison} comparison @returns {[string, Child][]} */
+function whatChanged(runs, comparison) {
+  return [
+    ["Commits", commitRange(runs[0].commit, runs[1].commit)],
+    ["Changed", lineList(comparison.differences) || "Nothing in the settings or the environment"],
+  ];
 }
 
-/** @param {Series} series @param {number[]} points A and B */
+/** @param {Series} series @param {number[]} points the earlier and the later */
 export function pointComparison(series, points) {
   const runs = points.map((point) => data.runs[series.runs[point]]);
   const ids = points.map((point) => caseAt(series, point));
-  const [a, b] = points.map((point) => series.values[point]);
-  const differences = differencesOf(environmentOf(runs[0], ids[0]), environmentOf(runs[1], ids[1]));
-  const operators = withDetails(runs, (details) => {
-    const [before, after] = details.map(
-      ({ cases }, side) => cases.find(({ id }) => id === ids[side])?.profile,
-    );
-    return before && after && causesTable("operators", operatorChanges(before, after));
-  });
-  const everything = html(
-    "a",
-    { href: linkTo({ a: runs[0].key, b: runs[1].key }) },
-    "every metric of both",
-  );
-  return [
-    tiles([
-      ["A", formatQuantity(a, series.unit)],
-      ["B", formatQuantity(b, series.unit)],
-      ["B against A", [formatChange(b / a), noiseBadge(series, points)]],
-    ]),
-    facts([
-      ["Commits", commitRange(runs[0].commit, runs[1].commit)],
-      ["Changed", lineList(differences) || "Nothing in the environment"],
-      [
-        "See",
-        [
-          caseLink(runs[0], ids[0], "the case in A"),
-          ", ",
-          caseLink(runs[1], ids[1], "the case in B"),
-          ", or ",
-          everything,
-        ],
-      ],
-    ]),
-    operators,
+  const [a, b] = points.map((point) => formatQuantity(series.values[point], series.unit));
+  const key = ids[1] + series.key.slice(caseAt(series, series.runs.length - 1).length);
+  const links = [
+    caseLink(runs[0], ids[0], "the case in A"),
+    ", ",
+    caseLink(runs[1], ids[1], "the case in B"),
+    ", or ",
+    html("a", { href: linkTo({ a: runs[0].key, b: runs[1].key }) }, "every metric of both"),
   ];
+  const values = tiles([
+    ["A", a],
+    ["B", b],
+  ]);
+  /** @param {Comparison} comparison */
+  const draw = (comparison) => {
+    const row = comparison.rows.find(({ cells }) => [series.key, key].includes(cells[0]));
+    const [, before, after, change, interval] = row?.cells ?? [];
+    return [
+      row
+        ? tiles([
+            ["A", before],
+            ["B", after],
+            ["B against A", [change, verdictBadge(row)]],
+            ["Interval", interval],
+          ])
+        : values,
+      facts([...whatChanged(runs, comparison), ["Note", row?.note], ["See", links]]),
+      row?.causes && cellsTable("operators", row.causes),
+    ];
+  };
+  return withComparison(runs, draw, values);
 }
 
-/** @param {number[]} indexes of runs A and B @returns {View} */
-export function compareView(indexes) {
-  const [first, second] = indexes.map((index) => data.runs[index]);
-  const rows = data.series
-    .map((series) => ({ series, points: indexes.map((index) => series.runs.indexOf(index)) }))
-    .filter(({ points }) => !points.includes(-1))
-    .map((row) => ({ ...row, values: row.points.map((point) => row.series.values[point]) }));
-  /** @type {Column<(typeof rows)[number]>[]} */
+/** @param {Run[]} runs @param {Comparison} comparison */
+function rowsTable(runs, { rows }) {
+  const later = data.runs.indexOf(runs[1]);
+  const measured = data.series.filter((series) =>
+    series.runs.some((run) => run === later || data.runs[run] === runs[0]),
+  );
+  const seriesByKey = new Map(measured.map((series) => [series.key, series]));
+  /** @param {ComparisonRow} row */
+  const name = ({ cells: [key], note }) => {
+    const series = seriesByKey.get(key);
+    return [
+      series ? metricLink(series, { a: runs[0].key, b: runs[1].key }) : breakable(key),
+      note && html("small", { class: "reason", title: note }, note),
+    ];
+  };
+  /** @type {Column<ComparisonRow>[]} */
   const columns = [
-    {
-      title: "Metric",
-      cell: ({ series }) => metricLink(series, { a: first.key, b: second.key }),
-      value: ({ series }) => series.key,
-    },
-    {
-      title: "A",
-      cell: ({ series, values }) => formatQuantity(values[0], series.unit),
-      style: "figure wide",
-    },
-    {
-      title: "B",
-      cell: ({ series, values }) => formatQuantity(values[1], series.unit),
-      style: "figure",
-    },
+    { title: "Metric", cell: name, value: ({ cells }) => cells[0] },
+    { title: "A", cell: ({ cells }) => cells[1], style: "figure wide" },
+    { title: "B", cell: ({ cells }) => cells[2], style: "figure wide" },
     {
       title: "Change",
-      cell: ({ values }) => formatChange(values[1] / values[0]),
-      value: ({ values }) => values[1] / values[0],
+      cell: ({ cells }) => cells[3],
+      value: (row) => row.badness,
       style: "figure",
     },
-    { title: "", cell: ({ series, points }) => noiseBadge(series, points), style: "wide" },
+    { title: "Interval", cell: ({ cells }) => cells[4], style: "figure wide" },
+    { title: "Verdict", cell: verdictBadge, value: ({ cells }) => cells[5] },
+    { title: "Basis", cell: ({ cells }) => cells[6], style: "wide" },
   ];
-  const differences = differencesOf(environmentOf(first, null), environmentOf(second, null));
+  const text = (/** @type {ComparisonRow} */ { cells }) => `${cells[0]} ${cells[5]}`;
+  return table({ name: "metrics", columns, rows, sort: "-Change", text });
+}
+
+/** @param {number[]} indexes of the earlier and the later run @returns {View} */
+export function compareView(indexes) {
+  const runs = indexes.map((index) => data.runs[index]);
+  /** @param {Comparison} comparison */
+  const draw = (comparison) => [
+    facts([
+      ...whatChanged(runs, comparison),
+      ["In all", comparison.totals],
+      ["Command", compareCommand(runs)],
+    ]),
+    section(
+      "Metrics",
+      rowsTable(runs, comparison),
+      comparison.notes.map((note) => hint(note)),
+    ),
+    comparison.rows.map(
+      ({ cells: [key], causes }) =>
+        causes && section(`What moved ${key}`, cellsTable("causes", causes)),
+    ),
+  ];
   return {
     title: "Two runs",
     content: [
       facts([
-        ["A", [runLink(first), html("small", {}, first.file)]],
-        ["B", [runLink(second), html("small", {}, second.file)]],
-        ["Commits", commitRange(first.commit, second.commit)],
-        ["Changed", lineList(differences) || "Nothing in the environment"],
+        ["A", [runLink(runs[0]), html("small", {}, runs[0].file)]],
+        ["B", [runLink(runs[1]), html("small", {}, runs[1].file)]],
       ]),
-      section(
-        "Metrics",
-        hint(
-          "One bad run can be beyond the noise. ",
-          html("code", {}, "userbench compare"),
-          " gives a verdict.",
-        ),
-        table({
-          name: "metrics",
-          columns,
-          rows,
-          sort: "-Change",
-          text: ({ series }) => series.key,
-        }),
-      ),
+      withComparison(runs, draw),
     ],
   };
 }

@@ -1,4 +1,4 @@
-import { hint, html, linkTo } from "./dom.js";
+import { breakable, hint, html, linkTo } from "./dom.js";
 import { formatTime } from "./format.js";
 
 /** @type {Data} */
@@ -54,7 +54,7 @@ export function differencesOf(before, after) {
 /** The noise band reaches this many standard deviations above and below a level. */
 export const BAND = 2;
 /** The fewest runs that show a metric's noise. */
-export const FEWEST_FOR_NOISE = 5;
+const FEWEST_FOR_NOISE = 5;
 
 /** The newest plateau, if there are enough runs to trust it. @param {Series} series */
 export function usualOf(series) {
@@ -63,7 +63,22 @@ export function usualOf(series) {
 
 /** @param {Series} series @param {Record<string, string>} state */
 export function metricLink(series, state = {}) {
-  return html("a", { href: linkTo({ metric: series.key, id: series.id, ...state }) }, series.key);
+  const href = linkTo({ metric: series.key, id: series.id, ...state });
+  return html("a", { href }, breakable(series.key));
+}
+
+/** The state of a link that picks the two sides of a change. @param {Change} change */
+export function sidesOf(change) {
+  const { runs } = data.series[change.series];
+  return { a: data.runs[runs[change.begin - 1]].key, b: data.runs[runs[change.end]].key };
+}
+
+/** What went wrong with the series' case in the latest run, if anything. @param {Series} series */
+export function problemOf(series) {
+  const last = series.runs.length - 1;
+  const { track } = data.runs[series.runs[last]];
+  const id = caseAt(series, last);
+  return data.problems.find((one) => one.case === id && data.runs[one.run].track === track);
 }
 
 /** @param {Run} run */
@@ -73,7 +88,7 @@ export function runLink(run) {
 
 /** @param {Run} run @param {string} caseId @param {string} text */
 export function caseLink(run, caseId, text = caseId) {
-  return html("a", { href: linkTo({ run: run.key, case: caseId }) }, text);
+  return html("a", { href: linkTo({ run: run.key, case: caseId }) }, breakable(text));
 }
 
 /** @type {Map<Run, Promise<RunDetails>>} */
@@ -106,6 +121,9 @@ export function withDetails(runs, draw) {
     .then(draw, () =>
       hint("Steps and profiles are in the runs/ folder, which is not beside this page."),
     )
-    .then((content) => box.replaceWith(html("div", {}, content)));
+    .then((content) => {
+      box.replaceWith(html("div", {}, content));
+      dispatchEvent(new Event("grown"));
+    });
   return box;
 }

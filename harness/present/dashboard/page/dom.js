@@ -67,6 +67,11 @@ export function badge(text, tone) {
   return html("span", { class: `badge ${tone}` }, text);
 }
 
+/** Lets a long name wrap between its parts, and not within one. @param {string} name */
+export function breakable(name) {
+  return name.split(/(?<=[-_.=/,]|::)/).map((part, index) => [index > 0 && html("wbr"), part]);
+}
+
 /** @param {string} text */
 export function command(text) {
   return html("code", { class: "command" }, text);
@@ -139,5 +144,5 @@ export function remember(changes) {
     if (value) state.set(name, value);
     else state.delete(name);
   }
-  history.replaceState(null, "", `#${state}`);
+  history.replaceState(history.state, "", `#${state}`);
 }

@@ -20,6 +20,7 @@ export function formatDuration(ms) {
 /** @param {number} value @param {string} unit */
 export function formatQuantity(value, unit) {
   if (unit === "ms" || unit === "s") return formatDuration(unit === "s" ? value * 1e3 : value);
+  if (unit === "GB") return formatBytes(value * 1e9);
   return `${formatNumber(value)} ${unit}`.trim();
 }
 
@@ -47,7 +48,7 @@ export function formatCount(count, noun) {
 
 /** @param {Run} run */
 export function formatTime(run) {
-  return run.time ? `${run.time.slice(0, 10)} ${run.time.slice(11, 16)} UTC` : run.file;
+  return run.time ? `${run.time.slice(0, 10)} ${run.time.slice(11, 19)} UTC` : run.file;
 }
 
 /** @param {Run} run */

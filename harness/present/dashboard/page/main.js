@@ -9,9 +9,10 @@ import { runsView, runView } from "./run.js";
 /** @param {URLSearchParams} state @returns {View | undefined} */
 function viewFor(state) {
   if (state.has("metric")) {
-    const series =
-      data.series.find(({ id }) => id === state.get("id")) ??
-      data.series.findLast(({ key }) => key === state.get("metric"));
+    // Another machine's series has the same key, so a link with an id takes no other.
+    const series = state.has("id")
+      ? data.series.find(({ id }) => id === state.get("id"))
+      : data.series.findLast(({ key }) => key === state.get("metric"));
     return series && metricView(series);
   }
   if (state.has("run")) {
@@ -21,7 +22,7 @@ function viewFor(state) {
   }
   if (state.has("a")) {
     const indexes = ["a", "b"].map((side) => runIndex(state.get(side)));
-    return indexes.includes(-1) ? undefined : compareView(indexes);
+    return indexes.includes(-1) ? undefined : compareView(indexes.toSorted((a, b) => a - b));
   }
   return state.get("view") === "runs" ? runsView() : overview();
 }
@@ -37,8 +38,22 @@ function show() {
   return heading;
 }
 
+/** Where the reader was in this view, until the page is tall enough to go there again. */
+let pendingScroll = 0;
+
+function restoreScroll() {
+  if (pendingScroll === 0) return;
+  scrollTo(0, pendingScroll);
+  if (scrollY >= pendingScroll - 1) pendingScroll = 0;
+}
+
+history.scrollRestoration = "manual";
+addEventListener("click", () => history.replaceState({ scroll: scrollY }, ""), { capture: true });
+addEventListener("grown", restoreScroll);
 addEventListener("hashchange", () => {
+  pendingScroll = history.state?.scroll ?? 0;
   show().focus({ preventScroll: true });
   scrollTo(0, 0);
+  restoreScroll();
 });
 show();

@@ -9,10 +9,12 @@ import {
   data,
   differencesOf,
   environmentOf,
+  problemOf,
   runIndex,
+  runLink,
   usualOf,
 } from "./data.js";
-import { chooser, fill, hint, html, remember, route, section, tiles } from "./dom.js";
+import { badge, chooser, fill, hint, html, remember, route, section, tiles } from "./dom.js";
 import {
   formatCommit,
   formatCount,
@@ -50,7 +52,7 @@ function describePoint(series, point) {
 /** Picks the URL's points, else the last change's, else the last two. @param {Series} series */
 function firstPicks(series) {
   const linked = ["a", "b"].map((side) => series.runs.indexOf(runIndex(route().get(side))));
-  if (!linked.includes(-1)) return linked;
+  if (!linked.includes(-1)) return linked.toSorted((a, b) => a - b);
   const change = changesOf(series).at(-1);
   const last = series.values.length - 1;
   return change ? [change.begin - 1, change.end] : [Math.max(0, last - 1), last];
@@ -60,15 +62,23 @@ function firstPicks(series) {
 function explorer(series) {
   const count = series.values.length;
   const picks = firstPicks(series);
-  let nextSide = 0;
+  /** @type {number | null} */
+  let firstClick = null;
   const plot = html("div");
   const result = html("div");
 
-  /** @param {number} side @param {number} point */
-  function pick(side, point) {
-    picks[side] = point;
-    const select = choosers[side].querySelector("select");
-    if (select) select.value = `${point}`;
+  /** Each click of a pair is kept until the other comes. @param {number} point */
+  function click(point) {
+    pick(point, firstClick ?? picks[1]);
+    firstClick = firstClick === null ? point : null;
+  }
+
+  /** A is always the earlier run. @param {number[]} points */
+  function pick(...points) {
+    picks.splice(0, 2, ...points.toSorted((a, b) => a - b));
+    for (const [side, box] of choosers.entries()) {
+      for (const select of box.getElementsByTagName("select")) select.value = `${picks[side]}`;
+    }
     const [a, b] = picks.map((picked) => data.runs[series.runs[picked]].key);
     remember({ a, b });
     fill(result, pointComparison(series, picks));
@@ -80,14 +90,14 @@ function explorer(series) {
     const chart = seriesChart({
       points: series,
       label: series.key,
-      height: 320,
+      height: 260,
       first: Math.max(0, count - (Number(span) > 0 ? Math.ceil(Number(span)) : count)),
       plateaus: usualOf(series) ? series.plateaus : [],
       changes: changesOf(series),
       format: (value) => formatQuantity(value, series.unit.length > 3 ? "" : series.unit),
       describe: (point) => describePoint(series, point),
       picked: () => (count > 1 ? picks : []),
-      pick: (point) => pick(nextSide++ % 2, point),
+      pick: click,
     });
     fill(plot, chart);
   }
@@ -98,8 +108,9 @@ function explorer(series) {
     `${formatTime(data.runs[index])}, ${formatCommit(data.runs[index].commit)}`,
   ]);
   runs.reverse();
+  /** @type {HTMLElement[]} */
   const choosers = ["A", "B"].map((letter, side) =>
-    chooser(letter, runs, `${picks[side]}`, (point) => pick(side, Number(point))),
+    chooser(letter, runs, `${picks[side]}`, (point) => pick(Number(point), picks[1 - side])),
   );
   /** @type {[string, string][]} */
   const spans = SPANS.filter((span) => span < count).map((span) => [
@@ -143,6 +154,8 @@ export function metricView(series) {
   const usual = usualOf(series);
   const changes = changesOf(series);
   const { chart, comparison } = explorer(series);
+  const problem = problemOf(series);
+  const newest = problem && problem.kind !== "vanished" ? problem.run : series.runs[last];
   const about = [
     data.tracks[series.track].name,
     formatFields(series.settings),
@@ -152,22 +165,35 @@ export function metricView(series) {
     title: series.key,
     content: [
       html("p", { class: "lead" }, about.filter(Boolean).join(" · ")),
+      problem &&
+        html(
+          "p",
+          {},
+          badge(problem.kind, "warn"),
+          " in ",
+          runLink(data.runs[problem.run]),
+          `: ${problem.detail}`,
+        ),
       tiles([
-        ["Latest", formatQuantity(series.values[last], series.unit)],
+        [problem ? "Last measured" : "Latest", formatQuantity(series.values[last], series.unit)],
         ["Level", usual && formatQuantity(usual.level, series.unit)],
         ["Noise", usual && formatShare(usual.noise)],
         [
           "Latest case",
-          caseLink(data.runs[series.runs[last]], caseAt(series, last), "Steps and profile"),
+          caseLink(
+            data.runs[newest],
+            caseAt(series, last),
+            problem ? "Details" : "Steps and profile",
+          ),
         ],
       ]),
       chart,
+      last > 0 && section("Compare two runs", comparison),
       changes.length > 0 &&
         section(
           "Changes",
           changes.toReversed().map((change) => changeCard(series, change)),
         ),
-      last > 0 && section("Compare two runs", comparison),
     ],
   };
 }

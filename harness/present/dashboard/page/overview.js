@@ -1,7 +1,17 @@
-import { stateBadge } from "./changes.js";
+import { commitRange, stateBadge } from "./changes.js";
 import { seriesChart, sparkline } from "./chart.js";
-import { BAND, caseLink, changesOf, data, metricLink, runLink, usualOf } from "./data.js";
-import { badge, chooser, hint, html, linkTo, route, section } from "./dom.js";
+import {
+  BAND,
+  caseLink,
+  changesOf,
+  data,
+  metricLink,
+  problemOf,
+  runLink,
+  sidesOf,
+  usualOf,
+} from "./data.js";
+import { badge, chooser, hint, html, linkTo, remember, route, section } from "./dom.js";
 import {
   formatChange,
   formatCommit,
@@ -53,20 +63,28 @@ function newsCard(title, tone, items, none) {
 function changeItem(change) {
   const series = data.series[change.series];
   const since = `${change.shape} since ${formatDay(data.runs[series.runs[change.begin]])}`;
-  const cause = change.causes.length > 1 ? `, led by ${change.causes[0].name}` : "";
+  const commits = commitRange(...change.commits);
   return [
-    html("div", {}, metricLink(series), html("b", {}, formatChange(change.ratio))),
-    html("small", {}, since, cause),
+    html("div", {}, metricLink(series, sidesOf(change)), html("b", {}, formatChange(change.ratio))),
+    html("small", {}, since, commits && [", in ", commits]),
+    html("small", {}, change.leader && `led by ${change.leader}`),
+    placeOf(series.track),
   ];
 }
 
+/** Names the suite and machine, if the report has several. @param {number} track */
+function placeOf(track) {
+  return data.tracks.length > 1 && html("small", {}, data.tracks[track].name);
+}
+
 /** @param {Problem} problem */
-function problemItem({ kind, case: id, detail, run }) {
+function problemItem({ kind, case: id, detail, run, counts }) {
   const subject =
     id === null ? runLink(data.runs[run]) : kind === "vanished" ? id : caseLink(data.runs[run], id);
   return [
     html("div", {}, html("span", {}, subject), html("b", {}, kind)),
-    html("small", { title: detail }, detail),
+    html("small", { title: detail }, !counts && "(not counted) ", detail),
+    placeOf(data.runs[run].track),
   ];
 }
 
@@ -128,11 +146,14 @@ function metricRow(series, newestRun) {
   const isOdd =
     usual && Math.abs(Math.log(latest / usual.level)) > Math.max(2 * BAND * usual.noise, 0.03);
   const isAbsent = series.runs.at(-1) !== newestRun;
+  const problem = isAbsent ? problemOf(series) : undefined;
   const state = [
     change && stateBadge(change),
-    isAbsent ? badge("not in latest", "plain") : isOdd && badge("unusual run", "warn"),
-  ];
-  const urgency = (change?.alert ? 4 : 0) + (change ? 2 : 0) + (isOdd && !isAbsent ? 1 : 0);
+    isAbsent && badge(problem?.kind ?? "not in latest", problem ? "warn" : "plain"),
+    !isAbsent && isOdd && badge("unusual run", "warn"),
+  ].filter((drawn) => drawn instanceof Element);
+  const urgency =
+    (problem ? 3 : 0) + (change?.alert ? 4 : 0) + (change ? 2 : 0) + (isOdd && !isAbsent ? 1 : 0);
   return {
     series,
     latest,
@@ -146,8 +167,13 @@ function metricRow(series, newestRun) {
 
 /** @param {Series[]} all @param {boolean} hasHistory */
 function metricTable(all, hasHistory) {
-  const newestRun = all.reduce((newest, { runs }) => Math.max(newest, runs[runs.length - 1]), 0);
+  const newestRun = all.reduce(
+    (newest, series) => Math.max(newest, series.runs.at(-1) ?? 0, problemOf(series)?.run ?? 0),
+    0,
+  );
   const rows = all.map((series) => metricRow(series, newestRun));
+  /** Makes a larger ratio the worse one. @param {Series} series @param {number | null} ratio */
+  const badness = (series, ratio) => ratio && (series.better === "lower" ? ratio : 1 / ratio);
   const counts = new Map();
   for (const { key } of all) counts.set(key, (counts.get(key) ?? 0) + 1);
   /** @typedef {Column<(typeof rows)[number]>} MetricColumn */
@@ -170,12 +196,12 @@ function metricTable(all, hasHistory) {
   /** @type {MetricColumn[]} */
   const columns = [
     name,
-    { title: "Trend", cell: ({ series }) => sparkline(series) },
-    latest,
+    { title: "Trend", cell: ({ series }) => sparkline(series), style: "wide" },
+    { ...latest, style: "figure wide" },
     {
       title: "Last move",
       cell: ({ step }) => step !== null && formatChange(step),
-      value: ({ step }) => step,
+      value: ({ series, step }) => badness(series, step),
       style: "figure wide",
     },
     {
@@ -187,18 +213,20 @@ function metricTable(all, hasHistory) {
     {
       title: "Change",
       cell: ({ change }) => change && formatChange(change.ratio),
-      value: ({ change }) => change?.ratio ?? null,
-      style: "figure wide",
+      value: ({ series, change }) => badness(series, change?.ratio ?? null),
+      style: "figure",
     },
-    { title: "State", cell: ({ state }) => state, value: ({ urgency }) => -urgency, style: "wide" },
+    { title: "State", cell: ({ state }) => state, value: ({ urgency }) => -urgency },
   ];
   return table({
     name: "metrics",
     columns: hasHistory ? columns : [name, latest],
     rows,
     sort: "State",
-    text: ({ series, change }) =>
-      `${series.key} ${formatFields(series.settings)} ${change?.kind ?? ""}`,
+    text: ({ series, state }) =>
+      [series.key, formatFields(series.settings), ...state.map((drawn) => drawn.textContent)].join(
+        " ",
+      ),
   });
 }
 
@@ -215,7 +243,10 @@ export function overview() {
   const track =
     measured.find(({ name }) => name === route().get("track")) ??
     data.tracks[(freshest ?? newest).track];
-  const choose = (/** @type {string} */ name) => location.assign(linkTo({ track: name }));
+  // A copied link must show this machine, whichever finishes last tonight.
+  if (measured.length > 1) remember({ track: track.name });
+  /** @param {string} name */
+  const choose = (name) => location.assign(linkTo({ ...Object.fromEntries(route()), track: name }));
   const series = data.series.filter((one) => data.tracks[one.track] === track);
   const about = [
     newest.commit && `commit ${formatCommit(newest.commit)}`,

@@ -1,16 +1,8 @@
 import { caseLink, data, environmentOf, runLink, withDetails } from "./data.js";
 import { badge, facts, html, linkTo, section } from "./dom.js";
-import {
-  formatBytes,
-  formatCommit,
-  formatDuration,
-  formatFields,
-  formatShare,
-  formatTime,
-} from "./format.js";
+import { formatCommit, formatFields, formatTime } from "./format.js";
 import { raceSections } from "./race.js";
-import { peakBytesOf, quantilesOf, stepsOf } from "./steps.js";
-import { table } from "./table.js";
+import { columnsOf, table } from "./table.js";
 
 /** @param {string} status */
 export function statusBadge(status) {
@@ -25,15 +17,37 @@ export function environmentSection(environment) {
   return entries.length > 0 && html("details", { class: "panel padded aside" }, summary, list);
 }
 
-/** @param {Run} run @param {Case[]} cases */
-function caseTable(run, cases) {
-  const rows = cases.map((entry) => {
-    const steps = stepsOf(entry);
-    const at = quantilesOf(steps);
-    const median = steps.length > 0 ? at(0.5) : null;
-    const spread = median && steps.length >= 4 ? (at(0.75) - at(0.25)) / median : null;
-    return { ...entry, median, spread, count: steps.length, peak: peakBytesOf(entry) };
+/**
+ * Returns the figures of each case. A run without steps has only its metrics, which are named
+ * here without their case.
+ * @param {RunDetails} details
+ * @returns {Cells}
+ */
+export function caseFigures({ table: printed, cases }) {
+  if (printed) {
+    const isFigure = (/** @type {unknown} */ _, /** @type {number} */ column) =>
+      !["Case", "Status"].includes(printed.headings[column]);
+    return {
+      headings: printed.headings.filter(isFigure),
+      texts: printed.texts.filter(isFigure),
+      rows: printed.rows.map((row) => row.filter(isFigure)),
+    };
+  }
+  const named = cases.map(({ id, metrics }) => {
+    const pairs = metrics?.rows ?? [];
+    return new Map(
+      pairs.map(([key, value]) => [key.replace(id, "").replace(/^[_, ]+/, "") || "value", value]),
+    );
   });
+  const headings = [...new Set(named.flatMap((figures) => [...figures.keys()]))];
+  const rows = named.map((figures) => headings.map((name) => figures.get(name) ?? ""));
+  return { headings, texts: headings.map(() => false), rows };
+}
+
+/** @param {Run} run @param {RunDetails} details */
+function caseTable(run, details) {
+  const figures = caseFigures(details);
+  const rows = details.cases.map((entry, index) => ({ ...entry, cells: figures.rows[index] }));
   /** @type {Column<(typeof rows)[number]>[]} */
   const columns = [
     {
@@ -43,44 +57,25 @@ function caseTable(run, cases) {
         error && html("small", { class: "reason" }, error),
       ],
       value: ({ id }) => id,
+      style: "words",
     },
     {
       title: "Status",
       cell: ({ status }) => statusBadge(status),
       value: ({ status }) => (status === "ok" ? "z" : status),
     },
-    {
-      title: "Median",
-      cell: ({ median }) => median !== null && formatDuration(median),
-      value: ({ median }) => median,
-      style: "figure",
-    },
-    {
-      title: "IQR",
-      cell: ({ spread }) => spread !== null && formatShare(spread),
-      value: ({ spread }) => spread,
-      style: "figure wide",
-    },
-    {
-      title: "Steps",
-      cell: ({ count }) => count > 0 && `${count}`,
-      value: ({ count }) => count,
-      style: "figure wide",
-    },
-    {
-      title: "Peak memory",
-      cell: ({ peak }) => peak !== null && formatBytes(peak),
-      value: ({ peak }) => peak,
-      style: "figure wide",
-    },
   ];
-  return table({
-    name: "cases",
-    columns,
-    rows,
-    sort: "Status",
-    text: ({ id, status }) => `${id} ${status}`,
-  });
+  for (const { title, cell, value, style } of columnsOf(figures)) {
+    const isMinor = details.table && title !== "Median";
+    columns.push({
+      title,
+      cell: ({ cells }) => cell(cells),
+      value: ({ cells }) => value?.(cells) ?? null,
+      style: isMinor ? `${style} wide` : style,
+    });
+  }
+  const text = (/** @type {Case} */ { id, status }) => `${id} ${status}`;
+  return table({ name: "cases", columns, rows, sort: "Status", text });
 }
 
 /** @param {Run} run */
@@ -88,7 +83,7 @@ export function casesSection(run) {
   if (run.race) return raceSections(run, run.race);
   return section(
     "Cases",
-    withDetails([run], ([{ cases }]) => caseTable(run, cases)),
+    withDetails([run], ([details]) => caseTable(run, details)),
   );
 }
 
@@ -143,7 +138,14 @@ export function runsView() {
     },
   ];
   /** @param {Run} run */
-  const text = (run) => `${formatTime(run)} ${run.commit} ${where(run)} ${formatFields(run.tags)}`;
+  const text = (run) =>
+    [
+      formatTime(run),
+      run.commit,
+      where(run),
+      formatFields(run.tags),
+      run.failures > 0 ? "failed" : "",
+    ].join(" ");
   const rows = data.runs.toReversed();
   return {
     title: "Runs",

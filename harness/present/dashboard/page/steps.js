@@ -2,28 +2,6 @@ import { extentOf, roundTicks } from "./chart.js";
 import { drawAtWidth, fill, html, svg } from "./dom.js";
 import { formatCount, formatDuration } from "./format.js";
 
-/** The timed steps of all the case's processes, in order. @param {Case} entry */
-export function stepsOf(entry) {
-  return (entry.processes ?? []).flatMap((process) => process.steps_ms ?? []);
-}
-
-/** @param {number[]} steps @returns {(fraction: number) => number} */
-export function quantilesOf(steps) {
-  const sorted = steps.toSorted((a, b) => a - b);
-  return (fraction) => {
-    const position = fraction * (sorted.length - 1);
-    const [below, above] = [sorted[Math.floor(position)], sorted[Math.ceil(position)]];
-    return below + (above - below) * (position % 1);
-  };
-}
-
-/** @param {Case} entry */
-export function peakBytesOf(entry) {
-  return (
-    Math.max(0, ...(entry.processes ?? []).map((process) => process.peak_rss_bytes ?? 0)) || null
-  );
-}
-
 /** The steps' range with some padding, so that it is never empty. @param {number[]} steps */
 function stepRange(steps) {
   const [low, high] = extentOf(steps);
@@ -41,13 +19,12 @@ function stepFigure(label, draw) {
   return html("figure", { class: "panel padded" }, html("figcaption", {}, label), box);
 }
 
-/** @param {number[]} steps */
-export function histogram(steps) {
+/** @param {number[]} steps @param {number | null} median */
+export function histogram(steps, median) {
   const [low, high] = stepRange(steps);
   const bins = Math.min(48, Math.max(12, Math.round(2.5 * Math.sqrt(steps.length))));
   const counts = Array.from({ length: bins }, () => 0);
   for (const step of steps) counts[Math.floor(((step - low) / (high - low)) * bins)] += 1;
-  const median = quantilesOf(steps)(0.5);
 
   return stepFigure("How long steps took", (width, height) => {
     const [top, bottom, side] = [20, height - 24, 22];
@@ -70,8 +47,10 @@ export function histogram(steps) {
         svg("text", { x: x(ms), y: bottom + 18 }, formatDuration(ms)),
       ),
       columns,
-      svg("line", { class: "median", x1: x(median), x2: x(median), y1: top - 4, y2: bottom }),
-      svg("text", { x: x(median), y: top - 8 }, "median"),
+      median !== null && [
+        svg("line", { class: "median", x1: x(median), x2: x(median), y1: top - 4, y2: bottom }),
+        svg("text", { x: x(median), y: top - 8 }, "median"),
+      ],
     ];
   });
 }

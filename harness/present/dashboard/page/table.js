@@ -1,4 +1,4 @@
-import { fill, hint, html, remember, route } from "./dom.js";
+import { breakable, fill, hint, html, remember, route } from "./dom.js";
 
 const ROWS_AT_FIRST = 300;
 const collator = new Intl.Collator("en", { numeric: true });
@@ -19,6 +19,15 @@ function sortedRows(rows, column, descending) {
     const order = typeof a === "number" ? a - Number(b) : collator.compare(a, String(b));
     return descending ? -order : order;
   });
+}
+
+/** Each word must be in the text; `*` and `?` are as in a glob. @param {string} query */
+function matcherFor(query) {
+  const patterns = query.split(/\s+/).map((word) => {
+    const literal = word.replace(/[.+^${}()|[\]\\]/g, "\\$&");
+    return new RegExp(literal.replace(/\*+/g, "\\S*").replaceAll("?", "\\S"), "i");
+  });
+  return (/** @type {string} */ text) => patterns.every((pattern) => pattern.test(text));
 }
 
 /**
@@ -55,10 +64,8 @@ export function table({ name, columns, rows, sort = "", text, limit = ROWS_AT_FI
     for (const [index, heading] of headings.entries()) {
       heading.ariaSort = index !== sorting ? null : descending ? "descending" : "ascending";
     }
-    const words = query.toLowerCase().split(/\s+/);
-    const found = rows.filter((row) =>
-      words.every((word) => !word || text?.(row).toLowerCase().includes(word)),
-    );
+    const matches = matcherFor(query);
+    const found = rows.filter((row) => matches(text?.(row) ?? ""));
     const shown = sortedRows(found, columns[sorting], descending).slice(0, limit);
     const cells = (/** @type {Row} */ row) =>
       columns.map((column) => html("td", { class: column.style ?? null }, column.cell(row)));
@@ -68,8 +75,11 @@ export function table({ name, columns, rows, sort = "", text, limit = ROWS_AT_FI
     );
 
     const showAll = () => {
+      const firstNew = limit;
       limit = Infinity;
       draw();
+      body.rows[firstNew].tabIndex = -1;
+      body.rows[firstNew].focus({ preventScroll: true });
     };
     fill(footer, [
       found.length === 0 && hint(query ? `No ${name} match.` : `No ${name}.`),
@@ -97,4 +107,34 @@ export function table({ name, columns, rows, sort = "", text, limit = ROWS_AT_FI
     body,
   );
   return [text && search, html("div", { class: "panel scrolls" }, grid, footer)];
+}
+
+/** @type {Record<string, number>} */
+const UNIT_SIZES = { us: 1e3, ms: 1e6, s: 1e9, KB: 2 ** 10, MB: 2 ** 20, GB: 2 ** 30 };
+
+/** The size of a figure such as "1.2ms" or "3 MiB", by which it sorts. @param {string} cell */
+function sizeOf(cell) {
+  const [, number, unit] = cell.match(/([-+]?\d[\d.]*(?:e[-+]?\d+)?) ?([a-zA-Z]*)/) ?? [];
+  return number ? Number(number) * (UNIT_SIZES[unit.replace("iB", "B")] ?? 1) : null;
+}
+
+/** @param {Cells} cells @returns {Column<string[]>[]} */
+export function columnsOf({ headings, texts }) {
+  return headings.map((title, index) => ({
+    title,
+    cell: (row) => (texts[index] ? breakable(row[index]) : row[index]),
+    value: (row) => (texts[index] ? row[index].trim() : sizeOf(row[index])),
+    style: texts[index] ? "words" : "figure",
+  }));
+}
+
+/**
+ * Lays out a table that the terminal prints.
+ * @param {string} name
+ * @param {Cells} cells
+ * @param {number} [limit] how many rows it shows at first; a table with a limit can be searched
+ */
+export function cellsTable(name, cells, limit) {
+  const text = limit ? (/** @type {string[]} */ row) => row.join(" ") : undefined;
+  return table({ name, columns: columnsOf(cells), rows: cells.rows, text, limit });
 }

@@ -1,4 +1,4 @@
-// What page_data.cpp and site.cpp give the page. A number that refers to a thing indexes `Data`.
+// What the C++ files beside this folder give the page. A number that refers to a thing indexes `Data`.
 
 type Fields = Record<string, string | number | boolean | null>;
 type Child = Node | string | null | undefined | false | Child[];
@@ -18,6 +18,8 @@ interface Data {
 interface Run {
   key: string;
   file: string;
+  /** The path of its file, quoted for a shell. */
+  path: string;
   time: string | null;
   commit: string | null;
   tags: Fields;
@@ -74,13 +76,12 @@ interface Series extends Points {
   plateaus: Plateau[];
 }
 
-interface Cause {
-  name: string;
-  module?: string | null;
-  shapes?: string | null;
-  delta_ms: number;
-  control_calls: number | null;
-  treatment_calls: number | null;
+/** A table as the terminal prints it. */
+interface Cells {
+  headings: string[];
+  /** Whether each column holds text, and not figures. */
+  texts: boolean[];
+  rows: string[][];
 }
 
 interface Change {
@@ -100,7 +101,9 @@ interface Change {
   reason: string | null;
   confirmation: { outcome: string; reason: string } | null;
   differences: string[];
-  causes: Cause[];
+  causes: Cells | null;
+  /** The largest cause and its layer, or nothing. */
+  leader: string;
   command: string;
 }
 
@@ -109,55 +112,72 @@ interface Problem {
   case: string | null;
   detail: string;
   run: number;
+  /** False if the policy only reports on the case. */
+  counts: boolean;
 }
 
-/** The part of a run that is loaded when a view needs it. `cases` is copied from its summary. */
+/** The part of a run that is loaded when a view needs it. */
 interface RunDetails {
   /** False for an old run whose steps and profiles did not fit in the site. */
   whole: boolean;
+  /** It has a row for each case, unless no steps are known. */
+  table: Cells | null;
   cases: Case[];
-  traces: { case: string; bytes: number; path: string | null }[];
+  traces: { case: string; bytes: number; name: string; path: string | null }[];
+  /** The comparisons with earlier runs, by their keys. */
+  comparisons: Record<string, Comparison | undefined>;
 }
 
 interface Case {
   id: string;
   status: string;
-  error?: string | null;
-  warnings?: string[] | null;
-  command?: string | null;
-  settings?: Fields | null;
-  processes?: { steps_ms?: number[] | null; peak_rss_bytes?: number | null }[] | null;
-  profile?: Profile | null;
+  error: string;
+  log: string;
+  warnings: string[];
+  notes: string[];
+  command: string;
+  settings: Fields;
+  metrics: Cells | null;
+  steps: number[];
+  median: number | null;
+  takes_profile: boolean;
+  profile: Profile | null;
 }
 
 interface Profile {
-  steps?: number[] | null;
-  module_note?: string | null;
-  dropped_events?: number | null;
-  /** Maps each module's path to its class name, in model order. */
-  modules?: Record<string, string> | null;
-  rows: ProfileRow[];
-}
-
-interface ProfileRow {
-  name: string;
-  calls: number;
-  self_us: number;
-  total_us: number;
-  module?: string | null;
-  phase?: string | null;
+  /** A sentence that says how many steps its figures cover. */
+  span: string;
+  operators: Cells;
+  notes: string[];
+  layers: Cells | null;
+  layer_notes: string[];
+  flame: Frame;
 }
 
 /** A phase, a module or an operator, with all that is below it. */
 interface Frame {
   name: string;
   kind: "all" | "phase" | "module" | "operator";
-  /** A module's class. */
-  note: string;
-  ms: number;
-  /** The frame's place among its siblings. */
-  order: number;
-  children: Map<string, Frame>;
+  us: number;
+  figures: string;
+  children: Frame[];
+}
+
+/** What `userbench compare` says of two runs. */
+interface Comparison {
+  totals: string;
+  differences: string[];
+  notes: string[];
+  rows: ComparisonRow[];
+}
+
+interface ComparisonRow {
+  /** The metric, both values, the change, its interval, the verdict and its basis. */
+  cells: string[];
+  /** This is larger for a worse row, whichever way the metric is better. */
+  badness: number;
+  note?: string;
+  causes?: Cells;
 }
 
 interface Column<Row> {

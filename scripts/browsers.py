@@ -1,4 +1,4 @@
-"""Headless Chromium that keeps off the network, for the tests and the benchmarks."""
+"""Headless browsers that keep off the network, for the tests and the benchmarks."""
 
 import os
 
@@ -23,3 +23,13 @@ def start_chromium(browser: str, driver: str) -> webdriver.Chrome:
         options.add_argument(flag)
     options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
     return webdriver.Chrome(options, webdriver.ChromeService(driver))
+
+
+def start_firefox(browser: str, driver: str) -> webdriver.Firefox:
+    """Takes the paths of the two programs. It can reach only numeric addresses."""
+    options = webdriver.FirefoxOptions()
+    options.binary_location = browser
+    options.add_argument("--headless")
+    options.set_preference("network.dns.disabled", True)
+    options.set_preference("network.proxy.type", 0)
+    return webdriver.Firefox(options, webdriver.FirefoxService(driver))
