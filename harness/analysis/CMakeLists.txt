@@ -2,6 +2,8 @@ userbench_part(analysis USES results
   SOURCES compare/case_series.cpp compare/causes.cpp compare/comparison.cpp compare/differences.cpp
           compare/evidence.cpp compare/instructions.cpp compare/judge.cpp compare/known_noise.cpp
           compare/metric_rows.cpp compare/policy.cpp compare/saved.cpp
+          findings/breakdown.cpp findings/findings.cpp findings/ledger.cpp findings/observation.cpp
+          findings/operator_rules.cpp findings/process_rules.cpp findings/step_rules.cpp
           history/changes.cpp history/health.cpp history/history.cpp history/metric_history.cpp
           history/score.cpp
           statistics/drift.cpp statistics/estimate.cpp statistics/noise.cpp statistics/pieces.cpp

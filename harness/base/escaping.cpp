@@ -18,9 +18,11 @@ std::string html_text(std::string_view text) {
 
 std::string csv_text(std::string_view text) {
   std::string field = text.find_first_of("=+-@\t\r") == 0 ? "'" : "";
-  for (const char c : text) {
-    const bool is_layout = c == '\n' || c == '\r' || c == '\t';
-    field += is_layout ? std::string(1, c) : printable(std::string(c == '"' ? 2 : 1, c));
+  while (!text.empty()) {
+    const std::size_t plain = std::min(text.find_first_of("\"\n\r\t"), text.size());
+    field += printable(text.substr(0, plain));
+    if (plain < text.size()) field.append(text[plain] == '"' ? 2 : 1, text[plain]);
+    text.remove_prefix(std::min(plain + 1, text.size()));
   }
   return field.find_first_of(",\"\r\n") == std::string::npos ? field : '"' + field + '"';
 }

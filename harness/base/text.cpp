@@ -112,6 +112,9 @@ std::string printable(std::string_view text) {
   std::string safe(text);
   std::ranges::replace_if(
       safe, [](char c) { return static_cast<unsigned char>(c) < ' ' || c == '\x7f'; }, '?');
+  // U+0080 to U+009F are control characters too.
+  for (auto at = safe.find('\xc2'); at != std::string::npos; at = safe.find('\xc2', at + 1))
+    if (static_cast<unsigned char>(safe[at + 1]) / 32 == 4) safe.replace(at, 2, "?");
   return safe;
 }
 

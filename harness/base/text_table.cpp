@@ -6,6 +6,20 @@
 #include "base/text.hpp"
 
 namespace userbench {
+namespace {
+
+/// Both ends of a name tell it from its neighbours, so the middle goes.
+std::string shortened(const std::string& text, std::size_t width) {
+  constexpr std::string_view kGap = "...";
+  const std::size_t whole = display_width(text);
+  if (whole <= width) return text;
+  if (width <= kGap.size()) return "";
+  const std::size_t end = (width - kGap.size()) / 2;
+  return std::string(truncate_to_width(text, width - kGap.size() - end)).append(kGap) +
+         text.substr(truncate_to_width(text, whole - end).size());
+}
+
+}  // namespace
 
 TextTable::TextTable(std::vector<Column> columns) : columns_(std::move(columns)) {}
 
@@ -27,14 +41,51 @@ TextTable TextTable::trimmed() const {
   return kept;
 }
 
+std::size_t TextTable::width_of(std::size_t column) const {
+  std::size_t width = 0;
+  for (const auto& row : rows_) width = std::max(width, display_width(row[column]));
+  return width == 0 ? 0 : std::max(width, display_width(columns_[column].heading));
+}
+
+TextTable TextTable::fitted(std::optional<std::size_t> width,
+                            const std::vector<std::string>& spare) const {
+  constexpr std::size_t kComfortable = 32;
+  constexpr std::size_t kNarrowest = 12;
+  TextTable table = trimmed();
+  if (!width) return table;
+  std::vector<std::size_t> widths(table.columns_.size());
+  for (std::size_t index = 0; index < widths.size(); ++index) widths[index] = table.width_of(index);
+  const auto is_too_wide = [&] {
+    std::size_t all = 0;
+    for (const std::size_t own : widths) all += own == 0 ? 0 : own + 2;
+    return all > *width + 2;
+  };
+  const auto narrow_texts_to = [&](std::size_t least) {
+    for (std::size_t most = *width; most >= least && is_too_wide(); --most) {
+      for (std::size_t index = 0; index < widths.size(); ++index)
+        if (table.columns_[index].align == Align::kLeft)
+          widths[index] = std::min(widths[index], most);
+    }
+  };
+  narrow_texts_to(kComfortable);
+  for (const std::string& heading : spare) {
+    for (std::size_t index = 0; index < widths.size(); ++index)
+      if (table.columns_[index].heading == heading && is_too_wide()) widths[index] = 0;
+  }
+  narrow_texts_to(kNarrowest);
+  for (std::size_t index = 0; index < widths.size(); ++index) {
+    table.columns_[index].heading = shortened(table.columns_[index].heading, widths[index]);
+    for (auto& row : table.rows_) row[index] = shortened(row[index], widths[index]);
+  }
+  return table;
+}
+
 std::string TextTable::render() const {
   std::vector<std::string> lines(rows_.size() + 1);
   for (std::size_t index = 0; index < columns_.size(); ++index) {
     const Column& column = columns_[index];
-    std::size_t width = 0;
-    for (const auto& row : rows_) width = std::max(width, display_width(row[index]));
+    const std::size_t width = width_of(index);
     if (width == 0) continue;
-    width = std::max(width, display_width(column.heading));
     for (std::size_t line = 0; line < lines.size(); ++line) {
       const std::string& cell = line == 0 ? column.heading : rows_[line - 1][index];
       const std::string padding(width - display_width(cell), ' ');

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,10 +25,16 @@ class TextTable {
 
   /// Returns the table as it is shown, without its empty columns.
   [[nodiscard]] TextTable trimmed() const;
+  /// Returns the table within a width, if one is given. It shortens long texts, and then leaves out
+  /// the columns that `spare` names, in that order.
+  [[nodiscard]] TextTable fitted(std::optional<std::size_t> width,
+                                 const std::vector<std::string>& spare = {}) const;
   [[nodiscard]] const std::vector<Column>& columns() const { return columns_; }
   [[nodiscard]] const std::vector<std::vector<std::string>>& rows() const { return rows_; }
 
  private:
+  [[nodiscard]] std::size_t width_of(std::size_t column) const;
+
   std::vector<Column> columns_;
   std::vector<std::vector<std::string>> rows_;
 };

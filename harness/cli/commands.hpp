@@ -18,6 +18,7 @@ int ab_command(const Words& words);
 int bisect_command(const Words& words);
 int race_command(const Words& words);
 int tune_command(const Words& words);
+int explain_command(const Words& words);
 int doctor_command(const Words& words);
 int trace_command(const Words& words);
 int timeit_command(const Words& words);

@@ -10,6 +10,7 @@ namespace {
 
 constexpr auto kCommands = std::to_array<CommandEntry>({
     {"run", "Measure a suite of cases", run_command},
+    {"explain", "Say what to fix in a profiled model, and measure the cures", explain_command},
     {"compare", "Judge two saved results, or two folders of them", compare_command},
     {"ab", "Measure two variants or revisions against each other, live", ab_command},
     {"bisect", "Find the commits that made a model slower", bisect_command},

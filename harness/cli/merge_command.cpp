@@ -21,6 +21,9 @@ std::vector<SavedRun> read_parts(const Words& names) {
     problems.attempt([&] {
       std::vector<SavedRun> runs = read_runs(name);
       if (runs.empty()) throw InputError("{}: no results below this folder", name);
+      for (const SavedRun& run : runs)
+        if (run.result.race)
+          throw InputError("{} is a race, which has no shards to join", run.file.string());
       parts += runs;
     });
   }

@@ -13,8 +13,11 @@ void print_entries(const RacePlan& plan, const Driver& driver) {
     print_result(summary_document(pending_race(plan, driver)));
     return;
   }
-  for (const CaseSpec& spec : plan.run.cases)
-    print_result(fmt::format("{}  # {}\n", spec.command(), spec.id()));
+  for (const CaseSpec& spec : plan.run.cases) {
+    print_result(spec.refusal.empty()
+                     ? fmt::format("{}  # {}\n", spec.command(), spec.id())
+                     : fmt::format("# {} cannot run: {}\n", spec.id(), spec.refusal));
+  }
 }
 
 }  // namespace

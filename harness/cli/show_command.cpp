@@ -5,6 +5,7 @@
 #include "cli/commands.hpp"
 #include "os/console.hpp"
 #include "present/comparison/text.hpp"
+#include "present/explanation/text.hpp"
 #include "present/result/text.hpp"
 #include "results/documents.hpp"
 #include "results/tree/reading.hpp"
@@ -38,8 +39,7 @@ int show_command(const Words& words) {
   OptionSpecs options = view_options();
   options += {latest_option(), json_option()};
   const std::optional<Flags> flags = parse_command(
-      {"show FILE [flags]",
-       "Print a saved result, comparison, bisection or tuning, or 'latest', as it was printed",
+      {"show FILE [flags]", "Print what another command saved, or 'latest', as it was printed",
        options, 1, 1},
       words);
   if (!flags) return kExitOk;
@@ -54,6 +54,12 @@ int show_command(const Words& words) {
   }
   if (is_tuning(document)) {
     emit(flags->options, render_tuning(parse_versioned<Tuning>(document, file, "tuning")),
+         dump_document(document));
+    return kExitOk;
+  }
+  if (document.contains("findings")) {
+    emit(flags->options,
+         render_explanation(parse_versioned<Explanation>(document, file, "explanation")),
          dump_document(document));
     return kExitOk;
   }

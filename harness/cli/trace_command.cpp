@@ -121,7 +121,8 @@ int table_command(const Words& words) {
   const TableView view = read_view(options);
   const Profile profile = arranged(load_profile(flags->operands.front(), options, view), view);
   if (!csv.empty() && !means_stdout(csv)) write_file(csv, profile_csv(profile));
-  emit(options, means_stdout(csv) ? profile_csv(profile) : render_profile(profile, view),
+  emit(options,
+       means_stdout(csv) ? profile_csv(profile) : render_profile(profile, view, terminal_width()),
        options.find("json") == nullptr ? "" : versioned_document(profile));
   return kExitOk;
 }

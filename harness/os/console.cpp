@@ -45,6 +45,12 @@ void reserve_stdout_for_results() {
   dup2(STDERR_FILENO, STDOUT_FILENO);
 }
 
+std::optional<std::size_t> terminal_width() {
+  winsize size{};
+  if (ioctl(results_descriptor, TIOCGWINSZ, &size) != 0 || size.ws_col == 0) return std::nullopt;
+  return size.ws_col;
+}
+
 std::optional<std::size_t> interactive_width() {
   const char* kind = std::getenv("TERM");
   winsize size{};

@@ -31,6 +31,9 @@ void print_status(std::string_view line);
 /// From now on only print_result() reaches stdout; whatever else is written there goes to stderr.
 void reserve_stdout_for_results();
 
+/// The width of the results, if they go to a terminal.
+std::optional<std::size_t> terminal_width();
+
 /// The width of stderr, if it is a terminal that can redraw a line.
 std::optional<std::size_t> interactive_width();
 

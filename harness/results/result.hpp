@@ -48,8 +48,14 @@ struct Compilation {
   std::int64_t recompiles = 0;
   double recompile_ms = 0;
   std::string recompile_reason;
+  /// Why the graph first broke, and at which line of the user's code.
+  std::string graph_break_reason;
+  std::string graph_break_source;
 
-  JSON_MEMBERS(ms, graph_breaks, recompiles, recompile_ms, recompile_reason)
+  void json_members(auto& member) {
+    JSON_EACH(member, ms, graph_breaks, recompiles, recompile_ms, recompile_reason);
+    JSON_EACH(member.if_set, graph_break_reason, graph_break_source);
+  }
 };
 
 /// What one worker process measured. Profiled steps are left out.

@@ -6,7 +6,9 @@ userbench_part(studies USES suites LINKS yaml-cpp::yaml-cpp
           confirm/confirm.cpp
           doctor/checks.cpp doctor/diagnosis.cpp doctor/resolution.cpp
           experiment/contrast.cpp experiment/experiment.cpp experiment/live_variant.cpp
-          experiment/luck.cpp experiment/paired_test.cpp experiment/turns.cpp
+          experiment/luck.cpp experiment/paired_test.cpp experiment/saved_command.cpp
+          experiment/turns.cpp
+          explain/reading.cpp explain/trials.cpp
           policy/acknowledge.cpp policy/policy_file.cpp
           race/planning.cpp race/race.cpp race/standings.cpp race/summary.cpp
           revisions/checkout.cpp revisions/repository.cpp revisions/untracked.cpp

@@ -315,3 +315,18 @@ def test_a_race_is_drawn_with_the_terminals_figures(page, userbench):
     assert "The winner is torchscript fp32" in page.text()
     page.click(".race-bars a", "eager bf16")
     assert "precision=bf16" in page.text("h1")
+
+
+def test_a_case_shows_its_findings_and_its_roofline(page, userbench):
+    rows = profile(**{"aten::native_batch_norm": 4, "aten::convolution": 6})
+    rows["rows"][1] |= {"flops": 6e8, "input_bytes": 1e7}
+    rows["limits"] = {"gflops_per_s": 100, "gb_per_s": 10}
+    file = write_night(userbench, 0, {"a": {"ms": 10, "profile": rows}})
+    (finding,) = userbench.json(f"explain {file}")["findings"]
+    userbench(f"report {file}")
+    page.open(userbench.folder / "report")
+    page.click("tbody a", "a-eval")
+    assert page.text(".finding h3") == f"40%{finding['title']}"
+    assert finding["advice"] in page.text(".finding")
+    assert page.text(".roofline title").startswith("aten::convolution: 50.0 GFLOP/s")
+    assert page.all(".roofline circle")[0].rect["y"] > page.all(".roof")[0].rect["y"]

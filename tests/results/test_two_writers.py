@@ -1,14 +1,12 @@
 """Two commands at once, or one that is stopped, leave the old state or the new one."""
 
 import json
-import os
 import resource
 import signal
-from pathlib import Path
 
 import pytest
 from nights import noisy, write_night, write_nights
-from support import QUICK, children_of, load, wait_until
+from support import QUICK, load, wait_until, with_own_mounts
 
 
 def test_no_acknowledgement_is_lost(userbench):
@@ -81,14 +79,10 @@ def test_resuming_writes_a_trace_that_could_not_be_written(userbench):
 
 
 @pytest.mark.slow
-def test_an_experiment_leaves_no_file_of_openmp(userbench):
-    running = userbench.start("ab -m tiny.yaml --threads 2 --treatment='--threads 1' --budget 3")
-    files = set()
-
-    def note_files():
-        for pid in children_of(running.pid):
-            files.update(Path("/dev/shm").glob(f"__KMP_REGISTERED_LIB_{pid}_{os.getuid()}"))
-        return running.poll() is not None
-
-    wait_until(note_files)
-    assert files and not any(file.exists() for file in files)
+@pytest.mark.parametrize("engine", ["libtorch", "python"])
+def test_an_experiment_leaves_no_file_of_openmp(userbench, engine):
+    script = 'mount -t tmpfs shm /dev/shm && touch /dev/shm/mine && "$@" >&2; ls /dev/shm'
+    flags = f"-m tiny.yaml --threads 2 --treatment='--threads 1' --budget 2 --engine {engine}"
+    done = userbench(f"ab {flags}", prefix=with_own_mounts(script))
+    assert "tiny-eval_latency" in done.stderr
+    assert done.stdout.split() == ["mine"]

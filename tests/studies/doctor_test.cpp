@@ -3,7 +3,7 @@
 
 #include "os/machine/peaks.hpp"
 #include "os/process/usage.hpp"
-#include "run/steps/disturbances.hpp"
+#include "run/steps/warnings.hpp"
 #include "studies/doctor/checks.hpp"
 #include "studies/doctor/resolution.hpp"
 #include "tests/support/catch.hpp"
@@ -22,9 +22,10 @@ void lay_out(const TemporaryFolder& root, const std::map<std::string, std::strin
 
 /// A second of steps on two threads.
 std::vector<std::string> warnings_for(const Usage& usage, const std::string& allocator = "system") {
-  return find_disturbances({.settings = {.threads = 2},
-                            .processes = {{.steps_ms = {250, 250, 250, 250}, .usage = usage}}},
-                           {{"allocator", allocator}});
+  return find_warnings({},
+                       {.settings = {.threads = 2},
+                        .processes = {{.steps_ms = {250, 250, 250, 250}, .usage = usage}}},
+                       {{"allocator", allocator}});
 }
 
 }  // namespace

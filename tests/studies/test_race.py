@@ -198,3 +198,49 @@ def test_tune_keeps_the_worst_layer_in_fp32_and_its_config_does_the_same(userben
     (case,) = userbench.json(f"run cpu -c best.yaml --accuracy {QUICK}")["cases"]
     chosen = attempts.get(result["flags"], {"output_error": 0})
     assert case["accuracy"]["relative_error"] == pytest.approx(chosen["output_error"], abs=1e-6)
+
+
+ODD = """\
+import torch
+
+class Net(torch.nn.Module):
+    def __init__(self, finish):
+        super().__init__()
+        self.layer, self.finish = torch.nn.Linear(64, 64), finish
+
+    def forward(self, x):
+        return self.finish(self.layer(x))
+
+def masked_and_noisy():
+    mask = torch.arange(64) < 8
+    return Net(lambda y: (y + torch.randn_like(y)).masked_fill(mask, -1e9)), torch.randn(4, 64)
+
+def silent():
+    return Net(lambda y: None), torch.randn(4, 64)
+
+def branching():
+    return Net(lambda y: y if y.sum() > 0 else -y), torch.randn(4, 64)
+"""
+
+
+def race_odd(userbench, name, flags):
+    userbench.write("odd.py", ODD)
+    return by_name(userbench.json(f"race -m odd.py:{name} --budget 1 --threads 1 {flags}"))
+
+
+@pytest.mark.slow
+def test_neither_a_mask_nor_random_numbers_change_an_error(userbench):
+    entry = race_odd(userbench, "masked_and_noisy", "--backend eager --precision int8")[
+        "eager int8"
+    ]
+    assert 1e-3 < entry["output_error"] < 0.05 and not entry["accurate"]
+    assert 1e-3 < entry["error_layers"][0]["error"] < 0.05
+    assert "is a race" in userbench("merge results/race", status=2).stderr
+
+
+@pytest.mark.slow
+def test_an_export_that_leaves_out_work_does_not_pass_for_the_model(userbench):
+    flags = "--backend torchscript --precision fp32"
+    assert "returns no tensor" in race_odd(userbench, "silent", flags)["torchscript fp32"]["error"]
+    notes = race_odd(userbench, "branching", flags)["torchscript fp32"]["notes"]
+    assert any("odd.py:19" in note for note in notes)

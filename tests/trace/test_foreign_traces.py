@@ -78,10 +78,10 @@ def test_a_stray_quote_costs_one_event(userbench):
 
 
 def test_names_suit_the_program_that_reads_them(userbench):
-    names = ["layer 1", "layer 2", "\x1b[2J", *(f"<method add at 0x7f{n}>" for n in (51, 99))]
+    names = ["layer 1", "layer 2", "\x1b[2J\x9b", *(f"<method add at 0x7f{n}>" for n in (51, 99))]
     profile, _ = table(userbench, [span(name, 10 * i, 5) for i, name in enumerate(names)])
     assert self_times(profile)["<method add>"] == 10
-    assert "\x1b" not in userbench("trace table t.json --csv").stdout
+    assert "?[2J?," in userbench("trace table t.json --csv").stdout
     assert {"layer_1 5", "layer_2 5"} <= set(userbench("trace flame t.json").stdout.splitlines())
 
 

@@ -32,7 +32,7 @@ class Observations {
 /// An operator in one module or, without a module, in all that are not listed separately.
 using Part = std::pair<std::string, std::optional<std::string>>;
 
-struct Usage {
+struct Spending {
   Observations ms;
   Observations calls;
   std::map<std::string, Observations> ms_by_shapes;
@@ -44,14 +44,14 @@ struct Usage {
 
 struct SideUsage {
   std::size_t profiles;
-  std::map<Part, Usage> by_part;
+  std::map<Part, Spending> by_part;
 
   SideUsage(const std::vector<Profile>& all, const std::set<Part>& apart) : profiles(all.size()) {
     for (std::size_t index = 0; index < all.size(); ++index) {
       const auto steps = static_cast<double>(std::max<std::size_t>(1, all[index].steps.size()));
       for (const ProfileRow& row : all[index].rows) {
         const Part own{row.name, row.module};
-        Usage& usage = by_part[apart.contains(own) ? own : Part{row.name, std::nullopt}];
+        Spending& usage = by_part[apart.contains(own) ? own : Part{row.name, std::nullopt}];
         const double ms = row.self_us / 1e3 / steps;
         usage.ms.add(index, ms);
         usage.calls.add(index, static_cast<double>(row.calls) / steps);
@@ -85,7 +85,7 @@ class Sides {
     std::set<Part> parts;
     for (const auto& [part, before] : control_.by_part) {
       if (!knows_modules(part) || std::abs(delta_ms(part)) <= smallest_ms) continue;
-      std::map<std::string, double> shares = shares_of(part, &Usage::ms_by_module);
+      std::map<std::string, double> shares = shares_of(part, &Spending::ms_by_module);
       std::erase_if(shares, [](const auto& entry) { return entry.second < kProminentShare; });
       double together = 0;
       for (const auto& [module, share] : shares) together += share;
@@ -104,7 +104,7 @@ class Sides {
   }
 
  private:
-  using Breakdown = std::map<std::string, Observations> Usage::*;
+  using Breakdown = std::map<std::string, Observations> Spending::*;
 
   [[nodiscard]] double change(const Observations& from, const Observations& to) const {
     return typical_change(from.over(control_.profiles), to.over(treatment_.profiles));
@@ -129,7 +129,7 @@ class Sides {
   /// Profiles without modules do not matter if they spent next to no time in this part.
   [[nodiscard]] bool knows_modules(const Part& part) const {
     return std::ranges::all_of(std::array{&control_, &treatment_}, [&](const SideUsage* side) {
-      const Usage& usage = side->by_part.at(part);
+      const Spending& usage = side->by_part.at(part);
       return usage.knows_modules ||
              median(usage.ms.over(side->profiles)) < kProminentShare * std::abs(delta_ms(part));
     });
@@ -148,8 +148,8 @@ class Sides {
   }
 
   [[nodiscard]] Cause cause_of(const Part& part) const {
-    const Usage& before = control_.by_part.at(part);
-    const Usage& after = treatment_.by_part.at(part);
+    const Spending& before = control_.by_part.at(part);
+    const Spending& after = treatment_.by_part.at(part);
     Cause cause{.name = part.first,
                 .module = part.second,
                 .delta_ms = delta_ms(part),
@@ -157,14 +157,14 @@ class Sides {
                 .treatment_calls = median(after.calls.over(treatment_.profiles))};
     if (!cause.module && knows_modules(part)) {
       // A path sorts after those above it, so the last to hold most of the change is the deepest.
-      for (const auto& [path, share] : shares_of(part, &Usage::ms_by_subtree))
+      for (const auto& [path, share] : shares_of(part, &Spending::ms_by_subtree))
         if (share >= kSubtreeShare && !path.empty()) cause.module = path;
     }
     const bool both_know_shapes = (!before.ms_by_shapes.empty() || cause.control_calls == 0) &&
                                   (!after.ms_by_shapes.empty() || cause.treatment_calls == 0);
     if (!both_know_shapes) return cause;
     double largest_share = 0.5;
-    for (const auto& [shapes, share] : shares_of(part, &Usage::ms_by_shapes)) {
+    for (const auto& [shapes, share] : shares_of(part, &Spending::ms_by_shapes)) {
       if (share <= largest_share || shapes.find_first_of("0123456789") == std::string::npos)
         continue;
       largest_share = share;

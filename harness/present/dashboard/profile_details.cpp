@@ -1,8 +1,11 @@
 #include "present/dashboard/profile_details.hpp"
 
+#include "analysis/findings/breakdown.hpp"
+#include "analysis/findings/findings.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "present/dashboard/cells.hpp"
+#include "present/explanation/text.hpp"
 #include "trace/profile/figures.hpp"
 #include "trace/profile/module_tree.hpp"
 #include "trace/profile/operator_table.hpp"
@@ -58,6 +61,14 @@ Json frame_json(const ProfileFrame& frame, double all_us) {
           {"children", std::move(children)}};
 }
 
+Json finding_json(const Finding& finding) {
+  return {{"title", finding.title},
+          {"share", fmt::format("{:.0f}%", 100 * finding.share)},
+          {"place", describe_place(finding)},
+          {"evidence", describe_evidence(finding)},
+          {"advice", finding.advice}};
+}
+
 }  // namespace
 
 Json profile_details(const Result& run, const CaseResult& entry) {
@@ -72,6 +83,9 @@ Json profile_details(const Result& run, const CaseResult& entry) {
   return {{"span", fmt::format("Times and calls are sums over {}, as in profile.txt.",
                                format_count(std::max<std::size_t>(1, profile.steps.size()),
                                             "profiled step"))},
+          {"findings",
+           mapped(find_faults(observe_case(entry, run.environment_of(entry))), finding_json)},
+          {"roofline", {{"limits", profile.limits}, {"points", roofline_points(profile)}}},
           {"operators", cells_json(operator_cells(operators))},
           {"notes", split(profile_notes(operators), '\n')},
           {"layers", has_modules(profile) ? cells_json(layers.table) : Json()},

@@ -65,7 +65,8 @@ void add_benchmark(Json& entries, const Result& result, const CaseResult& entry)
   for (const Figure& figure : figures_of(entry)) {
     const std::string& measured = figure.info().quantity;
     if (measured == quantity::kLatency && figure.nanoseconds()) {
-      times = repetitions_ns(entry, figure);
+      // A race's processes ran at different times, so only its own figure compares with others.
+      times = result.race ? std::vector{*figure.nanoseconds()} : repetitions_ns(entry, figure);
     } else if (measured == "cpu_time") {
       cpu_time = figure.nanoseconds();
     } else if (measured == quantity::kThroughput) {

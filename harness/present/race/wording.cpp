@@ -24,7 +24,8 @@ std::string describe_result(const Race& race, const RaceEntry& entry) {
   std::vector<std::string> words;
   if (entry.id == race.winner) words.emplace_back("winner");
   if (entry.id == race.reference) words.emplace_back("reference");
-  if (!entry.accurate) words.emplace_back("inaccurate");
+  if (!entry.accurate)
+    words.emplace_back(entry.output_error || !entry.notes.empty() ? "inaccurate" : "unchecked");
   if (entry.tied) words.emplace_back("tied");
   if (entry.dropped) words.emplace_back("dropped early");
   return join(words, ", ");
@@ -177,7 +178,7 @@ std::vector<std::string> remark_sentences(const Race& race, const Quoter& quote)
   for (const RaceEntry& entry : race.entries) {
     const std::string name = quote(entry.name);
     if (entry.status == Status::kPending) {
-      remarks.add(name, "the race ended before its turn");
+      remarks.add(name, "it has not had its turn");
     } else if (entry.status != Status::kOk) {
       remarks.add(name, fmt::format("{}: {}", to_string(entry.status),
                                     quote(entry.error.substr(0, entry.error.find('\n')))));

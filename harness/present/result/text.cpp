@@ -7,6 +7,7 @@
 #include "base/text_table.hpp"
 #include "base/units.hpp"
 #include "os/console.hpp"
+#include "present/explanation/text.hpp"
 #include "present/race/text.hpp"
 #include "results/metrics.hpp"
 
@@ -96,7 +97,9 @@ std::string render_cases(const Result& result) {
                                      join(split(entry.error, '\n'), " "))) +
                '\n';
   }
-  return cases_table(result).render() + (reasons.empty() ? "" : '\n' + reasons);
+  const TextTable table = cases_table(result).fitted(
+      terminal_width(), {"Stop", "p90", "p95", "Steps", "Threads", "Batch"});
+  return table.render() + (reasons.empty() ? "" : '\n' + reasons);
 }
 
 std::string render_metrics(const Result& result) {
@@ -180,10 +183,15 @@ std::string render_result(const Result& result) {
     text += fmt::format("Profile of {}, step{} {}\n{}\n", printable(entry.id),
                         entry.profile->steps.size() == 1 ? "" : "s",
                         format_ranges(entry.profile->steps),
-                        render_profile(*entry.profile, result.view));
+                        render_profile(*entry.profile, result.view, terminal_width()));
   }
-  return text + heading(result) +
-         (result.producer == Producer::kUserbench ? render_cases(result) : render_metrics(result));
+  text += heading(result);
+  if (result.producer != Producer::kUserbench) return text + render_metrics(result);
+  text += render_cases(result);
+  for (const CaseResult& entry : result.cases)
+    if (entry.profile)
+      text += render_top_findings(observe_case(entry, result.environment_of(entry)));
+  return text;
 }
 
 void print_warnings(const Result& result) {

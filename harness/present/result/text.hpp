@@ -17,7 +17,8 @@ TextTable metrics_table(std::span<const CaseResult> cases);
 /// What a reader of the case's figures should know, a sentence or two each.
 std::vector<std::string> notes_on(const CaseResult& entry);
 
-/// Renders a result for the terminal: each profile, the table of cases, and why any did not finish.
+/// Renders a result for the terminal: each profile, the table of cases, why any did not finish,
+/// and the main findings of those that were profiled.
 std::string render_result(const Result& result);
 
 /// Prints the cases' warnings on stderr.

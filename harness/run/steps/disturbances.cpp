@@ -1,19 +1,11 @@
 #include "run/steps/disturbances.hpp"
 
-#include <numeric>
-
-#include "os/memory/allocators.hpp"
-
 namespace userbench {
 namespace {
 
 /// The kernel counts steal in ticks of 10 ms, and one time slice must not look like a trend.
 constexpr double kShortestToJudgeMs = 300;
 
-/// A fault costs from 0.25 us on bare metal to several in a virtual machine, so this many for each
-/// second of CPU time take a few percent at least. Spinning threads add kernel time without faults.
-constexpr double kManyFaultsPerCpuSecond = 30'000;
-constexpr double kLargeKernelShare = 0.1;
 constexpr double kManyMajorFaultsPerSecond = 10;
 
 /// A thread that shares its core loses it every few milliseconds, and one alone a few times a
@@ -26,30 +18,14 @@ constexpr double kLargeLostShare = 0.03;
 /// The timed steps of all of a case's processes together.
 struct Totals {
   Usage usage;
-  double steps = 0;
   double seconds = 0;
   double threads = 1;
-  std::string allocator;
 
   [[nodiscard]] double per_thread_second(double figure) const { return figure / seconds / threads; }
 };
 
 double count_of(const std::optional<std::int64_t>& figure) {
   return static_cast<double>(figure.value_or(0));
-}
-
-std::optional<std::string> page_faults(const Totals& totals) {
-  const double cpu_ms = totals.usage.user_ms.value_or(0) + totals.usage.system_ms.value_or(0);
-  const double faults = count_of(totals.usage.page_faults);
-  if (cpu_ms <= 0 || faults / cpu_ms * 1e3 < kManyFaultsPerCpuSecond) return std::nullopt;
-  const double kernel_share = totals.usage.system_ms.value_or(0) / cpu_ms;
-  if (kernel_share < kLargeKernelShare) return std::nullopt;
-  return fmt::format(
-      "a step takes {:.0f} page faults, and {:.0f}% of the CPU time is the kernel's; {}",
-      faults / totals.steps, 100 * kernel_share,
-      totals.allocator == kPoolAllocator
-          ? "raise --nwarmup, or try --allocator tcmalloc for what is not a tensor"
-          : "try --allocator pool, or 'userbench tune'");
 }
 
 std::optional<std::string> disk_waits(const Totals& totals) {
@@ -89,25 +65,17 @@ std::optional<std::string> throttling(const Totals& totals) {
 
 }  // namespace
 
-std::vector<std::string> find_disturbances(const CaseResult& result, const Fields& environment,
-                                           bool has_trend) {
-  const std::vector<double> steps_ms = result.steps_ms();
-  Totals totals{.steps = static_cast<double>(steps_ms.size()),
-                .seconds = std::accumulate(steps_ms.begin(), steps_ms.end(), 0.0) / 1e3,
-                .threads = static_cast<double>(result.settings.threads.value_or(1)),
-                .allocator = field<std::string>(environment, "allocator").value_or("")};
+std::vector<std::string> find_disturbances(const CaseResult& result, const Observation& seen) {
+  const Totals totals{.usage = seen.usage,
+                      .seconds = seen.timed_ms / 1e3,
+                      .threads = static_cast<double>(result.settings.threads.value_or(1))};
   std::optional<int> rival;
-  for (const ProcessSamples& process : result.good_processes()) {
-    Usage own = process.usage;
-    if (process.instance > 0) own.throttled_ms.reset();  // instances share one quota
-    totals.usage += own;
+  for (const ProcessSamples& process : result.good_processes())
     rival = std::max(rival, process.rival_pid);
-  }
   std::vector<std::string> warnings;
   if (rival) warnings.push_back(rival_warning(*rival));
   if (totals.seconds * 1e3 < kShortestToJudgeMs) return warnings;
-  if (has_trend) totals.usage.page_faults.reset();
-  for (const auto check : {page_faults, disk_waits, preemptions, steal, throttling})
+  for (const auto check : {disk_waits, preemptions, steal, throttling})
     if (std::optional<std::string> warning = check(totals)) warnings.push_back(std::move(*warning));
   return warnings;
 }

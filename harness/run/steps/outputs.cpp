@@ -17,7 +17,10 @@ OutputGap gap_between(const OutputSample& expected, const OutputSample& actual) 
     if (std::isfinite(before) != std::isfinite(after))
       return {.mismatch = "a value is finite on one side only"};
     if (!std::isfinite(before)) continue;
-    gap.magnitude = std::max({gap.magnitude, std::abs(before), std::abs(after)});
+    // A mask fills outputs with a number such as -1e9, which says nothing of the others' scale.
+    constexpr double kSmallestFill = 1e4;
+    if (before != after || std::abs(before) < kSmallestFill)
+      gap.magnitude = std::max({gap.magnitude, std::abs(before), std::abs(after)});
     gap.error = std::max(gap.error, std::abs(after - before));
     ++gap.finite_values;
   }

@@ -1,10 +1,9 @@
 #include "run/steps/warnings.hpp"
 
-#include "base/ranges.hpp"
+#include "analysis/findings/rules.hpp"
 #include "base/sequences.hpp"
 #include "base/statistics.hpp"
 #include "base/units.hpp"
-#include "os/machine/cpu_limits.hpp"
 #include "os/memory/allocators.hpp"
 #include "run/steps/disturbances.hpp"
 #include "run/steps/trends.hpp"
@@ -16,17 +15,8 @@ namespace {
 constexpr double kNoisySpread = 0.1;
 constexpr std::size_t kFewestToJudgeSpread = 5;
 
-/// Returns the CPUs that one instance has.
-std::optional<double> available_cpus(const CaseResult& result, const Fields& environment) {
-  const auto cpus =
-      parse_ranges(field<std::string>(environment, "allowed_cpus").value_or(""), kHighestCpu);
-  if (!cpus) return std::nullopt;
-  const auto count =
-      static_cast<double>((result.instances.empty() || result.instances.front().cpus.empty()
-                               ? *cpus
-                               : result.instances.front().cpus)
-                              .size());
-  return std::min(count, field<double>(environment, "cpu_quota").value_or(count));
+std::string as_warning(const Finding& finding) {
+  return fmt::format("{}. {}", finding.evidence, finding.advice);
 }
 
 /// Steps that drift are not the same work, and that explains their spread and their page faults.
@@ -48,26 +38,24 @@ std::vector<std::string> trend_warnings(const CaseResult& result) {
         rises ? "look for a cache or other state that grows from step to step"
               : "raise --nwarmup, or look for state that changes from step to step"));
   }
-  if (first.growth_bytes_per_step) {
-    warnings.push_back(
-        fmt::format("memory has a trend: its peak grows by {} a step; look for a cache, or a list "
-                    "that keeps outputs or losses",
-                    format_bytes(*first.growth_bytes_per_step)));
-  }
   return warnings;
 }
 
-std::vector<std::string> compile_warnings(const CaseResult& result) {
-  const std::optional<Compilation> compiled = result.good_processes().front().compilation;
-  if (!compiled && result.settings.backend == kCompileBackend)
-    return {"torch.compile compiled nothing, so these are eager steps; see the case's log"};
-  if (!compiled || compiled->recompiles == 0) return {};
-  return {fmt::format("torch.compile recompiled in {}, which took {} and were run again{}",
-                      format_count(static_cast<std::size_t>(compiled->recompiles), "step"),
-                      format_duration(compiled->recompile_ms),
-                      compiled->recompile_reason.empty()
-                          ? ""
-                          : "; the last cause was: " + compiled->recompile_reason)};
+/// These faults also put the figures in doubt. A profiled case ends with its findings, so it needs
+/// no warning of page faults.
+std::vector<std::string> fault_warnings(const Observation& seen, bool has_trend) {
+  constexpr double kLargeShare = 0.1;
+  std::vector<std::string> warnings;
+  Ledger ledger(seen.profile, seen.step_ms);
+  for (const rules::Found& found : {rules::threads(seen), rules::recompiles(seen, ledger)})
+    if (found) warnings.push_back(as_warning(*found));
+  if (!seen.compilation && seen.settings.backend == kCompileBackend)
+    warnings.emplace_back(
+        "torch.compile compiled nothing, so these are eager steps; see the case's log");
+  const rules::Found faults = rules::page_faults(seen);
+  if (faults && faults->share >= kLargeShare && !has_trend && seen.profile.rows.empty())
+    warnings.push_back(as_warning(*faults));
+  return warnings;
 }
 
 }  // namespace
@@ -75,6 +63,9 @@ std::vector<std::string> compile_warnings(const CaseResult& result) {
 std::vector<std::string> find_warnings(const CaseSpec& spec, const CaseResult& result,
                                        const Fields& environment) {
   std::vector<std::string> warnings = trend_warnings(result);
+  const Observation seen = observe_case(result, environment);
+  if (const rules::Found growth = rules::memory_growth(seen))
+    warnings.push_back(as_warning(*growth));
   const bool has_trend = !warnings.empty();
   const std::vector<double> steps = result.steps_ms();
   if (!has_trend && steps.size() >= kFewestToJudgeSpread && relative_spread(steps) > kNoisySpread) {
@@ -96,13 +87,6 @@ std::vector<std::string> find_warnings(const CaseSpec& spec, const CaseResult& r
             : "first_step is not written, as that step was profiled; take 0 out of "
               "--profile-iters");
   }
-  const auto threads = result.settings.threads.value_or(1);
-  if (const auto cpus = available_cpus(result, environment);
-      cpus && threads > 1 && static_cast<double>(threads) > *cpus) {
-    warnings.push_back(
-        fmt::format("{} threads wait for each other, as the CPU count here is {}; lower --threads",
-                    threads, *cpus));
-  }
   if (field<std::string>(environment, "pytorch_build_type") == "Debug")
     warnings.emplace_back("LibTorch is a debug build, so these times say little about a release");
   if (const auto preloaded = field<std::string>(environment, "LD_PRELOAD");
@@ -113,8 +97,8 @@ std::vector<std::string> find_warnings(const CaseSpec& spec, const CaseResult& r
                     "use --allocator",
                     *preloaded));
   }
-  warnings += compile_warnings(result);
-  warnings += find_disturbances(result, environment, has_trend);
+  warnings += fault_warnings(seen, has_trend);
+  warnings += find_disturbances(result, seen);
   return warnings;
 }
 

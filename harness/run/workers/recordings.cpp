@@ -99,7 +99,7 @@ void Recordings::complete(Profile& profile, const std::string& trace) {
   if (profile.steps.empty()) profile.steps = summed_.steps;
   const auto computed = [](Profile& whole) {
     return std::tie(whole.rows, whole.modules, whole.fused, whole.events, whole.has_flops,
-                    whole.peak, whole.phases_us, whole.allocated_bytes);
+                    whole.peak, whole.phases_us, whole.allocated_bytes, whole.unused_nodes);
   };
   computed(profile) = computed(summed_);
   if (trace.empty()) return;

@@ -2,51 +2,23 @@
 
 #include <cmath>
 
-#include "base/shell.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "os/input/flags.hpp"
 #include "os/machine/machine.hpp"
 #include "present/comparison/wording.hpp"
 #include "studies/ab/planning.hpp"
 #include "studies/bisect/search.hpp"
+#include "studies/experiment/saved_command.hpp"
 
 namespace userbench {
 namespace {
 
 using enum Confirmation::Outcome;
 
-/// A nightly run's own pacing and instruments do not suit a live comparison.
-constexpr std::array kNightlyKeys{"nwarmup", "niter", "budget", "timeout", "metrics", "in_process"};
-
-/// Returns the suite and the flags of a case's saved command.
-std::pair<Suite, Options> read_command(const std::string& command) {
-  const std::vector<std::string> words = split_words(command).value_or(std::vector<std::string>{});
-  if (words.size() < 3 || words[1] != "run")
-    throw InputError("its result has no 'userbench run' command");
-  Suite suite = find_suite({words[2], "its suite"}, words);
-  if (!suite.no_turns_reason.empty()) throw InputError(suite.no_turns_reason);
-  Options options = parse_flags(suite.options, {words.begin() + 3, words.end()}).options;
-  for (const char* key : kNightlyKeys) options.remove(key);
-  const std::vector<Value> assignments = options.all("env");
-  options.remove("env");
-  for (const Value& saved : assignments) {
-    auto [name, value] = saved.as_assignment();
-    if (!is_saved_variable(name)) {
-      if (!environment_variables().contains(name))
-        throw InputError("it needs the variable {}", name);
-      value = environment_variables().at(name);
-    }
-    options.add({.key = "env", .kind = kAccumulated},
-                {fmt::format("{}={}", name, value), saved.origin});
-  }
-  return {std::move(suite), options};
-}
-
 Comparison measure_commits(const Change& alert, const Options& given, double threshold) {
   if (alert.series->track.tool != Producer::kUserbench)
     throw InputError("another tool measured it");
-  const auto [suite, saved] = read_command(alert.first_settled().owner->command);
+  const auto [suite, saved] = read_saved_command(alert.first_settled().owner->command);
   const Repository repository = Repository::of_current_folder();
   const auto commit_of = [&](const Reading& reading) {
     const std::optional<std::string> commit = commit_in(environment_of(reading));

@@ -252,7 +252,7 @@ class RaceRun {
     result.settings = racer.spec.settings.completed_by(live.loaded().settings);
     result.parameters = live.loaded().parameters;
     result.workload = racer.spec.workload(live.loaded().sources);
-    result.notes = live.loaded().notes;
+    racer.entry.notes = result.notes = live.loaded().notes;
     racer.entry.prepare_s = live.prepare_s();
     // A runtime may optimise only after a few steps, and it is that code which must be right.
     const int more_steps = steps_before_outputs(result.settings.trains()) - 1;

@@ -8,6 +8,8 @@ namespace {
 
 /// Views, allocations and wrappers make most of the rows, and about this share of the time.
 constexpr double kCondensedShare = 0.01;
+/// A loop and a conversion are cheap in themselves, but a finding must name their module.
+constexpr std::int64_t kCallsInLoop = 16;
 
 ProfileRow key_of(const ProfileRow& row, const Grouping& grouping) {
   ProfileRow key{.name = row.name};
@@ -59,6 +61,7 @@ void extend(Profile& profile, Profile later) {
   if (later.allocated_bytes) *later.allocated_bytes += profile.allocated_bytes.value_or(0);
   for (const auto& [phase, us] : profile.phases_us) later.phases_us[phase] += us;
   for (const auto& [kernel, us] : profile.fused) later.fused[kernel] += us;
+  later.unused_nodes += profile.unused_nodes;
   later.events += profile.events;
   later.dropped_events += profile.dropped_events;
   profile = std::move(later);
@@ -74,8 +77,10 @@ void condense(Profile& profile, const Grouping& asked) {
     allowance_us -= row.self_us;
     if (allowance_us >= 0) cheapest.insert(row.name);
   }
+  const std::int64_t calls_in_loop = kCallsInLoop * std::ssize(profile.steps);
   for (ProfileRow& row : profile.rows) {
-    if (cheapest.contains(row.name))
+    const bool copies = row.name == "aten::_to_copy" || row.name == "aten::clone";
+    if (cheapest.contains(row.name) && row.calls < calls_in_loop && !copies)
       std::tie(row.phase, row.module) = std::pair(std::nullopt, std::nullopt);
   }
   profile.rows = regroup(

@@ -97,6 +97,19 @@ std::int64_t activation_bytes(const Timeline& timeline) {
   return most;
 }
 
+/// An operator shows the number of the next node, so that rises only when a node has been made.
+std::int64_t count_unused_nodes(const Timeline& timeline) {
+  std::int64_t nodes = 0;
+  const Event* last = nullptr;
+  for (const Event& event : timeline.events) {
+    if (event.phase == Phase::kBackward) return 0;
+    if (event.sequence < 0) continue;
+    if (last != nullptr && last->thread == event.thread && event.sequence > last->sequence) ++nodes;
+    last = &event;
+  }
+  return nodes;
+}
+
 }  // namespace
 
 Profile summarize_steps(const Timeline& timeline, const RecordOptions& options) {
@@ -118,6 +131,7 @@ Profile key_averages(const Timeline& timeline, const Wanted& wanted) {
                   .fused = timeline.fused,
                   .has_flops = wanted.flops,
                   .peak = wanted.memory ? std::optional(peak_of(timeline)) : std::nullopt,
+                  .unused_nodes = count_unused_nodes(timeline),
                   .events = std::ssize(timeline.events),
                   .dropped_events = timeline.dropped_events};
   const std::vector<RowThread> threads = row_threads(timeline.threads);

@@ -92,13 +92,13 @@ class Layout {
     return text;
   }
 
-  [[nodiscard]] TextTable cells() const {
+  [[nodiscard]] TextTable cells(std::size_t shown) const {
     using enum TextTable::Align;
     TextTable table(mapped(columns_, [&](const Column& column) {
       const bool is_text = column.is_left || &column == &columns_.front();
       return TextTable::Column{column.heading, is_text ? kLeft : kRight};
     }));
-    for (Row row : profile_.rows) {
+    for (Row row : std::span(profile_.rows).first(shown)) {
       std::vector<std::string> texts = mapped(columns_, [&](const Column& column) {
         return join(split(column.cell(row), '\n'), " < ");
       });
@@ -202,10 +202,19 @@ class Layout {
 
 }  // namespace
 
-TextTable operator_cells(const Profile& profile) { return Layout(profile).cells(); }
+TextTable operator_cells(const Profile& profile) {
+  return Layout(profile).cells(profile.rows.size());
+}
 
-std::string render_operator_table(const Profile& profile, std::size_t shown) {
+std::string render_operator_table(const Profile& profile, std::size_t shown,
+                                  std::optional<std::size_t> width) {
   const Layout layout(profile);
+  if (width && layout.rule().size() > *width) {
+    return layout.cells(shown)
+        .fitted(width, {"CPU total %", "CPU time avg", "Input Types", "CPU Mem", "CPU total",
+                        "Phase", "Self CPU", "# of Calls"})
+        .render();
+  }
   std::string text = layout.rule() + layout.heading() + layout.rule();
   for (Row row : std::span(profile.rows).first(shown)) text += layout.lines_of(row);
   return text + layout.rule();

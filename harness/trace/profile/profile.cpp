@@ -33,6 +33,7 @@ void profile_members(auto& profile, auto&& member) {
   member.if_set("allocated_bytes", profile.allocated_bytes);
   // Eval has one phase, which says nothing.
   if (profile.phases_us.size() != 1) member.if_set("phases_us", profile.phases_us);
+  member.if_set("unused_nodes", profile.unused_nodes);
   member.if_set("limits", profile.limits);
   member.if_set("notes", profile.notes);
   member.if_set("trace_error", profile.trace_error);

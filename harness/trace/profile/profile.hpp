@@ -110,6 +110,8 @@ struct Profile {
   std::optional<std::int64_t> allocated_bytes;
   /// The self time of all rows, by the name of their phase.
   std::map<std::string, double> phases_us;
+  /// The nodes that autograd made, if no backward pass ran any.
+  std::int64_t unused_nodes = 0;
   std::int64_t events = 0;
   std::int64_t dropped_events = 0;
   /// What recording adds to one event, where that was calibrated.

@@ -66,14 +66,19 @@ std::string describe_memory(const MemoryUse& memory) {
   return parts.empty() ? "" : fmt::format("Memory by use: {}\n", join(parts, ", "));
 }
 
-std::string render_module_tree(const Profile& profile, bool whole) {
+std::string render_module_tree(const Profile& profile, bool whole,
+                               std::optional<std::size_t> width) {
   const ModuleTable modules = module_table(profile, whole);
-  std::string text = modules.table.render();
+  std::string text =
+      modules.table
+          .fitted(width, {"Largest own operator", "Known GFLOPs", "Own", "Forward", "Backward"})
+          .render();
   for (const std::string& note : modules.notes) text += note + '\n';
   return text;
 }
 
-std::string render_devices(const std::vector<ProfileRow>& rows, const TableView& view) {
+std::string render_devices(const std::vector<ProfileRow>& rows, const TableView& view,
+                           std::optional<std::size_t> width) {
   constexpr std::size_t kLongestName = 80;
   if (rows.empty()) return "";
   double all_us = 0;
@@ -91,8 +96,8 @@ std::string render_devices(const std::vector<ProfileRow>& rows, const TableView&
                    format_time(row.total_us), format_time(row.average_us()),
                    fmt::to_string(row.calls)});
   }
-  return fmt::format("\n{}Self device time total: {}\n{}", table.render(), format_time(all_us),
-                     hidden_rows(shown, rows.size()));
+  return fmt::format("\n{}Self device time total: {}\n{}", table.fitted(width).render(),
+                     format_time(all_us), hidden_rows(shown, rows.size()));
 }
 
 }  // namespace
@@ -144,15 +149,16 @@ std::string profile_notes(const Profile& profile) {
   return text;
 }
 
-std::string render_profile(const Profile& profile, const TableView& view) {
+std::string render_profile(const Profile& profile, const TableView& view,
+                           std::optional<std::size_t> width) {
   const Profile table = arranged(profile, view);
   const std::size_t shown = view.shown_of(table.rows.size());
   return fmt::format(
       "{}{}Self CPU time total: {}\n{}{}{}",
-      view.group_by == "module" ? render_module_tree(table, view.rows < 0) + '\n' : "",
-      render_operator_table(table, shown), format_time(table.self_total_us()),
+      view.group_by == "module" ? render_module_tree(table, view.rows < 0, width) + '\n' : "",
+      render_operator_table(table, shown, width), format_time(table.self_total_us()),
       hidden_rows(shown, table.rows.size()), profile_notes(table),
-      render_devices(table.device_rows, view));
+      render_devices(table.device_rows, view, width));
 }
 
 }  // namespace userbench

@@ -37,7 +37,9 @@ Profile arranged(Profile profile, const TableView& view);
 std::string profile_notes(const Profile& profile);
 
 /// Renders the table as torch.profiler does, then what was left out and what recording cost. When
-/// the rows are grouped by module, the model's tree comes first.
-std::string render_profile(const Profile& profile, const TableView& view);
+/// the rows are grouped by module, the model's tree comes first. A table that is wider than `width`
+/// gets a narrower layout.
+std::string render_profile(const Profile& profile, const TableView& view,
+                           std::optional<std::size_t> width = std::nullopt);
 
 }  // namespace userbench

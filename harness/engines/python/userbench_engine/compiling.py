@@ -10,6 +10,7 @@ import torch
 from userbench_engine import Message
 from userbench_engine.kernel_marks import mark_kernels
 from userbench_engine.recipe import Recipe
+from userbench_engine.user_files import short_path
 
 # Without this, the time of Inductor's kernels has no name in a profile.
 VISIBLE_KERNELS = {"cpp.enable_kernel_profile": True}
@@ -51,19 +52,32 @@ def compilations_so_far() -> int:
     return frames.get("ok", 0) + graphs.get("unique_graphs", 0)
 
 
+def first_graph_break() -> Message:
+    for cause in getattr(sys.modules["torch._dynamo.utils"], "graph_break_reasons", []):
+        for frame in cause.user_stack[-1:]:
+            return {
+                "graph_break_reason": cause.reason.strip().partition("\n")[0],
+                "graph_break_source": f"{short_path(frame.filename)}({frame.lineno}): {frame.name}",
+            }
+    return {}
+
+
 class Compilations:
     """Keeps the time of the steps that compiled something, which are then run again."""
 
     def __init__(self) -> None:
         self.seen = compilations_so_far()
         self.first_ms = 0.0
+        self.first_tries = 0
         self.recompiles_ms: list[float] = []
 
     def took_part_in(self, step_ms: float, is_first_step: bool) -> bool:
         before, self.seen = self.seen, compilations_so_far()
         if self.seen == before:
             return False
-        if is_first_step:
+        # A model that fills a cache in its first call is compiled twice, and then no more.
+        if is_first_step and self.first_tries < 2:
+            self.first_tries += 1
             self.first_ms += step_ms
         else:
             self.recompiles_ms.append(step_ms)
@@ -80,4 +94,5 @@ class Compilations:
             "recompiles": len(self.recompiles_ms),
             "recompile_ms": sum(self.recompiles_ms),
             "recompile_reason": reasons[-1].partition("\n")[0] if reasons else "",
+            **first_graph_break(),
         }

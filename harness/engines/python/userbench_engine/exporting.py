@@ -13,7 +13,7 @@ import torch
 from userbench_engine import onnx_files
 from userbench_engine.arguments import Arguments
 from userbench_engine.compiling import VISIBLE_KERNELS
-from userbench_engine.errors import first_sentence
+from userbench_engine.errors import Unsupported, first_sentence
 from userbench_engine.kernel_marks import mark_kernels
 from userbench_engine.labels import module_table
 from userbench_engine.recipe import Recipe, values_used_by
@@ -47,7 +47,10 @@ class TensorsOnly(torch.nn.Module):
         given = iter(inputs)
         arguments = map_tensors(self.example, lambda _: next(given))
         call: Any = self.model if self.recipe.model is self.recipe.module else self.recipe.model
-        return tuple(tensors_in(call(*arguments.positional, **arguments.keywords)))
+        outputs = tuple(tensors_in(call(*arguments.positional, **arguments.keywords)))
+        if not outputs:
+            raise Unsupported("it returns no tensor, so an export would leave out all its work")
+        return outputs
 
 
 def traced(flat: TensorsOnly) -> Any:

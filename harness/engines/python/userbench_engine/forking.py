@@ -8,6 +8,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -80,6 +81,8 @@ def fork_worker(request: Message) -> int:
     if middle := os.fork():
         os.close(writing)
         os.waitpid(middle, 0)
+        # OpenMP makes this file in every copy of a process, and removes it only at a normal exit.
+        Path(f"/dev/shm/__KMP_REGISTERED_LIB_{middle}_{os.getuid()}").unlink(missing_ok=True)
         with os.fdopen(reading) as report:
             if worker := report.read():
                 return int(worker)

@@ -15,6 +15,8 @@ from userbench_engine.trees import clone_tree, plain_values, tensors_in
 # Each layer costs a forward pass, so a large model has only its likeliest layers measured.
 LONGEST_SEARCH_S = 20
 FEWEST_MEASURED = 5
+# A mask fills outputs with a number such as -1e9, which says nothing of the others' scale.
+SMALLEST_FILL = 1e4
 
 
 def relative_error(expected: Any, actual: Any) -> float:
@@ -25,9 +27,9 @@ def relative_error(expected: Any, actual: Any) -> float:
         if one.shape != other.shape:
             return 1.0
         if not torch.equal(one, other):
-            errors.append(
-                float((one - other).abs().max() / max(one.abs().max(), other.abs().max()))
-            )
+            sizes = torch.maximum(one.abs(), other.abs())
+            scale = sizes[(one != other) | (sizes < SMALLEST_FILL)].max()
+            errors.append(float((one - other).abs().max() / scale))
     return max(errors)
 
 
@@ -74,6 +76,7 @@ def rank_layers(job: Job, precision: str) -> list[Message]:
 
         hooks = [layers[x].register_forward_hook(hook(x), with_kwargs=True) for x in paths]
         job.arguments = clone_tree(first_arguments)
+        torch.manual_seed(0)  # a model may draw random numbers
         job.forward()
         for each in hooks:
             each.remove()

@@ -1,9 +1,11 @@
 """Makes the files with which another engine runs a model, and tells when they are out of date."""
 
+import contextlib
 import hashlib
 import importlib.metadata
 import itertools
 import shutil
+import warnings
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,7 +22,7 @@ from userbench_engine.precisions import is_quantized
 from userbench_engine.recipe import Recipe, values_used_by
 from userbench_engine.safetensors_files import save_safetensors
 from userbench_engine.trees import PLAIN_VALUES, clone_tree, leaves_of, raw_bytes
-from userbench_engine.user_files import ENGINE
+from userbench_engine.user_files import ENGINE, is_users_own, short_path
 from userbench_engine.variants import Style
 
 # An attribute of a module may lead to anything, such as a tokenizer with its whole vocabulary.
@@ -70,6 +72,19 @@ def reduce_to_first_batch(loaded: Loaded, notes: list[str]) -> None:
         recipe.data = [make_feed(loaded, Style({}, recipe), notes).first_batch]
 
 
+@contextlib.contextmanager
+def noting_fixed_branches(notes: list[str]) -> Iterator[None]:
+    """Libraries branch on shapes all the time, so only the user's own code gets a note."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", torch.jit.TracerWarning)
+        yield
+    for each in caught:
+        if "Converting a tensor to a Python" in str(each.message) and is_users_own(each.filename):
+            place = f"{short_path(each.filename)}:{each.lineno}"
+            notes.append(f"The export fixed a value at {place}, so it may suit only these inputs.")
+            return
+
+
 def export_model(loaded: Loaded, settings: Message, folder: Path, notes: list[str]) -> Message:
     is_onnx = settings["backend"] == "onnxruntime"
     # ONNX Runtime's own tools lower the precision of its file.
@@ -86,7 +101,8 @@ def export_model(loaded: Loaded, settings: Message, folder: Path, notes: list[st
         file, saved = folder / "model.onnx", ["inputs.safetensors"]
         whole = folder / "fp32" / file.name if converts_file else file
         whole.parent.mkdir(exist_ok=True)
-        read = save_onnx(flat, {}, whole).keywords
+        with noting_fixed_branches(job.style.notes):
+            read = save_onnx(flat, {}, whole).keywords
         save_safetensors({name: inputs[name] for name in read}, folder / saved[0])
         if converts_file:
             job.style.notes += onnx_files.convert(whole, file, settings)
@@ -97,7 +113,8 @@ def export_model(loaded: Loaded, settings: Message, folder: Path, notes: list[st
         saved = [f"input{index}.pt" for index in range(len(inputs))]
         for name, tensor in zip(saved, inputs.values(), strict=True):
             torch.save(tensor, folder / name)
-        (save_compiled if is_compiled else save_trace)(flat, {}, file)
+        with noting_fixed_branches(job.style.notes):
+            (save_compiled if is_compiled else save_trace)(flat, {}, file)
     facts = found | {"load_ms": 0, "sources": loaded.sources(), "notes": job.style.notes}
     return {"file": file.name, "inputs": saved, "loaded": facts}
 

@@ -1,6 +1,7 @@
 import { lineList } from "./changes.js";
 import { caseAt, data, environmentOf, metricLink, runLink, withDetails } from "./data.js";
 import { command, facts, hint, html, section, tiles } from "./dom.js";
+import { findingSections } from "./findings.js";
 import { formatBytes, formatCommit, formatFields } from "./format.js";
 import { profileSections } from "./profile.js";
 import { caseFigures, environmentSection, statusBadge } from "./run.js";
@@ -63,6 +64,7 @@ function caseDetails(run, entry, details) {
       ["Reproduce", entry.command && command(entry.command)],
       ["Trace", traceLink(details.traces.find((trace) => trace.case === entry.id))],
     ]),
+    entry.profile && findingSections(entry.profile),
     steps.length > 0 &&
       section(
         "Steps",

@@ -144,7 +144,22 @@ interface Case {
   profile: Profile | null;
 }
 
+interface Finding {
+  title: string;
+  share: string;
+  place: string;
+  evidence: string;
+  advice: string;
+}
+
+interface Roofline {
+  limits: { gflops_per_s: number; gb_per_s: number } | null;
+  points: { name: string; share: number; gflops_per_s: number; flops_per_byte: number }[];
+}
+
 interface Profile {
+  findings: Finding[];
+  roofline: Roofline;
   /** A sentence that says how many steps its figures cover. */
   span: string;
   operators: Cells;

@@ -1,0 +1,137 @@
+#include "analysis/findings/breakdown.hpp"
+
+#include "analysis/findings/ledger.hpp"
+#include "base/sequences.hpp"
+#include "trace/profile/grouping.hpp"
+#include "trace/profile/module_tree.hpp"
+
+namespace userbench {
+namespace {
+
+constexpr std::size_t kPartsShown = 5;
+
+std::vector<StepPart> largest(std::vector<StepPart> parts, std::size_t count) {
+  constexpr double kSmallestPart = 0.005;
+  std::erase_if(parts, [](const StepPart& part) { return !(part.share >= kSmallestPart); });
+  std::ranges::stable_sort(parts, std::greater{}, &StepPart::share);
+  parts.resize(std::min(count, parts.size()));
+  return parts;
+}
+
+std::vector<StepPart> phases_of(const Profile& profile) {
+  double all_us = 0;
+  for (const auto& [phase, us] : profile.phases_us) all_us += us;
+  std::vector<StepPart> phases;
+  for (const Phase phase : {Phase::kData, Phase::kForward, Phase::kBackward, Phase::kOptimizer}) {
+    const auto found = profile.phases_us.find(std::string(to_string(phase)));
+    if (found != profile.phases_us.end() && all_us > 0)
+      phases.push_back({found->first, found->second / all_us});
+  }
+  return phases.size() > 1 ? phases : std::vector<StepPart>{};
+}
+
+/// A module that has most of the step says little, so its children stand in for it.
+std::vector<StepPart> layers_of(const Profile& profile) {
+  const Modules& modules = profile.modules;
+  const double all_us = profile.self_total_us();
+  std::vector<double> us(modules.size());
+  std::vector<double> children_us(modules.size());
+  for (const ModuleTime& module : module_times(profile)) {
+    const NameId id = modules.find(module.path);
+    us[id] = module.us;
+    if (modules[id].parent != kNoId) children_us[modules[id].parent] += module.us;
+  }
+  const auto is_opened = [&](NameId id) { return children_us[id] > 0 && us[id] > all_us / 2; };
+  std::vector<StepPart> layers;
+  for (NameId id = 0; id < modules.size(); ++id) {
+    if (modules[id].parent != kNoId && !is_opened(modules[id].parent)) continue;
+    layers.push_back(is_opened(id) ? StepPart{modules[id].label() + " itself",
+                                              (us[id] - children_us[id]) / all_us}
+                                   : StepPart{modules[id].label(), us[id] / all_us});
+  }
+  return largest(std::move(layers), kPartsShown);
+}
+
+StepPart operator_part(const ProfileRow& row, const Profile& profile, double all_us) {
+  StepPart part{row.name, row.self_us / all_us};
+  if (!row.work) return part;
+  part.gflops_per_s = row.work->gigaflops_per_second();
+  if (row.work->input_bytes > 0) part.flops_per_byte = row.work->flops / *row.work->input_bytes;
+  if (const std::optional<LimitShare> reached = profile.share_of_limit(row)) {
+    part.share_of_limit = reached->fraction;
+    part.limited_by = reached->is_memory_bound ? "memory" : "compute";
+  }
+  return part;
+}
+
+std::vector<StepPart> operators_of(const Profile& profile) {
+  const double all_us = profile.self_total_us();
+  std::vector<StepPart> operators;
+  StepPart between{"(between operators)"};
+  for (const ProfileRow& row : regroup(profile.rows, {})) {
+    if (is_glue(row)) {
+      between.share += row.self_us / all_us;
+    } else {
+      operators.push_back(operator_part(row, profile, all_us));
+    }
+  }
+  operators.push_back(between);
+  return largest(std::move(operators), kPartsShown);
+}
+
+std::vector<std::string> missing_from(const Observation& seen) {
+  const Profile& profile = seen.profile;
+  if (profile.rows.empty()) return {"Run it with --profile to see its layers and operators."};
+  const auto any = [&](auto member) {
+    return std::ranges::any_of(profile.rows, [&](auto& row) { return (row.*member).has_value(); });
+  };
+  std::vector<std::string> missing;
+  const auto unless = [&](bool is_known, const char* flag, const char* option, const char* gain) {
+    if (!is_known) missing.push_back(fmt::format("{} {}.", seen.is_trace ? option : flag, gain));
+  };
+  unless(any(&ProfileRow::shapes), "--profile-shapes", "record_shapes=True", "would find float64");
+  unless(profile.has_flops, "--profile-flops", "It", "would give each operator's rate");
+  unless(any(&ProfileRow::stack) || !seen.settings.backend.empty(), "--profile-stack",
+         "with_stack=True",
+         has_modules(profile) ? "would name source lines" : "would name modules");
+  if (!profile.module_note.empty()) missing.push_back(profile.module_note);
+  if (seen.is_trace) {
+    missing.emplace_back(
+        "A trace has no page faults, and does not say what its machine can do. For those, use "
+        "'userbench run cpu --profile-flops'.");
+  } else if (profile.has_flops && !profile.limits) {
+    missing.emplace_back("Its machine's limits are unknown; run 'userbench doctor' there first.");
+  }
+  if (!profile.device_rows.empty())
+    missing.emplace_back("This covers the CPU's time only; 'userbench trace table' has the GPU's.");
+  if (profile.dropped_events > 0)
+    missing.emplace_back("The profile dropped events; a higher --max-events would keep them.");
+  return missing;
+}
+
+}  // namespace
+
+Breakdown break_down(const Observation& seen) {
+  return {.id = seen.id,
+          .step_ms = seen.step_ms,
+          .phases = phases_of(seen.profile),
+          .layers = layers_of(seen.profile),
+          .operators = operators_of(seen.profile),
+          .limits = seen.profile.limits,
+          .missing = missing_from(seen)};
+}
+
+std::vector<StepPart> roofline_points(const Profile& profile) {
+  constexpr std::size_t kMostPoints = 60;
+  const double all_us = profile.self_total_us();
+  std::vector<StepPart> points;
+  for (const ProfileRow& row : regroup(profile.rows, {.modules = true})) {
+    StepPart point = operator_part(row, profile, all_us);
+    if (!(point.flops_per_byte > 0 && point.gflops_per_s > 0)) continue;
+    if (row.module) point.name += " in " + module_label(profile, row.module);
+    points.push_back(std::move(point));
+  }
+  return largest(std::move(points), kMostPoints);
+}
+
+}  // namespace userbench

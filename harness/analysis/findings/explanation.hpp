@@ -1,0 +1,98 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/enum_names.hpp"
+#include "base/fields.hpp"
+#include "base/json_fwd.hpp"
+#include "base/statistics.hpp"
+#include "os/machine/peaks.hpp"
+
+namespace userbench {
+
+enum class TrialOutcome : std::uint8_t { kFaster, kNoFaster, kOutputDiffers, kFailed };
+
+constexpr EnumNames<TrialOutcome, 4> names_of(TrialOutcome) {
+  return {{"faster", "no faster", "output differs", "failed"}, TrialOutcome::kFailed};
+}
+
+/// A cure, measured against the case as it was.
+struct Trial {
+  /// The time of a step with the cure, over that without it.
+  std::optional<double> ratio;
+  std::optional<Interval> interval;
+  TrialOutcome outcome = TrialOutcome::kFailed;
+  std::string flags;
+  std::string command;
+  std::string note;
+
+  void json_members(auto& member) {
+    JSON_EACH(member, ratio, interval, outcome, flags);
+    JSON_EACH(member.or_null, command, note);
+  }
+};
+
+struct Finding {
+  std::string kind;
+  std::string title;
+  std::string evidence;
+  /// An estimate of the part of a step that mending it would save.
+  double share = 0;
+  std::string advice;
+  /// The settings that would mend it, if a flag of ours can.
+  Fields cure;
+  /// Where most of its time is. The path of the model itself is empty.
+  std::optional<std::string> module;
+  std::optional<std::string> source;
+  std::optional<Trial> tried;
+  std::string case_id;
+
+  void json_members(auto& member) {
+    JSON_EACH(member, kind, title, module, source, evidence, share, advice, cure, tried);
+    member("case", case_id);
+  }
+};
+
+/// A phase, a layer or an operator, and its part of a step.
+struct StepPart {
+  std::string name;
+  double share = 0;
+  std::optional<double> gflops_per_s;
+  std::optional<double> flops_per_byte;
+  std::optional<double> share_of_limit;
+  /// This is "compute" or "memory".
+  std::string limited_by;
+
+  void json_members(auto& member) {
+    JSON_EACH(member, name, share);
+    JSON_EACH(member.if_set, gflops_per_s, flops_per_byte, share_of_limit, limited_by);
+  }
+};
+
+/// Where the steps of one case, or of one trace, went.
+struct Breakdown {
+  std::string id;
+  std::optional<double> step_ms;
+  std::vector<StepPart> phases;
+  std::vector<StepPart> layers;
+  std::vector<StepPart> operators;
+  std::optional<Limits> limits;
+  /// What was not recorded, and how to record it.
+  std::vector<std::string> missing;
+  /// All the cures that helped, measured together.
+  std::optional<Trial> together;
+
+  JSON_MEMBERS(id, step_ms, phases, layers, operators, limits, missing, together)
+};
+
+struct Explanation {
+  /// The findings of each case follow one another, with the largest share first.
+  std::vector<Finding> findings;
+  std::vector<Breakdown> cases;
+
+  void json_members(auto& member) { JSON_EACH(member.required, findings, cases); }
+};
+
+}  // namespace userbench

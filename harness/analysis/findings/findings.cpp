@@ -1,0 +1,39 @@
+#include "analysis/findings/findings.hpp"
+
+#include <array>
+
+#include "analysis/findings/rules.hpp"
+
+namespace userbench {
+namespace {
+
+/// A rule that names a cause comes before one that would see only its symptom.
+constexpr std::array kProfileRules{
+    rules::recompiles,   rules::data_loading, rules::optimizer_loop,    rules::graph_breaks,
+    rules::scalar_reads, rules::float64,      rules::unfused_attention, rules::unfolded_batch_norm,
+    rules::conversions,  rules::slow_kernel,  rules::gradients_in_eval, rules::tiny_operators};
+
+/// Growing memory and recompiling do more harm the longer a program runs.
+bool is_worth_showing(const Finding& finding) {
+  return finding.share >= kSmallestFindingShare || finding.kind == "memory_growth" ||
+         finding.kind == "recompiles";
+}
+
+}  // namespace
+
+std::vector<Finding> find_faults(const Observation& seen) {
+  std::vector<Finding> findings;
+  const auto keep = [&](rules::Found found) {
+    if (!found || !is_worth_showing(*found)) return;
+    found->case_id = seen.id;
+    findings.push_back(std::move(*found));
+  };
+  Ledger ledger(seen.profile, seen.step_ms);
+  for (const auto rule : kProfileRules) keep(rule(seen, ledger));
+  for (const auto rule : {rules::threads, rules::page_faults, rules::memory_growth})
+    keep(rule(seen));
+  std::ranges::stable_sort(findings, std::greater{}, &Finding::share);
+  return findings;
+}
+
+}  // namespace userbench

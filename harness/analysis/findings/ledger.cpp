@@ -1,0 +1,158 @@
+#include "analysis/findings/ledger.hpp"
+
+#include "base/sequences.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+
+namespace userbench {
+namespace {
+
+/// Returns the innermost frame that is not PyTorch's own.
+std::optional<std::string> users_frame(const ProfileRow& row) {
+  for (const std::string& frame : split(row.stack.value_or(""), '\n')) {
+    if (frame.find("): ") != std::string::npos && !frame.starts_with("torch/") &&
+        frame.find("/torch/") == std::string::npos)
+      return frame;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+bool is_glue(const ProfileRow& row) {
+  if (row.name.starts_with('<') || row.name.find("): ") != std::string::npos) return true;
+  return row.name.find("::") == std::string::npos && row.total_us > row.self_us;
+}
+
+bool is_tiny(const ProfileRow& row) {
+  constexpr double kShortestRealWorkUs = 12;
+  return row.average_us() < kShortestRealWorkUs && !is_glue(row);
+}
+
+bool is_in_model(const ProfileRow& row) {
+  return row.phase != Phase::kData && row.phase != Phase::kOptimizer;
+}
+
+RowTest named(std::vector<std::string_view> names) {
+  return [names = std::move(names)](const ProfileRow& row) {
+    return is_in_model(row) && has_item(names, row.name);
+  };
+}
+
+Ledger::Ledger(const Profile& profile, std::optional<double> timed_ms)
+    : span_(profile.steps.empty() ? "in all" : "a step") {
+  const auto steps = static_cast<double>(std::max<std::size_t>(1, profile.steps.size()));
+  for (const ProfileRow& row : profile.rows)
+    entries_.push_back({&row, static_cast<double>(row.calls) / steps, row.self_us / steps});
+  const double profiled_us = profile.self_total_us() / steps;
+  const double estimate_us = profile.overhead_us().value_or(0) / steps;
+  // Recording also empties caches, which its estimate leaves out. Any more is the machine's drift.
+  const double most_us = 1000 + (10 * estimate_us);
+  const double added_us = timed_ms ? profiled_us - (*timed_ms * 1e3) : 0;
+  remove_overhead(std::max(estimate_us, std::min(added_us, most_us)));
+  share_out_glue();
+  for (const Entry& entry : entries_) step_us_ += entry.us;
+  if (!timed_ms || step_us_ <= 0) return;
+  for (Entry& entry : entries_) entry.us *= *timed_ms * 1e3 / step_us_;
+  step_us_ = *timed_ms * 1e3;
+}
+
+void Ledger::remove_overhead(double overhead_us) {
+  // The cost is only an estimate, so some time always stays.
+  constexpr double kLeastKept = 0.1;
+  const auto bears_cost = [](const ProfileRow& row) { return is_tiny(row) || is_glue(row); };
+  const double us = sum(bears_cost).us;
+  if (us <= 0) return;
+  for (Entry& entry : entries_)
+    if (bears_cost(*entry.row)) entry.us *= std::max(kLeastKept, 1 - (overhead_us / us));
+}
+
+void Ledger::share_out_glue() {
+  // More than this for one call is other work, such as giving a large tensor back to the kernel.
+  constexpr double kMostGlueUs = 5;
+  struct Place {
+    double glue_us = 0;
+    double calls = 0;
+    double given_us = 0;
+  };
+  // Glue in no module is shared among all operators.
+  std::map<std::optional<std::string>, Place> places;
+  Place& anywhere = places[std::nullopt];
+  auto in_model = entries_ | std::views::filter([](Entry& each) { return is_in_model(*each.row); });
+  for (const Entry& entry : in_model) {
+    Place& place = places[entry.row->module];
+    if (is_glue(*entry.row)) {
+      place.glue_us += entry.us;
+    } else {
+      place.calls += entry.calls;
+      if (&place != &anywhere) anywhere.calls += entry.calls;
+    }
+  }
+  for (Entry& entry : in_model) {
+    if (!is_tiny(*entry.row) || entry.calls == 0) continue;
+    for (Place* place : std::set{&places[entry.row->module], &anywhere}) {
+      const double us = entry.calls * std::min(kMostGlueUs, place->glue_us / place->calls);
+      entry.us += us;
+      place->given_us += us;
+    }
+  }
+  for (Entry& entry : in_model) {
+    const Place& place = places[entry.row->module];
+    if (is_glue(*entry.row) && place.glue_us > 0) entry.us *= 1 - (place.given_us / place.glue_us);
+  }
+}
+
+Tally Ledger::sum(const RowTest& test) const {
+  Tally tally;
+  double longest_us = -1;
+  for (const Entry& entry : entries_) {
+    if (entry.is_claimed || !test(*entry.row)) continue;
+    tally.us += entry.us;
+    tally.calls += entry.calls;
+    tally.us_by_module[entry.row->module] += entry.us;
+    tally.us_by_name[entry.row->name] += entry.us;
+    if (entry.us > longest_us) std::tie(longest_us, tally.longest) = std::pair(entry.us, entry.row);
+  }
+  return tally;
+}
+
+Tally Ledger::claim(const RowTest& test) {
+  Tally tally = sum(test);
+  for (Entry& entry : entries_) entry.is_claimed = entry.is_claimed || test(*entry.row);
+  return tally;
+}
+
+std::map<std::optional<std::string>, double> Ledger::calls_by_module(const RowTest& test) const {
+  std::map<std::optional<std::string>, double> calls;
+  for (const Entry& entry : entries_)
+    if (!entry.is_claimed && test(*entry.row)) calls[entry.row->module] += entry.calls;
+  return calls;
+}
+
+std::string Ledger::describe_calls(double calls) const {
+  return fmt::format("{} {}", format_count(static_cast<std::size_t>(std::round(calls)), "call"),
+                     span_);
+}
+
+std::string Ledger::describe_time(const Tally& tally) const {
+  const auto modules = std::ranges::count_if(tally.us_by_module, [&](const auto& own) {
+    return own.first && own.second * static_cast<double>(tally.us_by_module.size()) > tally.us / 20;
+  });
+  return fmt::format("{} {}{}", format_duration(tally.us / 1e3), span_,
+                     modules > 1 ? fmt::format(", in {} modules", modules) : "");
+}
+
+Finding Ledger::placed(Finding finding, const Tally& tally) {
+  if (tally.longest == nullptr) return finding;
+  finding.source = users_frame(*tally.longest);
+  double most_us = 0;
+  for (const auto& [module, us] : tally.us_by_module)
+    if (module && us > most_us) std::tie(finding.module, most_us) = std::pair(module, us);
+  // A module is no place to look if most of the time is in none.
+  const auto nowhere = tally.us_by_module.find(std::nullopt);
+  if (nowhere != tally.us_by_module.end() && nowhere->second > (tally.us + most_us) / 2)
+    finding.module.reset();
+  return finding;
+}
+
+}  // namespace userbench

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "results/result.hpp"
+#include "trace/events/timeline.hpp"
+
+namespace userbench {
+
+/// All that is known of some steps. A trace gives little more than a profile.
+struct Observation {
+  std::string id;
+  /// It has no rows if nothing was profiled.
+  Profile profile;
+  bool is_trace = false;
+  bool is_python = false;
+  Settings settings;
+  /// The number of timed steps, their median and their sum, and what the kernel counted in them.
+  double steps = 0;
+  std::optional<double> step_ms;
+  double timed_ms = 0;
+  Usage usage;
+  std::string allocator;
+  std::optional<double> cpus;
+  std::optional<Compilation> compilation;
+  std::optional<double> growth_bytes_per_step;
+};
+
+Observation observe_case(const CaseResult& entry, const Fields& environment);
+
+/// Takes a timeline that has been attributed.
+Observation observe_trace(const Timeline& timeline, const std::string& name);
+
+}  // namespace userbench

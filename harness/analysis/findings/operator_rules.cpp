@@ -1,0 +1,162 @@
+#include "analysis/findings/rules.hpp"
+#include "base/units.hpp"
+
+namespace userbench::rules {
+namespace {
+
+/// A Python number counts as a float64 tensor without sizes, so a mix of dtypes proves nothing
+/// unless it is in a copy.
+bool computes_in_float64(const ProfileRow& row) {
+  const bool has_sizes = row.shapes.value_or("").find_first_of("123456789") != std::string::npos;
+  return is_in_model(row) && has_sizes && row.dtypes.contains("float64") &&
+         (row.dtypes.size() == 1 || row.name == "aten::copy_");
+}
+
+/// Returns the modules that have both a softmax and the two products around it.
+std::set<std::optional<std::string>> attending_modules(const Ledger& ledger) {
+  const auto products = ledger.calls_by_module(named({"aten::bmm", "aten::baddbmm", "MatMul"}));
+  std::set<std::optional<std::string>> modules;
+  for (const auto& [module, calls] : ledger.calls_by_module(named({"aten::_softmax", "Softmax"}))) {
+    // The softmax may be a module of its own.
+    std::optional<std::string> owner = module;
+    if (module && !products.contains(module)) owner = parent_path(*module);
+    if (const auto own = products.find(owner); own != products.end() && own->second >= 2 * calls)
+      modules.insert({module, owner});
+  }
+  return modules;
+}
+
+}  // namespace
+
+Found float64(const Observation& /*seen*/, Ledger& ledger) {
+  const Tally wide = ledger.claim(computes_in_float64);
+  const auto copies = wide.us_by_name.find("aten::copy_");
+  const double copies_us = copies == wide.us_by_name.end() ? 0 : copies->second;
+  return Ledger::placed(
+      {.kind = "float64",
+       .title = "Some of the work is in float64",
+       .evidence = "operators on float64 tensors take " + ledger.describe_time(wide),
+       // In float32 the conversions go, and the rest takes half the time.
+       .share = ledger.share(copies_us + ((wide.us - copies_us) / 2)),
+       .advice = "Stay in float32. Remove .double(), and call .float() on what comes from NumPy."},
+      wide);
+}
+
+Found unfused_attention(const Observation& seen, Ledger& ledger) {
+  const std::set<std::optional<std::string>> modules = attending_modules(ledger);
+  const RowTest is_on_scores =
+      named({"aten::_softmax", "aten::_safe_softmax", "aten::_softmax_backward_data",
+             "aten::masked_fill_", "aten::where", "aten::div", "aten::div_", "aten::mul",
+             "aten::mul_", "aten::isneginf", "aten::all", "Softmax", "Where", "Div"});
+  const RowTest is_product = named({"aten::bmm", "aten::baddbmm"});
+  const Tally scores = ledger.claim(
+      [&](const ProfileRow& row) { return modules.contains(row.module) && is_on_scores(row); });
+  const Tally products = ledger.sum(
+      [&](const ProfileRow& row) { return modules.contains(row.module) && is_product(row); });
+  const bool fell_back = ledger.sum(named({"aten::_scaled_dot_product_attention_math"})).calls > 0;
+  std::string advice =
+      "Call torch.nn.functional.scaled_dot_product_attention, or load a "
+      "transformers model with attn_implementation='sdpa'.";
+  if (fell_back) {
+    advice =
+        "scaled_dot_product_attention fell back to separate operators. On a CPU it is fused "
+        "only without dropout, and with inputs of four dimensions.";
+  } else if (!seen.settings.backend.empty()) {
+    advice =
+        "This backend runs attention as separate operators. 'userbench race' compares it with "
+        "those that fuse it.";
+  }
+  return Ledger::placed(
+      {.kind = "unfused_attention",
+       .title = "Attention writes out its whole matrix of scores",
+       .evidence = fmt::format("the softmax, scaling and masking between two products take {}",
+                               ledger.describe_time(scores)),
+       // A fused kernel keeps the scores in the cache, but still has to compute their softmax.
+       .share = ledger.share((0.75 * scores.us) + (0.5 * products.us)),
+       .advice = advice},
+      scores);
+}
+
+Found unfolded_batch_norm(const Observation& seen, Ledger& ledger) {
+  // A backend has already folded all that it can.
+  if (trains(seen) || !seen.settings.backend.empty() ||
+      ledger.sum(named({"aten::convolution", "aten::_convolution", "aten::addmm"})).calls == 0)
+    return std::nullopt;
+  const Tally norms = ledger.claim(named({"aten::native_batch_norm"}));
+  return Ledger::placed(
+      {.kind = "unfolded_batch_norm",
+       .title = "Batch norm runs as a layer of its own",
+       .evidence = fmt::format("in eval it only scales and shifts, yet it takes {}",
+                               ledger.describe_time(norms)),
+       .share = ledger.share(norms.us),
+       .advice = "Fold it into the layer before it, with torch.nn.utils.fuse_conv_bn_eval or "
+                 "--backend torchscript.",
+       .cure = {{"backend", "torchscript"}}},
+      norms);
+}
+
+Found conversions(const Observation& seen, Ledger& ledger) {
+  // Other operators copy too, as addmm does its bias, so a module needs a call that converts.
+  std::map<std::optional<std::string>, double> converting_us;
+  const RowTest converts = named({"aten::_to_copy", "aten::clone"});
+  for (const ProfileRow& row : seen.profile.rows)
+    if (converts(row)) converting_us[row.module] += row.total_us;
+  const RowTest is_reorder = named(
+      {"aten::to_mkldnn", "aten::_to_dense", "Cast", "Transpose", "ReorderInput", "ReorderOutput"});
+  const RowTest is_copy = named({"aten::copy_"});
+  const Tally reorders = ledger.sum(is_reorder);
+  const Tally copies = ledger.claim([&](const ProfileRow& row) {
+    return is_reorder(row) || (is_copy(row) && !is_tiny(row) && converting_us.contains(row.module));
+  });
+  double most_us = 0;
+  for (const auto& [module, us] : converting_us) most_us += us;
+  most_us /= static_cast<double>(std::max<std::size_t>(1, seen.profile.steps.size()));
+  Finding finding{
+      .kind = "conversions",
+      .title = "Tensors are copied only to change their dtype or layout",
+      .evidence = fmt::format("such copies have {}, and take {}",
+                              ledger.describe_calls(copies.calls), ledger.describe_time(copies)),
+      .share = ledger.share(std::min(copies.us, most_us + reorders.us)),
+      .advice =
+          "Keep one dtype and one layout through the model. Look for .to(), .contiguous() "
+          "and a reshape after a transpose."};
+  if (seen.settings.precision.starts_with("amp") && !trains(seen)) {
+    finding.advice =
+        "Autocast converts the weights in every step. Convert them once, with "
+        "--precision bf16.";
+    finding.cure = {{"precision", "bf16"}};
+  }
+  return Ledger::placed(finding, copies);
+}
+
+Found slow_kernel(const Observation& seen, Ledger& ledger) {
+  constexpr double kSlowFraction = 0.15;
+  constexpr double kUsualFraction = 0.5;
+  // A short call cannot reach the limit, whatever its kernel.
+  constexpr double kShortestUs = 200;
+  const Profile& profile = seen.profile;
+  const Tally slow = ledger.claim([&](const ProfileRow& row) {
+    const std::optional<LimitShare> reached = profile.share_of_limit(row);
+    return reached && reached->fraction < kSlowFraction && row.average_us() >= kShortestUs;
+  });
+  if (slow.longest == nullptr) return std::nullopt;
+  const ProfileRow& row = *slow.longest;
+  const LimitShare reached = profile.share_of_limit(row).value_or(LimitShare{});
+  Finding finding{.kind = "slow_kernel",
+                  .title = "An operator is far from the machine's limit",
+                  .evidence = fmt::format(
+                      "{}{} reaches {:.1f}% of the limit of {}, and such calls take {}", row.name,
+                      row.shapes ? " on " + *row.shapes : "", 100 * reached.fraction,
+                      reached.is_memory_bound ? "memory" : "compute", ledger.describe_time(slow)),
+                  .share = ledger.share(slow.us) * (1 - (reached.fraction / kUsualFraction)),
+                  .advice =
+                      "Make its inputs contiguous and its sizes multiples of 16, and check that no "
+                      "value is denormal, with torch.set_flush_denormal(True)."};
+  if (row.name.find("conv") != std::string::npos && !seen.settings.channels_last) {
+    finding.advice = "Try the channels-last layout, for which convolutions have better kernels.";
+    finding.cure = {{"channels_last", true}};
+  }
+  return Ledger::placed(finding, slow);
+}
+
+}  // namespace userbench::rules

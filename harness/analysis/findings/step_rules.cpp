@@ -1,0 +1,189 @@
+#include "analysis/findings/rules.hpp"
+#include "base/units.hpp"
+
+namespace userbench::rules {
+namespace {
+
+constexpr std::string_view kCompiledRegion = "Torch-Compiled Region";
+
+RowTest in_phase(Phase phase) {
+  return [phase](const ProfileRow& row) { return row.phase == phase; };
+}
+
+bool has_name_with(const Tally& tally, std::string_view part) {
+  return std::ranges::any_of(tally.us_by_name | std::views::keys, [&](const std::string& name) {
+    return name.find(part) != std::string::npos;
+  });
+}
+
+bool is_tiny_in_model(const ProfileRow& row) { return is_in_model(row) && is_tiny(row); }
+
+/// Returns the compilations that a trace shows, unless they may all be the first.
+std::optional<Compilation> compilations_in(const Profile& profile) {
+  Compilation found;
+  for (const ProfileRow& row : profile.rows) {
+    if (!row.name.starts_with("entire_frame_compile") &&
+        !row.name.starts_with("_compile.compile_inner"))
+      continue;
+    found.recompiles += row.calls;
+    found.recompile_ms += row.total_us / 1e3;
+  }
+  return found.recompiles < 2 ? std::nullopt : std::optional(found);
+}
+
+}  // namespace
+
+Found recompiles(const Observation& seen, Ledger& ledger) {
+  const std::optional<Compilation> compiled =
+      seen.is_trace ? compilations_in(seen.profile) : seen.compilation;
+  if (!compiled || compiled->recompiles == 0) return std::nullopt;
+  const double all_ms =
+      seen.is_trace ? seen.profile.self_total_us() / 1e3 : seen.timed_ms + compiled->recompile_ms;
+  // The compiler calls operators too, and a trace cannot tell those from the model's.
+  if (seen.is_trace) ledger.claim(is_in_model);
+  const std::string& reason = compiled->recompile_reason;
+  return Finding{
+      .kind = "recompiles",
+      .title = "torch.compile keeps compiling",
+      .evidence = fmt::format("torch.compile recompiled in {}, which took {}{}{}",
+                              format_count(static_cast<std::size_t>(compiled->recompiles),
+                                           seen.is_trace ? "call" : "step"),
+                              format_duration(compiled->recompile_ms),
+                              seen.is_trace ? "" : " and were run again",
+                              reason.empty() ? "" : "; the last cause was: " + reason),
+      .share = all_ms > 0 ? compiled->recompile_ms / all_ms : 0,
+      .advice =
+          "Keep a number that changes in a tensor, and pad inputs to a few shapes or mark "
+          "them with torch._dynamo.mark_dynamic."};
+}
+
+Found data_loading(const Observation& /*seen*/, Ledger& ledger) {
+  const Tally loading = ledger.claim(in_phase(Phase::kData));
+  return Finding{
+      .kind = "data_loading",
+      .title = "The step waits for its data",
+      .evidence = "fetching batches takes " + ledger.describe_time(loading),
+      .share = ledger.share(loading.us),
+      .advice = has_name_with(loading, "MultiProcessing")
+                    ? "Raise the DataLoader's num_workers, or prepare the samples ahead of time."
+                    : "Give the DataLoader num_workers, or prepare the samples ahead of time."};
+}
+
+Found optimizer_loop(const Observation& /*seen*/, Ledger& ledger) {
+  constexpr double kFewestCalls = 16;
+  const Tally operators = ledger.sum(
+      [](const ProfileRow& row) { return row.phase == Phase::kOptimizer && !is_glue(row); });
+  const Tally update = ledger.claim(in_phase(Phase::kOptimizer));
+  if (operators.calls < kFewestCalls || has_name_with(update, "::_fused_") ||
+      has_name_with(update, "::_foreach_"))
+    return std::nullopt;
+  // A fused update still makes one pass over the weights.
+  const double one_pass_us = std::ranges::max(operators.us_by_name | std::views::values);
+  return Finding{
+      .kind = "optimizer_loop",
+      .title = "The optimizer updates one tensor at a time",
+      .evidence = fmt::format("it makes {}, which take {}", ledger.describe_calls(operators.calls),
+                              ledger.describe_time(update)),
+      .share = ledger.share(update.us - one_pass_us),
+      .advice =
+          "Pass fused=True to torch.optim's Adam, AdamW, Adagrad or SGD, which "
+          "then do the whole update in one pass."};
+}
+
+Found graph_breaks(const Observation& seen, Ledger& ledger) {
+  const Tally regions =
+      ledger.sum([](const ProfileRow& row) { return row.name.starts_with(kCompiledRegion); });
+  const Compilation compiled = seen.compilation.value_or(Compilation{});
+  if (seen.is_trace ? regions.us_by_name.size() < 2 : compiled.graph_breaks == 0)
+    return std::nullopt;
+  // Each piece has guards and wrappers, and the code between two pieces runs eagerly.
+  const Tally between = ledger.claim([](const ProfileRow& row) {
+    return is_in_model(row) &&
+           (is_glue(row) || is_tiny(row) || row.name.starts_with("TorchDynamo"));
+  });
+  const double pieces = std::max(2.0, regions.calls);
+  const std::string& reason = compiled.graph_break_reason;
+  Finding finding{
+      .kind = "graph_breaks",
+      .title = "torch.compile runs the model in pieces",
+      .evidence = fmt::format("the pieces have {}, and the work around it takes {}{}",
+                              ledger.describe_calls(regions.calls), ledger.describe_time(between),
+                              reason.empty() ? "" : "; the first cause was: " + reason),
+      .share = ledger.share(between.us) * (1 - (1 / pieces)),
+      .advice =
+          "Take prints, .item() and branches on a tensor's value out of forward. "
+          "torch.compile(model, fullgraph=True) stops at each break and explains it."};
+  if (!compiled.graph_break_source.empty()) finding.source = compiled.graph_break_source;
+  return finding;
+}
+
+Found scalar_reads(const Observation& /*seen*/, Ledger& ledger) {
+  constexpr double kFewestReads = 16;
+  // A loop with more operators than this for each read is not there for the reads.
+  constexpr double kMostCallsPerRead = 60;
+  auto tiny_calls = ledger.calls_by_module(is_tiny_in_model);
+  auto reads = ledger.calls_by_module(named({"aten::_local_scalar_dense"}));
+  std::erase_if(reads, [&](const auto& own) {
+    return own.second < std::max(kFewestReads, tiny_calls[own.first] / kMostCallsPerRead);
+  });
+  double count = 0;
+  for (const auto& [module, own] : reads) count += own;
+  const Tally loops = ledger.claim(
+      [&](const ProfileRow& row) { return reads.contains(row.module) && is_tiny_in_model(row); });
+  return Ledger::placed(
+      {.kind = "scalar_reads",
+       .title = "A loop reads a tensor one number at a time",
+       .evidence = fmt::format(".item() has {}, and its loop takes {}",
+                               ledger.describe_calls(count), ledger.describe_time(loops)),
+       .share = ledger.share(loops.us),
+       .advice = "Replace the loop with one operation on the whole tensor, such as sum or "
+                 "torch.where. If Python needs the numbers, call .tolist() once."},
+      loops);
+}
+
+Found gradients_in_eval(const Observation& seen, Ledger& ledger) {
+  constexpr double kNodeUs = 3;
+  // Kept activations force each result into new memory, which slows the cheap operators most.
+  constexpr double kSlowedShare = 0.5;
+  const Profile& profile = seen.profile;
+  if (profile.unused_nodes == 0 || trains(seen)) return std::nullopt;
+  const double nodes = static_cast<double>(profile.unused_nodes) /
+                       static_cast<double>(std::max<std::size_t>(1, profile.steps.size()));
+  const Tally cheap = ledger.sum([](const ProfileRow& row) {
+    const bool multiplies = row.name.ends_with("mm") || row.name.ends_with("convolution");
+    return is_in_model(row) && !is_glue(row) && !multiplies;
+  });
+  return Finding{
+      .kind = "gradients_in_eval",
+      .title = "Autograd prepares a backward pass that never comes",
+      .evidence = fmt::format("it records {}, and keeps their activations in memory",
+                              ledger.describe_calls(nodes)),
+      .share = std::min(kSlowedShare, ledger.share((nodes * kNodeUs) + (cheap.us * kSlowedShare))),
+      .advice =
+          "Run the model inside 'with torch.inference_mode():'. model.eval() alone does not "
+          "turn autograd off."};
+}
+
+Found tiny_operators(const Observation& seen, Ledger& ledger) {
+  // Every model has views and small allocations, which take a few percent.
+  constexpr double kFewestCalls = 200;
+  constexpr double kUsualShare = 0.1;
+  const Tally tiny = ledger.claim(is_tiny_in_model);
+  if (tiny.calls < kFewestCalls || ledger.share(tiny.us) < kUsualShare) return std::nullopt;
+  Finding finding{
+      .kind = "tiny_operators",
+      .title = "Starting operators costs more than their work",
+      .evidence = fmt::format("operators of a few microseconds have {}, and take {}",
+                              ledger.describe_calls(tiny.calls), ledger.describe_time(tiny)),
+      .share = ledger.share(tiny.us),
+      .advice = "Do the work of a loop in one call on a stacked tensor, or use a larger batch."};
+  if (seen.settings.backend.empty()) {
+    const char* backend = seen.is_python ? kCompileBackend : "torchscript";
+    finding.advice += seen.is_python ? " torch.compile can also join such operators."
+                                     : " TorchScript can also drop some of them.";
+    finding.cure = {{"backend", backend}};
+  }
+  return Ledger::placed(finding, tiny);
+}
+
+}  // namespace userbench::rules

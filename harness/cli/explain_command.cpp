@@ -1,0 +1,101 @@
+#include "analysis/findings/breakdown.hpp"
+#include "analysis/findings/findings.hpp"
+#include "base/sequences.hpp"
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+#include "os/console.hpp"
+#include "os/process/presence.hpp"
+#include "os/process/signals.hpp"
+#include "present/explanation/text.hpp"
+#include "results/documents.hpp"
+#include "results/tree/reading.hpp"
+#include "studies/explain/trials.hpp"
+
+namespace userbench::cli {
+namespace {
+
+constexpr double kTrialBudgetS = 120;
+
+OptionSpecs explain_options() {
+  return {
+      {.key = "try",
+       .kind = kSwitch,
+       .help = "Measure each cure that is a flag of ours, and check its outputs"},
+      {.key = "budget",
+       .value_name = "SECONDS",
+       .help = "The most time that --try spends on one cure (default: 120)"},
+      {.key = "filter", .value_name = "GLOB", .help = "Explain only the cases whose id matches"},
+      latest_option(),
+      json_option()};
+}
+
+std::vector<ObservedCase> chosen_cases(const fs::path& file, const Options& options) {
+  std::vector<ObservedCase> cases = read_observations(file);
+  const Value* filter = options.find("filter");
+  if (filter == nullptr) return cases;
+  const std::string example = cases.front().seen.id;
+  std::erase_if(cases, [&](auto& each) { return !matches_glob(filter->text, each.seen.id); });
+  if (cases.empty()) filter->fail("matches no case; it must match a whole id, such as {}", example);
+  return cases;
+}
+
+void try_cures(const std::vector<ObservedCase>& cases, Explanation& explanation, double budget_s,
+               const fs::path& results) {
+  if (std::ranges::all_of(explanation.findings, &Fields::empty, &Finding::cure)) {
+    print_note("No cure is a flag of ours, so there is nothing to try.");
+    return;
+  }
+  catch_stop_signals();
+  announce_measuring();
+  const auto document = [&](auto&&...) { return versioned_document(explanation); };
+  RunStore store({.root = results}, {.suite = "explain", .prefix = "explanation"}, document);
+  const Trials trials(store, budget_s, [&] { store.save(document()); });
+  auto next = explanation.findings.begin();
+  for (std::size_t index = 0; index < cases.size(); ++index) {
+    const auto first = next;
+    while (next != explanation.findings.end() && next->case_id == cases[index].seen.id) ++next;
+    trials.run(cases[index], {first, next}, explanation.cases[index]);
+  }
+  print_note("Explanation: " + store.summary_path().string());
+}
+
+}  // namespace
+
+int explain_command(const Words& words) {
+  const std::optional<Flags> flags =
+      parse_command({"explain FILE [flags]",
+                     "Say where a step's time goes and what to fix. FILE is a profiled result, "
+                     "'latest', or a trace of torch.profiler.",
+                     explain_options(), 1, 1},
+                    words);
+  if (!flags) return kExitOk;
+  const Options& options = flags->options;
+  check_destinations(options);
+  const Value* budget = options.find("budget");
+  const double budget_s = budget == nullptr ? kTrialBudgetS : budget->as_seconds();
+  const std::string& name = flags->operands.front();
+  const fs::path file = name == "-" ? "/dev/stdin" : file_named(name, results_root(options));
+  if (const Value* json = options.find("json"); json != nullptr) {
+    if (std::error_code absent; fs::equivalent(file, json->text, absent))
+      json->fail("would replace what it explains; name another file");
+  }
+
+  const std::vector<ObservedCase> cases = chosen_cases(file, options);
+  Explanation explanation;
+  for (const ObservedCase& each : cases) {
+    explanation.findings += find_faults(each.seen);
+    explanation.cases.push_back(break_down(each.seen));
+  }
+  if (options.is_on("try") && cases.front().command.empty()) {
+    throw InputError(
+        "--try: {} does not say how to run its model; profile that with 'userbench run cpu --model "
+        "MODEL --profile', and then use 'explain latest --try'",
+        name);
+  }
+  if (options.is_on("try")) try_cures(cases, explanation, budget_s, results_root(options));
+  emit(options, render_explanation(explanation), versioned_document(explanation));
+  const std::optional<int> signal = stop_signal();
+  return signal ? kExitSignalBase + *signal : kExitOk;
+}
+
+}  // namespace userbench::cli

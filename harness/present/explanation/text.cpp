@@ -1,0 +1,147 @@
+#include "present/explanation/text.hpp"
+
+#include <span>
+
+#include "analysis/findings/findings.hpp"
+#include "base/sequences.hpp"
+#include "base/text.hpp"
+#include "base/text_table.hpp"
+#include "base/units.hpp"
+#include "os/console.hpp"
+
+namespace userbench {
+namespace {
+
+std::size_t screen_width() {
+  constexpr std::size_t kWidestText = 100;
+  const char* columns = std::getenv("COLUMNS");
+  const std::int64_t given = parse_integer(columns == nullptr ? "" : columns).value_or(0);
+  return std::min(kWidestText, terminal_width().value_or(given > 0 ? static_cast<std::size_t>(given)
+                                                                   : kWidestText));
+}
+
+/// Breaks text into lines. The first starts with `lead`, and the others are indented as far.
+std::string paragraph(const std::string& lead, const std::string& text) {
+  const std::size_t width = screen_width();
+  std::string lines;
+  std::string line = lead;
+  for (const std::string& word : split(printable(text), ' ')) {
+    if (line.size() > lead.size() && display_width(line) + 1 + display_width(word) > width)
+      lines += std::exchange(line, std::string(lead.size(), ' ')) + '\n';
+    line += (line.size() > lead.size() ? " " : "") + word;
+  }
+  return lines + line + '\n';
+}
+
+std::string percent(double share) { return fmt::format("{:.0f}%", 100 * share); }
+
+std::string render_parts(const char* heading, const std::vector<StepPart>& parts) {
+  if (parts.empty()) return "";
+  TextTable table({{heading, TextTable::Align::kLeft},
+                   {"Share"},
+                   {"GFLOP/s"},
+                   {"Of the limit", TextTable::Align::kLeft}});
+  for (const StepPart& part : parts) {
+    table.add_row({part.name, percent(part.share),
+                   part.gflops_per_s ? format_significant(*part.gflops_per_s) : "",
+                   part.share_of_limit
+                       ? fmt::format("{} of {}", percent(*part.share_of_limit), part.limited_by)
+                       : ""});
+  }
+  return '\n' + table.fitted(screen_width()).render();
+}
+
+std::string render_breakdown(const Breakdown& steps) {
+  std::string heading = steps.id;
+  if (steps.step_ms) heading += fmt::format(": {} a step", format_duration(*steps.step_ms));
+  const std::vector<std::string> phases = mapped(steps.phases, [](const StepPart& phase) {
+    return fmt::format("{} {}", phase.name, percent(phase.share));
+  });
+  if (!phases.empty()) heading += fmt::format(" ({})", join(phases, ", "));
+  return paragraph("", heading) + render_parts("Layer", steps.layers) +
+         render_parts("Operator", steps.operators);
+}
+
+/// A command stays on one line, so that it can be copied.
+std::string render_trial(const std::string& lead, const Trial& trial) {
+  const bool helped = trial.outcome == TrialOutcome::kFaster;
+  return paragraph(lead, fmt::format("Tried {}: {}.", trial.flags, describe_trial(trial))) +
+         (helped ? lead + printable(trial.command) + '\n' : "");
+}
+
+std::string render_findings(std::span<const Finding> findings) {
+  std::string text;
+  for (std::size_t rank = 1; const Finding& finding : findings) {
+    const std::string lead = fmt::format("{}. ", rank++);
+    const std::string indent(lead.size(), ' ');
+    const std::string place = describe_place(finding);
+    text += paragraph(lead, finding.share < kSmallestFindingShare
+                                ? finding.title
+                                : fmt::format("{} (about {} of the step)", finding.title,
+                                              percent(finding.share)));
+    if (!place.empty()) text += paragraph(indent, fmt::format("It is mostly in {}.", place));
+    text += paragraph(indent, describe_evidence(finding)) + paragraph(indent, finding.advice);
+    if (finding.tried) text += render_trial(indent, *finding.tried);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string describe_place(const Finding& finding) {
+  std::vector<std::string> parts;
+  if (finding.module)
+    parts.push_back(finding.module->empty() ? "the model itself" : "the module " + *finding.module);
+  if (finding.source) parts.push_back(*finding.source);
+  return join(parts, ", at ");
+}
+
+std::string describe_evidence(const Finding& finding) {
+  std::string sentence = finding.evidence + '.';
+  // A name in code, such as torch.compile, keeps its case.
+  if (sentence.find_first_not_of("abcdefghijklmnopqrstuvwxyz") == sentence.find(' '))
+    sentence.front() = static_cast<char>(std::toupper(sentence.front()));
+  return sentence;
+}
+
+std::string describe_trial(const Trial& trial) {
+  if (trial.outcome == TrialOutcome::kOutputDiffers) return "it changes the outputs: " + trial.note;
+  if (!trial.ratio || !trial.interval) return "it could not be measured: " + trial.note;
+  const std::string note = trial.note.empty() ? "" : "; " + trial.note;
+  const std::string range =
+      fmt::format("{:.2f}x to {:.2f}x", 1 / trial.interval->high, 1 / trial.interval->low);
+  return trial.outcome == TrialOutcome::kFaster
+             ? fmt::format("{:.2f}x faster ({}){}", 1 / *trial.ratio, range, note)
+             : fmt::format("it did not help, at {:.2f}x the speed ({}){}", 1 / *trial.ratio, range,
+                           note);
+}
+
+std::string render_explanation(const Explanation& explanation) {
+  std::vector<std::string> screens;
+  auto next = explanation.findings.begin();
+  for (const Breakdown& steps : explanation.cases) {
+    const auto first = next;
+    while (next != explanation.findings.end() && next->case_id == steps.id) ++next;
+    std::string& text = screens.emplace_back(render_breakdown(steps) + '\n');
+    text += first == next ? "Findings: nothing stands out.\n" : render_findings({first, next});
+    if (steps.together) text += '\n' + render_trial("", *steps.together);
+    if (!steps.missing.empty()) text += '\n' + paragraph("", join(steps.missing, " "));
+  }
+  return join(screens, "\n");
+}
+
+std::string render_top_findings(const Observation& seen) {
+  constexpr std::size_t kShown = 3;
+  const std::vector<Finding> findings = find_faults(seen);
+  if (findings.empty())
+    return printable(fmt::format("In {}, nothing stands out.", seen.id)).insert(0, "\n") + '\n';
+  const bool has_cure =
+      std::ranges::any_of(findings, [](auto& each) { return !each.cure.empty(); });
+  return '\n' + paragraph("", fmt::format("What to fix in {}:", seen.id)) +
+         render_findings(std::span(findings).first(std::min(kShown, findings.size()))) +
+         (has_cure
+              ? paragraph("", "'userbench explain latest --try' measures the cures that are flags.")
+              : "");
+}
+
+}  // namespace userbench

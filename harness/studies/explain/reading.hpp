@@ -1,0 +1,19 @@
+#pragma once
+
+#include "analysis/findings/observation.hpp"
+#include "os/files/files.hpp"
+
+namespace userbench {
+
+struct ObservedCase {
+  Observation seen;
+  /// These two are empty unless a result has the case.
+  std::string command;
+  std::string workload;
+};
+
+/// Reads the measured cases of a result, or a trace or profile.json as one case. Throws an
+/// InputError that says how to make a profile, if the file is none.
+std::vector<ObservedCase> read_observations(const fs::path& file);
+
+}  // namespace userbench

@@ -1,0 +1,194 @@
+"""`explain`: what it finds, when it keeps silent, and what it makes of other files."""
+
+import contextlib
+import fcntl
+import json
+import os
+import pty
+import shutil
+import struct
+import termios
+
+import planted_faults
+import pytest
+import torch
+from nights import HOSTILE, profile, write_night
+from support import QUICK, forbid_huge_pages, load, shared_data
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+def kinds(explanation):
+    return [finding["kind"] for finding in explanation["findings"]]
+
+
+def run_planted(userbench, name, flags):
+    shutil.copy(planted_faults.__file__, userbench.folder / "planted.py")
+    command = f"run cpu -m planted.py:{name} --profile --nwarmup 5 --niter 60 {flags}"
+    return userbench(command, preexec_fn=forbid_huge_pages).stdout
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", planted_faults.KINDS)
+def test_a_planted_fault_ranks_first_and_is_gone_once_mended(userbench, monkeypatch, kind):
+    flags, module = planted_faults.KINDS[kind]
+    if kind == "threads":
+        monkeypatch.delenv("KMP_BLOCKTIME")  # as users have it
+    else:
+        flags += " --threads 1"
+    printed = run_planted(userbench, kind, f"{flags} {planted_faults.side_flags(kind, False)}")
+    first, *others = userbench.json("explain latest")["findings"]
+    assert (first["kind"], first["module"]) == (kind, module)
+    # A run knows the machine's limits only once `doctor` has saved them.
+    assert (f"1. {first['title']}" in printed) == (kind != "slow_kernel")
+    assert all(0.03 <= other["share"] <= first["share"] for other in others)
+
+    run_planted(userbench, kind, f"{flags} {planted_faults.side_flags(kind, True)}")
+    assert kind not in kinds(userbench.json("explain latest"))
+
+
+@pytest.mark.slow
+def test_a_well_written_model_gets_no_finding_and_hears_what_would_show_more(userbench):
+    assert "nothing stands out" in run_planted(
+        userbench, "well_written", "--allocator pool --threads 1"
+    )
+    text = userbench("explain latest").stdout
+    assert "nothing stands out" in text and "head (Linear)" in text and "--profile-shapes" in text
+
+
+def python_trace(userbench, model, inputs, grad=False, keep=None, **options):
+    schedule = torch.profiler.schedule(wait=0, warmup=1, active=4, repeat=1)
+    torch.set_num_threads(1)
+    with torch.set_grad_enabled(grad), torch.profiler.profile(schedule=schedule, **options) as one:
+        for _ in range(5):
+            (keep if keep is not None else []).append(model(inputs))
+            one.step()
+    one.export_chrome_trace(str(userbench.folder / "python.json"))
+    return userbench.json("explain python.json")
+
+
+def test_anyones_trace_gives_its_faults_with_their_lines_but_no_limits(userbench):
+    loop, inputs = planted_faults.scalar_reads()
+    model = torch.nn.Sequential(planted_faults.float64()[0], loop)
+    found = python_trace(userbench, model, inputs, record_shapes=True, with_stack=True)
+    by_kind = {finding["kind"]: finding for finding in found["findings"]}
+    assert by_kind.keys() == {"scalar_reads", "float64"}
+    assert by_kind["float64"]["module"] == "Sequential_0.Net_0.Calls_0"
+    assert "planted_faults.py" in by_kind["scalar_reads"]["source"]
+    (steps,) = found["cases"]
+    assert steps["limits"] is None and any("gflops_per_s" in row for row in steps["operators"])
+    assert "does not say how to run" in userbench("explain python.json --try", status=2).stderr
+
+
+def test_a_trace_with_nothing_but_times(userbench):
+    model, inputs = planted_faults.well_written()
+    assert (
+        kinds(python_trace(userbench, lambda x: model(x) * 2.0, inputs, record_shapes=True)) == []
+    )
+    assert kinds(python_trace(userbench, *planted_faults.scalar_reads())) == ["scalar_reads"]
+    assert "record_shapes=True" in userbench("explain python.json").stdout
+
+
+def test_a_trace_shows_needless_gradients_and_growing_memory(userbench):
+    model = torch.nn.Sequential(*(torch.nn.Linear(64, 64), torch.nn.GELU()) * 8)
+    inputs = torch.randn(2048, 64)
+    assert kinds(python_trace(userbench, model, inputs, grad=True)) == ["gradients_in_eval"]
+    assert kinds(python_trace(userbench, model, inputs, profile_memory=True)) == []
+    leaking = python_trace(userbench, model, inputs, keep=[], profile_memory=True)
+    assert kinds(leaking) == ["memory_growth"] and "512 KiB" in leaking["findings"][0]["evidence"]
+
+
+@pytest.mark.parametrize("name", ["alexnet.json.gz", "cpu_only.json.gz", "backward_thread.json"])
+def test_public_traces(userbench, name):
+    found = userbench.json(f"explain {shared_data('traces') / name}")
+    assert found["cases"][0]["operators"]
+    assert sum(finding["share"] for finding in found["findings"]) <= 1
+
+
+def test_limits_are_those_of_the_machine_that_ran_it(userbench):
+    userbench(f"run cpu -m tiny.yaml {QUICK} --profile-flops")
+    assert userbench.json("explain latest")["cases"][0]["limits"]["gflops_per_s"] > 1
+    summary = userbench.summary()
+    summary["environ"]["machine"] = "another"
+    userbench.write("far.json", json.dumps(summary))
+    (steps,) = userbench.json("explain far.json")["cases"]
+    assert steps["limits"] is None and "doctor" in " ".join(steps["missing"])
+
+
+@pytest.mark.parametrize(
+    "content", ["", "a,b\n1,2\n", "{}", "[]", '[{"ph":"X","name":"parse","ts":0,"dur":5}]', None]
+)
+def test_a_file_that_is_no_profile_says_how_to_make_one(userbench, content):
+    file = write_night(userbench, 0, {"a": 5}) if content is None else userbench.write("f", content)
+    assert "--profile" in userbench(f"explain {file}", status=2).stderr
+
+
+def test_several_cases_a_filter_and_a_cases_own_files(userbench):
+    userbench(f"run cpu -m tiny.yaml -t eval,train {QUICK} --group-by module")
+    assert len(userbench.json("explain latest")["cases"]) == 2
+    (steps,) = userbench.json("explain latest --filter '*train'")["cases"]
+    assert [phase["name"] for phase in steps["phases"]] == ["forward", "backward", "optimizer"]
+    for name in ("profile.json", "trace/trace.json"):
+        (own,) = userbench.json(f"explain {userbench.case_folder('tiny-train') / name}")["cases"]
+        assert own["layers"][0]["name"] == steps["layers"][0]["name"]
+
+
+def test_names_stay_text(userbench):
+    rows = profile(**{"aten::native_batch_norm": 5, "aten::convolution": 1, HOSTILE: 4})
+    rows["rows"][0] |= {"module": HOSTILE, "phase": "forward"}
+    text = userbench(f"explain {write_night(userbench, 0, {HOSTILE: {'ms': 10, 'profile': rows}})}")
+    assert "about 50% of the step" in text.stdout and "\x1b" not in text.stdout
+
+
+def plant_in_result(userbench, effects):
+    """Makes a run with two faults, whose cures have these effects in a scripted worker."""
+    userbench.write("effects.json", json.dumps(effects))
+    userbench(f"run cpu -m tiny.yaml {QUICK} --worker {userbench.scripted_worker('tunable')}")
+    summary = userbench.summary()
+    (case,) = summary["cases"]
+    case["profile"] = profile(**{"aten::native_batch_norm": 2, "aten::convolution": 8})
+    case["processes"][0]["usage"] = {"page_faults": 10**6, "user_ms": 600, "system_ms": 400}
+    userbench.summaries()[-1].write_text(json.dumps(summary))
+
+
+def test_trying_measures_each_cure_and_then_those_that_helped(userbench):
+    plant_in_result(
+        userbench, {"allocator=pool": {"gain": 2}, "backend=torchscript": {"gain": 1.25}}
+    )
+    text = userbench("explain latest --try --json found.json").stdout
+    found = load(userbench.folder / "found.json")
+    trials = [finding["tried"] for finding in found["findings"]] + [found["cases"][0]["together"]]
+    assert [trial["ratio"] for trial in trials] == pytest.approx([0.5, 0.8, 0.4], rel=0.01)
+    assert all(trial["interval"][1] < 1 and trial["command"] in text for trial in trials)
+    assert "--allocator pool --backend torchscript: 2.50x faster" in text
+    (saved,) = userbench.folder.glob("results/explain/*.json")
+    assert userbench(f"show {saved}").stdout == text
+    assert userbench.json("history results")["runs"] == 1
+
+
+def test_a_cure_that_does_not_help_or_spoils_the_outputs_is_reported_so(userbench):
+    plant_in_result(userbench, {"backend=torchscript": {"gain": 2, "error": 0.5}})
+    text = userbench("explain latest --try --json found.json").stdout
+    found = load(userbench.folder / "found.json")
+    assert [each["tried"]["outcome"] for each in found["findings"]] == [
+        "no faster",
+        "output differs",
+    ]
+    assert found["cases"][0]["together"] is None
+    assert "did not help" in text and "changes the outputs" in text
+
+
+@pytest.mark.parametrize("command", ["explain latest", "show latest --group-by module --rows 5"])
+def test_tables_fit_a_terminal(userbench, command):
+    userbench(f"run cpu -m tiny.yaml -t train {QUICK} --profile-shapes --profile-flops")
+    ours, theirs = pty.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", 24, 80, 0, 0))
+    assert userbench.start(command, stdout=theirs).wait(60) == 0
+    os.close(theirs)
+    chunks = []
+    with contextlib.suppress(OSError):
+        while chunk := os.read(ours, 1 << 16):
+            chunks.append(chunk)
+    os.close(ours)
+    rows = [line for line in b"".join(chunks).decode().splitlines() if "  " in line]
+    assert len(rows) > 8 and max(map(len, rows)) <= 80
