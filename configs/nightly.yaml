@@ -13,6 +13,7 @@ models:
   hf_Bert: {batch_size: 1, dim: {seq: 128}}
   hf_DistilBert: {batch_size: 1, dim: {seq: 256}}
   hf_GPT2: {batch_size: 1, dim: {seq: 128}}
+  llama_135m: {batch_size: 1}
   mlp: {batch_size: 256}
   mnasnet1_0: {batch_size: 8}
   mobilenet_v2: {batch_size: 8}

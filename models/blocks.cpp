@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "models/linear.hpp"
+
 namespace userbench {
 namespace {
 
@@ -116,17 +118,13 @@ LayerPtr layer_norm(Size width, double eps) {
 }
 
 LayerPtr linear(Size in, Size out) {
-  return drawn_affine("Linear", {out, in}, in, out,
-                      [](const Tensor& x, const Tensor& weight, const Tensor& bias) {
-                        return torch::linear(x, weight, bias);
-                      });
+  const Tensor weight = default_weights({out, in}, in);
+  return std::make_shared<Linear>(weight, default_weights({out}, in));
 }
 
 LayerPtr transposed_linear(Size in, Size out) {
-  return drawn_affine("Conv1D", {in, out}, in, out,
-                      [](const Tensor& x, const Tensor& weight, const Tensor& bias) {
-                        return torch::linear(x, weight.t(), bias);
-                      });
+  const Tensor weight = default_weights({in, out}, in);
+  return std::make_shared<Linear>(weight, default_weights({out}, in), Linear::Weight::kTransposed);
 }
 
 LayerPtr stateless(const std::string& name, std::function<Tensor(const Tensor&)> compute) {

@@ -23,6 +23,7 @@ NetworkPtr make_vit(const Blueprint& blueprint);
 NetworkPtr make_bert(const Blueprint& blueprint);
 NetworkPtr make_distilbert(const Blueprint& blueprint);
 NetworkPtr make_gpt2(const Blueprint& blueprint);
+NetworkPtr make_llama(const Blueprint& blueprint);
 NetworkPtr make_nanogpt(const Blueprint& blueprint);
 
 NetworkPtr make_dcgan(const Blueprint& blueprint);

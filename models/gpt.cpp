@@ -1,42 +1,41 @@
 #include <limits>
 
 #include "models/families.hpp"
+#include "models/linear.hpp"
 #include "models/transformer_block.hpp"
 
 namespace userbench {
 namespace {
 
 BlockStyle gpt_style() {
-  BlockStyle style{{"attn.c_attn"}, "attn.c_proj", "ln_1", "mlp.c_fc", "mlp.c_proj", "ln_2"};
-  style.causal = true;
+  return {{"attn.c_attn"}, "attn.c_proj", "ln_1", "mlp.c_fc", "mlp.c_proj", "ln_2"};
+}
+
+BlockStyle with_cache(BlockStyle style, KeyValueCache& cache) {
+  style.cache = &cache;
   return style;
 }
 
-/// Returns the logits of every position. The head shares its weight with the word embeddings.
-class CausalLanguageModel : public Network {
+/// The head shares its weight with the word embeddings.
+class CausalLanguageModel : public LanguageModel {
  public:
   CausalLanguageModel(const Blueprint& blueprint, const BlockStyle& style)
       : words_(attach("transformer.wte.weight",
                       embedding_table({blueprint.size("vocabulary"), blueprint.size("width")}))),
         positions_(attach("transformer.wpe.weight",
                           embedding_table({blueprint.size("positions"), blueprint.size("width")}))),
-        blocks_(attach("transformer.h", transformer_blocks(blueprint, style))),
+        blocks_(attach("transformer.h", transformer_blocks(blueprint, with_cache(style, cache())))),
         norm_(attach("transformer.ln_f", layer_norm(blueprint.size("width"), style.eps))),
-        head_(attach(
-            "lm_head",
-            stateless("Linear", [this](const Tensor& x) { return torch::linear(x, words_); }))),
+        head_(attach("lm_head", std::make_shared<Linear>(words_, Tensor(), Linear::Weight::kTied))),
         dropout_(style.dropout) {}
 
-  std::vector<Tensor> run(torch::TensorList inputs) override {
-    return {logits(features(inputs.at(0)))};
-  }
+  Layer& head() override { return *head_; }
 
  protected:
-  Tensor features(const Tensor& tokens) {
-    return norm_->forward(blocks_->forward(
-        torch::dropout(embed_tokens(tokens, words_, positions_), dropout_, is_training())));
+  Tensor features(const Tensor& tokens) override {
+    const Tensor embedded = embed_tokens(tokens, words_, positions_, cache().position());
+    return norm_->forward(blocks_->forward(torch::dropout(embedded, dropout_, is_training())));
   }
-  [[nodiscard]] Tensor logits(const Tensor& x) const { return head_->forward(x); }
 
  private:
   Tensor words_;
@@ -66,7 +65,9 @@ class TextGenerator : public CausalLanguageModel {
   }
 
  private:
-  Tensor next_logits(const Tensor& tokens) { return logits(features(tokens).select(1, -1)); }
+  Tensor next_logits(const Tensor& tokens) {
+    return head().forward(features(tokens).select(1, -1));
+  }
 
   static Tensor sample(const Tensor& scores) {
     constexpr double kTemperature = 0.8;

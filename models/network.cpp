@@ -34,6 +34,7 @@ NetworkPtr make_network(const ModelDefinition& definition, bool training) {
       {"distilbert", make_distilbert},
       {"dlrm", make_dlrm},
       {"gpt2", make_gpt2},
+      {"llama", make_llama},
       {"mlp", make_mlp},
       {"mnasnet", make_mnasnet},
       {"mobilenet_v2", make_mobilenet_v2},

@@ -43,9 +43,11 @@ class TransformerBlock : public Layer {
     for (const LayerPtr& projection : projections_) parts.push_back(projection->forward(x));
     if (parts.size() == 1) parts = parts.front().chunk(3, -1);
     for (Tensor& part : parts) part = part.unflatten(-1, {heads_, -1}).transpose(1, 2);
-    const Tensor mixed =
-        torch::scaled_dot_product_attention(parts[0], parts[1], parts[2], std::nullopt,
-                                            is_training() ? style_.dropout : 0, style_.causal);
+    const double dropout = is_training() ? style_.dropout : 0;
+    const Tensor mixed = style_.cache != nullptr
+                             ? style_.cache->attend(*this, parts[0], parts[1], parts[2], dropout)
+                             : torch::scaled_dot_product_attention(parts[0], parts[1], parts[2],
+                                                                   std::nullopt, dropout);
     return output_->forward(mixed.transpose(1, 2).flatten(2));
   }
 
@@ -70,11 +72,12 @@ SequencePtr transformer_blocks(const Blueprint& blueprint, const BlockStyle& sty
 
 Tensor embedding_table(torch::IntArrayRef shape) { return torch::empty(shape).normal_(0, 0.02); }
 
-Tensor embed_tokens(const Tensor& tokens, const Tensor& words, const Tensor& positions) {
+Tensor embed_tokens(const Tensor& tokens, const Tensor& words, const Tensor& positions,
+                    Size first) {
   TORCH_CHECK(tokens.size(1) <= positions.size(0), "a sequence of ", tokens.size(1),
               " tokens is longer than the model's ", positions.size(0),
               " positions; lower --dim seq, or raise 'positions' in the model's YAML");
-  return torch::embedding(words, tokens) + positions.slice(0, 0, tokens.size(1));
+  return torch::embedding(words, tokens) + positions.slice(0, first, first + tokens.size(1));
 }
 
 }  // namespace userbench

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "models/network.hpp"
+#include "models/language_model.hpp"
 
 namespace userbench {
 
@@ -20,7 +20,8 @@ struct BlockStyle {
   double dropout = 0;
   /// Whether to normalise a sublayer's input, rather than the sum of its input and output.
   bool norm_first = true;
-  bool causal = false;
+  /// A causal block attends through this.
+  KeyValueCache* cache = nullptr;
   const char* gelu = "none";
   LayerPtr (*make_linear)(Size in, Size out) = linear;
 };
@@ -31,7 +32,8 @@ SequencePtr transformer_blocks(const Blueprint& blueprint, const BlockStyle& sty
 /// A table of embeddings with small random values, as transformers start with.
 Tensor embedding_table(torch::IntArrayRef shape);
 
-/// The embedding of each token plus that of its position.
-Tensor embed_tokens(const Tensor& tokens, const Tensor& words, const Tensor& positions);
+/// The embedding of each token plus that of its position, counted from `first`.
+Tensor embed_tokens(const Tensor& tokens, const Tensor& words, const Tensor& positions,
+                    Size first = 0);
 
 }  // namespace userbench

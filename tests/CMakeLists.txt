@@ -19,7 +19,8 @@ userbench_tests(unit-tests LINKS userbench-registry userbench_studies SOURCES
   run/instances_test.cpp run/pacing_test.cpp run/trends_test.cpp
   studies/bisect_test.cpp studies/doctor_test.cpp studies/experiment_test.cpp studies/search_test.cpp
   studies/standings_test.cpp
-  trace/flops_test.cpp trace/profile_test.cpp)
+  trace/flops_test.cpp trace/profile_test.cpp
+  userbenchmark/serving_test.cpp)
 
 # These simulations run for longer than they take to optimise.
 set_source_files_properties(analysis/false_alarm_test.cpp analysis/nights_test.cpp

@@ -1,6 +1,9 @@
 include(suites.cmake)
 
-userbench_suite(cpu accuracy.cpp engine_choice.cpp matrix.cpp model_choice.cpp torchbench_flags.cpp)
+userbench_suite(cpu accuracy.cpp derived.cpp engine_choice.cpp matrix.cpp model_choice.cpp
+  torchbench_flags.cpp)
+userbench_suite(serve capacity.cpp planning.cpp service.cpp streams.cpp)
+userbench_suite(generate figures.cpp)
 userbench_suite(operators catalog.cpp)
 userbench_suite(optim)
 userbench_suite(instruction_count)

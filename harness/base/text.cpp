@@ -129,10 +129,13 @@ std::string_view truncate_to_width(std::string_view text, std::size_t width) {
   return text;
 }
 
-std::string stable_hash(std::string_view text) {
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
-  return fmt::format("{:016x}", hash);
+StableHash& StableHash::add(std::string_view text) {
+  for (const char c : text) hash_ = (hash_ ^ static_cast<unsigned char>(c)) * 0x100000001b3;
+  return *this;
 }
+
+std::string StableHash::text() const { return fmt::format("{:016x}", hash_); }
+
+std::string stable_hash(std::string_view text) { return StableHash().add(text).text(); }
 
 }  // namespace userbench

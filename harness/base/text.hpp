@@ -38,4 +38,14 @@ std::string_view truncate_to_width(std::string_view text, std::size_t width);
 /// 64-bit FNV-1a in hexadecimal. Saved results hold these, so the function must never change.
 std::string stable_hash(std::string_view text);
 
+/// Gives the same hash of text that comes in pieces.
+class StableHash {
+ public:
+  StableHash& add(std::string_view text);
+  [[nodiscard]] std::string text() const;
+
+ private:
+  std::uint64_t hash_ = 0xcbf29ce484222325;
+};
+
 }  // namespace userbench

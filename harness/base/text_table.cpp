@@ -70,7 +70,7 @@ TextTable TextTable::fitted(std::optional<std::size_t> width,
   narrow_texts_to(kComfortable);
   for (const std::string& heading : spare) {
     for (std::size_t index = 0; index < widths.size(); ++index)
-      if (table.columns_[index].heading == heading && is_too_wide()) widths[index] = 0;
+      if (table.columns_[index].heading.starts_with(heading) && is_too_wide()) widths[index] = 0;
   }
   narrow_texts_to(kNarrowest);
   for (std::size_t index = 0; index < widths.size(); ++index) {

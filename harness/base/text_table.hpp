@@ -26,7 +26,7 @@ class TextTable {
   /// Returns the table as it is shown, without its empty columns.
   [[nodiscard]] TextTable trimmed() const;
   /// Returns the table within a width, if one is given. It shortens long texts, and then leaves out
-  /// the columns that `spare` names, in that order.
+  /// the columns whose headings start as in `spare`, in that order.
   [[nodiscard]] TextTable fitted(std::optional<std::size_t> width,
                                  const std::vector<std::string>& spare = {}) const;
   [[nodiscard]] const std::vector<Column>& columns() const { return columns_; }

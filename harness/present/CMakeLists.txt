@@ -5,5 +5,5 @@ userbench_part(present USES analysis
           explanation/text.cpp
           export/formats.cpp export/junit.cpp export/tables.cpp export/torchbench.cpp export/trackers.cpp
           history/document.cpp history/text.cpp
-          race/text.cpp race/wording.cpp result/text.cpp)
+          race/text.cpp race/wording.cpp result/loads.cpp result/text.cpp)
 include(dashboard/page.cmake)

@@ -1,2 +1,2 @@
 userbench_part(protocol USES results
-  SOURCES line_reader.cpp serve.cpp)
+  SOURCES line_reader.cpp serve.cpp traffic.cpp)

@@ -23,6 +23,7 @@ Json answer(Worker& worker, const std::string& line) {
     if (op == "profile") return worker.profile(request);
     if (op == "outputs") return worker.outputs(request);
     if (op == "measure") return worker.measure(request, request.at("method"));
+    if (op == "answer") return worker.answer(request);
     if (op == "export") return worker.export_files(request);
     if (op != "quit") throw Unsupported("this worker does not know the request '" + op + "'");
     worker.quit();

@@ -12,6 +12,7 @@
 #include "os/process/usage.hpp"
 #include "protocol/abilities.hpp"
 #include "protocol/microbenchmark.hpp"
+#include "protocol/traffic.hpp"
 #include "results/result.hpp"
 #include "results/series.hpp"
 #include "results/settings.hpp"
@@ -191,6 +192,9 @@ class Worker : public Interface {
   /// Sets up a microbenchmark and times it, in place of load() and step().
   virtual Measured measure(const LoadRequest& /*request*/, const Method& /*method*/) {
     throw Unsupported("this worker runs no microbenchmarks");
+  }
+  virtual Traffic answer(const TrafficRequest& /*request*/) {
+    throw Unsupported("this worker answers no stream of requests");
   }
   virtual Export export_files(const ExportRequest& /*request*/) {
     throw Unsupported("this worker exports nothing");

@@ -110,6 +110,7 @@ std::vector<Metric> metrics_under(const std::string& prefix, const CaseResult& e
   }
   for (const MetricKind& kind : kMetricKinds)
     if (kind.option.empty()) add(kind.name, kind.of(entry), kind.info(entry.id));
+  const auto common = std::ssize(metrics);
   for (const Series& series : own_series(entry)) {
     const auto its_median = [&](const ProcessSamples& process) {
       const auto own = std::ranges::find(process.series, series.name, &Series::name);
@@ -118,6 +119,8 @@ std::vector<Metric> metrics_under(const std::string& prefix, const CaseResult& e
     add(series.name, mean_of_processes(entry, its_median),
         {entry.id, series.unit, series.better, series.quantity});
   }
+  // The first metric is the primary one, which is never a suite's memory.
+  if (!has_item(choice.kinds, "latencies")) std::ranges::rotate(metrics, metrics.begin() + common);
   if (!choice.per_step) return metrics;
   for (const auto& [name, samples] :
        {std::pair{quantity::kLatency, entry.steps_ms()},

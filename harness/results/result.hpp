@@ -10,6 +10,7 @@
 #include "base/json_fwd.hpp"
 #include "os/machine/topology.hpp"
 #include "os/process/usage.hpp"
+#include "results/load_point.hpp"
 #include "results/race.hpp"
 #include "results/series.hpp"
 #include "results/settings.hpp"
@@ -68,6 +69,8 @@ struct ProcessSamples {
   std::vector<double> steps_ms;
   /// What the suite measured besides the time of a step.
   std::vector<Series> series;
+  /// The streams of requests that it answered, of which a search has several.
+  std::vector<LoadPoint> loads;
   std::optional<std::int64_t> peak_rss_bytes;
   /// Why each phase ended. A phase that was cut short has no reason.
   std::string warmup_stop_reason;
@@ -99,7 +102,7 @@ struct ProcessSamples {
     JSON_EACH(member.if_set, instance, redone_steps, rival_pid, runs_per_step, flops, bytes,
               instructions, compilation, growth_bytes_per_step, error);
     JSON_EACH(member, warmup_ms, steps_ms);
-    member.if_set("series", series);
+    JSON_EACH(member.if_set, series, loads);
   }
 };
 

@@ -23,6 +23,7 @@ inline constexpr const char* kAllocated = "allocated";
 inline constexpr const char* kGigaflops = "gflops";
 inline constexpr const char* kBandwidth = "bandwidth";
 inline constexpr const char* kInstructions = "instructions";
+inline constexpr const char* kCapacity = "capacity";
 /// Another tool's counter has this before its name. Nothing says whether more of it is better.
 inline constexpr std::string_view kCounterPrefix = "counter:";
 }  // namespace quantity

@@ -84,8 +84,9 @@ Launch CaseSpec::launch() const {
   given.merge(environment_variables());
   const Variables binding = thread_binding_variables(given);
   const bool is_pinned = !layout.instances.empty() && !layout.instances.front().cpus.empty();
-  if (!is_pinned && layout.instances.size() > 1) {
-    // Binding would put all these unpinned instances on the same cores.
+  const bool share_a_process = settings.instances > 1 && layout.instances.size() <= 1;
+  if (share_a_process || (!is_pinned && layout.instances.size() > 1)) {
+    // Binding would put all these instances on the same cores.
     if (!binding.empty()) launch.variables = {{"OMP_PROC_BIND", "false"}};
   } else if (is_pinned || layout.binds_threads) {
     launch.variables = binding;

@@ -58,6 +58,8 @@ class Driver : public Interface {
   [[nodiscard]] virtual bool needs_loading() const { return true; }
   /// Describes the series on which the verdict of an experiment rests.
   [[nodiscard]] virtual Series primary() const { return latency_series({}); }
+  /// A suite overrides this instead if that depends on the case.
+  [[nodiscard]] virtual Series primary_of(const CaseSpec& /*spec*/) const { return primary(); }
   /// Has the workers do `count` units of work, as one turn of an experiment.
   virtual Turn take_turn(Instances& workers, const CaseSpec& spec, int count) = 0;
 };

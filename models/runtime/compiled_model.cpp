@@ -33,8 +33,9 @@ std::set<std::string> loaded_libraries() {
 
 class CompiledModel : public Model {
  public:
-  explicit CompiledModel(const std::string& file)
-      : package_(file), modules_(read_record(file, "extra/userbench_modules.json")) {}
+  CompiledModel(const std::string& file, std::size_t callers)
+      : package_(file, "model", /*run_single_threaded=*/false, callers),
+        modules_(read_record(file, "extra/userbench_modules.json")) {}
 
   /// A package takes the tensors of its keywords in their exported order. Other values are fixed.
   [[nodiscard]] Values bind(const Arguments& arguments) const override {
@@ -78,11 +79,11 @@ class CompiledModel : public Model {
 
 }  // namespace
 
-std::unique_ptr<Model> load_compiled_model(const std::string& file) {
+std::unique_ptr<Model> load_compiled_model(const std::string& file, std::size_t callers) {
   // Without this check, a package treats any input as if it had the exported shape.
   setenv("AOTI_RUNTIME_CHECK_INPUTS", "1", /*overwrite=*/0);
   const std::set<std::string> before = loaded_libraries();
-  auto model = std::make_unique<CompiledModel>(file);
+  auto model = std::make_unique<CompiledModel>(file, callers);
   // LibTorch unpacks the package, weights and all, to a folder that a killed worker would leave.
   for (const std::string& library : loaded_libraries()) {
     const std::size_t end = library.find("/data/aotinductor/");

@@ -20,6 +20,7 @@ class EagerModel : public Model {
     return forward_(tensors_in(inputs));
   }
 
+  [[nodiscard]] torch::nn::Module* module() const override { return module_.get(); }
   [[nodiscard]] ModelMap map() const override { return map_of(*module_, type_); }
 
   [[nodiscard]] std::vector<at::Tensor> parameters() const override {

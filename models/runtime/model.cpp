@@ -14,12 +14,14 @@
 #include "models/runtime/inputs.hpp"
 #include "models/runtime/plugins.hpp"
 #include "models/runtime/script_model.hpp"
+#include "models/runtime/weights.hpp"
 #include "protocol/worker.hpp"
 
 namespace userbench {
 namespace {
 
-std::unique_ptr<Model> open_model(const ModelDefinition& definition, bool training) {
+std::unique_ptr<Model> open_model(const ModelDefinition& definition, const RunStyle& style,
+                                  bool training) {
   const Plugins plugins(definition.plugins);
   at::manual_seed(kWeightsSeed);
   TORCH_CHECK(definition.dims.empty(), "no input's shape uses the dimension '",
@@ -36,22 +38,9 @@ std::unique_ptr<Model> open_model(const ModelDefinition& definition, bool traini
   const ModelFormat format = *format_of(definition.file);
   if (format == ModelFormat::kOnnx) throw Unsupported("LibTorch cannot run an ONNX file");
   check_model_archive(definition.file, format);
-  if (format == ModelFormat::kCompiled) return load_compiled_model(definition.file);
+  if (format == ModelFormat::kCompiled) return load_compiled_model(definition.file, style.callers);
   if (format == ModelFormat::kLite) return load_lite_model(definition.file, definition.method);
   return load_script_model(definition.file, definition.method, training);
-}
-
-/// Keys that the model lacks, such as a tied weight's second name, are passed over.
-void load_weights(const Model& model, const std::string& file) {
-  const NamedTensors saved = read_tensor_dict(file);
-  for (const auto& [name, weight] : model.weights()) {
-    const auto found = saved.find(name);
-    TORCH_CHECK(found != saved.end(), file, " has no '", name,
-                "'; are these the weights of another model?");
-    TORCH_CHECK(found->second.sizes() == weight.sizes(), file, ": '", name, "' has the shape ",
-                found->second.sizes(), ", and the model needs ", weight.sizes());
-    weight.detach().copy_(found->second);
-  }
 }
 
 constexpr std::array<std::pair<std::string_view, at::ScalarType>, 4> kPrecisions{
@@ -92,7 +81,7 @@ std::vector<std::string> device_notes(const ModelDefinition& definition) {
     }
   };
   check(definition.file);
-  check(definition.weights);
+  if (!are_safetensors(definition.weights)) check(definition.weights);
   for_each_input(definition.inputs, [&](const InputSpec& input) { check(input.file); });
   return notes;
 }
@@ -132,8 +121,8 @@ std::vector<Tensor> without_ties(std::vector<Tensor> parameters) {
 
 LoadedModel load_model(const ModelDefinition& definition, const RunStyle& style,
                        std::int64_t batch_size, bool training) {
-  LoadedModel loaded{.model = open_model(definition, training)};
-  if (!definition.weights.empty()) load_weights(*loaded.model, definition.weights);
+  LoadedModel loaded{.model = open_model(definition, style, training)};
+  if (!definition.weights.empty()) load_weights(loaded.model->weights(), definition.weights);
   for (const Tensor& parameter : loaded.model->parameters())
     loaded.parameter_count = loaded.parameter_count.value_or(0) + parameter.numel();
   const std::optional<at::ScalarType> own = commonest_dtype(
@@ -149,13 +138,13 @@ LoadedModel load_model(const ModelDefinition& definition, const RunStyle& style,
     for (const auto& [name, weight] : loaded.model->weights())
       weight.set_data(convert(weight.detach()));
   }
-  loaded.inputs =
-      StepInputs([specs = definition.inputs, batch_size, convert, model = loaded.model] {
-        at::manual_seed(kInputsSeed);
-        Arguments arguments = make_arguments(specs, batch_size, convert.from);
-        for (c10::IValue& value : arguments.values) value = map_tensors(value, convert);
-        return model->bind(arguments);
-      });
+  loaded.make_inputs = [batch_size, convert, model = loaded.model](const auto& specs) {
+    at::manual_seed(kInputsSeed);
+    Arguments arguments = make_arguments(specs, batch_size, convert.from);
+    for (c10::IValue& value : arguments.values) value = map_tensors(value, convert);
+    return model->bind(arguments);
+  };
+  loaded.inputs = StepInputs(std::bind_front(loaded.make_inputs, definition.inputs));
   const Values& inputs = loaded.inputs.values();
   const at::ScalarType dtype =
       own ? convert.to : commonest_dtype(tensors_in(inputs)).value_or(at::kFloat);

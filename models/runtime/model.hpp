@@ -13,6 +13,10 @@
 #include "models/runtime/values.hpp"
 #include "models/spec/model_config.hpp"
 
+namespace torch::nn {
+class Module;
+}
+
 namespace userbench {
 
 /// A model that can be called, whether it is built in or came from a file.
@@ -28,6 +32,8 @@ class Model : public Interface {
 
   [[nodiscard]] virtual ModelMap map() const = 0;
 
+  /// Returns null unless it is a torch::nn module.
+  [[nodiscard]] virtual torch::nn::Module* module() const { return nullptr; }
   /// Its live parameters and buffers, where its format shows them.
   [[nodiscard]] virtual NamedTensors weights() const { return {}; }
   /// Those of them that training changes.
@@ -55,6 +61,7 @@ class StepInputs {
   /// Undoes what the last step did to the values. Returns true on first finding that it did
   /// anything.
   bool restore();
+  [[nodiscard]] bool are_changed() const { return original_.has_value(); }
 
  private:
   std::function<Values()> make_;
@@ -67,6 +74,8 @@ class StepInputs {
 
 struct LoadedModel {
   std::shared_ptr<Model> model;
+  /// Makes seeded arguments in the model's precision and layout.
+  std::function<Values(const std::vector<InputSpec>&)> make_inputs;
   StepInputs inputs;
   /// Unknown where the format hides them.
   std::optional<std::int64_t> parameter_count;

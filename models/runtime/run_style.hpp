@@ -15,6 +15,8 @@ struct RunStyle {
   bool torchscript = false;
   bool optimize_for_inference = true;
   bool onednn_graph = false;
+  /// How many threads may call the model at once.
+  std::size_t callers = 1;
 
   static RunStyle of(const Settings& settings) {
     return {.precision = settings.precision,
@@ -22,7 +24,8 @@ struct RunStyle {
             .inference_mode = settings.inference_mode,
             .torchscript = settings.backend == "torchscript",
             .optimize_for_inference = !settings.others.contains("no_ofi"),
-            .onednn_graph = settings.others.contains("fuser")};
+            .onednn_graph = settings.others.contains("fuser"),
+            .callers = static_cast<std::size_t>(settings.instances.value_or(1))};
   }
 };
 

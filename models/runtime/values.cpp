@@ -1,6 +1,7 @@
 #include "models/runtime/values.hpp"
 
 #include <ATen/core/jit_type.h>
+#include <ATen/ops/cat.h>
 #include <c10/util/hash.h>
 
 #include <span>
@@ -108,6 +109,16 @@ IValue map_tensors(const IValue& value,
   const c10::impl::GenericDict dict = value.toGenericDict().copy();
   for (const auto& entry : dict) entry.setValue(map_child(entry.value()));
   return dict;
+}
+
+Values batched(const Values& request, int count) {
+  const auto join = [&](const at::Tensor& tensor) {
+    if (tensor.dim() == 0) return tensor.clone();
+    return at::cat(std::vector(static_cast<std::size_t>(count), tensor));
+  };
+  Values batch;
+  for (const c10::IValue& value : request) batch.push_back(map_tensors(value, join));
+  return batch;
 }
 
 std::size_t fingerprint(const Values& values) {

@@ -29,6 +29,12 @@ ParameterSpec word(const char* name, const std::vector<std::string>& choices) {
   return spec;
 }
 
+ParameterSpec number(const char* name, double fallback) {
+  ParameterSpec spec{.name = name};
+  spec.fallback = fallback;
+  return spec;
+}
+
 ParameterSpec classes() { return size("classes", 1000); }
 
 std::vector<ParameterSpec> inverted_residuals() {
@@ -53,6 +59,12 @@ std::span<const Architecture> architectures() {
       {"distilbert", {2}, transformer({size("vocabulary"), size("positions")})},
       {"dlrm", {2, 3}, {size("rows"), list("bottom"), list("top")}},
       {"gpt2", {2}, transformer({size("vocabulary"), size("positions")})},
+      {"llama",
+       {2},
+       transformer({size("kv_heads"), size("vocabulary"), size("positions"),
+                    word("head", {"tied", "separate"}), number("norm_eps", 1e-5),
+                    number("rope_theta", 10'000), number("rope_factor", 1), number("rope_low", 1),
+                    number("rope_high", 4), size("rope_positions", 8192)})},
       {"mlp", {2}, {list("hidden"), classes()}},
       {"mnasnet", {4}, inverted_residuals()},
       {"mobilenet_v2", {4}, inverted_residuals()},

@@ -13,8 +13,8 @@ namespace userbench {
 
 using Sizes = std::vector<std::int64_t>;
 
-/// A size, a list of sizes, or one of a set of words.
-using ParameterValue = std::variant<std::int64_t, Sizes, std::string>;
+/// A size, a list of sizes, one of a set of words, or a positive number.
+using ParameterValue = std::variant<std::int64_t, Sizes, std::string, double>;
 
 struct ParameterSpec {
   std::string name;
@@ -46,6 +46,9 @@ struct Parameters {
 
   [[nodiscard]] std::int64_t size(const std::string& name) const {
     return std::get<std::int64_t>(values.at(name));
+  }
+  [[nodiscard]] double number(const std::string& name) const {
+    return std::get<double>(values.at(name));
   }
   [[nodiscard]] const Sizes& sizes(const std::string& name) const {
     return std::get<Sizes>(values.at(name));

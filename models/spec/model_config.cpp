@@ -8,7 +8,9 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "models/spec/external_model.hpp"
+#include "models/spec/safetensors.hpp"
 #include "models/spec/yaml_sections.hpp"
+#include "os/files/input_file.hpp"
 #include "os/input/shipped_configs.hpp"
 
 namespace userbench {
@@ -180,11 +182,21 @@ std::vector<std::string> builtin_model_names() { return yaml_names_in(builtin_mo
 
 namespace {
 
+std::string hash_of_content(const fs::path& path) {
+  StableHash hash;
+  std::vector<char> piece(1 << 20);
+  for (const fs::path& name : fs::is_directory(path) ? safetensors_in(path) : std::vector{path}) {
+    InputFile file(name, "a model", std::numeric_limits<std::uint64_t>::max());
+    while (const std::size_t size = file.read(piece)) hash.add({piece.data(), size});
+  }
+  return hash.text();
+}
+
 void replace_by_content(std::string& path) {
   // A matrix has many cases of one large file.
   static std::map<std::string, std::string> hashes;
   if (path.empty()) return;
-  if (!hashes.contains(path)) hashes[path] = stable_hash(read_file(path));
+  if (!hashes.contains(path)) hashes[path] = hash_of_content(path);
   path = hashes.at(path);
 }
 

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstring>
+#include <set>
 
 #include "base/errors.hpp"
 #include "base/json.hpp"
@@ -44,6 +45,22 @@ std::vector<RawTensor> read_safetensors(const fs::path& file) {
   } catch (const std::exception&) {
     throw InputError("{} is cut off, or is no safetensors file", file.string());
   }
+}
+
+std::vector<fs::path> safetensors_in(const fs::path& folder) {
+  std::set<fs::path> files;
+  if (const auto index = try_read_file(folder / "model.safetensors.index.json")) {
+    const Json shards = parse_json(*index, folder.string()).value("weight_map", Json::object());
+    for (const Json& name : shards)
+      if (name.is_string()) files.insert(folder / fs::path(name.get<std::string>()).filename());
+  } else if (fs::exists(folder / "model.safetensors")) {
+    files.insert(folder / "model.safetensors");
+  }
+  if (files.empty())
+    throw InputError("{} has no model.safetensors; write it with save_pretrained", folder.string());
+  for (const fs::path& file : files)
+    if (!fs::exists(file)) throw InputError("the shard {} is missing", file.string());
+  return {files.begin(), files.end()};
 }
 
 void write_safetensors(const fs::path& file, const std::vector<RawTensor>& tensors) {

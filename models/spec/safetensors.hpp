@@ -20,6 +20,8 @@ struct RawTensor {
 
 /// Returns the tensors in the order of the file's header. Throws an InputError if it is damaged.
 std::vector<RawTensor> read_safetensors(const fs::path& file);
+/// Returns the files of a Hugging Face folder, in order. Throws an InputError if it has none.
+std::vector<fs::path> safetensors_in(const fs::path& folder);
 void write_safetensors(const fs::path& file, const std::vector<RawTensor>& tensors);
 
 }  // namespace userbench

@@ -20,6 +20,11 @@ ParameterValue read_parameter(const ParameterSpec& spec, const YamlNode& node) {
     return node.scalar().as_integer(spec.lowest, highest);
   if (std::holds_alternative<std::string>(spec.fallback))
     return node.scalar().as_choice(spec.name, spec.choices);
+  if (std::holds_alternative<double>(spec.fallback)) {
+    const double number = node.scalar().as_number();
+    if (!(number > 0)) node.value.fail("must be above 0");
+    return number;
+  }
   Sizes sizes;
   for (const Value& item : read_list(node)) sizes.push_back(item.as_integer(spec.lowest, highest));
   return sizes;
@@ -43,6 +48,11 @@ void check_parameters(const Architecture& architecture, const Parameters& parame
       parameters.size("width") % parameters.size("heads") != 0) {
     given.require("heads").value.fail("must divide the width, {}", parameters.size("width"));
   }
+  if (!parameters.values.contains("kv_heads")) return;
+  if (parameters.size("heads") % parameters.size("kv_heads") != 0)
+    given.require("kv_heads").value.fail("must divide the heads, {}", parameters.size("heads"));
+  if (parameters.size("width") / parameters.size("heads") % 2 != 0)
+    given.require("heads").value.fail("must leave each head an even width, for rotary positions");
 }
 
 OptimizerSpec read_optimizer(const YamlNode& node) {

@@ -330,3 +330,10 @@ def test_a_case_shows_its_findings_and_its_roofline(page, userbench):
     assert finding["advice"] in page.text(".finding")
     assert page.text(".roofline title").startswith("aten::convolution: 50.0 GFLOP/s")
     assert page.all(".roofline circle")[0].rect["y"] > page.all(".roof")[0].rect["y"]
+
+
+def test_a_run_under_load_draws_latency_against_throughput(page, userbench):
+    userbench("run serve -m tiny.yaml --concurrency 1,2,4 --instances 1,2 --threads 1 --niter 20")
+    userbench("report results")
+    page.open(userbench.folder / "report")
+    assert (len(page.all(".loads polyline")), len(page.all(".loads circle"))) == (2, 6)

@@ -244,3 +244,10 @@ def test_an_export_that_leaves_out_work_does_not_pass_for_the_model(userbench):
     assert "returns no tensor" in race_odd(userbench, "silent", flags)["torchscript fp32"]["error"]
     notes = race_odd(userbench, "branching", flags)["torchscript fp32"]["notes"]
     assert any("odd.py:19" in note for note in notes)
+
+
+@pytest.mark.slow
+def test_a_class_from_a_file_that_was_only_run_can_be_exported(userbench):
+    userbench.write("odd.py", ODD)
+    userbench.write("net.py", "import runpy\nmake = runpy.run_path('odd.py')['branching']\n")
+    userbench(f"run cpu -m net.py:make --backend torchscript {QUICK}")

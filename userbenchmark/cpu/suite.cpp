@@ -3,12 +3,15 @@
 
 #include <fmt/ranges.h>
 
+#include "models/spec/pretrained.hpp"
+#include "models/spec/safetensors.hpp"
 #include "run/options/profile_options.hpp"
 #include "run/options/variant_options.hpp"
 #include "run/placement/placement_options.hpp"
 #include "run/plan.hpp"
 #include "run/steps/step_driver.hpp"
 #include "userbenchmark/cpu/accuracy.hpp"
+#include "userbenchmark/cpu/derived.hpp"
 #include "userbenchmark/cpu/engine_choice.hpp"
 #include "userbenchmark/cpu/matrix.hpp"
 #include "userbenchmark/cpu/model_choice.hpp"
@@ -52,7 +55,11 @@ Subject subject_of(const ChosenModel& model, const Settings& settings, const Opt
   }
   if (const Value* weights = options.find("weights")) {
     if (!subject.model->file.empty()) weights->fail("is not for a model file, which has its own");
-    subject.model->weights = weights->as_existing_file();
+    const bool is_folder = fs::is_directory(weights->as_path());
+    subject.model->weights =
+        is_folder ? fs::canonical(weights->as_path()) : weights->as_existing_file();
+    if (is_folder && subject.model->is_built_in()) adopt_pretrained_sizes(*subject.model, *weights);
+    if (is_folder) safetensors_in(weights->as_path());
     subject.details.push_back({"--weights", weights->as_path()});
   }
   for (const Value& plugin : options.all("plugin")) {
@@ -161,7 +168,9 @@ OptionSpecs cpu_options() {
        "An argument of a file, plugin or Python model, as 1x3x224x224, mask=2x7:int64:0..2, "
        "steps=3:int or x.pt",
        "Cases"},
-      {"weights", 0, kSingle, kCase, "FILE", "Load this dict of tensors into the model", "Cases"},
+      {"weights", 0, kSingle, kCase, "FILE",
+       "Load a saved dict of tensors, a safetensors file or a Hugging Face folder into the model",
+       "Cases"},
       {"plugin", 0, kRepeated, kCase, "LIB", "A library of C++ models or custom operators",
        "Cases"},
       {"name", 0, kSingle, kRun, "NAME", "The model's name in results", "Cases"},
@@ -223,7 +232,6 @@ std::vector<CaseSpec> plan_cases(const SuiteFile& file, const Options& flags, Pr
 
 }  // namespace
 
-// NOLINTNEXTLINE(misc-use-internal-linkage): registry.cpp declares it.
 Suite suite() {
   return {.name = "cpu",
           .description = "Time and profile models' eval and train steps",

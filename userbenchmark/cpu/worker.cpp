@@ -52,6 +52,18 @@ class ModelSteps : public Workload {
   void step() override { optimizer_ ? train(&Model::run) : eval(); }
   void step_by_module() override { optimizer_ ? train(&Model::run_unoptimized) : eval(); }
 
+  BatchHandler batch_handler(const std::vector<std::string>& definitions) override {
+    prepare_step();
+    std::vector<Values> shapes{loaded_.inputs.values()};
+    for (const std::string& text : definitions)
+      shapes.push_back(loaded_.make_inputs(parse_definition(text).inputs));
+    return [this, shapes, copies = loaded_.inputs.are_changed()](int, int shape, int count) {
+      const Values& one = shapes.at(static_cast<std::size_t>(shape));
+      without_gradients(
+          [&] { call(&Model::run, count > 1 || copies ? batched(one, count) : one); });
+    };
+  }
+
   std::vector<std::string> take_notes() override { return std::exchange(loaded_.notes, {}); }
 
   [[nodiscard]] Fields found_settings() const override {
@@ -110,20 +122,29 @@ class ModelSteps : public Workload {
 
   [[nodiscard]] std::vector<Tensor> inputs() const { return tensors_in(loaded_.inputs.values()); }
 
-  void forward(Run run) {
+  std::vector<Tensor> call(Run run, const Values& values) const {
     std::optional<Autocast> autocast;
     if (autocast_) autocast.emplace();
-    outputs_ = ((*loaded_.model).*run)(loaded_.inputs.values());
+    return ((*loaded_.model).*run)(values);
+  }
+
+  void forward(Run run) {
+    outputs_ = call(run, loaded_.inputs.values());
     has_run_forward_ = true;
+  }
+
+  template <class Work>
+  void without_gradients(const Work& work) const {
+    const c10::NoGradGuard no_grad;
+    std::optional<c10::InferenceMode> inference;
+    if (inference_mode_) inference.emplace();
+    work();
   }
 
   void eval() {
     RECORD_USER_SCOPE("eval");
-    const c10::NoGradGuard no_grad;
-    std::optional<c10::InferenceMode> inference;
-    if (inference_mode_) inference.emplace();
     outputs_.clear();
-    forward(&Model::run);
+    without_gradients([&] { forward(&Model::run); });
   }
 
   void train(Run run) {

@@ -22,7 +22,7 @@ std::vector<StepPart> phases_of(const Profile& profile) {
   double all_us = 0;
   for (const auto& [phase, us] : profile.phases_us) all_us += us;
   std::vector<StepPart> phases;
-  for (const Phase phase : {Phase::kData, Phase::kForward, Phase::kBackward, Phase::kOptimizer}) {
+  for (const Phase phase : kPhasesInOrder) {
     const auto found = profile.phases_us.find(std::string(to_string(phase)));
     if (found != profile.phases_us.end() && all_us > 0)
       phases.push_back({found->first, found->second / all_us});

@@ -194,6 +194,17 @@ Measured TorchWorker::measure(const LoadRequest& request, const Method& method) 
   return measured;
 }
 
+Traffic TorchWorker::answer(const TrafficRequest& request) {
+  if (!workload_) throw std::runtime_error("'answer' came before 'load'");
+  BatchHandler handle;
+  with_plain_errors([&] { handle = workload_->batch_handler(request.definitions); }, settings_);
+  if (!handle) return Worker::answer(request);
+  return play_traffic(request, [&](int instance, int shape, int count) {
+    at::internal::lazy_init_num_threads();
+    with_plain_errors([&] { handle(instance, shape, count); }, settings_);
+  });
+}
+
 Export TorchWorker::export_files(const ExportRequest& request) {
   Export written;
   with_plain_errors([&] { written = find_half(halves_->exporters, request.load)(request); },

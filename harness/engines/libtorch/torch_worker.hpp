@@ -20,6 +20,7 @@ class TorchWorker : public Worker {
   Profile profile(const ProfileRequest& request) override;
   Outputs outputs(const OutputsRequest& request) override;
   Measured measure(const LoadRequest& request, const Method& method) override;
+  Traffic answer(const TrafficRequest& request) override;
   Export export_files(const ExportRequest& request) override;
   void quit() override;
 

@@ -11,6 +11,7 @@
 #include "base/non_copyable.hpp"
 #include "library/profiler/model_map.hpp"
 #include "library/tensors/named_tensors.hpp"
+#include "protocol/traffic.hpp"
 #include "results/series.hpp"
 #include "trace/profile/profile.hpp"
 
@@ -24,6 +25,10 @@ class Workload : public Interface {
   virtual void step() = 0;
   /// Does the same work, without optimisations that would merge the backward passes of modules.
   virtual void step_by_module() { step(); }
+  /// Returns what answers requests, at its own shape and those of the `definitions`, if it can.
+  virtual BatchHandler batch_handler(const std::vector<std::string>& /*definitions*/) {
+    return nullptr;
+  }
   /// Returns what the steps since the last call measured besides their time.
   virtual std::vector<Series> take_series() { return {}; }
   /// Returns what the user should know of how it is run, and has not been told yet.

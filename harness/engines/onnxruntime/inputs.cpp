@@ -193,6 +193,22 @@ class InputMaker {
 
 }  // namespace
 
+std::vector<Ort::Value> batched(const std::vector<Ort::Value>& request, int count) {
+  return mapped(request, [&](const Ort::Value& tensor) {
+    const Ort::TensorTypeAndShapeInfo info = tensor.GetTensorTypeAndShapeInfo();
+    const ElementType& type = *find_element_type(info.GetElementType());
+    Sizes shape = info.GetShape();
+    const auto copies = static_cast<std::size_t>(shape.empty() ? 1 : count);
+    if (!shape.empty()) shape.front() *= count;
+    Ort::Value joined = empty_tensor(type, shape);
+    const std::size_t bytes = info.GetElementCount() * type.size;
+    for (std::size_t copy = 0; copy < copies; ++copy)
+      std::memcpy(joined.GetTensorMutableData<char>() + (copy * bytes), tensor.GetTensorRawData(),
+                  bytes);
+    return joined;
+  });
+}
+
 GraphInputs make_graph_inputs(const Ort::Session& session, const ModelDefinition& definition,
                               std::optional<std::int64_t> batch_size) {
   InputMaker maker(session, definition.dims, batch_size);

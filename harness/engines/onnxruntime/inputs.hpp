@@ -20,4 +20,7 @@ struct GraphInputs {
 GraphInputs make_graph_inputs(const Ort::Session& session, const ModelDefinition& definition,
                               std::optional<std::int64_t> batch_size);
 
+/// Joins `count` copies of a request along each tensor's first axis, as a server makes a batch.
+std::vector<Ort::Value> batched(const std::vector<Ort::Value>& request, int count);
+
 }  // namespace userbench

@@ -111,15 +111,35 @@ class OnnxWorker : public Worker {
     return outputs;
   }
 
+  Traffic answer(const TrafficRequest& request) override {
+    if (!maker_) throw std::runtime_error("'answer' came before 'load'");
+    // A session has one pool of threads, so each instance needs its own.
+    while (std::ssize(other_sessions_) + 1 < request.instances)
+      other_sessions_.push_back(maker_->open());
+    const auto other_shapes = mapped(request.definitions, [&](const std::string& text) {
+      return make_graph_inputs(session_, parse_definition(text), settings_.batch_size).values;
+    });
+    return play_traffic(request, [&](int instance, int shape, int count) {
+      Ort::Session& session =
+          instance == 0 ? session_ : other_sessions_[static_cast<std::size_t>(instance) - 1];
+      const std::vector<Ort::Value>& one =
+          shape == 0 ? inputs_.values : other_shapes[static_cast<std::size_t>(shape) - 1];
+      count == 1 ? run(session, one) : run(session, batched(one, count));
+    });
+  }
+
   void quit() override {}
 
  private:
+  std::vector<Ort::Value> run(Ort::Session& session, const std::vector<Ort::Value>& inputs) const {
+    return session.Run(run_options_, input_pointers_.data(), inputs.data(), input_pointers_.size(),
+                       output_pointers_.data(), output_pointers_.size());
+  }
+
   double time_run(Ort::Session& session) {
     const Clock::time_point start = Clock::now();
     outputs_.clear();
-    outputs_ =
-        session.Run(run_options_, input_pointers_.data(), inputs_.values.data(),
-                    input_pointers_.size(), output_pointers_.data(), output_pointers_.size());
+    outputs_ = run(session, inputs_.values);
     return seconds_since(start) * 1e3;
   }
 
@@ -134,6 +154,7 @@ class OnnxWorker : public Worker {
   KernelModules kernels_;
   std::unique_ptr<SessionMaker> maker_;
   Ort::Session session_{nullptr};
+  std::vector<Ort::Session> other_sessions_;
   std::unique_ptr<ProfiledSession> profiled_;
   Ort::RunOptions run_options_{nullptr};
   GraphInputs inputs_;

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include "base/json.hpp"
+#include "os/console.hpp"
 #include "os/files/folders.hpp"
+#include "os/machine/cpu_limits.hpp"
 #include "os/machine/machine.hpp"
 
 namespace userbench {
@@ -35,6 +37,15 @@ std::optional<MachinePeaks> load_peaks() {
   } catch (const std::exception&) {
     return std::nullopt;
   }
+}
+
+const MachinePeaks& known_peaks() {
+  static const MachinePeaks peaks = [] {
+    if (const std::optional<MachinePeaks> saved = load_peaks()) return *saved;
+    print_note("Measuring this machine's limits; 'userbench doctor' would save them.");
+    return measure_peaks(read_cpu_limits().usable_threads());
+  }();
+  return peaks;
 }
 
 }  // namespace userbench

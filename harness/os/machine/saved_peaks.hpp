@@ -14,4 +14,7 @@ fs::path save_peaks(const MachinePeaks& peaks);
 /// Returns nothing if there are none, or they cannot be read.
 std::optional<MachinePeaks> load_peaks();
 
+/// Returns the saved peaks, or else measures them, once for each process.
+const MachinePeaks& known_peaks();
+
 }  // namespace userbench

@@ -1,7 +1,7 @@
 # Joins page/ into one C++ string. A page opened from disk cannot import modules, so the scripts
 # become one, without their imports; that needs their top-level names to differ.
 set(page_folder "${CMAKE_CURRENT_LIST_DIR}/page")
-set(page_scripts dom format data table chart changes findings profile steps compare race overview metric run case main)
+set(page_scripts dom format data table chart changes findings loads profile steps compare race overview metric run case main)
 list(TRANSFORM page_scripts REPLACE ".+" "${page_folder}/\\0.js")
 
 if(NOT CMAKE_SCRIPT_MODE_FILE)

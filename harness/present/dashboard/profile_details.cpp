@@ -32,13 +32,12 @@ struct ProfileFrame {
 };
 
 ProfileFrame frames_of(const Profile& profile) {
-  constexpr std::array kPhases{Phase::kData, Phase::kForward, Phase::kBackward, Phase::kOptimizer};
   ProfileFrame root{"all", "all", profile.self_total_us()};
   for (const ProfileRow& row : profile.rows) {
     ProfileFrame* frame = &root;
     if (row.phase) {
-      const auto order =
-          static_cast<NameId>(std::ranges::find(kPhases, *row.phase) - kPhases.begin());
+      const auto order = static_cast<NameId>(std::ranges::find(kPhasesInOrder, *row.phase) -
+                                             kPhasesInOrder.begin());
       frame = &frame->enter(order, "phase", std::string(to_string(*row.phase)), row.self_us);
     }
     for (const NameId id :

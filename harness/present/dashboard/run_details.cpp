@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "present/dashboard/cells.hpp"
 #include "present/dashboard/profile_details.hpp"
+#include "present/result/loads.hpp"
 #include "present/result/text.hpp"
 #include "results/metrics.hpp"
 
@@ -55,6 +56,8 @@ Json run_details(const SavedRun& run) {
   const bool has_processes =
       std::ranges::any_of(result.cases, [](const CaseResult& entry) { return entry.was_timed(); });
   return {{"table", has_processes ? cells_json(cases_table(result)) : Json()},
+          {"curves", load_curves(result)},
+          {"best", describe_best_capacity(result)},
           {"cases",
            mapped(result.cases, [&](const CaseResult& entry) { return case_json(run, entry); })}};
 }

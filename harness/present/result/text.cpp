@@ -9,6 +9,7 @@
 #include "os/console.hpp"
 #include "present/explanation/text.hpp"
 #include "present/race/text.hpp"
+#include "present/result/loads.hpp"
 #include "results/metrics.hpp"
 
 namespace userbench {
@@ -65,7 +66,8 @@ std::vector<std::string> measured_cells(const CaseResult& entry) {
               ? ""
               : fmt::format("{:.1f}%", 100 * relative_spread(steps)),
           percentile_cell(90), percentile_cell(95), percentile_cell(99),
-          number_cell(quantity::kThroughput), gigabytes ? format_bytes(*gigabytes * 1e9) : "",
+          last.series.empty() ? number_cell(quantity::kThroughput) : "",
+          gigabytes ? format_bytes(*gigabytes * 1e9) : "",
           // Load and first-step times are shown only when they were asked for.
           metric_cell(entry, "load"), metric_cell(entry, "first_step"),
           compile_ms ? format_duration(*compile_ms) : "",
@@ -98,7 +100,8 @@ std::string render_cases(const Result& result) {
                '\n';
   }
   const TextTable table = cases_table(result).fitted(
-      terminal_width(), {"Stop", "p90", "p95", "Steps", "Threads", "Batch"});
+      terminal_width(),
+      {"Stop", "p90", "p95", "Steps", "Threads", "Batch", "compute", "mean", "Median", "IQR"});
   return table.render() + (reasons.empty() ? "" : '\n' + reasons);
 }
 
@@ -144,7 +147,7 @@ TextTable cases_table(const Result& result) {
         entry.id,
         succeeded && entry.status == Status::kOk ? "" : std::string(to_string(entry.status)),
         count_cell(entry.settings.batch_size),
-        entry.instance_count() > 1 ? fmt::to_string(entry.instance_count()) : "",
+        entry.settings.instances > 1 ? count_cell(entry.settings.instances) : "",
         count_cell(entry.settings.threads)};
     for (const std::string& measured : own_quantities) row.push_back(metric_cell(entry, measured));
     if (entry.was_timed()) row += measured_cells(entry);
@@ -187,7 +190,7 @@ std::string render_result(const Result& result) {
   }
   text += heading(result);
   if (result.producer != Producer::kUserbench) return text + render_metrics(result);
-  text += render_cases(result);
+  text += render_cases(result) + render_loads(result);
   for (const CaseResult& entry : result.cases)
     if (entry.profile)
       text += render_top_findings(observe_case(entry, result.environment_of(entry)));

@@ -13,9 +13,9 @@ namespace {
 using Kind = Engine::Kind;
 
 /// These settings apply as an export runs, and so one export serves all their values.
-constexpr std::array kSettingsOfRunning{"model",          "threads", "allocator",
-                                        "cores",          "engine",  "instances",
-                                        "inference_mode", "no_ofi",  "fuser"};
+constexpr std::array kSettingsOfRunning{
+    "model",  "threads", "allocator", "cores",       "engine", "instances", "inference_mode",
+    "no_ofi", "fuser",   "rate",      "concurrency", "target", "arrivals",  "max_wait"};
 /// These are fixed once a model has been exported.
 constexpr std::array kSettingsOfExporting{"precision", "channels_last", kKeptLayers};
 

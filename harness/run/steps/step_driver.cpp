@@ -65,25 +65,33 @@ void collect_profile(const CaseRun& run, Worker& worker, const Pacer& pacer,
 
 }  // namespace
 
-void StepDriver::measure(const CaseRun& run) {
-  const bool profiles = run.spec.profiling.enabled && !run.result.profile;
-  const Staged staged = stage(run.spec, run.files.log(), run.deadline);
-  const std::unique_ptr<Instances> workers = run.start();
-  const std::span<ProcessSamples> samples = std::span(run.result.processes).last(workers->count());
-
+void StepDriver::load(const CaseRun& run, Instances& workers, const Staged& staged) {
   run.observe("loading", 0);
   const PauseWatch pauses;
-  const std::vector<Loaded> loaded = workers->load(staged.request);
+  const std::vector<Loaded> loaded = workers.load(staged.request);
   note_loading(run, staged.completed(loaded.front()));
+  const std::span<ProcessSamples> samples = std::span(run.result.processes).last(workers.count());
+  for (std::size_t index = 0; index < workers.count() && !pauses.was_paused(); ++index)
+    samples[index].load_ms = loaded[index].load_ms;
+}
+
+void StepDriver::run_and_profile(const CaseRun& run, const CaseSpec& spec, Instances& workers,
+                                 std::span<ProcessSamples> samples) const {
+  const bool profiles = spec.profiling.enabled && !run.result.profile;
   std::vector<Pacer> pacers;
-  for (std::size_t index = 0; index < workers->count(); ++index) {
-    if (!pauses.was_paused()) samples[index].load_ms = loaded[index].load_ms;
-    pacers.emplace_back(step_plan(run.spec, index, profiles && index == 0), samples[index]);
-  }
-  run_steps(*workers, pacers, run.observe);
+  for (std::size_t index = 0; index < workers.count(); ++index)
+    pacers.emplace_back(step_plan(spec, index, profiles && index == 0), samples[index]);
+  run_steps(workers, pacers, run.observe);
   add_notes(run.result, pacers.front().notes());
   if (!pacers.front().sources().empty()) note_sources(run, pacers.front().sources());
-  if (profiles) collect_profile(run, workers->at(0), pacers.front(), view_);
+  if (profiles) collect_profile(run, workers.at(0), pacers.front(), view_);
+}
+
+void StepDriver::measure(const CaseRun& run) {
+  const Staged staged = stage(run.spec, run.files.log(), run.deadline);
+  const std::unique_ptr<Instances> workers = run.start();
+  load(run, *workers, staged);
+  run_and_profile(run, run.spec, *workers, std::span(run.result.processes).last(workers->count()));
   const Scope quitting = record("quit");
   workers->quit();
 }

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <span>
+
 #include "run/driver.hpp"
+#include "run/exports/staging.hpp"
 
 namespace userbench {
 
@@ -16,6 +19,13 @@ class StepDriver : public Driver {
   /// The latency of a turn is the mean of its instances'. With this, it is instead the time in
   /// which they finish one step between them.
   bool pools_instances = false;
+
+ protected:
+  /// Loads the case, and completes its result with what only that can tell.
+  static void load(const CaseRun& run, Instances& workers, const Staged& staged);
+  /// Runs the steps of `spec`, and profiles those that it asks for, unless that has been done.
+  void run_and_profile(const CaseRun& run, const CaseSpec& spec, Instances& workers,
+                       std::span<ProcessSamples> samples) const;
 
  private:
   TableView view_;

@@ -136,6 +136,17 @@ void RemoteWorker::import(const std::vector<std::string>& modules) {
   call<Json>("import", {{"modules", modules}});
 }
 
+Traffic RemoteWorker::answer(const TrafficRequest& request) {
+  auto traffic = call<Traffic>("answer", request);
+  const std::size_t count = traffic.due_ms.size();
+  const auto is_position = [&](std::int64_t at) { return at >= 0 && std::cmp_less(at, count); };
+  if (count == 0 || traffic.start_ms.size() != count || traffic.end_ms.size() != count ||
+      traffic.late_ms.size() != count || !std::ranges::all_of(traffic.failed, is_position))
+    throw Failure("the worker's reply to 'answer' breaks the protocol: its lists do not agree");
+  traffic.first_error = secrets_.hide(traffic.first_error);
+  return traffic;
+}
+
 Export RemoteWorker::export_files(const ExportRequest& request) {
   return call<Export>("export", request);
 }

@@ -186,7 +186,8 @@ class AbRun {
   }
 
   [[nodiscard]] ComparisonRow missing_row(const std::string& id, const std::string& why) const {
-    ComparisonRow row = unmeasured_row(id, driver_.primary());
+    ComparisonRow row =
+        unmeasured_row(id, driver_.primary_of(plan_.sides[kControl].plan.cases.front()));
     row.note = why;
     return row;
   }

@@ -69,15 +69,14 @@ Experiment::Experiment(std::vector<Variant> variants, Driver& driver, Experiment
       environments_(variants_.size()),
       loaded_(variants_.size()),
       can_profile_(rules_.explains && driver.needs_loading() &&
-                   driver.primary().quantity == quantity::kLatency) {
+                   driver.primary_of(spec(0)).quantity == quantity::kLatency) {
   for (const Variant& variant : variants_) {
     limits_.warmup_steps.push_back(variant.spec.pacing.warmup_steps);
     limits_.timed_steps = std::max(limits_.timed_steps, variant.spec.pacing.timed_steps);
   }
-  if (!has_item(rules_.counted, driver.primary().name))
-    rules_.counted.push_back(driver.primary().name);
-  for (std::size_t variant = 1; variant < variants_.size(); ++variant)
-    track(variant, driver.primary());
+  const Series primary = driver.primary_of(spec(0));
+  if (!has_item(rules_.counted, primary.name)) rules_.counted.push_back(primary.name);
+  for (std::size_t variant = 1; variant < variants_.size(); ++variant) track(variant, primary);
 }
 
 void Experiment::track(std::size_t variant, const Series& series) {

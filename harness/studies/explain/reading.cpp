@@ -3,7 +3,6 @@
 #include "analysis/findings/findings.hpp"
 #include "base/sequences.hpp"
 #include "os/console.hpp"
-#include "os/machine/cpu_limits.hpp"
 #include "os/machine/machine.hpp"
 #include "os/machine/saved_peaks.hpp"
 #include "results/documents.hpp"
@@ -21,15 +20,6 @@ namespace {
       "{}. To make a profile, use 'userbench run cpu --model MODEL --profile', or "
       "export_chrome_trace of torch.profiler",
       reason);
-}
-
-const MachinePeaks& peaks_of_this_machine() {
-  static const MachinePeaks peaks = [] {
-    if (const std::optional<MachinePeaks> saved = load_peaks()) return *saved;
-    print_note("Measuring this machine's limits; 'userbench doctor' would save them.");
-    return measure_peaks(read_cpu_limits().usable_threads());
-  }();
-  return peaks;
 }
 
 bool is_this_machine(const Fields& environment) {
@@ -53,7 +43,7 @@ std::vector<ObservedCase> observe_result(const Result& result, const fs::path& f
       continue;
     }
     if (seen.profile.has_flops && !seen.profile.limits && is_this_machine(environment))
-      seen.profile.limits = peaks_of_this_machine().for_threads(entry.settings.threads.value_or(1));
+      seen.profile.limits = known_peaks().for_threads(entry.settings.threads.value_or(1));
     cases.push_back({std::move(seen), entry.command, entry.workload});
   }
   if (cases.empty()) refuse_file(file.string() + " has no profile");

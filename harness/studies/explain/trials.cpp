@@ -1,9 +1,12 @@
 #include "studies/explain/trials.hpp"
 
+#include <cmath>
+
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "studies/experiment/experiment.hpp"
 #include "studies/experiment/saved_command.hpp"
+#include "studies/race/standings.hpp"
 #include "studies/tune/space.hpp"
 
 namespace userbench {
@@ -19,6 +22,13 @@ std::string flags_for(const Fields& cure) {
     if (!std::holds_alternative<bool>(value)) words.push_back(to_text(value));
   }
   return join(words, " ");
+}
+
+/// Returns the rounds of the primary series, in which less is better.
+std::vector<double> costs_in(const std::vector<Series>& measured) {
+  const Series& primary = measured.front();
+  return mapped(primary.samples,
+                [&](double value) { return primary.better == Better::kLower ? value : 1 / value; });
 }
 
 /// Returns the case without its profiling, which an experiment does not need.
@@ -52,25 +62,36 @@ void Trials::take_turns(const ObservedCase& observed, const Fields& cure, Trial&
       throw std::runtime_error(*mismatch);
     }
   };
+  // A race's intervals need few processes, which matters when a step takes seconds.
+  Standings standings(2);
+  const auto add_lineup = [&](auto& /*live*/, const std::vector<std::vector<Series>>& measured) {
+    standings.add({{0, costs_in(measured.front())}, {1, costs_in(measured.back())}});
+  };
   Experiment experiment({{"as it was", space.baseline}, {"cured", cured}}, *driver,
                         {.threshold = [](const ComparisonRow&) { return kSmallestUsefulGain; },
                          .budget_s = budget_s_,
                          .compares_outputs = false,
                          .explains = false,
-                         .on_first_step = check_outputs});
+                         .on_first_step = check_outputs,
+                         .on_sample = add_lineup});
   Progress progress(fmt::format("{} with {}", observed.seen.id, trial.flags), 1, 1);
-  experiment.run(&store_, progress);
+  while (
+      experiment.can_go_on(budget_s_ - experiment.spent_s()) &&
+      (experiment.samples() < 2 || !(standings.can_tell_apart(0, 1) || standings.is_precise(1)))) {
+    progress.update("taking turns", experiment.spent_s() / budget_s_);
+    experiment.take_sample(&store_);
+  }
   progress.finish(format_count(experiment.samples(), "pair"));
   experiment.outcome().throw_unless_ok();
-  const ComparisonRow row = experiment.rows().front();
-  if (!row.ratio || !row.interval) throw std::runtime_error("it was interrupted");
-  trial.ratio = row.ratio;
-  trial.interval = row.interval;
-  trial.outcome = row.interval->high < 1 && *row.ratio < 1 - kSmallestUsefulGain
-                      ? TrialOutcome::kFaster
-                      : TrialOutcome::kNoFaster;
-  if (trial.outcome == TrialOutcome::kNoFaster && row.verdict == Verdict::kInconclusive)
-    trial.note = "a larger --budget could show a smaller gain";
+  const std::optional<Evidence> evidence = standings.against_reference(1);
+  if (!evidence || !evidence->interval) throw std::runtime_error("it was interrupted");
+  trial.ratio = std::exp(evidence->log_ratio);
+  trial.interval = {std::exp(evidence->interval->low), std::exp(evidence->interval->high)};
+  const bool seems_faster = *trial.ratio < 1 - kSmallestUsefulGain;
+  trial.outcome =
+      seems_faster && trial.interval->high < 1 ? TrialOutcome::kFaster : TrialOutcome::kNoFaster;
+  if (seems_faster && trial.outcome == TrialOutcome::kNoFaster)
+    trial.note = "that gain is within the noise, which a larger --budget would narrow";
   if (field<std::string>(experiment.facts(0), "workload") != observed.workload)
     trial.note = "the model has changed since it was profiled";
 }

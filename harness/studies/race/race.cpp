@@ -65,7 +65,7 @@ class RaceRun {
   }
 
   void save() {
-    summarize_race(summary_, racers_, standings_, driver_.primary());
+    summarize_race(summary_, racers_, standings_, driver_.primary_of(racers_.front().spec));
     store_.save(summary_document(summary_));
   }
 
@@ -211,7 +211,7 @@ class RaceRun {
 
   void add_lineup(const Positions& positions, std::deque<LiveVariant>& live,
                   const std::vector<std::vector<Series>>& measured) {
-    const Series primary = driver_.primary();
+    const Series primary = driver_.primary_of(racers_.front().spec);
     Standings::Rounds rounds;
     for (std::size_t place = 0; place < positions.size(); ++place) {
       Racer& racer = racers_[positions[place]];
@@ -343,7 +343,7 @@ class RaceRun {
 
 Result pending_race(const RacePlan& plan, const Driver& driver) {
   Result summary = pending_result(plan.run);
-  const Series primary = driver.primary();
+  const Series primary = driver.primary_of(plan.run.cases.front());
   summary.flags.reset();  // a race cannot be resumed
   summary.race = {.tolerance = plan.tolerance,
                   .quantity = primary.quantity,

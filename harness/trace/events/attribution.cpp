@@ -17,6 +17,9 @@ enum class Role : std::uint8_t { kNone, kNode, kPhaseLabel, kPythonModule };
 /// Returns the phase that a label of ours or of PyTorch's opens.
 Phase phase_labelled(std::string_view name) {
   if (name == "backward") return Phase::kBackward;
+  // A user's own scope may well be called "decode", so these two have a prefix.
+  if (name == "generate.prefill") return Phase::kPrefill;
+  if (name == "generate.decode") return Phase::kDecode;
   if (name == "optimizer" || name == "zero_grad" || name.starts_with("Optimizer."))
     return Phase::kOptimizer;
   const bool loads = name == "data" || name.starts_with("enumerate(DataLoader)#");

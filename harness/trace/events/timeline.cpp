@@ -11,7 +11,8 @@
 namespace userbench {
 namespace {
 
-constexpr std::array<std::string_view, 4> kPhaseNames{"forward", "backward", "optimizer", "data"};
+constexpr std::array<std::string_view, 6> kPhaseNames{"forward", "backward", "optimizer",
+                                                      "data",    "prefill",  "decode"};
 
 /// Maps each span's start to its end.
 using Spans = std::map<std::int64_t, std::int64_t>;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -28,7 +29,10 @@ enum class Category : std::uint8_t {
   kModule,
 };
 
-enum class Phase : std::uint8_t { kForward, kBackward, kOptimizer, kData };
+enum class Phase : std::uint8_t { kForward, kBackward, kOptimizer, kData, kPrefill, kDecode };
+
+inline constexpr std::array kPhasesInOrder{Phase::kData,   Phase::kForward,  Phase::kPrefill,
+                                           Phase::kDecode, Phase::kBackward, Phase::kOptimizer};
 
 std::string_view to_string(Phase phase);
 Phase parse_phase(std::string_view text);

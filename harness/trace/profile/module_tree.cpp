@@ -15,8 +15,7 @@ namespace {
 constexpr double kSmallestShownShare = 0.001;
 
 struct Node {
-  double forward_us = 0;
-  double backward_us = 0;
+  std::map<Phase, double> phases_us;
   ProfileRow sum;
   /// The self time of the module's own operators, without those of its children.
   std::map<std::string, double> own_us;
@@ -31,8 +30,7 @@ struct Node {
   }
 
   void add(const ProfileRow& row) {
-    if (row.phase == Phase::kForward) forward_us += row.self_us;
-    if (row.phase == Phase::kBackward) backward_us += row.self_us;
+    if (row.phase) phases_us[*row.phase] += row.self_us;
     sum.add(row);
   }
 };
@@ -47,8 +45,9 @@ class Tree {
     }
     for (const ProfileRow& row : profile.rows) {
       const NameId id = row.module ? profile.modules.find(*row.module) : kNoId;
-      Node& outside = outside_[row.phase == Phase::kBackward ? Phase::kForward
-                                                             : row.phase.value_or(Phase::kForward)];
+      const bool stands_apart = row.phase == Phase::kData || row.phase == Phase::kOptimizer;
+      Node& outside =
+          outside_[stands_apart ? row.phase.value_or(Phase::kForward) : Phase::kForward];
       (id == kNoId ? outside : nodes_[id]).own_us[row.name] += row.self_us;
       if (id == kNoId) outside.add(row);
       for (const NameId owner : profile.modules.lineage(id)) nodes_[owner].add(row);
@@ -106,13 +105,17 @@ class Tree {
   void add_row(const std::string& label, const Node& node) {
     if (node.sum.calls == 0 && node.fused_us.empty()) return;
     const auto time = [](double us) { return us > 0 ? format_time(us) : ""; };
+    const auto time_in = [&](Phase phase) {
+      return time(node.phases_us.contains(phase) ? node.phases_us.at(phase) : 0);
+    };
     double own_us = 0;
     for (const auto& [name, us] : node.own_us) own_us += us;
     const auto& named = node.sum.calls == 0 ? node.fused_us : node.own_us;
     const auto largest =
         std::ranges::max_element(named, {}, [](const auto& entry) { return entry.second; });
     const std::optional<CountedWork>& work = node.sum.work;
-    table_.add_row({label, time(node.forward_us), time(node.backward_us),
+    table_.add_row({label, time_in(Phase::kForward), time_in(Phase::kPrefill),
+                    time_in(Phase::kDecode), time_in(Phase::kBackward),
                     format_time(node.sum.self_us), format_share(node.sum.self_us, all_us_),
                     profile_.peak ? format_memory(node.sum.self_bytes) : "",
                     work ? format_significant(work->flops / 1e9) : "",
@@ -125,11 +128,13 @@ class Tree {
   double all_us_ = profile_.self_total_us();
   std::vector<Node> nodes_;
   std::vector<NameId> roots_;
-  /// The work that is in no module. The forward phase's node has the backward pass too.
+  /// The work that is in no module. The forward phase's node has the model's other phases too.
   std::map<Phase, Node> outside_;
   std::size_t hidden_ = 0;
   TextTable table_{{{"Module", TextTable::Align::kLeft},
                     {"Forward"},
+                    {"Prefill"},
+                    {"Decode"},
                     {"Backward"},
                     {"Total"},
                     {"Share"},

@@ -212,7 +212,7 @@ std::string render_operator_table(const Profile& profile, std::size_t shown,
   if (width && layout.rule().size() > *width) {
     return layout.cells(shown)
         .fitted(width, {"CPU total %", "CPU time avg", "Input Types", "CPU Mem", "CPU total",
-                        "Phase", "Self CPU", "# of Calls"})
+                        "Total ", "Phase", "Self CPU Mem", "# of Calls", "% of limit"})
         .render();
   }
   std::string text = layout.rule() + layout.heading() + layout.rule();

@@ -46,7 +46,7 @@ std::string describe_peak(const Profile& profile, const MemoryPeak& peak) {
 std::string describe_phases(const Profile& profile) {
   if (profile.phases_us.size() < 2) return "";
   std::vector<std::string> parts;
-  for (const Phase phase : {Phase::kData, Phase::kForward, Phase::kBackward, Phase::kOptimizer}) {
+  for (const Phase phase : kPhasesInOrder) {
     const auto found = profile.phases_us.find(std::string(to_string(phase)));
     if (found == profile.phases_us.end()) continue;
     parts.push_back(fmt::format("{} {} ({})", found->first, format_time(found->second),

@@ -1,6 +1,7 @@
 """Saves a model in each format that userbench loads, and says what inputs the file takes."""
 
 import json
+import re
 import sys
 import warnings
 import zipfile
@@ -54,6 +55,10 @@ class TensorsOnly(torch.nn.Module):
 
 
 def traced(flat: TensorsOnly) -> Any:
+    # TorchScript names a class after its module, and cannot load a name such as "<run_path>".
+    for kind in {type(module) for module in flat.modules()}:
+        if not all(part.isidentifier() for part in kind.__module__.split(".")):
+            kind.__module__ = "_" + re.sub(r"\W", "_", kind.__module__)
     return torch.jit.trace(flat.eval(), flat.inputs(), check_trace=False)
 
 

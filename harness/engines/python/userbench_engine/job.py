@@ -144,6 +144,10 @@ class Job:
         found = {"precision": own_precision(self.module, batch), "batch_size": size}
         return {key: value for key, value in found.items() if value is not None}
 
+    def take_series(self) -> list[Message]:
+        """Returns what the steps since the last call measured besides their time."""
+        return []
+
     def check_batch_size(self) -> None:
         if (size := batch_size_of(self.batch)) != self.usual_size:
             self.notes.append(

@@ -50,11 +50,11 @@ def from_timm(name: str) -> Factory | None:
     )
 
 
-def from_transformers(name: str) -> Factory | None:
+def from_transformers(name: str, generates: bool = False) -> Factory | None:
     """`name` is a model type, a class, or a folder or Hub repository with a config."""
     import transformers
 
-    build = transformers.AutoModel.from_config
+    build = (transformers.AutoModelForCausalLM if generates else transformers.AutoModel).from_config
     if name in transformers.CONFIG_MAPPING:
         config = transformers.AutoConfig.for_model(name)
     elif "/" in name or Path(name).is_dir():
@@ -84,8 +84,10 @@ def from_transformers(name: str) -> Factory | None:
 LIBRARIES = {"torchvision": from_torchvision, "timm": from_timm, "transformers": from_transformers}
 
 
-def find_in_libraries(name: str, library: str) -> Factory:
+def find_in_libraries(name: str, library: str, generates: bool) -> Factory:
     """With no `library`, this takes the first installed one that has the model."""
+    if generates and library in ("", "transformers") and (found := from_transformers(name, True)):
+        return found
     searched = [library] if library else [key for key in LIBRARIES if importlib.util.find_spec(key)]
     for key in searched:
         if factory := LIBRARIES[key](name):
@@ -94,10 +96,32 @@ def find_in_libraries(name: str, library: str) -> Factory:
     raise UsageError(f"no model '{name}' in {places}; for your own, write FILE.py:NAME")
 
 
+def llama_options(sizes: Message) -> Message:
+    options = {
+        "intermediate_size": sizes["hidden"],
+        "num_key_value_heads": sizes["kv_heads"],
+        "tie_word_embeddings": sizes["head"] == "tied",
+        "rms_norm_eps": sizes["norm_eps"],
+        "rope_theta": sizes["rope_theta"],
+    }
+    if sizes["rope_factor"] != 1:
+        options["rope_scaling"] = {
+            "rope_type": "llama3",
+            "factor": sizes["rope_factor"],
+            "low_freq_factor": sizes["rope_low"],
+            "high_freq_factor": sizes["rope_high"],
+            "original_max_position_embeddings": sizes["rope_positions"],
+        }
+    return options
+
+
 def language_model(architecture: str, sizes: Message) -> Any:
     import transformers
 
     hidden = {"bert": "intermediate_size", "distilbert": "hidden_dim", "gpt2": "n_inner"}
+    own = (
+        llama_options(sizes) if architecture == "llama" else {hidden[architecture]: sizes["hidden"]}
+    )
     config = transformers.AutoConfig.for_model(
         architecture,
         num_hidden_layers=sizes["layers"],
@@ -106,9 +130,9 @@ def language_model(architecture: str, sizes: Message) -> Any:
         vocab_size=sizes["vocabulary"],
         max_position_embeddings=sizes["positions"],
         use_cache=False,
-        **{hidden[architecture]: sizes["hidden"]},
+        **own,
     )
-    if architecture == "gpt2":
+    if architecture in ("gpt2", "llama"):
         return transformers.AutoModelForCausalLM.from_config(config)
     return transformers.AutoModelForMaskedLM.from_config(config)
 
@@ -155,7 +179,7 @@ def residual_network(sizes: Message) -> Any:
 def python_version_of(name: str, definition: Message) -> Any:
     """Returns the Python model that a built-in one is the native form of."""
     architecture, parameters = definition["architecture"], definition["parameters"]
-    if architecture in ("bert", "distilbert", "gpt2"):
+    if architecture in ("bert", "distilbert", "gpt2", "llama"):
         return language_model(architecture, parameters)
     if architecture == "vit":
         return vision_transformer(parameters, definition["inputs"][0]["shape"])

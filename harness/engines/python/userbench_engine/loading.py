@@ -32,13 +32,13 @@ class Loaded:
         return [] if self.package is None else source_files(self.package)
 
 
-def find_maker(definition: Message, name: str) -> tuple[Maker, str | None]:
+def find_maker(definition: Message, name: str, generates: bool) -> tuple[Maker, str | None]:
     """Also returns the package of the user's own code, if the model is in one."""
     if "source" not in definition:
         return Maker(name, lambda: python_version_of(name, definition)), None
     place, _, member = definition["source"].rpartition(":")
     if not place or place in LIBRARIES:
-        return Maker(member, find_in_libraries(member, place)), None
+        return Maker(member, find_in_libraries(member, place, generates)), None
     module = import_place(place)
     found = find_member(module, place, member)
     is_made = isinstance(found, torch.nn.Module) or not callable(found)
@@ -49,7 +49,14 @@ def find_maker(definition: Message, name: str) -> tuple[Maker, str | None]:
 def load_weights(recipe: Recipe, file: str) -> None:
     if recipe.module is None:
         raise UsageError("--weights needs a model that is a torch.nn.Module")
-    if file.endswith(".safetensors"):
+    if Path(file).is_dir():
+        shards = sorted(Path(file).glob("model*.safetensors"))
+        saved = {name: x for shard in shards for name, x in load_safetensors(shard).items()}
+        # A checkpoint of a language model's body alone lacks the name of that body.
+        body = getattr(recipe.module, "base_model_prefix", "")
+        saved = {f"{body}.{name}": x for name, x in saved.items()} | saved
+        saved = {name.removeprefix(f"{body}."): x for name, x in saved.items()} | saved
+    elif file.endswith(".safetensors"):
         saved = load_safetensors(Path(file))
     else:
         saved = torch.load(file, map_location="cpu", weights_only=True)
@@ -92,8 +99,9 @@ def set_batch_size(recipe: Recipe, size: int, notes: list[str]) -> None:
 def load_recipe(definition: Message, settings: Message, notes: list[str]) -> Loaded:
     for plugin in definition.get("plugins", []):
         torch.ops.load_library(plugin)
+    generates = "prompt" in settings and "tokens" in settings
     seed_everything(SEED)
-    maker, package = find_maker(definition, settings.get("model", ""))
+    maker, package = find_maker(definition, settings.get("model", ""), generates)
     maker.dimensions, maker.batch_size = definition.get("dims", {}), settings.get("batch_size")
     specs = definition.get("inputs", [])
     if unknown := maker.unknown_dimensions():
@@ -109,6 +117,6 @@ def load_recipe(definition: Message, settings: Message, notes: list[str]) -> Loa
     if specs:
         dtype = own_dtype(recipe.module) or torch.float32
         recipe.inputs, recipe.data = make_arguments(specs, maker.batch_size or 1, dtype), None
-    elif maker.batch_size is not None and maker.batch_parameter() is None:
+    elif maker.batch_size is not None and maker.batch_parameter() is None and not generates:
         set_batch_size(recipe, maker.batch_size, notes)
     return Loaded(recipe, maker, package)

@@ -97,12 +97,13 @@ def export_model(loaded: Loaded, settings: Message, folder: Path, notes: list[st
     job.fetch()
     flat = TensorsOnly(job.recipe, job.arguments)
     inputs = dict(zip(flat.input_names(), clone_tree(flat.inputs()), strict=True))
+    dynamic = {"batch": 0} if settings.get("max_batch", 1) > 1 else {}
     if is_onnx:
         file, saved = folder / "model.onnx", ["inputs.safetensors"]
         whole = folder / "fp32" / file.name if converts_file else file
         whole.parent.mkdir(exist_ok=True)
         with noting_fixed_branches(job.style.notes):
-            read = save_onnx(flat, {}, whole).keywords
+            read = save_onnx(flat, dynamic, whole).keywords
         save_safetensors({name: inputs[name] for name in read}, folder / saved[0])
         if converts_file:
             job.style.notes += onnx_files.convert(whole, file, settings)
@@ -114,7 +115,7 @@ def export_model(loaded: Loaded, settings: Message, folder: Path, notes: list[st
         for name, tensor in zip(saved, inputs.values(), strict=True):
             torch.save(tensor, folder / name)
         with noting_fixed_branches(job.style.notes):
-            (save_compiled if is_compiled else save_trace)(flat, {}, file)
+            (save_compiled if is_compiled else save_trace)(flat, dynamic, file)
     facts = found | {"load_ms": 0, "sources": loaded.sources(), "notes": job.style.notes}
     return {"file": file.name, "inputs": saved, "loaded": facts}
 

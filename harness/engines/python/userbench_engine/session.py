@@ -1,5 +1,6 @@
 """Answers the requests of docs/protocol.md for one case."""
 
+import functools
 import json
 import math
 import os
@@ -17,6 +18,7 @@ from userbench_engine.compiling import Compilations, compilations_so_far, use_en
 from userbench_engine.errors import Unsupported, UsageError, explain, is_out_of_memory
 from userbench_engine.feeds import RanOut
 from userbench_engine.forking import VariableWatch, fork_worker, import_all, installed_modules
+from userbench_engine.generation import Generation
 from userbench_engine.job import Job
 from userbench_engine.layer_errors import rank_layers
 from userbench_engine.loading import Loaded, load_recipe
@@ -34,8 +36,11 @@ from userbench_engine.process import (
     usage_so_far,
 )
 from userbench_engine.recording import Recorder
+from userbench_engine.requests import Requests
+from userbench_engine.traffic import play_traffic
 from userbench_engine.trees import leaves_of, plain_values, tensors_in
 from userbench_engine.user_files import ENGINE
+from userbench_engine.variants import gradient_mode
 
 PROTOCOL = 1
 OUTPUT_SAMPLE_SIZE = 4096
@@ -62,6 +67,8 @@ class Session:
         use_environments_compiler()
         limit_memory()
         self.definition: Message = {}
+        self.settings: Message = {}
+        self.requests: Requests | None = None
         # What the user should know of how the model is run. Each reply takes those that are new.
         self.notes: list[str] = []
         self.steps_run = 0
@@ -75,6 +82,7 @@ class Session:
             "describe": self.describe,
             "load": self.load,
             "step": self.step,
+            "answer": self.answer_traffic,
             "profile": self.profile,
             "outputs": self.outputs,
             "identify": self.identify,
@@ -127,8 +135,9 @@ class Session:
 
     def open_model(self, request: Message) -> Loaded:
         self.definition, settings = request["definition"], request["settings"]
-        if request["suite"] != "cpu" or "file" in self.definition:
-            raise Unsupported("the Python engine runs only Python models, in the suite 'cpu'")
+        if request["suite"] not in ("cpu", "generate") or "file" in self.definition:
+            raise Unsupported("the Python engine runs only Python models")
+        self.settings = settings
         torch.set_num_threads(settings["threads"])
         with unbound_thread(), self.variables.watching():
             self.loaded = load_recipe(self.definition, settings, self.notes)
@@ -143,7 +152,10 @@ class Session:
                 f"The model's code asked for {torch.get_num_threads()} threads, and --threads won."
             )
             torch.set_num_threads(settings["threads"])
-        self.job = Job(loaded, self.definition.get("train", {}), settings, self.notes)
+        if request["suite"] == "generate":
+            self.job = Generation(loaded, settings, self.notes)
+        else:
+            self.job = Job(loaded, self.definition.get("train", {}), settings, self.notes)
         self.compilations = Compilations()
         found = self.job.found_settings()
         if "batch_size" not in settings | found:
@@ -212,6 +224,7 @@ class Session:
             )
         if is_first:  # a forward pass may import more
             reply["sources"] = self.loaded.sources()
+        reply["series"] = self.job.take_series()
         return reply | {"compilation": self.compilations.report(), "notes": self.take_notes()}
 
     def time_bare_steps(self, count: int) -> list[float]:
@@ -237,6 +250,12 @@ class Session:
         # The profiler's memory cannot be told from the model's afterwards.
         peak = None if self.has_recorded else peak_resident_bytes()
         return {"steps_ms": steps_ms, "peak_rss_bytes": peak, "usage": usage}
+
+    def answer_traffic(self, request: Message) -> Message:
+        self.requests = self.requests or Requests(self.job, self.settings, request["definitions"])
+        mode = functools.partial(gradient_mode, self.settings, self.job.recipe)
+        reply = play_traffic(request, self.requests.answer, mode)
+        return reply | {"peak_rss_bytes": peak_resident_bytes()}
 
     def use_up_prefetched_batches(self) -> None:
         """A loader's workers get ahead between recordings, which would hide any wait for them."""

@@ -3,7 +3,7 @@ import { badge, drawAtWidth, facts, fill, hint, html, section, svg } from "./dom
 import { formatNumber, formatShare } from "./format.js";
 
 /** The powers of ten that enclose the values. @param {number[]} values */
-function decadesOf(values) {
+export function decadesOf(values) {
   const [low, high] = extentOf(values).map(Math.log10);
   const first = Math.floor(low - 0.1);
   return Array.from({ length: Math.ceil(high + 0.1) - first + 1 }, (_, index) => first + index);

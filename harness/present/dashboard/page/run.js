@@ -1,6 +1,7 @@
 import { caseLink, data, environmentOf, runLink, withDetails } from "./data.js";
 import { badge, facts, html, linkTo, section } from "./dom.js";
 import { formatCommit, formatFields, formatTime } from "./format.js";
+import { loadSection } from "./loads.js";
 import { raceSections } from "./race.js";
 import { columnsOf, table } from "./table.js";
 
@@ -66,7 +67,7 @@ function caseTable(run, details) {
     },
   ];
   for (const { title, cell, value, style } of columnsOf(figures)) {
-    const isMinor = details.table && title !== "Median";
+    const isMinor = details.table && !["Median", "p99", "capacity", "decode"].includes(title);
     columns.push({
       title,
       cell: ({ cells }) => cell(cells),
@@ -83,7 +84,7 @@ export function casesSection(run) {
   if (run.race) return raceSections(run, run.race);
   return section(
     "Cases",
-    withDetails([run], ([details]) => caseTable(run, details)),
+    withDetails([run], ([details]) => [caseTable(run, details), loadSection(details)]),
   );
 }
 

@@ -117,7 +117,14 @@ interface Problem {
 }
 
 /** The part of a run that is loaded when a view needs it. */
+interface LoadCurve {
+  name: string;
+  points: { throughput: number; p99_ms: number; overloaded: boolean }[];
+}
+
 interface RunDetails {
+  curves: LoadCurve[];
+  best: string;
   /** False for an old run whose steps and profiles did not fit in the site. */
   whole: boolean;
   /** It has a row for each case, unless no steps are known. */

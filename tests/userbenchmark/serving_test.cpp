@@ -1,0 +1,121 @@
+#include <catch2/catch_approx.hpp>
+
+#include "tests/support/catch.hpp"
+#include "userbenchmark/serve/capacity.hpp"
+#include "userbenchmark/serve/streams.hpp"
+
+namespace userbench::serve {
+namespace {
+
+class FakeTrafficClock : public TrafficClock {
+ public:
+  double now_ms() override { return ms_; }
+  void wait_until(double ms) override { ms_ = std::max(ms_, ms); }
+
+ private:
+  double ms_ = 0;
+};
+
+/// Plays a stream on one instance, whose batches take the time that `service_ms` gives.
+Traffic simulate(const TrafficRequest& request, const std::function<double(int, int)>& service_ms) {
+  FakeTrafficClock clock;
+  return play_traffic(
+      request,
+      [&](int, int shape, int count) {
+        clock.wait_until(clock.now_ms() + service_ms(shape, count));
+      },
+      clock);
+}
+
+TrafficRequest stream_at(double rate, std::int64_t count, bool is_constant = false) {
+  return {.due_ms = arrival_times_ms(rate, count, is_constant), .backlog_ms = 200};
+}
+
+double ten_ms(int /*shape*/, int /*count*/) { return 10; }
+
+}  // namespace
+
+TEST_CASE("the mean latency is that of an M/D/1 queue") {
+  for (const double load : {0.3, 0.5, 0.8}) {
+    const TrafficRequest request = stream_at(100 * load, 50'000);
+    const LoadPoint point = summarize(request, simulate(request, ten_ms));
+    CHECK(point.mean_ms == Catch::Approx(10 * (1 + (load / (2 * (1 - load))))).epsilon(0.05));
+    CHECK(point.compute_ms == Catch::Approx(10));
+    CHECK(point.throughput == Catch::Approx(100 * load).epsilon(0.001));
+    CHECK_FALSE(point.overloaded);
+  }
+}
+
+TEST_CASE("a stall counts for every request that was due during it, and is no overload") {
+  const TrafficRequest request = stream_at(100, 1000, true);
+  int calls = 0;
+  const LoadPoint point =
+      summarize(request, simulate(request, [&](int, int) { return ++calls == 300 ? 2000 : 1; }));
+  CHECK(point.p99_ms > 1900);
+  CHECK(point.p90_ms > 1000);
+  CHECK(point.requests == 1000);
+  CHECK_FALSE(point.overloaded);
+}
+
+TEST_CASE("an overload ends the stream early, and a slight one is still named") {
+  const TrafficRequest heavy = stream_at(300, 100'000);
+  const LoadPoint point = summarize(heavy, simulate(heavy, ten_ms));
+  CHECK(point.overloaded);
+  CHECK(point.requests < 200);
+  CHECK(point.throughput == Catch::Approx(100).epsilon(0.05));
+  const TrafficRequest slight = stream_at(103, 1000, true);
+  CHECK(summarize(slight, simulate(slight, ten_ms)).overloaded);
+}
+
+TEST_CASE("a batch starts when it is full or has waited, and holds one shape") {
+  TrafficRequest request{
+      .due_ms = {0, 1, 2, 3, 50}, .max_batch = 3, .max_wait_ms = 5, .backlog_ms = 200};
+  CHECK(simulate(request, ten_ms).start_ms == std::vector<double>{2, 2, 2, 12, 55});
+  request.shapes = {0, 1};
+  request.definitions = {"{}"};
+  const Traffic mixed = simulate(request, ten_ms);
+  CHECK(mixed.due_ms == std::vector<double>{0, 2, 1, 3, 50});
+  CHECK(mixed.start_ms == std::vector<double>{5, 5, 15, 15, 55});
+}
+
+TEST_CASE("a closed loop obeys Little's law, and counts the requests that fail") {
+  const TrafficRequest request{.clients = 4, .duration_ms = 10'000, .most = kMostRequests};
+  const LoadPoint point = summarize(request, simulate(request, ten_ms));
+  CHECK(point.throughput == Catch::Approx(100));
+  CHECK(point.p50_ms == Catch::Approx(40));
+
+  int calls = 0;
+  const Traffic flaky = simulate({.clients = 1, .fewest = 20, .most = 20}, [&](int, int) {
+    return ++calls % 4 == 0 ? throw std::runtime_error("no luck") : 1.0;
+  });
+  CHECK(flaky.due_ms.size() == 20);
+  CHECK(flaky.first_error == "no luck");
+  CHECK(count_over(flaky, 1000) == 5);
+}
+
+TEST_CASE("a percentile is confirmed by the counts of MLPerf LoadGen") {
+  for (const auto& [percentile, least] :
+       {std::pair{90.0, std::array{44, 64, 81, 97}}, {99.0, {459, 662, 838, 1001}}}) {
+    CHECK(requests_to_confirm(percentile) == least.front());
+    for (std::int64_t over = 0; const int requests : least) {
+      CHECK(is_confirmed(percentile, requests, over));
+      CHECK_FALSE(is_confirmed(percentile, requests - 1, over++));
+    }
+  }
+}
+
+TEST_CASE("a search comes near the capacity, within its budget") {
+  for (const double budget_s : {5.0, 60.0, 600.0}) {
+    double spent_s = 0;
+    double found = 0;
+    search_capacity({99, 50}, 1000, budget_s, [&](double rate, std::int64_t requests) {
+      spent_s += static_cast<double>(requests) / rate;
+      if (rate <= 640) found = std::max(found, rate);
+      return LoadPoint{.rate = rate, .requests = requests, .holds = rate <= 640};
+    });
+    CHECK(spent_s <= budget_s * 1.0001);
+    CHECK(found >= 0.97 * 640);
+  }
+}
+
+}  // namespace userbench::serve

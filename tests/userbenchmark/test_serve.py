@@ -1,0 +1,153 @@
+"""`run serve`, on real engines. Its queueing is tested on a fake clock in serving_test.cpp."""
+
+import jsonschema
+import pytest
+from support import ROOT, load
+
+MODELS = """\
+import threading, time, torch
+
+def sleeper(ms=20, fails_every=0):
+    calls = []
+
+    def model(x):
+        calls.append(x)
+        print("call", tuple(x.shape), threading.get_ident(), torch.is_grad_enabled(), flush=True)
+        time.sleep(ms / 1e3)
+        if fails_every and len(calls) % fails_every == 0:
+            raise ValueError("no luck")
+        return x
+
+    return model
+
+def slow(seq=4):
+    return sleeper(), torch.ones(1, seq)
+
+def flaky():
+    return sleeper(1, fails_every=10), torch.ones(1, 4)
+
+def linear():
+    return torch.nn.Linear(8, 8), torch.ones(1, 8)
+"""
+TINY = "run serve -m tiny.yaml --threads 1"
+
+
+def serve(userbench, name, flags, status=0):
+    userbench.write("net.py", MODELS)
+    summary = userbench.json(f"run serve -m net.py:{name} --threads 1 {flags}", status=status)
+    return summary, summary["cases"]
+
+
+def figures(summary, case):
+    prefix = f"{case['id']}_"
+    return {key.removeprefix(prefix): x for key, x in summary["metrics"].items() if prefix in key}
+
+
+def calls_in_log(userbench, summary):
+    (log,) = userbench.folder.glob(f"results/serve/{summary['folder']}/*/log.txt")
+    return log.read_text()
+
+
+def test_a_sweep_of_rates_has_its_figures_its_plot_and_its_commands(userbench):
+    done = userbench(f"{TINY} --rate 20,40.5 --niter 10 --profile --json out.json")
+    summary = load(userbench.folder / "out.json")
+    jsonschema.validate(summary, load(ROOT / "docs/results.schema.json"))
+    assert [case["id"] for case in summary["cases"]] == ["tiny-eval-rate=20", "tiny-eval-rate=40.5"]
+    for case in summary["cases"]:
+        own = figures(summary, case)
+        assert next(iter(own)) == "p99" and own["p99"] >= own["p90"] >= own["p50"] > 0
+        assert own["mean"] >= own["queue"] + own["compute"] - 1e-9
+        assert own["throughput"] <= 1.5 * case["settings"]["rate"]
+        assert any("p99 rests on too few requests: 10 of the 459" in x for x in case["warnings"])
+        assert any(row["name"] == "aten::conv2d" for row in case["profile"]["rows"])
+        (again,) = userbench.json(f"{case['command'].split(' ', 1)[1]} --dryrun")["cases"]
+        assert again["settings"] == case["settings"]
+    assert "p99 latency against throughput" in done.stdout
+    assert "tiny-eval-rate=20_p99" in userbench("export out.json --format csv").stdout
+
+
+def test_native_instances_batch_a_mix_of_shapes(userbench):
+    flags = "--concurrency 8 --instances 2 --max-batch 4 --max-wait 50 --niter 64"
+    summary = userbench.json(f"run serve -m resnet18 --dim image=32,48 {flags} --budget 2")
+    (case,) = summary["cases"]
+    (point,) = case["processes"][0]["loads"]
+    assert (case["settings"]["image"], point["failed"]) == ("32,48", 0)
+    assert point["mean_batch"] > 1.5 and "--dim image=32,48" in case["command"]
+
+
+@pytest.mark.slow
+def test_python_instances_work_side_by_side_on_batches_of_one_shape(userbench):
+    flags = "--concurrency 8 --instances 2 --max-batch 4 --max-wait 5 --dim seq=3,5 --budget 1"
+    summary, _ = serve(userbench, "slow", flags)
+    log = calls_in_log(userbench, summary)
+    assert "(4, 3)" in log and "(1, 5)" in log and "True" not in log and "(5, " not in log
+    # One instance that batches nothing answers at most 50 a second.
+    assert summary["metrics"]["net.slow-eval_throughput"] > 100
+
+
+@pytest.mark.slow
+def test_an_overload_ends_early_and_says_so(userbench):
+    _, (case,) = serve(userbench, "slow", "--rate 1e6 --budget 200")
+    (process,) = case["processes"]
+    assert process["stop_reason"] == "overloaded" and process["loads"][0]["requests"] < 200
+    assert "overloaded" in case["warnings"][0]
+
+
+@pytest.mark.slow
+def test_a_search_names_the_best_and_a_hopeless_target_is_said_at_once(userbench):
+    summary, cases = serve(userbench, "slow", "--target p50=200ms --instances 1,4 --budget 4")
+    one, four = (figures(summary, case)["capacity"] for case in cases)
+    assert 10 < one < 50 < four < 200
+    assert "The best is net.slow-eval-instances=4" in userbench("show latest").stdout
+    summary, (case,) = serve(userbench, "slow", "--target p99=5ms --budget 600")
+    assert figures(summary, case)["capacity"] == 0 and "one request alone" in case["warnings"][0]
+
+
+@pytest.mark.slow
+def test_failed_requests_are_counted_and_fail_the_case(userbench):
+    summary, (case,) = serve(userbench, "flaky", "--concurrency 1 --niter 100", status=3)
+    assert "10 of 100 requests failed" in case["error"] and "no luck" in case["error"]
+    assert figures(summary, case)["failed"] == 10
+
+
+@pytest.mark.slow
+def test_an_export_takes_batches_on_onnxruntime(userbench, onnx_python):
+    flags = f"--backend onnxruntime --python {onnx_python} --instances 2 --max-batch 4"
+    _, (case,) = serve(userbench, "linear", f"{flags} --concurrency 8 --budget 0.5")
+    assert case["processes"][0]["loads"][0]["mean_batch"] > 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("flags", "primary"), [("--concurrency 2", "p99"), ("--target p50=1s", "capacity")]
+)
+def test_ab_judges_its_primary_series(userbench, flags, primary):
+    sides = f"-m tiny.yaml --treatment='-m {userbench.slower_model()}' --threads 1"
+    found = userbench.json(f"ab --suite serve {sides} {flags} --budget 1", status=None)
+    row = found["rows"][0]
+    assert row["metric"] == f"tiny-eval_{primary}"
+    assert row["ratio"] > 2 if primary == "p99" else row["ratio"] < 0.5
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("", "say how much load"),
+        ("--rate 5 --concurrency 2", "only one of"),
+        ("--rate 0", "requests a second from"),
+        ("--target 50ms", "as p99=50ms"),
+        ("--target p99=50", "a time in us, ms or s"),
+        ("--target p100=1s", "up to 99.99"),
+        ("--rate 5 --max-wait 3", "needs --max-batch"),
+        ("--concurrency 2 --arrivals constant", "is not for --concurrency"),
+        ("--rate 5 -t train", "does not train"),
+    ],
+)
+def test_bad_input(userbench, flags, message):
+    assert message in userbench(f"{TINY} {flags}", status=2).stderr
+
+
+def test_a_target_as_people_type_it(userbench):
+    for spelling in ("P99=0.05s", "'p99 = 50 ms'", "p99.0=50000us"):
+        (case,) = userbench.json(f"{TINY} --target {spelling} --dryrun")["cases"]
+        assert case["settings"]["target"] == "p99=50ms"

@@ -1,0 +1,131 @@
+#include "models/spec/pretrained.hpp"
+#include "os/machine/saved_peaks.hpp"
+#include "run/steps/step_driver.hpp"
+#include "userbenchmark/cpu/derived.hpp"
+#include "userbenchmark/generate/figures.hpp"
+
+namespace userbench::generate {
+namespace {
+
+class GenerateDriver : public StepDriver {
+ public:
+  void measure(const CaseRun& run) override {
+    const Limits limits = known_peaks().for_threads(run.spec.settings.threads.value_or(1));
+    StepDriver::measure(run);
+    std::vector<Series>& series = run.result.processes.back().series;
+    if (run.result.processes.size() == 1)
+      run.result.notes += describe_limits(series, run.result.settings, limits);
+    series = figures_of(series, run.result.settings);
+  }
+
+  [[nodiscard]] Series primary() const override { return decode_series(); }
+
+  Turn take_turn(Instances& workers, const CaseSpec& spec, int count) override {
+    Turn turn = StepDriver::take_turn(workers, spec, count);
+    std::vector<Series> figures = figures_of(turn.series, spec.settings);
+    if (const Series* memory = find_item(turn.series, quantity::kPeakMemory, &Series::name))
+      figures.push_back(*memory);
+    turn.series = std::move(figures);
+    return turn;
+  }
+};
+
+OptionSpecs generate_options() {
+  OptionSpecs specs{
+      {"prompt", 0, kList, kRun, "LIST", "Tokens in the prompt (default: 128)", "Cases"},
+      {"tokens", 0, kSingle, kRun, "N", "Tokens to generate (default: 32)", "Cases"}};
+  return specs += cpu::options_for_eval(
+             {"input", "dim", "plugin", "backend", "channels_last", "inference_mode", "no_ofi",
+              "fuser", kKeptLayers, "launcher", "launcher_args"},
+             {{"model",
+               "Built-in language models, their YAMLs, or causal models of transformers, as "
+               "transformers:qwen2 or net.py:make (default: llama_135m)"},
+              {"batch_size", "Texts to generate at once (default: 1)"},
+              {"precision", "Of fp32, bf16, fp16 and int8 (default: the model's own)"},
+              {"nwarmup", "Warm-up generations (default: until their times settle)"},
+              {"niter", "Timed generations (default: until their median is tight)"}});
+}
+
+/// Returns the model that a Hugging Face folder is for, or else the built-in Llama.
+Value default_model(const Options& options) {
+  const Value* weights = options.find("weights");
+  if (weights == nullptr || !fs::is_directory(weights->as_path())) return {"llama_135m"};
+  const std::string architecture = pretrained_architecture(*weights);
+  if (architecture == "llama" || architecture == "gpt2")
+    return {architecture == "llama" ? "llama_135m" : "hf_GPT2"};
+  return {"transformers:" + fs::canonical(weights->as_path()).string()};
+}
+
+void require_generating(const CaseSpec& spec) {
+  const ModelDefinition& model = *spec.subject.model;
+  if (spec.settings.precision.starts_with("amp"))
+    throw InputError("--precision: autocast would convert the weights for every token; use bf16");
+  if (!model.is_built_in() && model.file.empty()) return;  // only loading can tell
+  if (!has_item(std::array{"llama", "gpt2", "nanogpt"}, model.architecture)) {
+    throw InputError(
+        "{} cannot generate, as it is no causal language model with a cache; use llama_135m, "
+        "hf_GPT2, or a causal model of transformers",
+        spec.subject.name);
+  }
+  const auto count = [&](const char* key) {
+    return std::get<std::int64_t>(spec.settings.others.at(key));
+  };
+  if (count("prompt") + count("tokens") > model.parameters.size("positions")) {
+    throw InputError(
+        "a prompt of {} and {} new tokens are past the context of {}, which is {}; lower --prompt "
+        "or --tokens",
+        count("prompt"), count("tokens"), spec.subject.name, model.parameters.size("positions"));
+  }
+}
+
+std::vector<CaseSpec> plan_generations(const SuiteFile& given, const Options& flags,
+                                       Problems& problems) {
+  constexpr int kLongestText = 10'000'000;
+  SuiteFile file = given;
+  Options defaults;
+  defaults.add({.key = "prompt"}, {"128"});
+  defaults.add({.key = "tokens"}, {"32"});
+  defaults.add({.key = "batch_size"}, {"1"});
+  if (const Options all = file.options.overridden_by(flags);
+      !all.find("model") && file.models.empty()) {
+    defaults.add({.key = "model"}, default_model(all));
+    // Other weights make it another model.
+    if (const Value* weights = all.find("weights");
+        weights != nullptr && fs::is_directory(weights->as_path()))
+      defaults.add({.key = "name"},
+                   {fs::canonical(weights->as_path()).filename(), weights->origin});
+  }
+  file.options = defaults.overridden_by(file.options);
+  const Options options = file.options.overridden_by(flags);
+  std::vector<CaseSpec> cases = cpu::plan_evals(file, flags, problems);
+  for (CaseSpec& spec : cases) {
+    // The prompt takes the place of a model's own dimensions, and here LibTorch has an int8 too.
+    std::erase_if(spec.settings.others, [](const auto& entry) { return entry.first != "engine"; });
+    if (spec.subject.model->is_built_in())
+      spec.engine.kind = spec.engine.named.value_or(Engine::Kind::kLibtorch);
+    if (spec.subject.model->is_built_in() && spec.engine.is_python())
+      spec.settings.others["engine"] = "python";
+  }
+  problems.attempt([&] {
+    for (const auto& [key, least] : {std::pair{"prompt", 1}, {"tokens", 2}}) {
+      cpu::vary_setting(cases, options, key, [least](const Value& value) {
+        return Scalar(value.as_integer(least, kLongestText));
+      });
+    }
+    std::ranges::for_each(cases, require_generating);
+  });
+  return cases;
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE(misc-use-internal-linkage): registry.cpp declares it.
+Suite suite() {
+  return {.name = "generate",
+          .description = "Measure a language model's prefill and decoding, in tokens a second",
+          .options = generate_options(),
+          .plan_cases = plan_generations,
+          .make_driver = [] { return std::make_unique<GenerateDriver>(); }};
+}
+
+}  // namespace userbench::generate

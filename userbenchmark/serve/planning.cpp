@@ -1,0 +1,151 @@
+#include "userbenchmark/serve/planning.hpp"
+
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "run/options/variant_options.hpp"
+#include "userbenchmark/cpu/derived.hpp"
+#include "userbenchmark/serve/capacity.hpp"
+
+namespace userbench::serve {
+namespace {
+
+constexpr double kSearchBudgetS = 60;
+constexpr int kMostClients = 100'000;
+constexpr int kLargestBatch = 4096;
+constexpr int kMostInstances = 1024;
+
+/// A whole number is saved as one, however it was written.
+Scalar read_amount(const Value& value, double lowest, const char* what) {
+  constexpr double kHighest = 1e9;
+  const double number = value.as_number();
+  if (!(number >= lowest && number <= kHighest))
+    value.fail("expected {} from {:g} to {:g}, not '{}'", what, lowest, kHighest, value.text);
+  return number == std::floor(number) ? Scalar(std::llround(number) + std::int64_t{0}) : number;
+}
+
+/// Cases that differ only in their dimensions become one, whose requests have all their shapes.
+std::vector<CaseSpec> with_shapes_mixed(const std::vector<CaseSpec>& cases) {
+  const OptionSpecs variants = variant_options();
+  std::vector<std::vector<const CaseSpec*>> groups;
+  std::map<Settings, std::size_t> positions;
+  const auto is_mixed = [&](const CaseSpec& spec, const std::string& key) {
+    return spec.keys_in_id.contains(key) && key != "engine" &&
+           !has_item(variants, key, &OptionSpec::key);
+  };
+  for (const CaseSpec& spec : cases) {
+    Settings common = spec.settings;
+    std::erase_if(common.others, [&](const auto& entry) { return is_mixed(spec, entry.first); });
+    const auto [known, is_new] = positions.try_emplace(common, groups.size());
+    (is_new ? groups.emplace_back() : groups[known->second]).push_back(&spec);
+  }
+  return mapped(groups, [&](const std::vector<const CaseSpec*>& group) {
+    CaseSpec spec = *group.front();
+    spec.subject.loader = "cpu";
+    spec.subject.definition =
+        dump_line(mapped(group | std::views::drop(1),
+                         [](const CaseSpec* own) { return own->load_request().definition; }));
+    for (auto& [key, value] : spec.settings.others) {
+      if (!is_mixed(spec, key)) continue;
+      std::vector<std::string> sizes;
+      for (const CaseSpec* own : group)
+        if (const std::string size = to_text(own->settings.others.at(key)); !has_item(sizes, size))
+          sizes.push_back(size);
+      value = join(sizes, ",");
+      spec.keys_in_id.erase(key);
+      std::erase_if(spec.subject.details, [&](const Flag& flag) {
+        return flag.name == "--dim" && flag.value.value_or("").starts_with(key + '=');
+      });
+      spec.subject.details.push_back({"--dim", key + '=' + to_text(value)});
+    }
+    if (group.size() > 1 && spec.runner().kind != spec.engine.kind)
+      spec.refusal = "an export has one shape; give each --dim one size, or use eager or compile";
+    return spec;
+  });
+}
+
+void require_one_kind_of_load(const Options& options) {
+  std::vector<const Value*> given;
+  for (const char* key : {"rate", "concurrency", "target"})
+    if (const Value* value = options.find(key)) given.push_back(value);
+  if (given.size() > 1) given.back()->fail("give only one of --rate, --concurrency and --target");
+  if (given.empty()) {
+    throw InputError(
+        "say how much load to send: --rate 100, --concurrency 4, or --target p99=50ms to find the "
+        "highest rate that holds");
+  }
+  const Value* arrivals = options.find("arrivals");
+  if (arrivals != nullptr && options.find("concurrency") != nullptr)
+    arrivals->fail("is not for --concurrency, whose clients wait for their answers");
+  if (const Value* wait = options.find("max_wait"); wait != nullptr && !options.find("max_batch"))
+    wait->fail("needs --max-batch, the size of the batch to wait for");
+  if (const Value* count = options.find("niter"); count != nullptr && options.find("target"))
+    count->fail("is not for --target, which sizes its own tries; use --budget");
+}
+
+}  // namespace
+
+OptionSpecs serve_options() {
+  OptionSpecs specs{
+      {"rate", 0, kList, kRun, "LIST", "Send this many requests a second, however slow the answers",
+       "Load"},
+      {"concurrency", 0, kList, kRun, "LIST",
+       "Have this many clients, which each wait for an answer before they send again", "Load"},
+      {"target", 0, kSingle, kRun, "p99=50ms",
+       "Find the highest rate at which that percentile is within that time", "Load"},
+      {"arrivals", 0, kSingle, kRun, "KIND",
+       "Space the requests as poisson (the default) or constant", "Load"},
+      {"instances", 0, kList, kRun, "LIST",
+       "Answer this many batches at once; by default they share out the cores", "Load"},
+      {"max_batch", 0, kList, kRun, "LIST", "Join up to this many waiting requests in a batch",
+       "Load"},
+      {"max_wait", 0, kSingle, kRun, "MS", "Let a request wait this long for its batch to fill",
+       "Load"}};
+  return specs += cpu::options_for_eval(
+             {"launcher", "launcher_args"},
+             {{"model", "Built-in models, Python ones as net.py:make, model YAMLs or saved models"},
+              {"batch_size", "Samples in one request (default: 1, or a Python model's own)"},
+              {"dim", "Sizes of a named dimension, as seq=32,128; requests are a mix of them"},
+              {"threads", "Compute threads of each instance"},
+              {"nwarmup", "Warm-up requests (default: to suit the budget)"},
+              {"niter", "Requests to send (default: as many as fit in the budget)"},
+              {"budget", "Time for each case (default: 10, or 60 for a whole search)"}});
+}
+
+std::vector<CaseSpec> plan_services(const SuiteFile& file, const Options& flags,
+                                    Problems& problems) {
+  const Options options = file.options.overridden_by(flags);
+  if (options.find("model") == nullptr && file.models.empty())
+    throw InputError("name the model, as in 'userbench run serve --model resnet18 --rate 10'");
+  problems.attempt([&] { require_one_kind_of_load(options); });
+  std::vector<CaseSpec> cases = with_shapes_mixed(cpu::plan_evals(file, flags, problems));
+  const auto vary = [&](const char* key, const auto& read) {
+    problems.attempt([&] { cpu::vary_setting(cases, options, key, read); });
+  };
+  const auto up_to = [](int most) {
+    return [most](const Value& value) { return Scalar(value.as_integer(1, most)); };
+  };
+  vary("rate", [](const Value& value) { return read_amount(value, 1e-3, "requests a second"); });
+  vary("concurrency", up_to(kMostClients));
+  vary("target", [](const Value& value) { return Scalar(Target::read(value).text()); });
+  vary("arrivals", [](const Value& value) {
+    const std::string kind = value.as_choice("kind", {"poisson", "constant"});
+    return kind == "poisson" ? Scalar() : Scalar(kind);
+  });
+  vary("instances", up_to(kMostInstances));
+  vary("max_batch", up_to(kLargestBatch));
+  vary("max_wait", [](const Value& value) { return read_amount(value, 0, "milliseconds"); });
+  for (CaseSpec& spec : cases) {
+    Settings& settings = spec.settings;
+    if (options.find("threads") == nullptr)
+      settings.threads =
+          std::max<std::int64_t>(1, settings.threads.value_or(1) / settings.instances.value_or(1));
+    if (options.find("target") != nullptr && options.find("budget") == nullptr)
+      spec.pacing.budget_s = kSearchBudgetS;
+    // A stream is one request to the worker, which says nothing until it is over.
+    if (!spec.timeout_s && spec.pacing.budget_s > 5 * kSearchBudgetS)
+      spec.timeout_s = 3 * spec.pacing.budget_s;
+  }
+  return cases;
+}
+
+}  // namespace userbench::serve

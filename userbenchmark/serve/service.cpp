@@ -1,0 +1,196 @@
+#include "userbenchmark/serve/service.hpp"
+
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "userbenchmark/serve/streams.hpp"
+
+namespace userbench::serve {
+namespace {
+
+constexpr const char* kRate = "requests/s";
+
+std::optional<double> number_of(const CaseSpec& spec, const char* key) {
+  const Fields& settings = spec.settings.others;
+  return settings.contains(key) ? parse_number(to_text(settings.at(key))) : std::nullopt;
+}
+
+std::vector<std::string> doubts_about(const LoadPoint& point) {
+  constexpr double kLargeLateShare = 0.1;
+  if (point.overloaded) {
+    return {fmt::format(
+        "it was overloaded: it answered {} of the {} requests a second that came, so latencies "
+        "grow "
+        "for as long as it runs; lower --rate, or use --target",
+        format_significant(point.throughput), format_significant(point.rate.value_or(0)))};
+  }
+  std::vector<std::string> doubts;
+  for (const double percentile : {99, 90}) {
+    if (point.requests >= requests_to_confirm(percentile)) break;
+    doubts.push_back(
+        fmt::format("p{} rests on too few requests: {} of the {} that it needs; raise "
+                    "--budget",
+                    percentile, point.requests, requests_to_confirm(percentile)));
+  }
+  if (point.late_ms > std::max(0.05, kLargeLateShare * point.mean_ms)) {
+    doubts.push_back(fmt::format(
+        "requests started {} late on average, which is in their latency; stop other programs",
+        format_duration(point.late_ms)));
+  }
+  return doubts;
+}
+
+}  // namespace
+
+std::optional<Target> target_of(const CaseSpec& spec) {
+  const auto text = field<std::string>(spec.settings.others, "target");
+  return text ? std::optional(Target::read({*text, "--target"})) : std::nullopt;
+}
+
+std::vector<Series> Served::series() const {
+  std::vector<Series> all;
+  const auto add = [&](const char* name, double value, const char* unit = "ms") {
+    all.push_back({name, name, unit, unit == kRate ? Better::kHigher : Better::kLower, {value}});
+  };
+  if (capacity) add(quantity::kCapacity, *capacity, kRate);
+  add("p99", reported.p99_ms);
+  add("p90", reported.p90_ms);
+  add("p50", reported.p50_ms);
+  add("mean", reported.mean_ms);
+  add("queue", reported.queue_ms);
+  add("compute", reported.compute_ms);
+  add(quantity::kThroughput, reported.throughput, kRate);
+  if (reported.failed > 0) add("failed", static_cast<double>(reported.failed), "");
+  return all;
+}
+
+Service::Service(Worker& worker, const CaseSpec& spec, double warm_up_s, PhaseObserver observe)
+    : worker_(worker), spec_(spec), observe_(std::move(observe)) {
+  constexpr std::int64_t kFewestWarmUps = 3;
+  constexpr std::int64_t kMostWarmUps = 2000;
+  common_.definitions = Json::parse(spec.subject.definition).get<std::vector<std::string>>();
+  common_.shapes = shape_order(common_.definitions.size() + 1);
+  common_.instances = static_cast<int>(spec.settings.instances.value_or(1));
+  common_.max_batch = static_cast<int>(number_of(spec, "max_batch").value_or(1));
+  const std::int64_t shapes = std::ssize(common_.definitions) + 1;
+  const std::optional<int> fixed = spec.pacing.warmup_steps;
+
+  observe_("warming up", 0);
+  // This step tells whether the model changes its inputs, and says best why it cannot run.
+  worker_.step({});
+  if (fixed.value_or(1) > 0)
+    closed_loop(1, warm_up_s / 3, fixed.value_or(kFewestWarmUps * shapes),
+                fixed.value_or(kMostWarmUps));
+  // A runtime may prepare its kernels anew for each size of batch.
+  const Clock::time_point start = Clock::now();
+  for (int size = common_.max_batch; size > 1; --size) {
+    closed_loop(size, 0, 2 * shapes * size, kMostRequests);
+    if (seconds_since(start) > warm_up_s) break;
+  }
+  alone_ = closed_loop(1, warm_up_s / 3, kFewestWarmUps * shapes, kMostWarmUps);
+  common_.max_wait_ms = number_of(spec, "max_wait").value_or(0);
+}
+
+LoadPoint Service::play(const TrafficRequest& request) {
+  last_ = worker_.answer(request);
+  const LoadPoint point = summarize(request, last_);
+  if (point.failed > 0) first_error_ = last_.first_error;
+  if (point.failed == point.requests && point.requests > 1) {
+    throw Failure("every request failed{}: {}",
+                  point.mean_batch > 1 ? ", so the model may take no batch; drop --max-batch" : "",
+                  last_.first_error);
+  }
+  return point;
+}
+
+LoadPoint Service::closed_loop(int clients, double seconds, std::int64_t fewest,
+                               std::int64_t most) {
+  TrafficRequest request = common_;
+  std::tie(request.clients, request.duration_ms, request.fewest, request.most) =
+      std::tuple(clients, seconds * 1e3, fewest, std::min(most, kMostRequests));
+  return play(request);
+}
+
+LoadPoint Service::open_loop(double rate, std::int64_t requests) {
+  // At a load of 80%, fewer than one request in 5,000 waits for this many others.
+  constexpr double kLongQueue = 20;
+  constexpr double kShortestBacklogMs = 100;
+  TrafficRequest request = common_;
+  request.due_ms = arrival_times_ms(rate, std::clamp<std::int64_t>(requests, 1, kMostRequests),
+                                    spec_.settings.others.contains("arrivals"));
+  request.backlog_ms =
+      request.max_wait_ms + std::max(kShortestBacklogMs, kLongQueue * alone_.mean_ms);
+  // With a long target, even a long queue can be within it.
+  if (const std::optional<Target> target = target_of(spec_))
+    request.backlog_ms = std::max(kShortestBacklogMs, target->limit_ms);
+  LoadPoint point = play(request);
+  point.rate = rate;
+  return point;
+}
+
+Served Service::search(const Target& target, double budget_s) {
+  constexpr double kShareForPeak = 0.08;
+  Served served{.reported = alone_, .capacity = 0};
+  if (alone_.p50_ms > target.limit_ms) {
+    served.warnings = {fmt::format("no rate can meet {}, as one request alone takes {}",
+                                   target.text(), format_duration(alone_.p50_ms))};
+    return served;
+  }
+  const Clock::time_point start = Clock::now();
+  const int clients = 2 * common_.instances * common_.max_batch;
+  const double peak =
+      closed_loop(clients, kShareForPeak * budget_s, clients, kMostRequests).throughput;
+  const std::int64_t confirming = requests_to_confirm(target.percentile);
+  served.loads = search_capacity(
+      target, peak, budget_s - seconds_since(start), [&](double rate, std::int64_t requests) {
+        observe_("searching", seconds_since(start) / budget_s);
+        LoadPoint point = open_loop(rate, requests);
+        const std::int64_t over = count_over(last_, target.limit_ms);
+        point.holds =
+            !point.overloaded &&
+            (point.requests < confirming ? over == 0
+                                         : is_confirmed(target.percentile, point.requests, over));
+        return point;
+      });
+  for (const LoadPoint& point : served.loads)
+    if (point.holds == true)
+      std::tie(served.reported, served.capacity) = std::pair(point, point.rate);
+  if (served.capacity == 0) {
+    served.reported = served.loads.back();
+    served.warnings = {
+        fmt::format("{} did not hold at any rate that was tried, down to {} a second",
+                    target.text(), format_significant(served.reported.rate.value_or(0)))};
+  } else if (served.reported.requests < confirming) {
+    served.warnings = {fmt::format(
+        "the capacity rests on too few requests: {} of the {} that confirm {}; try --budget {:.0f}",
+        served.reported.requests, confirming, target.text(),
+        std::ceil(5 * static_cast<double>(confirming) / served.capacity.value_or(1)))};
+  }
+  return served;
+}
+
+Served Service::measure(double budget_s) {
+  observe_("serving", 0);
+  const std::optional<int> fixed = spec_.pacing.timed_steps;
+  Served served;
+  if (const std::optional<Target> target = target_of(spec_)) {
+    served = search(*target, budget_s);
+  } else {
+    const std::optional<double> rate = number_of(spec_, "rate");
+    const auto clients = static_cast<int>(number_of(spec_, "concurrency").value_or(1));
+    const double in_budget = std::min<double>(rate.value_or(0) * budget_s, kMostRequests);
+    served.reported =
+        rate ? open_loop(*rate, fixed.value_or(static_cast<int>(in_budget)))
+             : closed_loop(clients, budget_s, fixed.value_or(0), fixed.value_or(kMostRequests));
+    served.loads = {served.reported};
+    served.warnings = doubts_about(served.reported);
+  }
+  if (served.reported.failed > 0) {
+    served.failure = fmt::format("{} of {} requests failed: {}", served.reported.failed,
+                                 served.reported.requests, first_error_);
+  }
+  served.peak_rss_bytes = last_.peak_rss_bytes;
+  return served;
+}
+
+}  // namespace userbench::serve

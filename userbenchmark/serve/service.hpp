@@ -1,0 +1,49 @@
+#pragma once
+
+#include "run/driver.hpp"
+#include "userbenchmark/serve/capacity.hpp"
+
+namespace userbench::serve {
+
+/// Returns the case's target, if it searches for a capacity.
+std::optional<Target> target_of(const CaseSpec& spec);
+
+/// What a case measured. A search reports the figures of the highest rate that held.
+struct Served {
+  std::vector<LoadPoint> loads;
+  LoadPoint reported;
+  std::optional<double> capacity;
+  std::vector<std::string> warnings;
+  /// This is set if any of the reported requests failed.
+  std::string failure;
+  std::optional<std::int64_t> peak_rss_bytes;
+
+  /// The primary series comes first.
+  [[nodiscard]] std::vector<Series> series() const;
+};
+
+/// A loaded worker, to which a case sends its streams of requests.
+class Service {
+ public:
+  /// Warms the worker up for about that long, and learns what one request takes alone.
+  Service(Worker& worker, const CaseSpec& spec, double warm_up_s, PhaseObserver observe);
+
+  Served measure(double budget_s);
+
+ private:
+  LoadPoint play(const TrafficRequest& request);
+  LoadPoint closed_loop(int clients, double seconds, std::int64_t fewest, std::int64_t most);
+  LoadPoint open_loop(double rate, std::int64_t requests);
+  Served search(const Target& target, double budget_s);
+
+  Worker& worker_;
+  const CaseSpec& spec_;
+  PhaseObserver observe_;
+  /// What all the streams have in common.
+  TrafficRequest common_;
+  LoadPoint alone_;
+  Traffic last_;
+  std::string first_error_;
+};
+
+}  // namespace userbench::serve

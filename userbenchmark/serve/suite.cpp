@@ -1,0 +1,86 @@
+#include "run/steps/step_driver.hpp"
+#include "userbenchmark/serve/planning.hpp"
+#include "userbenchmark/serve/service.hpp"
+
+namespace userbench::serve {
+namespace {
+
+class ServeDriver : public StepDriver {
+ public:
+  void measure(const CaseRun& run) override {
+    constexpr double kWarmUpShare = 0.1;
+    const Staged staged = stage(run.spec, run.files.log(), run.deadline);
+    const std::unique_ptr<Instances> workers = run.start();
+    load(run, *workers, staged);
+    const double budget_s = run.spec.pacing.budget_s / run.spec.repeats;
+    const Served served =
+        Service(workers->at(0), run.spec, std::min(1.0, kWarmUpShare * budget_s), run.observe)
+            .measure(budget_s);
+
+    ProcessSamples& process = run.result.processes.back();
+    process.series = served.series();
+    process.loads = served.loads;
+    process.peak_rss_bytes = served.peak_rss_bytes;
+    process.stop_reason = served.reported.overloaded ? "overloaded" : "budget";
+    if (run.result.processes.size() == 1) run.result.warnings += served.warnings;
+    if (run.spec.profiling.enabled) profile_one_request(run, *workers);
+    workers->quit();
+    if (!served.failure.empty()) throw std::runtime_error(served.failure);
+  }
+
+  [[nodiscard]] std::vector<std::string> warnings(const CaseSpec& spec,
+                                                  const CaseResult& /*result*/,
+                                                  const Fields& environment) const override {
+    const auto threads = spec.settings.threads.value_or(1) * spec.settings.instances.value_or(1);
+    const std::int64_t cpus = field<std::int64_t>(environment, "cpu_count").value_or(threads);
+    if (threads <= cpus) return {};
+    return {
+        fmt::format("its {} threads share {} CPUs; lower --instances or --threads", threads, cpus)};
+  }
+
+  [[nodiscard]] Series primary_of(const CaseSpec& spec) const override {
+    Series primary =
+        Served{.capacity = target_of(spec) ? std::optional(0.0) : std::nullopt}.series().front();
+    primary.samples.clear();
+    return primary;
+  }
+
+  /// A turn is a short stream, or a short search.
+  Turn take_turn(Instances& workers, const CaseSpec& spec, int count) override {
+    constexpr double kStreamS = 0.25;
+    constexpr double kSearchS = 1;
+    CaseSpec brief = spec;
+    brief.pacing = {.warmup_steps = 0};
+    Service service(workers.at(0), brief, 0, [](std::string_view, double) {});
+    Turn turn;
+    for (int done = 0; done < count; ++done) {
+      const Served served = service.measure(target_of(spec) ? kSearchS : kStreamS);
+      if (!served.failure.empty()) throw std::runtime_error(served.failure);
+      append_series(turn.series, served.series());
+      if (served.peak_rss_bytes)
+        append_series(turn.series, {peak_memory_series(*served.peak_rss_bytes)});
+    }
+    return turn;
+  }
+
+ private:
+  void profile_one_request(const CaseRun& run, Instances& workers) const {
+    CaseSpec steps = run.spec;
+    steps.pacing = {.warmup_steps = 0, .timed_steps = 1};
+    ProcessSamples unused;
+    run_and_profile(run, steps, workers, {&unused, 1});
+  }
+};
+
+}  // namespace
+
+// NOLINTNEXTLINE(misc-use-internal-linkage): registry.cpp declares it.
+Suite suite() {
+  return {.name = "serve",
+          .description = "Measure latency under load, and the capacity within a latency target",
+          .options = serve_options(),
+          .plan_cases = plan_services,
+          .make_driver = [] { return std::make_unique<ServeDriver>(); }};
+}
+
+}  // namespace userbench::serve
