@@ -31,49 +31,60 @@ constexpr std::array kOwnKeys{"metrics", "budget", "callgrind", "number"};
 
 /// The flags that only `ab` has.
 OptionSpecs side_flags() {
-  return {
-      {"base", 0, kSingle, kCommandLine, "REV",
-       "Run the control on this git revision, such as main, without touching your files", "Sides"},
-      {"head", 0, kSingle, kCommandLine, "REV",
-       "With --base, run the treatment on this revision (default: the working tree)", "Sides"},
-      {"control", 0, kSingle, kCommandLine, "FLAGS",
-       "Run flags for the control alone, as --control='--threads 1'", "Sides"},
-      {"treatment", 0, kSingle, kCommandLine, "FLAGS", "Run flags for the treatment alone",
-       "Sides"},
-      {"control_label", 0, kSingle, kCommandLine, "NAME", "What to call the control", "Sides"},
-      {"treatment_label", 0, kSingle, kCommandLine, "NAME", "What to call the treatment", "Sides"},
-      {"bisect", 0, kSwitch, kCommandLine, "",
-       "Exit as 'git bisect run' needs; --threshold is the size sought", "Verdicts"},
-      markdown_option()};
+  return {{"base", 0, kSingle, kCommandLine, "REV",
+           "Run the control (the baseline) on this git revision, such as main, without touching "
+           "your files",
+           "Sides"},
+          {"head", 0, kSingle, kCommandLine, "REV",
+           "With --base, run the treatment on this revision (default: the working tree)", "Sides"},
+          {"control", 0, kSingle, kCommandLine, "FLAGS",
+           "Give these run flags only to the control (the baseline), as in --control='--threads 1'",
+           "Sides"},
+          {"treatment", 0, kSingle, kCommandLine, "FLAGS",
+           "Give these run flags only to the treatment (the candidate), as in "
+           "--treatment='--precision bf16'",
+           "Sides"},
+          {"control_label", 0, kSingle, kCommandLine, "NAME",
+           "Show the control under this name in the result", "Sides"},
+          {"treatment_label", 0, kSingle, kCommandLine, "NAME",
+           "Show the treatment under this name in the result", "Sides"},
+          {"bisect", 0, kSwitch, kCommandLine, "",
+           "Exit with the status that 'git bisect run' expects; --threshold then gives the size of "
+           "the regression to look for",
+           "Verdicts"},
+          markdown_option()};
 }
 
 OptionSpecs live_options(const Suite& suite) {
   OptionSpecs specs{
-      {"suite", 0, kSingle, kCommandLine, "NAME", "The suite whose cases to compare (default: cpu)",
+      {"suite", 0, kSingle, kCommandLine, "NAME", "Compare the cases of this suite (default: cpu)",
        "Sides"},
       build_option(),
       {"require_same_output", 0, kSwitch, kCommandLine, "",
-       "Fail a case whose sides compute different outputs", "Verdicts"},
+       "Fail a case if the control and the treatment compute different outputs", "Verdicts"},
   };
   specs += policy_options();
   for (OptionSpec spec : suite.options) {
     if (has_item(kOwnKeys, spec.key)) continue;
     if (has_item(idle_keys(), spec.key)) spec.help.clear();
 
-    if (spec.key == "batch_size") spec.help = "Batch sizes (default: 1 for built-in models)";
-    if (spec.key == "nwarmup") spec.help = "Warm-up steps of each process (default: 3)";
+    if (spec.key == "batch_size")
+      spec.help = "Measure each of these batch sizes (default: 1 for built-in models)";
+    if (spec.key == "nwarmup")
+      spec.help = "Run this many warm-up steps in each worker before timing it (default: 3)";
     if (spec.key == "niter")
-      spec.help = "Timed steps of each process (default: to suit the budget)";
+      spec.help = "Time this many steps in each worker (default: chosen to fit --budget)";
     specs.push_back(std::move(spec));
   }
-  specs +=
-      {{"metrics", 0, kList, kCommandLine, "LIST",
-        "Series that count towards the verdict beside the primary one, such as cmem and allocated",
-        "Verdicts"},
-       {"budget", 0, kSingle, kCommandLine, "SECONDS", "Time for each case (default: 60)",
-        "Measuring"},
-       {"total_budget", 0, kSingle, kCommandLine, "SECONDS",
-        "Time for all cases, in place of --budget", "Measuring"}};
+  specs += {{"metrics", 0, kList, kCommandLine, "LIST",
+             "Let these metrics decide the verdict as well as the main one, as in cmem,allocated",
+             "Verdicts"},
+            {"budget", 0, kSingle, kCommandLine, "SECONDS",
+             "Spend up to this many seconds on each case (default: 60)", "Measuring"},
+            {"total_budget", 0, kSingle, kCommandLine, "SECONDS",
+             "Spend up to this many seconds on all cases together, instead of giving each case a "
+             "--budget",
+             "Measuring"}};
   return specs += luck_options();
 }
 
@@ -148,11 +159,12 @@ int ab_command(const Words& words) {
   try {
     const Suite suite = suite_to_take_turns(words);
     OptionSpecs specs = side_flags();
-    const std::optional<Flags> flags = parse_command(
-        {"ab [run flags] [--base REV] [--control='FLAGS'] [--treatment='FLAGS']",
-         "Measure two variants or revisions in turns, and say whether and why they differ.",
-         specs += live_options(suite)},
-        words);
+    const std::optional<Flags> flags =
+        parse_command({"ab [run flags] [--base REV] [--control='FLAGS'] [--treatment='FLAGS']",
+                       "Measure a control (the baseline) and a treatment (the candidate) "
+                       "alternately, and say whether and why their speeds differ.",
+                       specs += live_options(suite)},
+                      words);
     if (!flags) return kExitOk;
     is_bisecting = flags->options.is_on("bisect");
     warn_of_idle_flags(flags->options);
@@ -174,7 +186,7 @@ int bisect_command(const Words& words) {
   const std::optional<Flags> flags = parse_command(
       {"bisect GOOD BAD [ab flags]",
        "Find the commits between two git revisions that made a model slower, and the layers that "
-       "they slowed. After an interruption, the same command goes on where it stopped.",
+       "they slowed. If it is interrupted, run the same command again to continue.",
        specs, 2, 2},
       words);
   if (!flags) return kExitOk;

@@ -12,17 +12,17 @@ int compare_command(const Words& words) {
   OptionSpecs specs = policy_options();
   specs += {{.key = "history",
              .value_name = "DIR",
-             .help = "Earlier runs, which show each metric's noise",
+             .help = "Estimate each metric's noise from the earlier results in this folder",
              .group = "Verdicts"},
             latest_option(),
             json_option(),
             markdown_option()};
-  const std::optional<Flags> flags =
-      parse_command({"compare CONTROL TREATMENT [flags]",
-                     "Judge saved results. A side is a file, a folder of runs, latest, or latest~1 "
-                     "for the run before.",
-                     specs, 2, 2},
-                    words);
+  const std::optional<Flags> flags = parse_command(
+      {"compare CONTROL TREATMENT [flags]",
+       "Say whether the saved result TREATMENT is slower than CONTROL. Each is a file, a folder of "
+       "runs, 'latest', or 'latest~1' for the run before the latest.",
+       specs, 2, 2},
+      words);
   if (!flags) return kExitOk;
 
   const Options& options = flags->options;
@@ -34,7 +34,7 @@ int compare_command(const Words& words) {
   const SavedSide treatment{flags->operands[1], read(flags->operands[1])};
   std::optional<std::vector<SavedRun>> history;
   if (const std::optional<std::string> folder = options.text("history")) {
-    // A run says nothing about its own noise.
+    // A run must not count as history when its own noise is estimated.
     std::erase_if(history.emplace(read(*folder)), [&](const SavedRun& old) {
       return std::ranges::any_of(treatment.runs, [&](const SavedRun& run) {
         std::error_code unreadable;

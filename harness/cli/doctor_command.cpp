@@ -22,16 +22,23 @@ OptionSpecs case_options() {
            .letter = 'm',
            .kind = kList,
            .value_name = "MODEL",
-           .help = "The built-in model or model YAML to try 'ab' on (default: resnet18)"},
-          {.key = "worker", .value_name = "PATH", .help = "Another build of userbench-worker"}};
+           .help = "Measure noise by comparing this built-in model or model YAML with itself "
+                   "(default: resnet18)"},
+          {.key = "worker",
+           .value_name = "PATH",
+           .help = "Use this build of userbench-worker, the program that runs the cases"}};
 }
 
 OptionSpecs doctor_options() {
   OptionSpecs specs = case_options();
-  specs += {{.key = "budget", .value_name = "SECONDS", .help = "Time for that (default: 15)"},
+  specs += {{.key = "budget",
+             .value_name = "SECONDS",
+             .help = "Spend this many seconds comparing the model with itself to measure noise "
+                     "(default: 15)"},
             {.key = "no_save",
              .kind = kSwitch,
-             .help = "Do not keep the peaks in the cache, where --profile-flops finds them"},
+             .help = "Do not save the machine's peak compute rate and memory bandwidth, which "
+                     "--profile-flops reads from the cache"},
             json_option()};
   return specs;
 }
@@ -48,7 +55,7 @@ CaseSpec plan_sample(const Options& options) {
   return spec;
 }
 
-/// Peaks that a busy machine held down would overstate every share from then on.
+/// Peaks measured on a busy machine are too low, and would inflate every later share of the peak.
 void keep_peaks(const Diagnosis& diagnosis) {
   const MachinePeaks& peaks = diagnosis.peaks;
   const bool was_busy = std::ranges::any_of(diagnosis.checks, [](const Check& check) {
@@ -57,7 +64,8 @@ void keep_peaks(const Diagnosis& diagnosis) {
   if (const std::optional<MachinePeaks> earlier = load_peaks();
       earlier && (earlier->threads > peaks.threads ||
                   (was_busy && earlier->all_threads.gigaflops > peaks.all_threads.gigaflops))) {
-    print_note("The peaks saved earlier stay, as they had more of the machine.");
+    print_note(
+        "The peaks saved earlier stay, as more of the machine was free when they were measured.");
     return;
   }
   try {
@@ -71,7 +79,8 @@ void keep_peaks(const Diagnosis& diagnosis) {
 
 int doctor_command(const Words& words) {
   const std::optional<Flags> flags = parse_command(
-      {"doctor [flags]", "Report how fit this machine is for measuring. It changes no setting.",
+      {"doctor [flags]",
+       "Check whether this machine can give steady measurements. No setting is changed.",
        doctor_options()},
       words);
   if (!flags) return kExitOk;
@@ -83,7 +92,7 @@ int doctor_command(const Words& words) {
 
   announce_measuring();
   const std::optional<int> rival = rival_process();
-  // The checks come first, so that the load is not our own.
+  // The checks run before any measuring, so that the load they see is not userbench's own.
   Diagnosis diagnosis{.machine = describe_machine(), .checks = check_machine()};
   diagnosis.peaks = measure_peaks(read_cpu_limits().usable_threads());
   catch_stop_signals();

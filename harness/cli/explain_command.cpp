@@ -17,16 +17,18 @@ namespace {
 constexpr double kTrialBudgetS = 120;
 
 OptionSpecs explain_options() {
-  return {
-      {.key = "try",
-       .kind = kSwitch,
-       .help = "Measure each cure that is a flag of ours, and check its outputs"},
-      {.key = "budget",
-       .value_name = "SECONDS",
-       .help = "The most time that --try spends on one cure (default: 120)"},
-      {.key = "filter", .value_name = "GLOB", .help = "Explain only the cases whose id matches"},
-      latest_option(),
-      json_option()};
+  return {{.key = "try",
+           .kind = kSwitch,
+           .help = "Measure each suggested fix that a userbench flag can apply, and check the "
+                   "model's outputs with it"},
+          {.key = "budget",
+           .value_name = "SECONDS",
+           .help = "Let --try spend up to this many seconds on each fix (default: 120)"},
+          {.key = "filter",
+           .value_name = "GLOB",
+           .help = "Explain only the cases whose id matches this pattern"},
+          latest_option(),
+          json_option()};
 }
 
 std::vector<ObservedCase> chosen_cases(const fs::path& file, const Options& options) {
@@ -42,7 +44,8 @@ std::vector<ObservedCase> chosen_cases(const fs::path& file, const Options& opti
 void try_cures(const std::vector<ObservedCase>& cases, Explanation& explanation, double budget_s,
                const fs::path& results) {
   if (std::ranges::all_of(explanation.findings, &Fields::empty, &Finding::cure)) {
-    print_note("No cure is a flag of ours, so there is nothing to try.");
+    print_note(
+        "No suggested fix can be applied with a userbench flag, so there is nothing to try.");
     return;
   }
   catch_stop_signals();

@@ -50,18 +50,21 @@ void export_folder(const fs::path& file, const ExportFormat& format, const fs::p
 int export_command(const Words& words) {
   std::vector<std::string> names;
   for (const ExportFormat& format : export_formats()) names.emplace_back(format.name);
-  const std::optional<Flags> flags =
-      parse_command({"export FILE --format F [flags]",
-                     "Write a result, or 'latest', in another tool's format.",
-                     {{.key = "format", .value_name = "F", .help = "One of " + join(names, ", ")},
-                      {.key = "output",
-                       .letter = 'o',
-                       .value_name = "FILE",
-                       .help = "Where to (default: stdout); for torchbench, a folder"},
-                      latest_option()},
-                     1,
-                     1},
-                    words);
+  const std::optional<Flags> flags = parse_command(
+      {"export FILE --format F [flags]",
+       "Write a result, or 'latest', in another tool's format.",
+       {{.key = "format",
+         .value_name = "F",
+         .help = "Write the result in one of these formats: " + join(names, ", ")},
+        {.key = "output",
+         .letter = 'o',
+         .value_name = "FILE",
+         .help =
+             "Write to this file, or to this folder for the torchbench format (default: stdout)"},
+        latest_option()},
+       1,
+       1},
+      words);
   if (!flags) return kExitOk;
 
   const Options& options = flags->options;

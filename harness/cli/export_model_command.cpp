@@ -9,10 +9,13 @@ namespace userbench::cli {
 int export_model_command(const Words& words) {
   const OptionSpecs options{
       {"input", 0, kRepeated, kCommandLine, "INPUT",
-       "Export with this argument in place of the model's example, written as for 'run cpu'"},
+       "Export with this input instead of the model's example input; write it as for 'run cpu', "
+       "such as 1x3x224x224"},
       {"dynamic", 0, kRepeated, kCommandLine, "NAME=AXIS",
-       "Let this size vary in every input that has the axis, as in batch or seq=1"},
-      {"weights", 0, kSwitch, kCommandLine, "", "Write only the weights, for 'run cpu --weights'"},
+       "Let the exported model accept any size along this axis of its inputs, as in batch or "
+       "seq=1"},
+      {"weights", 0, kSwitch, kCommandLine, "",
+       "Write only the model's weights, in a file that 'run cpu --weights' can load"},
       python_option()};
   const std::optional<Flags> flags = parse_command(
       {"export-model MODEL OUTPUT [flags]",

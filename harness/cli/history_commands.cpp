@@ -22,17 +22,21 @@ namespace {
 
 OptionSpecs tree_options() {
   OptionSpecs specs{
-      {"metric", 0, kRepeated, kCommandLine, "GLOB", "Only metrics whose key or case's id matches",
-       "Filters"},
-      {"machine", 0, kRepeated, kCommandLine, "GLOB", "Only these machines", "Filters"},
-      {"branch", 0, kRepeated, kCommandLine, "GLOB", "Only these branches", "Filters"},
+      {"metric", 0, kRepeated, kCommandLine, "GLOB",
+       "Include only the metrics whose key or case id matches this pattern", "Filters"},
+      {"machine", 0, kRepeated, kCommandLine, "GLOB",
+       "Include only the results from machines whose name matches this pattern", "Filters"},
+      {"branch", 0, kRepeated, kCommandLine, "GLOB",
+       "Include only the results from branches whose name matches this pattern", "Filters"},
       {"tool", 0, kList, kCommandLine, "LIST",
-       "Only results of userbench, torchbench or google-benchmark", "Filters"},
-      {"setting", 0, kRepeated, kCommandLine, "K=V", "Only cases with this setting, as test=eval",
+       "Include only the results written by these tools: userbench, torchbench or google-benchmark",
        "Filters"},
-      {"tag", 0, kRepeated, kCommandLine, "K=V", "Only runs with this tag", "Filters"},
-      {"max_age", 0, kSingle, kCommandLine, "TIME", "How old the latest run may be, as 36h or 2d",
-       "Verdicts"},
+      {"setting", 0, kRepeated, kCommandLine, "K=V",
+       "Include only the cases that have this setting, as in test=eval", "Filters"},
+      {"tag", 0, kRepeated, kCommandLine, "K=V",
+       "Include only the runs that were saved with this tag", "Filters"},
+      {"max_age", 0, kSingle, kCommandLine, "TIME",
+       "Report the latest run as too old if it is older than this, as in 36h or 2d", "Verdicts"},
   };
   for (OptionSpec spec : policy_options()) {
     if (spec.key == "policy") spec.help += " (default: DIR/policy.yaml)";
@@ -69,7 +73,7 @@ std::optional<double> read_max_age(const Options& options) {
   value->fail("expected a time with its unit, such as 90m, 36h or 2d, not '{}'", value->text);
 }
 
-/// The tree's own, unless another is named.
+/// The policy file is the one in the results tree, unless --policy names another.
 fs::path policy_file(const Flags& flags) {
   const fs::path tree = flags.operands.front();
   return flags.options.text("policy").value_or(
@@ -103,18 +107,19 @@ std::vector<const Change*> changes_named(const History& history, const std::vect
 }
 
 OptionSpecs confirm_options() {
-  OptionSpecs specs{
-      {"confirm", 0, kSwitch, kCommandLine, "",
-       "Measure each new alert's two commits against each other, and dismiss it if they are equal"},
-      {"budget", 0, kSingle, kCommandLine, "SECONDS", "Time for each alert (default: 60)"},
-      build_option(),
-      python_option()};
+  OptionSpecs specs{{"confirm", 0, kSwitch, kCommandLine, "",
+                     "Measure the commits before and after each new alert against each other, and "
+                     "dismiss the alert if they are equally fast"},
+                    {"budget", 0, kSingle, kCommandLine, "SECONDS",
+                     "Let --confirm spend up to this many seconds on each alert (default: 60)"},
+                    build_option(),
+                    python_option()};
   for (OptionSpec& spec : specs) spec.group = "Confirming";
   return specs;
 }
 
-/// An outcome is saved at once, so that an interruption loses nothing. One that is unmeasured is
-/// not, so that the next call tries again.
+/// Each outcome is saved at once, so that an interruption loses nothing. An alert that could not be
+/// measured is not saved, so that the next call tries it again.
 void confirm_alerts(History& history, const Flags& flags, const Policy& policy) {
   Options options = flags.options.only(confirm_options());
   if (const Value* budget = options.find("budget")) std::ignore = budget->as_seconds();
@@ -137,18 +142,23 @@ void confirm_alerts(History& history, const Flags& flags, const Policy& policy) 
 int history_command(const Words& words) {
   OptionSpecs specs = tree_options();
   specs += confirm_options();
-  specs += {
-      {"ack", 0, kList, kCommandLine, "ID", "Accept these changes, in the policy file", "Verdicts"},
-      {"reason", 0, kSingle, kCommandLine, "TEXT", "Why they are accepted", "Verdicts"},
-      json_option(),
-      markdown_option()};
-  specs.back().help = "Write an alert's text as Markdown there, or to stdout";
-  const std::optional<Flags> flags =
-      parse_command({"history DIR [flags]",
-                     "Find the lasting changes in the results below a folder. Exits 1 while a "
-                     "regression stands, and 3 when the latest run is incomplete or too old.",
-                     specs, 1, 1},
-                    words);
+  specs +=
+      {{"ack", 0, kList, kCommandLine, "ID",
+        "Accept the changes that have these ids, and record that in the policy file; this needs "
+        "--reason",
+        "Verdicts"},
+       {"reason", 0, kSingle, kCommandLine, "TEXT",
+        "Record this text as the reason for accepting the changes that --ack names", "Verdicts"},
+       json_option(),
+       markdown_option()};
+  specs.back().help =
+      "Write the text of an alert as Markdown to FILE, or to stdout if no file is given";
+  const std::optional<Flags> flags = parse_command(
+      {"history DIR [flags]",
+       "Find lasting changes in performance in the results below a folder. The exit status is 1 "
+       "while a regression remains, and 3 if the latest run is incomplete or too old.",
+       specs, 1, 1},
+      words);
   if (!flags) return kExitOk;
 
   const Options& options = flags->options;
@@ -181,14 +191,15 @@ int report_command(const Words& words) {
   specs.push_back({.key = "output",
                    .letter = 'o',
                    .value_name = "DIR",
-                   .help = "The site's folder (default: report)"});
+                   .help = "Write the dashboard to this folder (default: report)"});
   specs.push_back(json_option());
-  specs.back().help = "Also write what 'history --json' does; - is stdout";
-  const std::optional<Flags> flags = parse_command(
-      {"report DIR [-o OUT] [flags]",
-       "Write a dashboard of the results below a folder, or of one file, that needs no server.",
-       specs, 1, 1},
-      words);
+  specs.back().help = "Also write the JSON of 'history --json' to this file, or to stdout for -";
+  const std::optional<Flags> flags =
+      parse_command({"report DIR [-o OUT] [flags]",
+                     "Write an HTML dashboard of one result file, or of all the results below a "
+                     "folder. It opens without a server.",
+                     specs, 1, 1},
+                    words);
   if (!flags) return kExitOk;
 
   const Options& options = flags->options;

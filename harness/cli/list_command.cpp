@@ -50,11 +50,12 @@ std::string list_suites(Json& entries) {
 }  // namespace
 
 int list_command(const Words& words) {
-  const std::optional<Flags> flags = parse_command({.usage = "list [models|suites]",
-                                                    .description = "List what can run",
-                                                    .options = {json_option()},
-                                                    .most_operands = 1},
-                                                   words);
+  const std::optional<Flags> flags =
+      parse_command({.usage = "list [models|suites]",
+                     .description = "List the built-in models and the suites that can run.",
+                     .options = {json_option()},
+                     .most_operands = 1},
+                    words);
   if (!flags) return kExitOk;
   const std::string only =
       flags->operands.empty()

@@ -57,13 +57,16 @@ int save_in_tree(Result& whole, const std::vector<SavedRun>& parts, const Option
 int merge_command(const Words& words) {
   const std::optional<Flags> flags = parse_command(
       {"merge FILE... [flags]",
-       "Join the shards of a run into one run of the results tree. A folder stands for the runs "
-       "below it.",
-       {{.key = "results", .value_name = "DIR", .help = "Root of that tree (default: results)"},
+       "Join the shards (the parts made by --shard) of a run into one result. Give a folder to "
+       "join all the runs below it.",
+       {{.key = "results",
+         .value_name = "DIR",
+         .help = "Save the merged run in the results tree under this folder (default: results)"},
         {.key = "output",
          .letter = 'o',
          .value_name = "FILE",
-         .help = "Write only the summary, there, and nothing in the tree"},
+         .help =
+             "Write only the merged summary, to this file, and add nothing to the results tree"},
         json_option()},
        1,
        std::numeric_limits<std::size_t>::max()},

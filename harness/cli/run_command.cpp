@@ -28,14 +28,17 @@ std::string suite_menu() {
 /// Returns the suite's options, and those that say where and when its cases run.
 OptionSpecs run_options(const Suite& suite) {
   OptionSpecs specs = suite.options;
-  specs += {{"shard", 0, kSingle, kCommandLine, "I/N",
-             "Run part I of N; 'userbench merge' joins the parts", "Many machines"},
-            {"slurm", 0, kSingle, kCommandLine, "FLAGS",
-             "Run the shards as a Slurm job array; sbatch's flags are optional, as --slurm='-p "
-             "bench --array=1-8'",
-             "Many machines", "", " "},
-            {"resume", 0, kSingle, kCommandLine, "RUN",
-             "Finish an interrupted run: its summary, its folder, or latest", "Many machines"}};
+  specs +=
+      {{"shard", 0, kSingle, kCommandLine, "I/N",
+        "Split the cases into N shards and run only shard I; 'userbench merge' joins the results",
+        "Many machines"},
+       {"slurm", 0, kSingle, kCommandLine, "FLAGS",
+        "Run the shards as a Slurm job array, with optional flags for sbatch, as in --slurm='-p "
+        "bench --array=1-8'",
+        "Many machines", "", " "},
+       {"resume", 0, kSingle, kCommandLine, "RUN",
+        "Finish an interrupted run, given its summary file, its folder or 'latest'",
+        "Many machines"}};
   return specs;
 }
 

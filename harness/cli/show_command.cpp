@@ -39,7 +39,8 @@ int show_command(const Words& words) {
   OptionSpecs options = view_options();
   options += {latest_option(), json_option()};
   const std::optional<Flags> flags = parse_command(
-      {"show FILE [flags]", "Print what another command saved, or 'latest', as it was printed",
+      {"show FILE [flags]",
+       "Print a saved result again, as its command first printed it. FILE may be 'latest'.",
        options, 1, 1},
       words);
   if (!flags) return kExitOk;

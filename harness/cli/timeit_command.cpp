@@ -28,13 +28,16 @@ constexpr std::size_t kMostStatements = 100;
 
 OptionSpecs timeit_options() {
   OptionSpecs specs{
-      {"setup", 's', kRepeated, kRun, "CODE", "Runs once; the statements see its variables",
-       "Code"},
-      {"global_setup", 0, kRepeated, kRun, "CODE", "Includes, types and functions", "Code"},
+      {"setup", 's', kRepeated, kRun, "CODE",
+       "Run this C++ code once before timing; the statements can use its variables", "Code"},
+      {"global_setup", 0, kRepeated, kRun, "CODE",
+       "Put this C++ code at file scope, for includes, types and functions", "Code"},
       {"global", 0, kRepeated, kRun, "NAME=FILE",
-       "A variable that holds a saved tensor or a TorchScript model", "Code"},
+       "Load the saved tensor or TorchScript model in FILE into a variable called NAME", "Code"},
       {"label", 0, kRepeated, kRun, "NAME",
-       "Names a statement in the JSON; give one, or one for each (default: stmt)", "Code"},
+       "Name the statements in the JSON result; give one label for all, or one for each (default: "
+       "stmt)",
+       "Code"},
       json_option()};
   constexpr std::array kForSuites{"config",  "filter", "skip", "dryrun",
                                   "results", "output", "json", "in_process"};

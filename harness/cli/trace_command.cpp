@@ -26,7 +26,7 @@ OptionSpec steps_option() {
   return {.key = "steps",
           .kind = kList,
           .value_name = "3,5-7",
-          .help = "Only these ProfilerStep numbers"};
+          .help = "Read only the steps that have these ProfilerStep numbers"};
 }
 
 OptionSpec switch_option(const std::string& key, const std::string& help) {
@@ -102,15 +102,19 @@ Profile load_profile(const std::string& file, const Options& options, const Tabl
 
 int table_command(const Words& words) {
   OptionSpecs specs = view_options();
-  specs += {steps_option(),
-            switch_option("flops", "Count FLOPs, from the trace's shapes"),
-            json_option(),
-            {.key = "csv",
-             .value_name = "[FILE]",
-             .help = "Write every row as CSV there, or to stdout",
-             .bare_value = "-"}};
+  specs +=
+      {steps_option(),
+       switch_option(
+           "flops",
+           "Count each operator's floating-point operations (FLOPs) from the shapes in the trace"),
+       json_option(),
+       {.key = "csv",
+        .value_name = "[FILE]",
+        .help = "Write every row as CSV to FILE, or to stdout if no file is given",
+        .bare_value = "-"}};
   const auto flags = parse_command(
-      {"trace table FILE [flags]", "Key averages, as torch.profiler prints them", specs, 1, 1},
+      {"trace table FILE [flags]",
+       "Print each operator's time, like torch.profiler's key_averages()", specs, 1, 1},
       words);
   if (!flags) return kExitOk;
   const Options& options = flags->options;
@@ -128,14 +132,15 @@ int table_command(const Words& words) {
 }
 
 int diff_command(const Words& words) {
-  const OptionSpecs specs{
-      {.key = "group_by", .value_name = "KEY", .help = "op (the default), shape or module"},
-      view_options().back(),
-      steps_option(),
-      json_option()};
+  const OptionSpecs specs{{.key = "group_by",
+                           .value_name = "KEY",
+                           .help = "Group the rows by op, shape or module (default: op)"},
+                          view_options().back(),
+                          steps_option(),
+                          json_option()};
   const auto flags =
       parse_command({"trace diff A B [flags]",
-                     "What changed from one trace to another, for each step", specs, 2, 2},
+                     "Show how the time of a step changed from trace A to trace B.", specs, 2, 2},
                     words);
   if (!flags) return kExitOk;
   const Options& options = flags->options;
@@ -150,11 +155,13 @@ int diff_command(const Words& words) {
 }
 
 int flame_command(const Words& words) {
-  const OptionSpecs specs{
-      output_option("A page if it ends in .html, and else folded stacks (default: stdout)"),
-      steps_option()};
-  const auto flags = parse_command(
-      {"trace flame FILE [flags]", "Folded stacks, or a flame graph page", specs, 1, 1}, words);
+  const OptionSpecs specs{output_option("Write to this file: a flame graph if its name ends in "
+                                        ".html, or else folded stacks (default: stdout)"),
+                          steps_option()};
+  const auto flags =
+      parse_command({"trace flame FILE [flags]",
+                     "Turn a trace into a flame graph page or folded stacks", specs, 1, 1},
+                    words);
   if (!flags) return kExitOk;
   check_outputs(*flags);
   const std::string& file = flags->operands.front();
@@ -172,12 +179,12 @@ int flame_command(const Words& words) {
 
 int merge_traces_command(const Words& words) {
   const OptionSpecs specs{
-      output_option("The merged trace; compressed if it ends in .gz"),
+      output_option("Write the merged trace to this file, compressed if its name ends in .gz"),
       switch_option("from_zero", "Start every trace at time 0, whatever its clock says")};
-  const auto flags = parse_command(
-      {"trace merge FILE... -o FILE [flags]", "Several processes or ranks on one timeline", specs,
-       1, std::numeric_limits<std::size_t>::max()},
-      words);
+  const auto flags = parse_command({"trace merge FILE... -o FILE [flags]",
+                                    "Put the traces of several processes or ranks on one timeline",
+                                    specs, 1, std::numeric_limits<std::size_t>::max()},
+                                   words);
   if (!flags) return kExitOk;
   const std::string output = flags->options.text("output").value_or("-");
   if (means_stdout(output) || is_stream(output))
@@ -190,10 +197,10 @@ int merge_traces_command(const Words& words) {
 }
 
 constexpr auto kTools = std::to_array<CommandEntry>({
-    {"table", "Key averages, as torch.profiler prints them", table_command},
-    {"diff", "What changed from one trace to another", diff_command},
-    {"flame", "Folded stacks, or a flame graph page", flame_command},
-    {"merge", "Several processes or ranks on one timeline", merge_traces_command},
+    {"table", "Print each operator's time, like torch.profiler's key_averages()", table_command},
+    {"diff", "Show what changed from one trace to another", diff_command},
+    {"flame", "Turn a trace into a flame graph page or folded stacks", flame_command},
+    {"merge", "Put the traces of several processes or ranks on one timeline", merge_traces_command},
 });
 
 }  // namespace

@@ -27,34 +27,38 @@ OptionSpecs case_options(const Suite& suite) {
   });
   for (OptionSpec& spec : specs) {
     if (spec.key == "model")
-      spec.help = "A built-in or Python model, a model YAML or an exported file";
-    if (spec.key == "dryrun") spec.help = "Print the settings to try; run and write nothing";
+      spec.help =
+          "Measure this model: a built-in one, a Python one such as net.py:make, a model YAML or "
+          "an exported file";
+    if (spec.key == "dryrun")
+      spec.help = "Print the settings that would be tried, without running or writing anything";
   }
   return specs;
 }
 
 OptionSpecs tune_options(const Suite& suite) {
   OptionSpecs specs{
-      {"objective", 0, kSingle, kCommandLine, "NAME", "latency (the default) or throughput",
-       "Tuning"},
-      {"budget", 0, kSingle, kCommandLine, "SECONDS", "Time for all of it (default: 300)",
-       "Tuning"},
+      {"objective", 0, kSingle, kCommandLine, "NAME",
+       "Tune for the lowest latency or for the highest throughput (default: latency)", "Tuning"},
+      {"budget", 0, kSingle, kCommandLine, "SECONDS",
+       "Spend up to this many seconds on the whole search (default: 300)", "Tuning"},
       {"allow_precision", 0, kSwitch, kCommandLine, "",
-       "Also try bf16 and int8, and keep the worst layers in fp32 if the error needs that",
+       "Also try bf16 and int8, keeping the least accurate layers in fp32 if that is needed to "
+       "stay within --tolerance",
        "Tuning"},
       {"tolerance", 0, kSingle, kCommandLine, "SHARE",
-       "Largest output error allowed, as a fraction of the largest output (default: 0.001; 0.1 in "
-       "a lower precision)",
+       "Allow an output error up to this fraction of the largest output value (default: 0.001, or "
+       "0.1 in a lower precision)",
        "Tuning"},
-      {"save", 0, kSingle, kCommandLine, "FILE", "Write the result as a config for 'run cpu -c'",
-       "Tuning"},
+      {"save", 0, kSingle, kCommandLine, "FILE",
+       "Save the best settings to this file, as a config for 'run cpu -c'", "Tuning"},
   };
   specs += case_options(suite);
   return specs;
 }
 
 TunePlan plan_tune(const Suite& suite, const Options& options) {
-  // The case gets none of tune's own options, as its --budget is another one.
+  // The case gets none of tune's own options, since --budget means something else to a case.
   const Suite::Planned given = suite.plan(options.only(case_options(suite)));
   if (const std::vector<CaseSpec>& cases = given.plan.cases; cases.size() > 1) {
     throw InputError(
@@ -97,11 +101,12 @@ void print_dry_run(const TunePlan& plan) {
 
 int tune_command(const Words& words) {
   const Suite& suite = suites().front();
-  const std::optional<Flags> flags = parse_command(
-      {"tune --model MODEL [flags]",
-       "Search for the fastest settings that keep a model's outputs. Those you give stay fixed.",
-       tune_options(suite)},
-      words);
+  const std::optional<Flags> flags =
+      parse_command({"tune --model MODEL [flags]",
+                     "Search for the fastest settings that keep a model's outputs right. Any "
+                     "setting that you give stays fixed.",
+                     tune_options(suite)},
+                    words);
   if (!flags) return kExitOk;
   const TunePlan plan = plan_tune(suite, flags->options);
   if (flags->options.is_on("dryrun")) {

@@ -43,7 +43,8 @@ Outputs outputs_of(const CaseSpec& spec, const CaseRun& run) {
 
 OptionSpecs accuracy_options() {
   return {
-      {"accuracy", 0, kSwitch, kCase, "", "Record how far the output is from the stock fp32 run's",
+      {"accuracy", 0, kSwitch, kCase, "",
+       "Record how far each case's output is from the output of the unmodified model in fp32",
        "Variants"},
       {"reference", 0, kSingle, kCase, "FILE",
        "Measure accuracy against this model's output, or against tensors saved in this file",

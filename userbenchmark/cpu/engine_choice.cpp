@@ -16,11 +16,11 @@ std::optional<Engine::Kind> named_engine(const Options& options) {
 }  // namespace
 
 OptionSpecs engine_options() {
-  return {
-      {"engine", 0, kSingle, kCase, "NAME",
-       "Run on libtorch, python or onnxruntime (default: the one that the model and backend need)",
-       "Worker"},
-      python_option()};
+  return {{"engine", 0, kSingle, kCase, "NAME",
+           "Run the model on this engine: libtorch, python or onnxruntime (default: the one that "
+           "the model and backend need)",
+           "Worker"},
+          python_option()};
 }
 
 bool names_python_model(const std::string& name, const Options& options) {

@@ -160,27 +160,34 @@ void require_plannable_models(const std::vector<ChosenModel>& models, const Suit
 OptionSpecs cpu_options() {
   OptionSpecs specs{
       {"model", 'm', kList, kRun, "LIST",
-       "Built-in models, Python ones as net.py:make, model YAMLs, or .pt, .ptl, .pt2 and .onnx "
-       "files "
-       "(default: all built in)",
+       "Measure these models: built-in, Python (net.py:make), model YAMLs, or .pt, .ptl, .pt2 or "
+       ".onnx files (default: all built in)",
        "Cases"},
       {"input", 0, kRepeated, kRun, "INPUT",
-       "An argument of a file, plugin or Python model, as 1x3x224x224, mask=2x7:int64:0..2, "
-       "steps=3:int or x.pt",
+       "Describe one input of a model file, plugin or Python model, as in 1x3x224x224, "
+       "mask=2x7:int64:0..2, steps=3:int or x.pt",
        "Cases"},
       {"weights", 0, kSingle, kCase, "FILE",
-       "Load a saved dict of tensors, a safetensors file or a Hugging Face folder into the model",
+       "Load the model's weights from a saved dict of tensors, a safetensors file or a Hugging "
+       "Face folder",
        "Cases"},
-      {"plugin", 0, kRepeated, kCase, "LIB", "A library of C++ models or custom operators",
+      {"plugin", 0, kRepeated, kCase, "LIB",
+       "Load this shared library of C++ models or custom operators", "Cases"},
+      {"name", 0, kSingle, kRun, "NAME", "Give the model this name in results", "Cases"},
+      {"test", 't', kList, kCase, "LIST",
+       "Measure inference steps (eval), training steps (train) or both (eval,train) (default: "
+       "eval)",
        "Cases"},
-      {"name", 0, kSingle, kRun, "NAME", "The model's name in results", "Cases"},
-      {"test", 't', kList, kCase, "LIST", "eval, train, or eval,train (default: eval)", "Cases"},
-      {"batch_size", 'b', kList, kCase, "LIST", "Batch sizes (default: the model's own)", "Cases"},
+      {"batch_size", 'b', kList, kCase, "LIST",
+       "Measure each of these batch sizes (default: the model's own)", "Cases"},
       {"dim", 0, kAccumulated, kCase, "K=V",
-       "Sizes of a named dimension, as seq=32,128 or image=64", "Cases"},
-      {"threads", 0, kList, kCase, "LIST", "Compute threads (default: one for each usable core)",
+       "Measure each of these sizes of a named input dimension, as in seq=32,128 or image=64",
        "Cases"},
-      {"device", 'd', kList, kCase, "LIST", "Only cpu", "Cases"},
+      {"threads", 0, kList, kCase, "LIST",
+       "Run with each of these numbers of compute threads (default: one for each usable core)",
+       "Cases"},
+      {"device", 'd', kList, kCase, "LIST", "Choose the device to run on; only cpu is supported",
+       "Cases"},
   };
   specs += variant_options();
   specs += placement_options();
@@ -194,7 +201,7 @@ OptionSpecs cpu_options() {
 
 std::vector<CaseSpec> plan_cases(const SuiteFile& file, const Options& flags, Problems& problems) {
   std::vector<CaseSpec> cases;
-  // A mistake under a model that is not chosen today would otherwise wait for the night that it is.
+  // Check the settings of unchosen models too, or a mistake would show only once one is chosen.
   for (const SuiteFile::ModelSettings& entry : file.models) {
     read_case_options(entry.options, problems);
     const Options subgroup = file.subgroups.empty() ? Options{} : file.subgroups.front();
@@ -223,7 +230,7 @@ std::vector<CaseSpec> plan_cases(const SuiteFile& file, const Options& flags, Pr
       });
     }
   }
-  // A suite's own may be for models that --model has left out.
+  // A suite file's settings may be meant for models that --model has left out.
   problems.attempt([&] { require_known_dimensions(flags, dimensions); });
   if (flags.find("model") == nullptr)
     problems.attempt([&] { require_known_dimensions(file.options, dimensions); });

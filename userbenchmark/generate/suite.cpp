@@ -31,19 +31,26 @@ class GenerateDriver : public StepDriver {
 };
 
 OptionSpecs generate_options() {
-  OptionSpecs specs{
-      {"prompt", 0, kList, kRun, "LIST", "Tokens in the prompt (default: 128)", "Cases"},
-      {"tokens", 0, kSingle, kRun, "N", "Tokens to generate (default: 32)", "Cases"}};
+  OptionSpecs specs{{"prompt", 0, kList, kRun, "LIST",
+                     "Start from a prompt of this many tokens (default: 128)", "Cases"},
+                    {"tokens", 0, kSingle, kRun, "N",
+                     "Generate this many tokens after the prompt (default: 32)", "Cases"}};
   return specs += cpu::options_for_eval(
              {"input", "dim", "plugin", "backend", "channels_last", "inference_mode", "no_ofi",
               "fuser", kKeptLayers, "launcher", "launcher_args"},
              {{"model",
-               "Built-in language models, their YAMLs, or causal models of transformers, as "
-               "transformers:qwen2 or net.py:make (default: llama_135m)"},
-              {"batch_size", "Texts to generate at once (default: 1)"},
-              {"precision", "Of fp32, bf16, fp16 and int8 (default: the model's own)"},
-              {"nwarmup", "Warm-up generations (default: until their times settle)"},
-              {"niter", "Timed generations (default: until their median is tight)"}});
+               "Measure these language models: built-in ones, their YAMLs, or causal models of "
+               "transformers, as in transformers:qwen2 or net.py:make (default: llama_135m)"},
+              {"batch_size", "Generate this many texts at once (default: 1)"},
+              {"precision",
+               "Run in each of these precisions: fp32, bf16, fp16 or int8 (default: the model's "
+               "own)"},
+              {"nwarmup",
+               "Run this many warm-up generations before timing (default: until their times "
+               "settle)"},
+              {"niter",
+               "Time this many generations (default: until their median time is known "
+               "precisely)"}});
 }
 
 /// Returns the model that a Hugging Face folder is for, or else the built-in Llama.

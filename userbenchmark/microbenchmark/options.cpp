@@ -15,17 +15,27 @@ OptionSpecs google_benchmark_options() {
   const std::string group = "Google Benchmark (its own spelling, as --benchmark_filter, works too)";
   return {
       {"benchmark_filter", 0, kSingle, kRun, "REGEX",
-       "Run the cases whose id has a match; after a -, those that have none", group},
-      {"benchmark_repetitions", 0, kSingle, kCase, "N",
-       fmt::format("Repetitions in each process (default: {})", kDefaultRepetitions), group},
-      {"benchmark_min_time", 0, kSingle, kCase, "TIME",
-       "For each repetition, as 0.1s, or 50x for iterations (default: its share of --budget)",
+       "Run only the cases whose id contains a match of this regular expression; start it with - "
+       "to leave them out instead",
        group},
-      {"benchmark_min_warmup_time", 0, kSingle, kCase, "SECONDS", "Warm-up before them", group},
+      {"benchmark_repetitions", 0, kSingle, kCase, "N",
+       fmt::format("Repeat each case's measurement this many times in each worker (default: {})",
+                   kDefaultRepetitions),
+       group},
+      {"benchmark_min_time", 0, kSingle, kCase, "TIME",
+       "Run each repetition for this time, as in 0.1s, or this many iterations, as in 50x "
+       "(default: its share of --budget)",
+       group},
+      {"benchmark_min_warmup_time", 0, kSingle, kCase, "SECONDS",
+       "Warm each case up for this many seconds before its repetitions", group},
       {"benchmark_report_aggregates_only", 0, kSwitch, kCase, "",
-       "Leave the repetitions out of its JSON", group},
-      {"benchmark_out", 0, kSingle, kRun, "FILE", "Also write its JSON there", group},
-      {"benchmark_out_format", 0, kSingle, kRun, "FORMAT", "Only json", group},
+       "Write only the aggregates, such as the mean and median, to Google Benchmark's JSON, and "
+       "not each repetition",
+       group},
+      {"benchmark_out", 0, kSingle, kRun, "FILE",
+       "Also write the result to this file in Google Benchmark's JSON format", group},
+      {"benchmark_out_format", 0, kSingle, kRun, "FORMAT",
+       "Choose the format of --benchmark-out; only json is supported", group},
   };
 }
 
@@ -84,22 +94,27 @@ FlagList method_flags(const Method& method, const Options& options) {
 }  // namespace
 
 OptionSpecs microbenchmark_options(const Method& defaults) {
-  OptionSpecs specs{
-      {"threads", 0, kList, kCase, "LIST", "Compute threads (default: 1)", "Measuring"}};
+  OptionSpecs specs{{"threads", 0, kList, kCase, "LIST",
+                     "Run with each of these numbers of compute threads (default: 1)",
+                     "Measuring"}};
   if (defaults.tool != kCallgrind) {
-    specs.push_back({"budget", 0, kSingle, kCase, "SECONDS",
-                     fmt::format("Time to measure each case for (default: {})", defaults.budget_s),
-                     "Measuring"});
+    specs.push_back(
+        {"budget", 0, kSingle, kCase, "SECONDS",
+         fmt::format("Measure each case for this many seconds (default: {})", defaults.budget_s),
+         "Measuring"});
   }
   if (defaults.tool == kTimer) {
     specs.push_back({"callgrind", 0, kSwitch, kCase, "",
-                     "Count instructions under Valgrind, in place of timing", "Measuring"});
+                     "Count instructions under Valgrind instead of measuring time", "Measuring"});
   }
   if (defaults.tool == kGoogleBenchmark) {
     specs += google_benchmark_options();
   } else {
-    specs.push_back({"number", 0, kSingle, kCase, "N",
-                     fmt::format("Runs to count (default: {})", defaults.number), "Measuring"});
+    specs.push_back(
+        {"number", 0, kSingle, kCase, "N",
+         fmt::format("Count the instructions of this many runs of each case (default: {})",
+                     defaults.number),
+         "Measuring"});
   }
   return specs += basic_run_options();
 }

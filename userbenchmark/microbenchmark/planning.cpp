@@ -11,7 +11,7 @@
 namespace userbench {
 namespace {
 
-/// Such a name becomes a folder's and a glob, so it must be harmless as both.
+/// The name is used as a folder name and as a glob, so it must be harmless as both.
 bool is_plain_name(const std::string& name) {
   constexpr std::size_t kLongest = 200;
   const auto suits = [](unsigned char letter) {
@@ -71,7 +71,9 @@ Suite as_suite(const MicrobenchmarkSuite& suite) {
 }
 
 OptionSpec plugin_option() {
-  return {"plugin", 0, kRepeated, kRun, "LIB", "A library of cases for this suite", "Cases"};
+  return {"plugin", 0,     kRepeated,
+          kRun,     "LIB", "Load more cases for this suite from this shared library",
+          "Cases"};
 }
 
 std::vector<Microbenchmark> plugin_cases(const std::string& suite, const Options& options) {

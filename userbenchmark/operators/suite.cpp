@@ -133,7 +133,7 @@ std::vector<const Operator*> choose_operators(const Options& options, const Give
     const bool is_named = has_item(names, op.name) || has_item(names, op.family);
     if (names.empty() ? given.empty() || given.contains(op.name) : is_named) chosen.push_back(&op);
   }
-  // --op may narrow a file's shapes, but a flag's would be typed in vain.
+  // --op may leave out a suite file's shapes, but leaving out a --shape flag is a mistake.
   for (const Value& shape : options.all("shape")) {
     const Value named{shape.as_assignment().first, shape.origin};
     const Operator& op = operator_named(named);
@@ -213,17 +213,20 @@ Suite suite() {
       {"operators",
        "Time ATen operators, forward and backward, with Google Benchmark",
        {{"op", 0, kList, kCase, "LIST",
-         "Operators, or the families matmul, convolution, attention, normalisation, elementwise, "
-         "reduction and indexing (default: those of --shape, or all)",
+         "Time these operators or families: matmul, convolution, attention, normalisation, "
+         "elementwise, reduction, indexing (default: those in --shape, or all)",
          "Cases"},
-        {"shape", 0, kAccumulated, kCase, "K=V", "An operator's sizes, as matmul=64x128x32,8x8x8",
+        {"shape", 0, kAccumulated, kCase, "K=V",
+         "Time an operator at these sizes, as in matmul=64x128x32,8x8x8", "Cases"},
+        {"dtype", 0, kList, kCase, "LIST",
+         "Time each of these data types: float32, float64, bfloat16 or float16 (default: float32)",
          "Cases"},
-        {"dtype", 0, kList, kCase, "LIST", "Of float32 (the default), float64, bfloat16, float16",
-         "Cases"},
-        {"pass", 0, kList, kCase, "LIST", "forward, backward, or both (the default)", "Cases"},
-        {"fuzz", 0, kSingle, kCase, "N", "Draw that many shapes and layouts for each operator",
-         "Cases"},
-        {"seed", 0, kSingle, kCase, "N", "The seed for --fuzz (default: 0)", "Cases"}},
+        {"pass", 0, kList, kCase, "LIST",
+         "Time the forward pass, the backward pass or both (default: both)", "Cases"},
+        {"fuzz", 0, kSingle, kCase, "N",
+         "Time each operator on this many randomly drawn shapes and layouts", "Cases"},
+        {"seed", 0, kSingle, kCase, "N",
+         "Seed the random shapes of --fuzz with this number (default: 0)", "Cases"}},
        {.tool = Method::Tool::kGoogleBenchmark},
        cases});
 }

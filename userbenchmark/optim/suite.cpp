@@ -8,8 +8,13 @@ namespace userbench::optim {
 namespace {
 
 OptionSpec model_option() {
-  return {"model", 'm',    kList,
-          kRun,    "LIST", "Built-in models, model YAMLs or TorchScript files (default: resnet18)",
+  return {"model",
+          'm',
+          kList,
+          kRun,
+          "LIST",
+          "Use the parameters of these built-in models, model YAMLs or TorchScript files (default: "
+          "resnet18)",
           "Cases"};
 }
 
@@ -65,18 +70,21 @@ std::vector<Microbenchmark> cases(const Options& given) {
 
 // NOLINTNEXTLINE(misc-use-internal-linkage): registry.cpp declares it.
 Suite suite() {
-  return as_suite(
-      {"optim",
-       "Time the step of each LibTorch optimizer on a model's parameters",
-       {model_option(),
-        {"optimizer", 0, kList, kCase, "LIST",
-         "Of sgd, sgd_momentum, adagrad, adam, adamw, rmsprop, lbfgs (default: all)", "Cases"},
-        {"input", 0, kRepeated, kRun, "SHAPE", "An input of a file or plugin, as for 'run cpu'",
-         "Cases"},
-        {"plugin", 0, kRepeated, kRun, "LIB", "A library of C++ models or custom operators",
-         "Cases"}},
-       {.budget_s = 1, .number = 3},
-       cases});
+  return as_suite({"optim",
+                   "Time the step of each LibTorch optimizer on a model's parameters",
+                   {model_option(),
+                    {"optimizer", 0, kList, kCase, "LIST",
+                     "Time these optimizers: sgd, sgd_momentum, adagrad, adam, adamw, rmsprop or "
+                     "lbfgs (default: all)",
+                     "Cases"},
+                    {"input", 0, kRepeated, kRun, "SHAPE",
+                     "Describe an input of a model file or a plugin's model, as for 'run cpu', "
+                     "such as 1x3x224x224",
+                     "Cases"},
+                    {"plugin", 0, kRepeated, kRun, "LIB",
+                     "Load this shared library of C++ models or custom operators", "Cases"}},
+                   {.budget_s = 1, .number = 3},
+                   cases});
 }
 
 }  // namespace userbench::optim

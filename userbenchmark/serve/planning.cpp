@@ -86,29 +86,45 @@ void require_one_kind_of_load(const Options& options) {
 
 OptionSpecs serve_options() {
   OptionSpecs specs{
-      {"rate", 0, kList, kRun, "LIST", "Send this many requests a second, however slow the answers",
-       "Load"},
+      {"rate", 0, kList, kRun, "LIST",
+       "Send this many requests a second, without waiting for earlier answers", "Load"},
       {"concurrency", 0, kList, kRun, "LIST",
-       "Have this many clients, which each wait for an answer before they send again", "Load"},
+       "Simulate this many clients, each of which waits for its answer before it sends the next "
+       "request",
+       "Load"},
       {"target", 0, kSingle, kRun, "p99=50ms",
-       "Find the highest rate at which that percentile is within that time", "Load"},
+       "Find the highest request rate that meets this latency target; p99=50ms means that 99% are "
+       "answered within 50 ms",
+       "Load"},
       {"arrivals", 0, kSingle, kRun, "KIND",
-       "Space the requests as poisson (the default) or constant", "Load"},
+       "Send requests at random (poisson) or evenly spaced (constant) times (default: poisson)",
+       "Load"},
       {"instances", 0, kList, kRun, "LIST",
-       "Answer this many batches at once; by default they share out the cores", "Load"},
+       "Run this many instances of the model, each answering one batch at a time; by default they "
+       "divide the cores between them",
+       "Load"},
       {"max_batch", 0, kList, kRun, "LIST", "Join up to this many waiting requests in a batch",
        "Load"},
-      {"max_wait", 0, kSingle, kRun, "MS", "Let a request wait this long for its batch to fill",
+      {"max_wait", 0, kSingle, kRun, "MS",
+       "Let a request wait up to this many milliseconds for its batch to fill (default: 0)",
        "Load"}};
   return specs += cpu::options_for_eval(
              {"launcher", "launcher_args"},
-             {{"model", "Built-in models, Python ones as net.py:make, model YAMLs or saved models"},
-              {"batch_size", "Samples in one request (default: 1, or a Python model's own)"},
-              {"dim", "Sizes of a named dimension, as seq=32,128; requests are a mix of them"},
-              {"threads", "Compute threads of each instance"},
-              {"nwarmup", "Warm-up requests (default: to suit the budget)"},
-              {"niter", "Requests to send (default: as many as fit in the budget)"},
-              {"budget", "Time for each case (default: 10, or 60 for a whole search)"}});
+             {{"model",
+               "Serve these models: built-in ones, Python ones such as net.py:make, model YAMLs or "
+               "saved models"},
+              {"batch_size",
+               "Put this many samples in each request (default: 1, or a Python model's own batch "
+               "size)"},
+              {"dim",
+               "Send requests with a mix of these sizes of a named dimension, as in seq=32,128"},
+              {"threads", "Give each instance of the model this many compute threads"},
+              {"nwarmup",
+               "Send this many warm-up requests before timing (default: chosen to fit --budget)"},
+              {"niter", "Send this many timed requests (default: as many as fit in --budget)"},
+              {"budget",
+               "Spend this many seconds on each case (default: 10, or 60 for a search with "
+               "--target)"}});
 }
 
 std::vector<CaseSpec> plan_services(const SuiteFile& file, const Options& flags,

@@ -77,7 +77,7 @@ class ServeDriver : public StepDriver {
 // NOLINTNEXTLINE(misc-use-internal-linkage): registry.cpp declares it.
 Suite suite() {
   return {.name = "serve",
-          .description = "Measure latency under load, and the capacity within a latency target",
+          .description = "Measure latency under load, and the highest rate within a latency target",
           .options = serve_options(),
           .plan_cases = plan_services,
           .make_driver = [] { return std::make_unique<ServeDriver>(); }};

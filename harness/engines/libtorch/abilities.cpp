@@ -100,9 +100,10 @@ const Abilities& libtorch_abilities() {
 }
 
 OptionSpecs libtorch_options() {
-  return {{"no_ofi", 0, kSwitch, kCase, "", "With torchscript, skip optimize_for_inference",
-           "Variants"},
-          {"fuser", 0, kSingle, kCase, "NAME", "With torchscript, fuser3 for oneDNN Graph",
+  return {{"no_ofi", 0, kSwitch, kCase, "",
+           "Skip optimize_for_inference when the backend is torchscript", "Variants"},
+          {"fuser", 0, kSingle, kCase, "NAME",
+           "Fuse operators with this fuser when the backend is torchscript; fuser3 is oneDNN Graph",
            "Variants"}};
 }
 

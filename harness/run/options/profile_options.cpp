@@ -66,26 +66,36 @@ RecordOptions read_record_options(const Options& options) {
 OptionSpecs profile_options() {
   return {
       {"profile", 0, kSwitch, kCase, "", "Profile three steps after the timed ones", "Profiling"},
-      {"profile_iters", 0, kList, kCase, "0,5-7", "Profile these steps instead, counted from 0",
+      {"profile_iters", 0, kList, kCase, "0,5-7",
+       "Profile the steps that have these numbers, counting every step of the worker from 0",
        "Profiling", "profile"},
       {"profile_schedule", 0, kList, kCase, "K=V,...",
-       "Or those of a schedule, as wait=1,warmup=1,active=3", "Profiling", "profile"},
+       "Profile the steps that this torch.profiler schedule selects, as in "
+       "wait=1,warmup=1,active=3",
+       "Profiling", "profile"},
       {"profile_shapes", 0, kSwitch, kCase, "",
        "Record the shapes and dtypes of each operator's inputs", "Profiling", "profile"},
-      {"profile_memory", 0, kSwitch, kCase, "", "Record each operator's memory, and the peak",
-       "Profiling", "profile"},
-      {"profile_flops", 0, kSwitch, kCase, "", "Count FLOPs, and the rate achieved", "Profiling",
+      {"profile_memory", 0, kSwitch, kCase, "",
+       "Record the memory that each operator allocates, and the peak memory", "Profiling",
        "profile"},
+      {"profile_flops", 0, kSwitch, kCase, "",
+       "Count each operator's floating-point operations (FLOPs), and how many it does a second",
+       "Profiling", "profile"},
       {"profile_stack", 0, kSingle, kCase, "[DEPTH]",
        "Record where each operator is called from (default: 10 frames)", "Profiling", "profile",
        "true"},
       {"profiler", 0, kSingle, kCase, "NAME",
-       "native (the default), or kineto for a second opinion", "Profiling", "profile"},
-      {"max_events", 0, kSingle, kCase, "N", "Events to hold at once (default: 1000000)",
+       "Record with userbench's own profiler (native), or with PyTorch's (kineto) as a cross-check "
+       "(default: native)",
+       "Profiling", "profile"},
+      {"max_events", 0, kSingle, kCase, "N",
+       "Hold up to this many profiler events in memory, and drop any later ones (default: 1000000)",
        "Profiling"},
-      {"no_trace", 0, kSwitch, kCase, "", "Write the tables but no trace, in flat memory",
+      {"no_trace", 0, kSwitch, kCase, "",
+       "Write the profile's tables but no trace file, so that memory use does not grow with the "
+       "number of steps",
        "Profiling"},
-      {"gzip", 0, kSwitch, kCase, "", "Compress the trace", "Profiling"},
+      {"gzip", 0, kSwitch, kCase, "", "Compress the trace file with gzip", "Profiling"},
   };
 }
 
@@ -146,10 +156,13 @@ void require_recordable(const Profiling& profiling, const Engine& engine) {
 
 OptionSpecs view_options() {
   return {
-      {"group_by", 0, kSingle, kRun, "KEY", "One of " + join(grouping_names(), ", "), "Profiling",
-       "profile"},
-      {"sort_by", 0, kSingle, kRun, "KEY", "One of " + join(sort_keys(), ", "), "Profiling"},
-      {"rows", 0, kSingle, kRun, "N", "Rows to print; -1 is all (default: 15)", "Profiling"},
+      {"group_by", 0, kSingle, kRun, "KEY",
+       "Group the rows of the profile table by one of these keys: " + join(grouping_names(), ", "),
+       "Profiling", "profile"},
+      {"sort_by", 0, kSingle, kRun, "KEY",
+       "Sort the profile table by one of these keys: " + join(sort_keys(), ", "), "Profiling"},
+      {"rows", 0, kSingle, kRun, "N",
+       "Print this many rows of the profile table, or -1 for all (default: 15)", "Profiling"},
   };
 }
 

@@ -34,47 +34,68 @@ bool matches_any(const std::vector<Value>& patterns, const std::string& id) {
 OptionSpecs common_run_options() {
   OptionSpecs specs{
       {"config", 'c', kSingle, kCommandLine, "FILE",
-       "A suite YAML, here or in configs/; flags override it", "Cases"},
-      {"filter", 0, kRepeated, kRun, "GLOB", "Run only the cases whose id matches", "Cases"},
-      {"skip", 0, kAccumulated, kRun, "GLOB", "Leave out the cases whose id matches", "Cases"},
-      {"dryrun", 0, kSwitch, kRun, "", "Print each case's command; run and write nothing", "Cases"},
+       "Read settings from this suite YAML, found in the current folder or in configs/; flags "
+       "override its settings",
+       "Cases"},
+      {"filter", 0, kRepeated, kRun, "GLOB", "Run only the cases whose id matches this pattern",
+       "Cases"},
+      {"skip", 0, kAccumulated, kRun, "GLOB", "Leave out the cases whose id matches this pattern",
+       "Cases"},
+      {"dryrun", 0, kSwitch, kRun, "",
+       "Print the command for each case, without running or writing anything", "Cases"},
 
-      {"nwarmup", 0, kSingle, kCase, "N", "Warm-up steps (default: until step times settle)",
-       "Measuring"},
-      {"niter", 0, kSingle, kCase, "N", "Timed steps (default: until the median is tight)",
+      {"nwarmup", 0, kSingle, kCase, "N",
+       "Run this many warm-up steps before timing (default: until step times settle)", "Measuring"},
+      {"niter", 0, kSingle, kCase, "N",
+       "Time this many steps (default: until the median is known to within 1%, or --budget runs "
+       "out)",
        "Measuring"},
       {"budget", 0, kSingle, kCase, "SECONDS",
-       "Time for all of a case's steps, without --niter (default: 10)", "Measuring"},
-      {"repeats", 0, kSingle, kCase, "N", "Fresh processes for each case; the first is profiled",
+       "Spend up to this many seconds on each case's steps, unless --niter is given (default: 10)",
+       "Measuring"},
+      {"repeats", 0, kSingle, kCase, "N",
+       "Measure each case in this many fresh workers; only the first worker is profiled",
        "Measuring"},
       {"timeout", 0, kSingle, kCase, "SECONDS",
-       "Limit for each case (default: 10 minutes without progress)", "Measuring"},
+       "Stop a case that takes longer than this many seconds (default: after 10 minutes without "
+       "progress)",
+       "Measuring"},
       {"metrics", 0, kList, kCase, "LIST",
-       "Of latencies, throughputs, cpu_peak_mem (the default three), p95, p99, load, first_step, "
-       "compile",
+       "Report these metrics: latencies, throughputs, cpu_peak_mem, p95, p99, load, first_step or "
+       "compile (default: the first three)",
        "Measuring"},
-      {"output_iter_metrics", 0, kSwitch, kCase, "", "Also list every step among the flat metrics",
-       "Measuring"},
+      {"output_iter_metrics", 0, kSwitch, kCase, "",
+       "Also list each step's measurement among the summary's metrics", "Measuring"},
 
-      {"results", 0, kSingle, kRun, "DIR", "Root of the results tree (default: results)", "Results",
-       "output"},
+      {"results", 0, kSingle, kRun, "DIR",
+       "Save results in a tree under this folder (default: results)", "Results", "output"},
       {"output", 'o', kSingle, kRun, "DIR",
        "Write this run's files to DIR, and its summary next to DIR", "Results"},
-      {"json", 0, kSingle, kRun, "FILE", "Also write the summary there; - is stdout", "Results"},
-      {"machine", 0, kSingle, kRun, "NAME", "The machine's name (default: a hardware fingerprint)",
+      {"json", 0, kSingle, kRun, "FILE",
+       "Also write the run's summary as JSON to this file, or to stdout for -", "Results"},
+      {"machine", 0, kSingle, kRun, "NAME",
+       "Record this as the machine's name in the result (default: a fingerprint of the hardware)",
        "Results"},
-      {"commit", 0, kSingle, kRun, "SHA", "The commit measured (default: the current repository's)",
+      {"commit", 0, kSingle, kRun, "SHA",
+       "Record this as the commit that was measured (default: the current repository's commit)",
        "Results"},
-      {"branch", 0, kSingle, kRun, "NAME", "Its branch (default: the current repository's)",
+      {"branch", 0, kSingle, kRun, "NAME",
+       "Record this as the branch that was measured (default: the current repository's branch)",
        "Results"},
-      {"tag", 0, kAccumulated, kRun, "K=V", "A label to save with the result", "Results"},
+      {"tag", 0, kAccumulated, kRun, "K=V",
+       "Save this key and value with the result, as a label to filter by later", "Results"},
 
-      {"worker", 0, kSingle, kRun, "PATH", "Another build of userbench-worker", "Worker"},
-      {"env", 0, kAccumulated, kRun, "K=V", "A variable for the worker's environment", "Worker"},
+      {"worker", 0, kSingle, kRun, "PATH",
+       "Use this build of userbench-worker, the program that runs the cases", "Worker"},
+      {"env", 0, kAccumulated, kRun, "K=V",
+       "Set this environment variable in the worker, the process that runs a case", "Worker"},
       {"trace_harness", 0, kSwitch, kRun, "",
-       "Write a trace of the run itself: each spawn, load and step", "Worker"},
+       "Write a trace of userbench's own work, showing each worker's start, model load and steps",
+       "Worker"},
       {"in_process", 0, kSwitch, kRun, "",
-       "Run everything in one process, for gdb, perf and sanitizers", "Worker"},
+       "Run the cases inside one process instead of separate workers, for use with gdb, perf and "
+       "sanitizers",
+       "Worker"},
   };
   specs += profile_options();
   specs += view_options();
@@ -87,7 +108,8 @@ OptionSpecs basic_run_options() {
                               "tag",     "worker", "env",  "in_process"};
   OptionSpecs specs = common_run_options();
   std::erase_if(specs, [&](const OptionSpec& spec) { return !has_item(kBasic, spec.key); });
-  std::ranges::find(specs, "repeats", &OptionSpec::key)->help = "Fresh processes for each case";
+  std::ranges::find(specs, "repeats", &OptionSpec::key)->help =
+      "Measure each case in this many fresh workers";
   return specs;
 }
 

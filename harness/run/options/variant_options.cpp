@@ -62,15 +62,21 @@ void vary(std::vector<Settings>& cases, const Engine& engine, const Options& opt
 OptionSpecs variant_options() {
   OptionSpecs specs{
       {"precision", 0, kList, kCase, "LIST",
-       "Of fp32, bf16, fp16, int8, amp and amp_bf16 (default: the model's own)", "Variants"},
-      {kKeptLayers, 0, kSingle, kCase, "LAYERS",
-       "Leave these modules in fp32 under a lower precision, as head,blocks.0", "Variants"},
-      {"channels_last", 0, kSwitch, kCase, "", "Put 4-D weights and inputs in that layout",
+       "Run in each of these precisions: fp32, bf16, fp16, int8, amp or amp_bf16 (default: the "
+       "model's own)",
        "Variants"},
+      {kKeptLayers, 0, kSingle, kCase, "LAYERS",
+       "Keep these modules in fp32 while the rest run in a lower precision, as in head,blocks.0",
+       "Variants"},
+      {"channels_last", 0, kSwitch, kCase, "",
+       "Store 4-D weights and inputs in the channels-last (NHWC) memory layout", "Variants"},
       {"inference_mode", 0, kSwitch, kCase, "",
-       "Run eval in inference mode, and not just without gradients", "Variants"},
+       "Run eval steps in PyTorch's inference mode, instead of only turning gradients off",
+       "Variants"},
       {"backend", 0, kList, kCase, "LIST",
-       "Of eager (the default), torchscript, compile, aoti and onnxruntime", "Variants"}};
+       "Run on each of these backends: eager, torchscript, compile, aoti or onnxruntime (default: "
+       "eager)",
+       "Variants"}};
   return specs += libtorch_options();
 }
 

@@ -104,13 +104,19 @@ std::vector<Value> allocators_of(const Options& options) {
 
 OptionSpecs placement_options() {
   return {
-      {"allocator", 0, kList, kCase, "LIST", "Of system (the default), jemalloc, tcmalloc, pool",
+      {"allocator", 0, kList, kCase, "LIST",
+       "Run with each of these memory allocators: system, jemalloc, tcmalloc or pool (default: "
+       "system)",
        "CPU and memory"},
-      {"cores", 0, kList, kCase, "LIST", "Pin to these CPUs, as 0-3,8", "CPU and memory"},
+      {"cores", 0, kList, kCase, "LIST", "Pin the worker to these CPUs, as in 0-3,8",
+       "CPU and memory"},
       {"launcher", 0, kSwitch, kCase, "",
-       "Run pinned instances side by side, by default one for each NUMA node", "CPU and memory"},
+       "Run several instances of each case at once, each pinned to its own cores (default: one for "
+       "each NUMA node)",
+       "CPU and memory"},
       {"launcher_args", 0, kSingle, kCase, "FLAGS",
-       "The flags of torch.backends.xeon.run_cpu, as --launcher-args='--ninstances 2'",
+       "Configure the launcher with the flags of torch.backends.xeon.run_cpu, as in "
+       "--launcher-args='--ninstances 2'",
        "CPU and memory"},
   };
 }

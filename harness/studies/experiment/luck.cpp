@@ -20,9 +20,12 @@ OptionSpecs luck_options() {
   return {
       {"no_pin", 0, kSwitch, kCommandLine, "", "Do not bind compute threads to cores", "Measuring"},
       {"no_steady_heap", 0, kSwitch, kCommandLine, "",
-       "Leave malloc as it is, although it makes some processes faster than others", "Measuring"},
+       "Leave malloc's settings unchanged, although some workers then run faster than others by "
+       "chance",
+       "Measuring"},
       {"no_fork", 0, kSwitch, kCommandLine, "",
-       "Start every Python process anew, and not as a copy of one that has done its imports",
+       "Start every Python worker from scratch, instead of forking one that has already done its "
+       "imports",
        "Measuring"}};
 }
 

@@ -65,12 +65,14 @@ Policy parse_policy(const std::string& text, const fs::path& file) {
 OptionSpecs policy_options() {
   return {
       {"threshold", 0, kSingle, kCommandLine, "SHARE",
-       "The smallest change that matters, such as 2% or 0.02", "Verdicts"},
-      {"policy", 0, kSingle, kCommandLine, "FILE", "A YAML of thresholds, limits and exemptions",
+       "Treat this as the smallest change that matters, as in 2% or 0.02", "Verdicts"},
+      {"policy", 0, kSingle, kCommandLine, "FILE",
+       "Read thresholds, limits and exemptions from this YAML file", "Verdicts"},
+      {"subset", 0, kSwitch, kCommandLine, "",
+       "Allow the treatment to leave out cases that the control has", "Verdicts"},
+      {"strict", 0, kSwitch, kCommandLine, "",
+       "Exit with status 1 for an inconclusive comparison, as well as for a regression",
        "Verdicts"},
-      {"subset", 0, kSwitch, kCommandLine, "", "Accept cases that the treatment leaves out",
-       "Verdicts"},
-      {"strict", 0, kSwitch, kCommandLine, "", "Exit 1 on an inconclusive row too", "Verdicts"},
   };
 }
 

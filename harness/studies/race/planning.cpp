@@ -14,7 +14,7 @@ constexpr int kDefaultLayerRows = 30;
 /// All the entries that are left have a process alive at once.
 constexpr std::size_t kMostEntries = 64;
 
-/// Those that prepare the soonest come first.
+/// The backends that are quickest to prepare come first.
 std::vector<std::string> every_backend() {
   return {kEagerBackend, "onnxruntime", "torchscript", kCompileBackend, "aoti"};
 }
@@ -115,19 +115,23 @@ Plan plan_variants(const Suite& suite, Options flags, const Options& defaults,
 
 OptionSpecs race_options() {
   OptionSpecs specs{
-      {"suite", 0, kSingle, kCommandLine, "NAME", "The suite whose cases to race (default: cpu)",
+      {"suite", 0, kSingle, kCommandLine, "NAME", "Race the cases of this suite (default: cpu)",
        "Racing"},
       {"tolerance", 0, kSingle, kCommandLine, "SHARE",
-       "Largest output error that a winner may have, as a fraction of the largest fp32 output "
-       "(default: 0.001)",
+       "Let an entry win only if its output error is within this fraction of the largest fp32 "
+       "output (default: 0.001)",
        "Racing"},
-      {"group_by", 0, kSingle, kCommandLine, "module", "Also show each layer's time in each entry",
-       "Racing"},
-      {"rows", 0, kSingle, kCommandLine, "N", "Layers to show; -1 is all (default: 30)", "Racing"},
+      {"group_by", 0, kSingle, kCommandLine, "module",
+       "Also show each layer's time for every backend and precision in the race", "Racing"},
+      {"rows", 0, kSingle, kCommandLine, "N",
+       "Show this many layers with --group-by, or -1 for all (default: 30)", "Racing"},
       {"budget", 0, kSingle, kCommandLine, "SECONDS",
-       "Time for more turns, once every entry has had one (default: 45)", "Measuring"},
+       "Keep measuring for up to this many seconds after every entry has been measured once "
+       "(default: 45)",
+       "Measuring"},
       {"timeout", 0, kSingle, kCommandLine, "SECONDS",
-       "Give up an entry that takes this long to export, to load or to answer (default: 600)",
+       "Give up on an entry that takes this many seconds to export, to load or to answer (default: "
+       "600)",
        "Measuring"}};
   return specs += luck_options();
 }
@@ -141,15 +145,18 @@ OptionSpecs entry_options(const Suite& suite) {
   OptionSpecs specs = suite.options;
   std::erase_if(specs, [&](const OptionSpec& spec) { return has_item(left_out, spec.key); });
   const std::map<std::string, std::string> helps{
-      {"model", "A built-in or Python model, a model YAML or an exported file"},
+      {"model",
+       "Measure this model: a built-in one, a Python one such as net.py:make, a model YAML or an "
+       "exported file"},
       {"backend",
-       "The backends to race, of eager, torchscript, compile, aoti and onnxruntime (default: all)"},
+       "Race these backends: eager, torchscript, compile, aoti or onnxruntime (default: all)"},
       {"precision",
-       "The precisions to race, of fp32, int8, bf16, fp16 and amp (default: those that this CPU "
-       "has instructions for)"},
-      {"batch_size", "The batch size (default: the model's own, or 1 for a built-in model)"},
-      {"nwarmup", "Warm-up steps of each process (default: 3)"},
-      {"niter", "Timed steps of each process (default: to suit its speed)"}};
+       "Race these precisions: fp32, int8, bf16, fp16 or amp (default: those that this CPU has "
+       "instructions for)"},
+      {"batch_size",
+       "Run every entry at this batch size (default: the model's own, or 1 for a built-in model)"},
+      {"nwarmup", "Run this many warm-up steps in each worker before timing it (default: 3)"},
+      {"niter", "Time this many steps in each worker (default: chosen from the time of a step)"}};
   for (OptionSpec& spec : specs)
     if (helps.contains(spec.key)) spec.help = helps.at(spec.key);
   return specs;
