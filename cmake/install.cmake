@@ -20,6 +20,7 @@ install(DIRECTORY harness/library/include/userbench DESTINATION include)
 install(DIRECTORY docs DESTINATION share/doc/userbench)
 install(FILES README.md DESTINATION share/doc/userbench)
 install(FILES packaging/completion.bash DESTINATION share/bash-completion/completions RENAME userbench)
+install(FILES packaging/completion.zsh DESTINATION share/zsh/site-functions RENAME _userbench)
 
 set(man_page "${PROJECT_BINARY_DIR}/share/man/man1/userbench.1")
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/man/man1")
