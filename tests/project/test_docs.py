@@ -6,16 +6,36 @@ import re
 import shutil
 import subprocess
 
+import flag_reference
 import pytest
 import torch
 from nights import noisy, write_nights
 from repositories import Repository
-from support import BIN, QUICK, ROOT, Userbench, compile_library
+from support import BIN, ONE_STEP, QUICK, ROOT, Userbench, compile_library
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-# Each of these would measure for minutes, so it only plans.
+# As the pages have them, these would measure for minutes, so they are only planned.
 LONG = re.compile(r"(userbench (?:run [\w-]+|ab|bisect|race|tune))")
-SLOW = re.compile(r"userbench (timeit|doctor|export-model)")
+SLOW = re.compile(r"userbench (timeit|doctor|export-model|explain .*--try)")
+# These also really run, on small models, unless they need a whole suite, an export or a compiler.
+MODEL_RUN = re.compile(r"userbench run (cpu|serve|generate) (?!.*(-c (smoke|nightly)|onnx|aoti))")
+BUILT_IN = re.compile(r"\b(resnet18|resnet50|hf_Bert)\b")
+PRETRAINED = "SmolLM2-135M"
+BRIEFLY = {"cpu": ONE_STEP, "serve": "--budget 0.5", "generate": f"{ONE_STEP} --tokens 2"}
+
+NET = """\
+import torch
+
+def make(batch_size=1):
+    return torch.nn.Linear(8, 8), torch.randn(batch_size, 8)
+"""
+LLAMA = """\
+architecture: llama
+parameters: {layers: 1, width: 32, heads: 2, kv_heads: 1, hidden: 32, vocabulary: 64,
+             positions: 1024}
+inputs:
+  - {shape: [batch, 8], dtype: int64, range: [0, 64]}
+"""
 
 
 def blocks(language):
@@ -24,12 +44,15 @@ def blocks(language):
 
 
 def commands():
-    lines = (line for _, text in blocks("sh") for line in text.splitlines())
+    """Leaves out the tutorial's, which test_tutorial.py runs in their order."""
+    texts = (text for page, text in blocks("sh") if page != "tutorial.md")
+    lines = (line.partition(" #")[0].strip() for text in texts for line in text.splitlines())
     found = (re.match(r"(?:scripts/|build/bin/|git bisect run )?(userbench .*)", x) for x in lines)
-    return [
-        pytest.param(line, marks=[pytest.mark.slow] if SLOW.match(line) else [])
-        for line in sorted({command[1] for command in found if command})
-    ]
+    return sorted({command[1] for command in found if command})
+
+
+def marked(lines, slow):
+    return [pytest.param(x, marks=[pytest.mark.slow] if re.search(slow, x) else []) for x in lines]
 
 
 def anchors(page):
@@ -48,6 +71,13 @@ def test_every_link_leads_somewhere_and_every_page_is_listed():
     assert [page.name for page in PAGES if page.name not in readme] == ["README.md"]
 
 
+def test_the_flag_reference_is_current(userbench):
+    page = flag_reference.render(userbench("--man").stdout)
+    cure = "run: scripts/userbench --man | python3 scripts/flag_reference.py > docs/flags.md"
+    assert (ROOT / "docs/flags.md").read_text() == page, cure
+    assert "| `-m, --model LIST` |" in page
+
+
 @pytest.fixture(scope="module")
 def reader(tmp_path_factory):
     """A folder with the files that the pages speak of."""
@@ -55,10 +85,11 @@ def reader(tmp_path_factory):
     folder = user.folder
     for name in ("scripts", "examples"):
         (folder / name).symlink_to(ROOT / name)
-    for name in ("old", "new", "net", "my_net", "good"):
+    for name in ("old", "new", "net", "my_net", "good", "resnet18", "resnet50", "hf_Bert"):
         user.model(name)
-    user.write("fast.yaml", "model: resnet50\n")
-    user.write("net.py", "make = None\n")
+    user.write("fast.yaml", "model: resnet50.yaml\n")
+    user.write("net.py", NET)
+    user.write("llama.yaml", LLAMA)
     shutil.copy(BIN / "example-plugin.so", folder / "my_net.so")
     shutil.copy(BIN / "example-suite.so", folder / "activations.so")
     torch.jit.save(torch.jit.script(torch.nn.Conv2d(3, 1, 1)), folder / "net.pt")
@@ -79,7 +110,7 @@ def reader(tmp_path_factory):
     repository = Repository(user)
     repository.git("tag", "v1.2", repository.commit())
     repository.commit()
-    user(f"{run} --json results/cpu/metrics-20260131020000.json")
+    user(f"{run} --profile --json results/cpu/metrics-20260131020000.json")
     return user
 
 
@@ -89,23 +120,60 @@ def copy_of_reader(reader, userbench):
     return userbench
 
 
-@pytest.mark.parametrize("command", commands())
-def test_a_command_works(copy_of_reader, command):
-    user = copy_of_reader
-    line = LONG.sub(r"\1 --dryrun", command).replace("/tmp/good.yaml", "good.yaml")
-    line = line.replace("userbench doctor", "userbench doctor --no-save --budget 1 -m tiny.yaml")
-    if "--ack" in line:
-        shutil.rmtree(user.folder / "results")
-        write_nights(user, noisy([40] * 9 + [60] * 4), folder="results/cpu")
-        (change,) = user.json("history results", status=1)["changes"]
-        line = re.sub(r"--ack \w+", f"--ack {change['id']}", line)
+def run_in_shell(user, line, statuses=(0,)):
     worker = str(BIN / "userbench-worker")
     variables = os.environ | {"PATH": f"{BIN}:{os.environ['PATH']}", "old": worker, "new": worker}
     done = subprocess.run(
         ["bash", "-c", line], cwd=user.folder, env=variables, capture_output=True, text=True
     )
+    assert done.returncode in statuses, done.stdout + done.stderr
+
+
+def save_small_language_model(folder):
+    """Writes a Hugging Face folder. transformers takes seconds to import, and few tests need it."""
+    import transformers
+
+    config = transformers.LlamaConfig(
+        hidden_size=32, intermediate_size=32, num_hidden_layers=1, num_attention_heads=2
+    )
+    transformers.LlamaForCausalLM(config).save_pretrained(folder)
+
+
+@pytest.mark.parametrize("command", marked(commands(), slow=f"{SLOW.pattern}|{PRETRAINED}"))
+def test_a_command_works(copy_of_reader, command):
+    user = copy_of_reader
+    if PRETRAINED in command:
+        save_small_language_model(user.folder / PRETRAINED)
+    line = LONG.sub(r"\1 --dryrun", command).replace("/tmp/good.yaml", "good.yaml")
+    line = line.replace("userbench doctor", "userbench doctor --no-save --budget 1 -m tiny.yaml")
+    line = line.replace("--try", "--try --budget 1")
+    if "--ack" in line:
+        shutil.rmtree(user.folder / "results")
+        write_nights(user, noisy([40] * 9 + [60] * 4), folder="results/cpu")
+        (change,) = user.json("history results", status=1)["changes"]
+        line = re.sub(r"--ack \w+", f"--ack {change['id']}", line)
     may_find_a_change = re.search("compare|history", line)
-    assert done.returncode in ((0, 1) if may_find_a_change else (0,)), done.stdout + done.stderr
+    run_in_shell(user, line, (0, 1) if may_find_a_change else (0,))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", [x for x in commands() if MODEL_RUN.match(x)])
+def test_a_run_measures_a_small_model(copy_of_reader, command):
+    user = copy_of_reader
+    suite = MODEL_RUN.match(command)[1]
+    line = BUILT_IN.sub(r"\1.yaml", command)
+    line = line.replace("--model my_net ", "--model gated_mlp ")  # the example plugin's model
+    line = line.replace("transformers:gpt2", f"transformers:{PRETRAINED}")
+    if re.search(r"\.py:|transformers:", line):
+        line = re.sub(r"\d+,", "", line)  # Python is slow to start, so a list keeps its last value
+    if PRETRAINED in line:
+        save_small_language_model(user.folder / PRETRAINED)
+    elif suite == "generate":
+        line += " -m llama.yaml"
+    if "--resume" not in line:
+        line += f" {BRIEFLY[suite]}"
+    run_in_shell(user, line)
+    assert {case["status"] for case in user.json("show latest")["cases"]} == {"ok"}
 
 
 @pytest.mark.parametrize(("page", "text"), blocks("yaml"), ids=lambda value: value.split()[0])
