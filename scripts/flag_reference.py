@@ -25,7 +25,7 @@ class Flag:
 
     @property
     def long_name(self) -> str:
-        return re.findall(r"--[\w-]+", self.syntax)[0]
+        return next(word for word in re.split(r"[ ,=\[]", self.syntax) if word.startswith("--"))
 
 
 @dataclass(frozen=True)

@@ -162,7 +162,7 @@ def test_a_run_measures_a_small_model(copy_of_reader, command):
     user = copy_of_reader
     suite = MODEL_RUN.match(command)[1]
     line = BUILT_IN.sub(r"\1.yaml", command)
-    line = line.replace("--model my_net ", "--model gated_mlp ")  # the example plugin's model
+    line = line.replace("my_net --input 8x64", "gated_mlp --input 8x256")  # the example plugin's
     line = line.replace("transformers:gpt2", f"transformers:{PRETRAINED}")
     if re.search(r"\.py:|transformers:", line):
         line = re.sub(r"\d+,", "", line)  # Python is slow to start, so a list keeps its last value
