@@ -9,9 +9,9 @@ _userbench() {
   local previous=${COMP_WORDS[COMP_CWORD - 1]} depth=1 choices=
   [[ ${COMP_WORDS[1]} == run || ${COMP_WORDS[1]} == trace ]] && depth=2
   if ((COMP_CWORD <= depth)); then
-    choices=$(_userbench_menu "${COMP_WORDS[@]:0:COMP_CWORD}")
+    choices=$(_userbench_menu "${COMP_WORDS[@]:0:$COMP_CWORD}")
   elif [[ $current == -* ]]; then
-    choices=$("${COMP_WORDS[@]:0:depth+1}" --help 2>/dev/null |
+    choices=$("${COMP_WORDS[@]:0:$((depth + 1))}" --help 2>/dev/null |
       sed -n 's/^ \{2,10\}\(-., *\)\{0,1\}\(--[a-z0-9-]*\).*/\2/p')
   elif [[ $previous == -m || $previous == --model ]]; then
     choices=$("$program" list models | sed '1d; s/ .*//')

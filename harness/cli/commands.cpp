@@ -2,6 +2,7 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "cli/short_help.hpp"
 #include "os/console.hpp"
 #include "results/tree/run_store.hpp"
 
@@ -35,7 +36,8 @@ std::optional<Flags> parse_command(const Syntax& syntax, const Words& words) {
   const std::string usage = "userbench " + syntax.usage;
   Flags flags = parse_flags(syntax.options, words);
   if (flags.wants_help) {
-    print_result(render_help(usage, syntax.description, syntax.options));
+    print_result(has_item(words, "--help") ? render_help(usage, syntax.description, syntax.options)
+                                           : short_help(syntax));
     return std::nullopt;
   }
   if (flags.operands.size() < syntax.fewest_operands)
@@ -50,7 +52,7 @@ std::optional<Flags> parse_command(const Syntax& syntax, const Words& words) {
 OptionSpec latest_option() {
   return {.key = "results",
           .value_name = "DIR",
-          .help = "The tree that 'latest' means (default: results)"};
+          .help = "Look for 'latest' in this results folder (default: results)"};
 }
 
 fs::path results_root(const Options& options) {
@@ -58,14 +60,15 @@ fs::path results_root(const Options& options) {
 }
 
 OptionSpec json_option() {
-  return {
-      .key = "json", .value_name = "FILE", .help = "Also write the result as JSON; - is stdout"};
+  return {.key = "json",
+          .value_name = "FILE",
+          .help = "Also write the result as JSON to FILE, or to stdout if FILE is -"};
 }
 
 OptionSpec markdown_option() {
   return {.key = "markdown",
           .value_name = "[FILE]",
-          .help = "Write Markdown for a pull request there, or to stdout",
+          .help = "Write Markdown for a pull request to FILE, or to stdout if no file is given",
           .bare_value = "-"};
 }
 

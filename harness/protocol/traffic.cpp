@@ -100,11 +100,13 @@ class RequestQueue {
     waiting_.at(static_cast<std::size_t>(shape)).push_back(due_ms);
   }
 
-  /// A batch starts when it is full, or when its oldest request has waited long enough.
+  /// A batch starts when it is full, when its oldest request has waited long enough, or when the
+  /// stream has ended.
   [[nodiscard]] double ready_time(const std::deque<double>& queue) const {
     const auto full = static_cast<std::size_t>(request_.max_batch);
+    const double end_ms = request_.due_ms.empty() ? HUGE_VAL : request_.due_ms.back();
     return std::min(queue.front() + request_.max_wait_ms,
-                    queue.size() < full ? HUGE_VAL : queue[full - 1]);
+                    queue.size() < full ? end_ms : queue[full - 1]);
   }
 
   bool fill(Batch& batch, std::deque<double>& queue) {

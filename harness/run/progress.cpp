@@ -27,15 +27,22 @@ Progress::Progress(const std::string& id, std::size_t position, std::size_t tota
 }
 
 void Progress::update(std::string_view phase, double fraction) {
-  if (!interactive_width()) return;
+  // A log has no bar, and gets a line at most this often.
+  constexpr double kLogEveryS = 10;
   if (phase != phase_) {
     phase_ = phase;
     phase_started_ = Clock::now();
   }
-  std::string line = fmt::format("{} {} {}", label_, draw_bar(fraction), phase);
+  std::string doing(phase);
   if (const double elapsed_s = seconds_since(phase_started_); fraction > 0 && elapsed_s > 0.5)
-    line += fmt::format(", up to {} s left", std::ceil(elapsed_s * (1 - fraction) / fraction));
-  print_status(line);
+    doing += fmt::format(", up to {} s left",
+                         std::ceil(elapsed_s * std::max(0.0, 1 - fraction) / fraction));
+  if (interactive_width()) {
+    print_status(fmt::format("{} {} {}", label_, draw_bar(fraction), doing));
+  } else if (seconds_since(started_) > kLogEveryS * (lines_logged_ + 1)) {
+    lines_logged_ = std::floor(seconds_since(started_) / kLogEveryS);
+    print_note("{}: {} ...", label_, doing);
+  }
 }
 
 void Progress::finish(std::string_view outcome) const {

@@ -8,8 +8,8 @@
 
 namespace userbench {
 
-/// Shows one case's progress on stderr: a bar on a terminal or, in a log, a line at the start and
-/// at the end. It draws only when told to, never while a step runs.
+/// Shows one case's progress on stderr: a bar on a terminal or, in a log, a line at the start, at
+/// the end and every ten seconds. It draws only when told to, never while a step runs.
 class Progress {
  public:
   /// `position` counts from 1.
@@ -24,6 +24,7 @@ class Progress {
   std::string phase_;
   Clock::time_point started_ = Clock::now();
   Clock::time_point phase_started_;
+  double lines_logged_ = 0;
 };
 
 }  // namespace userbench

@@ -35,7 +35,7 @@ configure_and_compile() {
   fi
   [[ $(ninja -C "$build" -n "${build_targets[@]}" 2>&1) == *"no work to do"* ]] && return
   say "building"
-  ninja -C "$build" -j "$(build_jobs)" "${build_targets[@]}" </dev/null >&2 ||
+  NINJA_STATUS='[%f/%t, about %W left] ' ninja -C "$build" -j "$(build_jobs)" "${build_targets[@]}" </dev/null >&2 ||
     die "the build failed"
 }
 

@@ -192,3 +192,22 @@ def test_tables_fit_a_terminal(userbench, command):
     os.close(ours)
     rows = [line for line in b"".join(chunks).decode().splitlines() if "  " in line]
     assert len(rows) > 8 and max(map(len, rows)) <= 80
+
+
+def test_python_between_operators_is_named_and_a_stock_encoder_is_not(userbench):
+    model, inputs = planted_faults.well_written()
+    model.head = planted_faults.Calls(lambda x: x + sum(map(abs, range(1_000_000))), None)
+    assert kinds(python_trace(userbench, model, inputs)) == ["tiny_operators"]
+    encoder = torch.nn.TransformerEncoderLayer(256, 4, batch_first=True).eval()
+    assert "unfused_attention" not in kinds(
+        python_trace(userbench, encoder, torch.randn(2, 256, 256))
+    )
+
+
+def test_a_trace_counts_each_compilation_once(userbench):
+    torch._dynamo.reset()
+    compiled = torch.compile(lambda x: x + 1, backend="eager", dynamic=False)
+    sizes = iter(range(2, 9))
+    found = python_trace(userbench, lambda _: compiled(torch.ones(next(sizes))), None)
+    (finding,) = found["findings"]
+    assert "in 4 calls" in finding["evidence"] and 0.5 < finding["share"] <= 1

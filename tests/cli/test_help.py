@@ -4,6 +4,7 @@ import re
 import subprocess
 
 import pytest
+from repositories import Repository
 from support import BIN, ROOT, program
 
 
@@ -41,3 +42,16 @@ def test_completion(line, expected):
     """
     offered = subprocess.check_output(["bash", "-c", script], text=True).split()
     assert sorted(offered) == sorted(expected)
+
+
+@pytest.mark.parametrize("command", ["run cpu", "run serve", "run generate", "ab", "race", "tune"])
+def test_the_short_help_has_the_main_flags_and_examples_that_work(userbench, command):
+    short, whole = (userbench(f"{command} {flag}").stdout for flag in ("-h", "--help"))
+    flags = re.compile(r"^ {2,10}(?:-., *)?(--[a-z-]+)", re.M)
+    assert 9 <= len(flags.findall(short)) <= 13 < len(flags.findall(whole))
+    userbench.write("net.py", "make = None\n")
+    Repository(userbench).commit()
+    _, second = examples = re.findall(r"^  userbench (.*)", short, re.M)
+    assert second.startswith(command)
+    for example in examples:
+        userbench(f"{example} --dryrun")

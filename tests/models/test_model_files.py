@@ -141,7 +141,7 @@ def test_a_quantized_model_runs(userbench):
 
 def test_exported_weights_make_a_built_in_model_compute_what_its_twin_does(userbench):
     export(userbench, "squeezenet1_1 w.pt --weights")
-    python = "--control='--engine python'"
+    python = "--control='--engine python --weights w.pt'"
     userbench(f"ab -m squeezenet1_1 {SAME_OUTPUT} {python} --treatment='--weights w.pt'")
     assert "weights of another model" in error_of(userbench, "-m tiny.yaml --weights w.pt")
     torch.save(torch.nn.Linear(1, 1).state_dict(), userbench.folder / "ordered.pt")

@@ -231,7 +231,8 @@ def test_the_seeded_weights_are_those_of_torchvision_with_that_seed(tmp_path):
 def test_every_model_runs_with_torchbenchs_parameter_count(userbench):
     small = "--dim seq=4 --dim height=32 --dim width=32"
     cases = userbench.json(f"run cpu -b 1 --nwarmup 0 --niter 1 {small}")["cases"]
-    assert {case["settings"]["model"]: case["parameters"] for case in cases} == PARAMETERS
+    counts = {case["settings"]["model"]: case["parameters"] for case in cases}
+    assert counts == PARAMETERS | {"llama_135m": 134_515_008}  # as transformers counts it
 
 
 def test_a_sequence_longer_than_the_positions_names_the_fix(userbench):

@@ -28,7 +28,9 @@ Traffic simulate(const TrafficRequest& request, const std::function<double(int, 
 }
 
 TrafficRequest stream_at(double rate, std::int64_t count, bool is_constant = false) {
-  return {.due_ms = arrival_times_ms(rate, count, is_constant), .backlog_ms = 200};
+  return {.due_ms = arrival_times_ms(rate, count, is_constant),
+          .duration_ms = static_cast<double>(count) / rate * 1e3,
+          .backlog_ms = 200};
 }
 
 double ten_ms(int /*shape*/, int /*count*/) { return 10; }
@@ -69,13 +71,13 @@ TEST_CASE("an overload ends the stream early, and a slight one is still named") 
 
 TEST_CASE("a batch starts when it is full or has waited, and holds one shape") {
   TrafficRequest request{
-      .due_ms = {0, 1, 2, 3, 50}, .max_batch = 3, .max_wait_ms = 5, .backlog_ms = 200};
-  CHECK(simulate(request, ten_ms).start_ms == std::vector<double>{2, 2, 2, 12, 55});
+      .due_ms = {0, 1, 2, 3, 50, 90}, .max_batch = 3, .max_wait_ms = 5, .backlog_ms = 200};
+  CHECK(simulate(request, ten_ms).start_ms == std::vector<double>{2, 2, 2, 12, 55, 90});
   request.shapes = {0, 1};
   request.definitions = {"{}"};
   const Traffic mixed = simulate(request, ten_ms);
-  CHECK(mixed.due_ms == std::vector<double>{0, 2, 1, 3, 50});
-  CHECK(mixed.start_ms == std::vector<double>{5, 5, 15, 15, 55});
+  CHECK(mixed.due_ms == std::vector<double>{0, 2, 1, 3, 50, 90});
+  CHECK(mixed.start_ms == std::vector<double>{5, 5, 15, 15, 55, 90});
 }
 
 TEST_CASE("a closed loop obeys Little's law, and counts the requests that fail") {

@@ -138,6 +138,8 @@ def test_another_family_runs_in_python_and_what_cannot_generate_says_why(userben
         ("-m resnet18", "cannot generate"),
         ("-m hf_Bert", "cannot generate"),
         ("-m small.yaml --prompt 8,60 --tokens 5", "past the context of small, which is 64"),
+        ("-m odd", "as --weights odd"),
+        ("-m net.pt", "cannot generate"),
         ("--tokens 1", "--tokens"),
         ("--precision amp", "use bf16"),
         ("--weights .", "has no config.json"),

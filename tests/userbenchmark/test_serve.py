@@ -1,5 +1,7 @@
 """`run serve`, on real engines. Its queueing is tested on a fake clock in serving_test.cpp."""
 
+import json
+
 import jsonschema
 import pytest
 from support import ROOT, load
@@ -151,3 +153,20 @@ def test_a_target_as_people_type_it(userbench):
     for spelling in ("P99=0.05s", "'p99 = 50 ms'", "p99.0=50000us"):
         (case,) = userbench.json(f"{TINY} --target {spelling} --dryrun")["cases"]
         assert case["settings"]["target"] == "p99=50ms"
+
+
+def test_only_the_capacity_of_a_search_can_regress(userbench):
+    summary = userbench.json(f"{TINY} --target p95=5s --budget 0.3")
+    assert "tiny-eval_p95" in summary["metrics"]
+    userbench.write("a.json", json.dumps(summary))
+    summary["metrics"] = {
+        key: x * (1 if "cmem" in key else 9) for key, x in summary["metrics"].items()
+    }
+    userbench.write("b.json", json.dumps(summary | {"run_id": "b"}))
+    assert userbench.json("compare a.json b.json")["verdict"] == "improved"
+
+
+def test_a_flag_replaces_a_files_kind_of_load_and_one_request_has_its_rate(userbench):
+    userbench.write("s.yaml", "concurrency: 4\n")
+    summary = userbench.json(f"{TINY} -c s.yaml --rate 0.2 --budget 1")
+    assert summary["metrics"]["tiny-eval_throughput"] == pytest.approx(0.2)

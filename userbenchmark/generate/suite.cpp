@@ -43,8 +43,8 @@ OptionSpecs generate_options() {
                "transformers, as in transformers:qwen2 or net.py:make (default: llama_135m)"},
               {"batch_size", "Generate this many texts at once (default: 1)"},
               {"precision",
-               "Run in each of these precisions: fp32, bf16, fp16 or int8 (default: the model's "
-               "own)"},
+               "Run in each of these precisions: fp32, bf16, fp16 or int8 (default: fp32, or a "
+               "Python model's own)"},
               {"nwarmup",
                "Run this many warm-up generations before timing (default: until their times "
                "settle)"},
@@ -104,6 +104,11 @@ std::vector<CaseSpec> plan_generations(const SuiteFile& given, const Options& fl
   }
   file.options = defaults.overridden_by(file.options);
   const Options options = file.options.overridden_by(flags);
+  for (const Value& model : options.all("model")) {
+    if (format_of(model.text)) model.fail("a saved model cannot generate, as it has no cache");
+    if (fs::exists(model.as_path() / "config.json"))
+      model.fail("give a Hugging Face folder as --weights {}", model.text);
+  }
   std::vector<CaseSpec> cases = cpu::plan_evals(file, flags, problems);
   for (CaseSpec& spec : cases) {
     // The prompt takes the place of a model's own dimensions, and here LibTorch has an int8 too.

@@ -9,6 +9,7 @@
 namespace userbench::serve {
 namespace {
 
+constexpr std::array kLoadKeys{"rate", "concurrency", "target"};
 constexpr double kSearchBudgetS = 60;
 constexpr int kMostClients = 100'000;
 constexpr int kLargestBatch = 4096;
@@ -65,7 +66,7 @@ std::vector<CaseSpec> with_shapes_mixed(const std::vector<CaseSpec>& cases) {
 
 void require_one_kind_of_load(const Options& options) {
   std::vector<const Value*> given;
-  for (const char* key : {"rate", "concurrency", "target"})
+  for (const char* key : kLoadKeys)
     if (const Value* value = options.find(key)) given.push_back(value);
   if (given.size() > 1) given.back()->fail("give only one of --rate, --concurrency and --target");
   if (given.empty()) {
@@ -129,7 +130,10 @@ OptionSpecs serve_options() {
 
 std::vector<CaseSpec> plan_services(const SuiteFile& file, const Options& flags,
                                     Problems& problems) {
-  const Options options = file.options.overridden_by(flags);
+  Options options = file.options;
+  if (std::ranges::any_of(kLoadKeys, [&](const char* key) { return flags.find(key) != nullptr; }))
+    for (const char* key : kLoadKeys) options.remove(key);
+  options = options.overridden_by(flags);
   if (options.find("model") == nullptr && file.models.empty())
     throw InputError("name the model, as in 'userbench run serve --model resnet18 --rate 10'");
   problems.attempt([&] { require_one_kind_of_load(options); });

@@ -8,7 +8,7 @@
 namespace userbench::serve {
 namespace {
 
-constexpr const char* kRate = "requests/s";
+constexpr std::string_view kRate = "requests/s";
 
 std::optional<double> number_of(const CaseSpec& spec, const char* key) {
   const Fields& settings = spec.settings.others;
@@ -49,18 +49,25 @@ std::optional<Target> target_of(const CaseSpec& spec) {
 
 std::vector<Series> Served::series() const {
   std::vector<Series> all;
-  const auto add = [&](const char* name, double value, const char* unit = "ms") {
-    all.push_back({name, name, unit, unit == kRate ? Better::kHigher : Better::kLower, {value}});
+  // A figure that follows from the rate says nothing of a change, so it is only shown.
+  const auto add = [&](const std::string& name, double value, std::string_view unit, bool counts) {
+    if (has_item(all, name, &Series::name)) return;
+    all.push_back({name,
+                   counts ? name : std::string(quantity::kCounterPrefix) + name,
+                   std::string(unit),
+                   unit == kRate ? Better::kHigher : Better::kLower,
+                   {value}});
   };
-  if (capacity) add(quantity::kCapacity, *capacity, kRate);
-  add("p99", reported.p99_ms);
-  add("p90", reported.p90_ms);
-  add("p50", reported.p50_ms);
-  add("mean", reported.mean_ms);
-  add("queue", reported.queue_ms);
-  add("compute", reported.compute_ms);
-  add(quantity::kThroughput, reported.throughput, kRate);
-  if (reported.failed > 0) add("failed", static_cast<double>(reported.failed), "");
+  if (capacity) add(quantity::kCapacity, *capacity, kRate, true);
+  if (reached) add(fmt::format("p{:g}", reached->first), reached->second, "ms", false);
+  add("p99", reported.p99_ms, "ms", !capacity);
+  add("p90", reported.p90_ms, "ms", !capacity);
+  add("p50", reported.p50_ms, "ms", !capacity);
+  add("mean", reported.mean_ms, "ms", !capacity);
+  add("queue", reported.queue_ms, "ms", false);
+  add("compute", reported.compute_ms, "ms", false);
+  add(quantity::kThroughput, reported.throughput, kRate, !capacity && !reported.rate);
+  if (reported.failed > 0) add("failed", static_cast<double>(reported.failed), "", true);
   return all;
 }
 
@@ -118,6 +125,7 @@ LoadPoint Service::open_loop(double rate, std::int64_t requests) {
   TrafficRequest request = common_;
   request.due_ms = arrival_times_ms(rate, std::clamp<std::int64_t>(requests, 1, kMostRequests),
                                     spec_.settings.others.contains("arrivals"));
+  request.duration_ms = static_cast<double>(request.due_ms.size()) / rate * 1e3;
   request.backlog_ms =
       request.max_wait_ms + std::max(kShortestBacklogMs, kLongQueue * alone_.mean_ms);
   // With a long target, even a long queue can be within it.
@@ -150,6 +158,8 @@ Served Service::search(const Target& target, double budget_s) {
             !point.overloaded &&
             (point.requests < confirming ? over == 0
                                          : is_confirmed(target.percentile, point.requests, over));
+        if (*point.holds)
+          served.reached = {target.percentile, latency_percentile(last_, target.percentile)};
         return point;
       });
   for (const LoadPoint& point : served.loads)

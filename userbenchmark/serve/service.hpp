@@ -13,6 +13,8 @@ struct Served {
   std::vector<LoadPoint> loads;
   LoadPoint reported;
   std::optional<double> capacity;
+  /// The target's percentile, and the latency at it when the target last held.
+  std::optional<std::pair<double, double>> reached;
   std::vector<std::string> warnings;
   /// This is set if any of the reported requests failed.
   std::string failure;

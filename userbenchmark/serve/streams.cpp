@@ -56,8 +56,7 @@ LoadPoint summarize(const TrafficRequest& request, const Traffic& traffic) {
   const bool is_open = request.clients == 0;
   double span_ms = std::ranges::max(traffic.end_ms);
   // The last request has its gap too, or a short stream would seem faster than its rate.
-  if (is_open && !traffic.gave_up && count > 1)
-    span_ms = std::max(span_ms, request.due_ms.back() * count / (count - 1));
+  if (is_open && !traffic.gave_up) span_ms = std::max(span_ms, request.duration_ms);
   return {
       .throughput = (count - static_cast<double>(traffic.failed.size())) / span_ms * 1e3,
       .requests = std::ssize(latencies),
@@ -71,6 +70,10 @@ LoadPoint summarize(const TrafficRequest& request, const Traffic& traffic) {
       .late_ms = mean(traffic.late_ms),
       .mean_batch = count / static_cast<double>(std::max<std::int64_t>(1, traffic.batches)),
       .overloaded = traffic.gave_up || (is_open && never_catches_up(waits, request.backlog_ms))};
+}
+
+double latency_percentile(const Traffic& traffic, double percentile) {
+  return quantile(differences(traffic.end_ms, traffic.due_ms), percentile / 100);
 }
 
 std::int64_t count_over(const Traffic& traffic, double limit_ms) {

@@ -17,6 +17,8 @@ std::vector<int> shape_order(std::size_t count);
 
 LoadPoint summarize(const TrafficRequest& request, const Traffic& traffic);
 
+double latency_percentile(const Traffic& traffic, double percentile);
+
 /// Counts the requests that failed or took longer than the limit.
 std::int64_t count_over(const Traffic& traffic, double limit_ms);
 

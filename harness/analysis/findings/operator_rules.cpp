@@ -15,8 +15,11 @@ bool computes_in_float64(const ProfileRow& row) {
 /// Returns the modules that have both a softmax and the two products around it.
 std::set<std::optional<std::string>> attending_modules(const Ledger& ledger) {
   const auto products = ledger.calls_by_module(named({"aten::bmm", "aten::baddbmm", "MatMul"}));
+  // PyTorch's own fast path is as fused as its user can make it.
+  const auto fast = ledger.calls_by_module(named({"aten::_native_multi_head_attention"}));
   std::set<std::optional<std::string>> modules;
   for (const auto& [module, calls] : ledger.calls_by_module(named({"aten::_softmax", "Softmax"}))) {
+    if (fast.contains(module)) continue;
     // The softmax may be a module of its own.
     std::optional<std::string> owner = module;
     if (module && !products.contains(module)) owner = parent_path(*module);
@@ -36,8 +39,8 @@ Found float64(const Observation& /*seen*/, Ledger& ledger) {
       {.kind = "float64",
        .title = "Some of the work is in float64",
        .evidence = "operators on float64 tensors take " + ledger.describe_time(wide),
-       // In float32 the conversions go, and the rest takes half the time.
-       .share = ledger.share(copies_us + ((wide.us - copies_us) / 2)),
+       // In float32 the conversions go, and the rest takes under half the time.
+       .share = ledger.share(copies_us + (0.6 * (wide.us - copies_us))),
        .advice = "Stay in float32. Remove .double(), and call .float() on what comes from NumPy."},
       wide);
 }
@@ -72,7 +75,7 @@ Found unfused_attention(const Observation& seen, Ledger& ledger) {
        .evidence = fmt::format("the softmax, scaling and masking between two products take {}",
                                ledger.describe_time(scores)),
        // A fused kernel keeps the scores in the cache, but still has to compute their softmax.
-       .share = ledger.share((0.75 * scores.us) + (0.5 * products.us)),
+       .share = ledger.share((0.75 * scores.us) + std::min(scores.us, 0.5 * products.us)),
        .advice = advice},
       scores);
 }
@@ -86,10 +89,11 @@ Found unfolded_batch_norm(const Observation& seen, Ledger& ledger) {
   return Ledger::placed(
       {.kind = "unfolded_batch_norm",
        .title = "Batch norm runs as a layer of its own",
-       .evidence = fmt::format("in eval it only scales and shifts, yet it takes {}",
+       .evidence = fmt::format("eval needs only a scale and a shift, yet it takes {}",
                                ledger.describe_time(norms)),
        .share = ledger.share(norms.us),
-       .advice = "Fold it into the layer before it, with torch.nn.utils.fuse_conv_bn_eval or "
+       .advice = "Check that model.eval() was called. Then fold it into the convolution or linear "
+                 "layer before it, if there is one, with torch.nn.utils.fuse_conv_bn_eval or "
                  "--backend torchscript.",
        .cure = {{"backend", "torchscript"}}},
       norms);

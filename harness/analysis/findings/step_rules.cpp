@@ -20,15 +20,18 @@ bool is_tiny_in_model(const ProfileRow& row) { return is_in_model(row) && is_tin
 
 /// Returns the compilations that a trace shows, unless they may all be the first.
 std::optional<Compilation> compilations_in(const Profile& profile) {
-  Compilation found;
-  for (const ProfileRow& row : profile.rows) {
-    if (!row.name.starts_with("entire_frame_compile") &&
-        !row.name.starts_with("_compile.compile_inner"))
-      continue;
-    found.recompiles += row.calls;
-    found.recompile_ms += row.total_us / 1e3;
+  // Releases of PyTorch differ in these names, and one may have several of them, nested.
+  for (const char* name : {"entire_frame_compile", "_compile.compile_inner (dynamo_timed)",
+                           "_compile.compile_inner"}) {
+    Compilation found;
+    for (const ProfileRow& row : profile.rows) {
+      if (row.name != name) continue;
+      found.recompiles += row.calls;
+      found.recompile_ms += row.total_us / 1e3;
+    }
+    if (found.recompiles > 1) return found;
   }
-  return found.recompiles < 2 ? std::nullopt : std::optional(found);
+  return std::nullopt;
 }
 
 }  // namespace
@@ -51,7 +54,7 @@ Found recompiles(const Observation& seen, Ledger& ledger) {
                               format_duration(compiled->recompile_ms),
                               seen.is_trace ? "" : " and were run again",
                               reason.empty() ? "" : "; the last cause was: " + reason),
-      .share = all_ms > 0 ? compiled->recompile_ms / all_ms : 0,
+      .share = all_ms > 0 ? std::min(1.0, compiled->recompile_ms / all_ms) : 0,
       .advice =
           "Keep a number that changes in a tensor, and pad inputs to a few shapes or mark "
           "them with torch._dynamo.mark_dynamic."};
@@ -117,7 +120,7 @@ Found graph_breaks(const Observation& seen, Ledger& ledger) {
   return finding;
 }
 
-Found scalar_reads(const Observation& /*seen*/, Ledger& ledger) {
+Found scalar_reads(const Observation& seen, Ledger& ledger) {
   constexpr double kFewestReads = 16;
   // A loop with more operators than this for each read is not there for the reads.
   constexpr double kMostCallsPerRead = 60;
@@ -128,8 +131,16 @@ Found scalar_reads(const Observation& /*seen*/, Ledger& ledger) {
   });
   double count = 0;
   for (const auto& [module, own] : reads) count += own;
-  const Tally loops = ledger.claim(
-      [&](const ProfileRow& row) { return reads.contains(row.module) && is_tiny_in_model(row); });
+  // A few stalls can lift the mean of a short operator, so its many calls give it away too.
+  constexpr double kLongestInLoopUs = 200;
+  const double looped =
+      kFewestReads * static_cast<double>(std::max<std::size_t>(1, seen.profile.steps.size()));
+  const Tally loops = ledger.claim([&](const ProfileRow& row) {
+    const bool repeats =
+        static_cast<double>(row.calls) >= looped && row.average_us() < kLongestInLoopUs;
+    return reads.contains(row.module) && is_in_model(row) &&
+           (is_tiny(row) || (row.module && (repeats || is_glue(row))));
+  });
   return Ledger::placed(
       {.kind = "scalar_reads",
        .title = "A loop reads a tensor one number at a time",
@@ -164,12 +175,35 @@ Found gradients_in_eval(const Observation& seen, Ledger& ledger) {
           "turn autograd off."};
 }
 
+namespace {
+
+/// Giving tensors back to the kernel lies between operators too, but takes less than this.
+Found python_overhead(const Observation& seen, Ledger& ledger) {
+  constexpr double kLargeShare = 0.35;
+  constexpr double kShortestUs = 1000;
+  const Tally code =
+      ledger.claim([](const ProfileRow& row) { return is_in_model(row) && is_glue(row); });
+  const double share = ledger.share(code.us) - page_faults(seen).value_or(Finding{}).share;
+  if (!seen.is_python || code.us < kShortestUs || share < kLargeShare) return std::nullopt;
+  return Ledger::placed(
+      {.kind = "tiny_operators",
+       .title = "Python code runs between the operators",
+       .evidence = "code outside any operator takes " + ledger.describe_time(code),
+       .share = share,
+       .advice =
+           "Do that work once outside the step, or turn its loops into operations on tensors."},
+      code);
+}
+
+}  // namespace
+
 Found tiny_operators(const Observation& seen, Ledger& ledger) {
   // Every model has views and small allocations, which take a few percent.
   constexpr double kFewestCalls = 200;
   constexpr double kUsualShare = 0.1;
   const Tally tiny = ledger.claim(is_tiny_in_model);
-  if (tiny.calls < kFewestCalls || ledger.share(tiny.us) < kUsualShare) return std::nullopt;
+  if (tiny.calls < kFewestCalls || ledger.share(tiny.us) < kUsualShare)
+    return python_overhead(seen, ledger);
   Finding finding{
       .kind = "tiny_operators",
       .title = "Starting operators costs more than their work",

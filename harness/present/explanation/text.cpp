@@ -140,7 +140,7 @@ std::string render_top_findings(const Observation& seen) {
   return '\n' + paragraph("", fmt::format("What to fix in {}:", seen.id)) +
          render_findings(std::span(findings).first(std::min(kShown, findings.size()))) +
          (has_cure
-              ? paragraph("", "'userbench explain latest --try' measures the cures that are flags.")
+              ? paragraph("", "'userbench explain latest --try' measures each fix that is a flag.")
               : "");
 }
 

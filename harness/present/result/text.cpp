@@ -35,11 +35,11 @@ std::string count_cell(std::optional<std::int64_t> count) {
 }
 
 /// Returns the cell of a metric that the case has, or an empty one.
-std::string metric_cell(const CaseResult& entry, std::string_view measured) {
+std::string metric_cell(const CaseResult& entry, std::string_view name) {
+  const std::string key = fmt::format("{}_{}", entry.id, name);
   for (const Metric& metric : entry.metrics) {
     const double* value = std::get_if<double>(&metric.value);
-    if (metric.info.quantity == measured && value != nullptr)
-      return format_quantity(*value, metric.info.unit);
+    if (metric.key == key && value != nullptr) return format_quantity(*value, metric.info.unit);
   }
   return "";
 }
@@ -80,7 +80,7 @@ std::vector<std::string> measured_cells(const CaseResult& entry) {
 /// Samples/s goes by the median step, which misleads when a few steps are very slow.
 std::optional<std::string> caveat_on_throughput(const CaseResult& entry) {
   constexpr double kWorthSaying = 0.8;
-  if (!entry.was_timed()) return std::nullopt;
+  if (!entry.was_timed() || !own_series(entry).empty()) return std::nullopt;
   const std::optional<double> typical = metric_kind(quantity::kThroughput).of(entry);
   const std::optional<double> sustained = sustained_throughput(entry);
   if (!typical || !sustained || *sustained > kWorthSaying * *typical) return std::nullopt;
@@ -115,12 +115,11 @@ std::string render_metrics(const Result& result) {
 TextTable cases_table(const Result& result) {
   std::vector<TextTable::Column> columns{
       {"Case", kLeft}, {"Status", kLeft}, {"Batch"}, {"Instances"}, {"Threads"}};
-  std::vector<std::string> own_quantities;
+  std::vector<std::string> own_names;
   for (const CaseResult& entry : result.cases) {
     for (const Series& series : own_series(entry)) {
-      if (has_item(own_quantities, series.quantity)) continue;
-      own_quantities.push_back(series.quantity);
-      columns.push_back({series.name});
+      if (!has_item(own_names, series.name))
+        columns.push_back({own_names.emplace_back(series.name)});
     }
   }
   columns.insert(columns.end(), {{"Steps"},
@@ -146,10 +145,9 @@ TextTable cases_table(const Result& result) {
     std::vector<std::string> row{
         entry.id,
         succeeded && entry.status == Status::kOk ? "" : std::string(to_string(entry.status)),
-        count_cell(entry.settings.batch_size),
-        entry.settings.instances > 1 ? count_cell(entry.settings.instances) : "",
+        count_cell(entry.settings.batch_size), count_cell(entry.settings.instances),
         count_cell(entry.settings.threads)};
-    for (const std::string& measured : own_quantities) row.push_back(metric_cell(entry, measured));
+    for (const std::string& name : own_names) row.push_back(metric_cell(entry, name));
     if (entry.was_timed()) row += measured_cells(entry);
     table.add_row(row);
   }

@@ -167,9 +167,12 @@ RacePlan plan_race(const Suite& suite, const Options& flags) {
   Options defaults;
   defaults.add({.key = kBuiltinBatchSize}, {"1"});
   const Options entries = flags.only(entry_options(suite));
-  plan.run = has_item(suite.options, "backend", &OptionSpec::key)
-                 ? plan_variants(suite, entries, defaults, plan.notes)
-                 : suite.plan(entries, defaults).plan;
+  const bool has_backends = has_item(suite.options, "backend", &OptionSpec::key);
+  if (!has_backends && has_item(suite.options, "precision", &OptionSpec::key) &&
+      !flags.find("precision"))
+    defaults.add({.key = "precision", .kind = kList}, {join(native_precisions(plan.notes), ",")});
+  plan.run = has_backends ? plan_variants(suite, entries, defaults, plan.notes)
+                          : suite.plan(entries, defaults).plan;
   if (plan.run.cases.size() > kMostEntries)
     throw InputError("these flags give {} entries, and a race takes {}; shorten the lists",
                      plan.run.cases.size(), kMostEntries);

@@ -31,6 +31,7 @@ struct Column {
   Cell cell;
   std::size_t width = kFigureWidth;
   bool is_left = false;
+  bool is_text = false;
 };
 
 std::string short_name(Row row) {
@@ -94,9 +95,8 @@ class Layout {
 
   [[nodiscard]] TextTable cells(std::size_t shown) const {
     using enum TextTable::Align;
-    TextTable table(mapped(columns_, [&](const Column& column) {
-      const bool is_text = column.is_left || &column == &columns_.front();
-      return TextTable::Column{column.heading, is_text ? kLeft : kRight};
+    TextTable table(mapped(columns_, [](const Column& column) {
+      return TextTable::Column{column.heading, column.is_text ? kLeft : kRight};
     }));
     for (Row row : std::span(profile_.rows).first(shown)) {
       std::vector<std::string> texts = mapped(columns_, [&](const Column& column) {
@@ -120,7 +120,7 @@ class Layout {
       for (const std::string& text : split(cell(row), '\n'))
         width = std::max(width, std::min(display_width(text) + 4, most));
     }
-    columns_.push_back({heading, cell, width});
+    columns_.push_back({.heading = heading, .cell = cell, .width = width, .is_text = true});
   }
 
   void add_left(const std::string& heading, const Cell& cell) {
@@ -211,8 +211,9 @@ std::string render_operator_table(const Profile& profile, std::size_t shown,
   const Layout layout(profile);
   if (width && layout.rule().size() > *width) {
     return layout.cells(shown)
-        .fitted(width, {"CPU total %", "CPU time avg", "Input Types", "CPU Mem", "CPU total",
-                        "Total ", "Phase", "Self CPU Mem", "# of Calls", "% of limit"})
+        .fitted(width,
+                {"CPU total %", "CPU time avg", "Input Types", "CPU Mem", "CPU total", "Total ",
+                 "Phase", "Input Shapes", "Self CPU Mem", "# of Calls", "% of limit"})
         .render();
   }
   std::string text = layout.rule() + layout.heading() + layout.rule();

@@ -91,7 +91,10 @@ def save_lite(flat: TensorsOnly, _: Dynamic, path: Path) -> Arguments:
     return taken
 
 
-def save_compiled(flat: TensorsOnly, dynamic: Dynamic, path: Path) -> Arguments:
+def save_compiled(
+    flat: TensorsOnly, dynamic: Dynamic, path: Path, freezes: bool = False
+) -> Arguments:
+    """Freezing folds the weights and packs them for this CPU, so a file to keep is not frozen."""
     inputs = flat.inputs()
     if 0 in dynamic.values():  # a size of 1 would be taken for a constant
         inputs = tuple(torch.cat([x, x]) if x.shape[:1] == (1,) else x for x in inputs)
@@ -100,8 +103,8 @@ def save_compiled(flat: TensorsOnly, dynamic: Dynamic, path: Path) -> Arguments:
         for x in inputs
     )
     mark_kernels(flat.model)
-    # Without dynamic threads the package would ignore --threads. Freezing folds and packs weights.
-    options = {"cpp.dynamic_threads": True, "freezing": True} | VISIBLE_KERNELS
+    # Without dynamic threads the package would ignore --threads.
+    options = {"cpp.dynamic_threads": True, "freezing": freezes} | VISIBLE_KERNELS
     if hasattr(torch._inductor.config.aot_inductor, "check_lowerbound"):
         options["aot_inductor.check_lowerbound"] = False  # which would refuse a batch of 1
     with torch.no_grad():

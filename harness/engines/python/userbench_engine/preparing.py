@@ -76,7 +76,7 @@ def reduce_to_first_batch(loaded: Loaded, notes: list[str]) -> None:
 def noting_fixed_branches(notes: list[str]) -> Iterator[None]:
     """Libraries branch on shapes all the time, so only the user's own code gets a note."""
     with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", torch.jit.TracerWarning)
+        warnings.simplefilter("always", torch.jit._trace.TracerWarning)
         yield
     for each in caught:
         if "Converting a tensor to a Python" in str(each.message) and is_users_own(each.filename):
@@ -115,7 +115,10 @@ def export_model(loaded: Loaded, settings: Message, folder: Path, notes: list[st
         for name, tensor in zip(saved, inputs.values(), strict=True):
             torch.save(tensor, folder / name)
         with noting_fixed_branches(job.style.notes):
-            (save_compiled if is_compiled else save_trace)(flat, dynamic, file)
+            if is_compiled:
+                save_compiled(flat, dynamic, file, freezes=True)
+            else:
+                save_trace(flat, dynamic, file)
     facts = found | {"load_ms": 0, "sources": loaded.sources(), "notes": job.style.notes}
     return {"file": file.name, "inputs": saved, "loaded": facts}
 

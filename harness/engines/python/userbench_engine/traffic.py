@@ -65,7 +65,8 @@ class RequestQueue:
         if not queue:
             return math.inf
         full = self.request["max_batch"]
-        full_ms = queue[full - 1] if len(queue) >= full else math.inf
+        end_ms = self.request["due_ms"][-1] if self.request["due_ms"] else math.inf
+        full_ms = queue[full - 1] if len(queue) >= full else end_ms
         return float(min(queue[0] + self.request["max_wait_ms"], full_ms))
 
     def is_overloaded(self, wait_ms: float) -> bool:
