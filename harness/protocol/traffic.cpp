@@ -18,8 +18,8 @@ class RealClock : public TrafficClock {
   double now_ms() override { return seconds_since(origin_) * 1e3; }
 
   void wait_until(double ms) override {
-    // A sleep ends late, so the last stretch is spun.
-    constexpr double kSpunMs = 0.3;
+    // In a virtual machine a sleep can end milliseconds late, so the last stretch is spun.
+    constexpr double kSpunMs = 20;
     std::this_thread::sleep_until(origin_ + to_duration((ms - kSpunMs) / 1e3));
     while (now_ms() < ms) std::this_thread::yield();
   }

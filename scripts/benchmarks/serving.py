@@ -68,7 +68,7 @@ def queueing() -> Iterator[Row]:
 
 
 def against_bare_loop(treatment: str) -> dict[str, Any]:
-    sides = f"--control='--worker bare' --treatment='{treatment}' --budget 60 --threshold 3%"
+    sides = f"--control='--worker bare' --treatment='{treatment}' --budget 90 --threshold 3% --nwarmup 1 --niter 3"
     rows = result_of(shlex.split(f"ab --suite generate {SHAPE} {sides}"), worst_status=1)["rows"]
     return {row["metric"].rpartition("_")[2]: row for row in rows}
 

@@ -58,8 +58,7 @@ def test_the_tutorial_leads_from_a_first_number_to_a_gate(tmp_path):
         assert done.returncode == 0, done.stdout + done.stderr
     assert "classifier.make-eval" in first.stdout
     assert "Profile of classifier.make-eval" in profiled.stdout
-    # The finding itself rests on the times of three steps, which a busy machine can distort.
-    assert "head (Head)" in explained.stdout
+    assert "1. A loop reads a tensor" in explained.stdout and "module head" in explained.stdout
 
     # Each edit changes the step's time about fourfold. A busy machine may still fit too few pairs
     # in the budget for a verdict, so only the direction is required of it.

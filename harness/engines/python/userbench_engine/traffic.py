@@ -14,8 +14,8 @@ from userbench_engine.errors import explain
 
 # This answers a number of requests of one shape, as a batch.
 BatchHandler = Callable[[int, int], object]
-# A sleep ends late, so the last stretch is spun.
-SPUN_MS = 0.3
+# In a virtual machine a sleep can end milliseconds late, so the last stretch is spun.
+SPUN_MS = 20
 # In a closed loop, an answer of another instance may add a request at any time.
 POLL_MS = 0.02
 
