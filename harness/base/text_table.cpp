@@ -19,6 +19,20 @@ std::string shortened(const std::string& text, std::size_t width) {
          text.substr(truncate_to_width(text, whole - end).size());
 }
 
+/// A column of no width is left out.
+std::size_t line_width(const std::vector<std::size_t>& widths) {
+  std::size_t all = 0;
+  for (const std::size_t own : widths) all += own == 0 ? 0 : own + 2;
+  return all - std::min<std::size_t>(all, 2);
+}
+
+void narrow_texts(std::vector<std::size_t>& widths, const std::vector<TextTable::Column>& columns,
+                  std::size_t most) {
+  for (std::size_t index = 0; index < widths.size(); ++index)
+    if (columns[index].align == TextTable::Align::kLeft)
+      widths[index] = std::min(widths[index], most);
+}
+
 }  // namespace
 
 TextTable::TextTable(std::vector<Column> columns) : columns_(std::move(columns)) {}
@@ -55,22 +69,15 @@ TextTable TextTable::fitted(std::optional<std::size_t> width,
   if (!width) return table;
   std::vector<std::size_t> widths(table.columns_.size());
   for (std::size_t index = 0; index < widths.size(); ++index) widths[index] = table.width_of(index);
-  const auto is_too_wide = [&] {
-    std::size_t all = 0;
-    for (const std::size_t own : widths) all += own == 0 ? 0 : own + 2;
-    return all > *width + 2;
-  };
   const auto narrow_texts_to = [&](std::size_t least) {
-    for (std::size_t most = *width; most >= least && is_too_wide(); --most) {
-      for (std::size_t index = 0; index < widths.size(); ++index)
-        if (table.columns_[index].align == Align::kLeft)
-          widths[index] = std::min(widths[index], most);
-    }
+    for (std::size_t most = *width; most >= least && line_width(widths) > *width; --most)
+      narrow_texts(widths, table.columns_, most);
   };
   narrow_texts_to(kComfortable);
   for (const std::string& heading : spare) {
     for (std::size_t index = 0; index < widths.size(); ++index)
-      if (table.columns_[index].heading.starts_with(heading) && is_too_wide()) widths[index] = 0;
+      if (table.columns_[index].heading.starts_with(heading) && line_width(widths) > *width)
+        widths[index] = 0;
   }
   narrow_texts_to(kNarrowest);
   for (std::size_t index = 0; index < widths.size(); ++index) {

@@ -48,7 +48,7 @@ struct Tweak {
   void json_members(auto& member) {
     JSON_EACH(member.required, knob, settings);
     JSON_EACH(member, cpp, python, for_training);
-    member.if_set("least_s", least_s);
+    member.unless("least_s", least_s, 0.0);
   }
 };
 

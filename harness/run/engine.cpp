@@ -35,7 +35,7 @@ Abilities ask(const Engine& engine) {
 }
 
 std::string onnxruntime_worker() {
-  const std::string beside = program_folder() / kOnnxRuntimeWorkerName;
+  std::string beside = program_folder() / kOnnxRuntimeWorkerName;
   if (is_executable(beside)) return beside;
   static const std::optional<std::string> built = run_set_up_script(
       "USERBENCH_SET_UP_ONNXRUNTIME", "the ONNX Runtime engine could not be built");

@@ -72,6 +72,16 @@ struct Conversion {
   }
 };
 
+/// Throws if the file cannot run in the precision that the case asks for.
+std::string precision_of_file(const std::string& file, const std::string& of_floats,
+                              const RunStyle& style) {
+  std::string precision = has_quantized_layers(file) ? kQuantizedPrecision : of_floats;
+  if (has_item(kPrecisions | std::views::keys, style.precision) && style.precision != precision)
+    throw Unsupported(
+        fmt::format("the file is in {}, and has no {} form", precision, style.precision));
+  return precision;
+}
+
 std::vector<std::string> device_notes(const ModelDefinition& definition) {
   std::vector<std::string> notes;
   const auto check = [&](const std::string& file) {
@@ -150,14 +160,8 @@ LoadedModel load_model(const ModelDefinition& definition, const RunStyle& style,
       own ? convert.to : commonest_dtype(tensors_in(inputs)).value_or(at::kFloat);
   for (const auto& [name, known] : kPrecisions)
     if (known == dtype) loaded.precision = name;
-  if (!definition.file.empty()) {
-    if (has_quantized_layers(definition.file)) loaded.precision = kQuantizedPrecision;
-    if (has_item(kPrecisions | std::views::keys, style.precision) &&
-        style.precision != loaded.precision) {
-      throw Unsupported(
-          fmt::format("the file is in {}, and has no {} form", loaded.precision, style.precision));
-    }
-  }
+  if (!definition.file.empty())
+    loaded.precision = precision_of_file(definition.file, loaded.precision, style);
   loaded.notes = device_notes(definition);
   if (convert.to != convert.from && loaded.model->convert_code(convert.from, convert.to, inputs)) {
     loaded.notes.emplace_back(

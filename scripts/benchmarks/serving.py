@@ -39,6 +39,7 @@ LLAMA = {
     "max_position_embeddings": 2048,
     "tie_word_embeddings": True,
 }
+PACING = "--budget 90 --threshold 3% --nwarmup 1 --niter 3"
 SHAPE = "--prompt 128 --tokens 16"
 
 
@@ -68,7 +69,7 @@ def queueing() -> Iterator[Row]:
 
 
 def against_bare_loop(treatment: str) -> dict[str, Any]:
-    sides = f"--control='--worker bare' --treatment='{treatment}' --budget 90 --threshold 3% --nwarmup 1 --niter 3"
+    sides = f"--control='--worker bare' --treatment='{treatment}' {PACING}"
     rows = result_of(shlex.split(f"ab --suite generate {SHAPE} {sides}"), worst_status=1)["rows"]
     return {row["metric"].rpartition("_")[2]: row for row in rows}
 

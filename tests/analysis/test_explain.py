@@ -128,6 +128,11 @@ def test_several_cases_a_filter_and_a_cases_own_files(userbench):
     assert len(userbench.json("explain latest")["cases"]) == 2
     (steps,) = userbench.json("explain latest --filter '*train'")["cases"]
     assert [phase["name"] for phase in steps["phases"]] == ["forward", "backward", "optimizer"]
+    summary = userbench.summary()
+    saved = summary["cases"][1]["profile"]
+    saved["modules"] = dict(reversed(saved["modules"].items()))
+    reordered = userbench.json(f"explain {userbench.write('r.json', json.dumps(summary))}")
+    assert reordered["cases"][1]["layers"] == steps["layers"]
     for name in ("profile.json", "trace/trace.json"):
         (own,) = userbench.json(f"explain {userbench.case_folder('tiny-train') / name}")["cases"]
         assert own["layers"][0]["name"] == steps["layers"][0]["name"]

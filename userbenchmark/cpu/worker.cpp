@@ -59,8 +59,9 @@ class ModelSteps : public Workload {
       shapes.push_back(loaded_.make_inputs(parse_definition(text).inputs));
     return [this, shapes, copies = loaded_.inputs.are_changed()](int, int shape, int count) {
       const Values& one = shapes.at(static_cast<std::size_t>(shape));
-      without_gradients(
-          [&] { call(&Model::run, count > 1 || copies ? batched(one, count) : one); });
+      without_gradients([&] {
+        std::ignore = call(&Model::run, count > 1 || copies ? batched(one, count) : one);
+      });
     };
   }
 
@@ -122,7 +123,7 @@ class ModelSteps : public Workload {
 
   [[nodiscard]] std::vector<Tensor> inputs() const { return tensors_in(loaded_.inputs.values()); }
 
-  std::vector<Tensor> call(Run run, const Values& values) const {
+  [[nodiscard]] std::vector<Tensor> call(Run run, const Values& values) const {
     std::optional<Autocast> autocast;
     if (autocast_) autocast.emplace();
     return ((*loaded_.model).*run)(values);

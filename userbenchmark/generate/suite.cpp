@@ -94,7 +94,7 @@ std::vector<CaseSpec> plan_generations(const SuiteFile& given, const Options& fl
   defaults.add({.key = "tokens"}, {"32"});
   defaults.add({.key = "batch_size"}, {"1"});
   if (const Options all = file.options.overridden_by(flags);
-      !all.find("model") && file.models.empty()) {
+      all.find("model") == nullptr && file.models.empty()) {
     defaults.add({.key = "model"}, default_model(all));
     // Other weights make it another model.
     if (const Value* weights = all.find("weights");
@@ -112,7 +112,8 @@ std::vector<CaseSpec> plan_generations(const SuiteFile& given, const Options& fl
   std::vector<CaseSpec> cases = cpu::plan_evals(file, flags, problems);
   for (CaseSpec& spec : cases) {
     // The prompt takes the place of a model's own dimensions, and here LibTorch has an int8 too.
-    std::erase_if(spec.settings.others, [](const auto& entry) { return entry.first != "engine"; });
+    std::erase_if(spec.settings.others,
+                  [](const Fields::value_type& entry) { return entry.first != "engine"; });
     if (spec.subject.model->is_built_in())
       spec.engine.kind = spec.engine.named.value_or(Engine::Kind::kLibtorch);
     if (spec.subject.model->is_built_in() && spec.engine.is_python())

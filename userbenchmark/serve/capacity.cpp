@@ -24,7 +24,7 @@ Target Target::read(const Value& value) {
         unit->second *
         parse_number(trim(text.substr(equals + 1, unit_start - equals - 1))).value_or(0);
   }
-  if (!(target.percentile > 0 && target.percentile <= 99.99 && target.limit_ms > 0)) {
+  if (target.percentile <= 0 || target.percentile > 99.99 || target.limit_ms <= 0) {
     value.fail("expected a percentile up to 99.99 and a time in us, ms or s, as p99=50ms, not '{}'",
                value.text);
   }

@@ -19,7 +19,7 @@ constexpr int kMostInstances = 1024;
 Scalar read_amount(const Value& value, double lowest, const char* what) {
   constexpr double kHighest = 1e9;
   const double number = value.as_number();
-  if (!(number >= lowest && number <= kHighest))
+  if (number < lowest || number > kHighest)
     value.fail("expected {} from {:g} to {:g}, not '{}'", what, lowest, kHighest, value.text);
   return number == std::floor(number) ? Scalar(std::llround(number) + std::int64_t{0}) : number;
 }
@@ -35,7 +35,8 @@ std::vector<CaseSpec> with_shapes_mixed(const std::vector<CaseSpec>& cases) {
   };
   for (const CaseSpec& spec : cases) {
     Settings common = spec.settings;
-    std::erase_if(common.others, [&](const auto& entry) { return is_mixed(spec, entry.first); });
+    std::erase_if(common.others,
+                  [&](const Fields::value_type& entry) { return is_mixed(spec, entry.first); });
     const auto [known, is_new] = positions.try_emplace(common, groups.size());
     (is_new ? groups.emplace_back() : groups[known->second]).push_back(&spec);
   }
@@ -77,9 +78,11 @@ void require_one_kind_of_load(const Options& options) {
   const Value* arrivals = options.find("arrivals");
   if (arrivals != nullptr && options.find("concurrency") != nullptr)
     arrivals->fail("is not for --concurrency, whose clients wait for their answers");
-  if (const Value* wait = options.find("max_wait"); wait != nullptr && !options.find("max_batch"))
+  if (const Value* wait = options.find("max_wait");
+      wait != nullptr && options.find("max_batch") == nullptr)
     wait->fail("needs --max-batch, the size of the batch to wait for");
-  if (const Value* count = options.find("niter"); count != nullptr && options.find("target"))
+  if (const Value* count = options.find("niter");
+      count != nullptr && options.find("target") != nullptr)
     count->fail("is not for --target, which sizes its own tries; use --budget");
 }
 

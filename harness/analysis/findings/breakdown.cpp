@@ -127,7 +127,7 @@ std::vector<StepPart> roofline_points(const Profile& profile) {
   std::vector<StepPart> points;
   for (const ProfileRow& row : regroup(profile.rows, {.modules = true})) {
     StepPart point = operator_part(row, profile, all_us);
-    if (!(point.flops_per_byte > 0 && point.gflops_per_s > 0)) continue;
+    if (point.flops_per_byte.value_or(0) <= 0 || point.gflops_per_s.value_or(0) <= 0) continue;
     if (row.module) point.name += " in " + module_label(profile, row.module);
     points.push_back(std::move(point));
   }

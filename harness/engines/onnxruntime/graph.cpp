@@ -51,7 +51,7 @@ class ModuleReader {
   NameId module_of(const onnx::NodeProto& node) {
     if (const auto scopes = metadata(node, "pkg.torch.onnx.name_scopes"))
       return add_listed(*scopes, metadata(node, "pkg.torch.onnx.class_hierarchy").value_or(""));
-    const std::string name(node.name());
+    const std::string& name = node.name();
     if (!name.starts_with('/')) return kNoId;
     const std::vector<std::string> scopes = scopes_in(name);
     if (is_own_export_) return find_known(scopes);

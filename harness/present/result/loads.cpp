@@ -56,7 +56,7 @@ std::vector<LoadCurve> load_curves(const Result& result) {
         name += (name.empty() ? "" : "-") + part;
     for (const ProcessSamples& process : entry.good_processes()) {
       for (const LoadPoint& point : process.loads) {
-        if (!(point.p99_ms > 0 && point.throughput > 0)) continue;
+        if (point.p99_ms <= 0 || point.throughput <= 0) continue;
         by_name[name].push_back(point);
         ++count;
       }

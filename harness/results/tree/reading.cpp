@@ -136,12 +136,12 @@ fs::path SavedRun::case_folder(const std::string& id) const {
 }
 
 fs::path SavedRun::files_of(const CaseResult& entry) const {
-  const fs::path newest = case_folder(entry.id);
+  fs::path newest = case_folder(entry.id);
   if (newest.empty() || entry.processes.empty()) return newest;
   const fs::path own = process_file_name(entry.processes.front().pid);
   std::error_code absent;
   for (int copy = 1; !fs::exists(newest / own, absent); ++copy) {
-    const fs::path earlier = earlier_copy(newest, copy);
+    fs::path earlier = earlier_copy(newest, copy);
     if (!fs::exists(earlier, absent)) break;
     if (fs::exists(earlier / own, absent)) return earlier;
   }

@@ -79,6 +79,7 @@ void StepDriver::run_and_profile(const CaseRun& run, const CaseSpec& spec, Insta
                                  std::span<ProcessSamples> samples) const {
   const bool profiles = spec.profiling.enabled && !run.result.profile;
   std::vector<Pacer> pacers;
+  pacers.reserve(workers.count());
   for (std::size_t index = 0; index < workers.count(); ++index)
     pacers.emplace_back(step_plan(spec, index, profiles && index == 0), samples[index]);
   run_steps(workers, pacers, run.observe);

@@ -169,7 +169,7 @@ RacePlan plan_race(const Suite& suite, const Options& flags) {
   const Options entries = flags.only(entry_options(suite));
   const bool has_backends = has_item(suite.options, "backend", &OptionSpec::key);
   if (!has_backends && has_item(suite.options, "precision", &OptionSpec::key) &&
-      !flags.find("precision"))
+      flags.find("precision") == nullptr)
     defaults.add({.key = "precision", .kind = kList}, {join(native_precisions(plan.notes), ",")});
   plan.run = has_backends ? plan_variants(suite, entries, defaults, plan.notes)
                           : suite.plan(entries, defaults).plan;

@@ -308,22 +308,21 @@ class RaceRun {
     if (!is_wanted || !racer.entry.output_error || !has_python_code(racer.spec)) return;
     const auto [known, is_new] =
         error_layers_.try_emplace({racer.result.workload, settings.precision});
+    std::vector<LayerError>& layers = known->second;
     if (is_new) {
       print_note("Finding the layers that add the most error in {} ...", settings.precision);
       const Outcome outcome = outcome_of([&] {
-        known->second =
-            find_layer_errors(racer.spec, store_.run_folder() / "layer_errors.txt",
-                              plan_.patience_s ? CaseDeadline::for_each_wait(*plan_.patience_s)
-                                               : CaseDeadline(std::nullopt));
+        layers = find_layer_errors(racer.spec, store_.run_folder() / "layer_errors.txt",
+                                   plan_.patience_s ? CaseDeadline::for_each_wait(*plan_.patience_s)
+                                                    : CaseDeadline(std::nullopt));
       });
       if (outcome.status != Status::kOk)
         note(fmt::format("The layers' errors in {} are unknown: {}.", settings.precision,
                          outcome.error));
-      std::erase_if(known->second,
-                    [](const LayerError& layer) { return layer.error.value_or(0) == 0; });
-      known->second.resize(std::min(known->second.size(), kErrorLayersKept));
+      std::erase_if(layers, [](const LayerError& layer) { return layer.error.value_or(0) == 0; });
+      layers.resize(std::min(layers.size(), kErrorLayersKept));
     }
-    racer.entry.error_layers = known->second;
+    racer.entry.error_layers = layers;
   }
 
   const RacePlan& plan_;

@@ -168,6 +168,7 @@ class TraceStream {
       singly_until_ = window_.position() + window_.rest().size();
       return false;
     }
+    // NOLINTNEXTLINE(modernize-use-ranges): simdjson's array is no range in every version
     if (std::any_of(events.begin(), events.end(), has_rounded_time))
       events = parser_.parse(with_quoted_times(batch_)).get_array().value();
     for (std::size_t index = 0; const dom::element event : events) {

@@ -1,5 +1,7 @@
 #include "trace/events/kernels.hpp"
 
+#include <utility>
+
 #include "base/text.hpp"
 #include "trace/events/nesting.hpp"
 

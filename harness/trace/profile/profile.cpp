@@ -1,5 +1,7 @@
 #include "trace/profile/profile.hpp"
 
+#include <ranges>
+
 #include "base/fields.hpp"
 #include "base/json.hpp"
 #include "base/saturating.hpp"
@@ -71,6 +73,15 @@ Json row_json(const ProfileRow& row, const Profile& profile) {
   }
   if (profile.peak) json.update({{"self_bytes", row.self_bytes}, {"total_bytes", row.total_bytes}});
   return json;
+}
+
+/// Another program may have put the keys in any order, and a parent must be added first.
+void add_with_parents(Modules& modules, const Json& types, std::string_view path) {
+  std::vector<std::string> unknown;
+  for (std::optional at = path; at && modules.find(*at) == kNoId; at = parent_path(*at))
+    if (types.contains(std::string(*at))) unknown.emplace_back(*at);
+  for (const std::string& own : unknown | std::views::reverse)
+    modules.add(own, types.at(own).get<std::string>());
 }
 
 ProfileRow parse_row(const Json& json) {
@@ -163,7 +174,7 @@ void from_json(const Json& json, Profile& profile) {
   profile_members(profile, JsonReader{json});
   if (const auto modules = json.find("modules"); modules != json.end()) {
     for (const auto& [path, type] : modules->items())
-      profile.modules.add(path, type.get<std::string>());
+      add_with_parents(profile.modules, *modules, path);
   }
   for (const Json& row : json.at("rows")) {
     profile.rows.push_back(parse_row(row));
