@@ -119,12 +119,12 @@ std::vector<CaseSpec> plan_generations(const SuiteFile& given, const Options& fl
     if (spec.subject.model->is_built_in() && spec.engine.is_python())
       spec.settings.others["engine"] = "python";
   }
+  const auto at_least = [](int least) {
+    return [least](const Value& value) { return Scalar(value.as_integer(least, kLongestText)); };
+  };
   problems.attempt([&] {
-    for (const auto& [key, least] : {std::pair{"prompt", 1}, {"tokens", 2}}) {
-      cpu::vary_setting(cases, options, key, [least](const Value& value) {
-        return Scalar(value.as_integer(least, kLongestText));
-      });
-    }
+    cpu::vary_setting(cases, options, "prompt", at_least(1));
+    cpu::vary_setting(cases, options, "tokens", at_least(2));
     std::ranges::for_each(cases, require_generating);
   });
   return cases;

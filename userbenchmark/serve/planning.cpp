@@ -46,7 +46,9 @@ std::vector<CaseSpec> with_shapes_mixed(const std::vector<CaseSpec>& cases) {
     spec.subject.definition =
         dump_line(mapped(group | std::views::drop(1),
                          [](const CaseSpec* own) { return own->load_request().definition; }));
-    for (auto& [key, value] : spec.settings.others) {
+    for (auto& setting : spec.settings.others) {
+      const std::string& key = setting.first;
+      Scalar& value = setting.second;
       if (!is_mixed(spec, key)) continue;
       std::vector<std::string> sizes;
       for (const CaseSpec* own : group)
