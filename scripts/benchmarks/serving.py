@@ -39,7 +39,7 @@ LLAMA = {
     "max_position_embeddings": 2048,
     "tie_word_embeddings": True,
 }
-PACING = "--budget 90 --threshold 3% --nwarmup 1 --niter 3"
+PACING = "--budget 60 --threshold 3%"
 SHAPE = "--prompt 128 --tokens 16"
 
 
