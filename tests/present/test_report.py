@@ -291,8 +291,8 @@ def test_two_runs_in_one_folder_each_keep_their_trace(userbench):
     for steps in ("4", "4-6"):
         userbench(f"run cpu -m tiny.yaml {QUICK} --profile-iters {steps} -o tree/same")
     userbench("report tree")
-    traces = sorted(userbench.folder.glob("report/trace/*"), key=lambda file: file.suffixes[0])
-    assert [file.read_text().count("ProfilerStep#") for file in traces] == [1, 3]
+    traces = userbench.folder.glob("report/trace/*")
+    assert sorted(file.read_text().count("ProfilerStep#") for file in traces) == [1, 3]
 
 
 def test_a_site_inside_the_tree_is_not_read_as_results(userbench):

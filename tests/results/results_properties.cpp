@@ -20,6 +20,7 @@ Fields any_fields() {
 
 Profile any_profile() {
   Profile profile{.steps = {pick(0, 9)}, .events = pick(0, 99), .notes = {awkward_text()}};
+  profile.modules.add("", "Model");  // a module comes after its parent
   for (int count = pick(0, 3); count > 0; --count) {
     ProfileRow& row = profile.rows.emplace_back(
         ProfileRow{awkward_text(), pick(1, 99), pick(0, 9999) / 1e3, pick(0, 9999) / 1e3});

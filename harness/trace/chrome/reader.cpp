@@ -269,9 +269,9 @@ class ChromeReader {
     for (Event& event : timeline_.events) {
       while (!open.empty()) {
         const Event& outer = *open.back();
-        const std::int64_t overshoot_ns = event.end_ns - outer.end_ns;
-        if (event.thread == outer.thread && overshoot_ns > 0 &&
-            overshoot_ns <= std::min(kLargestRoundingNs, outer.end_ns - event.start_ns - 1))
+        if (cuts_into(outer, event) && event.end_ns > outer.end_ns &&
+            event.end_ns - outer.end_ns <=
+                std::min(kLargestRoundingNs, outer.end_ns - event.start_ns - 1))
           event.end_ns = outer.end_ns;
         if (contains(outer, event)) break;
         open.pop_back();

@@ -77,7 +77,8 @@ void condense(Profile& profile, const Grouping& asked) {
     allowance_us -= row.self_us;
     if (allowance_us >= 0) cheapest.insert(row.name);
   }
-  const std::int64_t calls_in_loop = kCallsInLoop * std::ssize(profile.steps);
+  const std::int64_t calls_in_loop =
+      kCallsInLoop * std::max<std::int64_t>(1, std::ssize(profile.steps));
   for (ProfileRow& row : profile.rows) {
     const bool copies = row.name == "aten::_to_copy" || row.name == "aten::clone";
     if (cheapest.contains(row.name) && row.calls < calls_in_loop && !copies)
