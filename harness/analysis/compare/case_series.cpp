@@ -68,21 +68,27 @@ std::vector<CaseSeries> series_by_case(const std::vector<SavedRun>& runs) {
   std::vector<CaseSeries> all;
   std::map<Settings, std::size_t> positions;
   for (const SavedRun& run : runs) {
-    std::set<Settings> in_this_run;
-    for (const CaseResult& entry : run.result.cases) {
-      Settings identity = identity_of(entry);
-      // Two cases of one run are never two runs of one case.
-      if (!in_this_run.insert(identity).second) identity.others["id"] = entry.id;
+    const auto run_index = static_cast<std::size_t>(&run - runs.data());
+    const auto series_of = [&](Settings identity) -> CaseSeries& {
       const auto [position, is_new] = positions.try_emplace(std::move(identity), all.size());
       if (is_new) all.push_back({.producer = run.result.producer});
-      CaseSeries& series = all[position->second];
-      series.runs.push_back(&entry);
-      series.last_run = static_cast<std::size_t>(&run - runs.data());
+      return all[position->second];
+    };
+    for (const CaseResult& entry : run.result.cases) {
+      CaseSeries* series = &series_of(identity_of(entry));
+      // Two cases of one run are never two runs of one case.
+      if (!series->runs.empty() && series->last_run == run_index) {
+        Settings identity = identity_of(entry);
+        identity.others["id"] = entry.id;
+        series = &series_of(std::move(identity));
+      }
+      series->runs.push_back(&entry);
+      series->last_run = run_index;
       for (const Metric& metric : entry.metrics) {
         const bool only_lists_steps = metric.samples && !metric.samples->empty() &&
                                       std::holds_alternative<std::monostate>(metric.value);
         if (!only_lists_steps && entry.status == Status::kOk)
-          add_reading(series, {&run, &entry, &metric});
+          add_reading(*series, {&run, &entry, &metric});
       }
     }
   }

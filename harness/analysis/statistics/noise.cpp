@@ -12,9 +12,46 @@ namespace {
 /// Series whose deviations are within this factor are peers.
 constexpr double kLikeness = 2;
 
-bool are_alike(const Noise& a, const Noise& b) {
-  return a.deviation < kLikeness * b.deviation && b.deviation < kLikeness * a.deviation;
-}
+/// A deviation needs this many degrees of freedom to count, and a prior needs this many peers.
+constexpr std::size_t kFewest = 10;
+
+/// Sums over the logarithms of some series' deviations.
+struct LogSums {
+  double count = 0;
+  double sum = 0;
+  double squares = 0;
+};
+
+/// Keeps a suite's deviations in order with running sums, so that a series' peers are one stretch.
+class Peers {
+ public:
+  explicit Peers(const std::vector<Noise>& suite) {
+    for (const Noise& noise : suite)
+      if (noise.freedom >= kFewest) deviations_.push_back(noise.deviation);
+    std::ranges::sort(deviations_);
+    for (const double deviation : deviations_) {
+      const auto [count, sum, squares] = before_.back();
+      const double log = std::log(deviation);
+      before_.push_back({count + 1, sum + log, squares + (log * log)});
+    }
+  }
+
+  [[nodiscard]] LogSums of(const Noise& own) const {
+    const LogSums& first =
+        sums_before(std::ranges::upper_bound(deviations_, own.deviation / kLikeness));
+    const LogSums& end =
+        sums_before(std::ranges::lower_bound(deviations_, own.deviation * kLikeness));
+    return {end.count - first.count, end.sum - first.sum, end.squares - first.squares};
+  }
+
+ private:
+  [[nodiscard]] const LogSums& sums_before(std::vector<double>::const_iterator place) const {
+    return before_[static_cast<std::size_t>(place - deviations_.begin())];
+  }
+
+  std::vector<double> deviations_;
+  std::vector<LogSums> before_{LogSums{}};
+};
 
 double shared_correlation(const std::vector<Noise>& suite) {
   std::vector<double> correlations;
@@ -30,18 +67,8 @@ double shared_correlation(const std::vector<Noise>& suite) {
 
 /// An empirical Bayes prior. The less the peers' deviations differ beyond their sampling error, the
 /// more degrees of freedom it gets.
-Noise typical_of_peers(const Noise& own, const std::vector<Noise>& suite,
-                       const std::vector<double>& logs) {
-  constexpr std::size_t kFewest = 10;
-  double count = 0;
-  double sum = 0;
-  double squares = 0;
-  for (std::size_t index = 0; index < suite.size(); ++index) {
-    if (suite[index].freedom < kFewest || !are_alike(own, suite[index])) continue;
-    ++count;
-    sum += logs[index];
-    squares += logs[index] * logs[index];
-  }
+Noise typical_of_peers(const Noise& own, const Peers& peers) {
+  const auto [count, sum, squares] = peers.of(own);
   if (count < kFewest || own.freedom < kFewest) return {};
   const double sampling = 0.5 / static_cast<double>(own.freedom);
   const double spread = (squares - (sum * sum / count)) / (count - 1);
@@ -84,12 +111,12 @@ Noise measure_noise(std::span<const double> residuals, std::size_t levels) {
 }
 
 std::vector<Noise> noise_of_peers(const std::vector<Noise>& suite) {
-  const auto logs = mapped(suite, [](const Noise& noise) { return std::log(noise.deviation); });
+  const Peers sorted(suite);
   const double correlation = shared_correlation(suite);
   std::vector<Noise> peers;
   peers.reserve(suite.size());
   for (const Noise& own : suite)
-    peers.emplace_back(typical_of_peers(own, suite, logs)).correlation = correlation;
+    peers.emplace_back(typical_of_peers(own, sorted)).correlation = correlation;
   return peers;
 }
 
