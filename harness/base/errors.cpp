@@ -13,7 +13,7 @@ namespace userbench {
 void Problems::add(const std::string& message) {
   constexpr std::size_t kMostLines = 100;
   for (const std::string& line : split(message, '\n')) {
-    if (lines_.size() == kMostLines) lines_.emplace_back("there is more; fix these first");
+    if (lines_.size() == kMostLines) lines_.emplace_back("there are more errors; fix these first");
     if (lines_.size() > kMostLines) return;
     if (std::ranges::find(lines_, line) == lines_.end()) lines_.push_back(line);
   }

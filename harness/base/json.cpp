@@ -29,7 +29,7 @@ Json parse_json(std::string_view text, std::string_view source, MayRepeat may_re
 }
 
 std::string describe_json_error(const std::exception& error) {
-  // It quotes the last token, which may be the rest of the file.
+  // The library's message quotes the last token, which may be the rest of the file.
   constexpr std::size_t kLongest = 400;
   const std::string message(truncate_to_width(error.what(), kLongest));
   const std::size_t code_end = message.find("] ");

@@ -16,7 +16,7 @@ namespace {
 
 /// Returns the later of two equal keys, if there are any. It reorders `keys`.
 std::optional<std::string_view> find_repeat(std::span<std::string_view> keys) {
-  // Sizes first, as they settle most comparisons.
+  // Sizes are compared first, as they settle most comparisons.
   std::ranges::sort(keys, {},
                     [](std::string_view key) { return std::tuple(key.size(), key, key.data()); });
   const auto first = std::ranges::adjacent_find(keys);

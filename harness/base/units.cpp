@@ -42,6 +42,8 @@ std::string format_quantity(double value, std::string_view unit) {
                       : fmt::format("{} {}", format_significant(value), unit);
 }
 
+std::string format_percent(double fraction) { return fmt::format("{:.0f}%", 100 * fraction); }
+
 std::string format_change(double ratio) {
   if (ratio > 1000) return "over 1000x";
   if (ratio > 0.9995 && ratio < 1) ratio = 1;  // avoids printing "-0.0%"

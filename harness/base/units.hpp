@@ -19,6 +19,9 @@ std::string format_bytes(double bytes);
 /// unit given.
 std::string format_quantity(double value, std::string_view unit);
 
+/// Formats a fraction as a whole percentage, as in "42%".
+std::string format_percent(double fraction);
+
 /// Formats a ratio as "+4.2%", or as "3.10x" if it is 2 or more.
 std::string format_change(double ratio);
 

@@ -88,7 +88,8 @@ void check_destinations(const Options& options) {
   if (markdown.empty() || means_stdout(markdown)) return;
   const fs::path extension = fs::path(markdown).extension();
   if (extension == ".json" || extension == ".yaml")
-    throw InputError("--markdown: {} is no name for Markdown; try a .md file", markdown);
+    throw InputError("--markdown: {} does not look like a Markdown file's name; end it in .md",
+                     markdown);
   require_writable(markdown);
 }
 

@@ -65,7 +65,8 @@ void keep_peaks(const Diagnosis& diagnosis) {
       earlier && (earlier->threads > peaks.threads ||
                   (was_busy && earlier->all_threads.gigaflops > peaks.all_threads.gigaflops))) {
     print_note(
-        "The peaks saved earlier stay, as more of the machine was free when they were measured.");
+        "The peak rates saved earlier are kept, as the machine was less busy when they were "
+        "measured.");
     return;
   }
   try {

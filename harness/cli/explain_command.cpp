@@ -41,9 +41,9 @@ std::vector<ObservedCase> chosen_cases(const fs::path& file, const Options& opti
   return cases;
 }
 
-void try_cures(const std::vector<ObservedCase>& cases, Explanation& explanation, double budget_s,
+void try_fixes(const std::vector<ObservedCase>& cases, Explanation& explanation, double budget_s,
                const fs::path& results) {
-  if (std::ranges::all_of(explanation.findings, &Fields::empty, &Finding::cure)) {
+  if (std::ranges::all_of(explanation.findings, &Fields::empty, &Finding::fix)) {
     print_note(
         "No suggested fix can be applied with a userbench flag, so there is nothing to try.");
     return;
@@ -53,12 +53,9 @@ void try_cures(const std::vector<ObservedCase>& cases, Explanation& explanation,
   const auto document = [&](auto&&...) { return versioned_document(explanation); };
   RunStore store({.root = results}, {.suite = "explain", .prefix = "explanation"}, document);
   const Trials trials(store, budget_s, [&] { store.save(document()); });
-  auto next = explanation.findings.begin();
-  for (std::size_t index = 0; index < cases.size(); ++index) {
-    const auto first = next;
-    while (next != explanation.findings.end() && next->case_id == cases[index].seen.id) ++next;
-    trials.run(cases[index], {first, next}, explanation.cases[index]);
-  }
+  const auto findings = findings_by_case(explanation);
+  for (std::size_t index = 0; index < cases.size(); ++index)
+    trials.run(cases[index], findings[index], explanation.cases[index]);
   print_note("Explanation: " + store.summary_path().string());
 }
 
@@ -95,7 +92,7 @@ int explain_command(const Words& words) {
         "MODEL --profile', and then use 'explain latest --try'",
         name);
   }
-  if (options.is_on("try")) try_cures(cases, explanation, budget_s, results_root(options));
+  if (options.is_on("try")) try_fixes(cases, explanation, budget_s, results_root(options));
   emit(options, render_explanation(explanation), versioned_document(explanation));
   const std::optional<int> signal = stop_signal();
   return signal ? kExitSignalBase + *signal : kExitOk;

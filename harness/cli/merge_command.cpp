@@ -34,7 +34,8 @@ std::vector<SavedRun> read_parts(const Words& names) {
 int save_in_tree(Result& whole, const std::vector<SavedRun>& parts, const Options& options) {
   if (fs::path(whole.name).filename() != whole.name || whole.name.starts_with('.') ||
       whole.name != printable(whole.name))
-    throw InputError("'{}' is no suite's name; name a file with -o", printable(whole.name));
+    throw InputError("'{}' is not a valid name for a suite; name a file with -o",
+                     printable(whole.name));
   RunStore::Naming naming{.suite = whole.name};
   const std::string& began = std::ranges::min_element(parts, {}, &SavedRun::time)->time;
   naming.started = parse_compact_utc(began).value_or(naming.started);

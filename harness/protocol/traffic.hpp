@@ -42,7 +42,7 @@ struct Traffic {
   std::vector<double> due_ms;
   std::vector<double> start_ms;
   std::vector<double> end_ms;
-  /// How long after it could have started it did, which is the harness's own fault.
+  /// The delay from when a request could have started until it did, which is the harness's own.
   std::vector<double> late_ms;
   std::int64_t batches = 0;
   /// The positions of those that failed, and the first one's error.

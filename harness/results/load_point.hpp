@@ -7,11 +7,11 @@
 
 namespace userbench {
 
-/// What one stream of requests met with. A latency counts from the time that its request was due.
+/// The figures of one stream of requests. A latency counts from the time that its request was due.
 struct LoadPoint {
   /// The requests a second that were offered. A closed loop has none.
   std::optional<double> rate;
-  /// Those that were answered without an error.
+  /// The requests a second that were answered without an error.
   double throughput = 0;
   std::int64_t requests = 0;
   std::int64_t failed = 0;

@@ -20,7 +20,7 @@ std::vector<std::string> records_of(const std::string& file) {
     throw std::runtime_error(
         file + (is_newer ? " is from a newer PyTorch than this LibTorch; export it with an older "
                            "one, or name a --worker that is built against that PyTorch"
-                         : " is cut off, or is no PyTorch archive; copy or export it again"));
+                         : " is cut off, or is not a PyTorch archive; copy or export it again"));
   }
 }
 

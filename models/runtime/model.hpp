@@ -27,7 +27,7 @@ class Model : public Interface {
   [[nodiscard]] virtual Values bind(const Arguments& arguments) const;
   /// Every tensor of its result, in order. A train step's loss is taken of the first.
   virtual std::vector<at::Tensor> run(const Values& inputs) = 0;
-  /// With an autograd node for each operator, where run() would merge them.
+  /// Runs with an autograd node for each operator, where run() would merge them.
   virtual std::vector<at::Tensor> run_unoptimized(const Values& inputs) { return run(inputs); }
 
   [[nodiscard]] virtual ModelMap map() const = 0;
@@ -36,7 +36,7 @@ class Model : public Interface {
   [[nodiscard]] virtual torch::nn::Module* module() const { return nullptr; }
   /// Its live parameters and buffers, where its format shows them.
   [[nodiscard]] virtual NamedTensors weights() const { return {}; }
-  /// Those of them that training changes.
+  /// Returns the weights that training changes.
   [[nodiscard]] virtual std::vector<at::Tensor> parameters() const { return {}; }
   /// Changes a dtype that a trace has fixed in the code, if the model cannot run without that.
   /// Returns whether it did.
@@ -46,7 +46,7 @@ class Model : public Interface {
   }
 };
 
-/// With a tensor that several modules share listed once.
+/// Returns the weights, with a tensor that several modules share listed only once.
 std::vector<at::Tensor> without_ties(std::vector<at::Tensor> parameters);
 
 /// One batch, in the model's precision and layout, which is the same for every step.

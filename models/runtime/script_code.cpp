@@ -6,7 +6,7 @@
 namespace userbench {
 namespace {
 
-/// Is given the name of an operator's argument and its constant value, and may return another
+/// This is given the name of an operator's argument and its constant value, and may return another
 /// value.
 using ConstantChange =
     std::function<std::optional<c10::IValue>(const std::string& name, const c10::IValue& value)>;

@@ -4,7 +4,7 @@
 
 namespace userbench {
 
-// Tracing fixes the devices and dtypes of its day in a model's code. These functions change them.
+// Tracing fixes the devices and dtypes that it saw in a model's code. These functions change them.
 
 /// Returns a copy of the method's code with all its calls inlined.
 std::shared_ptr<torch::jit::Graph> inlined_code(const torch::jit::Method& method);

@@ -43,7 +43,7 @@ std::vector<RawTensor> read_safetensors(const fs::path& file) {
     }
     return tensors;
   } catch (const std::exception&) {
-    throw InputError("{} is cut off, or is no safetensors file", file.string());
+    throw InputError("{} is cut off, or is not a safetensors file", file.string());
   }
 }
 

@@ -1,4 +1,4 @@
-"""Whether `explain` states true shares, what its cures gain, and how long it takes."""
+"""Whether `explain` states true shares, what its fixes gain, and how long it takes."""
 
 import runpy
 import shlex
@@ -45,7 +45,7 @@ def headline() -> Iterator[Row]:
             f"`{trial['flags']}`", f"{1 / trial['ratio']:.2f}x ({1 / high:.2f} to {1 / low:.2f})"
         )
     best = max((1 / trial["ratio"] for trial in timed if trial["outcome"] == "faster"), default=1)
-    yield Row("The best cure that was confirmed", f"{best:.2f}x", "at least 1.3x", best >= 1.3)
+    yield Row("The best fix that was confirmed", f"{best:.2f}x", "at least 1.3x", best >= 1.3)
 
 
 def speed() -> Iterator[Row]:

@@ -13,8 +13,9 @@ from benchmarks.measuring import ROOT, Row
 from benchmarks.tuning import result_of
 
 ENCODER = f"""
-import runpy, torch
-Encoder = runpy.run_path("{ROOT}/examples/python/encoder.py")["Encoder"]
+import sys, torch
+sys.path.append("{ROOT}/examples/python")
+from encoder import Encoder
 
 class Unpadded(Encoder):
     def forward(self, ids):

@@ -92,7 +92,7 @@ def test_an_inconclusive_row_says_what_it_rules_out_and_fails_only_when_strict(u
     sides = runs("c", [40, 44, 38]), runs("t", [41, 39, 46])
     note = compare(userbench, *sides)["rows"]["a-eval_latency"]["note"]
     assert "rules out a change below -" in note
-    assert "runs a side" in note
+    assert "runs of each" in note
     compare(userbench, *sides, "--strict", status=1)
 
 

@@ -145,8 +145,17 @@ def test_names_stay_text(userbench):
     assert "about 50% of the step" in text.stdout and "\x1b" not in text.stdout
 
 
+def test_a_compiled_kernel_that_calls_operators_is_no_overhead(userbench):
+    rows = profile(**{"aoti_torch_cpu_mm_out": 9, "aten::empty": 1})
+    rows["rows"][0]["total_us"] += rows["rows"][1]["self_us"]
+    file = write_night(userbench, 0, {"a": {"ms": 10, "profile": rows}})
+    (steps,) = userbench.json(f"explain {file}")["cases"]
+    assert steps["operators"][0] == {"name": "aoti_torch_cpu_mm_out", "share": pytest.approx(0.9)}
+    assert "do not tell their FLOPs" in " ".join(steps["missing"])
+
+
 def plant_in_result(userbench, effects):
-    """Makes a run with two faults, whose cures have these effects in a scripted worker."""
+    """Makes a run with two faults, whose fixes have these effects in a scripted worker."""
     userbench.write("effects.json", json.dumps(effects))
     userbench(f"run cpu -m tiny.yaml {QUICK} --worker {userbench.scripted_worker('tunable')}")
     summary = userbench.summary()
@@ -156,7 +165,7 @@ def plant_in_result(userbench, effects):
     userbench.summaries()[-1].write_text(json.dumps(summary))
 
 
-def test_trying_measures_each_cure_and_then_those_that_helped(userbench):
+def test_trying_measures_each_fix_and_then_those_that_helped(userbench):
     plant_in_result(
         userbench, {"allocator=pool": {"gain": 2}, "backend=torchscript": {"gain": 1.25}}
     )
@@ -171,7 +180,7 @@ def test_trying_measures_each_cure_and_then_those_that_helped(userbench):
     assert userbench.json("history results")["runs"] == 1
 
 
-def test_a_cure_that_does_not_help_or_spoils_the_outputs_is_reported_so(userbench):
+def test_a_fix_that_does_not_help_or_spoils_the_outputs_is_reported_so(userbench):
     plant_in_result(userbench, {"backend=torchscript": {"gain": 2, "error": 0.5}})
     text = userbench("explain latest --try --json found.json").stdout
     found = load(userbench.folder / "found.json")

@@ -95,6 +95,11 @@ def test_kernels_are_traced_back_to_the_users_modules(userbench, net, backend, o
     assert not any(row["name"].startswith("userbench.") for row in profile["rows"])
     assert set(Path("/tmp").glob("*/*/data/aotinductor")) <= unpacked
 
+    (explained,) = userbench.json("explain latest")["cases"]
+    assert any(y in x["name"].lower() for x in explained["operators"] for y in products)
+    if backend == "onnxruntime":
+        assert "--profile-flops would" not in " ".join(explained["missing"])
+
 
 def test_a_built_in_models_python_version_has_its_weights(userbench, onnx_python):
     userbench.write(

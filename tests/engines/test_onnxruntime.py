@@ -85,7 +85,7 @@ def test_saved_inputs_give_pytorchs_output(run, userbench):
         ("fixed.onnx --input 2x3x9x9", "failed", "check the inputs"),
         ("tagger.onnx --input mask=2x2", "failed", "takes ids: int64 [n, seq_length]; scale"),
         ("tagger.onnx --dim seq=4", "failed", "no input of the file has a free size"),
-        ("cut.onnx", "failed", "cut off, or is no ONNX model"),
+        ("cut.onnx", "failed", "cut off, or is not an ONNX model"),
     ],
 )
 def test_what_cannot_run_says_why(run, userbench, flags, status, message):

@@ -220,7 +220,10 @@ def test_it_replaces_only_its_own_files_and_publishes_nothing_from_outside(userb
     assert not list(userbench.folder.glob("site/trace/*"))
 
     theirs = userbench.write("docs/index.html", "<p>mine")
-    assert "not a report of ours" in userbench("report tree -o docs", status=2).stderr
+    assert (
+        "not a folder that 'userbench report' wrote"
+        in userbench("report tree -o docs", status=2).stderr
+    )
     assert theirs.read_text() == "<p>mine"
 
 

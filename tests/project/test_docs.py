@@ -73,8 +73,8 @@ def test_every_link_leads_somewhere_and_every_page_is_listed():
 
 def test_the_flag_reference_is_current(userbench):
     page = flag_reference.render(userbench("--man").stdout)
-    cure = "run: scripts/userbench --man | python3 scripts/flag_reference.py > docs/flags.md"
-    assert (ROOT / "docs/flags.md").read_text() == page, cure
+    fix = "run: scripts/userbench --man | python3 scripts/flag_reference.py > docs/flags.md"
+    assert (ROOT / "docs/flags.md").read_text() == page, fix
     assert "| `-m, --model LIST` |" in page
 
 

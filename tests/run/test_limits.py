@@ -142,7 +142,7 @@ def test_no_name_in_a_file_leads_out_of_the_results(userbench, name):
 
     assert "cannot name a folder" in refusal(userbench, "run cpu -m m.yaml")
     (userbench.folder / "r.json").unlink()
-    assert "is no suite's name" in userbench("merge in/cpu/name.json", status=2).stderr
+    assert "is not a valid name for a suite" in userbench("merge in/cpu/name.json", status=2).stderr
     userbench("merge in/cpu/folder.json")
     userbench("merge in/cpu/cases.json")
     userbench("run cpu --resume in/cpu/folder.json", status=2)

@@ -45,7 +45,7 @@ TEST_CASE("a machine that is set up for measuring passes every check") {
   }
 }
 
-TEST_CASE("each bad setting comes with the command that cures it") {
+TEST_CASE("each bad setting comes with the command that fixes it") {
   const TemporaryFolder root;
   lay_out(root, {{"cpu0/cpufreq/scaling_governor", "performance\n"},
                  {"cpu1/cpufreq/scaling_governor", "powersave\n"},

@@ -37,7 +37,7 @@ def test_a_real_steps_page_faults_are_counted(userbench):
     assert usage["system_ms"] > 0
 
 
-def test_page_faults_get_a_saved_warning_with_the_cure(userbench):
+def test_page_faults_get_a_saved_warning_with_the_fix(userbench):
     done = userbench(userbench.scripted_run("faults") + " --niter 10")
     (case,) = userbench.summary()["cases"]
     (warning,) = (text for text in case["warnings"] if "page faults" in text)

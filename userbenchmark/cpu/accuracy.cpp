@@ -64,7 +64,8 @@ std::optional<std::string> read_reference(const Options& options) {
 
 void check_accuracy(const CaseRun& run) {
   const CaseSpec& spec = run.spec;
-  const std::string name = spec.reference->empty() ? "the stock fp32 run" : *spec.reference;
+  const std::string name =
+      spec.reference->empty() ? "the unmodified model in fp32" : *spec.reference;
   const Outputs actual = outputs_of(spec, run);
   Outputs expected;
   Outcome outcome = outcome_of([&] { expected = outputs_of(reference_case(spec), run); });

@@ -79,7 +79,6 @@ void multiply(std::vector<Settings>& cases, const Options& options, const std::s
   cases = std::move(product);
 }
 
-/// Returns the settings of placement that differ between subgroups, or are given as a list.
 /// The number of instances is part of an id unless all groups have the same, which only a node
 /// could tell where their flags differ.
 bool is_launched_alike(const Options& own, const std::vector<Options>& subgroups) {
@@ -92,6 +91,7 @@ bool is_launched_alike(const Options& own, const std::vector<Options>& subgroups
                              [&](const Options& other) { return flags_of(other) == flags; });
 }
 
+/// Returns the settings of placement that differ between subgroups, or are given as a list.
 std::set<std::string> placement_keys_in_id(const std::vector<Options>& subgroups) {
   std::set<std::string> keys;
   const Settings first = read_placements({}, subgroups.front()).front().settings;

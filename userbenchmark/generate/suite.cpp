@@ -70,7 +70,7 @@ void require_generating(const CaseSpec& spec) {
   if (!model.is_built_in() && model.file.empty()) return;  // only loading can tell
   if (!has_item(std::array{"llama", "gpt2", "nanogpt"}, model.architecture)) {
     throw InputError(
-        "{} cannot generate, as it is no causal language model with a cache; use llama_135m, "
+        "{} cannot generate, as it is not a causal language model with a cache; use llama_135m, "
         "hf_GPT2, or a causal model of transformers",
         spec.subject.name);
   }

@@ -40,7 +40,7 @@ void add_in_inference_mode(Bench& bench) {
   on_matrix([](Matrix x) { return x + x; })(bench);
 }
 
-/// As an interpreter calls it.
+/// This calls the operator as an interpreter would.
 void add_boxed(Bench& bench) {
   const c10::OperatorHandle add =
       c10::Dispatcher::singleton().findSchemaOrThrow("aten::add", "Tensor");

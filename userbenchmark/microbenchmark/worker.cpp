@@ -47,7 +47,7 @@ void run_plugin_case(const LoadRequest& request, Bench& bench) {
 void run_snippet(const LoadRequest& request, Bench& bench) {
   using Entry = void (*)(std::size_t, void* const*, const std::function<void(const Loop&)>&);
   const Json definition = Json::parse(request.definition);
-  // Loaded first, as it may register an operator that a model calls.
+  // The snippet is loaded first, as it may register an operator that a model calls.
   const auto entry =
       reinterpret_cast<Entry>(dlsym(open_snippet(definition.at("library")), "userbench_snippet"));
   TORCH_CHECK(entry != nullptr, "the snippet's braces do not match");

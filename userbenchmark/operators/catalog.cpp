@@ -5,7 +5,7 @@
 namespace userbench::operators {
 namespace {
 
-/// That many for each point of all the dimensions.
+/// Counts that many FLOPs for each point of all the dimensions.
 template <int kEach>
 double times_volume(const Extents& extents) {
   double flops = kEach;
@@ -21,7 +21,8 @@ double convolution_flops(const Extents& extents) {
          (extents.at('W') + growth) * extents.at('C') * kernel * kernel;
 }
 
-/// Its two matrix products. The backward pass has five, as it computes the scores again.
+/// Counts attention's two matrix products. The backward pass has five, as it computes the scores
+/// again.
 double attention_flops(const Extents& extents) {
   return times_volume<4>(extents) * extents.at('S');
 }

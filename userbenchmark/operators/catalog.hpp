@@ -21,9 +21,9 @@ struct Operator {
   std::vector<std::string> default_shapes;
   /// The largest that the Fuzzer draws for each dimension.
   std::vector<std::int64_t> limits;
-  /// Of the forward pass; null where there is no agreed count.
+  /// Counts the FLOPs of the forward pass. It is null where there is no agreed count.
   double (*flops)(const Extents&) = nullptr;
-  /// The backward pass's over those; 0 where there is none.
+  /// The backward pass's FLOPs over the forward pass's, or 0 where there is no count.
   double backward_share = 0;
 };
 

@@ -17,7 +17,7 @@ constexpr int kMostDraws = 10'000;
 /// These keep a drawn case below about a tenth of a second.
 constexpr double kMostDrawnFlops = 2e9;
 constexpr std::int64_t kMostDrawnElements = 1 << 22;
-/// Far beyond any memory, and far from overflowing.
+/// This is far beyond any memory, and far from overflowing.
 constexpr double kMostElements = 1e13;
 
 /// An operator's sizes and the layout of its inputs.
@@ -67,7 +67,7 @@ Shape read_shape(const Operator& op, const Value& value) {
 std::vector<Shape> draw_shapes(const Operator& op, int count, int seed) {
   constexpr double kShareContiguous = 0.75;
   std::vector<FuzzedParameter> parameters{{"step", Choices{{1, 0.8}, {2, 0.2}}}};
-  // From 2, as batch normalisation needs several values.
+  // Sizes start from 2, as batch normalisation needs several values.
   for (std::size_t i = 0; i < op.limits.size(); ++i)
     parameters.push_back({std::string{op.dimensions[i]}, LogUniform{2, op.limits[i]}});
   std::vector<FuzzedTensor> tensors;

@@ -19,7 +19,7 @@ namespace {
 
 struct Operands {
   std::vector<at::Tensor> inputs;
-  /// Only for those that index.
+  /// Only the operators that take an index have this.
   at::Tensor index;
 
   const at::Tensor& operator[](std::size_t position) const { return inputs[position]; }

@@ -20,8 +20,7 @@ std::vector<std::string> doubts_about(const LoadPoint& point) {
   if (point.overloaded) {
     return {fmt::format(
         "it was overloaded: it answered {} of the {} requests a second that came, so latencies "
-        "grow "
-        "for as long as it runs; lower --rate, or use --target",
+        "grow for as long as it runs; lower --rate, or use --target",
         format_significant(point.throughput), format_significant(point.rate.value_or(0)))};
   }
   std::vector<std::string> doubts;
@@ -103,9 +102,10 @@ LoadPoint Service::play(const TrafficRequest& request) {
   const LoadPoint point = summarize(request, last_);
   if (point.failed > 0) first_error_ = last_.first_error;
   if (point.failed == point.requests && point.requests > 1) {
-    throw Failure("every request failed{}: {}",
-                  point.mean_batch > 1 ? ", so the model may take no batch; drop --max-batch" : "",
-                  last_.first_error);
+    throw Failure(
+        "every request failed{}: {}",
+        point.mean_batch > 1 ? ", so the model may not accept a batch; drop --max-batch" : "",
+        last_.first_error);
   }
   return point;
 }

@@ -1,3 +1,4 @@
+#include "analysis/findings/observation.hpp"
 #include "run/steps/step_driver.hpp"
 #include "userbenchmark/serve/planning.hpp"
 #include "userbenchmark/serve/service.hpp"
@@ -28,14 +29,15 @@ class ServeDriver : public StepDriver {
     if (!served.failure.empty()) throw std::runtime_error(served.failure);
   }
 
-  [[nodiscard]] std::vector<std::string> warnings(const CaseSpec& spec,
-                                                  const CaseResult& /*result*/,
+  [[nodiscard]] std::vector<std::string> warnings(const CaseSpec& spec, const CaseResult& result,
                                                   const Fields& environment) const override {
     const auto threads = spec.settings.threads.value_or(1) * spec.settings.instances.value_or(1);
-    const std::int64_t cpus = field<std::int64_t>(environment, "cpu_count").value_or(threads);
-    if (threads <= cpus) return {};
+    const std::optional<double> cpus = available_cpus(result, environment);
+    if (!cpus || static_cast<double>(threads) <= std::max(1.0, *cpus)) return {};
     return {
-        fmt::format("its {} threads share {} CPUs; lower --instances or --threads", threads, cpus)};
+        fmt::format("its {} threads wait for each other, as the CPU count here is {}; lower "
+                    "--instances or --threads",
+                    threads, *cpus)};
   }
 
   [[nodiscard]] Series primary_of(const CaseSpec& spec) const override {

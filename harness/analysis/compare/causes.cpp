@@ -48,7 +48,7 @@ struct SideUsage {
 
   SideUsage(const std::vector<Profile>& all, const std::set<Part>& apart) : profiles(all.size()) {
     for (std::size_t index = 0; index < all.size(); ++index) {
-      const auto steps = static_cast<double>(std::max<std::size_t>(1, all[index].steps.size()));
+      const double steps = all[index].step_count();
       for (const ProfileRow& row : all[index].rows) {
         const Part own{row.name, row.module};
         Spending& usage = by_part[apart.contains(own) ? own : Part{row.name, std::nullopt}];

@@ -45,7 +45,7 @@ struct Difference {
   std::string field;
   Scalar control;
   Scalar treatment;
-  /// The cases that differ so. There are none when the whole run does.
+  /// The cases that have this difference. It is empty if the whole run has it.
   std::vector<std::string> cases;
 
   JSON_MEMBERS(field, control, treatment, cases)
@@ -137,7 +137,7 @@ struct Comparison {
   SideSummary treatment;
   std::vector<Difference> differences;
   std::vector<ComparisonRow> rows;
-  /// What holds for many rows.
+  /// These notes apply to many rows.
   std::vector<std::string> notes;
   /// What a live comparison did to make its processes alike, a sentence each.
   std::vector<std::string> method;

@@ -11,7 +11,8 @@ namespace userbench {
 namespace {
 
 constexpr const char* kLoneRunCaveat =
-    "this rests on one run, and too few others show how bad a run can be; run it again to confirm";
+    "this rests on one run, and the history is too short to rule out a chance slow run; run it "
+    "again to confirm";
 
 std::vector<double> logs_of(std::span<const double> values) {
   return mapped(values, [](double value) { return std::log(value); });
@@ -35,7 +36,8 @@ std::string doubt_from_trend(const Points& control, const Points& treatment,
                            (difference.high < 0 && carried < difference.high);
   if (!explains_it || std::abs(slope.center) <= slope.half_width(kTrendAlpha)) return "";
   return fmt::format(
-      "the runs drift by {:+.1f}% each, which could explain it; alternate the sides' runs",
+      "the runs drift by {:+.1f}% each, which could explain it; run the control and the treatment "
+      "alternately",
       percent(slope.center));
 }
 

@@ -58,7 +58,7 @@ std::string obstacle_between(const InstructionCounts& control, const Instruction
   const double shared_out = std::abs(treatment.per_run(kLoopCost) - control.per_run(kLoopCost));
   if (control.runs == treatment.runs || excess > shared_out) return "";
   return fmt::format(
-      "the loops had {} and {} runs, which moves a count this much; use one --number for both",
+      "the loops had {} and {} runs, which could explain the change; use one --number for both",
       control.runs, treatment.runs);
 }
 

@@ -9,7 +9,7 @@ namespace {
 
 std::string what_would_decide(const Evidence& evidence, double threshold) {
   if (evidence.samples == 0 || !evidence.doubt.empty())
-    return "several runs a side, or 'userbench ab', would decide it";
+    return "several runs of each, or 'userbench ab', would decide it";
   // An interval narrows with the square root of the samples, and must clear zero or the threshold.
   constexpr double kMostWorthTrying = 1000;
   const double change = std::abs(evidence.log_ratio);
@@ -22,7 +22,7 @@ std::string what_would_decide(const Evidence& evidence, double threshold) {
                        needed, evidence.samples);
   }
   if (needed > kMostWorthTrying) return "'userbench ab' would decide it";
-  return fmt::format("up to {} runs a side, taken in turns, or 'userbench ab' would decide it",
+  return fmt::format("up to {} alternating runs of each, or 'userbench ab' would decide it",
                      needed);
 }
 

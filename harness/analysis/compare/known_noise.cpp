@@ -41,7 +41,7 @@ std::optional<RunNoise> KnownNoise::of(const MetricSeries& metric) const {
   const auto found = noise_.find(&metric);
   if (found == noise_.end()) return std::nullopt;
   RunNoise noise = found->second;
-  // Scaled to this metric's noise, but never beyond what has happened to any.
+  // The spike is scaled to this metric's noise, but never past the worst of any metric.
   const Spike& worst = worst_spikes_.at(metric.latest().info.unit);
   noise.worst_spike = std::min(worst.size, worst.in_deviations * noise.deviation);
   return noise;

@@ -26,7 +26,8 @@ class KnownNoise {
   };
 
   std::map<const MetricSeries*, RunNoise> noise_;
-  /// By unit. A bad run can strike any metric, so one seen anywhere counts for all of its kind.
+  /// The key is a unit. A bad run can strike any metric, so one seen anywhere counts for all of its
+  /// kind.
   std::map<std::string, Spike> worst_spikes_;
 };
 

@@ -178,8 +178,8 @@ class CaseJudge {
     if (row.verdict == Verdict::kUnchanged || row.verdict == latency_row_.verdict) return;
     row.verdict = Verdict::kInconclusive;
     row.note =
-        "one value a side, which the case's steps do not bear out; several runs a side would "
-        "decide it";
+        "this is a single reading, and the case's step times do not show the same change; several "
+        "runs of each would decide it";
   }
 
   void add_causes(ComparisonRow& row) const {

@@ -151,12 +151,13 @@ void add_notes(Comparison& comparison, bool had_history) {
   };
   if (uses(Basis::kThreshold)) {
     comparison.notes.emplace_back(
-        "Basis 'threshold' is one bare value a side, so its noise is unknown. To measure the "
-        "noise, give a folder of several runs a side, add --history DIR, or use 'userbench ab'.");
+        "Basis 'threshold' compares two single values, so the noise is unknown. To measure the "
+        "noise, give a folder of several runs for each, add --history DIR, or use 'userbench ab'.");
   }
   if (uses(Basis::kSteps)) {
     comparison.notes.emplace_back(
-        "Basis 'steps' is one run a side, which cannot show a machine that was slower throughout. "
+        "Basis 'steps' compares two single runs, which cannot show a machine that was slower "
+        "throughout. "
         "Confirm a change with 'userbench ab'.");
   }
   if (had_history && (uses(Basis::kThreshold) || uses(Basis::kSteps))) {

@@ -79,6 +79,14 @@ std::vector<StepPart> operators_of(const Profile& profile) {
   return largest(std::move(operators), kPartsShown);
 }
 
+/// Only PyTorch's own operators have formulas for their FLOPs.
+bool has_countable_work(const Profile& profile) {
+  double balance_us = 0;
+  for (const ProfileRow& row : profile.rows)
+    if (!is_glue(row)) balance_us += is_pytorch_operator(row) ? row.self_us : -row.self_us;
+  return balance_us >= 0;
+}
+
 std::vector<std::string> missing_from(const Observation& seen) {
   const Profile& profile = seen.profile;
   if (profile.rows.empty()) return {"Run it with --profile to see its layers and operators."};
@@ -90,7 +98,13 @@ std::vector<std::string> missing_from(const Observation& seen) {
     if (!is_known) missing.push_back(fmt::format("{} {}.", seen.is_trace ? option : flag, gain));
   };
   unless(any(&ProfileRow::shapes), "--profile-shapes", "record_shapes=True", "would find float64");
-  unless(profile.has_flops, "--profile-flops", "It", "would give each operator's rate");
+  if (!has_countable_work(profile)) {
+    missing.emplace_back(
+        "These kernels do not tell their FLOPs, so their rates are unknown. An eager run with "
+        "--profile-flops has them.");
+  } else if (!profile.has_flops && !seen.is_trace) {
+    missing.emplace_back("--profile-flops would give each operator's rate.");
+  }
   unless(any(&ProfileRow::stack) || !seen.settings.backend.empty(), "--profile-stack",
          "with_stack=True",
          has_modules(profile) ? "would name source lines" : "would name modules");

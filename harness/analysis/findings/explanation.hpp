@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -18,9 +19,9 @@ constexpr EnumNames<TrialOutcome, 4> names_of(TrialOutcome) {
   return {{"faster", "no faster", "output differs", "failed"}, TrialOutcome::kFailed};
 }
 
-/// A cure, measured against the case as it was.
+/// A fix, measured against the case as it was.
 struct Trial {
-  /// The time of a step with the cure, over that without it.
+  /// The time of a step with the fix, over that without it.
   std::optional<double> ratio;
   std::optional<Interval> interval;
   TrialOutcome outcome = TrialOutcome::kFailed;
@@ -42,7 +43,7 @@ struct Finding {
   double share = 0;
   std::string advice;
   /// The settings that would mend it, if a flag of ours can.
-  Fields cure;
+  Fields fix;
   /// Where most of its time is. The path of the model itself is empty.
   std::optional<std::string> module;
   std::optional<std::string> source;
@@ -50,7 +51,7 @@ struct Finding {
   std::string case_id;
 
   void json_members(auto& member) {
-    JSON_EACH(member, kind, title, module, source, evidence, share, advice, cure, tried);
+    JSON_EACH(member, kind, title, module, source, evidence, share, advice, fix, tried);
     member("case", case_id);
   }
 };
@@ -81,7 +82,7 @@ struct Breakdown {
   std::optional<Limits> limits;
   /// What was not recorded, and how to record it.
   std::vector<std::string> missing;
-  /// All the cures that helped, measured together.
+  /// All the fixes that helped, measured together.
   std::optional<Trial> together;
 
   JSON_MEMBERS(id, step_ms, phases, layers, operators, limits, missing, together)
@@ -94,5 +95,18 @@ struct Explanation {
 
   void json_members(auto& member) { JSON_EACH(member.required, findings, cases); }
 };
+
+/// Returns the findings of each case, in the order of the cases. They can be changed if the
+/// explanation can.
+auto findings_by_case(auto& explanation) {
+  std::vector<decltype(std::span(explanation.findings))> groups;
+  auto next = explanation.findings.begin();
+  for (const Breakdown& steps : explanation.cases) {
+    const auto first = next;
+    while (next != explanation.findings.end() && next->case_id == steps.id) ++next;
+    groups.emplace_back(first, next);
+  }
+  return groups;
+}
 
 }  // namespace userbench

@@ -9,9 +9,9 @@ namespace {
 
 /// A rule that names a cause comes before one that would see only its symptom.
 constexpr std::array kProfileRules{
-    rules::recompiles,   rules::data_loading, rules::optimizer_loop,    rules::graph_breaks,
-    rules::scalar_reads, rules::float64,      rules::unfused_attention, rules::unfolded_batch_norm,
-    rules::conversions,  rules::slow_kernel,  rules::gradients_in_eval, rules::tiny_operators};
+    rules::data_loading, rules::optimizer_loop,    rules::graph_breaks,        rules::scalar_reads,
+    rules::float64,      rules::unfused_attention, rules::unfolded_batch_norm, rules::conversions,
+    rules::slow_kernel,  rules::gradients_in_eval, rules::tiny_operators};
 
 /// Growing memory and recompiling do more harm the longer a program runs.
 bool is_worth_showing(const Finding& finding) {
@@ -29,8 +29,11 @@ std::vector<Finding> find_faults(const Observation& seen) {
     findings.push_back(std::move(*found));
   };
   Ledger ledger(seen.profile, seen.step_ms);
+  // The compiler calls operators too, and a trace cannot tell those from the model's.
+  if (seen.is_trace && seen.compilation) ledger.claim(is_in_model);
   for (const auto rule : kProfileRules) keep(rule(seen, ledger));
-  for (const auto rule : {rules::threads, rules::page_faults, rules::memory_growth})
+  for (const auto rule :
+       {rules::recompiles, rules::threads, rules::page_faults, rules::memory_growth})
     keep(rule(seen));
   std::ranges::stable_sort(findings, std::greater{}, &Finding::share);
   return findings;

@@ -19,9 +19,13 @@ std::optional<std::string> users_frame(const ProfileRow& row) {
 
 }  // namespace
 
+bool is_pytorch_operator(const ProfileRow& row) { return row.name.find("::") != std::string::npos; }
+
 bool is_glue(const ProfileRow& row) {
   if (row.name.starts_with('<') || row.name.find("): ") != std::string::npos) return true;
-  return row.name.find("::") == std::string::npos && row.total_us > row.self_us;
+  // An AOTInductor kernel has no namespace, and calls an operator to allocate its result.
+  const bool is_kernel = is_pytorch_operator(row) || row.name.starts_with("aoti_torch_");
+  return !is_kernel && row.total_us > row.self_us;
 }
 
 bool is_tiny(const ProfileRow& row) {
@@ -41,12 +45,13 @@ RowTest named(std::vector<std::string_view> names) {
 
 Ledger::Ledger(const Profile& profile, std::optional<double> timed_ms)
     : span_(profile.steps.empty() ? "in all" : "a step") {
-  const auto steps = static_cast<double>(std::max<std::size_t>(1, profile.steps.size()));
+  const double steps = profile.step_count();
   for (const ProfileRow& row : profile.rows)
     entries_.push_back({&row, static_cast<double>(row.calls) / steps, row.self_us / steps});
   const double profiled_us = profile.self_total_us() / steps;
   const double estimate_us = profile.overhead_us().value_or(0) / steps;
-  // Recording also empties caches, which its estimate leaves out. Any more is the machine's drift.
+  // Recording also empties caches, which the estimate leaves out. A gap past this bound is taken
+  // for a change in the machine's speed.
   const double most_us = 1000 + (10 * estimate_us);
   const double added_us = timed_ms ? profiled_us - (*timed_ms * 1e3) : 0;
   remove_overhead(std::max(estimate_us, std::min(added_us, most_us)));
@@ -148,7 +153,7 @@ Finding Ledger::placed(Finding finding, const Tally& tally) {
   double most_us = 0;
   for (const auto& [module, us] : tally.us_by_module)
     if (module && us > most_us) std::tie(finding.module, most_us) = std::pair(module, us);
-  // A module is no place to look if most of the time is in none.
+  // Naming a module would mislead if most of the time lies outside every module.
   const auto nowhere = tally.us_by_module.find(std::nullopt);
   if (nowhere != tally.us_by_module.end() && nowhere->second > (tally.us + most_us) / 2)
     finding.module.reset();

@@ -7,6 +7,8 @@
 
 namespace userbench {
 
+/// Whether a row is one of PyTorch's operators, as opposed to a label or another runtime's kernel.
+bool is_pytorch_operator(const ProfileRow& row);
 /// Whether a row is a scope or Python code, whose self time lies between operators.
 bool is_glue(const ProfileRow& row);
 /// Whether an operator's calls are so short that starting them is most of their cost.

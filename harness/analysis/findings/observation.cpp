@@ -11,16 +11,6 @@
 namespace userbench {
 namespace {
 
-/// Returns the CPUs that one instance has.
-std::optional<double> available_cpus(const CaseResult& entry, const Fields& environment) {
-  const auto cpus =
-      parse_ranges(field<std::string>(environment, "allowed_cpus").value_or(""), kHighestCpu);
-  if (!cpus) return std::nullopt;
-  const bool is_pinned = !entry.instances.empty() && !entry.instances.front().cpus.empty();
-  const auto count = static_cast<double>((is_pinned ? entry.instances.front().cpus : *cpus).size());
-  return std::min(count, field<double>(environment, "cpu_quota").value_or(count));
-}
-
 /// Returns what each step adds to the live tensors, if every step after the first adds some.
 std::optional<double> growth_of_tensors(const Timeline& timeline) {
   constexpr std::size_t kFewestSteps = 3;
@@ -40,6 +30,22 @@ std::optional<double> growth_of_tensors(const Timeline& timeline) {
   return least < kSmallestBytes ? std::nullopt : std::optional(least);
 }
 
+/// Returns the compilations that a trace shows, unless they may all be the first.
+std::optional<Compilation> compilations_in(const Profile& profile) {
+  // Releases of PyTorch differ in these names, and one may have several of them, nested.
+  for (const char* name : {"entire_frame_compile", "_compile.compile_inner (dynamo_timed)",
+                           "_compile.compile_inner"}) {
+    Compilation found;
+    for (const ProfileRow& row : profile.rows) {
+      if (row.name != name) continue;
+      found.recompiles += row.calls;
+      found.recompile_ms += row.total_us / 1e3;
+    }
+    if (found.recompiles > 1) return found;
+  }
+  return std::nullopt;
+}
+
 /// Without spans for its steps, a trace has no event for the Python code between its operators.
 double time_between_events_us(const Timeline& timeline) {
   std::int64_t between_ns = 0;
@@ -55,6 +61,15 @@ double time_between_events_us(const Timeline& timeline) {
 }
 
 }  // namespace
+
+std::optional<double> available_cpus(const CaseResult& entry, const Fields& environment) {
+  const auto cpus =
+      parse_ranges(field<std::string>(environment, "allowed_cpus").value_or(""), kHighestCpu);
+  if (!cpus) return std::nullopt;
+  const bool is_pinned = !entry.instances.empty() && !entry.instances.front().cpus.empty();
+  const auto count = static_cast<double>((is_pinned ? entry.instances.front().cpus : *cpus).size());
+  return std::min(count, field<double>(environment, "cpu_quota").value_or(count));
+}
 
 Observation observe_case(const CaseResult& entry, const Fields& environment) {
   const std::vector<double> steps_ms = entry.steps_ms();
@@ -89,6 +104,7 @@ Observation observe_trace(const Timeline& timeline, const std::string& name) {
                    .is_python = true,
                    .growth_bytes_per_step = growth_of_tensors(timeline)};
   Profile& profile = seen.profile;
+  seen.compilation = compilations_in(profile);
   if (!profile.steps.empty()) {
     double steps_us = 0;
     for (const ProfileRow& row : profile.rows)

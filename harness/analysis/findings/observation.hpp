@@ -24,6 +24,9 @@ struct Observation {
   std::optional<double> growth_bytes_per_step;
 };
 
+/// Returns the CPUs that one of the case's processes may use, within its container's quota.
+std::optional<double> available_cpus(const CaseResult& entry, const Fields& environment);
+
 Observation observe_case(const CaseResult& entry, const Fields& environment);
 
 /// Takes a timeline that has been attributed.

@@ -95,16 +95,15 @@ Found unfolded_batch_norm(const Observation& seen, Ledger& ledger) {
        .advice = "Check that model.eval() was called. Then fold it into the convolution or linear "
                  "layer before it, if there is one, with torch.nn.utils.fuse_conv_bn_eval or "
                  "--backend torchscript.",
-       .cure = {{"backend", "torchscript"}}},
+       .fix = {{"backend", "torchscript"}}},
       norms);
 }
 
 Found conversions(const Observation& seen, Ledger& ledger) {
   // Other operators copy too, as addmm does its bias, so a module needs a call that converts.
   std::map<std::optional<std::string>, double> converting_us;
-  const RowTest converts = named({"aten::_to_copy", "aten::clone"});
   for (const ProfileRow& row : seen.profile.rows)
-    if (converts(row)) converting_us[row.module] += row.total_us;
+    if (is_in_model(row) && row.is_conversion()) converting_us[row.module] += row.total_us;
   const RowTest is_reorder = named(
       {"aten::to_mkldnn", "aten::_to_dense", "Cast", "Transpose", "ReorderInput", "ReorderOutput"});
   const RowTest is_copy = named({"aten::copy_"});
@@ -114,12 +113,12 @@ Found conversions(const Observation& seen, Ledger& ledger) {
   });
   double most_us = 0;
   for (const auto& [module, us] : converting_us) most_us += us;
-  most_us /= static_cast<double>(std::max<std::size_t>(1, seen.profile.steps.size()));
+  most_us /= seen.profile.step_count();
   Finding finding{
       .kind = "conversions",
       .title = "Tensors are copied only to change their dtype or layout",
-      .evidence = fmt::format("such copies have {}, and take {}",
-                              ledger.describe_calls(copies.calls), ledger.describe_time(copies)),
+      .evidence = fmt::format("such copies take {1}, in {0}", ledger.describe_calls(copies.calls),
+                              ledger.describe_time(copies)),
       .share = ledger.share(std::min(copies.us, most_us + reorders.us)),
       .advice =
           "Keep one dtype and one layout through the model. Look for .to(), .contiguous() "
@@ -128,7 +127,7 @@ Found conversions(const Observation& seen, Ledger& ledger) {
     finding.advice =
         "Autocast converts the weights in every step. Convert them once, with "
         "--precision bf16.";
-    finding.cure = {{"precision", "bf16"}};
+    finding.fix = {{"precision", "bf16"}};
   }
   return Ledger::placed(finding, copies);
 }
@@ -158,7 +157,7 @@ Found slow_kernel(const Observation& seen, Ledger& ledger) {
                       "value is denormal, with torch.set_flush_denormal(True)."};
   if (row.name.find("conv") != std::string::npos && !seen.settings.channels_last) {
     finding.advice = "Try the channels-last layout, for which convolutions have better kernels.";
-    finding.cure = {{"channels_last", true}};
+    finding.fix = {{"channels_last", true}};
   }
   return Ledger::placed(finding, slow);
 }

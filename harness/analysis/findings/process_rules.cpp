@@ -45,7 +45,7 @@ Found threads(const Observation& seen) {
       .share = kernel_share(seen).value_or((1 - (*seen.cpus / count)) / 4) - share_of_faults(seen) +
                throttled,
       .advice = fmt::format("Lower --threads to {0}, or call torch.set_num_threads({0}).", enough),
-      .cure = {{"threads", enough}}};
+      .fix = {{"threads", enough}}};
 }
 
 Found page_faults(const Observation& seen) {
@@ -59,25 +59,46 @@ Found page_faults(const Observation& seen) {
                               faults_of(seen) / seen.steps, 100 * share),
       .share = share,
       .advice = "Keep freed tensors for the next step with --allocator pool.",
-      .cure = {{"allocator", kPoolAllocator}}};
+      .fix = {{"allocator", kPoolAllocator}}};
   if (seen.allocator == kPoolAllocator) {
-    finding.advice = "Raise --nwarmup, or try --allocator tcmalloc for what is not a tensor.";
-    finding.cure = {{"allocator", "tcmalloc"}};
+    finding.advice = "Raise --nwarmup, or keep freed memory with --allocator tcmalloc.";
+    finding.fix = {{"allocator", "tcmalloc"}};
   }
   return finding;
 }
 
 Found memory_growth(const Observation& seen) {
   if (!seen.growth_bytes_per_step) return std::nullopt;
+  return Finding{.kind = "memory_growth",
+                 .title = "Memory grows with every step",
+                 .evidence = fmt::format("memory has a trend: its peak grows by {} a step",
+                                         format_bytes(*seen.growth_bytes_per_step)),
+                 .share = share_of_faults(seen),
+                 .advice =
+                     "Look for a cache, or a list that keeps outputs or losses. To log a loss, "
+                     "keep loss.item() and not the tensor."};
+}
+
+Found recompiles(const Observation& seen) {
+  const std::optional<Compilation>& compiled = seen.compilation;
+  if (!compiled || compiled->recompiles == 0) return std::nullopt;
+  const double all_ms =
+      seen.is_trace ? seen.profile.self_total_us() / 1e3 : seen.timed_ms + compiled->recompile_ms;
+  const std::string& reason = compiled->recompile_reason;
   return Finding{
-      .kind = "memory_growth",
-      .title = "Memory grows with every step",
-      .evidence = fmt::format("memory has a trend: its peak grows by {} a step",
-                              format_bytes(*seen.growth_bytes_per_step)),
-      .share = share_of_faults(seen),
+      .kind = "recompiles",
+      .title = "torch.compile keeps compiling",
+      .evidence = fmt::format("torch.compile recompiled in {}, which took {}{}{}",
+                              format_count(static_cast<std::size_t>(compiled->recompiles),
+                                           seen.is_trace ? "call" : "step"),
+                              format_duration(compiled->recompile_ms),
+                              seen.is_trace ? "" : " and were run again",
+                              reason.empty() ? "" : "; the last cause was: " + reason),
+      .share = all_ms > 0 ? std::min(1.0, compiled->recompile_ms / all_ms) : 0,
       .advice =
-          "Look for a cache, or a list that keeps outputs or losses. Keep loss.item() in "
-          "place of a loss."};
+          "Put any number that changes between steps in a tensor. Pad inputs to a few shapes or "
+          "mark "
+          "them with torch._dynamo.mark_dynamic."};
 }
 
 }  // namespace userbench::rules

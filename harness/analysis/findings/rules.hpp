@@ -13,9 +13,9 @@ using Found = std::optional<Finding>;
 Found threads(const Observation& seen);
 Found page_faults(const Observation& seen);
 Found memory_growth(const Observation& seen);
+Found recompiles(const Observation& seen);
 
 // These look at how a step is organised.
-Found recompiles(const Observation& seen, Ledger& ledger);
 Found data_loading(const Observation& seen, Ledger& ledger);
 Found optimizer_loop(const Observation& seen, Ledger& ledger);
 Found graph_breaks(const Observation& seen, Ledger& ledger);

@@ -18,47 +18,7 @@ bool has_name_with(const Tally& tally, std::string_view part) {
 
 bool is_tiny_in_model(const ProfileRow& row) { return is_in_model(row) && is_tiny(row); }
 
-/// Returns the compilations that a trace shows, unless they may all be the first.
-std::optional<Compilation> compilations_in(const Profile& profile) {
-  // Releases of PyTorch differ in these names, and one may have several of them, nested.
-  for (const char* name : {"entire_frame_compile", "_compile.compile_inner (dynamo_timed)",
-                           "_compile.compile_inner"}) {
-    Compilation found;
-    for (const ProfileRow& row : profile.rows) {
-      if (row.name != name) continue;
-      found.recompiles += row.calls;
-      found.recompile_ms += row.total_us / 1e3;
-    }
-    if (found.recompiles > 1) return found;
-  }
-  return std::nullopt;
-}
-
 }  // namespace
-
-Found recompiles(const Observation& seen, Ledger& ledger) {
-  const std::optional<Compilation> compiled =
-      seen.is_trace ? compilations_in(seen.profile) : seen.compilation;
-  if (!compiled || compiled->recompiles == 0) return std::nullopt;
-  const double all_ms =
-      seen.is_trace ? seen.profile.self_total_us() / 1e3 : seen.timed_ms + compiled->recompile_ms;
-  // The compiler calls operators too, and a trace cannot tell those from the model's.
-  if (seen.is_trace) ledger.claim(is_in_model);
-  const std::string& reason = compiled->recompile_reason;
-  return Finding{
-      .kind = "recompiles",
-      .title = "torch.compile keeps compiling",
-      .evidence = fmt::format("torch.compile recompiled in {}, which took {}{}{}",
-                              format_count(static_cast<std::size_t>(compiled->recompiles),
-                                           seen.is_trace ? "call" : "step"),
-                              format_duration(compiled->recompile_ms),
-                              seen.is_trace ? "" : " and were run again",
-                              reason.empty() ? "" : "; the last cause was: " + reason),
-      .share = all_ms > 0 ? std::min(1.0, compiled->recompile_ms / all_ms) : 0,
-      .advice =
-          "Keep a number that changes in a tensor, and pad inputs to a few shapes or mark "
-          "them with torch._dynamo.mark_dynamic."};
-}
 
 Found data_loading(const Observation& /*seen*/, Ledger& ledger) {
   const Tally loading = ledger.claim(in_phase(Phase::kData));
@@ -109,7 +69,7 @@ Found graph_breaks(const Observation& seen, Ledger& ledger) {
   Finding finding{
       .kind = "graph_breaks",
       .title = "torch.compile runs the model in pieces",
-      .evidence = fmt::format("the pieces have {}, and the work around it takes {}{}",
+      .evidence = fmt::format("the pieces make {}, and the work between them takes {}{}",
                               ledger.describe_calls(regions.calls), ledger.describe_time(between),
                               reason.empty() ? "" : "; the first cause was: " + reason),
       .share = ledger.share(between.us) * (1 - (1 / pieces)),
@@ -121,20 +81,18 @@ Found graph_breaks(const Observation& seen, Ledger& ledger) {
 }
 
 Found scalar_reads(const Observation& seen, Ledger& ledger) {
-  constexpr double kFewestReads = 16;
-  // A loop with more operators than this for each read is not there for the reads.
+  // With more operators than this for each read, the reads are not what slows the loop.
   constexpr double kMostCallsPerRead = 60;
   auto tiny_calls = ledger.calls_by_module(is_tiny_in_model);
   auto reads = ledger.calls_by_module(named({"aten::_local_scalar_dense"}));
   std::erase_if(reads, [&](const auto& own) {
-    return own.second < std::max(kFewestReads, tiny_calls[own.first] / kMostCallsPerRead);
+    return own.second < std::max(kCallsInLoop, tiny_calls[own.first] / kMostCallsPerRead);
   });
   double count = 0;
   for (const auto& [module, own] : reads) count += own;
   // A few stalls can lift the mean of a short operator, so its many calls give it away too.
   constexpr double kLongestInLoopUs = 200;
-  const double looped =
-      kFewestReads * static_cast<double>(std::max<std::size_t>(1, seen.profile.steps.size()));
+  const double looped = kCallsInLoop * seen.profile.step_count();
   const Tally loops = ledger.claim([&](const ProfileRow& row) {
     const bool repeats =
         static_cast<double>(row.calls) >= looped && row.average_us() < kLongestInLoopUs;
@@ -144,7 +102,7 @@ Found scalar_reads(const Observation& seen, Ledger& ledger) {
   return Ledger::placed(
       {.kind = "scalar_reads",
        .title = "A loop reads a tensor one number at a time",
-       .evidence = fmt::format(".item() has {}, and its loop takes {}",
+       .evidence = fmt::format("the code makes {} to .item(), in a loop that takes {}",
                                ledger.describe_calls(count), ledger.describe_time(loops)),
        .share = ledger.share(loops.us),
        .advice = "Replace the loop with one operation on the whole tensor, such as sum or "
@@ -158,8 +116,7 @@ Found gradients_in_eval(const Observation& seen, Ledger& ledger) {
   constexpr double kSlowedShare = 0.5;
   const Profile& profile = seen.profile;
   if (profile.unused_nodes == 0 || trains(seen)) return std::nullopt;
-  const double nodes = static_cast<double>(profile.unused_nodes) /
-                       static_cast<double>(std::max<std::size_t>(1, profile.steps.size()));
+  const double nodes = static_cast<double>(profile.unused_nodes) / profile.step_count();
   const Tally cheap = ledger.sum([](const ProfileRow& row) {
     const bool multiplies = row.name.ends_with("mm") || row.name.ends_with("convolution");
     return is_in_model(row) && !is_glue(row) && !multiplies;
@@ -207,7 +164,7 @@ Found tiny_operators(const Observation& seen, Ledger& ledger) {
   Finding finding{
       .kind = "tiny_operators",
       .title = "Starting operators costs more than their work",
-      .evidence = fmt::format("operators of a few microseconds have {}, and take {}",
+      .evidence = fmt::format("operators of a few microseconds each take {1}, in {0}",
                               ledger.describe_calls(tiny.calls), ledger.describe_time(tiny)),
       .share = ledger.share(tiny.us),
       .advice = "Do the work of a loop in one call on a stacked tensor, or use a larger batch."};
@@ -215,7 +172,7 @@ Found tiny_operators(const Observation& seen, Ledger& ledger) {
     const char* backend = seen.is_python ? kCompileBackend : "torchscript";
     finding.advice += seen.is_python ? " torch.compile can also join such operators."
                                      : " TorchScript can also drop some of them.";
-    finding.cure = {{"backend", backend}};
+    finding.fix = {{"backend", backend}};
   }
   return Ledger::placed(finding, tiny);
 }

@@ -47,7 +47,7 @@ bool has_recovered(const std::vector<Plateau>& plateaus, const Move& move, doubl
   });
 }
 
-/// Policies hold these, so the recipe must never change.
+/// Policies hold these ids, so the way that they are made must never change.
 std::string id_at(const Change& change, std::size_t position) {
   const SavedRun& run = *change.series->readings[position].run;
   const std::string when = run.time.empty() ? run.file.filename().string() : run.time;

@@ -118,7 +118,7 @@ Graph read_graph(const fs::path& file) {
   onnx::ModelProto model;
   std::ifstream stream(file, std::ios::binary);
   if (!model.ParseFromIstream(&stream) || !model.has_graph())
-    throw Failure("{} is cut off, or is no ONNX model; copy or export it again", file.string());
+    throw Failure("{} is cut off, or is not an ONNX model; copy or export it again", file.string());
   Graph graph;
   ModuleReader reader(model, graph.modules);
   for (const onnx::NodeProto& node : model.graph().node()) {

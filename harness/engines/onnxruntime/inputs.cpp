@@ -36,7 +36,7 @@ std::vector<DeclaredInput> declared_inputs(const Ort::Session& session) {
     if (info.GetONNXType() == ONNX_TYPE_TENSOR)
       input.type = find_element_type(info.GetTensorTypeAndShapeInfo().GetElementType());
     if (input.type == nullptr)
-      throw Unsupported(fmt::format("its input '{}' is no tensor of numbers", name));
+      throw Unsupported(fmt::format("its input '{}' is not a tensor of numbers", name));
     input.shape = info.GetTensorTypeAndShapeInfo().GetShape();
     input.symbols =
         mapped(info.GetTensorTypeAndShapeInfo().GetSymbolicDimensions(), dimension_name);

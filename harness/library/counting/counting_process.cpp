@@ -95,7 +95,8 @@ Counted CountingProcess::count(const CountRequest& request, const Patience& pati
         dump.empty() ? CallgrindStats{} : parse_callgrind(dump, "Callgrind's file"));
     if (stats.counts() == 0) {
       throw std::runtime_error(
-          "Callgrind counted nothing; check that the program started as Valgrind is Valgrind");
+          "Callgrind counted nothing; check that USERBENCH_VALGRIND, or the valgrind on PATH, is "
+          "really Valgrind");
     }
     stats.number_per_run = request.number;
     stats.isa = reply.at("isa");

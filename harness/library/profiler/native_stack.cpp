@@ -17,7 +17,7 @@
 namespace userbench {
 namespace {
 
-/// "ns::Net::forward" of "at::Tensor ns::Net<int>::forward(at::Tensor) const".
+/// Returns "ns::Net::forward" for "at::Tensor ns::Net<int>::forward(at::Tensor) const".
 std::string qualified_name(std::string_view symbol) {
   constexpr std::string_view kAnonymous = "(anonymous namespace)::";
   std::string name;
@@ -59,7 +59,7 @@ std::string function_of(const cpptrace::stacktrace_frame& frame) {
   return qualified_name(mangled.empty() ? frame.symbol : cpptrace::demangle(mangled));
 }
 
-/// Several, where functions were inlined.
+/// An address has several frames where functions were inlined.
 std::vector<std::string> frames_at(cpptrace::frame_ptr address) {
   std::vector<std::string> lines;
   for (const cpptrace::stacktrace_frame& frame : cpptrace::raw_trace{{address}}.resolve()) {

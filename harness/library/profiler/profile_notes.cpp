@@ -16,7 +16,7 @@ bool has_row(const Profile& profile, std::string_view part) {
 std::string eager_note(const RecordOptions& options, const EventSource::Findings& findings) {
   if (options.kineto) return "Kineto sees only the modules that open a userbench::ModuleScope.";
   if (findings.has_module_scopes) return "";
-  return "Only operators that read a module's weights are counted as its own; a "
+  return "An operator counts under a module only if it reads that module's weights; a "
          "userbench::ModuleScope in each forward makes this exact.";
 }
 

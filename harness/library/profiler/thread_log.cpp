@@ -16,9 +16,6 @@ c10::ArrayRef<const c10::IValue> arguments_of(const at::RecordFunction& call) {
   return stack.slice(stack.size() - std::min(stack.size(), call.num_inputs()));
 }
 
-}  // namespace
-namespace {
-
 /// The timeline's id for each of a table's entries.
 template <class Intern>
 std::vector<NameId> translate(const NameTable& table, const Intern& intern) {

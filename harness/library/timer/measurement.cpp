@@ -60,7 +60,7 @@ std::vector<std::string> Measurement::warnings() const {
   if (meets_confidence()) return {};
   return {fmt::format("the IQR is {:.1f}% of the median; {}", 100 * iqr() / median(),
                       meets_confidence(kWideSpread)
-                          ? "the machine's speed may be moving, so measure for longer"
+                          ? "the machine's speed may be changing, so measure for longer"
                           : "something is disturbing the measurement, so stop other programs")};
 }
 

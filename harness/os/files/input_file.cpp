@@ -43,7 +43,7 @@ std::string InputFile::read_text() {
   std::string bytes(size_ + kSpare, '\0');
   std::size_t filled = read(bytes);
   if (bytes.starts_with(std::string(4, '\0')) && filled >= 4)
-    throw InputError("{}: starts with zero bytes, so is not {}", path_.string(), kind_);
+    throw InputError("{}: starts with zero bytes, so it is not {}", path_.string(), kind_);
   while (filled == bytes.size()) {
     bytes.resize(filled + kChunkBytes);
     filled += read(std::span(bytes).subspan(filled));

@@ -31,7 +31,7 @@ class InputFile {
   std::string kind_;
   std::uint64_t most_bytes_;
   Descriptor file_;
-  /// 0 for a pipe.
+  /// The size is 0 for a pipe.
   std::uint64_t size_ = 0;
   std::uint64_t bytes_read_ = 0;
 };

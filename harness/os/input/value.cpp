@@ -8,7 +8,7 @@
 namespace userbench {
 namespace {
 
-/// As "1,024", which nobody writes for 1 and 24.
+/// Recognises text such as "1,024", which nobody writes to mean 1 and 24.
 bool has_thousands_comma(std::string_view text) {
   const std::vector<std::string> groups = split(text, ',');
   return groups.size() == 2 && text.find(",0") <= 3 && groups[0].front() != '0' &&

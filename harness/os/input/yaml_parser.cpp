@@ -47,7 +47,7 @@ std::string with_plain_spaces(std::string_view text) {
 /// Explains the commonest mistakes, which yaml-cpp's own messages seldom name.
 std::string explain(const YAML::Exception& error, std::string_view text) {
   for (int passed = 0; passed < error.mark.line; ++passed) text.remove_prefix(text.find('\n') + 1);
-  if (text.starts_with("```")) return "a Markdown fence is no part of YAML; remove it";
+  if (text.starts_with("```")) return "a Markdown fence is not part of YAML; remove it";
   if (text.substr(0, text.find_first_not_of(" \t")).find('\t') != std::string_view::npos)
     return "indented with a tab, which YAML forbids; use spaces";
   return "not valid YAML: " + error.msg;
@@ -104,7 +104,8 @@ class TreeBuilder : public YAML::EventHandler {
                 const std::string& text) override {
     YamlNode node = begin(Kind::kScalar, mark);
     if (!is_utf8(text) && !std::exchange(has_warned_, true))
-      print_warning(node.value.origin + ": a character here is not in UTF-8; save the file so");
+      print_warning(node.value.origin +
+                    ": a character here is not in UTF-8; save the file as UTF-8");
     node.value.text = text;
     count(node.value, 0, text.size(), 0);
     finish(std::move(node), anchor);
@@ -112,8 +113,7 @@ class TreeBuilder : public YAML::EventHandler {
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const Value here = place(mark.line, label());
     const auto known = anchored_.find(anchor);
-    if (known == anchored_.end())
-      here.fail("holds itself, so is endless once aliases are expanded");
+    if (known == anchored_.end()) here.fail("contains an alias of itself, so it would never end");
     count_copy(here, known->second, 0);
     finish(known->second, YAML::NullAnchor);
   }
@@ -156,7 +156,7 @@ class TreeBuilder : public YAML::EventHandler {
   YamlNode begin(Kind kind, const YAML::Mark& mark) {
     YamlNode node{.kind = kind, .value = place(mark.line, label())};
     if (open_.empty() && kind != Kind::kNull && root_.kind != Kind::kNull)
-      node.value.fail("a second YAML document starts here; keep one a file");
+      node.value.fail("a second YAML document starts here; keep only one in each file");
     count(node.value, 1, node.value.origin.size(), 0);
     return node;
   }

@@ -68,8 +68,7 @@ TextTable causes_table(const std::vector<Cause>& causes) {
 }
 
 std::string render_causes(const std::vector<Cause>& causes) {
-  const TextTable table = causes_table(causes);
-  return table.render();
+  return causes_table(causes).render();
 }
 
 std::string render_causes_markdown(const std::vector<Cause>& causes) {

@@ -9,13 +9,13 @@ namespace userbench {
 
 TextTable causes_table(const std::vector<Cause>& causes);
 
-/// For the terminal. What differs in the set-up comes before any verdict.
+/// Renders a comparison for the terminal. What differs in the set-up comes before any verdict.
 std::string render_comparison(const Comparison& comparison);
 
-/// For a pull-request comment. Names from results stay text.
+/// Renders a comparison for a pull-request comment. Names from results stay text.
 std::string render_comparison_markdown(const Comparison& comparison);
 
-/// Their tables of causes.
+/// These render a table of causes in each of the two forms.
 std::string render_causes(const std::vector<Cause>& causes);
 std::string render_causes_markdown(const std::vector<Cause>& causes);
 

@@ -7,7 +7,7 @@
 namespace userbench {
 namespace {
 
-/// Of a long text, such as build options, only the words that `other` lacks.
+/// For a long text, such as build options, this keeps only the words that `other` lacks.
 std::string what_stands_out(const Scalar& value, const Scalar& other) {
   constexpr std::size_t kLongest = 80;
   if (std::holds_alternative<std::monostate>(value)) return "none";

@@ -18,13 +18,13 @@ inline constexpr std::array kCauseHeadings{"Operator", "Per step", "Calls", "Mod
 std::vector<std::string> cause_cells(const Cause& cause);
 
 inline constexpr std::array kFunctionHeadings{"Own", "With callees", "Function"};
-/// For a cause of a change in instructions.
+/// Returns the cells for one cause of a change in instructions.
 std::vector<std::string> function_cells(const Cause& cause);
 
-/// "threads: 2 -> 1 (resnet50-eval)".
+/// Returns words such as "threads: 2 -> 1 (resnet50-eval)".
 std::string describe_difference(const Difference& difference);
 
-/// "control: main (3 runs)".
+/// Returns words such as "control: main (3 runs)".
 std::string describe_side(std::string_view role, const SideSummary& side);
 
 struct RowNote {
@@ -33,7 +33,7 @@ struct RowNote {
   std::string text;
 };
 
-/// Each distinct note once.
+/// Returns each distinct note once.
 std::vector<RowNote> row_notes(const Comparison& comparison);
 
 /// The geometric mean, if there is one, and the count of each verdict.

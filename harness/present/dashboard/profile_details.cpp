@@ -62,7 +62,7 @@ Json frame_json(const ProfileFrame& frame, double all_us) {
 
 Json finding_json(const Finding& finding) {
   return {{"title", finding.title},
-          {"share", fmt::format("{:.0f}%", 100 * finding.share)},
+          {"share", format_percent(finding.share)},
           {"place", describe_place(finding)},
           {"evidence", describe_evidence(finding)},
           {"advice", finding.advice}};
@@ -80,7 +80,7 @@ Json profile_details(const Result& run, const CaseResult& entry) {
       entry.settings.backend.empty())
     layer_notes.emplace_back("Run with --group-by module to give every operator its layer.");
   return {{"span", fmt::format("Times and calls are sums over {}, as in profile.txt.",
-                               format_count(std::max<std::size_t>(1, profile.steps.size()),
+                               format_count(static_cast<std::size_t>(profile.step_count()),
                                             "profiled step"))},
           {"findings",
            mapped(find_faults(observe_case(entry, run.environment_of(entry))), finding_json)},

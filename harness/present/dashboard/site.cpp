@@ -190,7 +190,8 @@ class Attachments {
 fs::path write_site(const History& history, const Policy& policy, const fs::path& folder) {
   fs::path page = folder / "index.html";
   if (try_read_file(page).value_or(std::string(kSignature)).find(kSignature) == std::string::npos)
-    throw InputError("-o: {} is not a report of ours; name another folder", page.string());
+    throw InputError("-o: {} is not a folder that 'userbench report' wrote; name another folder",
+                     page.string());
   create_folders(folder);
   // GitHub Pages wants this file, and a second report waits for it.
   const Descriptor lock = lock_file(folder / ".nojekyll");

@@ -33,8 +33,6 @@ std::string paragraph(const std::string& lead, const std::string& text) {
   return lines + line + '\n';
 }
 
-std::string percent(double share) { return fmt::format("{:.0f}%", 100 * share); }
-
 std::string render_parts(const char* heading, const std::vector<StepPart>& parts) {
   if (parts.empty()) return "";
   TextTable table({{heading, TextTable::Align::kLeft},
@@ -42,11 +40,12 @@ std::string render_parts(const char* heading, const std::vector<StepPart>& parts
                    {"GFLOP/s"},
                    {"Of the limit", TextTable::Align::kLeft}});
   for (const StepPart& part : parts) {
-    table.add_row({part.name, percent(part.share),
-                   part.gflops_per_s ? format_significant(*part.gflops_per_s) : "",
-                   part.share_of_limit
-                       ? fmt::format("{} of {}", percent(*part.share_of_limit), part.limited_by)
-                       : ""});
+    table.add_row(
+        {part.name, format_percent(part.share),
+         part.gflops_per_s ? format_significant(*part.gflops_per_s) : "",
+         part.share_of_limit
+             ? fmt::format("{} of {}", format_percent(*part.share_of_limit), part.limited_by)
+             : ""});
   }
   return '\n' + table.fitted(screen_width()).render();
 }
@@ -55,7 +54,7 @@ std::string render_breakdown(const Breakdown& steps) {
   std::string heading = steps.id;
   if (steps.step_ms) heading += fmt::format(": {} a step", format_duration(*steps.step_ms));
   const std::vector<std::string> phases = mapped(steps.phases, [](const StepPart& phase) {
-    return fmt::format("{} {}", phase.name, percent(phase.share));
+    return fmt::format("{} {}", phase.name, format_percent(phase.share));
   });
   if (!phases.empty()) heading += fmt::format(" ({})", join(phases, ", "));
   return paragraph("", heading) + render_parts("Layer", steps.layers) +
@@ -78,7 +77,7 @@ std::string render_findings(std::span<const Finding> findings) {
     text += paragraph(lead, finding.share < kSmallestFindingShare
                                 ? finding.title
                                 : fmt::format("{} (about {} of the step)", finding.title,
-                                              percent(finding.share)));
+                                              format_percent(finding.share)));
     if (!place.empty()) text += paragraph(indent, fmt::format("It is mostly in {}.", place));
     text += paragraph(indent, describe_evidence(finding)) + paragraph(indent, finding.advice);
     if (finding.tried) text += render_trial(indent, *finding.tried);
@@ -118,12 +117,12 @@ std::string describe_trial(const Trial& trial) {
 
 std::string render_explanation(const Explanation& explanation) {
   std::vector<std::string> screens;
-  auto next = explanation.findings.begin();
-  for (const Breakdown& steps : explanation.cases) {
-    const auto first = next;
-    while (next != explanation.findings.end() && next->case_id == steps.id) ++next;
+  const auto findings = findings_by_case(explanation);
+  for (std::size_t index = 0; index < findings.size(); ++index) {
+    const Breakdown& steps = explanation.cases[index];
     std::string& text = screens.emplace_back(render_breakdown(steps) + '\n');
-    text += first == next ? "Findings: nothing stands out.\n" : render_findings({first, next});
+    text += findings[index].empty() ? "Findings: nothing stands out.\n"
+                                    : render_findings(findings[index]);
     if (steps.together) text += '\n' + render_trial("", *steps.together);
     if (!steps.missing.empty()) text += '\n' + paragraph("", join(steps.missing, " "));
   }
@@ -135,11 +134,10 @@ std::string render_top_findings(const Observation& seen) {
   const std::vector<Finding> findings = find_faults(seen);
   if (findings.empty())
     return printable(fmt::format("In {}, nothing stands out.", seen.id)).insert(0, "\n") + '\n';
-  const bool has_cure =
-      std::ranges::any_of(findings, [](auto& each) { return !each.cure.empty(); });
+  const bool has_flag = std::ranges::any_of(findings, [](auto& each) { return !each.fix.empty(); });
   return '\n' + paragraph("", fmt::format("What to fix in {}:", seen.id)) +
          render_findings(std::span(findings).first(std::min(kShown, findings.size()))) +
-         (has_cure
+         (has_flag
               ? paragraph("", "'userbench explain latest --try' measures each fix that is a flag.")
               : "");
 }

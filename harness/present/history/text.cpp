@@ -55,7 +55,7 @@ std::string describe_commits(const Change& change) {
   return before == "unknown" ? before : before + " on both sides";
 }
 
-/// Each with its label.
+/// Returns each fact about a change, with its label.
 std::vector<std::pair<std::string_view, std::string>> facts_of(const Change& change) {
   const std::string first = describe_run(*change.first_after().run);
   std::vector<std::pair<std::string_view, std::string>> facts{

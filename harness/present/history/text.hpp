@@ -6,10 +6,11 @@
 
 namespace userbench {
 
-/// For the terminal, where what needs attention comes last.
+/// Renders a history for the terminal, where what needs attention comes last.
 std::string render_history(const History& history);
 
-/// For an alert, where it comes first. Names from results stay text.
+/// Renders a history for an alert, where what needs attention comes first. Names from results stay
+/// text.
 std::string render_history_markdown(const History& history);
 
 }  // namespace userbench

@@ -82,8 +82,8 @@ std::string describe_error_layers(const RaceEntry& entry, const Quoter& quote) {
                            format_error(layer.error.value_or(0)));
       });
   return fmt::format(
-      "Lowered one at a time, these layers add the most error: {}. --keep-fp32 leaves a layer as "
-      "it is.",
+      "These layers add the most error when each alone has the lower precision: {}. --keep-fp32 "
+      "keeps a layer in fp32.",
       join(named, ", "));
 }
 
@@ -178,7 +178,7 @@ std::vector<std::string> remark_sentences(const Race& race, const Quoter& quote)
   for (const RaceEntry& entry : race.entries) {
     const std::string name = quote(entry.name);
     if (entry.status == Status::kPending) {
-      remarks.add(name, "it has not had its turn");
+      remarks.add(name, "it has not been measured yet");
     } else if (entry.status != Status::kOk) {
       remarks.add(name, fmt::format("{}: {}", to_string(entry.status),
                                     quote(entry.error.substr(0, entry.error.find('\n')))));

@@ -179,7 +179,8 @@ Staged stage(const CaseSpec& spec, const fs::path& log, const CaseDeadline& dead
 std::vector<LayerError> find_layer_errors(const CaseSpec& spec, const fs::path& log,
                                           const CaseDeadline& deadline) {
   if (!has_python_code(spec))
-    throw Unsupported("only a model's Python code tells its layers' errors");
+    throw Unsupported(
+        "the error of each layer can be measured only for a model that has Python code");
   CaseSpec eager = spec;
   eager.settings.backend.clear();
   eager.engine.kind = Kind::kPython;

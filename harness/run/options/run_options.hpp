@@ -13,7 +13,7 @@ namespace userbench {
 /// The options of a suite whose cases take steps.
 OptionSpecs common_run_options();
 
-/// The options of any suite: all of those that do not speak of steps or profiles.
+/// The options of any suite: all that are not about steps or profiles.
 OptionSpecs basic_run_options();
 
 /// Returns a plan with its destination and labels, and no cases yet.

@@ -28,7 +28,7 @@ constexpr std::array kLayoutKeys{"ninstances", "ncores_per_instance", "node_id",
 
 OptionSpecs launcher_options() {
   OptionSpecs specs;
-  // Any help at all makes a flag one to suggest for a slip.
+  // Only a flag that has help is suggested for a misspelt one.
   for (const char* key : {"ninstances", "ncores_per_instance", "node_id", "core_list", "rank",
                           "log_path", "log_file_prefix"})
     specs.push_back({.key = key, .value_name = "value", .help = key});

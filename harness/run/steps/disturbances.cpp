@@ -12,7 +12,8 @@ constexpr double kManyMajorFaultsPerSecond = 10;
 /// second.
 constexpr double kManyPreemptionsPerThreadSecond = 50;
 
-/// Of the threads' time. A waiting thread holds up the others, so the step loses more than this.
+/// This is a share of the threads' time. A waiting thread holds up the others, so the step loses
+/// more than this.
 constexpr double kLargeLostShare = 0.03;
 
 /// The timed steps of all of a case's processes together.
@@ -50,7 +51,7 @@ std::optional<std::string> steal(const Totals& totals) {
   if (share < kLargeLostShare) return std::nullopt;
   return fmt::format(
       "the hypervisor took {:.0f}% of the CPU time (steal); raise --repeats, or compare with "
-      "'userbench ab', whose sides share the loss",
+      "'userbench ab', where it slows both versions alike",
       100 * std::min(share, 1.0));
 }
 

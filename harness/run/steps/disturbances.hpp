@@ -7,7 +7,7 @@
 
 namespace userbench {
 
-/// Returns a warning, with its figure and a cure, for each thing that the kernel counted and that
+/// Returns a warning, with its figure and a fix, for each thing that the kernel counted and that
 /// is large enough to spoil the case's timed steps.
 std::vector<std::string> find_disturbances(const CaseResult& result, const Observation& seen);
 

@@ -15,8 +15,10 @@ namespace {
 constexpr double kNoisySpread = 0.1;
 constexpr std::size_t kFewestToJudgeSpread = 5;
 
-std::string as_warning(const Finding& finding) {
-  return fmt::format("{}. {}", finding.evidence, finding.advice);
+/// A profiled case ends with its findings, so its warnings leave the advice to those.
+std::string as_warning(const Finding& finding, const Observation& seen) {
+  return seen.profile.rows.empty() ? fmt::format("{}. {}", finding.evidence, finding.advice)
+                                   : finding.evidence;
 }
 
 /// Steps that drift are not the same work, and that explains their spread and their page faults.
@@ -41,20 +43,19 @@ std::vector<std::string> trend_warnings(const CaseResult& result) {
   return warnings;
 }
 
-/// These faults also put the figures in doubt. A profiled case ends with its findings, so it needs
-/// no warning of page faults.
+/// These faults put the figures in doubt. Page faults do not, so a case that has findings leaves
+/// them to those.
 std::vector<std::string> fault_warnings(const Observation& seen, bool has_trend) {
   constexpr double kLargeShare = 0.1;
   std::vector<std::string> warnings;
-  Ledger ledger(seen.profile, seen.step_ms);
-  for (const rules::Found& found : {rules::threads(seen), rules::recompiles(seen, ledger)})
-    if (found) warnings.push_back(as_warning(*found));
+  for (const rules::Found& found : {rules::threads(seen), rules::recompiles(seen)})
+    if (found) warnings.push_back(as_warning(*found, seen));
   if (!seen.compilation && seen.settings.backend == kCompileBackend)
     warnings.emplace_back(
         "torch.compile compiled nothing, so these are eager steps; see the case's log");
   const rules::Found faults = rules::page_faults(seen);
   if (faults && faults->share >= kLargeShare && !has_trend && seen.profile.rows.empty())
-    warnings.push_back(as_warning(*faults));
+    warnings.push_back(as_warning(*faults, seen));
   return warnings;
 }
 
@@ -65,7 +66,7 @@ std::vector<std::string> find_warnings(const CaseSpec& spec, const CaseResult& r
   std::vector<std::string> warnings = trend_warnings(result);
   const Observation seen = observe_case(result, environment);
   if (const rules::Found growth = rules::memory_growth(seen))
-    warnings.push_back(as_warning(*growth));
+    warnings.push_back(as_warning(*growth, seen));
   const bool has_trend = !warnings.empty();
   const std::vector<double> steps = result.steps_ms();
   if (!has_trend && steps.size() >= kFewestToJudgeSpread && relative_spread(steps) > kNoisySpread) {

@@ -100,7 +100,7 @@ Options side_options(const Suite& suite, const Options& shared, std::size_t side
   Options own = line == nullptr ? Options{} : parse_flag_line(suite.options, *line);
   for (const char* key : kSharedKeys) {
     if (const Value* value = own.find(key))
-      value->fail("is for the whole comparison; move it out of the side");
+      value->fail("is for the whole comparison; move it out of --control or --treatment");
   }
   return own;
 }

@@ -77,7 +77,7 @@ class LiveProber : public CommitProber {
     std::erase_if(comparison.rows,
                   [](const ComparisonRow& row) { return row.report_only || row.left_out; });
     if (comparison.rows.empty())
-      throw InputError("no case counts on both commits; check the flags");
+      throw InputError("no case gives a verdict on both commits; check the flags");
     state_.overall = std::ranges::max(comparison.rows, {}, [&](const ComparisonRow& row) {
       return std::tuple(row.verdict == Verdict::kRegressed, row.verdict, worsening(row));
     });

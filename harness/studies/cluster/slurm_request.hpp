@@ -11,12 +11,12 @@ namespace userbench {
 
 /// What --slurm asks for, and the job that it makes of a plan.
 struct SlurmRequest {
-  /// The user's own, without --array.
+  /// The user's own flags for sbatch, without --array.
   std::vector<std::string> sbatch_flags;
   /// How many indexes --array had, and its "%N" limit on tasks at once.
   std::optional<int> shards;
   std::string throttle;
-  /// For each task's `userbench run`.
+  /// The flags for each task's `userbench run`.
   std::vector<std::string> run_flags;
 
   [[nodiscard]] int shard_count(const Plan& plan) const;

@@ -115,7 +115,7 @@ Check check_build(const Fields& worker) {
 Check check_rival(std::optional<int> pid) {
   if (!pid) return {"other_runs", kGood, "none"};
   return {"other_runs", kBad, fmt::format("process {} is measuring", *pid),
-          "the two spoil each other's figures, and those below; wait for it to end",
+          "two runs at once spoil each other's figures, and the figures below; wait for it to end",
           fmt::format("ps -o etime,args -p {}", *pid)};
 }
 

@@ -17,14 +17,14 @@ std::string title_of(const Check& check) {
 
 std::string render_checks(const std::vector<Check>& checks) {
   TextTable table({{"Check", kLeft}, {"For measuring", kLeft}, {"Found", kLeft}});
-  std::string cures;
+  std::string fixes;
   for (const Check& check : checks) {
     table.add_row({title_of(check), std::string(to_string(check.fitness)), check.finding});
     if (check.fitness == Fitness::kBad)
-      cures += fmt::format("\n{}: {}\n", title_of(check), check.harm);
-    if (!check.command.empty()) cures += fmt::format("  {}\n", check.command);
+      fixes += fmt::format("\n{}: {}\n", title_of(check), check.harm);
+    if (!check.command.empty()) fixes += fmt::format("  {}\n", check.command);
   }
-  return table.render() + cures;
+  return table.render() + fixes;
 }
 
 std::string render_peaks(const MachinePeaks& peaks) {

@@ -18,7 +18,7 @@
 namespace userbench {
 namespace {
 
-/// Profiles are spread over several samples, since one's luck could outweigh a small cause.
+/// Profiles are spread over several samples, since the luck of one could outweigh a small cause.
 constexpr int kProfiledRoundsPerSample = 8;
 constexpr std::size_t kEnoughProfiledRounds = 40;
 /// Recording a short step can cost many times what the step does.
@@ -187,7 +187,7 @@ void Experiment::with_warm_lineup(const RunStore* store,
     if (rules_.on_first_step) rules_.on_first_step(live);
     step_ms = warm_up(lineup_of(live), limits_, step_ms);
     if (parent != nullptr && !forks_->knows_imports()) {
-      // Its start says nothing of the later ones, which will not import anything.
+      // This lineup's start-up time says nothing of later ones, which import nothing.
       turns_ = plan_turns(limits_, step_ms, 0);
       share_imports(live);
       forking_s = watch.seconds();

@@ -19,7 +19,7 @@ class Contender : public Interface {
 
 using Lineup = std::vector<Contender*>;
 
-/// How a lineup spends its time.
+/// How a lineup, which is one set of fresh processes for all the variants, spends its time.
 struct TurnPlan {
   /// The steps in a turn.
   int block = 1;

@@ -15,20 +15,14 @@ namespace {
 /// A gain below this is not worth a flag.
 constexpr double kSmallestUsefulGain = 0.02;
 
-std::string flags_for(const Fields& cure) {
-  std::vector<std::string> words;
-  for (const auto& [key, value] : cure) {
-    words.push_back(OptionSpec{.key = key}.flag());
-    if (!std::holds_alternative<bool>(value)) words.push_back(to_text(value));
+std::string flags_for(const Fields& fix) {
+  FlagList flags;
+  for (const auto& [key, value] : fix) {
+    const bool is_switch = std::holds_alternative<bool>(value);
+    flags.push_back(
+        {OptionSpec{.key = key}.flag(), is_switch ? std::nullopt : std::optional(to_text(value))});
   }
-  return join(words, " ");
-}
-
-/// Returns the rounds of the primary series, in which less is better.
-std::vector<double> costs_in(const std::vector<Series>& measured) {
-  const Series& primary = measured.front();
-  return mapped(primary.samples,
-                [&](double value) { return primary.better == Better::kLower ? value : 1 / value; });
+  return shell_text(flags);
 }
 
 /// Returns the case without its profiling, which an experiment does not need.
@@ -42,12 +36,12 @@ CaseSpec only_case(const Suite& suite, const Options& options) {
 
 }  // namespace
 
-void Trials::take_turns(const ObservedCase& observed, const Fields& cure, Trial& trial) const {
+void Trials::take_turns(const ObservedCase& observed, const Fields& fix, Trial& trial) const {
   const auto [suite, options] = read_saved_command(observed.command);
   const TuningSpace space{.baseline = only_case(suite, options)};
-  const CaseSpec cured = space.candidate(
-      {{.apply = [&](CaseSpec& spec) { spec.settings = spec.settings.with(cure); }}});
-  trial.command = cured.command();
+  const CaseSpec fixed = space.candidate(
+      {{.apply = [&](CaseSpec& spec) { spec.settings = spec.settings.with(fix); }}});
+  trial.command = fixed.command();
 
   const std::unique_ptr<Driver> driver = suite.make_driver();
   bool are_outputs_checked = false;
@@ -57,7 +51,7 @@ void Trials::take_turns(const ObservedCase& observed, const Fields& cure, Trial&
     if (!is_checkable(expected)) {
       trial.note = "the step returns nothing by which to check it";
     } else if (const auto mismatch = describe_mismatch(expected, live.back().outputs({}),
-                                                       space.tolerance_for(cured.settings))) {
+                                                       space.tolerance_for(fixed.settings))) {
       trial.outcome = TrialOutcome::kOutputDiffers;
       throw std::runtime_error(*mismatch);
     }
@@ -65,9 +59,10 @@ void Trials::take_turns(const ObservedCase& observed, const Fields& cure, Trial&
   // A race's intervals need few processes, which matters when a step takes seconds.
   Standings standings(2);
   const auto add_lineup = [&](auto& /*live*/, const std::vector<std::vector<Series>>& measured) {
-    standings.add({{0, costs_in(measured.front())}, {1, costs_in(measured.back())}});
+    standings.add(
+        {{0, costs_of(measured.front().front())}, {1, costs_of(measured.back().front())}});
   };
-  Experiment experiment({{"as it was", space.baseline}, {"cured", cured}}, *driver,
+  Experiment experiment({{"as it was", space.baseline}, {"fixed", fixed}}, *driver,
                         {.threshold = [](const ComparisonRow&) { return kSmallestUsefulGain; },
                          .budget_s = budget_s_,
                          .compares_outputs = false,
@@ -96,9 +91,9 @@ void Trials::take_turns(const ObservedCase& observed, const Fields& cure, Trial&
     trial.note = "the model has changed since it was profiled";
 }
 
-Trial Trials::measure(const ObservedCase& observed, const Fields& cure) const {
-  Trial trial{.flags = flags_for(cure)};
-  const Outcome outcome = outcome_of([&] { take_turns(observed, cure, trial); });
+Trial Trials::measure(const ObservedCase& observed, const Fields& fix) const {
+  Trial trial{.flags = flags_for(fix)};
+  const Outcome outcome = outcome_of([&] { take_turns(observed, fix, trial); });
   if (outcome.status != Status::kOk) trial.note = join(split(outcome.error, '\n'), "; ");
   return trial;
 }
@@ -108,11 +103,11 @@ void Trials::run(const ObservedCase& observed, std::span<Finding> findings,
   std::map<Fields, Trial> measured;
   Fields helpful;
   for (Finding& finding : findings) {
-    if (finding.cure.empty() || stop_signal()) continue;
-    if (!measured.contains(finding.cure)) measured[finding.cure] = measure(observed, finding.cure);
-    finding.tried = measured[finding.cure];
+    if (finding.fix.empty() || stop_signal()) continue;
+    if (!measured.contains(finding.fix)) measured[finding.fix] = measure(observed, finding.fix);
+    finding.tried = measured[finding.fix];
     if (finding.tried->outcome == TrialOutcome::kFaster)
-      helpful.insert(finding.cure.begin(), finding.cure.end());
+      helpful.insert(finding.fix.begin(), finding.fix.end());
     save_();
   }
   if (helpful.empty() || measured.contains(helpful) || stop_signal()) return;

@@ -8,7 +8,7 @@
 
 namespace userbench {
 
-/// Measures each cure of a case that is a flag of ours, and then all that helped together.
+/// Measures each of a case's fixes that a flag can apply, and then all that helped together.
 class Trials {
  public:
   /// Each experiment has `budget_s`. The explanation in `store` is saved by `save` after each.
@@ -18,8 +18,8 @@ class Trials {
   void run(const ObservedCase& observed, std::span<Finding> findings, Breakdown& breakdown) const;
 
  private:
-  [[nodiscard]] Trial measure(const ObservedCase& observed, const Fields& cure) const;
-  void take_turns(const ObservedCase& observed, const Fields& cure, Trial& trial) const;
+  [[nodiscard]] Trial measure(const ObservedCase& observed, const Fields& fix) const;
+  void take_turns(const ObservedCase& observed, const Fields& fix, Trial& trial) const;
 
   const RunStore& store_;
   double budget_s_;

@@ -9,7 +9,7 @@
 namespace userbench {
 namespace {
 
-constexpr double kDefaultRaceBudgetS = 45;
+constexpr double kDefaultRaceBudgetS = 40;
 constexpr int kDefaultLayerRows = 30;
 /// All the entries that are left have a process alive at once.
 constexpr std::size_t kMostEntries = 64;
@@ -127,7 +127,7 @@ OptionSpecs race_options() {
        "Show this many layers with --group-by, or -1 for all (default: 30)", "Racing"},
       {"budget", 0, kSingle, kCommandLine, "SECONDS",
        "Keep measuring for up to this many seconds after every entry has been measured once "
-       "(default: 45)",
+       "(default: 40)",
        "Measuring"},
       {"timeout", 0, kSingle, kCommandLine, "SECONDS",
        "Give up on an entry that takes this many seconds to export, to load or to answer (default: "

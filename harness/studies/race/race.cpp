@@ -85,8 +85,8 @@ class RaceRun {
     run_heat(0);
     if (can_go_on())
       note(
-          fmt::format("The model has no fp32 form, so no output error is known, and entries are "
-                      "held to the first: {}.",
+          fmt::format("The model has no fp32 form, so no output error is known, and outputs are "
+                      "checked against the first entry's: {}.",
                       reason));
   }
 
@@ -217,9 +217,7 @@ class RaceRun {
       Racer& racer = racers_[positions[place]];
       const Series* own = find_item(measured[place], primary.name, &Series::name);
       if (own == nullptr) throw Failure("it does not measure '{}' in every turn", primary.name);
-      rounds[positions[place]] = mapped(own->samples, [&](double value) {
-        return primary.better == Better::kLower ? value : 1 / value;
-      });
+      rounds[positions[place]] = costs_of(*own);
       if (racer.result.processes.empty() && is_by_module() && driver_.needs_loading())
         add_layers(racer, live[place]);
       add_process(racer, measured[place]);

@@ -30,6 +30,11 @@ bool are_apart(const Evidence& first, const Evidence& second) {
 
 }  // namespace
 
+std::vector<double> costs_of(const Series& series) {
+  return mapped(series.samples,
+                [&](double value) { return series.better == Better::kLower ? value : 1 / value; });
+}
+
 Standings::Standings(std::size_t entries)
     : alpha_(kSuiteAlpha / std::max(1.0, static_cast<double>(entries) - 1)) {}
 

@@ -6,6 +6,9 @@
 
 namespace userbench {
 
+/// Returns the series' samples in a form in which less is better.
+std::vector<double> costs_of(const Series& series);
+
 /// What the entries of a race have cost so far, and what follows from that. Entries go by their
 /// position, and the reference is the first.
 class Standings {

@@ -94,7 +94,7 @@ std::vector<Choice> LiveEvaluator::milder_forms(const Choice& choice, const Atte
       !has_time({choice}))
     return {};
   std::vector<LayerError> layers;
-  // If they cannot be found, the choice is simply out.
+  // If they cannot be found, the choice is dropped.
   outcome_of([&] { layers = find_layer_errors(spec, files_.log(), CaseDeadline(std::nullopt)); });
   return keeping_worst_layers(choice, layers, *attempt.tolerance / *attempt.output_error);
 }

@@ -41,8 +41,8 @@ std::string render_attempts(const Tuning& tuning) {
   if (!tuning.untried.empty())
     notes += printable("Not tried, for lack of time: " + join(tuning.untried, ", ")) + '\n';
   return table.render() +
-         "\nA gain is over what was kept before it, from one pair of processes. An error is a "
-         "share of the\nlargest stock output.\n" +
+         "\nEach gain is against the best settings before it, from one pair of processes. Each "
+         "error is a\nfraction of the baseline's largest output.\n" +
          notes;
 }
 
@@ -76,23 +76,24 @@ std::string describe_finding(const Tuning& tuning) {
   if (tuning.status == Status::kPending) return "The search never finished.";
   if (tuning.status != Status::kOk || !tuning.speedup || !tuning.interval || !tuning.baseline_ms)
     return describe_failure(tuning);
-  const std::string stock = format_cost(tuning, *tuning.baseline_ms);
+  const std::string baseline = format_cost(tuning, *tuning.baseline_ms);
   if (tuning.best.empty()) {
     const bool is_all_timed =
         tuning.untried.empty() && std::ranges::all_of(tuning.attempts, was_timed, &Attempt::status);
-    return fmt::format("Nothing helps{}, so keep the stock settings ({}).",
-                       is_all_timed ? "" : " of what could be measured", stock);
+    return fmt::format("Nothing helps{}, so keep the current settings ({}).",
+                       is_all_timed ? "" : " of what could be measured", baseline);
   }
   const std::string evidence =
       fmt::format("{:.2f} to {:.2f}, from {} of fresh processes", tuning.interval->low,
                   tuning.interval->high, format_count(tuning.pairs, "pair"));
   if (tuning.confirmed) {
-    return fmt::format("{} faster than the stock settings ({}): {} -> {}",
-                       format_gain(*tuning.speedup), evidence, stock,
+    return fmt::format("{} faster than the current settings ({}): {} -> {}",
+                       format_gain(*tuning.speedup), evidence, baseline,
                        format_cost(tuning, *tuning.baseline_ms / *tuning.speedup));
   }
   return fmt::format(
-      "Nothing helps for certain, so keep the stock settings. The best, {}, gave {} ({}); a larger "
+      "Nothing helps for certain, so keep the current settings. The best, {}, gave {} ({}); a "
+      "larger "
       "--budget narrows that.",
       flags_of(tuning.best), format_gain(*tuning.speedup), evidence);
 }

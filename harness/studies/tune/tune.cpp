@@ -47,7 +47,7 @@ void confirm(const TunePlan& plan, Driver& driver, const RunStore& store, double
        .budget_s = budget_s,
        .tolerance = plan.space.tolerance_for(best.settings.completed_by(tuning.settings.saved())),
        .explains = false});
-  Progress progress("against the stock settings", 1, 1);
+  Progress progress("against the current settings", 1, 1);
   experiment.run(&store, progress);
   progress.finish(format_count(experiment.samples(), "pair"));
   experiment.outcome().throw_unless_ok();

@@ -16,7 +16,8 @@ namespace {
 
 namespace dom = simdjson::dom;
 
-/// Up to the last "}" that a comma and a "{" follow, which is nearly always the end of an event.
+/// Returns the text up to the last "}" that a comma and a "{" follow, which is nearly always the
+/// end of an event.
 std::string_view likely_whole_events(std::string_view text) {
   while (true) {
     const std::size_t brace = text.rfind('{');
@@ -110,7 +111,7 @@ class TraceStream {
   }
 
  private:
-  /// Like the two below, false if it is cut off.
+  /// This and the next two functions return false if the file is cut off.
   bool read_document() {
     window_.extend();
     if (is_wide_text(window_.rest())) fail(1, "is in UTF-16 or UTF-32; save it as UTF-8");

@@ -268,12 +268,12 @@ class ChromeReader {
     std::vector<const Event*> open;
     for (Event& event : timeline_.events) {
       while (!open.empty()) {
-        const Event& outer = *open.back();
-        if (cuts_into(outer, event) && event.end_ns > outer.end_ns &&
-            event.end_ns - outer.end_ns <=
-                std::min(kLargestRoundingNs, outer.end_ns - event.start_ns - 1))
-          event.end_ns = outer.end_ns;
-        if (contains(outer, event)) break;
+        const Event& before = *open.back();
+        if (cuts_into(before, event) && event.end_ns > before.end_ns &&
+            event.end_ns - before.end_ns <=
+                std::min(kLargestRoundingNs, before.end_ns - event.start_ns - 1))
+          event.end_ns = before.end_ns;
+        if (contains(before, event)) break;
         open.pop_back();
       }
       open.push_back(&event);

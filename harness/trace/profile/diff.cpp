@@ -95,7 +95,7 @@ std::string ProfileDiff::render_part(bool is_device, const TableView& view) cons
 
 std::string ProfileDiff::render(const TableView& view) const {
   return fmt::format(
-      "Self time: A is {}, and B {}. One trace a side cannot tell a change from noise.\n{}{}",
+      "Self time: A is {}, and B {}. Two single traces cannot tell a change from noise.\n{}{}",
       describe_steps(steps_before_), describe_steps(steps_after_), render_part(false, view),
       render_part(true, view));
 }

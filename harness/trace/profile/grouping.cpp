@@ -8,8 +8,6 @@ namespace {
 
 /// Views, allocations and wrappers make most of the rows, and about this share of the time.
 constexpr double kCondensedShare = 0.01;
-/// A loop and a conversion are cheap in themselves, but a finding must name their module.
-constexpr std::int64_t kCallsInLoop = 16;
 
 ProfileRow key_of(const ProfileRow& row, const Grouping& grouping) {
   ProfileRow key{.name = row.name};
@@ -77,11 +75,10 @@ void condense(Profile& profile, const Grouping& asked) {
     allowance_us -= row.self_us;
     if (allowance_us >= 0) cheapest.insert(row.name);
   }
-  const std::int64_t calls_in_loop =
-      kCallsInLoop * std::max<std::int64_t>(1, std::ssize(profile.steps));
   for (ProfileRow& row : profile.rows) {
-    const bool copies = row.name == "aten::_to_copy" || row.name == "aten::clone";
-    if (cheapest.contains(row.name) && row.calls < calls_in_loop && !copies)
+    // A loop and a conversion are cheap in themselves, but a finding must name their module.
+    const bool is_in_loop = static_cast<double>(row.calls) >= kCallsInLoop * profile.step_count();
+    if (cheapest.contains(row.name) && !is_in_loop && !row.is_conversion())
       std::tie(row.phase, row.module) = std::pair(std::nullopt, std::nullopt);
   }
   profile.rows = regroup(

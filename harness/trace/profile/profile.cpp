@@ -10,7 +10,7 @@
 namespace userbench {
 namespace {
 
-/// Sums of whole nanoseconds, without the noise of adding them as doubles.
+/// Rounds a sum of whole nanoseconds, to remove the noise of adding them as doubles.
 double whole_ns(double us) { return std::round(us * 1e3) / 1e3; }
 
 /// The keys that every row has. The others depend on what the profile keeps apart.

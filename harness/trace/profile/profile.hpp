@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <set>
@@ -60,6 +61,10 @@ struct ProfileRow {
   std::int64_t total_bytes = 0;
 
   [[nodiscard]] double average_us() const;
+  /// Whether the operator copies a tensor, as a change of dtype or layout does.
+  [[nodiscard]] bool is_conversion() const {
+    return name == "aten::_to_copy" || name == "aten::clone";
+  }
   /// Adds the other's figures.
   void add(const ProfileRow& other);
 };
@@ -87,6 +92,9 @@ struct MemoryUse {
 
   JSON_MEMBERS(weights, gradients, optimizer_state, activations)
 };
+
+/// An operator that a module calls this often in one step is taken to be in a loop.
+inline constexpr double kCallsInLoop = 16;
 
 struct Profile {
   /// Indexes from the process's first step.
@@ -121,6 +129,10 @@ struct Profile {
   /// Why the trace is missing, if writing it failed.
   std::string trace_error;
 
+  /// Returns the number of steps that the rows sum over. A trace that marks no step counts as one.
+  [[nodiscard]] double step_count() const {
+    return std::max(1.0, static_cast<double>(steps.size()));
+  }
   [[nodiscard]] double self_total_us() const;
   [[nodiscard]] std::optional<double> overhead_us() const;
   [[nodiscard]] std::optional<LimitShare> share_of_limit(const ProfileRow& row) const;

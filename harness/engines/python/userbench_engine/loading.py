@@ -13,7 +13,7 @@ from userbench_engine.feeds import loader_batch_size
 from userbench_engine.importing import find_member, import_place
 from userbench_engine.libraries import LIBRARIES, find_in_libraries, python_version_of
 from userbench_engine.recipe import SEED, Maker, Recipe, seed_everything
-from userbench_engine.safetensors_files import load_safetensors
+from userbench_engine.safetensors_files import load_safetensors, shards_in
 from userbench_engine.user_files import source_files
 from userbench_engine.variants import own_dtype
 
@@ -50,7 +50,7 @@ def load_weights(recipe: Recipe, file: str) -> None:
     if recipe.module is None:
         raise UsageError("--weights needs a model that is a torch.nn.Module")
     if Path(file).is_dir():
-        shards = sorted(Path(file).glob("model*.safetensors"))
+        shards = shards_in(Path(file))
         saved = {name: x for shard in shards for name, x in load_safetensors(shard).items()}
         # A checkpoint of a language model's body alone lacks the name of that body.
         body = getattr(recipe.module, "base_model_prefix", "")

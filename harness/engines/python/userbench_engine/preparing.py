@@ -75,14 +75,22 @@ def reduce_to_first_batch(loaded: Loaded, notes: list[str]) -> None:
 @contextlib.contextmanager
 def noting_fixed_branches(notes: list[str]) -> Iterator[None]:
     """Libraries branch on shapes all the time, so only the user's own code gets a note."""
-    with warnings.catch_warnings(record=True) as caught:
+    places = []
+    log = warnings.showwarning
+
+    def look_and_log(
+        message: Warning | str, category: type[Warning], filename: str, lineno: int, *rest: Any
+    ) -> None:
+        if "Converting a tensor to a Python" in str(message) and is_users_own(filename):
+            places.append(f"{short_path(filename)}:{lineno}")
+        log(message, category, filename, lineno, *rest)
+
+    with warnings.catch_warnings():
         warnings.simplefilter("always", torch.jit._trace.TracerWarning)
+        warnings.showwarning = look_and_log  # type: ignore[assignment]
         yield
-    for each in caught:
-        if "Converting a tensor to a Python" in str(each.message) and is_users_own(each.filename):
-            place = f"{short_path(each.filename)}:{each.lineno}"
-            notes.append(f"The export fixed a value at {place}, so it may suit only these inputs.")
-            return
+    if places:
+        notes.append(f"The export fixed a value at {places[0]}, so it may suit only these inputs.")
 
 
 def export_model(loaded: Loaded, settings: Message, folder: Path, notes: list[str]) -> Message:

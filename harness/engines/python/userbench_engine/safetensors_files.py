@@ -45,3 +45,12 @@ def load_safetensors(file: Path) -> dict[str, torch.Tensor]:
             values = torch.frombuffer(bytearray(opened.read(end - start)), dtype=torch.uint8)
             tensors[name] = values.view(DTYPES[entry["dtype"]]).reshape(entry["shape"])
     return tensors
+
+
+def shards_in(folder: Path) -> list[Path]:
+    """Returns the files of a Hugging Face folder, which may also hold those of other variants."""
+    index = folder / "model.safetensors.index.json"
+    if not index.exists():
+        return [folder / "model.safetensors"]
+    names = json.loads(index.read_bytes())["weight_map"].values()
+    return sorted({folder / Path(name).name for name in names})

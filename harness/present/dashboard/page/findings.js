@@ -67,7 +67,7 @@ function findingCard({ title, share, place, evidence, advice }) {
     facts([
       ["Where", place],
       ["Evidence", evidence],
-      ["Cure", advice],
+      ["Fix", advice],
     ]),
   );
 }
