@@ -32,6 +32,8 @@ struct Turn {
   std::vector<double> steps_ms;
   /// The files of the user's code, if the turn read more of it than loading did.
   std::vector<std::string> sources;
+  /// A reason to doubt the turn's figures. It must be the same in every turn that has it.
+  std::string warning;
 };
 
 /// How a suite measures its cases. Timeouts, failures, progress, saving and resuming are the case

@@ -154,6 +154,30 @@ def test_a_compiled_kernel_that_calls_operators_is_no_overhead(userbench):
     assert "do not tell their FLOPs" in " ".join(steps["missing"])
 
 
+def test_instance_norm_is_no_batch_norm_to_fold(userbench):
+    inputs = torch.randn(2, 8, 64, 64)
+    for norm, is_found in ((torch.nn.InstanceNorm2d, False), (torch.nn.BatchNorm2d, True)):
+        model = torch.nn.Sequential(torch.nn.Conv2d(8, 8, 1), *[norm(8)] * 60).eval()
+        assert ("unfolded_batch_norm" in kinds(python_trace(userbench, model, inputs))) == is_found
+
+
+def test_the_cost_of_recording_stacks_is_not_blamed_on_the_model(userbench):
+    rows = profile(**{"<built-in function next>": 900, "aten::addmm": 90})
+    rows["rows"][0] |= {"phase": "data", "stack": ["net.py(3): load"]}
+    file = write_night(userbench, 0, {"a": {"ms": 100, "profile": rows}})
+    (finding,) = userbench.json(f"explain {file}")["findings"]
+    assert (finding["kind"], finding["share"]) == ("data_loading", pytest.approx(0.1))
+
+
+def test_a_stall_in_a_profiled_step_is_no_slow_kernel(userbench):
+    rows = profile(**{"aten::addmm": 50, "aten::relu": 10})
+    rows["rows"][0] |= {"flops": 1e6, "input_bytes": 1e4}
+    rows["limits"] = {"gflops_per_s": 100, "gb_per_s": 10}
+    for timed_ms, found in ((60, ["slow_kernel"]), (9, [])):
+        file = write_night(userbench, 0, {"a": {"ms": timed_ms, "profile": rows}})
+        assert kinds(userbench.json(f"explain {file}")) == found
+
+
 def plant_in_result(userbench, effects):
     """Makes a run with two faults, whose fixes have these effects in a scripted worker."""
     userbench.write("effects.json", json.dumps(effects))

@@ -180,3 +180,17 @@ def test_an_error_in_a_loaders_worker_keeps_its_message_and_line(userbench):
     (case,) = userbench.json("run cpu -m jobs.py:with_corrupt_data", status=3)["cases"]
     line = JOBS[: JOBS.index("corrupt sample")].count("\n") + 1
     assert case["error"] == f"jobs.py:{line}, in __getitem__: ValueError: corrupt sample"
+
+
+@pytest.mark.parametrize(
+    ("made", "advice"),
+    [
+        ("model, loader", "dict(model=model, data=loader)"),
+        ("dict(data=loader, step=lambda x, y: model(x))", "write step(batch)"),
+    ],
+)
+def test_a_first_guess_at_a_training_job_is_told_the_right_form(userbench, made, advice):
+    source = "import torch\nmodel = torch.nn.Linear(2, 2)\n"
+    source += "loader = torch.utils.data.DataLoader([(torch.ones(2), 0)])\n"
+    userbench.write("guess.py", f"{source}def make():\n    return {made}\n")
+    assert advice in userbench("run cpu -m guess.py:make -t train", status=3).stdout

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <random>
 
+#include "studies/bisect/bisection.hpp"
 #include "studies/bisect/search.hpp"
 #include "tests/support/catch.hpp"
 
@@ -64,6 +65,19 @@ TEST_CASE("any two culprits among 64 commits are found in a few comparisons, des
 TEST_CASE("a commit that made it faster does not hide the later culprits") {
   SimulatedCommits commits(32, {{3, 0.7}, {18, 1.3}, {29, 1.3}}, 0, 1);
   CHECK(commits.culprits() == std::vector{18, 29});
+}
+
+TEST_CASE("a commit that there was no time to confirm is named as likely") {
+  const ComparisonRow overall{.verdict = Verdict::kRegressed, .ratio = 4};
+  const ComparisonRow rough{
+      .verdict = Verdict::kInconclusive, .ratio = 4, .interval = Interval{0.5, 32}};
+  Bisection bisection;
+  bisection.overall = overall;
+  bisection.finished = true;
+  bisection.probes = {{"parent", "guilty", true, rough}};
+  const std::string text = render_bisection(bisection);
+  CHECK_THAT(text, ContainsSubstring("Commit guilty is a likely cause, at 4.00x"));
+  CHECK_THAT(text, ContainsSubstring("raise --budget"));
 }
 
 TEST_CASE("a slow drift has no culprit") {

@@ -82,10 +82,11 @@ def unfolded_batch_norm():
 
 
 def slow_kernel():
+    """oneDNN has a fast kernel for a wide depthwise convolution only in channels-last."""
     layout = torch.channels_last if IS_MENDED else torch.contiguous_format
-    head = nn.Conv2d(64, 64, 3, padding=4, dilation=4, groups=64)
+    head = nn.Conv2d(64, 64, 15, padding=7, groups=64)
     model = nn.Sequential(OrderedDict(body=nn.ReLU(), head=head)).to(memory_format=layout)
-    return model, torch.randn(8, 64, 28, 28).contiguous(memory_format=layout)
+    return model, torch.randn(2, 64, 28, 28).contiguous(memory_format=layout)
 
 
 def threads():

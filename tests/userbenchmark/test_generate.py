@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 
 import pytest
@@ -150,3 +151,29 @@ def test_bad_input(userbench, flags, message):
     config = LLAMA | {"model_type": "llama", "hidden_act": "gelu"}
     userbench.write("odd/config.json", json.dumps(config))
     assert message in userbench(f"run generate {flags}", status=2).stderr
+
+
+@pytest.mark.slow
+def test_a_mixture_counts_the_experts_that_a_token_goes_through(userbench):
+    sizes = LLAMA | {"intermediate_size": 4096, "num_local_experts": 4, "num_experts_per_tok": 2}
+    make = f"transformers.MixtralForCausalLM(transformers.MixtralConfig(**{sizes}))"
+    userbench.write("moe.py", f"import transformers\ndef make():\n    return {make}\n")
+    summary = userbench.json(f"run generate -m moe.py:make {SHORT} {ONE_STEP}")
+    (rate,) = re.findall(r"Prefill computes (\S+) GFLOP/s", " ".join(summary["cases"][0]["notes"]))
+    expert_flops = 2 * 12 * (2 * 2 * 3 * 64 * 4096)
+    seconds = summary["metrics"]["moe.make-eval_ttft"] / 1e3
+    assert float(rate) * 1e9 * seconds == pytest.approx(expert_flops, rel=0.03)
+
+
+def test_the_packed_linear_layers_have_their_flops(userbench):
+    (case,) = userbench.json(f"run generate -m small.yaml {SHORT} {ONE_STEP} --profile-flops")[
+        "cases"
+    ]
+    rows = [row for row in case["profile"]["rows"] if row["name"] == "mkldnn::_linear_pointwise"]
+    head = sum(row["flops"] for row in rows if row["module"] == "lm_head")
+    assert head == len(case["profile"]["steps"]) * 5 * 2 * 64 * 200
+    assert all(
+        not finding["fix"]
+        for finding in userbench.json("explain latest")["findings"]
+        if finding["kind"] == "tiny_operators"
+    )

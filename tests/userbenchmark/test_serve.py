@@ -28,6 +28,13 @@ def slow(seq=4):
 def flaky():
     return sleeper(1, fails_every=10), torch.ones(1, 4)
 
+def mixed(seq=1):
+    return lambda x: time.sleep(x.size(1) / 1e3), torch.ones(1, seq)
+
+def rare():
+    calls = iter(range(10**9))
+    return lambda x: time.sleep(0.001) or 1 / (next(calls) != 900), torch.ones(3, 4)
+
 def linear():
     return torch.nn.Linear(8, 8), torch.ones(1, 8)
 """
@@ -170,3 +177,38 @@ def test_a_flag_replaces_a_files_kind_of_load_and_one_request_has_its_rate(userb
     userbench.write("s.yaml", "concurrency: 4\n")
     summary = userbench.json(f"{TINY} -c s.yaml --rate 0.2 --budget 1")
     assert summary["metrics"]["tiny-eval_throughput"] == pytest.approx(0.2)
+
+
+@pytest.mark.slow
+def test_a_target_that_one_shape_cannot_meet_gives_no_capacity(userbench):
+    summary, (case,) = serve(userbench, "mixed", "--dim seq=1,2,200 --target p99=100ms")
+    assert figures(summary, case)["capacity"] == 0 and "one of its shapes" in case["warnings"][0]
+
+
+@pytest.mark.slow
+def test_a_search_reports_failures_at_rates_that_it_rejects(userbench):
+    summary, (case,) = serve(userbench, "rare", "--target p50=1s --budget 6 --nwarmup 1", status=3)
+    assert figures(summary, case)["failed"] == 1 and figures(summary, case)["capacity"] > 0
+    assert "whose first axis has 3 samples" in " ".join(case["notes"])
+
+
+def test_a_capacity_that_falls_to_zero_fails_every_gate(userbench):
+    summary = userbench.json(f"{TINY} --target p50=5s --budget 0.3")
+    assert "counter:" not in userbench("export latest --format bencher").stdout
+    userbench.write("a.json", json.dumps(summary))
+    summary["metrics"]["tiny-eval_capacity"] = 0
+    userbench.write("tree/b.json", json.dumps(summary | {"run_id": "b"}))
+    assert userbench.json("compare a.json tree/b.json", status=1)["verdict"] == "regressed"
+    assert userbench.json("compare tree/b.json a.json")["verdict"] == "improved"
+    assert "its capacity is 0" in userbench("history tree", status=3).stdout
+
+
+@pytest.mark.slow
+def test_ab_sees_a_lost_capacity_and_says_when_a_stream_was_overloaded(userbench):
+    userbench.write("net.py", MODELS)
+    flags = "ab --suite serve --threads 1 --budget 1 --name net"
+    sides = "--control='-m net.py:mixed' --treatment='-m net.py:mixed --dim seq=400'"
+    found = userbench.json(f"{flags} --target p50=200ms {sides}", status=1)
+    assert (found["rows"][0]["verdict"], found["rows"][0]["treatment"]) == ("regressed", 0)
+    done = userbench(f"{flags} -m net.py:slow --rate 1e4 --treatment=--inference-mode", status=None)
+    assert done.stderr.count("a stream was overloaded") == 1

@@ -161,7 +161,8 @@ OptionSpecs cpu_options() {
   OptionSpecs specs{
       {"model", 'm', kList, kRun, "LIST",
        "Measure these models: built-in, Python (net.py:make), model YAMLs, or .pt, .ptl, .pt2 or "
-       ".onnx files (default: all built in)",
+       ".onnx files (default: all built in). A Python function returns (model, inputs), or a dict "
+       "with some of the keys model, inputs, loss, optimizer, data and step",
        "Cases"},
       {"input", 0, kRepeated, kRun, "INPUT",
        "Describe one input of a model file, plugin or Python model, as in 1x3x224x224, "

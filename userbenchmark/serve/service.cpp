@@ -46,6 +46,12 @@ std::optional<Target> target_of(const CaseSpec& spec) {
   return text ? std::optional(Target::read({*text, "--target"})) : std::nullopt;
 }
 
+std::int64_t Served::total(std::int64_t LoadPoint::* count) const {
+  std::int64_t sum = loads.empty() ? reported.*count : 0;
+  for (const LoadPoint& point : loads) sum += point.*count;
+  return sum;
+}
+
 std::vector<Series> Served::series() const {
   std::vector<Series> all;
   // A figure that follows from the rate says nothing of a change, so it is only shown.
@@ -66,7 +72,8 @@ std::vector<Series> Served::series() const {
   add("queue", reported.queue_ms, "ms", false);
   add("compute", reported.compute_ms, "ms", false);
   add(quantity::kThroughput, reported.throughput, kRate, !capacity && !reported.rate);
-  if (reported.failed > 0) add("failed", static_cast<double>(reported.failed), "", true);
+  if (const std::int64_t failed = total(&LoadPoint::failed); failed > 0)
+    add("failed", static_cast<double>(failed), "", true);
   return all;
 }
 
@@ -94,6 +101,7 @@ Service::Service(Worker& worker, const CaseSpec& spec, double warm_up_s, PhaseOb
     if (seconds_since(start) > warm_up_s) break;
   }
   alone_ = closed_loop(1, warm_up_s / 3, kFewestWarmUps * shapes, kMostWarmUps);
+  shapes_alone_ms_ = latencies_by_shape(last_, common_.shapes);
   common_.max_wait_ms = number_of(spec, "max_wait").value_or(0);
 }
 
@@ -139,9 +147,12 @@ LoadPoint Service::open_loop(double rate, std::int64_t requests) {
 Served Service::search(const Target& target, double budget_s) {
   constexpr double kShareForPeak = 0.08;
   Served served{.reported = alone_, .capacity = 0};
-  if (alone_.p50_ms > target.limit_ms) {
-    served.warnings = {fmt::format("no rate can meet {}, as one request alone takes {}",
-                                   target.text(), format_duration(alone_.p50_ms))};
+  const auto shapes = static_cast<double>(shapes_alone_ms_.size());
+  const auto shapes_within = static_cast<std::size_t>(std::ceil(target.percentile / 100 * shapes));
+  if (const double ms = shapes_alone_ms_.at(shapes_within - 1); ms > target.limit_ms) {
+    served.warnings = {fmt::format("no rate can meet {}, as one request alone takes {}{}",
+                                   target.text(), format_duration(ms),
+                                   shapes > 1 ? " at one of its shapes" : "")};
     return served;
   }
   const Clock::time_point start = Clock::now();
@@ -195,9 +206,9 @@ Served Service::measure(double budget_s) {
     served.loads = {served.reported};
     served.warnings = doubts_about(served.reported);
   }
-  if (served.reported.failed > 0) {
-    served.failure = fmt::format("{} of {} requests failed: {}", served.reported.failed,
-                                 served.reported.requests, first_error_);
+  if (const std::int64_t failed = served.total(&LoadPoint::failed); failed > 0) {
+    served.failure = fmt::format("{} of {} requests failed: {}", failed,
+                                 served.total(&LoadPoint::requests), first_error_);
   }
   served.peak_rss_bytes = last_.peak_rss_bytes;
   return served;

@@ -16,10 +16,12 @@ struct Served {
   /// The target's percentile, and the latency at it when the target last held.
   std::optional<std::pair<double, double>> reached;
   std::vector<std::string> warnings;
-  /// This is set if any of the reported requests failed.
+  /// This is set if a request of any stream failed.
   std::string failure;
   std::optional<std::int64_t> peak_rss_bytes;
 
+  /// Sums a count over all the streams, or gives the reported one's if there was no search.
+  [[nodiscard]] std::int64_t total(std::int64_t LoadPoint::* count) const;
   /// The primary series comes first.
   [[nodiscard]] std::vector<Series> series() const;
 };
@@ -44,6 +46,8 @@ class Service {
   /// What all the streams have in common.
   TrafficRequest common_;
   LoadPoint alone_;
+  /// The usual latency of one request alone at each shape, with the shortest first.
+  std::vector<double> shapes_alone_ms_;
   Traffic last_;
   std::string first_error_;
 };

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <random>
 #include <span>
 
+#include "base/sequences.hpp"
 #include "base/statistics.hpp"
 
 namespace userbench::serve {
@@ -74,6 +76,16 @@ LoadPoint summarize(const TrafficRequest& request, const Traffic& traffic) {
 
 double latency_percentile(const Traffic& traffic, double percentile) {
   return quantile(differences(traffic.end_ms, traffic.due_ms), percentile / 100);
+}
+
+std::vector<double> latencies_by_shape(const Traffic& traffic, const std::vector<int>& order) {
+  std::map<int, std::vector<double>> by_shape;
+  for (std::size_t index = 0; const double ms : differences(traffic.end_ms, traffic.due_ms))
+    by_shape[order[index++ % order.size()]].push_back(ms);
+  std::vector<double> medians =
+      mapped(by_shape, [](const auto& own) { return median(own.second); });
+  std::ranges::sort(medians);
+  return medians;
 }
 
 std::int64_t count_over(const Traffic& traffic, double limit_ms) {

@@ -19,6 +19,10 @@ LoadPoint summarize(const TrafficRequest& request, const Traffic& traffic);
 
 double latency_percentile(const Traffic& traffic, double percentile);
 
+/// Returns the median latency of each shape, with the shortest first. The stream must have had one
+/// client, whose requests took their shapes from `order`.
+std::vector<double> latencies_by_shape(const Traffic& traffic, const std::vector<int>& order);
+
 /// Counts the requests that failed or took longer than the limit.
 std::int64_t count_over(const Traffic& traffic, double limit_ms);
 

@@ -6,6 +6,19 @@
 namespace userbench::serve {
 namespace {
 
+/// A model's own example may hold many samples, or have another axis first.
+std::vector<std::string> notes_on_requests(const CaseSpec& spec, const Settings& loaded) {
+  if (spec.settings.batch_size || loaded.batch_size.value_or(1) == 1) return {};
+  return {
+      fmt::format("Each request is the model's example input, whose first axis has {} samples; -b "
+                  "1 sends one.{}",
+                  loaded.batch_size.value_or(1),
+                  spec.settings.others.contains("max_batch")
+                      ? " A batch joins requests along that axis, so these figures are wrong "
+                        "unless it is the batch axis."
+                      : "")};
+}
+
 class ServeDriver : public StepDriver {
  public:
   void measure(const CaseRun& run) override {
@@ -23,7 +36,10 @@ class ServeDriver : public StepDriver {
     process.loads = served.loads;
     process.peak_rss_bytes = served.peak_rss_bytes;
     process.stop_reason = served.reported.overloaded ? "overloaded" : "budget";
-    if (run.result.processes.size() == 1) run.result.warnings += served.warnings;
+    if (run.result.processes.size() == 1) {
+      run.result.warnings += served.warnings;
+      run.result.notes += notes_on_requests(run.spec, run.result.settings);
+    }
     if (run.spec.profiling.enabled) profile_one_request(run, *workers);
     workers->quit();
     if (!served.failure.empty()) throw std::runtime_error(served.failure);
@@ -58,6 +74,11 @@ class ServeDriver : public StepDriver {
     for (int done = 0; done < count; ++done) {
       const Served served = service.measure(target_of(spec) ? kSearchS : kStreamS);
       if (!served.failure.empty()) throw std::runtime_error(served.failure);
+      if (served.reported.overloaded && !served.capacity) {
+        turn.warning =
+            "a stream was overloaded, so its latencies depend on how long it ran; lower --rate, or "
+            "use --target";
+      }
       append_series(turn.series, served.series());
       if (served.peak_rss_bytes)
         append_series(turn.series, {peak_memory_series(*served.peak_rss_bytes)});

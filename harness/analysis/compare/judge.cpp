@@ -66,4 +66,15 @@ void conclude(ComparisonRow& row, const Evidence& evidence, double threshold) {
   if (is_change(row.verdict)) row.note = evidence.caveat;
 }
 
+void conclude_without_ratio(ComparisonRow& row) {
+  const auto [low, high] = std::minmax({row.control.value_or(0), row.treatment.value_or(0)});
+  if (row.info.better == Better::kHigher && low == 0 && high > 0) {
+    row.verdict = row.treatment == 0 ? Verdict::kRegressed : Verdict::kImproved;
+    row.note = row.treatment == 0 ? "it fell to zero" : "it rose from zero";
+  } else {
+    row.verdict = Verdict::kInconclusive;
+    row.note = "a value of zero or less gives no ratio; a limit in --policy can judge it";
+  }
+}
+
 }  // namespace userbench

@@ -17,4 +17,8 @@ Verdict judge(const Evidence& evidence, Better better, double threshold);
 /// and what would decide it.
 void conclude(ComparisonRow& row, const Evidence& evidence, double threshold);
 
+/// Fills in the verdict of a row that has both its values, but no ratio, as some are not above
+/// zero. A rate that fell to zero has regressed, and one that rose from zero has improved.
+void conclude_without_ratio(ComparisonRow& row);
+
 }  // namespace userbench

@@ -165,7 +165,7 @@ class CaseJudge {
     } else if (row.control == row.treatment) {
       row.verdict = Verdict::kUnchanged;
     } else {
-      row.note = "a value of zero or less gives no ratio; a limit in --policy can judge it";
+      conclude_without_ratio(row);
     }
   }
 

@@ -97,7 +97,8 @@ std::vector<std::string> missing_from(const Observation& seen) {
   const auto unless = [&](bool is_known, const char* flag, const char* option, const char* gain) {
     if (!is_known) missing.push_back(fmt::format("{} {}.", seen.is_trace ? option : flag, gain));
   };
-  unless(any(&ProfileRow::shapes), "--profile-shapes", "record_shapes=True", "would find float64");
+  unless(any(&ProfileRow::shapes), "--profile-shapes", "record_shapes=True",
+         "would show any work in float64");
   if (!has_countable_work(profile)) {
     missing.emplace_back(
         "These kernels do not tell their FLOPs, so their rates are unknown. An eager run with "
@@ -116,6 +117,10 @@ std::vector<std::string> missing_from(const Observation& seen) {
   } else if (profile.has_flops && !profile.limits) {
     missing.emplace_back("Its machine's limits are unknown; run 'userbench doctor' there first.");
   }
+  if (!seen.is_trace && !seen.usage.page_faults)
+    missing.emplace_back(
+        "Page faults and growing memory were not recorded; 'userbench run cpu --profile' has "
+        "them.");
   if (!profile.device_rows.empty())
     missing.emplace_back("This covers the CPU's time only; 'userbench trace table' has the GPU's.");
   if (profile.dropped_events > 0)

@@ -17,6 +17,10 @@ std::optional<std::string> users_frame(const ProfileRow& row) {
   return std::nullopt;
 }
 
+bool has_python_stack(const ProfileRow& row) {
+  return row.stack && row.stack->find(".py(") != std::string::npos;
+}
+
 }  // namespace
 
 bool is_pytorch_operator(const ProfileRow& row) { return row.name.find("::") != std::string::npos; }
@@ -50,26 +54,32 @@ Ledger::Ledger(const Profile& profile, std::optional<double> timed_ms)
     entries_.push_back({&row, static_cast<double>(row.calls) / steps, row.self_us / steps});
   const double profiled_us = profile.self_total_us() / steps;
   const double estimate_us = profile.overhead_us().value_or(0) / steps;
-  // Recording also empties caches, which the estimate leaves out. A gap past this bound is taken
-  // for a change in the machine's speed.
-  const double most_us = 1000 + (10 * estimate_us);
   const double added_us = timed_ms ? profiled_us - (*timed_ms * 1e3) : 0;
-  remove_overhead(std::max(estimate_us, std::min(added_us, most_us)));
+  if (added_us > 0 && std::ranges::any_of(profile.rows, has_python_stack)) {
+    // Following Python's lines for stacks can make its code a hundred times slower.
+    remove_overhead(added_us, 0.01);
+  } else {
+    // Recording also empties caches, which the estimate leaves out. A gap past this bound is taken
+    // for a change in the machine's speed.
+    const double most_us = 1000 + (10 * estimate_us);
+    remove_overhead(std::max(estimate_us, std::min(added_us, most_us)), 0.1);
+  }
   share_out_glue();
   for (const Entry& entry : entries_) step_us_ += entry.us;
   if (!timed_ms || step_us_ <= 0) return;
-  for (Entry& entry : entries_) entry.us *= *timed_ms * 1e3 / step_us_;
+  const double scale = *timed_ms * 1e3 / step_us_;
+  for (Entry& entry : entries_) entry.us *= scale;
+  stalled_us_ = std::max(0.0, step_us_ - (*timed_ms * 1e3)) * scale;
   step_us_ = *timed_ms * 1e3;
 }
 
-void Ledger::remove_overhead(double overhead_us) {
-  // The cost is only an estimate, so some time always stays.
-  constexpr double kLeastKept = 0.1;
+/// The cost is only an estimate, so the share `least_kept` of the time always stays.
+void Ledger::remove_overhead(double overhead_us, double least_kept) {
   const auto bears_cost = [](const ProfileRow& row) { return is_tiny(row) || is_glue(row); };
   const double us = sum(bears_cost).us;
   if (us <= 0) return;
   for (Entry& entry : entries_)
-    if (bears_cost(*entry.row)) entry.us *= std::max(kLeastKept, 1 - (overhead_us / us));
+    if (bears_cost(*entry.row)) entry.us *= std::max(least_kept, 1 - (overhead_us / us));
 }
 
 void Ledger::share_out_glue() {

@@ -45,6 +45,9 @@ class Ledger {
       const RowTest& test) const;
 
   [[nodiscard]] double share(double us) const { return step_us_ > 0 ? us / step_us_ : 0; }
+  /// Returns the time by which a profiled step was slower than a timed one, beyond the profiler's
+  /// cost.
+  [[nodiscard]] double stalled_us() const { return stalled_us_; }
   /// Returns words such as "512 calls a step".
   [[nodiscard]] std::string describe_calls(double calls) const;
   /// Returns words such as "4.10 ms a step, in 53 modules".
@@ -60,12 +63,13 @@ class Ledger {
     bool is_claimed = false;
   };
 
-  void remove_overhead(double overhead_us);
+  void remove_overhead(double overhead_us, double least_kept);
   void share_out_glue();
 
   std::vector<Entry> entries_;
   const char* span_;
   double step_us_ = 0;
+  double stalled_us_ = 0;
 };
 
 }  // namespace userbench

@@ -86,12 +86,15 @@ Found unfolded_batch_norm(const Observation& seen, Ledger& ledger) {
       ledger.sum(named({"aten::convolution", "aten::_convolution", "aten::addmm"})).calls == 0)
     return std::nullopt;
   const Tally norms = ledger.claim(named({"aten::native_batch_norm"}));
+  // Instance norm calls the same operator, but needs each input's own statistics.
+  const double foldable =
+      1 - (ledger.sum(named({"aten::instance_norm"})).calls / std::max(1.0, norms.calls));
   return Ledger::placed(
       {.kind = "unfolded_batch_norm",
        .title = "Batch norm runs as a layer of its own",
        .evidence = fmt::format("eval needs only a scale and a shift, yet it takes {}",
                                ledger.describe_time(norms)),
-       .share = ledger.share(norms.us),
+       .share = ledger.share(norms.us * foldable),
        .advice = "Check that model.eval() was called. Then fold it into the convolution or linear "
                  "layer before it, if there is one, with torch.nn.utils.fuse_conv_bn_eval or "
                  "--backend torchscript.",
@@ -151,7 +154,9 @@ Found slow_kernel(const Observation& seen, Ledger& ledger) {
                       "{}{} reaches {:.1f}% of the limit of {}, and such calls take {}", row.name,
                       row.shapes ? " on " + *row.shapes : "", 100 * reached.fraction,
                       reached.is_memory_bound ? "memory" : "compute", ledger.describe_time(slow)),
-                  .share = ledger.share(slow.us) * (1 - (reached.fraction / kUsualFraction)),
+                  // One stall in a profiled step would make any operator look slow.
+                  .share = ledger.share(slow.us - ledger.stalled_us()) *
+                           (1 - (reached.fraction / kUsualFraction)),
                   .advice =
                       "Make its inputs contiguous and its sizes multiples of 16, and check that no "
                       "value is denormal, with torch.set_flush_denormal(True)."};

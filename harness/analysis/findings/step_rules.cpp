@@ -50,7 +50,7 @@ Found optimizer_loop(const Observation& /*seen*/, Ledger& ledger) {
       .share = ledger.share(update.us - one_pass_us),
       .advice =
           "Pass fused=True to torch.optim's Adam, AdamW, Adagrad or SGD, which "
-          "then do the whole update in one pass."};
+          "then do the whole update in one pass. For another optimizer, try foreach=True."};
 }
 
 Found graph_breaks(const Observation& seen, Ledger& ledger) {
@@ -168,7 +168,9 @@ Found tiny_operators(const Observation& seen, Ledger& ledger) {
                               ledger.describe_calls(tiny.calls), ledger.describe_time(tiny)),
       .share = ledger.share(tiny.us),
       .advice = "Do the work of a loop in one call on a stacked tensor, or use a larger batch."};
-  if (seen.settings.backend.empty()) {
+  // Generation has no other backend.
+  if (seen.settings.backend.empty() &&
+      !has_item(seen.profile.rows, Phase::kDecode, &ProfileRow::phase)) {
     const char* backend = seen.is_python ? kCompileBackend : "torchscript";
     finding.advice += seen.is_python ? " torch.compile can also join such operators."
                                      : " TorchScript can also drop some of them.";

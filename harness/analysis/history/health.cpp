@@ -63,6 +63,17 @@ void add_unfinished(std::vector<Gap>& gaps, const Parts& latest) {
   }
 }
 
+/// A history leaves out zeros, so a search that found no capacity would go unseen.
+void add_lost_capacity(std::vector<Gap>& gaps, const Parts& latest) {
+  for (const auto& [run, entry] : cases_of(latest)) {
+    const auto is_lost = [](const Metric& metric) {
+      return metric.info.quantity == quantity::kCapacity && metric.value == Scalar(0.0);
+    };
+    if (entry->status == Status::kOk && std::ranges::any_of(entry->metrics, is_lost))
+      gaps.push_back({"failed", entry->id, "its capacity is 0, as no rate met its target", run});
+  }
+}
+
 /// A case has vanished if the run before had it, or two of the last few did. So a case from one
 /// extra run is soon forgotten.
 void add_vanished(std::vector<Gap>& gaps, const std::vector<Parts>& recent) {
@@ -139,6 +150,7 @@ std::vector<Gap> find_gaps(const std::vector<SavedRun>& runs, const Policy& poli
     add_missing_shards(gaps, latest);
     add_nothing_ran(gaps, latest);
     add_unfinished(gaps, latest);
+    add_lost_capacity(gaps, latest);
     add_vanished(gaps, recent);
   }
   const auto subject_of = [](const Gap& gap) {

@@ -78,7 +78,7 @@ std::string render_findings(std::span<const Finding> findings) {
                                 ? finding.title
                                 : fmt::format("{} (about {} of the step)", finding.title,
                                               format_percent(finding.share)));
-    if (!place.empty()) text += paragraph(indent, fmt::format("It is mostly in {}.", place));
+    if (!place.empty()) text += paragraph(indent, fmt::format("Its largest part is in {}.", place));
     text += paragraph(indent, describe_evidence(finding)) + paragraph(indent, finding.advice);
     if (finding.tried) text += render_trial(indent, *finding.tried);
   }

@@ -27,8 +27,11 @@ std::string text_or(const std::string& text, const std::string& fallback) {
 }
 
 /// Returns what a figure measures, which is its key where nothing more is known.
-const std::string& measure_of(const Figure& figure) {
-  return figure.info().quantity.empty() ? figure.metric->key : figure.info().quantity;
+std::string measure_of(const Figure& figure) {
+  const std::string& measured = figure.info().quantity;
+  if (measured.starts_with(quantity::kCounterPrefix))
+    return measured.substr(quantity::kCounterPrefix.size());
+  return text_or(measured, figure.metric->key);
 }
 
 /// Returns a time for each process, since steps of one process are not independent.
@@ -103,7 +106,7 @@ std::string within(const std::string& name, std::size_t longest) {
 
 /// Bencher knows the units of its own two; any other measure carries its unit in its name.
 std::string bencher_measure(const Figure& figure) {
-  const std::string& name = measure_of(figure);
+  const std::string name = measure_of(figure);
   const std::string unit = figure.nanoseconds() ? "ns" : figure.info().unit;
   const bool is_built_in =
       (name == quantity::kLatency && unit == "ns") || name == quantity::kThroughput;

@@ -90,12 +90,16 @@ std::string describe_verdict(const History& history) {
   if (!history.gaps.empty())
     text = fmt::format("the latest run has {}; {}", format_count(history.gaps.size(), "problem"),
                        text);
-  const bool can_tell = std::ranges::any_of(history.series, [](const MetricHistory& series) {
-    return series.readings.size() >= 2 * kShortestPlateau;
-  });
-  return can_tell ? text
-                  : fmt::format("{} (finding one takes {} runs; 'userbench compare' judges two)",
-                                text, 2 * kShortestPlateau);
+  std::size_t runs = 0;
+  for (const MetricHistory& series : history.series) runs = std::max(runs, series.readings.size());
+  if (runs < 2 * kShortestPlateau)
+    return fmt::format("{} (finding one takes {} runs; 'userbench compare' judges two)", text,
+                       2 * kShortestPlateau);
+  constexpr std::size_t kRunsToKnowNoise = 20;
+  if (alerts == 0 && runs < kRunsToKnowNoise)
+    text += fmt::format(" (with fewer than {} runs, noise can hide even a large change)",
+                        kRunsToKnowNoise);
+  return text;
 }
 
 std::string render_change(const Change& change) {

@@ -82,8 +82,8 @@ std::string describe_error_layers(const RaceEntry& entry, const Quoter& quote) {
                            format_error(layer.error.value_or(0)));
       });
   return fmt::format(
-      "These layers add the most error when each alone has the lower precision: {}. --keep-fp32 "
-      "keeps a layer in fp32.",
+      "These layers add the most error when each alone has the lower precision: {}. 'run cpu "
+      "--keep-fp32' keeps a layer in fp32.",
       join(named, ", "));
 }
 

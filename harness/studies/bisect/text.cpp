@@ -5,6 +5,7 @@
 #include "base/units.hpp"
 #include "present/comparison/text.hpp"
 #include "studies/bisect/bisection.hpp"
+#include "studies/bisect/search.hpp"
 #include "studies/revisions/repository.hpp"
 
 namespace userbench {
@@ -30,6 +31,16 @@ std::string render_culprit(const Culprit& culprit) {
   return culprit.causes.empty() ? text : text + '\n' + render_causes(culprit.causes);
 }
 
+/// Returns the comparisons that point to a commit, but ran out of time before they were sure.
+std::vector<Probe> unconfirmed(const Bisection& bisection) {
+  std::vector<Probe> probes = bisection.probes;
+  std::erase_if(probes, [](const Probe& probe) {
+    return !probe.confirms || probe.row.verdict != Verdict::kInconclusive ||
+           worsening(probe.row) <= std::log1p(probe.row.threshold.value_or(0));
+  });
+  return probes;
+}
+
 std::string describe_verdict(const Bisection& bisection) {
   if (!bisection.finished) return "unfinished; run the same command again to go on";
   if (!bisection.overall) return "nothing was measured";
@@ -43,6 +54,8 @@ std::string describe_verdict(const Bisection& bisection) {
         "{}, so there is nothing to bisect; a smaller --threshold finds a smaller change",
         to_string(overall.verdict));
   }
+  if (bisection.culprits.empty() && !unconfirmed(bisection).empty())
+    return "regressed, but no commit could be confirmed in the time; raise --budget";
   if (bisection.culprits.empty())
     return "regressed, but no one commit is to blame; a smaller --threshold finds smaller steps";
   double explained = 1;
@@ -66,6 +79,12 @@ std::string render_bisection(const Bisection& bisection) {
            '\n';
   }
   for (const Culprit& culprit : bisection.culprits) text += render_culprit(culprit);
+  for (const Probe& probe : unconfirmed(bisection)) {
+    text += fmt::format(
+        "\nCommit {} is a likely cause, at {}, but that is not confirmed.\n",
+        short_hash(probe.head),
+        describe_change(probe.row.ratio.value_or(1), probe.row.interval.value_or(Interval{})));
+  }
   if (!bisection.skip_reasons.empty() || !bisection.notes.empty()) text += '\n';
   for (const auto& [commit, reason] : bisection.skip_reasons)
     text += printable(fmt::format("Skipped {}: {}", short_hash(commit), reason)) + '\n';

@@ -60,10 +60,15 @@ Confirmation judge_alert(const Change& alert, const Comparison& live, double thr
   });
   if (row == live.rows.end() || !row->interval || row->verdict >= Verdict::kMissing)
     return {kUnmeasured, (row == live.rows.end() ? live.rows.front() : *row).note};
-  const std::string figure =
+  std::string figure =
       fmt::format("measured live, the two commits differ by {} ({} to {})",
                   format_change(row->ratio.value_or(1)), format_change(row->interval->low),
                   format_change(row->interval->high));
+  // An alert on memory must not hide that the same commits are slower too.
+  if (const ComparisonRow& primary = live.rows.front();
+      &primary != &*row && primary.verdict == Verdict::kRegressed)
+    figure += fmt::format(", and {} regressed by {}", primary.metric,
+                          format_change(primary.ratio.value_or(1)));
   if (row->verdict == Verdict::kRegressed) return {kConfirmed, figure};
   const double worst = row->info.better == Better::kLower ? std::log(row->interval->high)
                                                           : -std::log(row->interval->low);

@@ -30,8 +30,9 @@ void Contrast::add(const Series* baseline, const Series* candidate) {
   if (const std::optional<double> log_ratio = pair_log_ratio(row_.pairs.back())) {
     test_.add(*log_ratio);
   } else {
-    row_.verdict = Verdict::kInconclusive;
-    row_.note = "a value of zero or less gives no ratio; a limit in --policy can judge it";
+    row_.control = median_turn(row_.pairs, &PairSamples::control);
+    row_.treatment = median_turn(row_.pairs, &PairSamples::treatment);
+    conclude_without_ratio(row_);
   }
 }
 
@@ -39,10 +40,6 @@ ComparisonRow Contrast::row() const {
   ComparisonRow row = row_;
   const std::optional<Evidence> evidence = test_.evidence();
   if (row.note.empty() && !evidence) row.note = "not measured";
-  if (row.verdict == Verdict::kInconclusive) {
-    row.control = median_turn(row.pairs, &PairSamples::control);
-    row.treatment = median_turn(row.pairs, &PairSamples::treatment);
-  }
   if (!row.note.empty()) return row;
   conclude(row, *evidence, test_.reported_from());
   // The treatment's own median would also carry the drift that pairing removes.

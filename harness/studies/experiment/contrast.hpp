@@ -22,7 +22,7 @@ class Contrast {
   [[nodiscard]] ComparisonRow row() const;
 
  private:
-  /// It gets a verdict and a note early only when the series cannot be judged.
+  /// It gets a verdict and a note early only when the series has no ratio.
   ComparisonRow row_;
   PairedTest test_;
 };

@@ -242,6 +242,8 @@ void Experiment::take_sample(const RunStore* store) {
     if (wants_allocations()) add_allocations(live, measured);
     add_sample(measured);
     if (rules_.on_sample) rules_.on_sample(live, measured);
+    for (const LiveVariant& variant : live)
+      if (!variant.warning().empty()) warn(variant.warning());
     if (const auto rival = rival_process(); rival && !std::exchange(has_seen_rival_, true))
       warn(rival_warning(*rival));
     // Profiling after the timed turns, and only when it looks needed, costs no fresh processes.
@@ -329,7 +331,8 @@ void Experiment::check_budget(double setup_s, const std::vector<double>& step_ms
 }
 
 void Experiment::warn(const std::string& warning) {
-  print_warning(warnings_.emplace_back(fmt::format("{}: {}", id_, warning)));
+  const std::string text = fmt::format("{}: {}", id_, warning);
+  if (!has_item(warnings_, text)) print_warning(warnings_.emplace_back(text));
 }
 
 std::vector<ComparisonRow> Experiment::rows(std::size_t variant) const {

@@ -45,6 +45,7 @@ Turn LiveVariant::take_turn(int count) {
     const Stopwatch watch;
     turn = driver_->take_turn(*workers_, variant_.spec, count);
     if (!first_turn_s_) first_turn_s_ = watch.seconds();
+    warning_ = turn.warning;
     if (!turn.sources.empty()) loaded_.sources = turn.sources;
     if (turn.steps_ms.empty())
       turn.steps_ms.assign(static_cast<std::size_t>(count), watch.seconds() * 1e3 / count);

@@ -42,6 +42,8 @@ class LiveVariant : public Contender {
   [[nodiscard]] double prepare_s() const {
     return staged_.export_s() + (loaded_.load_ms / 1e3) + first_turn_s_.value_or(0);
   }
+  /// Returns the warning of its last turn, if that had one.
+  [[nodiscard]] const std::string& warning() const { return warning_; }
   /// Whether one of its calls has thrown.
   [[nodiscard]] bool has_failed() const { return has_failed_; }
 
@@ -56,6 +58,7 @@ class LiveVariant : public Contender {
   Staged staged_;
   Loaded loaded_;
   std::optional<double> first_turn_s_;
+  std::string warning_;
   bool has_failed_ = false;
 };
 

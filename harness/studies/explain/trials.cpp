@@ -1,5 +1,7 @@
 #include "studies/explain/trials.hpp"
 
+#include <fmt/ranges.h>
+
 #include <cmath>
 
 #include "base/text.hpp"
@@ -62,19 +64,23 @@ void Trials::take_turns(const ObservedCase& observed, const Fields& fix, Trial& 
     standings.add(
         {{0, costs_of(measured.front().front())}, {1, costs_of(measured.back().front())}});
   };
-  Experiment experiment({{"as it was", space.baseline}, {"fixed", fixed}}, *driver,
-                        {.threshold = [](const ComparisonRow&) { return kSmallestUsefulGain; },
-                         .budget_s = budget_s_,
-                         .compares_outputs = false,
-                         .explains = false,
-                         .on_first_step = check_outputs,
-                         .on_sample = add_lineup});
+  const CaseFiles files =
+      store_.open_case(fmt::format("{}-{}", fixed.id(), fmt::join(std::views::keys(fix), "-")));
+  Experiment experiment(
+      {{"as it was", space.baseline, files.log("as it was")}, {"fixed", fixed, files.log("fixed")}},
+      *driver,
+      {.threshold = [](const ComparisonRow&) { return kSmallestUsefulGain; },
+       .budget_s = budget_s_,
+       .compares_outputs = false,
+       .explains = false,
+       .on_first_step = check_outputs,
+       .on_sample = add_lineup});
   Progress progress(fmt::format("{} with {}", observed.seen.id, trial.flags), 1, 1);
   while (
       experiment.can_go_on(budget_s_ - experiment.spent_s()) &&
       (experiment.samples() < 2 || !(standings.can_tell_apart(0, 1) || standings.is_precise(1)))) {
     progress.update("taking turns", experiment.spent_s() / budget_s_);
-    experiment.take_sample(&store_);
+    experiment.take_sample(nullptr);
   }
   progress.finish(format_count(experiment.samples(), "pair"));
   experiment.outcome().throw_unless_ok();

@@ -176,7 +176,7 @@ class RaceRun {
       if (left.size() == 1 || std::ranges::all_of(left, is_precise) ||
           watch.seconds() + lineup_s > plan_.budget_s)
         break;
-      if (!progress) progress.emplace("the entries that are left", 1, 1);
+      if (!progress) progress.emplace("final round", 1, 1);
       progress->update("taking turns", watch.seconds() / plan_.budget_s);
       if (left != positions || !experiment) experiment.emplace(experiment_of(positions = left));
       const Stopwatch lineup;

@@ -112,8 +112,8 @@ class Compiler {
     const std::string compiled = header.string() + ".gch";
     const Descriptor held = lock(header);
     if (fs::exists(compiled)) return header;
-    print_note("Precompiling {}'s headers, once, into {}", needs_torch ? "LibTorch" : "ATen",
-               folder_.string());
+    print_note("Precompiling {}'s headers into {}, which takes up to a minute the first time",
+               needs_torch ? "LibTorch" : "ATen", folder_.string());
     write_file(header, fmt::format("{}{}", kAtenHeader, needs_torch ? kTorchHeader : ""));
     run({"-x", "c++-header", header, "-o", compiled + ".part"},
         "LibTorch's headers do not compile; see above, and set CXX to a compiler for C++20");

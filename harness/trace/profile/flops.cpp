@@ -109,6 +109,8 @@ const std::map<std::string_view, double (*)(const Inputs&)>& formulas() {
   constexpr auto kPlain = +[](const Inputs& in) { return matrix_product(in.at(0), in.at(1)); };
   constexpr auto kAfterAddend =
       +[](const Inputs& in) { return matrix_product(in.at(1), in.at(2)); };
+  constexpr auto kLinear =
+      +[](const Inputs& in) { return 2 * product(in.at(0).sizes) * size_from_end(in.at(1), 2); };
   static const std::map<std::string_view, double (*)(const Inputs&)> all{
       {"aten::mm", kPlain},
       {"aten::bmm", kPlain},
@@ -121,8 +123,8 @@ const std::map<std::string_view, double (*)(const Inputs&)>& formulas() {
       {"aten::addbmm", kAfterAddend},
       {"aten::baddbmm", kAfterAddend},
       {"aten::baddbmm_", kAfterAddend},
-      {"aten::mkldnn_linear",
-       [](const Inputs& in) { return 2 * product(in.at(0).sizes) * size_from_end(in.at(1), 2); }},
+      {"aten::mkldnn_linear", kLinear},
+      {"mkldnn::_linear_pointwise", kLinear},
       {"aten::mkldnn_rnn_layer", recurrent_layer},
       {"aten::mkldnn_rnn_layer_backward", [](const Inputs& in) { return 2 * recurrent_layer(in); }},
       {"aten::convolution", any_convolution},

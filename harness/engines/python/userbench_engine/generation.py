@@ -15,13 +15,22 @@ from userbench_engine.trees import bytes_held
 
 # Recurrent models such as Mamba have the second.
 CACHE_NAMES = ("past_key_values", "cache_params")
+EXPERT_COUNTS = ("num_local_experts", "num_experts", "n_routed_experts")
 
 
-def matrix_of(layer: Any) -> Any:
-    """Returns the weight of a linear layer, be it plain, GPT-2's or quantized."""
-    if type(layer).__name__ not in ("Linear", "Conv1D"):
-        return None
-    return layer.weight() if callable(layer.weight) else layer.weight
+def matrices_of(layer: Any) -> list[Any]:
+    """Returns the weight of a plain, GPT-2 or quantized linear layer, or those of stacked experts."""
+    if type(layer).__name__.endswith("Experts"):
+        return [weight for weight in layer.parameters(recurse=False) if weight.dim() == 3]
+    if isinstance(layer, torch.nn.Linear) or type(layer).__name__ in ("Linear", "Conv1D"):
+        return [layer.weight() if callable(layer.weight) else layer.weight]
+    return []
+
+
+def share_of_experts(config: Any) -> float:
+    """Returns the share of a mixture's experts that one token goes through."""
+    count = next(filter(None, (getattr(config, name, None) for name in EXPERT_COUNTS)), None)
+    return float(getattr(config, "num_experts_per_tok", count) / count) if count else 1.0
 
 
 def require_generating(model: Any, length: int) -> None:
@@ -57,15 +66,24 @@ class Generation(Job):
         self.times_ms: dict[str, list[float]] = {"prefill_ms": [], "decode_ms": []}
         self.sizes = self.count_sizes(model)
 
-    def count_sizes(self, model: Any) -> dict[str, int]:
-        matrices = {x: matrix for x in model.modules() if (matrix := matrix_of(x)) is not None}
+    def count_sizes(self, model: Any) -> dict[str, float]:
         head = model.get_output_embeddings() if "logits_to_keep" in self.options else None
-        products = sum(m.numel() * (1 if x is head else self.prompt) for x, m in matrices.items())
-        quantized = [matrix for matrix in matrices.values() if matrix.is_quantized]
+        weights, batch_size = list(model.parameters()), len(self.text)
+        routed_share = share_of_experts(model.config.get_text_config())
+        products = bytes_read = 0.0
+        for path, layer in model.named_modules():
+            share = routed_share if "experts" in path.split(".") else 1.0
+            for matrix in matrices_of(layer):
+                products += share * matrix.numel() * (1 if layer is head else self.prompt)
+                # A batch reads an expert if any of its tokens goes through that one.
+                bytes_read += (
+                    (1 - (1 - share) ** batch_size) * matrix.numel() * matrix.element_size()
+                )
+                weights += [matrix] if matrix.is_quantized else []
         return {
-            "weight_bytes": bytes_held([*model.parameters(), *quantized]),
-            "matrix_bytes": sum(x.numel() * x.element_size() for x in matrices.values()),
-            "prefill_flops": 2 * products * len(self.text),
+            "weight_bytes": bytes_held(weights),
+            "matrix_bytes": bytes_read,
+            "prefill_flops": 2 * products * batch_size,
         }
 
     def next_logits(self, first: int, count: int, series: str) -> torch.Tensor:

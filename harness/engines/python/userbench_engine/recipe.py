@@ -87,6 +87,11 @@ def recipe_of_dict(made: Mapping[str, Any], name: str) -> Recipe:
             raise UsageError(
                 f"the '{key}' of {name} is a {type(value).__name__}; give a function or a module"
             )
+    if recipe.step and recipe.data is not None and len(required_parameters(recipe.step)) > 1:
+        raise UsageError(
+            f"the 'step' of {name} takes several arguments, but gets each batch as one; "
+            "write step(batch), and unpack it there"
+        )
     return recipe
 
 
@@ -96,6 +101,10 @@ def recipe_of(made: Any, name: str) -> Recipe:
     if isinstance(made, Mapping):
         return recipe_of_dict(made, name)
     if isinstance(made, tuple | list) and len(made) == 2 and callable(made[0]):
+        if isinstance(made[1], torch.utils.data.DataLoader):
+            raise UsageError(
+                f"{name} returns a DataLoader as the inputs; return dict(model=model, data=loader)"
+            )
         return Recipe(*made)
     if callable(made):
         return Recipe(made)

@@ -19,6 +19,10 @@ from userbench_engine.labels import LineLabels, ModuleLabels, label
 from userbench_engine.trees import bytes_held, tensors_in
 
 MODULES_HIDDEN = "Its own torch.compile hides its modules; use --backend compile in place of that."
+STACKS_SLOW = (
+    "Recording stacks makes Python code many times slower, so only the operators' own times are "
+    "right here."
+)
 STACKS_HIDDEN = "torch.compile hides stacks; run the model eagerly to see them."
 
 
@@ -144,7 +148,7 @@ class Recorder:
             profile["module_note"] = "" if self.job.is_compiled else MODULES_HIDDEN
             profile["notes"] += [STACKS_HIDDEN] if self.stack_depth > 0 else []
         elif self.stack_depth > 0:
-            profile["notes"].append("Stacks slow the Python code between operators, not operators.")
+            profile["notes"].append(STACKS_SLOW)
         if self.memory:
             profile["memory"] = {
                 "weights": bytes_held(self.weights()),

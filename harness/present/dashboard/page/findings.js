@@ -65,7 +65,7 @@ function findingCard({ title, share, place, evidence, advice }) {
     { class: "panel padded finding" },
     html("h3", {}, badge(share, "warn"), title),
     facts([
-      ["Where", place],
+      ["Largest in", place],
       ["Evidence", evidence],
       ["Fix", advice],
     ]),
