@@ -39,7 +39,7 @@ LLAMA = {
     "max_position_embeddings": 2048,
     "tie_word_embeddings": True,
 }
-PACING = "--budget 60 --threshold 3%"
+PACING = "--budget 150 --threshold 3%"
 SHAPE = "--prompt 128 --tokens 16"
 
 

@@ -163,7 +163,7 @@ def test_instance_norm_is_no_batch_norm_to_fold(userbench):
 
 def test_the_cost_of_recording_stacks_is_not_blamed_on_the_model(userbench):
     rows = profile(**{"<built-in function next>": 900, "aten::addmm": 90})
-    rows["rows"][0] |= {"phase": "data", "stack": ["net.py(3): load"]}
+    rows["rows"][0] |= {"module": None, "phase": "data", "stack": ["net.py(3): load"]}
     file = write_night(userbench, 0, {"a": {"ms": 100, "profile": rows}})
     (finding,) = userbench.json(f"explain {file}")["findings"]
     assert (finding["kind"], finding["share"]) == ("data_loading", pytest.approx(0.1))

@@ -61,8 +61,7 @@ TEST_CASE("YAML that would lose or invent a setting is refused with its line") {
   CHECK_THROWS_WITH(parse_yaml("a: 1\n---\na: 2\n", "f"),
                     ContainsSubstring("f:3: a second YAML document"));
   CHECK_THROWS_WITH(parse_yaml("a: 1\nb: [\n", "f"), ContainsSubstring("f:3: not valid YAML"));
-  CHECK_THROWS_WITH(parse_yaml("a: &a [*a]\n", "f"),
-                    ContainsSubstring("once aliases are expanded"));
+  CHECK_THROWS_WITH(parse_yaml("a: &a [*a]\n", "f"), ContainsSubstring("an alias of itself"));
 }
 
 }  // namespace userbench

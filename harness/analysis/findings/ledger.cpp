@@ -56,8 +56,8 @@ Ledger::Ledger(const Profile& profile, std::optional<double> timed_ms)
   const double estimate_us = profile.overhead_us().value_or(0) / steps;
   const double added_us = timed_ms ? profiled_us - (*timed_ms * 1e3) : 0;
   if (added_us > 0 && std::ranges::any_of(profile.rows, has_python_stack)) {
-    // Following Python's lines for stacks can make its code a hundred times slower.
-    remove_overhead(added_us, 0.01);
+    // Following Python's lines for stacks can make its code hundreds of times slower.
+    remove_overhead(added_us, 0.001);
   } else {
     // Recording also empties caches, which the estimate leaves out. A gap past this bound is taken
     // for a change in the machine's speed.
