@@ -109,6 +109,9 @@ TEST_CASE("a table does not change when the times are shifted and the events reo
     std::ranges::shuffle(spans, std::mt19937(static_cast<unsigned>(pick(0, 1000))));
     const std::int64_t shift_ns = pick(0, 1'000'000) * std::int64_t{1'790'000'000'007};
     RC_ASSERT(table_of(read_back(spans, shift_ns, folder.path() / "t.json")) == table);
+    // Around 2^43 microseconds, a double stops telling nanoseconds apart.
+    const std::int64_t edge_ns = (std::int64_t{pick(900, 1100)} << 43) + pick(0, 999);
+    RC_ASSERT(table_of(read_back(spans, edge_ns, folder.path() / "t.json")) == table);
   });
 }
 

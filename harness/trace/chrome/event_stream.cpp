@@ -30,7 +30,8 @@ std::string_view likely_whole_events(std::string_view text) {
 }
 
 /// From this many microseconds on, as in a time since 1970, a double cannot hold nanoseconds.
-constexpr double kFirstRoundedTime = 1e12;
+/// torch.profiler's times stay just below it.
+constexpr double kFirstRoundedTime = 0x1p43;
 constexpr std::string_view kDigits = "0123456789";
 
 bool has_rounded_time(dom::element event) {
