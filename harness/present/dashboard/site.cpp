@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "os/console.hpp"
 #include "os/files/locks.hpp"
+#include "os/process/parallel.hpp"
 #include "present/dashboard/page_data.hpp"
 #include "present/dashboard/pairs.hpp"
 #include "present/dashboard/run_details.hpp"
@@ -89,9 +90,18 @@ class Attachments {
 
   /// Goes from the newest run back, so that the newest traces are the ones that fit.
   void add_all() {
-    for (std::size_t index = runs_.size(); index-- > 0;) {
-      add(index);
-      whole_.erase(index);
+    constexpr std::size_t kRunsAtOnce = 16;
+    for (std::size_t end = runs_.size(); end > 0;) {
+      const std::size_t first = end - std::min(end, kRunsAtOnce);
+      read_needed(first, end);
+      std::vector<Json> details(end - first);
+      for_each_in_parallel(details.size(),
+                           [&](std::size_t place) { details[place] = details_of(first + place); });
+      while (end > first) {
+        --end;
+        add(end, std::move(details[end - first]));
+        whole_.erase(end);
+      }
     }
   }
 
@@ -110,28 +120,43 @@ class Attachments {
   }
 
  private:
-  const SavedSide& whole(std::size_t index) {
-    const auto [known, is_new] = whole_.try_emplace(index);
-    if (is_new) known->second = read_whole(runs_[index]);
-    return known->second;
+  /// Reads whole the runs that those from `first` up to `end` show, or are compared with.
+  void read_needed(std::size_t first, std::size_t end) {
+    std::vector<std::size_t> unread;
+    const auto need = [&](std::size_t index) {
+      if (whole_.try_emplace(index).second) unread.push_back(index);
+    };
+    for (std::size_t index = first; index < end; ++index) {
+      const std::set<std::size_t>& earlier = pairs_[index];
+      if (index >= first_whole_ || !earlier.empty()) need(index);
+      std::ranges::for_each(earlier, need);
+    }
+    for_each_in_parallel(unread.size(), [&](std::size_t place) {
+      whole_.at(unread[place]) = read_whole(runs_[unread[place]]);
+    });
+  }
+
+  [[nodiscard]] Json details_of(std::size_t index) const {
+    const SavedRun& outline = runs_[index];
+    const bool is_whole = index >= first_whole_;
+    Json details =
+        run_details(is_whole ? narrowed_to(whole_.at(index).runs.front(), outline) : outline);
+    details["whole"] = is_whole;
+    Json& comparisons = details["comparisons"] = Json::object();
+    for (const std::size_t earlier : pairs_.at(index)) {
+      std::set<std::string> shown = names_in(outline);
+      shown.merge(names_in(runs_[earlier]));
+      comparisons[run_key(runs_[earlier])] =
+          pair_json(whole_.at(earlier), whole_.at(index), policy_, shown);
+    }
+    return details;
   }
 
   /// Writes a run's details as a script, since a page opened from disk may load scripts but not
   /// fetch JSON.
-  void add(std::size_t index) {
+  void add(std::size_t index, Json details) {
     const SavedRun& outline = runs_[index];
-    const bool is_whole = index >= first_whole_;
-    const SavedRun run = is_whole ? narrowed_to(whole(index).runs.front(), outline) : outline;
-    Json details = run_details(run);
-    details["whole"] = is_whole;
-    details["traces"] = add_traces(run, run_key(outline));
-    Json& comparisons = details["comparisons"] = Json::object();
-    for (const std::size_t earlier : pairs_[index]) {
-      std::set<std::string> shown = names_in(outline);
-      shown.merge(names_in(runs_[earlier]));
-      comparisons[run_key(runs_[earlier])] =
-          pair_json(whole(earlier), whole(index), policy_, shown);
-    }
+    details["traces"] = add_traces(outline, run_key(outline));
     const fs::path name = fs::path("runs") / (run_key(outline) + ".js");
     publish(site_ / name,
             fmt::format("document.currentScript.details = {};\n", dump_line(details)));
