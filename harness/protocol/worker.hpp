@@ -76,10 +76,13 @@ struct StepRequest {
   bool record = false;
   /// These must be the same for all the steps of one profile.
   RecordOptions options;
+  /// The worker may first run a step that nothing counts, to warm what its profiler let go cold.
+  bool lead_in = false;
 
   void json_members(auto& member) {
     member.required("count", count);
     member("record", record);
+    member.unless("lead_in", lead_in, false);
     if (record) options.json_members(member);
   }
 };

@@ -10,6 +10,9 @@ from torch.utils.flop_counter import FlopCounterMode
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("huge_pages")]
 
+# What the model `Watched` prints with and without hooks and a profiler.
+ON, OFF = "True True", "False False"
+
 NET = """\
 import sys, torch
 from torch import nn
@@ -101,9 +104,15 @@ def test_backward_has_the_module_and_the_source_line_of_its_forward(userbench, r
 
 def test_only_the_chosen_steps_have_hooks_or_a_profiler(userbench, run):
     (case,) = run(f"Watched --input 1x3x4x4 {QUICK} --profile-iters 0,2 --profile-stack")
-    on, off = "True True", "False False"
-    assert log_lines(userbench, case, "watched ") == [on, off, on, off, off, off]
+    assert log_lines(userbench, case, "watched ") == [ON, OFF, ON, OFF, OFF, OFF]
     assert case["profile"]["steps"] == [0, 2]
+
+
+@pytest.mark.parametrize(("test", "between"), [("eval", [OFF]), ("train", [])])
+def test_a_short_eval_step_runs_once_before_each_recording(userbench, run, test, between):
+    (case,) = run(f"Watched --input 1x3x4x4 -t {test} --nwarmup 2 --niter 3 --profile")
+    assert log_lines(userbench, case, "watched ")[-len(between) - 2 :] == [ON, *between, ON]
+    assert case["profile"]["steps"] == [5, 6, 7]
 
 
 def test_a_trace_past_its_cap_says_so_and_the_table_stays_whole(run):

@@ -1,5 +1,7 @@
 #include "analysis/findings/ledger.hpp"
 
+#include <numeric>
+
 #include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -59,10 +61,11 @@ Ledger::Ledger(const Profile& profile, std::optional<double> timed_ms)
     // Following Python's lines for stacks can make its code hundreds of times slower.
     remove_overhead(added_us, 0.001);
   } else {
-    // Recording also empties caches, which the estimate leaves out. A gap past this bound is taken
-    // for a change in the machine's speed.
+    // Recording also empties caches, which the estimate leaves out. That slows long operators too,
+    // so only half is taken off the short ones. A gap past this bound is taken for a change in the
+    // machine's speed.
     const double most_us = 1000 + (10 * estimate_us);
-    remove_overhead(std::max(estimate_us, std::min(added_us, most_us)), 0.1);
+    remove_overhead(std::midpoint(estimate_us, std::clamp(added_us, estimate_us, most_us)), 0.1);
   }
   share_out_glue();
   for (const Entry& entry : entries_) step_us_ += entry.us;

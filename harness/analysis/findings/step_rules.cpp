@@ -111,9 +111,10 @@ Found scalar_reads(const Observation& seen, Ledger& ledger) {
 }
 
 Found gradients_in_eval(const Observation& seen, Ledger& ledger) {
-  constexpr double kNodeUs = 3;
+  constexpr double kNodeUs = 2;
   // Kept activations force each result into new memory, which slows the cheap operators most.
-  constexpr double kSlowedShare = 0.5;
+  constexpr double kSlowedShare = 0.15;
+  constexpr double kLargestShare = 0.5;
   const Profile& profile = seen.profile;
   if (profile.unused_nodes == 0 || trains(seen)) return std::nullopt;
   const double nodes = static_cast<double>(profile.unused_nodes) / profile.step_count();
@@ -126,7 +127,7 @@ Found gradients_in_eval(const Observation& seen, Ledger& ledger) {
       .title = "Autograd prepares a backward pass that never comes",
       .evidence = fmt::format("it records {}, and keeps their activations in memory",
                               ledger.describe_calls(nodes)),
-      .share = std::min(kSlowedShare, ledger.share((nodes * kNodeUs) + (cheap.us * kSlowedShare))),
+      .share = std::min(kLargestShare, ledger.share((nodes * kNodeUs) + (cheap.us * kSlowedShare))),
       .advice =
           "Run the model inside 'with torch.inference_mode():'. model.eval() alone does not "
           "turn autograd off."};

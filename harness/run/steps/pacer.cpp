@@ -10,6 +10,8 @@ namespace userbench {
 namespace {
 
 constexpr int kDefaultProfiledSteps = 3;
+/// A longer step hardly feels the cold caches that a pause before it leaves.
+constexpr double kLongestColdStepMs = 100;
 
 }  // namespace
 
@@ -90,7 +92,9 @@ StepRequest Pacer::request(int count, std::vector<double>* kept_ms) {
   if (is_recording_) {
     to_record_.pop_front();
     ++next_index_;
-    return {.count = 1, .record = true, .options = plan_.profiling.record};
+    // Steps that the user chose by number must be those very steps.
+    const bool lead_in = plan_.profiling.steps.empty() && last_step_ms_ < kLongestColdStepMs;
+    return {.count = 1, .record = true, .options = plan_.profiling.record, .lead_in = lead_in};
   }
   if (!to_record_.empty()) count = std::min(count, to_record_.front() - next_index_);
   next_index_ += count;

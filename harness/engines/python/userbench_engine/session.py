@@ -266,6 +266,12 @@ class Session:
                 self.job.prepare()
                 self.job.step()
 
+    def lead_in(self) -> None:
+        """After the pause between two recordings, a short step can be a third slower."""
+        if self.job.test == "eval" and self.job.recipe.data is None:  # so the step changes nothing
+            self.job.prepare()
+            self.job.step()
+
     def record_steps(self, request: Message) -> Message:
         self.has_recorded = True
         recorder = self.recorder = self.recorder or Recorder(self.job, request)
@@ -273,6 +279,8 @@ class Session:
         reply: Message = {"steps_ms": [], "recordings": []}
         for _ in range(request["count"]):
             self.use_up_prefetched_batches()
+            if request.get("lead_in"):
+                self.lead_in()
             reply["steps_ms"].append(self.run_step(lambda: recorder.record(self.steps_run)))
             reply["recordings"].append(recorder.hand_over())
         return reply
