@@ -14,20 +14,53 @@ from repositories import Repository
 from support import BIN, ONE_STEP, QUICK, ROOT, Userbench, compile_library
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-# As the pages have them, these would measure for minutes, so they are only planned.
-LONG = re.compile(r"(userbench (?:run [\w-]+|ab|bisect|race|tune))")
+# As the pages have them, these would measure for minutes. One test plans them as they stand, and
+# another really runs them, briefly and on small models.
+LONG = re.compile(r"(userbench (?:run )?((?<=run )[\w-]+|ab|bisect|race|tune))")
 SLOW = re.compile(r"userbench (timeit|doctor|export-model|explain .*--try)")
-# These also really run, on small models, unless they need a whole suite, an export or a compiler.
-MODEL_RUN = re.compile(r"userbench run (cpu|serve|generate) (?!.*(-c (smoke|nightly)|onnx|aoti))")
 BUILT_IN = re.compile(r"\b(resnet18|resnet50|hf_Bert)\b")
 PRETRAINED = "SmolLM2-135M"
-BRIEFLY = {"cpu": ONE_STEP, "serve": "--budget 0.5", "generate": f"{ONE_STEP} --tokens 2"}
+SMALLER = {
+    "-c (smoke|nightly).yaml": "-c small.yaml",
+    "my_net --input 8x64": "gated_mlp --input 8x256",  # the example plugin's
+    "transformers:gpt2": f"transformers:{PRETRAINED}",
+    "--op matmul(,attention)?": "--op relu",
+    "--backend compile": "--backend torchscript",
+    "aoti,": "",
+    " --total-budget 600": "",
+    "/tmp/good.yaml": "good.yaml",
+    "--save fast.yaml": "--save found.yaml",
+}
+BRIEFLY = {
+    "cpu": ONE_STEP,
+    "serve": "--budget 0.5",
+    "generate": f"{ONE_STEP} --tokens 2",
+    "operators": "--budget 0.01",
+    "optim": "--budget 0.01",
+    "activations": "--budget 0.01",
+    "ab": "--budget 1",
+    "bisect": "--budget 2 --threshold 50%",
+    "race": "--budget 1",
+    "tune": "--budget 3",
+}
+VERDICT_STATUSES = (0, 1, 125)  # with the last, `ab --bisect` tells git to skip a commit
+CONCLUSIONS = {
+    "ab": r"_latency .* paired",
+    "bisect": r"_latency went from",
+    "race": "winner",
+    "tune": r"userbench run cpu",
+}
 
 NET = """\
 import torch
 
 def make(batch_size=1):
     return torch.nn.Linear(8, 8), torch.randn(batch_size, 8)
+"""
+SAVE_ONNX = """\
+from onnx import parser, save
+save(parser.parse_model('''<ir_version: 10, opset_import: ["": 20]>
+    net (float[batch, 8] x) => (float[batch, 8] y) { y = Relu(x) }'''), "net.onnx")
 """
 LLAMA = """\
 architecture: llama
@@ -88,6 +121,7 @@ def reader(tmp_path_factory):
     for name in ("old", "new", "net", "my_net", "good", "resnet18", "resnet50", "hf_Bert"):
         user.model(name)
     user.write("fast.yaml", "model: resnet50.yaml\n")
+    user.write("small.yaml", "model: [old.yaml, new.yaml, net.yaml, good.yaml]\n")
     user.write("net.py", NET)
     user.write("llama.yaml", LLAMA)
     shutil.copy(BIN / "example-plugin.so", folder / "my_net.so")
@@ -127,6 +161,7 @@ def run_in_shell(user, line, statuses=(0,)):
         ["bash", "-c", line], cwd=user.folder, env=variables, capture_output=True, text=True
     )
     assert done.returncode in statuses, done.stdout + done.stderr
+    return done.stdout
 
 
 def save_small_language_model(folder):
@@ -156,24 +191,48 @@ def test_a_command_works(copy_of_reader, command):
     run_in_shell(user, line, (0, 1) if may_find_a_change else (0,))
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("command", [x for x in commands() if MODEL_RUN.match(x)])
-def test_a_run_measures_a_small_model(copy_of_reader, command):
-    user = copy_of_reader
-    suite = MODEL_RUN.match(command)[1]
+def on_small_models(command):
     line = BUILT_IN.sub(r"\1.yaml", command)
-    line = line.replace("my_net --input 8x64", "gated_mlp --input 8x256")  # the example plugin's
-    line = line.replace("transformers:gpt2", f"transformers:{PRETRAINED}")
+    for large, small in SMALLER.items():
+        line = re.sub(large, small, line)
+    if "onnxruntime" in line:
+        line = line.replace("resnet50.yaml", "net.py:make")  # only a Python model can be exported
     if re.search(r"\.py:|transformers:", line):
-        line = re.sub(r"\d+,", "", line)  # Python is slow to start, so a list keeps its last value
+        line = re.sub(
+            r"\b\d+,", "", line
+        )  # Python is slow to start, so a list keeps its last value
+    if "run generate" in line and PRETRAINED not in line:
+        line += " -m llama.yaml"
+    if line.startswith("userbench race") and "--backend" not in line:
+        line += " --backend torchscript"  # compiling would take minutes
+    return line
+
+
+def measuring_commands():
+    """Leaves out what needs a Slurm or minutes of Valgrind, which other tests set up."""
+    elsewhere = re.compile("--slurm|--callgrind|instruction-count")
+    return [x for x in commands() if LONG.match(x) and not elsewhere.search(x)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", measuring_commands())
+def test_a_command_measures_a_small_model(copy_of_reader, onnx_python, command):
+    user = copy_of_reader
+    kind = LONG.match(command)[2]
+    line = on_small_models(command)
     if PRETRAINED in line:
         save_small_language_model(user.folder / PRETRAINED)
-    elif suite == "generate":
-        line += " -m llama.yaml"
+    if "net.onnx" in line:
+        subprocess.run([onnx_python, "-c", SAVE_ONNX], cwd=user.folder, check=True)
+    if "onnxruntime" in line:
+        line += f" --python {onnx_python}"
     if "--resume" not in line:
-        line += f" {BRIEFLY[suite]}"
-    run_in_shell(user, line)
-    assert {case["status"] for case in user.json("show latest")["cases"]} == {"ok"}
+        line += f" {BRIEFLY[kind]}"
+    if kind in CONCLUSIONS:
+        assert re.search(CONCLUSIONS[kind], run_in_shell(user, line, VERDICT_STATUSES))
+    else:
+        run_in_shell(user, line)
+        assert {case["status"] for case in user.json("show latest")["cases"]} == {"ok"}
 
 
 @pytest.mark.parametrize(("page", "text"), blocks("yaml"), ids=lambda value: value.split()[0])
