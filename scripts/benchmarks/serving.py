@@ -49,8 +49,9 @@ def stream(flags: str) -> Any:
 
 def queueing() -> Iterator[Row]:
     Path("fixed.py").write_text(FIXED_TIME)
-    for load in (0.3, 0.5, 0.8):
-        point = stream(f"-m fixed.py:make --rate {500 * load} --budget {75 * load}")
+    # A busy queue's mean settles slowly. These lengths leave at most about 2% of sampling error.
+    for load, seconds in ((0.3, 20), (0.5, 30), (0.8, 200)):
+        point = stream(f"-m fixed.py:make --rate {500 * load} --budget {seconds}")
         service = point["compute_ms"]
         busy = point["rate"] * service / 1e3
         ratio = point["mean_ms"] / (service * (1 + busy / (2 * (1 - busy))))
