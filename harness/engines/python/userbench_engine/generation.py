@@ -19,7 +19,7 @@ EXPERT_COUNTS = ("num_local_experts", "num_experts", "n_routed_experts")
 
 
 def matrices_of(layer: Any) -> list[Any]:
-    """Returns the weight of a plain, GPT-2 or quantized linear layer, or those of stacked experts."""
+    """Returns the weight of a plain, GPT-2 or quantized linear layer, or of stacked experts."""
     if type(layer).__name__.endswith("Experts"):
         return [weight for weight in layer.parameters(recurse=False) if weight.dim() == 3]
     if isinstance(layer, torch.nn.Linear) or type(layer).__name__ in ("Linear", "Conv1D"):
