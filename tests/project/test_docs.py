@@ -48,7 +48,7 @@ CONCLUSIONS = {
     "ab": r"_latency .* paired",
     "bisect": r"_latency went from",
     "race": "winner",
-    "tune": r"userbench run cpu",
+    "tune": r"tuned for latency[\s\S]*\d [um]s",
 }
 
 NET = """\

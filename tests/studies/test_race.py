@@ -180,7 +180,7 @@ def test_real_runtimes_are_compared_by_layer_and_the_fragile_layer_is_named(user
         if "int8" in name:
             worst, second, *_ = entry["error_layers"]
             assert worst["module"] == "fragile" and worst["error"] > 5 * second["error"]
-    assert "add the most error: fragile" in done.stdout
+    assert "when each alone has the lower precision: fragile" in done.stdout
 
 
 @pytest.mark.slow

@@ -94,12 +94,12 @@ class Attachments {
     for (std::size_t end = runs_.size(); end > 0;) {
       const std::size_t first = end - std::min(end, kRunsAtOnce);
       read_needed(first, end);
-      std::vector<Json> details(end - first);
-      for_each_in_parallel(details.size(),
-                           [&](std::size_t place) { details[place] = details_of(first + place); });
+      std::vector<Prepared> prepared(end - first);
+      for_each_in_parallel(prepared.size(),
+                           [&](std::size_t place) { prepared[place] = prepare(first + place); });
       while (end > first) {
         --end;
-        add(end, std::move(details[end - first]));
+        add(run_key(runs_[end]), std::move(prepared[end - first]));
         whole_.erase(end);
       }
     }
@@ -120,6 +120,11 @@ class Attachments {
   }
 
  private:
+  struct Prepared {
+    SavedRun run;
+    Json details;
+  };
+
   /// Reads whole the runs that those from `first` up to `end` show, or are compared with.
   void read_needed(std::size_t first, std::size_t end) {
     std::vector<std::size_t> unread;
@@ -136,11 +141,11 @@ class Attachments {
     });
   }
 
-  [[nodiscard]] Json details_of(std::size_t index) const {
+  [[nodiscard]] Prepared prepare(std::size_t index) const {
     const SavedRun& outline = runs_[index];
     const bool is_whole = index >= first_whole_;
-    Json details =
-        run_details(is_whole ? narrowed_to(whole_.at(index).runs.front(), outline) : outline);
+    SavedRun run = is_whole ? narrowed_to(whole_.at(index).runs.front(), outline) : outline;
+    Json details = run_details(run);
     details["whole"] = is_whole;
     Json& comparisons = details["comparisons"] = Json::object();
     for (const std::size_t earlier : pairs_.at(index)) {
@@ -149,15 +154,15 @@ class Attachments {
       comparisons[run_key(runs_[earlier])] =
           pair_json(whole_.at(earlier), whole_.at(index), policy_, shown);
     }
-    return details;
+    return {std::move(run), std::move(details)};
   }
 
   /// Writes a run's details as a script, since a page opened from disk may load scripts but not
   /// fetch JSON.
-  void add(std::size_t index, Json details) {
-    const SavedRun& outline = runs_[index];
-    details["traces"] = add_traces(outline, run_key(outline));
-    const fs::path name = fs::path("runs") / (run_key(outline) + ".js");
+  void add(const std::string& key, Prepared prepared) {
+    Json& details = prepared.details;
+    details["traces"] = add_traces(prepared.run, key);
+    const fs::path name = fs::path("runs") / (key + ".js");
     publish(site_ / name,
             fmt::format("document.currentScript.details = {};\n", dump_line(details)));
     written_.insert(name);
