@@ -90,7 +90,8 @@ class Attachments {
 
   /// Goes from the newest run back, so that the newest traces are the ones that fit.
   void add_all() {
-    constexpr std::size_t kRunsAtOnce = 16;
+    // The details of one profiled run can take 30 MB.
+    constexpr std::size_t kRunsAtOnce = 4;
     for (std::size_t end = runs_.size(); end > 0;) {
       const std::size_t first = end - std::min(end, kRunsAtOnce);
       read_needed(first, end);
