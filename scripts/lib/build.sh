@@ -23,7 +23,7 @@ configure_and_compile() {
   export CCACHE_SLOPPINESS=locale # it changes only the language of messages
   if [[ ! -e $build/.configured ]]; then
     say "configuring $build"
-    # CMake's default of -O3 takes a quarter longer to compile, and a step's time is LibTorch's.
+    # CMake's default of -O3 takes longer to compile, and a step's time is LibTorch's.
     cmake --fresh -S "$root" -B "$build" -G Ninja -DCMAKE_BUILD_TYPE=Release \
       -DCMAKE_CXX_FLAGS_RELEASE="-O2 -DNDEBUG" \
       -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_CXX_COMPILER="$prefix/bin/x86_64-conda-linux-gnu-g++" \

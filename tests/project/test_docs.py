@@ -198,9 +198,8 @@ def on_small_models(command):
     if "onnxruntime" in line:
         line = line.replace("resnet50.yaml", "net.py:make")  # only a Python model can be exported
     if re.search(r"\.py:|transformers:", line):
-        line = re.sub(
-            r"\b\d+,", "", line
-        )  # Python is slow to start, so a list keeps its last value
+        # Python is slow to start, so a list keeps its last value.
+        line = re.sub(r"\b\d+,", "", line)
     if "run generate" in line and PRETRAINED not in line:
         line += " -m llama.yaml"
     if line.startswith("userbench race") and "--backend" not in line:
