@@ -1,5 +1,6 @@
 #include "library/counting/counting_server.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -8,8 +9,8 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
-#include <future>
 #include <set>
+#include <thread>
 
 #include "library/counting/counting_wire.hpp"
 #include "library/timer/libtorch.hpp"
@@ -79,22 +80,42 @@ Json answer(const Json& request, const CountedTask& run_task) {
   }
 }
 
+/// Ends the process after `work`, which runs on a new thread. Such a thread has its own stack and
+/// heap, whose layout does not depend on the start-up.
+[[noreturn]] void end_on_new_thread(const std::function<void()>& work) {
+  // Callgrind counts every thread, and on a busy machine this one may not run again until the loop
+  // does. So `work` waits until this thread is inside a write that the pipe has no room to finish.
+  const Pipe pipe = make_pipe();
+  const std::string too_long(
+      2 * static_cast<std::size_t>(fcntl(pipe.write_end.get(), F_GETPIPE_SZ)), ' ');
+  const std::jthread thread([&] {
+    try {
+      if (char byte = 0; read(pipe.read_end.get(), &byte, 1) == 1) work();
+    } catch (const std::exception& error) {
+      std::fprintf(stderr, "%s\n", error.what());
+    }
+    remove_openmp_registration();
+    std::fflush(nullptr);
+    _exit(0);
+  });
+  write_all(pipe.write_end.get(), too_long);
+  _exit(1);
+}
+
 [[noreturn]] void take_request(const CountedTask& run_task) noexcept {
   die_with_parent();
   try {
     const Json request = Json::parse(read_file(counting::shared_file(counting::kRequestFile)));
     drop_incidental_variables(request.at("variables"));
     remove_openmp_registration();
-    // A new thread has its own stack and heap, whose layout does not depend on the start-up.
-    const Json reply =
-        std::async(std::launch::async, [&] { return answer(request, run_task); }).get();
-    write_file_quickly(counting::shared_file(counting::kReplyFile), dump_line(reply));
+    end_on_new_thread([&] {
+      const Json reply = answer(request, run_task);
+      write_file_quickly(counting::shared_file(counting::kReplyFile), dump_line(reply));
+    });
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
+    _exit(0);
   }
-  remove_openmp_registration();
-  std::fflush(nullptr);
-  _exit(0);
 }
 
 }  // namespace
