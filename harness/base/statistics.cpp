@@ -31,7 +31,8 @@ double quantile(std::span<const double> samples, double fraction) {
   const double position = fraction * static_cast<double>(copy.size() - 1);
   const auto rank = static_cast<std::size_t>(position);
   const double below = select(copy, rank);
-  const double above = select(copy, std::min(rank + 1, copy.size() - 1));
+  if (rank + 1 == copy.size()) return below;
+  const double above = std::ranges::min(std::span(copy).subspan(rank + 1));
   return std::lerp(below, above, position - static_cast<double>(rank));
 }
 

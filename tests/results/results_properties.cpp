@@ -1,6 +1,6 @@
 #include "base/json.hpp"
 #include "results/documents.hpp"
-#include "results/tree/outline.hpp"
+#include "results/tree/parsing.hpp"
 #include "studies/cluster/merge.hpp"
 #include "studies/cluster/shards.hpp"
 #include "tests/support/properties.hpp"

@@ -68,13 +68,20 @@ class CaseJudge {
     const MetricSeries* after = treatment.find(quantity::kLatency);
     if (before == nullptr || after == nullptr) return;
     latency_evidence_ = best_evidence(*before, *after);
-    latency_row_ = compare(*before, *after);
+    latency_row_ = judge(*before, *after, latency_evidence_);
   }
 
   [[nodiscard]] ComparisonRow compare(const MetricSeries& before, const MetricSeries& after) const {
+    return after.latest().info.quantity == quantity::kLatency
+               ? latency_row_
+               : judge(before, after, best_evidence(before, after));
+  }
+
+ private:
+  [[nodiscard]] ComparisonRow judge(const MetricSeries& before, const MetricSeries& after,
+                                    const std::optional<Evidence>& evidence) const {
     ComparisonRow row = describe_metric(after, &ComparisonRow::treatment);
     row.control = typical_value(before);
-    const std::optional<Evidence> evidence = best_evidence(before, after);
     if (!evidence) {
       if (!after.readings.back().number()) row.treatment.reset();
       judge_without_ratio(row, before.latest().value, after.latest().value);
@@ -97,7 +104,6 @@ class CaseJudge {
     return row;
   }
 
- private:
   [[nodiscard]] std::optional<Evidence> best_evidence(const MetricSeries& before,
                                                       const MetricSeries& after) const {
     const RunValues old_runs = run_values(before, judging_);

@@ -27,8 +27,10 @@ double variance_of_mean(std::span<const double> samples) {
 }  // namespace
 
 double Estimate::half_width(double alpha) const {
-  return standard_error *
-         quantile(complement(boost::math::students_t(degrees_of_freedom), alpha / 2));
+  // Boost would work in long double, which is several times slower.
+  using InDouble = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
+  const boost::math::students_t_distribution<double, InDouble> student(degrees_of_freedom);
+  return standard_error * quantile(complement(student, alpha / 2));
 }
 
 Interval Estimate::interval(double alpha) const {

@@ -26,6 +26,8 @@ constexpr std::string_view kSignature = R"(<meta name="generator" content="userb
 // The newest runs get these bytes, which leave a site well within the 1 GB of GitHub Pages.
 constexpr std::uintmax_t kTraceBytes = 500'000'000;
 constexpr std::uintmax_t kDetailBytes = 200'000'000;
+/// Summaries of about this size in all are in memory at once.
+constexpr std::uintmax_t kBatchBytes = 16'000'000;
 
 std::string page_with(const std::string& json) {
   // With no "<" in it, no name can end the script element that holds it.
@@ -40,14 +42,17 @@ void publish(const fs::path& path, std::string_view text) {
   file.commit_quickly();
 }
 
+std::uintmax_t file_bytes(const SavedRun& run) {
+  std::error_code is_stream;
+  const std::uintmax_t size = fs::file_size(run.file, is_stream);
+  return is_stream ? 0 : size;
+}
+
 /// Returns the index of the oldest run whose steps and profiles fit in the site.
 std::size_t first_whole_run(const std::vector<SavedRun>& runs) {
   std::size_t first = runs.size();
-  for (std::uintmax_t bytes = 0; first > 0 && bytes < kDetailBytes; --first) {
-    std::error_code is_stream;
-    const std::uintmax_t size = fs::file_size(runs[first - 1].file, is_stream);
-    if (!is_stream) bytes += size;
-  }
+  for (std::uintmax_t bytes = 0; first > 0 && bytes < kDetailBytes; --first)
+    bytes += file_bytes(runs[first - 1]);
   return first;
 }
 
@@ -90,19 +95,18 @@ class Attachments {
 
   /// Goes from the newest run back, so that the newest traces are the ones that fit.
   void add_all() {
-    // The details of one profiled run can take 30 MB.
-    constexpr std::size_t kRunsAtOnce = 4;
     for (std::size_t end = runs_.size(); end > 0;) {
-      const std::size_t first = end - std::min(end, kRunsAtOnce);
-      read_needed(first, end);
-      std::vector<Prepared> prepared(end - first);
-      for_each_in_parallel(prepared.size(),
-                           [&](std::size_t place) { prepared[place] = prepare(first + place); });
-      while (end > first) {
-        --end;
-        add(run_key(runs_[end]), std::move(prepared[end - first]));
-        whole_.erase(end);
+      const std::size_t first = read_batch(end);
+      std::vector<Json> traces(end - first);
+      for (std::size_t index = end; index-- > first;) {
+        traces[index - first] = add_traces(runs_[index]);
+        written_.insert(details_name(runs_[index]));
       }
+      for_each_in_parallel(traces.size(), [&](std::size_t place) {
+        publish_details(first + place, std::move(traces[place]));
+      });
+      whole_.erase(whole_.lower_bound(first), whole_.end());
+      end = first;
     }
   }
 
@@ -121,33 +125,41 @@ class Attachments {
   }
 
  private:
-  struct Prepared {
-    SavedRun run;
-    Json details;
-  };
+  static fs::path details_name(const SavedRun& run) {
+    return fs::path("runs") / (run_key(run) + ".js");
+  }
 
-  /// Reads whole the runs that those from `first` up to `end` show, or are compared with.
-  void read_needed(std::size_t first, std::size_t end) {
+  /// Reads whole what the runs just before `end` show or are compared with. It takes as many runs
+  /// as fit in kBatchBytes, and returns the index of the first.
+  std::size_t read_batch(std::size_t end) {
     std::vector<std::size_t> unread;
+    std::uintmax_t bytes = 0;
     const auto need = [&](std::size_t index) {
-      if (whole_.try_emplace(index).second) unread.push_back(index);
+      if (!whole_.try_emplace(index).second) return;
+      unread.push_back(index);
+      bytes += file_bytes(runs_[index]);
     };
-    for (std::size_t index = first; index < end; ++index) {
-      const std::set<std::size_t>& earlier = pairs_[index];
-      if (index >= first_whole_ || !earlier.empty()) need(index);
+    std::size_t first = end;
+    while (first > 0 && bytes < kBatchBytes) {
+      const std::set<std::size_t>& earlier = pairs_[--first];
+      if (first >= first_whole_ || !earlier.empty()) need(first);
       std::ranges::for_each(earlier, need);
     }
     for_each_in_parallel(unread.size(), [&](std::size_t place) {
       whole_.at(unread[place]) = read_whole(runs_[unread[place]]);
     });
+    return first;
   }
 
-  [[nodiscard]] Prepared prepare(std::size_t index) const {
+  /// Writes a run's details as a script, since a page opened from disk may load scripts but not
+  /// fetch JSON.
+  void publish_details(std::size_t index, Json traces) const {
     const SavedRun& outline = runs_[index];
     const bool is_whole = index >= first_whole_;
-    SavedRun run = is_whole ? narrowed_to(whole_.at(index).runs.front(), outline) : outline;
-    Json details = run_details(run);
+    Json details = is_whole ? run_details(narrowed_to(whole_.at(index).runs.front(), outline))
+                            : run_details(outline);
     details["whole"] = is_whole;
+    details["traces"] = std::move(traces);
     Json& comparisons = details["comparisons"] = Json::object();
     for (const std::size_t earlier : pairs_.at(index)) {
       std::set<std::string> shown = names_in(outline);
@@ -155,21 +167,12 @@ class Attachments {
       comparisons[run_key(runs_[earlier])] =
           pair_json(whole_.at(earlier), whole_.at(index), policy_, shown);
     }
-    return {std::move(run), std::move(details)};
-  }
-
-  /// Writes a run's details as a script, since a page opened from disk may load scripts but not
-  /// fetch JSON.
-  void add(const std::string& key, Prepared prepared) {
-    Json& details = prepared.details;
-    details["traces"] = add_traces(prepared.run, key);
-    const fs::path name = fs::path("runs") / (key + ".js");
-    publish(site_ / name,
+    publish(site_ / details_name(outline),
             fmt::format("document.currentScript.details = {};\n", dump_line(details)));
-    written_.insert(name);
   }
 
-  Json add_traces(const SavedRun& run, const std::string& key) {
+  Json add_traces(const SavedRun& run) {
+    const std::string key = run_key(run);
     Json traces = Json::array();
     std::error_code absent;
     if (!fs::is_directory(run.case_folder(""), absent)) return traces;

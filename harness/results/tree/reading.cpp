@@ -9,7 +9,7 @@
 #include "os/time/utc.hpp"
 #include "results/documents.hpp"
 #include "results/other_tools/google_benchmark.hpp"
-#include "results/tree/outline.hpp"
+#include "results/tree/parsing.hpp"
 #include "results/tree/repeated_runs.hpp"
 #include "results/tree/result_file.hpp"
 #include "results/tree/run_store.hpp"

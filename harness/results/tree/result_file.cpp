@@ -12,6 +12,7 @@
 #include "os/files/input_file.hpp"
 #include "results/documents.hpp"
 #include "results/tree/journal.hpp"
+#include "results/tree/parsing.hpp"
 
 namespace userbench {
 namespace {
@@ -126,21 +127,10 @@ const Json* find_word(const Json& json, bool is_for_number) {
   return nullptr;
 }
 
-/// Google Benchmark writes a counter beside its own key of the same name. We read none of these.
-bool may_name_a_counter(std::string_view key) {
-  return is_one_of(key, {R"("threads")", R"("iterations")", R"("repetitions")", R"("label")"});
-}
-
 }  // namespace
 
 std::string read_result_text(const fs::path& file) {
   return with_journal(InputFile(file, "a result", kLargestResultBytes).read_text(), file);
-}
-
-Json parse_result_text(std::string_view text, std::string_view source) {
-  const bool is_google_benchmark = text.find(R"("benchmarks":)") != std::string_view::npos;
-  return is_google_benchmark ? parse_json(text, source, may_name_a_counter)
-                             : parse_json(text, source);
 }
 
 Json tidied(Json document) {

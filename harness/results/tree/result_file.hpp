@@ -10,8 +10,6 @@ namespace userbench {
 
 std::string read_result_text(const fs::path& file);
 
-Json parse_result_text(std::string_view text, std::string_view source);
-
 /// Takes the quotes off numbers, and the capitals off the format's own keys and words.
 Json tidied(Json document);
 

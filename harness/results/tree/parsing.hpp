@@ -6,9 +6,11 @@
 
 #include "base/json_fwd.hpp"
 
-// A summary is mostly steps and profile rows, which a history of thousands of runs cannot afford to
-// build. This goes through simdjson, and throws as parse_json() does.
+// A history reads thousands of summaries, so strict JSON goes through simdjson. Both functions
+// accept all that parse_json() does, and throw as it does.
 namespace userbench {
+
+Json parse_result_text(const std::string& text, std::string_view source);
 
 /// Returns the document without its cases' processes, and with no rows in their profiles. The cases
 /// named in `whole_cases` are kept as they are.

@@ -1,10 +1,9 @@
-#include "results/tree/outline.hpp"
+#include "results/tree/parsing.hpp"
 
 #include <simdjson.h>
 
 #include "base/json.hpp"
 #include "base/json_text.hpp"
-#include "results/tree/result_file.hpp"
 
 namespace userbench {
 namespace {
@@ -40,6 +39,7 @@ Json object_of(dom::object source, const Convert& convert) {
 template <class Convert>
 Json array_of(dom::array source, const Convert& convert) {
   Json json = Json::array();
+  json.get_ref<Json::array_t&>().reserve(source.size());
   for (const dom::element item : source) json.push_back(convert(item));
   return json;
 }
@@ -54,6 +54,8 @@ Json whole(dom::element source) {
       return source.get_string().value();
     case dom::element_type::INT64:
       return source.get_int64().value();
+    case dom::element_type::UINT64:
+      return source.get_uint64().value();
     case dom::element_type::BOOL:
       return source.get_bool().value();
     default:
@@ -70,20 +72,37 @@ Json case_outline(dom::element source, const std::set<std::string>& whole_cases)
   });
 }
 
+/// Google Benchmark writes a counter beside its own key of the same name. We read none of these.
+bool may_name_a_counter(std::string_view key) {
+  return key == R"("threads")" || key == R"("iterations")" || key == R"("repetitions")" ||
+         key == R"("label")";
+}
+
+template <class Convert>
+Json parse_members(const std::string& text, std::string_view source, const Convert& convert) {
+  try {
+    if (const std::optional<dom::object> root = parse_strictly(text))
+      return object_of(*root, convert);
+  } catch (const RepeatedKey&) {  // NOLINT(bugprone-empty-catch): parse_json() names its line
+  }
+  const bool is_google_benchmark = text.find(R"("benchmarks":)") != std::string_view::npos;
+  return is_google_benchmark ? parse_json(text, source, may_name_a_counter)
+                             : parse_json(text, source);
+}
+
 }  // namespace
+
+Json parse_result_text(const std::string& text, std::string_view source) {
+  return parse_members(text, source,
+                       [](std::string_view, dom::element value) { return whole(value); });
+}
 
 Json parse_outline(const std::string& text, std::string_view source,
                    const std::set<std::string>& whole_cases) {
-  const std::optional<dom::object> root = parse_strictly(text);
-  if (!root) return parse_result_text(text, source);
-  try {
-    return object_of(*root, [&](std::string_view key, dom::element value) {
-      if (key != "cases" || !value.is_array()) return whole(value);
-      return array_of(value, [&](dom::element entry) { return case_outline(entry, whole_cases); });
-    });
-  } catch (const RepeatedKey&) {
-    return parse_result_text(text, source);  // which knows the line
-  }
+  return parse_members(text, source, [&](std::string_view key, dom::element value) {
+    if (key != "cases" || !value.is_array()) return whole(value);
+    return array_of(value, [&](dom::element entry) { return case_outline(entry, whole_cases); });
+  });
 }
 
 }  // namespace userbench
