@@ -33,7 +33,8 @@ function(userbench_programs name folder)
     OUTPUT_NAME userbench RUNTIME_OUTPUT_DIRECTORY "${folder}/bin")
 
   if(USERBENCH_WITH_TORCH)
-    add_executable(${name}-worker "${PROJECT_SOURCE_DIR}/harness/worker/main.cpp" ${own_HALVES})
+    add_executable(${name}-worker "${PROJECT_SOURCE_DIR}/harness/worker/main.cpp"
+      "${PROJECT_SOURCE_DIR}/harness/worker/malloc_start.cpp" ${own_HALVES})
     userbench_target_defaults(${name}-worker)
     target_compile_definitions(${name}-worker PRIVATE "USERBENCH_HALVES=${halves}")
     target_link_libraries(${name}-worker PRIVATE

@@ -25,7 +25,7 @@ if(USERBENCH_WITH_ONNXRUNTIME)
   get_target_property(onnxruntime_headers onnxruntime::onnxruntime INTERFACE_INCLUDE_DIRECTORIES)
   target_include_directories(userbench_onnxruntime_engine SYSTEM PRIVATE
     "${onnxruntime_headers}/core/session")
-  add_executable(userbench-onnxruntime-worker ../worker/onnxruntime_main.cpp)
+  add_executable(userbench-onnxruntime-worker ../worker/onnxruntime_main.cpp ../worker/malloc_start.cpp)
   userbench_target_defaults(userbench-onnxruntime-worker)
   target_link_libraries(userbench-onnxruntime-worker PRIVATE userbench_onnxruntime_engine)
 endif()

@@ -1,9 +1,11 @@
 """Live comparisons. Their effects are scripted, or far above the noise."""
 
 import os
+import re
 import signal
 import statistics
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -102,6 +104,23 @@ def test_the_heap_is_steadied_unless_the_user_has_a_say_in_it(userbench):
     assert not steadied("--no-steady-heap")
     assert not steadied("--treatment='--allocator pool'")
     assert not steadied("--treatment='--env MALLOC_ARENA_MAX=1'")
+
+
+@pytest.mark.slow
+def test_a_steady_heap_really_asks_for_huge_pages(userbench):
+    mode = Path("/sys/kernel/mm/transparent_hugepage/enabled")
+    if not mode.exists() or "[madvise]" not in mode.read_text():
+        pytest.skip("this kernel gives huge pages without being asked, or never")
+    started = userbench.start("ab -m tiny.yaml --niter 1000000 --budget 600")
+
+    def heap_flags():
+        maps = (Path(f"/proc/{pid}/smaps").read_text() for pid in children_of(started.pid))
+        found = [re.search(r"\[heap].*?VmFlags:([^\n]*)", own, re.DOTALL) for own in maps]
+        return [heap[1].split() for heap in found if heap]
+
+    # Both are at their turns once one of them has been paused.
+    wait_until(lambda: "T" in map(process_state, children_of(started.pid)))
+    assert ["hg" in flags for flags in heap_flags()] == [True, True]
 
 
 @pytest.mark.slow
