@@ -19,7 +19,10 @@ namespace userbench {
 namespace {
 
 /// Profiles are spread over several samples, since the luck of one could outweigh a small cause.
-constexpr int kProfiledRoundsPerSample = 8;
+constexpr int kMostProfiledRounds = 8;
+/// They delay the verdict, so a sample has several timed rounds to each that is profiled.
+constexpr int kTimedToProfiledRounds = 3;
+constexpr int kFewestProfiledRounds = 3;
 constexpr std::size_t kEnoughProfiledRounds = 40;
 /// Recording a short step can cost many times what the step does.
 constexpr int kMostStepsInProfiledTurn = 8;
@@ -290,12 +293,11 @@ bool Experiment::attempt_profiling(const std::function<void()>& work) {
 
 void Experiment::profile(std::deque<LiveVariant>& live) {
   if (!can_profile_) return;
-  attempt_profiling([&] {
-    profile_turns(lineup_of(live),
-                  {std::min(turns_->block, kMostStepsInProfiledTurn),
-                   std::min(turns_->rounds, kProfiledRoundsPerSample)},
-                  random_, profiles_);
-  });
+  const int rounds = std::clamp(turns_->rounds / kTimedToProfiledRounds, kFewestProfiledRounds,
+                                kMostProfiledRounds);
+  const TurnPlan plan{.block = std::min(turns_->block, kMostStepsInProfiledTurn),
+                      .rounds = std::min(turns_->rounds, rounds)};
+  attempt_profiling([&] { profile_turns(lineup_of(live), plan, random_, profiles_); });
 }
 
 void Experiment::check_outputs(std::deque<LiveVariant>& live) {
