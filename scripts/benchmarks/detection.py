@@ -90,7 +90,10 @@ class Subject:
         sides = f"--control={self.write(0)}", f"--treatment={self.write(extra)}"
         start = time.perf_counter()
         row = first_row("ab", *sides, f"--threshold={threshold}", *flags)
-        return row | {"seconds": time.perf_counter() - start}
+        took = time.perf_counter() - start
+        outcome = f"{row['verdict']}, {row['ratio']:.4f}x, {len(row['pairs'])} pairs, {took:.0f} s"
+        print(f"{self.name} with {extra} more outputs: {outcome}", file=sys.stderr)
+        return row | {"seconds": took}
 
     @functools.cached_property
     def extra_for_all(self) -> float:
@@ -100,11 +103,14 @@ class Subject:
 
     def try_change(self, share: float, times: int) -> list[dict[str, Any]]:
         """A narrow product has another speed than a wide one, so each try sizes the next."""
-        rows, gains = [], [1 / self.extra_for_all]
+        rows, extras = [], [round(share * self.extra_for_all)]
         for _ in range(times):
-            extra = round(share / statistics.median(gains))
-            rows.append(self.compare(extra, share / 2))
-            gains.append((rows[-1]["ratio"] - 1) / extra)
+            rows.append(self.compare(extras[-1], share / 2))
+            gain = statistics.median(
+                (row["ratio"] - 1) / extra for row, extra in zip(rows, extras, strict=True)
+            )
+            # One noisy try may measure next to nothing, so the size at most doubles.
+            extras.append(round(share / max(gain, share / (2 * extras[-1]))))
         return rows
 
 

@@ -107,6 +107,25 @@ def test_the_heap_is_steadied_unless_the_user_has_a_say_in_it(userbench):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("flags", "allocator"),
+    [
+        ("", "pool"),
+        ("--no-steady-heap", "system"),
+        ("--control='--allocator system'", "system"),
+        ("--treatment='--env THP_MEM_ALLOC_ENABLE=1'", "system"),
+    ],
+)
+def test_both_sides_get_the_pool_unless_that_could_hide_the_change(userbench, flags, allocator):
+    result = userbench.json(f"ab -m tiny.yaml {FAST} --budget 0.1 --threshold 900% {flags}")
+    assert {result[side]["environ"]["allocator"] for side in ("control", "treatment")} == {
+        allocator
+    }
+    assert ("tensor pool" in str(result.get("method"))) == (allocator == "pool")
+    assert result["rows"][0]["case"] == "tiny-eval"
+
+
+@pytest.mark.slow
 def test_a_steady_heap_really_asks_for_huge_pages(userbench):
     mode = Path("/sys/kernel/mm/transparent_hugepage/enabled")
     if not mode.exists() or "[madvise]" not in mode.read_text():
