@@ -99,7 +99,7 @@ class Attachments {
       const std::size_t first = read_batch(end);
       std::vector<Json> traces(end - first);
       for (std::size_t index = end; index-- > first;) {
-        traces[index - first] = add_traces(runs_[index]);
+        traces[index - first] = add_traces(index);
         written_.insert(details_name(runs_[index]));
       }
       for_each_in_parallel(traces.size(), [&](std::size_t place) {
@@ -171,13 +171,16 @@ class Attachments {
             fmt::format("document.currentScript.details = {};\n", dump_line(details)));
   }
 
-  Json add_traces(const SavedRun& run) {
-    const std::string key = run_key(run);
+  Json add_traces(std::size_t index) {
+    // Only a whole run has the processes that tell its files from a later run's in the same folder.
+    const SavedRun& run = index >= first_whole_ ? whole_.at(index).runs.front() : runs_[index];
+    const std::string key = run_key(runs_[index]);
     Json traces = Json::array();
     std::error_code absent;
     if (!fs::is_directory(run.case_folder(""), absent)) return traces;
+    const std::set<std::string> shown = names_in(runs_[index]);
     for (const CaseResult& entry : run.result.cases) {
-      const fs::path folder = entry.profile ? run.files_of(entry) : "";
+      const fs::path folder = entry.profile && shown.contains(entry.id) ? run.files_of(entry) : "";
       if (folder.empty()) continue;
       for (const bool gzip : {false, true}) {
         const fs::path trace = trace_path(folder, gzip);

@@ -169,7 +169,9 @@ AbPlan plan_ab(const Suite& suite, const Options& options, const SideCheckouts& 
   require_measurable(suite, plan);
   const CaseGroups cases{&plan.sides[kControl].plan.cases, &plan.sides[kTreatment].plan.cases};
   take_out_luck(cases, options);
-  if (std::ranges::none_of(flags, names_allocator)) take_out_layout(cases);
+  // A dry run prints the cases that the user asked for, without the method of comparing them.
+  if (!options.is_on("dryrun") && std::ranges::none_of(flags, names_allocator))
+    take_out_layout(cases);
   return plan;
 }
 
