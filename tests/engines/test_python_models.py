@@ -299,3 +299,15 @@ def test_the_training_example_is_split_by_phase_and_by_use_of_memory(userbench, 
     assert case["settings"]["batch_size"] == 32
     assert set(case["profile"]["phases_us"]) == {"data", "forward", "backward", "optimizer"}
     assert case["profile"]["memory"]["gradients"] == 4 * case["parameters"]
+
+
+@pytest.mark.parametrize(
+    ("setting", "seen"),
+    [("", "(700, 10, 10)"), ("gc.set_threshold(5000, 20, 30)", "(5000, 20, 30)")],
+)
+def test_a_step_has_the_garbage_collector_that_the_users_program_has(userbench, setting, seen):
+    step = "lambda: print('collector', gc.isenabled(), gc.get_threshold())"
+    userbench.write("net.py", f"import gc\n{setting}\ndef make():\n    return {step}\n")
+    userbench(f"run cpu -m net.py:make {ONE_STEP}")
+    (log,) = userbench.folder.glob("results/cpu/*/*/log.txt")
+    assert f"collector True {seen}" in log.read_text()

@@ -10,6 +10,9 @@ if __name__ == "__main__":
 
         serve()
     else:
+        from userbench_engine.garbage import postpone_full_collections
+
+        postpone_full_collections()
         from userbench_engine.export_command import export
 
         export(sys.argv[1:], "userbench export-model")

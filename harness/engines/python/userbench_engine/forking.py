@@ -1,6 +1,7 @@
 """Lets one process do the imports, and each worker of a comparison be a copy of it."""
 
 import contextlib
+import gc
 import importlib
 import os
 import random
@@ -58,6 +59,8 @@ def import_all(modules: list[str]) -> None:
                 importlib.import_module(name)
     if threading.active_count() > 1 or any(map(is_users_own, imported_files().values())):
         raise Unsupported("an import started a thread or ran the user's code, so it cannot fork")
+    # A collection writes to each object that it goes over, so every copy would copy all the pages.
+    gc.freeze()
 
 
 def become_worker(request: Message) -> None:

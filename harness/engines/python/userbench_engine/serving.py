@@ -7,6 +7,7 @@ import traceback
 
 from userbench_engine import NO_REPLY, Message
 from userbench_engine.errors import Unsupported, explain
+from userbench_engine.garbage import postpone_full_collections
 
 REQUESTS, REPLIES = 3, 4
 
@@ -33,6 +34,7 @@ class Server:
 
 
 def serve() -> None:
+    postpone_full_collections()
     server = Server()
     for descriptor in (REQUESTS, REPLIES):
         os.set_inheritable(descriptor, False)

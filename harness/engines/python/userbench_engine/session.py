@@ -18,6 +18,7 @@ from userbench_engine.compiling import Compilations, compilations_so_far, use_en
 from userbench_engine.errors import Unsupported, UsageError, explain, is_out_of_memory
 from userbench_engine.feeds import RanOut
 from userbench_engine.forking import VariableWatch, fork_worker, import_all, installed_modules
+from userbench_engine.garbage import resume_full_collections
 from userbench_engine.generation import Generation
 from userbench_engine.job import Job
 from userbench_engine.layer_errors import rank_layers
@@ -156,6 +157,7 @@ class Session:
             self.job = Generation(loaded, settings, self.notes)
         else:
             self.job = Job(loaded, self.definition.get("train", {}), settings, self.notes)
+        resume_full_collections()
         self.compilations = Compilations()
         found = self.job.found_settings()
         if "batch_size" not in settings | found:
