@@ -178,6 +178,14 @@ def test_a_stall_in_a_profiled_step_is_no_slow_kernel(userbench):
         assert kinds(userbench.json(f"explain {file}")) == found
 
 
+def test_a_stall_between_operators_is_no_python_overhead(userbench):
+    rows = profile(**{"<module>": 30, "aten::addmm": 20})
+    for timed_ms, found in ((50, ["tiny_operators"]), (45, ["tiny_operators"]), (21, [])):
+        cases = {"a": {"ms": timed_ms, "profile": rows}}
+        file = write_night(userbench, 0, cases, frontend="Python 3.12.0")
+        assert kinds(userbench.json(f"explain {file}")) == found
+
+
 def plant_in_result(userbench, effects):
     """Makes a run with two faults, whose fixes have these effects in a scripted worker."""
     userbench.write("effects.json", json.dumps(effects))

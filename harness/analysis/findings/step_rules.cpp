@@ -142,7 +142,10 @@ Found python_overhead(const Observation& seen, Ledger& ledger) {
   const Tally code =
       ledger.claim([](const ProfileRow& row) { return is_in_model(row) && is_glue(row); });
   const double share = ledger.share(code.us) - page_faults(seen).value_or(Finding{}).share;
-  if (!seen.is_python || code.us < kShortestUs || share < kLargeShare) return std::nullopt;
+  // One stall between two operators would look the same, so the rest of the step must show it too.
+  const double stalled = ledger.share(ledger.stalled_us());
+  if (!seen.is_python || code.us < kShortestUs || share - stalled < kLargeShare * (1 - stalled))
+    return std::nullopt;
   return Ledger::placed(
       {.kind = "tiny_operators",
        .title = "Python code runs between the operators",
