@@ -173,11 +173,11 @@ int history_command(const Words& words) {
   const std::optional<double> max_age_s = read_max_age(options);
   const Policy policy = read_tree_policy(*flags);
   History history(read_run_outlines(flags->operands.front()), read_selection(options));
-  history.judge(policy, max_age_s, read_profiles);
+  history.judge(policy, max_age_s);
   if (!ids.empty()) {
     acknowledge(policy_file(*flags), changes_named(history, ids), reason);
     print_note("Acknowledged in {}", policy_file(*flags).string());
-    history.judge(read_tree_policy(*flags), max_age_s, read_profiles);
+    history.judge(read_tree_policy(*flags), max_age_s);
   }
   if (options.is_on("confirm")) confirm_alerts(history, *flags, policy);
   emit(options, route_markdown(options, render_history(history), render_history_markdown(history)),
@@ -207,7 +207,7 @@ int report_command(const Words& words) {
   const std::optional<double> max_age_s = read_max_age(options);
   const Policy policy = read_tree_policy(*flags);
   History history(read_run_outlines(flags->operands.front()), read_selection(options));
-  history.judge(policy, max_age_s, read_profiles);
+  history.judge(policy, max_age_s);
   const fs::path page = write_site(history, policy, options.text("output").value_or("report"));
   emit(options,
        printable(fmt::format("{} in {}: {}", format_count(history.series.size(), "metric"),

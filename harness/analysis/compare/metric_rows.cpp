@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "analysis/compare/causes.hpp"
 #include "analysis/compare/instructions.hpp"
 #include "analysis/compare/judge.hpp"
 
@@ -39,13 +38,6 @@ std::vector<double> usable_steps(const MetricSeries& series) {
                         return step > 0 && std::isfinite(step);
                       });
   return usable ? steps : std::vector<double>{};
-}
-
-std::vector<Profile> profiles_of(const CaseSeries& series) {
-  std::vector<Profile> profiles;
-  for (const CaseResult* run : series.runs)
-    if (run->profile) profiles.push_back(*run->profile);
-  return profiles;
 }
 
 bool throughput_restates_latency(const CaseSeries& control, const CaseSeries& treatment) {
@@ -99,7 +91,6 @@ class CaseJudge {
       conclude(row, *evidence,
                judging_.policy.threshold_for(row).value_or(default_threshold(evidence->basis)));
       doubt_lone_timing(row);
-      add_causes(row);
     }
     return row;
   }
@@ -186,14 +177,6 @@ class CaseJudge {
     row.note =
         "this is a single reading, and the case's step times do not show the same change; several "
         "runs of each would decide it";
-  }
-
-  void add_causes(ComparisonRow& row) const {
-    if (row.info.quantity != quantity::kLatency || !is_change(row.verdict)) return;
-    const std::vector<Profile> before = profiles_of(control_);
-    const std::vector<Profile> after = profiles_of(treatment_);
-    if (!before.empty() && !after.empty())
-      row.causes = find_causes(before, after, *row.treatment - *row.control);
   }
 
   const CaseSeries& control_;

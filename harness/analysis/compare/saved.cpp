@@ -2,6 +2,7 @@
 
 #include "analysis/compare/differences.hpp"
 #include "analysis/compare/metric_rows.hpp"
+#include "analysis/compare/saved_causes.hpp"
 #include "base/errors.hpp"
 #include "base/sequences.hpp"
 #include "base/units.hpp"
@@ -142,6 +143,19 @@ void note_absences(Comparison& comparison, const CaseMatch& match, const SavedSi
                                          treatment.runs.size()));
 }
 
+/// `matches` has the case of each of the comparison's rows.
+void add_causes(Comparison& comparison, const std::vector<const CaseMatch*>& matches) {
+  std::vector<SavedChange> changes;
+  for (std::size_t index = 0; index < matches.size(); ++index) {
+    ComparisonRow& row = comparison.rows[index];
+    if (row.info.quantity != quantity::kLatency || !row.ratio || !is_change(row.verdict)) continue;
+    changes.push_back({matches[index]->control->find(quantity::kLatency)->readings,
+                       matches[index]->treatment->find(quantity::kLatency)->readings,
+                       *row.treatment - *row.control, &row.causes});
+  }
+  fill_in_causes(std::move(changes));
+}
+
 void add_notes(Comparison& comparison, bool had_history) {
   const auto uses = [&](Basis basis) {
     // A count has no noise to ask about.
@@ -187,6 +201,7 @@ Comparison compare_saved(const SavedSide& control, const SavedSide& treatment,
   comparison.differences =
       environment_differences(comparison.control.environment, comparison.treatment.environment);
   CaseDifferences differences;
+  std::vector<const CaseMatch*> match_of_row;
   for (const CaseMatch& match : matches) {
     if (match.control != nullptr && match.treatment != nullptr) {
       differences.add(match.treatment->latest().id, facts_of(*match.control),
@@ -196,7 +211,9 @@ Comparison compare_saved(const SavedSide& control, const SavedSide& treatment,
     comparison.rows += is_comparable(match)
                            ? compare_metrics(*match.control, *match.treatment, judging)
                            : rows_of_absence(match);
+    match_of_row.resize(comparison.rows.size(), &match);
   }
+  add_causes(comparison, match_of_row);
   comparison.differences += differences.all();
   policy.enforce(comparison);
   if (findings == 0 && comparison.exit_status(policy.strict) == kExitOk)

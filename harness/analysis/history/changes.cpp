@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "analysis/compare/causes.hpp"
 #include "analysis/compare/differences.hpp"
 #include "analysis/compare/judge.hpp"
+#include "analysis/compare/saved_causes.hpp"
 #include "base/shell.hpp"
 #include "base/text.hpp"
 
@@ -151,30 +151,14 @@ std::vector<Change> find_changes(const MetricHistory& series, const Policy& poli
   return changes;
 }
 
-void add_causes(std::vector<Change>& changes, const ProfileReader& read_profiles) {
-  std::map<const SavedRun*, std::set<std::string>> wanted;
-  for (const Change& change : changes) {
-    if (change.profiled_before.empty() || change.profiled_after.empty()) continue;
-    for (const auto* side : {&change.profiled_before, &change.profiled_after})
-      for (const Reading& reading : *side) wanted[reading.run].insert(reading.owner->id);
-  }
-  std::map<const SavedRun*, ProfilesByCase> read;
-  for (const auto& [run, case_ids] : wanted) read[run] = read_profiles(*run, case_ids);
-
-  const auto profiles_of = [&](const std::vector<Reading>& readings) {
-    std::vector<Profile> profiles;
-    for (const Reading& reading : readings) {
-      if (const ProfilesByCase& own = read[reading.run]; own.contains(reading.owner->id))
-        profiles.push_back(own.at(reading.owner->id));
-    }
-    return profiles;
-  };
+void add_causes(std::vector<Change>& changes) {
+  std::vector<SavedChange> saved;
+  saved.reserve(changes.size());
   for (Change& change : changes) {
-    const std::vector<Profile> before = profiles_of(change.profiled_before);
-    const std::vector<Profile> after = profiles_of(change.profiled_after);
-    if (!before.empty() && !after.empty())
-      change.causes = find_causes(before, after, change.after - change.before);
+    saved.push_back({change.profiled_before, change.profiled_after, change.after - change.before,
+                     &change.causes});
   }
+  fill_in_causes(std::move(saved));
 }
 
 }  // namespace userbench

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -56,11 +55,6 @@ double threshold_of(const MetricHistory& series, const Policy& policy);
 /// Returns the changes past the policy's threshold, oldest first. They have no causes yet.
 std::vector<Change> find_changes(const MetricHistory& series, const Policy& policy);
 
-/// A history holds no profile rows, so this fetches those of some cases of one run.
-using ProfileReader =
-    std::function<ProfilesByCase(const SavedRun&, const std::set<std::string>& case_ids)>;
-
-/// Finds the causes of all the changes together, so that no run is read more than once.
-void add_causes(std::vector<Change>& changes, const ProfileReader& read_profiles);
+void add_causes(std::vector<Change>& changes);
 
 }  // namespace userbench

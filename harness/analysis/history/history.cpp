@@ -24,13 +24,12 @@ History::History(SavedTree tree, const Selection& selection)
   series = metric_histories(runs);
 }
 
-void History::judge(const Policy& policy, std::optional<double> max_age_s,
-                    const ProfileReader& read_profiles) {
+void History::judge(const Policy& policy, std::optional<double> max_age_s) {
   changes.clear();
   for (const MetricHistory& metric : series) {
     if (!metric.restates) changes += find_changes(metric, policy);
   }
-  add_causes(changes, read_profiles);
+  add_causes(changes);
   std::ranges::stable_sort(changes, {},
                            [](const Change& change) { return change.first_after().run; });
   gaps.clear();

@@ -27,8 +27,7 @@ struct History : NonCopyable {
   History(SavedTree tree, const Selection& selection);
 
   /// Finds the changes and the gaps, anew.
-  void judge(const Policy& policy, std::optional<double> max_age_s,
-             const ProfileReader& read_profiles);
+  void judge(const Policy& policy, std::optional<double> max_age_s);
 
   [[nodiscard]] int exit_status() const;
 };

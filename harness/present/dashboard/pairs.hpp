@@ -17,7 +17,7 @@ using RunPairs = std::map<std::size_t, std::set<std::size_t>>;
 /// with the one before it, and every pair of a track's newest runs.
 RunPairs choose_pairs(const History& history, std::size_t first);
 
-/// Returns the page's `Comparison` of two whole runs, for the cases and metrics that `shown` has.
+/// Returns the page's `Comparison` of two runs, for the cases and metrics that `shown` has.
 Json pair_json(const SavedSide& earlier, const SavedSide& later, const Policy& policy,
                const std::set<std::string>& shown);
 

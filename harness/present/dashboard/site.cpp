@@ -74,12 +74,15 @@ SavedRun narrowed_to(SavedRun run, const SavedRun& outline) {
   return run;
 }
 
-SavedSide read_whole(const SavedRun& outline) try {
-  return {outline.file, read_runs(outline.file)};
+/// Returns the outline itself, with a warning, if its file can no longer be read.
+SavedRun read_again(const SavedRun& outline, SavedRun (*read)(const SavedRun&)) try {
+  return read(outline);
 } catch (const InputError& error) {
   print_warning("skipped the steps and profiles of {}", error.what());
-  return {outline.file, {outline}};
+  return outline;
 }
+
+SavedRun read_whole(const SavedRun& outline) { return std::move(read_runs(outline.file).front()); }
 
 /// The files that the page loads when a view needs them.
 class Attachments {
@@ -105,7 +108,7 @@ class Attachments {
       for_each_in_parallel(traces.size(), [&](std::size_t place) {
         publish_details(first + place, std::move(traces[place]));
       });
-      whole_.erase(whole_.lower_bound(first), whole_.end());
+      with_steps_.erase(with_steps_.lower_bound(first), with_steps_.end());
       end = first;
     }
   }
@@ -129,13 +132,13 @@ class Attachments {
     return fs::path("runs") / (run_key(run) + ".js");
   }
 
-  /// Reads whole what the runs just before `end` show or are compared with. It takes as many runs
-  /// as fit in kBatchBytes, and returns the index of the first.
+  /// Reads the steps of the runs just before `end`, and of those that they are compared with. It
+  /// takes as many runs as fit in kBatchBytes, and returns the index of the first.
   std::size_t read_batch(std::size_t end) {
     std::vector<std::size_t> unread;
     std::uintmax_t bytes = 0;
     const auto need = [&](std::size_t index) {
-      if (!whole_.try_emplace(index).second) return;
+      if (!with_steps_.try_emplace(index).second) return;
       unread.push_back(index);
       bytes += file_bytes(runs_[index]);
     };
@@ -146,9 +149,19 @@ class Attachments {
       std::ranges::for_each(earlier, need);
     }
     for_each_in_parallel(unread.size(), [&](std::size_t place) {
-      whole_.at(unread[place]) = read_whole(runs_[unread[place]]);
+      const SavedRun& outline = runs_[unread[place]];
+      SavedSide& side = with_steps_.at(unread[place]);
+      side.label = outline.file;
+      side.runs.push_back(read_again(outline, read_with_steps));
     });
     return first;
+  }
+
+  [[nodiscard]] SavedRun whole_run(std::size_t index) const {
+    const SavedRun& run = with_steps_.at(index).runs.front();
+    const bool is_profiled = std::ranges::any_of(
+        run.result.cases, [](const CaseResult& entry) { return entry.profile.has_value(); });
+    return is_profiled ? read_again(run, read_whole) : run;
   }
 
   /// Writes a run's details as a script, since a page opened from disk may load scripts but not
@@ -156,8 +169,8 @@ class Attachments {
   void publish_details(std::size_t index, Json traces) const {
     const SavedRun& outline = runs_[index];
     const bool is_whole = index >= first_whole_;
-    Json details = is_whole ? run_details(narrowed_to(whole_.at(index).runs.front(), outline))
-                            : run_details(outline);
+    Json details =
+        is_whole ? run_details(narrowed_to(whole_run(index), outline)) : run_details(outline);
     details["whole"] = is_whole;
     details["traces"] = std::move(traces);
     Json& comparisons = details["comparisons"] = Json::object();
@@ -165,7 +178,7 @@ class Attachments {
       std::set<std::string> shown = names_in(outline);
       shown.merge(names_in(runs_[earlier]));
       comparisons[run_key(runs_[earlier])] =
-          pair_json(whole_.at(earlier), whole_.at(index), policy_, shown);
+          pair_json(with_steps_.at(earlier), with_steps_.at(index), policy_, shown);
     }
     publish(site_ / details_name(outline),
             fmt::format("document.currentScript.details = {};\n", dump_line(details)));
@@ -173,7 +186,7 @@ class Attachments {
 
   Json add_traces(std::size_t index) {
     // Only a whole run has the processes that tell its files from a later run's in the same folder.
-    const SavedRun& run = index >= first_whole_ ? whole_.at(index).runs.front() : runs_[index];
+    const SavedRun& run = index >= first_whole_ ? with_steps_.at(index).runs.front() : runs_[index];
     const std::string key = run_key(runs_[index]);
     Json traces = Json::array();
     std::error_code absent;
@@ -217,7 +230,7 @@ class Attachments {
   std::size_t first_whole_;
   RunPairs pairs_;
   /// The runs that have been read for a comparison, and whose own turn is still to come.
-  std::map<std::size_t, SavedSide> whole_;
+  std::map<std::size_t, SavedSide> with_steps_;
   std::set<fs::path> written_;
   std::uintmax_t trace_bytes_ = 0;
 };

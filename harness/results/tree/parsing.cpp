@@ -63,12 +63,15 @@ Json whole(dom::element source) {
   }
 }
 
+Json without_profile_rows(std::string_view key, dom::element value) {
+  return key == "profile" && value.is_object() ? Json{{"rows", Json::array()}} : whole(value);
+}
+
 Json case_outline(dom::element source, const std::set<std::string>& whole_cases) {
   std::string_view id;
   if (source["id"].get(id) != 0 || whole_cases.contains(std::string(id))) return whole(source);
   return object_of(source, [](std::string_view key, dom::element value) {
-    if (key == "processes") return Json::array();
-    return key == "profile" && value.is_object() ? Json{{"rows", Json::array()}} : whole(value);
+    return key == "processes" ? Json::array() : without_profile_rows(key, value);
   });
 }
 
@@ -90,6 +93,13 @@ Json parse_members(const std::string& text, std::string_view source, const Conve
                              : parse_json(text, source);
 }
 
+template <class Convert>
+Json parse_cases(const std::string& text, std::string_view source, const Convert& convert) {
+  return parse_members(text, source, [&](std::string_view key, dom::element value) {
+    return key == "cases" && value.is_array() ? array_of(value, convert) : whole(value);
+  });
+}
+
 }  // namespace
 
 Json parse_result_text(const std::string& text, std::string_view source) {
@@ -97,12 +107,16 @@ Json parse_result_text(const std::string& text, std::string_view source) {
                        [](std::string_view, dom::element value) { return whole(value); });
 }
 
+Json parse_without_profiles(const std::string& text, std::string_view source) {
+  return parse_cases(text, source, [](dom::element entry) {
+    return entry.is_object() ? object_of(entry, without_profile_rows) : whole(entry);
+  });
+}
+
 Json parse_outline(const std::string& text, std::string_view source,
                    const std::set<std::string>& whole_cases) {
-  return parse_members(text, source, [&](std::string_view key, dom::element value) {
-    if (key != "cases" || !value.is_array()) return whole(value);
-    return array_of(value, [&](dom::element entry) { return case_outline(entry, whole_cases); });
-  });
+  return parse_cases(text, source,
+                     [&](dom::element entry) { return case_outline(entry, whole_cases); });
 }
 
 }  // namespace userbench

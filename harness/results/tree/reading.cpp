@@ -104,6 +104,7 @@ std::vector<SavedRun> read_folder(const fs::path& path, std::vector<fs::path>& d
     try {
       if (std::optional<Result> result = read_if_run(files[index], detail))
         runs[index] = saved_run(files[index], std::move(*result));
+      runs[index].has_profile_rows = detail == Detail::kWhole;
     } catch (const InputError& error) {
       errors[index] = error.what();
     }
@@ -174,6 +175,12 @@ SavedTree read_run_outlines(const fs::path& path) {
   tree.runs =
       fs::is_directory(path) ? read_folder(path, tree.skipped, Detail::kOutline) : read_runs(path);
   return tree;
+}
+
+SavedRun read_with_steps(const SavedRun& outline) {
+  const Json document =
+      tidied(parse_without_profiles(read_result_text(outline.file), outline.file.string()));
+  return {outline.file, parse_result(document, outline.file), outline.time, false};
 }
 
 ProfilesByCase read_profiles(const SavedRun& run, const std::set<std::string>& case_ids) try {

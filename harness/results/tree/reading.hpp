@@ -21,6 +21,8 @@ struct SavedRun {
   Result result;
   /// The digits of its recorded time, or else of the time in its file's name; they sort by time.
   std::string time;
+  /// If this is false, a profile only says that there is one, and read_profiles() fetches it.
+  bool has_profile_rows = true;
 
   /// Where a case's files were written. It is empty if the result names no folder of its own tree.
   [[nodiscard]] fs::path case_folder(const std::string& id) const;
@@ -42,9 +44,12 @@ struct SavedTree {
 /// Reads the same runs without their steps or profile rows, which is far quicker.
 SavedTree read_run_outlines(const fs::path& path);
 
+/// Reads the run of an outline again, now with its steps but still without its profile rows.
+SavedRun read_with_steps(const SavedRun& outline);
+
 using ProfilesByCase = std::map<std::string, Profile>;
 
-/// Reads the whole profiles of some cases, which the outline of `run` left out.
+/// Reads the whole profiles of some cases, which `run` was read without.
 ProfilesByCase read_profiles(const SavedRun& run, const std::set<std::string>& case_ids);
 
 /// Works as read_runs(), but "latest" and "latest~N" pick one run of the tree at `results_root`. It
