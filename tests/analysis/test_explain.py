@@ -17,6 +17,10 @@ from support import QUICK, forbid_huge_pages, load, shared_data
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
+# Other tests take the CPU away for about as long as a step lasts. Over this many steps, those
+# stalls fall on each part of a model in proportion to its time.
+PROFILED_STEPS = 30
+
 
 def kinds(explanation):
     return [finding["kind"] for finding in explanation["findings"]]
@@ -24,7 +28,8 @@ def kinds(explanation):
 
 def run_planted(userbench, name, flags):
     shutil.copy(planted_faults.__file__, userbench.folder / "planted.py")
-    command = f"run cpu -m planted.py:{name} --profile --nwarmup 5 --niter 60 {flags}"
+    steps = f"--nwarmup 5 --niter 60 --profile-iters 65-{64 + PROFILED_STEPS}"
+    command = f"run cpu -m planted.py:{name} {steps} {flags}"
     return userbench(command, preexec_fn=forbid_huge_pages).stdout
 
 
@@ -56,11 +61,11 @@ def test_a_well_written_model_gets_no_finding_and_hears_what_would_show_more(use
     assert "nothing stands out" in text and "head (Linear)" in text and "--profile-shapes" in text
 
 
-def python_trace(userbench, model, inputs, grad=False, keep=None, **options):
-    schedule = torch.profiler.schedule(wait=0, warmup=1, active=4, repeat=1)
+def python_trace(userbench, model, inputs, grad=False, keep=None, steps=PROFILED_STEPS, **options):
+    schedule = torch.profiler.schedule(wait=0, warmup=1, active=steps, repeat=1)
     torch.set_num_threads(1)
     with torch.set_grad_enabled(grad), torch.profiler.profile(schedule=schedule, **options) as one:
-        for _ in range(5):
+        for _ in range(1 + steps):
             (keep if keep is not None else []).append(model(inputs))
             one.step()
     one.export_chrome_trace(str(userbench.folder / "python.json"))
@@ -254,6 +259,6 @@ def test_a_trace_counts_each_compilation_once(userbench):
     torch._dynamo.reset()
     compiled = torch.compile(lambda x: x + 1, backend="eager", dynamic=False)
     sizes = iter(range(2, 9))
-    found = python_trace(userbench, lambda _: compiled(torch.ones(next(sizes))), None)
+    found = python_trace(userbench, lambda _: compiled(torch.ones(next(sizes))), None, steps=4)
     (finding,) = found["findings"]
     assert "in 4 calls" in finding["evidence"] and 0.5 < finding["share"] <= 1
