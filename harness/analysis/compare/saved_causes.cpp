@@ -1,6 +1,7 @@
 #include "analysis/compare/saved_causes.hpp"
 
 #include "analysis/compare/causes.hpp"
+#include "base/sequences.hpp"
 #include "os/process/parallel.hpp"
 #include "results/tree/reading.hpp"
 
@@ -49,9 +50,7 @@ void fill_in_causes(std::vector<SavedChange> changes) {
     const SavedRun* first = change.after.front().run;
     by_run[first].push_back(std::move(change));
   }
-  std::vector<const std::vector<SavedChange>*> groups;
-  groups.reserve(by_run.size());
-  for (const auto& [run, group] : by_run) groups.push_back(&group);
+  const auto groups = mapped(by_run, [](const auto& group) { return &group.second; });
   for_each_in_parallel(groups.size(), [&](std::size_t index) { explain_together(*groups[index]); });
 }
 

@@ -5,6 +5,7 @@
 #include "analysis/compare/differences.hpp"
 #include "analysis/compare/judge.hpp"
 #include "analysis/compare/saved_causes.hpp"
+#include "base/sequences.hpp"
 #include "base/shell.hpp"
 #include "base/text.hpp"
 
@@ -152,13 +153,10 @@ std::vector<Change> find_changes(const MetricHistory& series, const Policy& poli
 }
 
 void add_causes(std::vector<Change>& changes) {
-  std::vector<SavedChange> saved;
-  saved.reserve(changes.size());
-  for (Change& change : changes) {
-    saved.push_back({change.profiled_before, change.profiled_after, change.after - change.before,
-                     &change.causes});
-  }
-  fill_in_causes(std::move(saved));
+  fill_in_causes(mapped(changes, [](Change& change) {
+    return SavedChange{change.profiled_before, change.profiled_after, change.after - change.before,
+                       &change.causes};
+  }));
 }
 
 }  // namespace userbench
