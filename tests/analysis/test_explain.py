@@ -191,6 +191,14 @@ def test_a_stall_between_operators_is_no_python_overhead(userbench):
         assert kinds(userbench.json(f"explain {file}")) == found
 
 
+def test_stalls_in_the_profiled_steps_do_not_hide_tiny_operators(userbench):
+    rows = profile(**{"aten::addmm": 8, "aten::add": 4}) | {"events": 3000, "event_cost_ns": 400}
+    rows["rows"][1]["calls"] = 3000
+    for timed_ms in (11, 5):
+        file = write_night(userbench, 0, {"a": {"ms": timed_ms, "profile": rows}})
+        assert kinds(userbench.json(f"explain {file}")) == ["tiny_operators"]
+
+
 def plant_in_result(userbench, effects):
     """Makes a run with two faults, whose fixes have these effects in a scripted worker."""
     userbench.write("effects.json", json.dumps(effects))

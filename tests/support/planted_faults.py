@@ -47,7 +47,7 @@ def tiny_operators():
     def row_by_row(x):
         return torch.stack([row.relu() * row + row for row in x])
 
-    return Net(Calls(row_by_row, lambda x: x.relu() * x + x)), torch.randn(256, 512)
+    return Net(Calls(row_by_row, lambda x: x.relu() * x + x), 256), torch.randn(512, 256)
 
 
 def float64():

@@ -23,6 +23,8 @@ bool has_python_stack(const ProfileRow& row) {
   return row.stack && row.stack->find(".py(") != std::string::npos;
 }
 
+bool bears_overhead(const ProfileRow& row) { return is_tiny(row) || is_glue(row); }
+
 }  // namespace
 
 bool is_pytorch_operator(const ProfileRow& row) { return row.name.find("::") != std::string::npos; }
@@ -62,9 +64,10 @@ Ledger::Ledger(const Profile& profile, std::optional<double> timed_ms)
     remove_overhead(added_us, 0.001);
   } else {
     // Recording also empties caches, which the estimate leaves out. That slows long operators too,
-    // so only half is taken off the short ones. A gap past this bound is taken for a change in the
-    // machine's speed.
-    const double most_us = 1000 + (10 * estimate_us);
+    // so only half is taken off the short ones. A gap that is far past the estimate, or more than
+    // the short ones hold, comes from stalls or from a change in the machine's speed.
+    const double most_us =
+        std::clamp(sum(bears_overhead).us, estimate_us, 1000 + (10 * estimate_us));
     remove_overhead(std::midpoint(estimate_us, std::clamp(added_us, estimate_us, most_us)), 0.1);
   }
   share_out_glue();
@@ -78,11 +81,10 @@ Ledger::Ledger(const Profile& profile, std::optional<double> timed_ms)
 
 /// The cost is only an estimate, so the share `least_kept` of the time always stays.
 void Ledger::remove_overhead(double overhead_us, double least_kept) {
-  const auto bears_cost = [](const ProfileRow& row) { return is_tiny(row) || is_glue(row); };
-  const double us = sum(bears_cost).us;
+  const double us = sum(bears_overhead).us;
   if (us <= 0) return;
   for (Entry& entry : entries_)
-    if (bears_cost(*entry.row)) entry.us *= std::max(least_kept, 1 - (overhead_us / us));
+    if (bears_overhead(*entry.row)) entry.us *= std::max(least_kept, 1 - (overhead_us / us));
 }
 
 void Ledger::share_out_glue() {
