@@ -11,7 +11,7 @@ function(userbench_tests name)
 endfunction()
 
 userbench_tests(unit-tests LINKS userbench-registry userbench_studies SOURCES
-  analysis/compare_test.cpp analysis/false_alarm_test.cpp analysis/nights_test.cpp
+  analysis/compare_test.cpp
   base/statistics_test.cpp base/text_test.cpp
   library/tracer_test.cpp
   os/input_test.cpp os/page_pool_test.cpp os/system_test.cpp
@@ -22,9 +22,11 @@ userbench_tests(unit-tests LINKS userbench-registry userbench_studies SOURCES
   trace/flops_test.cpp trace/profile_test.cpp
   userbenchmark/serving_test.cpp)
 
-# These simulations run for longer than they take to optimise.
-set_source_files_properties(analysis/false_alarm_test.cpp analysis/nights_test.cpp
-  PROPERTIES COMPILE_OPTIONS -O2)
+# These run for longer than they take to optimise. In one program with the other tests, the linker
+# would give them those tests' unoptimised copies of the standard library's templates.
+userbench_tests(simulation-tests LINKS userbench-registry userbench_studies SOURCES
+  analysis/false_alarm_test.cpp analysis/nights_test.cpp)
+target_compile_options(simulation-tests PRIVATE -O2)
 
 find_package(rapidcheck CONFIG REQUIRED)
 userbench_tests(property-tests LINKS userbench-registry userbench_studies rapidcheck SOURCES

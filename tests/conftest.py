@@ -16,8 +16,6 @@ KEPT_VARIABLES += (
 )
 # These caches take a minute to fill and are keyed by content, so runs of the tests share them.
 WARM_CACHES = CACHE / "tests"
-# With this, glibc asks for huge pages, which spares a large model a quarter of its CPU time.
-HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 
 
 def pytest_addoption(parser):
@@ -42,13 +40,9 @@ def pytest_configure(config):
         HF_HUB_OFFLINE="1",
         # An idle OpenMP thread would otherwise spin on a core that another test needs.
         KMP_BLOCKTIME="0",
+        # Huge pages spare a process that loads PyTorch up to a quarter of its CPU time.
+        GLIBC_TUNABLES="glibc.malloc.hugetlb=1",
     )
-
-
-@pytest.hookimpl(optionalhook=True)
-def pytest_xdist_setupnodes():
-    """pytest's own workers build large models too. Each drops the variable as it starts."""
-    os.environ.update(HUGE_PAGES)
 
 
 def pytest_collection_modifyitems(items):
@@ -75,10 +69,9 @@ def installed_environments(monkeypatch):
 
 
 @pytest.fixture
-def huge_pages(monkeypatch):
-    """Speeds up large models. It changes page faults and resident memory, so it is not for all."""
-    for name, value in HUGE_PAGES.items():
-        monkeypatch.setenv(name, value)
+def usual_heap(monkeypatch):
+    """Leaves malloc as users have it, for tests of page faults, resident memory and counts."""
+    monkeypatch.delenv("GLIBC_TUNABLES")
 
 
 @pytest.fixture

@@ -20,6 +20,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 # Other tests take the CPU away for about as long as a step lasts. Over this many steps, those
 # stalls fall on each part of a model in proportion to its time.
 PROFILED_STEPS = 30
+# One step of these outlasts many such stalls.
+LONG_STEPS = ("slow_kernel", "page_faults", "threads")
 
 
 def kinds(explanation):
@@ -28,13 +30,15 @@ def kinds(explanation):
 
 def run_planted(userbench, name, flags):
     shutil.copy(planted_faults.__file__, userbench.folder / "planted.py")
-    steps = f"--nwarmup 5 --niter 60 --profile-iters 65-{64 + PROFILED_STEPS}"
+    timed, profiled = (20, 5) if name in LONG_STEPS else (60, PROFILED_STEPS)
+    steps = f"--nwarmup 5 --niter {timed} --profile-iters {5 + timed}-{4 + timed + profiled}"
     command = f"run cpu -m planted.py:{name} {steps} {flags}"
     return userbench(command, preexec_fn=forbid_huge_pages).stdout
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", planted_faults.KINDS)
+@pytest.mark.usefixtures("usual_heap")
 def test_a_planted_fault_ranks_first_and_is_gone_once_mended(userbench, monkeypatch, kind):
     flags, module = planted_faults.KINDS[kind]
     if kind == "threads":
@@ -53,6 +57,7 @@ def test_a_planted_fault_ranks_first_and_is_gone_once_mended(userbench, monkeypa
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("usual_heap")
 def test_a_well_written_model_gets_no_finding_and_hears_what_would_show_more(userbench):
     assert "nothing stands out" in run_planted(
         userbench, "well_written", "--allocator pool --threads 1"

@@ -8,7 +8,7 @@ import torch
 from support import ONE_STEP, QUICK, calls, load
 from torch.utils.flop_counter import FlopCounterMode
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("huge_pages")]
+pytestmark = pytest.mark.slow
 
 # What the model `Watched` prints with and without hooks and a profiler.
 ON, OFF = "True True", "False False"

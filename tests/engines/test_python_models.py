@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from support import ONE_STEP, QUICK, ROOT, calls, load, unavailable
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("huge_pages")]
+pytestmark = pytest.mark.slow
 
 NETS = """\
 import torch

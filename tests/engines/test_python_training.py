@@ -3,7 +3,7 @@
 import pytest
 from support import QUICK, calls
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("huge_pages")]
+pytestmark = pytest.mark.slow
 
 JOBS = """\
 import time, torch

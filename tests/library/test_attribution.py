@@ -59,7 +59,6 @@ def places(profile, name):
     return {(row["phase"], row["module"]) for row in profile["rows"] if row["name"] == name}
 
 
-@pytest.mark.usefixtures("huge_pages")
 @pytest.mark.slow
 def test_nearly_all_of_resnet50_belongs_to_torchvisions_modules(userbench):
     printed = userbench(
@@ -208,7 +207,6 @@ def test_the_peak_is_the_weights_the_input_and_two_activations(userbench):
 
 
 @pytest.mark.parametrize("model", ["tiny.yaml", "bert.yaml --dim seq=8 -b 1"])
-@pytest.mark.usefixtures("huge_pages")
 @pytest.mark.slow
 def test_kineto_and_the_recorder_agree_on_counts_and_modules(userbench, model):
     # These two sizes change no operator, and would only make the test slow.

@@ -21,7 +21,6 @@ def spans(userbench, case_id):
 
 
 @pytest.mark.parametrize(("test", "shapes"), [("eval", False), ("train", False), ("eval", True)])
-@pytest.mark.usefixtures("huge_pages")
 @pytest.mark.slow
 def test_names_and_calls_match_torch_profiler(userbench, test, shapes):
     # The two languages' Adam use different operators; their SGD do not.
@@ -114,6 +113,7 @@ def test_events_past_the_cap_are_counted_everywhere(userbench):
 
 @pytest.mark.parametrize("flags", ["--no-trace", "--max-events 700000"])
 @pytest.mark.slow
+@pytest.mark.usefixtures("usual_heap")
 def test_peak_memory_leaves_out_the_profilers(userbench, flags):
     def peak_and_events(flags):
         (case,) = userbench.json(f"run cpu -m tiny.yaml -t train --threads 1 {flags}")["cases"]
@@ -128,6 +128,7 @@ def test_peak_memory_leaves_out_the_profilers(userbench, flags):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("usual_heap")
 def test_without_a_trace_a_long_profile_takes_flat_memory(userbench):
     def peak_kibibytes(steps):
         flags = f"-m tiny.yaml -t train --threads 1 {QUICK} --profile-iters 0-{steps} --no-trace"

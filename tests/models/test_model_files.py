@@ -15,7 +15,6 @@ from support import PREFIX, QUICK, ROOT, calls
 pytestmark = [
     pytest.mark.slow,
     pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::UserWarning"),
-    pytest.mark.usefixtures("huge_pages"),
 ]
 
 NETS = """\

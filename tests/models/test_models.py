@@ -11,7 +11,7 @@ import torchvision
 import transformers
 from support import BIN, ROOT
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("huge_pages")]
+pytestmark = pytest.mark.slow
 
 RESNETS = {
     "resnet18": 11_689_512,

@@ -6,16 +6,14 @@ import pytest
 from support import BIN
 
 slow, early = pytest.mark.slow, pytest.mark.early
+pytestmark = pytest.mark.usefixtures("usual_heap")
 
-# The simulations of error rates take a minute. The three filters of unit-tests cover all of it.
-NO_SIMULATIONS = "~[#false_alarm_test]~[nights]"
 PLAIN = [
-    ("unit-tests", NO_SIMULATIONS),
-    pytest.param("unit-tests", "[#false_alarm_test]", marks=[slow, early]),
-    pytest.param("unit-tests", "[nights]~[#false_alarm_test]", marks=[slow, early]),
-    ("timer-tests", "*"),
-    ("torch-tests", "*"),
-    pytest.param("torch-timer-tests", "*", marks=[slow, early]),
+    "unit-tests",
+    "timer-tests",
+    "torch-tests",
+    pytest.param("simulation-tests", marks=[slow, early]),
+    pytest.param("torch-timer-tests", marks=[slow, early]),
 ]
 SANITIZED = ["unit-tests", "timer-tests", "property-tests", "replay-tests"]
 
@@ -29,19 +27,17 @@ def pytest_generate_tests(metafunc):
 
 
 def check(program, chosen, folder):
-    done = subprocess.run(
-        [program, "--filenames-as-tags", chosen], cwd=folder, capture_output=True, text=True
-    )
+    done = subprocess.run([program, chosen], cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-@pytest.mark.parametrize(("name", "chosen"), PLAIN)
-def test_a_program_passes(tmp_path, name, chosen):
-    check(BIN / name, chosen, tmp_path)
+@pytest.mark.parametrize("name", PLAIN)
+def test_a_program_passes(tmp_path, name):
+    check(BIN / name, "*", tmp_path)
 
 
 @slow
 @early
 def test_a_program_passes_under_the_sanitizers(tmp_path, sanitized_program):
-    # Valgrind cannot run a program that has ASan, and the simulations would be too slow.
-    check(sanitized_program, f"~[valgrind]{NO_SIMULATIONS}", tmp_path)
+    # Valgrind cannot run a program that has ASan.
+    check(sanitized_program, "~[valgrind]", tmp_path)

@@ -50,6 +50,7 @@ def test_the_page_shows_the_example_as_it_is():
 
 @pytest.mark.slow
 @pytest.mark.early
+@pytest.mark.usefixtures("usual_heap")
 def test_the_tutorial_leads_from_a_first_number_to_a_gate(tmp_path):
     program("git")
     first, profiled, explained, fixed, gate = follow_the_page(tmp_path)

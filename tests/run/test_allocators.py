@@ -34,6 +34,7 @@ def test_an_allocator_that_did_not_load_is_an_error(userbench):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("usual_heap")
 def test_the_pool_spares_resnet50_its_page_faults(userbench):
     def measure(allocator, warmup):
         # On several threads, the order of allocations would follow the scheduler.

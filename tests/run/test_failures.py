@@ -69,6 +69,7 @@ def test_a_worker_cannot_take_more_memory_than_the_machine_has(userbench):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("usual_heap")
 def test_a_step_that_outgrows_its_memory_fails_alone(userbench):
     def cap():
         resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, resource.RLIM_INFINITY))

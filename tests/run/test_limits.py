@@ -190,6 +190,7 @@ def test_no_secret_reaches_the_results_even_if_the_worker_tells_it(userbench):
     "command", ["show r.json", "history .", "report .", "compare r.json r.json"]
 )
 @pytest.mark.slow
+@pytest.mark.usefixtures("usual_heap")
 def test_running_out_of_memory_is_an_error_and_no_abort(userbench, command):
     def cap():
         resource.setrlimit(resource.RLIMIT_AS, (200 << 20, 200 << 20))

@@ -64,6 +64,7 @@ def test_without_counts_the_run_says_why_it_stopped(userbench):
 
 @pytest.mark.parametrize("mode", ["", "--in-process"])
 @pytest.mark.slow
+@pytest.mark.usefixtures("usual_heap")
 def test_peak_memory_is_the_peak_of_each_case(userbench, mode):
     summary = userbench.json(f"run cpu -m tiny.yaml -b 50000,1 --nwarmup 0 --niter 1 {mode}")
     large, small = (case["processes"][0]["peak_rss_bytes"] for case in summary["cases"])

@@ -93,6 +93,7 @@ def test_threads_are_pinned_unless_the_user_places_them(userbench):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("usual_heap")
 def test_the_heap_is_steadied_unless_the_user_has_a_say_in_it(userbench):
     def steadied(flags):
         result = userbench.json(f"ab -m tiny.yaml {FAST} --budget 0.1 --threshold 900% {flags}")
@@ -126,6 +127,7 @@ def test_both_sides_get_the_pool_unless_that_could_hide_the_change(userbench, fl
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("usual_heap")
 def test_a_steady_heap_really_asks_for_huge_pages(userbench):
     mode = Path("/sys/kernel/mm/transparent_hugepage/enabled")
     if not mode.exists() or "[madvise]" not in mode.read_text():
@@ -144,6 +146,7 @@ def test_a_steady_heap_really_asks_for_huge_pages(userbench):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("series", ["allocated", "cmem", "cpu_peak_mem"])
+@pytest.mark.usefixtures("usual_heap")
 def test_memory_changes_the_verdict_only_when_it_is_named(userbench, series):
     userbench.write("policy.yaml", "thresholds: {'*_latency': 100000000%}\n")
     flags = "ab -m tiny.yaml --threads 1 --niter 1 --policy policy.yaml --treatment='-b 4000'"

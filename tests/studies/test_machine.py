@@ -17,6 +17,7 @@ from support import (
 )
 
 
+@pytest.mark.usefixtures("usual_heap")
 def test_usage_covers_the_timed_steps_alone(userbench):
     summary = userbench.json("run cpu -m tiny.yaml --threads 1 --nwarmup 2000 --niter 20")
     (process,) = summary["cases"][0]["processes"]
@@ -28,6 +29,7 @@ def test_usage_covers_the_timed_steps_alone(userbench):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("usual_heap")
 def test_a_real_steps_page_faults_are_counted(userbench):
     flags = "-m tiny.yaml -b 20000 --threads 1 --nwarmup 1 --niter 2"
     summary = userbench.json(f"run cpu {flags}", preexec_fn=forbid_huge_pages)

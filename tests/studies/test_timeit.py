@@ -87,6 +87,7 @@ def test_globals_hold_a_tensor_and_a_model(userbench):
 
 
 @pytest.mark.early
+@pytest.mark.usefixtures("usual_heap")
 def test_compare_finds_one_added_operator_and_names_its_functions(userbench):
     program("valgrind")
     flags = f"timeit --callgrind --label f {ONES}"

@@ -85,44 +85,40 @@ def test_each_optimizer_steps_on_a_models_parameters(userbench):
     assert {case["parameters"] for case in result["cases"]} == {stepped["parameters"]}
 
 
+def after_killed_processes(count):
+    """A prefix under which so many processes have left OpenMP's file behind.
+
+    Ids start at 1 in the namespace, so each counted process meets a file with its own.
+    """
+    script = f"""mount -t tmpfs shm /dev/shm || exit 99
+        for pid in $(seq {count}); do
+            echo 0x10-cafe0000-libomp.so > /dev/shm/__KMP_REGISTERED_LIB_${{pid}}_0
+        done
+        "$@" && ls /dev/shm > left-of-{count}"""
+    return with_own_mounts(script, "--pid", "--kill-child", "--mount-proc")
+
+
 @pytest.mark.early
 @pytest.mark.slow
-def test_two_runs_of_instruction_count_agree(userbench):
+@pytest.mark.usefixtures("usual_heap")
+def test_counts_agree_whatever_the_variables_the_load_and_the_files_of_openmp(userbench):
     program("valgrind")
     # At once, so that each has a busy machine.
     flags = f"run instruction-count --plugin {EXAMPLE}"
     crowded = os.environ | {f"JOB_{index}": "x" * index for index in range(50)}
-    other = userbench.start(f"{flags} --json second.json", env=crowded)
-    first = userbench.json(flags)
+    other = userbench.start(
+        f"{flags} --json second.json", prefix=after_killed_processes(1000), env=crowded
+    )
+    first = userbench.json(flags, prefix=after_killed_processes(0))
     other.communicate()
     second = load(userbench.folder / "second.json")
     assert len(first["metrics"]) == 24 and "example-silu_instructions" in first["metrics"]
     assert second["metrics"] == pytest.approx(first["metrics"], rel=0.001)
+    assert (userbench.folder / "left-of-0").read_text() == ""
     assert userbench.json("compare latest~1 latest")["verdict"] == "unchanged"
     assert next(userbench.folder.glob("results/*/*/views-view/callgrind.out")).stat().st_size > 0
     userbench("report results -o site")
     assert "views-view_instructions" in (userbench.folder / "site/index.html").read_text()
-
-
-@pytest.mark.early
-@pytest.mark.slow
-def test_counts_do_not_depend_on_what_openmp_left_of_killed_processes(userbench):
-    program("valgrind")
-
-    def counts(stale):
-        # Ids start at 1 in the namespace, so each counted process meets a file with its own.
-        script = f"""mount -t tmpfs shm /dev/shm || exit 99
-            for pid in $(seq {stale}); do
-                echo 0x10-cafe0000-libomp.so > /dev/shm/__KMP_REGISTERED_LIB_${{pid}}_0
-            done
-            "$@" && ls /dev/shm > left"""
-        prefix = with_own_mounts(script, "--pid", "--fork", "--mount-proc")
-        userbench("run instruction-count --filter dispatch-add* --json counts.json", prefix=prefix)
-        return load(userbench.folder / "counts.json")["metrics"]
-
-    clean = counts(stale=0)
-    assert len(clean) == 5 and (userbench.folder / "left").read_text() == ""
-    assert counts(stale=1000) == pytest.approx(clean, rel=0.001)
 
 
 @pytest.mark.slow
