@@ -20,7 +20,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 # Other tests take the CPU away for about as long as a step lasts. Over this many steps, those
 # stalls fall on each part of a model in proportion to its time.
 PROFILED_STEPS = 30
-# One step of these outlasts many such stalls.
+# With their fault, one step of these outlasts several such stalls.
 LONG_STEPS = ("slow_kernel", "page_faults", "threads")
 
 
@@ -28,9 +28,8 @@ def kinds(explanation):
     return [finding["kind"] for finding in explanation["findings"]]
 
 
-def run_planted(userbench, name, flags):
+def run_planted(userbench, name, flags, timed=60, profiled=PROFILED_STEPS):
     shutil.copy(planted_faults.__file__, userbench.folder / "planted.py")
-    timed, profiled = (20, 5) if name in LONG_STEPS else (60, PROFILED_STEPS)
     steps = f"--nwarmup 5 --niter {timed} --profile-iters {5 + timed}-{4 + timed + profiled}"
     command = f"run cpu -m planted.py:{name} {steps} {flags}"
     return userbench(command, preexec_fn=forbid_huge_pages).stdout
@@ -45,14 +44,16 @@ def test_a_planted_fault_ranks_first_and_is_gone_once_mended(userbench, monkeypa
         monkeypatch.delenv("KMP_BLOCKTIME")  # as users have it
     else:
         flags += " --threads 1"
-    printed = run_planted(userbench, kind, f"{flags} {planted_faults.side_flags(kind, False)}")
+    faulty, mended = (f"{flags} {planted_faults.side_flags(kind, x)}" for x in (False, True))
+    printed = run_planted(userbench, kind, faulty, *((20, 5) if kind in LONG_STEPS else ()))
     first, *others = userbench.json("explain latest")["findings"]
     assert (first["kind"], first["module"]) == (kind, module)
     # A run knows the machine's limits only once `doctor` has saved them.
     assert (f"1. {first['title']}" in printed) == (kind != "slow_kernel")
     assert all(0.03 <= other["share"] <= first["share"] for other in others)
 
-    run_planted(userbench, kind, f"{flags} {planted_faults.side_flags(kind, True)}")
+    # In 30 steps, one stall as a batch is fetched would be enough for that finding.
+    run_planted(userbench, kind, mended, profiled=400 if kind == "data_loading" else PROFILED_STEPS)
     assert kind not in kinds(userbench.json("explain latest"))
 
 
@@ -103,8 +104,9 @@ def test_a_trace_shows_needless_gradients_and_growing_memory(userbench):
     model = torch.nn.Sequential(*(torch.nn.Linear(64, 64), torch.nn.GELU()) * 8)
     inputs = torch.randn(2048, 64)
     assert kinds(python_trace(userbench, model, inputs, grad=True)) == ["gradients_in_eval"]
-    assert kinds(python_trace(userbench, model, inputs, profile_memory=True)) == []
-    leaking = python_trace(userbench, model, inputs, keep=[], profile_memory=True)
+    options = {"steps": 4 * PROFILED_STEPS, "profile_memory": True}  # as each is short
+    assert kinds(python_trace(userbench, model, inputs, **options)) == []
+    leaking = python_trace(userbench, model, inputs, keep=[], **options)
     assert kinds(leaking) == ["memory_growth"] and "512 KiB" in leaking["findings"][0]["evidence"]
 
 
@@ -184,6 +186,14 @@ def test_a_stall_in_a_profiled_step_is_no_slow_kernel(userbench):
     rows["rows"][0] |= {"flops": 1e6, "input_bytes": 1e4}
     rows["limits"] = {"gflops_per_s": 100, "gb_per_s": 10}
     for timed_ms, found in ((60, ["slow_kernel"]), (9, [])):
+        file = write_night(userbench, 0, {"a": {"ms": timed_ms, "profile": rows}})
+        assert kinds(userbench.json(f"explain {file}")) == found
+
+
+def test_a_stall_in_a_steps_only_operator_is_no_slow_kernel(userbench):
+    rows = profile(**{"aten::addmm": 4}) | {"limits": {"gflops_per_s": 100, "gb_per_s": 10}}
+    rows["rows"][0] |= {"flops": 8e7, "input_bytes": 1e4}  # a tenth of the limit
+    for timed_ms, found in ((4, ["slow_kernel"]), (1, [])):
         file = write_night(userbench, 0, {"a": {"ms": timed_ms, "profile": rows}})
         assert kinds(userbench.json(f"explain {file}")) == found
 

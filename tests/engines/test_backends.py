@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from support import ONE_STEP, QUICK
+from support import ONE_STEP, QUICK, wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -93,7 +93,8 @@ def test_kernels_are_traced_back_to_the_users_modules(userbench, net, backend, o
     assert {"body.1", "norm"} <= covered | {row["module"] for row in profile["rows"]}
     assert profile["modules"]["norm"] == "LayerNorm"
     assert not any(row["name"].startswith("userbench.") for row in profile["rows"])
-    assert set(Path("/tmp").glob("*/*/data/aotinductor")) <= unpacked
+    # Another test may have a package unpacked just now, but a folder that was left never goes.
+    wait_until(lambda: set(Path("/tmp").glob("*/*/data/aotinductor")) <= unpacked)
 
     (explained,) = userbench.json("explain latest")["cases"]
     assert any(y in x["name"].lower() for x in explained["operators"] for y in products)

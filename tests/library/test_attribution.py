@@ -229,7 +229,8 @@ def test_compare_and_ab_name_the_module_behind_a_change(userbench):
         userbench.write(
             f"{name}.yaml", config + f"parameters: {{hidden: [256, 256], classes: {classes}}}"
         )
-        userbench(f"run cpu -m {name}.yaml --threads 1 --niter 30 --profile --json {name}.json")
+        steps = "--nwarmup 3 --niter 30 --profile-iters 33-62"  # too many for one stall to decide
+        userbench(f"run cpu -m {name}.yaml --threads 1 {steps} --json {name}.json")
         steady_the_steps(userbench.folder / f"{name}.json")
     live = "ab --threads 1 --niter 9 --control='-m a.yaml' --treatment='-m b.yaml'"
     for command in ("compare a.json b.json", live):

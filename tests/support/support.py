@@ -172,10 +172,10 @@ class Userbench:
         """Any number of channels but three makes its first step throw."""
         return self.write(f"{name}.yaml", TINY_MODEL.format(name=name, channels=channels))
 
-    def slower_model(self, file="deep.yaml"):
+    def slower_model(self, file="deep.yaml", width=64):
         """A far slower "tiny". Its convolutions lead the profile even on a busy machine."""
         tiny = TINY_MODEL.format(name="tiny", channels=3)
-        return self.write(file, tiny.replace("[1], width: 4", "[40], width: 64"))
+        return self.write(file, tiny.replace("[1], width: 4", f"[40], width: {width}"))
 
     def scripted_worker(self, kind="scripted"):
         script = Path(__file__).with_name(f"{kind}_worker.py")

@@ -131,7 +131,9 @@ def test_an_export_takes_batches_on_onnxruntime(userbench, onnx_python):
     ("flags", "primary"), [("--concurrency 2", "p99"), ("--target p50=1s", "capacity")]
 )
 def test_ab_judges_its_primary_series(userbench, flags, primary):
-    sides = f"-m tiny.yaml --treatment='-m {userbench.slower_model()}' --threads 1"
+    # The control's p99 is its longest stall, so the treatment must take far longer than any.
+    slower = userbench.slower_model(width=192 if primary == "p99" else 64)
+    sides = f"-m tiny.yaml --treatment='-m {slower}' --threads 1"
     found = userbench.json(f"ab --suite serve {sides} {flags} --budget 1", status=None)
     row = found["rows"][0]
     assert row["metric"] == f"tiny-eval_{primary}"

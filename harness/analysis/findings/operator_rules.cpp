@@ -148,15 +148,16 @@ Found slow_kernel(const Observation& seen, Ledger& ledger) {
   if (slow.longest == nullptr) return std::nullopt;
   const ProfileRow& row = *slow.longest;
   const LimitShare reached = profile.share_of_limit(row).value_or(LimitShare{});
+  // One stall in a profiled step would make any operator look slow, so it must be slow without it.
+  const double unstalled_us = slow.us - ledger.stalled_us();
+  if (reached.fraction * slow.us >= kSlowFraction * unstalled_us) return std::nullopt;
   Finding finding{.kind = "slow_kernel",
                   .title = "An operator is far from the machine's limit",
                   .evidence = fmt::format(
                       "{}{} reaches {:.1f}% of the limit of {}, and such calls take {}", row.name,
                       row.shapes ? " on " + *row.shapes : "", 100 * reached.fraction,
                       reached.is_memory_bound ? "memory" : "compute", ledger.describe_time(slow)),
-                  // One stall in a profiled step would make any operator look slow.
-                  .share = ledger.share(slow.us - ledger.stalled_us()) *
-                           (1 - (reached.fraction / kUsualFraction)),
+                  .share = ledger.share(unstalled_us) * (1 - (reached.fraction / kUsualFraction)),
                   .advice =
                       "Make its inputs contiguous and its sizes multiples of 16, and check that no "
                       "value is denormal, with torch.set_flush_denormal(True)."};
