@@ -83,6 +83,8 @@ struct CaseSpec {
   Settings settings;
   /// The saved keys of the settings that the id names.
   std::set<std::string> keys_in_id;
+  /// The keys of the suite's own settings that apply as the model runs, and so change no export.
+  std::set<std::string> keys_of_running;
   Engine engine;
   Layout layout;
   Pacing pacing;
@@ -117,8 +119,9 @@ struct CaseSpec {
   /// Returns the case as a result lists it before it has run.
   [[nodiscard]] CaseResult pending_result() const;
 
-  JSON_MEMBERS(suite, subject, settings, keys_in_id, engine, layout, pacing, profiling, metrics,
-               repeats, timeout_s, reference, method, in_process, warnings, refusal)
+  JSON_MEMBERS(suite, subject, settings, keys_in_id, keys_of_running, engine, layout, pacing,
+               profiling, metrics, repeats, timeout_s, reference, method, in_process, warnings,
+               refusal)
 };
 
 }  // namespace userbench

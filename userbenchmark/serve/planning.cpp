@@ -160,6 +160,7 @@ std::vector<CaseSpec> plan_services(const SuiteFile& file, const Options& flags,
   vary("max_batch", up_to(kLargestBatch));
   vary("max_wait", [](const Value& value) { return read_amount(value, 0, "milliseconds"); });
   for (CaseSpec& spec : cases) {
+    spec.keys_of_running = {"rate", "concurrency", "target", "arrivals", "max_wait"};
     Settings& settings = spec.settings;
     if (options.find("threads") == nullptr)
       settings.threads =

@@ -13,15 +13,15 @@ namespace {
 using Kind = Engine::Kind;
 
 /// These settings apply as an export runs, and so one export serves all their values.
-constexpr std::array kSettingsOfRunning{
-    "model",  "threads", "allocator", "cores",       "engine", "instances", "inference_mode",
-    "no_ofi", "fuser",   "rate",      "concurrency", "target", "arrivals",  "max_wait"};
+constexpr std::array kSettingsOfRunning{"model",          "threads", "allocator",
+                                        "cores",          "engine",  "instances",
+                                        "inference_mode", "no_ofi",  "fuser"};
 /// These are fixed once a model has been exported.
 constexpr std::array kSettingsOfExporting{"precision", "channels_last", kKeptLayers};
 
 Settings without(const Settings& settings, const auto& keys) {
   Fields values = settings.saved();
-  for (const char* key : keys) values.erase(key);
+  for (const auto& key : keys) values.erase(key);
   return Settings::from_saved(values);
 }
 
@@ -68,9 +68,10 @@ class Stager {
     const auto python = [&]() -> RemoteWorker& {
       return worker ? *worker : worker.emplace(launch, log_, deadline_);
     };
-    const std::string key =
-        dump_line({fingerprint(launch, python), identity(spec_, launch),
-                   without(spec_.settings, kSettingsOfRunning), describe_machine().at("cpu_isa")});
+    const Settings exported =
+        without(without(spec_.settings, kSettingsOfRunning), spec_.keys_of_running);
+    const std::string key = dump_line({fingerprint(launch, python), identity(spec_, launch),
+                                       exported, describe_machine().at("cpu_isa")});
     const CachedExport& made = keep(cached_export(key, [&](const fs::path& folder) {
       const std::string what =
           printable(fmt::format("{} for {}", spec_.subject.name, describe_target()));
