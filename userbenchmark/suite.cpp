@@ -12,6 +12,7 @@ Suite::Planned Suite::plan(const Options& flags, const Options& defaults) const 
   if (const Value* config = flags.find("config"))
     file = read_suite_file(find_suite_file(*config), options, problems);
 
+  file.suite = name;
   file.options = defaults.overridden_by(file.options);
   const Options merged = file.options.overridden_by(flags);
   Plan plan = read_run_options(merged, problems);

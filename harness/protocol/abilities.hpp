@@ -25,10 +25,12 @@ struct Conflict {
   std::string reason;
   /// The Python engine may run the case instead.
   bool needs_python = false;
+  /// The suites in which the engine can run such a case after all.
+  std::vector<std::string> except_in;
 
   void json_members(auto& member) {
     member.required("setting", setting);
-    JSON_EACH(member.if_set, values, with, with_values, needs_python);
+    JSON_EACH(member.if_set, values, with, with_values, needs_python, except_in);
     member.required("reason", reason);
   }
 };

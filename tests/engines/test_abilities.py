@@ -70,6 +70,32 @@ def test_what_it_lacks_is_refused_before_anything_runs(userbench, flags, message
     assert userbench.summaries() == []
 
 
+@pytest.mark.parametrize(
+    ("varies", "entries"),
+    [(ABILITIES["varies"], ["eager fp32", "eager int8", "fast fp32"]), ({}, ["eager fp32"])],
+)
+def test_a_race_tries_what_the_worker_has(userbench, varies, entries):
+    abilities = ABILITIES | {"varies": varies} | ({} if varies else {"conflicts": []})
+    own = worker(userbench, describe={"abilities": abilities})
+    lines = userbench(f"race -m tiny.yaml {own} --dryrun").stdout.splitlines()
+    planned = [
+        ("fast" if "--backend fast" in line else "eager") + (" int8" if "int8" in line else " fp32")
+        for line in lines
+    ]
+    assert planned == entries
+
+
+@pytest.mark.parametrize("engine", ["", "--engine libtorch", f"--worker {BIN}/userbench-worker"])
+def test_a_conflict_can_spare_a_suite(userbench, engine):
+    assert (
+        "--precision int8" in userbench(f"run generate --precision int8 {engine} --dryrun").stdout
+    )
+    assert "cannot run" not in userbench(f"race --suite generate {engine} --dryrun").stdout
+    if engine:
+        refused = userbench(f"run cpu -m llama_135m --precision int8 {engine} --dryrun", status=2)
+        assert "Python code" in refused.stderr
+
+
 def test_a_workers_file_name_says_nothing_about_it(userbench):
     (userbench.folder / "renamed").symlink_to(BIN / "userbench-worker")
     assert "did you mean" in userbench("run cpu -m resnet5 --worker renamed", status=2).stderr

@@ -115,10 +115,10 @@ void add_cases(std::vector<CaseSpec>& cases, CaseSpec common, const ChosenModel&
 }
 
 /// Checks the settings of a model that may not be chosen, and so has not been read.
-void check_own_settings(const Value& model, const Options& options) {
+void check_own_settings(const std::string& suite, const Value& model, const Options& options) {
   const bool is_file = format_of(model.text).has_value();
   const bool is_python = names_python_model(model.text, options);
-  CaseSpec placed = read_placements({}, options).front();
+  CaseSpec placed = read_placements({.suite = suite}, options).front();
   placed.engine = loading_engine(options, is_file ? model.text : "", is_python);
   if (!is_file && !is_python) placed.subject.model = {.architecture = "any"};
   for (const Settings& settings : settings_matrix({}, options, placed)) {
@@ -208,7 +208,7 @@ std::vector<CaseSpec> plan_cases(const SuiteFile& file, const Options& flags, Pr
     const Options subgroup = file.subgroups.empty() ? Options{} : file.subgroups.front();
     problems.attempt([&] {
       check_own_settings(
-          entry.model,
+          file.suite, entry.model,
           file.options.overridden_by(subgroup).overridden_by(entry.options).overridden_by(flags));
     });
   }
@@ -225,6 +225,7 @@ std::vector<CaseSpec> plan_cases(const SuiteFile& file, const Options& flags, Pr
     for (const Options& subgroup : subgroups) {
       refuse_impossible(subgroup, problems);
       CaseSpec common = read_case_options(subgroup, problems);
+      common.suite = file.suite;
       problems.attempt([&] {
         common.keys_in_id = keys_in_id(model.config, subgroups);
         add_cases(cases, common, model, subgroup);

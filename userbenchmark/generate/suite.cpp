@@ -111,13 +111,9 @@ std::vector<CaseSpec> plan_generations(const SuiteFile& given, const Options& fl
   }
   std::vector<CaseSpec> cases = cpu::plan_evals(file, flags, problems);
   for (CaseSpec& spec : cases) {
-    // The prompt takes the place of a model's own dimensions, and here LibTorch has an int8 too.
+    // The prompt takes the place of a model's own dimensions.
     std::erase_if(spec.settings.others,
                   [](const Fields::value_type& entry) { return entry.first != "engine"; });
-    if (spec.subject.model->is_built_in())
-      spec.engine.kind = spec.engine.named.value_or(Engine::Kind::kLibtorch);
-    if (spec.subject.model->is_built_in() && spec.engine.is_python())
-      spec.settings.others["engine"] = "python";
   }
   const auto at_least = [](int least) {
     return [least](const Value& value) { return Scalar(value.as_integer(least, kLongestText)); };

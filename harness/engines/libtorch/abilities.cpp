@@ -26,7 +26,7 @@ std::vector<Conflict> conflicts() {
        .reason = "it needs CUDA"},
       needing_python({"backend", {"compile", "onnxruntime"}}),
       needing_python({"backend", {"aoti"}, "file", {"", ".pt", ".pth", ".ptl"}}),
-      needing_python({"precision", {"int8"}}),
+      needing_python({.setting = "precision", .values = {"int8"}, .except_in = {"generate"}}),
       needing_python({kKeptLayers}),
       {.setting = "fuser",
        .values = {"fuser0", "fuser1", "fuser2"},

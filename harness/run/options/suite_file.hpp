@@ -20,6 +20,8 @@ struct SuiteFile {
   std::vector<ModelSettings> models;
   /// Every model runs once for each subgroup. There are none without a `test_group`.
   std::vector<Options> subgroups;
+  /// The suite whose cases are planned from it.
+  std::string suite;
 };
 
 /// Adds the file's mistakes to `problems`, and returns the settings that are valid.

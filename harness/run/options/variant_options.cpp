@@ -31,11 +31,7 @@ std::string known_value(const Engine& engine, const std::string& key, const Valu
   }
   if (!abilities.varies.contains(key))
     value.fail("this worker says that it has no such setting; drop it, or use another worker");
-  std::vector<std::string> known = abilities.varies.at(key);
-  for (const Conflict& conflict : abilities.conflicts)
-    if (conflict.setting == key && conflict.with.empty() && conflict.needs_python)
-      known += conflict.values;
-  return value.as_choice(key, known);
+  return value.as_choice(key, offered_values(engine, key));
 }
 
 /// Replaces each of `cases` by a copy for each of an option's values.
@@ -78,6 +74,16 @@ OptionSpecs variant_options() {
        "eager)",
        "Variants"}};
   return specs += libtorch_options();
+}
+
+std::vector<std::string> offered_values(const Engine& engine, const std::string& key) {
+  const Abilities& abilities = engine.abilities();
+  std::vector<std::string> values;
+  if (abilities.varies.contains(key)) values = abilities.varies.at(key);
+  for (const Conflict& conflict : abilities.conflicts)
+    if (conflict.setting == key && conflict.with.empty() && conflict.needs_python)
+      values += conflict.values;
+  return values;
 }
 
 std::vector<Settings> read_variants(const Settings& base, const Engine& engine,
@@ -129,7 +135,8 @@ std::optional<Conflict> find_conflict(const CaseSpec& spec) {
   for (Conflict conflict : spec.engine.abilities().conflicts) {
     const std::string& value = facts[conflict.setting];
     if (value.empty() || is_default_variant(value) || !is_among(conflict.values, value) ||
-        !is_among(conflict.with_values, facts[conflict.with]))
+        !is_among(conflict.with_values, facts[conflict.with]) ||
+        has_item(conflict.except_in, spec.suite))
       continue;
     boost::replace_first(conflict.reason, "{file}", file.filename().string());
     if (conflict.with.empty() && !conflict.values.empty())

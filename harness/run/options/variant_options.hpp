@@ -9,6 +9,9 @@ namespace userbench {
 /// Precision, layout, grad mode, backend, and the options that only one engine has.
 OptionSpecs variant_options();
 
+/// Returns the values of a setting that the engine runs, or leaves to the Python engine.
+std::vector<std::string> offered_values(const Engine& engine, const std::string& key);
+
 /// Returns `base` with the variant settings of the options, once for each backend and precision.
 /// Throws an InputError for a value that the engine does not know.
 std::vector<Settings> read_variants(const Settings& base, const Engine& engine,

@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "os/machine/machine.hpp"
 #include "run/options/profile_options.hpp"
+#include "run/options/variant_options.hpp"
 #include "run/steps/outputs.hpp"
 #include "studies/experiment/luck.hpp"
 
@@ -14,18 +15,25 @@ constexpr int kDefaultLayerRows = 30;
 /// All the entries that are left have a process alive at once.
 constexpr std::size_t kMostEntries = 64;
 
-/// The backends that are quickest to prepare come first.
-std::vector<std::string> every_backend() {
-  return {kEagerBackend, "onnxruntime", "torchscript", kCompileBackend, "aoti"};
+/// Among those of userbench's own engines, the backends that are quickest to prepare come first.
+std::vector<std::string> every_backend(const Engine& engine) {
+  if (engine.worker.empty())
+    return {kEagerBackend, "onnxruntime", "torchscript", kCompileBackend, "aoti"};
+  std::vector<std::string> backends{kEagerBackend};
+  return backends += offered_values(engine, "backend");
 }
 
 /// Emulated 16-bit arithmetic is many times slower than fp32, and would take most of the race.
-std::vector<std::string> native_precisions(std::vector<std::string>& notes) {
+std::vector<std::string> native_precisions(const Engine& engine, std::vector<std::string>& notes) {
   const std::string extensions = to_text(describe_machine().at("cpu_isa"));
-  std::vector<std::string> native{kFullPrecision, kQuantizedPrecision};
+  std::vector<std::string> native{kFullPrecision};
   std::vector<std::string> emulated;
-  for (const char* half : {"bf16", "fp16"})
-    (extensions.find(half) == std::string::npos ? emulated : native).emplace_back(half);
+  for (const std::string lower : {kQuantizedPrecision, "bf16", "fp16"}) {
+    if (!engine.worker.empty() && !has_item(offered_values(engine, "precision"), lower)) continue;
+    const bool is_native =
+        lower == kQuantizedPrecision || extensions.find(lower) != std::string::npos;
+    (is_native ? native : emulated).push_back(lower);
+  }
   if (!emulated.empty()) {
     notes.push_back(
         fmt::format("This CPU has no instructions for {}; --precision {} tries that all the same.",
@@ -83,9 +91,10 @@ Plan plan_variants(const Suite& suite, Options flags, const Options& defaults,
   if (flags.find("backend") != nullptr) flags.mark_listed("backend");
   const Suite::Planned given = suite.plan(flags, defaults);
   require_one_workload(given.options);
-  const Axis backends = read_axis("backend", given.options, every_backend);
+  const Engine& engine = given.plan.cases.front().engine;
+  const Axis backends = read_axis("backend", given.options, [&] { return every_backend(engine); });
   const Axis precisions =
-      read_axis("precision", given.options, [&] { return native_precisions(notes); });
+      read_axis("precision", given.options, [&] { return native_precisions(engine, notes); });
   const std::string own = own_backend(*given.plan.cases.front().subject.model);
   backends.list_in(flags, {own});
   precisions.list_in(flags, {kFullPrecision});
@@ -169,8 +178,11 @@ RacePlan plan_race(const Suite& suite, const Options& flags) {
   const Options entries = flags.only(entry_options(suite));
   const bool has_backends = has_item(suite.options, "backend", &OptionSpec::key);
   if (!has_backends && has_item(suite.options, "precision", &OptionSpec::key) &&
-      flags.find("precision") == nullptr)
-    defaults.add({.key = "precision", .kind = kList}, {join(native_precisions(plan.notes), ",")});
+      flags.find("precision") == nullptr) {
+    const Engine engine = suite.plan(entries, defaults).plan.cases.front().engine;
+    defaults.add({.key = "precision", .kind = kList},
+                 {join(native_precisions(engine, plan.notes), ","), "--precision"});
+  }
   plan.run = has_backends ? plan_variants(suite, entries, defaults, plan.notes)
                           : suite.plan(entries, defaults).plan;
   if (plan.run.cases.size() > kMostEntries)
