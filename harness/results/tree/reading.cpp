@@ -17,12 +17,13 @@
 namespace userbench {
 namespace {
 
-enum class Detail : std::uint8_t { kWhole, kOutline };
+enum class Detail : std::uint8_t { kWhole, kWithSteps, kOutline };
 
-SavedRun saved_run(const fs::path& file, Result result) {
+SavedRun saved_run(const fs::path& file, Result result, Detail detail = Detail::kWhole) {
   const std::string recorded =
       utc_in(field<std::string>(result.environment, "timestamp").value_or(""));
-  return {file, std::move(result), recorded.empty() ? time_in(file.stem()) : recorded};
+  return {file, std::move(result), recorded.empty() ? time_in(file.stem()) : recorded,
+          detail == Detail::kWhole};
 }
 
 /// A process's file has keys such as "latency", with no case before them. When it has none
@@ -103,8 +104,7 @@ std::vector<SavedRun> read_folder(const fs::path& path, std::vector<fs::path>& d
   for_each_in_parallel(files.size(), [&](std::size_t index) {
     try {
       if (std::optional<Result> result = read_if_run(files[index], detail))
-        runs[index] = saved_run(files[index], std::move(*result));
-      runs[index].has_profile_rows = detail == Detail::kWhole;
+        runs[index] = saved_run(files[index], std::move(*result), detail);
     } catch (const InputError& error) {
       errors[index] = error.what();
     }
@@ -180,7 +180,7 @@ SavedTree read_run_outlines(const fs::path& path) {
 SavedRun read_with_steps(const SavedRun& outline) {
   const Json document =
       tidied(parse_without_profiles(read_result_text(outline.file), outline.file.string()));
-  return {outline.file, parse_result(document, outline.file), outline.time, false};
+  return saved_run(outline.file, parse_result(document, outline.file), Detail::kWithSteps);
 }
 
 ProfilesByCase read_profiles(const SavedRun& run, const std::set<std::string>& case_ids) try {
