@@ -70,9 +70,11 @@ struct Layout {
   bool binds_threads = false;
   /// Keep malloc from making one process luckier than another.
   bool steadies_heap = false;
+  /// The user chose the allocator. If that is the system's, the settings do not show it.
+  bool names_allocator = false;
   std::optional<CheckoutPlace> checkout;
 
-  JSON_MEMBERS(instances, flags, binds_threads, steadies_heap, checkout)
+  JSON_MEMBERS(instances, flags, binds_threads, steadies_heap, names_allocator, checkout)
 };
 
 /// All that a case is. Flags and YAML are parsed into it once, and a study that wants another case

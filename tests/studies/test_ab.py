@@ -114,10 +114,12 @@ def test_the_heap_is_steadied_unless_the_user_has_a_say_in_it(userbench):
         ("", "pool"),
         ("--no-steady-heap", "system"),
         ("--control='--allocator system'", "system"),
+        ("-c system.yaml", "system"),
         ("--treatment='--env THP_MEM_ALLOC_ENABLE=1'", "system"),
     ],
 )
 def test_both_sides_get_the_pool_unless_that_could_hide_the_change(userbench, flags, allocator):
+    userbench.write("system.yaml", "allocator: system\n")
     result = userbench.json(f"ab -m tiny.yaml {FAST} --budget 0.1 --threshold 900% {flags}")
     assert {result[side]["environ"]["allocator"] for side in ("control", "treatment")} == {
         allocator

@@ -79,6 +79,7 @@ void leave_placing_to_nodes(CaseSpec& spec, const Options& options) {
 
 CaseSpec with_allocator(CaseSpec spec, const Value& allocator) {
   const std::string name = allocator.as_choice("allocator", allocator_names());
+  spec.layout.names_allocator = true;
   if (name == kSystemAllocator) return spec;
   spec.settings.allocator = name;
   try {
@@ -92,7 +93,7 @@ CaseSpec with_allocator(CaseSpec spec, const Value& allocator) {
 std::vector<Value> allocators_of(const Options& options) {
   const std::optional<Value> launchers = launchers_allocator(options);
   std::vector<Value> listed = options.all("allocator");
-  if (listed.empty()) return {launchers.value_or(Value{kSystemAllocator})};
+  if (listed.empty() && launchers) return {*launchers};
   for (const Value& value : listed) {
     if (launchers && value.as_choice("allocator", allocator_names()) != launchers->text)
       value.fail("contradicts {}; keep one of them", launchers->origin);
@@ -123,7 +124,9 @@ OptionSpecs placement_options() {
 
 std::vector<CaseSpec> read_placements(CaseSpec base, const Options& options) {
   (options.find("slurm") == nullptr ? place_here : leave_placing_to_nodes)(base, options);
-  return mapped(allocators_of(options),
+  const std::vector<Value> allocators = allocators_of(options);
+  if (allocators.empty()) return {base};
+  return mapped(allocators,
                 [&](const Value& allocator) { return with_allocator(base, allocator); });
 }
 

@@ -4,7 +4,6 @@
 #include "base/shell.hpp"
 #include "base/text.hpp"
 #include "os/input/flags.hpp"
-#include "run/placement/placement_options.hpp"
 #include "studies/experiment/experiment.hpp"
 #include "studies/experiment/luck.hpp"
 #include "studies/policy/policy_file.hpp"
@@ -94,11 +93,6 @@ std::pair<Plan, bool> plan_side(const Suite& suite, const Options& flags,
   return {plan, is_lowered};
 }
 
-/// The settings of a case do not show that the user asked for the system's allocator by name.
-bool names_allocator(const Options& flags) {
-  return flags.find("allocator") != nullptr || launchers_allocator(flags).has_value();
-}
-
 }  // namespace
 
 Options side_options(const Suite& suite, const Options& shared, std::size_t side) {
@@ -170,8 +164,7 @@ AbPlan plan_ab(const Suite& suite, const Options& options, const SideCheckouts& 
   const CaseGroups cases{&plan.sides[kControl].plan.cases, &plan.sides[kTreatment].plan.cases};
   take_out_luck(cases, options);
   // A dry run prints the cases that the user asked for, without the method of comparing them.
-  if (!options.is_on("dryrun") && std::ranges::none_of(flags, names_allocator))
-    take_out_layout(cases);
+  if (!options.is_on("dryrun")) take_out_layout(cases);
   return plan;
 }
 

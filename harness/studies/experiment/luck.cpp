@@ -17,8 +17,9 @@ bool chooses_heap(const CaseSpec* spec) {
 /// A variable may be meant for PyTorch's own allocator, which the pool would replace.
 bool suits_pool(const CaseSpec* spec) {
   const Engine runner = spec->runner();
-  return spec->layout.steadies_heap && spec->subject.model && runner.worker.empty() &&
-         runner.kind == Engine::Kind::kLibtorch && runner.variables.empty();
+  return spec->layout.steadies_heap && !spec->layout.names_allocator && spec->subject.model &&
+         runner.worker.empty() && runner.kind == Engine::Kind::kLibtorch &&
+         runner.variables.empty();
 }
 
 std::vector<CaseSpec*> cases_of(CaseGroups groups) {
