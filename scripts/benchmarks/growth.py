@@ -130,7 +130,7 @@ def ratios(
     small: dict[str, Command], large: dict[str, Command], size: int, noun: str
 ) -> Iterator[Row]:
     for name, command in small.items():
-        short, long = side_by_side(command, large[name], rounds=3)
+        short, long = side_by_side(command, large[name], rounds=7)
         yield Row(
             f"`{name}`, {10 * size:,} {noun} against {size:,}",
             f"{long / short:.1f}x ({long:.2f} s, {short:.2f} s)",

@@ -8,11 +8,14 @@
 
 namespace userbench {
 
-void for_each_in_parallel(std::size_t count, const std::function<void(std::size_t)>& work) {
+std::size_t parallel_threads() {
   // Few threads are used, because each may hold a large file in memory.
   constexpr std::size_t kMostThreads = 4;
-  const auto threads =
-      std::min<std::size_t>({count, kMostThreads, std::thread::hardware_concurrency()});
+  return std::clamp<std::size_t>(std::thread::hardware_concurrency(), 1, kMostThreads);
+}
+
+void for_each_in_parallel(std::size_t count, const std::function<void(std::size_t)>& work) {
+  const std::size_t threads = std::min(count, parallel_threads());
   std::atomic<std::size_t> next = 0;
   const auto take_turns = [&] {
     for (std::size_t index = next++; index < count; index = next++) work(index);

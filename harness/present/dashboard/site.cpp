@@ -133,7 +133,8 @@ class Attachments {
   }
 
   /// Reads the steps of the runs just before `end`, and of those that they are compared with. It
-  /// takes as many runs as fit in kBatchBytes, and returns the index of the first.
+  /// takes as many runs as fit in kBatchBytes, or one for each thread if that is more, and returns
+  /// the index of the first.
   std::size_t read_batch(std::size_t end) {
     std::vector<std::size_t> unread;
     std::uintmax_t bytes = 0;
@@ -143,7 +144,7 @@ class Attachments {
       bytes += file_bytes(runs_[index]);
     };
     std::size_t first = end;
-    while (first > 0 && bytes < kBatchBytes) {
+    while (first > 0 && (bytes < kBatchBytes || end - first < parallel_threads())) {
       const std::set<std::size_t>& earlier = pairs_[--first];
       if (first >= first_whole_ || !earlier.empty()) need(first);
       std::ranges::for_each(earlier, need);
