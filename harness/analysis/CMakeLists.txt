@@ -5,6 +5,6 @@ userbench_part(analysis USES results
           findings/breakdown.cpp findings/findings.cpp findings/ledger.cpp findings/observation.cpp
           findings/operator_rules.cpp findings/process_rules.cpp findings/step_rules.cpp
           history/changes.cpp history/health.cpp history/history.cpp history/metric_history.cpp
-          history/score.cpp
+          history/score.cpp history/suspects.cpp
           statistics/drift.cpp statistics/estimate.cpp statistics/noise.cpp statistics/pieces.cpp
           statistics/plateaus.cpp)

@@ -269,3 +269,25 @@ def test_names_stay_text(userbench):
     (change,) = changes(userbench, status=1)
     userbench(f"history tree --ack {change['id']} --reason {shlex.quote(HOSTILE)}")
     assert changes(userbench)[0]["reason"] == HOSTILE
+
+
+@pytest.mark.parametrize("flag", ["", "--markdown"])
+def test_a_jump_in_a_short_noisy_series_is_named_before_it_alerts(userbench, flag):
+    write_nights(userbench, [0.57, 0.83, 0.75, 0.56, 1.95, 1.85, 2.97, 1.86, 1.91])
+    text = userbench(f"history tree {flag}").stdout
+    assert re.search(r"much worse than the first: `?a-eval_latency`? \(2.55x\)\.", text)
+
+
+@pytest.mark.parametrize(
+    "latencies", [[2, 1.9, 2.9, 0.6, 0.8, 0.7], [0.6, 0.8, 0.7, 0.6, 2, 0.7, 2]]
+)
+def test_a_gain_or_a_few_slow_runs_are_not_named_as_a_jump(userbench, latencies):
+    write_nights(userbench, latencies)
+    assert "much worse" not in userbench("history tree").stdout
+
+
+def test_it_says_when_runs_are_judged_apart(userbench):
+    write_nights(userbench, [5] * 3)
+    assert "judged apart" not in userbench("history tree").stdout
+    write_night(userbench, 3, {"a": 5}, branch="other")
+    assert "judged apart" in userbench("history tree").stdout

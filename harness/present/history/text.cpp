@@ -1,5 +1,6 @@
 #include "present/history/text.hpp"
 
+#include "analysis/history/suspects.hpp"
 #include "base/escaping.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -19,6 +20,10 @@ std::string describe_tree(const History& history) {
   std::string text =
       fmt::format("{} in {}; the latest is {}", format_count(history.series.size(), "metric"),
                   format_count(history.runs.size(), "run"), describe_run(history.runs.back()));
+  const bool has_one_track = std::ranges::all_of(history.series, [&](const MetricHistory& each) {
+    return each.track == history.series.front().track;
+  });
+  if (!has_one_track) text += "; each machine, branch and suite is judged apart";
   if (!history.skipped.empty()) {
     text +=
         fmt::format("; skipped {}, the last by name being {}",
@@ -81,6 +86,20 @@ std::string describe_gap(const Gap& gap) {
              : fmt::format("{}: {}: {}", gap.case_id, gap.kind, gap.detail);
 }
 
+/// Returns a paragraph on the series that seem to have jumped, with their names in `quote`.
+std::string describe_suspects(const History& history, std::string (*quote)(std::string_view)) {
+  std::vector<std::string> suspects;
+  for (const MetricHistory& series : history.series) {
+    if (const std::optional<double> ratio = suspected_ratio(series))
+      suspects.push_back(fmt::format("{} ({})", quote(series.key()), format_change(*ratio)));
+  }
+  if (suspects.empty()) return "";
+  return fmt::format(
+      "\nThere are too few runs for an alert, but the latest look much worse than the first: {}. "
+      "'userbench ab --base COMMIT' can tell at once whether the code is the cause.\n",
+      list_briefly(suspects));
+}
+
 std::string describe_verdict(const History& history) {
   const auto alerts =
       static_cast<std::size_t>(std::ranges::count_if(history.changes, &Change::is_alert));
@@ -95,9 +114,8 @@ std::string describe_verdict(const History& history) {
   if (runs < 2 * kShortestPlateau)
     return fmt::format("{} (finding one takes {} runs; 'userbench compare' judges two)", text,
                        2 * kShortestPlateau);
-  constexpr std::size_t kRunsToKnowNoise = 20;
   if (alerts == 0 && runs < kRunsToKnowNoise)
-    text += fmt::format(" (with fewer than {} runs, noise can hide even a large change)",
+    text += fmt::format(" (no series has {} runs yet, so noise can hide even a large change)",
                         kRunsToKnowNoise);
   return text;
 }
@@ -152,6 +170,7 @@ std::string render_history(const History& history) {
   }
   if (!history.gaps.empty()) text += "\nIn the latest run:\n";
   for (const Gap& gap : history.gaps) text += "  " + printable(describe_gap(gap)) + '\n';
+  text += describe_suspects(history, printable);
   return text + fmt::format("\nVerdict: {}\n", describe_verdict(history));
 }
 
@@ -162,6 +181,7 @@ std::string render_history_markdown(const History& history) {
   constexpr std::size_t kLongestGap = 300;
   std::string text = fmt::format("### userbench: {}\n\n{}\n", describe_verdict(history),
                                  markdown_code(describe_tree(history)));
+  text += describe_suspects(history, markdown_code);
   if (!history.gaps.empty()) text += "\n#### In the latest run\n\n";
   for (const Gap& gap : history.gaps | std::views::take(kMostGaps))
     text += fmt::format("- {}\n", markdown_code(truncate_to_width(describe_gap(gap), kLongestGap)));
