@@ -7,6 +7,7 @@ import shutil
 
 import numpy as np
 import pytest
+from nights import profile
 from scipy import stats
 from support import QUICK, load, shared_data, steady_the_steps
 
@@ -395,3 +396,14 @@ def test_markdown_fits_a_comment_and_keeps_the_worst_rows(userbench):
     assert 50_000 < len(text) < 65_000
     assert "z-eval_latency" in text and text.count("<details>") == text.count("</details>") == 1
     assert "cut to fit a comment" in text.splitlines()[-1]
+
+
+@pytest.mark.parametrize("flag", ["", "--markdown"])
+@pytest.mark.parametrize("stall_ms", [0, 30])
+def test_causes_far_larger_than_the_change_get_a_warning(userbench, stall_ms, flag):
+    before = {"ms": 10, "profile": profile(pool=5, head=5)}
+    after = {"ms": 30, "profile": profile(pool=25, head=5 + stall_ms)}
+    compare(userbench, summary("1", {"a-eval": before}), summary("2", {"a-eval": after}), status=1)
+    text = userbench(f"compare control treatment {flag}", status=1).stdout
+    assert ("a stall" in text) == (stall_ms > 0)
+    assert text.count("regressed (not counted)") == 1  # the throughput only restates the latency

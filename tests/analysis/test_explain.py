@@ -214,6 +214,18 @@ def test_stalls_in_the_profiled_steps_do_not_hide_tiny_operators(userbench):
         assert kinds(userbench.json(f"explain {file}")) == ["tiny_operators"]
 
 
+def test_profiled_steps_far_slower_than_the_timed_ones_get_a_warning(userbench):
+    def warning(timed_ms, **known):
+        rows = profile(**{"aten::addmm": 8, "aten::t": 12}) | known
+        file = write_night(userbench, 0, {"a": {"ms": timed_ms, "profile": rows}})
+        return " ".join(userbench.json(f"explain {file}")["cases"][0]["missing"])
+
+    assert "took 2.5 times as long" in warning(8, events=4, event_cost_ns=400)
+    assert "own cost is unknown" in warning(8) and "stall" not in warning(8)
+    for timed_ms in (18, 30):
+        assert "profiled steps" not in warning(timed_ms, events=4, event_cost_ns=400)
+
+
 def plant_in_result(userbench, effects):
     """Makes a run with two faults, whose fixes have these effects in a scripted worker."""
     userbench.write("effects.json", json.dumps(effects))

@@ -94,8 +94,11 @@ std::vector<std::string> missing_from(const Observation& seen) {
     return std::ranges::any_of(profile.rows, [&](auto& row) { return (row.*member).has_value(); });
   };
   std::vector<std::string> missing;
+  if (const std::optional<std::string> stall = describe_stall(seen)) missing.push_back(*stall);
   const auto unless = [&](bool is_known, const char* flag, const char* option, const char* gain) {
-    if (!is_known) missing.push_back(fmt::format("{} {}.", seen.is_trace ? option : flag, gain));
+    if (is_known) return;
+    missing.push_back(seen.is_trace ? fmt::format("A trace with {} {}.", option, gain)
+                                    : fmt::format("A run with {} {}.", flag, gain));
   };
   unless(any(&ProfileRow::shapes), "--profile-shapes", "record_shapes=True",
          "would show any work in float64");
@@ -104,7 +107,7 @@ std::vector<std::string> missing_from(const Observation& seen) {
         "These kernels do not tell their FLOPs, so their rates are unknown. An eager run with "
         "--profile-flops has them.");
   } else if (!profile.has_flops && !seen.is_trace) {
-    missing.emplace_back("--profile-flops would give each operator's rate.");
+    missing.emplace_back("A run with --profile-flops would give each operator's rate.");
   }
   unless(any(&ProfileRow::stack) || !seen.settings.backend.empty(), "--profile-stack",
          "with_stack=True",
@@ -129,6 +132,23 @@ std::vector<std::string> missing_from(const Observation& seen) {
 }
 
 }  // namespace
+
+std::optional<std::string> describe_stall(const Observation& seen) {
+  // A shared machine's speed often moves by less than this between two moments.
+  constexpr double kLargeShare = 0.25;
+  const Ledger ledger(seen.profile, seen.step_ms);
+  const double stalled = ledger.share(ledger.stalled_us());
+  if (stalled < kLargeShare) return std::nullopt;
+  if (!seen.profile.overhead_us()) {
+    return "The profiled steps took much longer than the timed ones. This profiler's own cost is "
+           "unknown, so short operators and the time between them may look larger than they are.";
+  }
+  return fmt::format(
+      "The profiled steps took {:.1f} times as long as the timed ones, apart from the profiler's "
+      "own cost, so a stall may have inflated some of these shares. A run with --profile-schedule "
+      "warmup=10,active=30 would spread it over more steps.",
+      1 / (1 - stalled));
+}
 
 Breakdown break_down(const Observation& seen) {
   return {.id = seen.id,

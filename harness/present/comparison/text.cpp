@@ -58,6 +58,16 @@ std::vector<std::string> cells_of(const Cause& cause) {
   return cause.delta_instructions ? function_cells(cause) : cause_cells(cause);
 }
 
+/// Returns a warning if the causes add up to far more than the change that was timed.
+std::string_view doubt_about(const std::vector<Cause>& causes) {
+  constexpr double kLargestExcess = 0.5;
+  double change_ms = 0;
+  for (const Cause& cause : causes) change_ms += cause.delta_ms;
+  if (change_ms == 0 || -causes.back().delta_ms / change_ms <= kLargestExcess) return "";
+  return "\nThese add up to far more than the change, so a stall in a profiled step may have "
+         "inflated one. 'userbench ab' names causes from many profiles.\n";
+}
+
 }  // namespace
 
 TextTable causes_table(const std::vector<Cause>& causes) {
@@ -68,7 +78,7 @@ TextTable causes_table(const std::vector<Cause>& causes) {
 }
 
 std::string render_causes(const std::vector<Cause>& causes) {
-  return causes_table(causes).render();
+  return causes_table(causes).render().append(doubt_about(causes));
 }
 
 std::string render_causes_markdown(const std::vector<Cause>& causes) {
@@ -82,7 +92,7 @@ std::string render_causes_markdown(const std::vector<Cause>& causes) {
       cells[with_name] = markdown_code(cells[with_name]);
     text += markdown_row(cells);
   }
-  return text;
+  return text.append(doubt_about(causes));
 }
 
 std::string render_comparison(const Comparison& comparison) {

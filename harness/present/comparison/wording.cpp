@@ -38,7 +38,8 @@ std::vector<std::string> row_cells(const ComparisonRow& row) {
           row.interval ? fmt::format("{} to {}", format_change(row.interval->low),
                                      format_change(row.interval->high))
                        : "",
-          fmt::format("{}{}", to_string(row.verdict), row.report_only ? " (not counted)" : ""),
+          fmt::format("{}{}", to_string(row.verdict),
+                      row.report_only || row.derived ? " (not counted)" : ""),
           row.basis ? std::string(to_string(*row.basis)) : ""};
 }
 

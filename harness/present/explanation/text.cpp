@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "analysis/findings/breakdown.hpp"
 #include "analysis/findings/findings.hpp"
 #include "base/sequences.hpp"
 #include "base/text.hpp"
@@ -132,11 +133,13 @@ std::string render_explanation(const Explanation& explanation) {
 std::string render_top_findings(const Observation& seen) {
   constexpr std::size_t kShown = 3;
   const std::vector<Finding> findings = find_faults(seen);
+  const std::optional<std::string> stall = describe_stall(seen);
+  const std::string doubt = stall ? paragraph("", *stall) : "";
   if (findings.empty())
-    return printable(fmt::format("In {}, nothing stands out.", seen.id)).insert(0, "\n") + '\n';
+    return '\n' + printable(fmt::format("In {}, nothing stands out.", seen.id)) + '\n' + doubt;
   const bool has_flag = std::ranges::any_of(findings, [](auto& each) { return !each.fix.empty(); });
   return '\n' + paragraph("", fmt::format("What to fix in {}:", seen.id)) +
-         render_findings(std::span(findings).first(std::min(kShown, findings.size()))) +
+         render_findings(std::span(findings).first(std::min(kShown, findings.size()))) + doubt +
          (has_flag
               ? paragraph("", "'userbench explain latest --try' measures each fix that is a flag.")
               : "");
