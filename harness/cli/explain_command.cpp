@@ -23,7 +23,8 @@ OptionSpecs explain_options() {
                    "model's outputs with it"},
           {.key = "budget",
            .value_name = "SECONDS",
-           .help = "Let --try spend up to this many seconds on each fix (default: 120)"},
+           .help = "Let --try spend this many seconds on each fix; it always runs two pairs of "
+                   "processes, even if loading or compiling takes longer (default: 120)"},
           {.key = "filter",
            .value_name = "GLOB",
            .help = "Explain only the cases whose id matches this pattern"},

@@ -74,9 +74,9 @@ std::vector<std::string> describe_method(const std::deque<Experiment>& experimen
       experiments.front().spec(kControl).layout.steadies_heap) {
     const bool is_pooled = !experiments.front().spec(kControl).settings.allocator.empty();
     method.push_back(fmt::format(
-        "Both sides kept freed memory{} and asked for huge pages, so their times can be below "
-        "those of 'run'; --no-steady-heap turns that off.",
-        is_pooled ? " in the tensor pool" : ""));
+        "To cut noise, both sides reused the memory that they freed{} and asked for huge pages. "
+        "Their times can therefore be below those of 'run'; --no-steady-heap turns that off.",
+        is_pooled ? ", through the tensor pool," : ""));
   }
   if (std::ranges::any_of(experiments, &Experiment::has_forked))
     method.emplace_back(

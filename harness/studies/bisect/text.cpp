@@ -60,7 +60,7 @@ std::string describe_verdict(const Bisection& bisection) {
     return "regressed, but no one commit is to blame; a smaller --threshold finds smaller steps";
   double explained = 1;
   for (const Culprit& culprit : bisection.culprits) explained *= culprit.ratio;
-  return fmt::format("regressed; {} {} {} of the {}",
+  return fmt::format("regressed; {} {} {}, and the whole change is {}",
                      format_count(bisection.culprits.size(), "commit"),
                      bisection.culprits.size() == 1 ? "explains" : "explain",
                      format_change(explained), format_change(overall.ratio.value_or(1)));

@@ -66,15 +66,15 @@ void Trials::take_turns(const ObservedCase& observed, const Fields& fix, Trial& 
   };
   const CaseFiles files =
       store_.open_case(fmt::format("{}-{}", fixed.id(), fmt::join(std::views::keys(fix), "-")));
-  Experiment experiment(
-      {{"as it was", space.baseline, files.log("as it was")}, {"fixed", fixed, files.log("fixed")}},
-      *driver,
-      {.threshold = [](const ComparisonRow&) { return kSmallestUsefulGain; },
-       .budget_s = budget_s_,
-       .compares_outputs = false,
-       .explains = false,
-       .on_first_step = check_outputs,
-       .on_sample = add_lineup});
+  Experiment experiment({{"without the fix", space.baseline, files.log("as it was")},
+                         {"with the fix", fixed, files.log("fixed")}},
+                        *driver,
+                        {.threshold = [](const ComparisonRow&) { return kSmallestUsefulGain; },
+                         .budget_s = budget_s_,
+                         .compares_outputs = false,
+                         .explains = false,
+                         .on_first_step = check_outputs,
+                         .on_sample = add_lineup});
   Progress progress(fmt::format("{} with {}", observed.seen.id, trial.flags), 1, 1);
   while (
       experiment.can_go_on(budget_s_ - experiment.spent_s()) &&

@@ -348,8 +348,8 @@ Result pending_race(const RacePlan& plan, const Driver& driver) {
                   .notes = plan.notes};
   if (plan.run.cases.front().layout.steadies_heap) {
     summary.race->notes.emplace_back(
-        "Every entry kept freed memory and asked for huge pages, so times can be below those of "
-        "'run'; --no-steady-heap turns that off.");
+        "To cut noise, every entry reused the memory that it freed and asked for huge pages. Times "
+        "can therefore be below those of 'run'; --no-steady-heap turns that off.");
   }
   summarize_race(summary, racers_of(plan), Standings(plan.run.cases.size()), primary);
   return summary;

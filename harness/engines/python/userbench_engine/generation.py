@@ -37,8 +37,9 @@ def require_generating(model: Any, length: int) -> None:
     config = getattr(model, "config", None)
     if config is None or not hasattr(model, "generate") or config.is_encoder_decoder:
         raise UsageError(
-            f"a {type(model).__name__} cannot generate here; give a causal language model of "
-            "transformers, such as AutoModelForCausalLM makes"
+            f"'run generate' cannot generate with the class {type(model).__name__}; it needs a "
+            "causal language model from the transformers library, as AutoModelForCausalLM gives. "
+            "To time one forward pass of any other model, use 'run cpu'"
         )
     context = getattr(config.get_text_config(), "max_position_embeddings", length)
     if length > context > 0:
