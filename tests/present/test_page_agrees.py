@@ -47,7 +47,7 @@ def test_any_two_runs_compare_as_on_the_command_line(page, userbench):
             (cells,) = (
                 shown[name] for name in shown if name == row["metric"] + (row["note"] or "")
             )
-            assert cells[5] == row["verdict"]
+            assert cells[5] == row["verdict"] + (" (not counted)" if row["derived"] else "")
             assert filled([row["metric"], *cells[1:]]) in printed
             if row["ratio"] is not None:
                 assert float(cells[3][:-1]) == pytest.approx(100 * row["ratio"] - 100, abs=0.06)
