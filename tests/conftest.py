@@ -1,4 +1,5 @@
 import os
+import signal
 import tempfile
 from pathlib import Path
 
@@ -27,6 +28,8 @@ def pytest_configure(config):
     for name in list(os.environ):
         if name not in KEPT_VARIABLES and not name.startswith("PYTEST_"):
             del os.environ[name]
+    # A script's background job ignores SIGINT, and the programs under test would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     home = tempfile.TemporaryDirectory(prefix="home", ignore_cleanup_errors=True)
     config.add_cleanup(home.cleanup)
     (WARM_CACHES / "timeit").mkdir(parents=True, exist_ok=True)
