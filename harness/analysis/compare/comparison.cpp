@@ -9,8 +9,7 @@ namespace userbench {
 Verdict Comparison::verdict() const {
   std::optional<Verdict> most_pressing;
   for (const ComparisonRow& row : rows) {
-    if (!row.report_only && !row.derived)
-      most_pressing = std::max(most_pressing.value_or(row.verdict), row.verdict);
+    if (row.counts()) most_pressing = std::max(most_pressing.value_or(row.verdict), row.verdict);
   }
   return most_pressing.value_or(Verdict::kUnchanged);
 }

@@ -111,6 +111,9 @@ struct ComparisonRow {
   std::vector<Cause> causes;
   std::vector<PairSamples> pairs;
 
+  /// Whether the row has a say in the comparison's verdict.
+  [[nodiscard]] bool counts() const { return !report_only && !derived; }
+
   void json_members(auto& member) {
     member.required("metric", metric);
     info.json_members(member);

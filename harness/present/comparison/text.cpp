@@ -25,7 +25,7 @@ std::string markdown_rows(const Comparison& comparison, bool pressing) {
     if ((row.verdict != Verdict::kUnchanged) == pressing) rows.push_back(&row);
   // The worst come first, as the end of a long text may be cut off.
   std::ranges::stable_sort(rows, std::greater{}, [](const ComparisonRow* row) {
-    return std::pair(!row->report_only && !row->derived, row->verdict);
+    return std::pair(row->counts(), row->verdict);
   });
   std::string text;
   for (const ComparisonRow* row : rows) {

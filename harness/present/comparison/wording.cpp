@@ -38,8 +38,7 @@ std::vector<std::string> row_cells(const ComparisonRow& row) {
           row.interval ? fmt::format("{} to {}", format_change(row.interval->low),
                                      format_change(row.interval->high))
                        : "",
-          fmt::format("{}{}", to_string(row.verdict),
-                      row.report_only || row.derived ? " (not counted)" : ""),
+          fmt::format("{}{}", to_string(row.verdict), row.counts() ? "" : " (not counted)"),
           row.basis ? std::string(to_string(*row.basis)) : ""};
 }
 
@@ -97,7 +96,7 @@ std::vector<RowNote> row_notes(const Comparison& comparison) {
 std::string describe_totals(const Comparison& comparison) {
   std::map<Verdict, int, std::greater<>> counts;
   for (const ComparisonRow& row : comparison.rows)
-    if (!row.derived && !row.report_only) ++counts[row.verdict];
+    if (row.counts()) ++counts[row.verdict];
   std::vector<std::string> parts;
   parts.reserve(counts.size());
   for (const auto& [verdict, count] : counts)
