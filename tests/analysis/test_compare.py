@@ -3,48 +3,12 @@
 import itertools
 import json
 import math
-import shutil
 
 import numpy as np
 import pytest
-from nights import profile
+from saved_runs import compare, summary, torchbench, verdicts
 from scipy import stats
-from support import QUICK, load, shared_data, steady_the_steps
-
-
-def summary(run_id, cases, **environ):
-    """`cases` maps an id to its latency, or to its entries with "ms" among them."""
-    document = {"name": "cpu", "schema_version": 1, "run_id": run_id, "environ": environ}
-    document |= {"metrics": {}, "cases": []}
-    for case_id, entries in cases.items():
-        entries = dict(entries) if isinstance(entries, dict) else {"ms": entries}
-        model, test = case_id.split("-")[:2]
-        settings = {"model": model, "test": test, "batch_size": 1, **entries.pop("settings", {})}
-        if "ms" in entries:
-            ms = entries.pop("ms")
-            document["metrics"] |= {f"{case_id}_latency": ms, f"{case_id}_throughput": 1e3 / ms}
-        document["cases"].append({"id": case_id, "status": "ok", "settings": settings, **entries})
-    return document
-
-
-def torchbench(metrics, name="cpu"):
-    return {"name": name, "environ": {"pytorch_git_version": "abc"}, "metrics": metrics}
-
-
-def compare(userbench, control, treatment, flags="", status=0):
-    """A list of documents is a folder of runs."""
-    names = []
-    for name, side in (("control", control), ("treatment", treatment)):
-        shutil.rmtree(userbench.folder / name, ignore_errors=True)
-        for index, document in enumerate(side if isinstance(side, list) else [side]):
-            userbench.write(f"{name}/{index:02}.json", json.dumps(document))
-        names.append(name if isinstance(side, list) else f"{name}/00.json")
-    result = userbench.json(f"compare {' '.join(names)} {flags}", status=status)
-    return result | {"rows": {row["metric"]: row for row in result["rows"]}}
-
-
-def verdicts(result):
-    return {metric: row["verdict"] for metric, row in result["rows"].items()}
+from support import load, shared_data, steady_the_steps
 
 
 def runs(prefix, latencies):
@@ -222,13 +186,6 @@ def test_latest_does_not_step_over_a_run_that_failed_or_is_damaged(userbench):
     assert "cannot be read" in userbench("compare latest~1 latest", status=2).stderr
 
 
-def test_copies_of_another_tools_file_are_one_run(userbench):
-    result = compare(
-        userbench, [torchbench({"a_latency": 10})] * 3, [torchbench({"a_latency": 10.4})] * 3
-    )
-    assert result["rows"]["a_latency"]["basis"] == "threshold"
-
-
 def test_a_latency_rule_covers_its_throughput_and_a_limit_that_guards_nothing_is_named(userbench):
     policy = userbench.write("p.yaml", "report_only: a-eval_latency\nlimits: {a-eval: {max: 1}}")
     result = compare(
@@ -320,90 +277,3 @@ def test_words_in_place_of_numbers(userbench):
         ("unchanged", False),
     ]
     assert "boom" in rows[0]["note"]
-
-
-def test_what_torchbench_measures_differently_is_not_judged(userbench):
-    ours = userbench.json(f"run cpu -m tiny.yaml -t eval,train {QUICK}")
-    theirs = torchbench(
-        {key: value * 50 for key, value in ours["metrics"].items() if "throughput" not in key}
-    )
-    rows = compare(userbench, theirs, ours)["rows"]
-    assert rows["tiny-eval_latency"]["verdict"] == "improved"
-    for metric, reason in (
-        ("tiny-eval_cmem", "another process"),
-        ("tiny-train_latency", "second forward"),
-    ):
-        assert (rows[metric]["verdict"], rows[metric]["ratio"]) == ("inconclusive", None)
-        assert reason in rows[metric]["note"]
-
-
-def test_google_benchmark_files(userbench):
-    folder = shared_data("google-benchmark")
-    result = compare(userbench, *(load(folder / f"test1_run{n}.json") for n in (1, 2)), status=1)
-    expected = {
-        "2xFaster": "improved",
-        "1PercentSlower": "unchanged",
-        "10PercentSlower": "regressed",
-    }
-    for name, verdict in expected.items():
-        assert verdicts(result)[f"BM_{name}_real_time"] == verdict
-    assert result["rows"]["BM_hasLabel_real_time"]["ratio"] == 1
-
-
-def test_google_benchmark_units_aggregates_rates_and_errors(userbench):
-    def entry(name, time, unit, **more):
-        return {
-            "name": name,
-            "run_name": name.split("_")[0],
-            "real_time": time,
-            "time_unit": unit,
-            **more,
-        }
-
-    control = [entry("a", 2000, "ns", items_per_second=10), entry("b", 1, "ms")]
-    treatment = [
-        entry("a_median", 2, "us", aggregate_name="median", items_per_second=20),
-        entry("a_stddev", 9, "us", aggregate_name="stddev"),
-        entry("b", 0, "ms", error_occurred=True, error_message="boom"),
-    ]
-    assert verdicts(
-        compare(userbench, {"benchmarks": control}, {"benchmarks": treatment}, status=3)
-    ) == {
-        "a_real_time": "unchanged",
-        "a_items_per_second": "improved",
-        "b_real_time": "failed",
-    }
-
-
-def test_markdown_keeps_names_as_text(userbench):
-    name = "a|b`<img>\n@all_latency"
-    compare(
-        userbench, torchbench({name: 10}), torchbench({name: 20}), "--markdown out.md", status=1
-    )
-    markdown = (userbench.folder / "out.md").read_text()
-    assert "**Verdict: regressed**" in markdown
-    assert "| `a\\|b'<img>?@all_latency` | 10.0 ms | 20.0 ms | 2.00x |" in markdown
-    printed = userbench("compare control/00.json treatment/00.json --markdown", status=1).stdout
-    assert printed == markdown
-
-
-def test_markdown_fits_a_comment_and_keeps_the_worst_rows(userbench):
-    for name, last in (("old", 10), ("new", 20)):
-        metrics = {f"model{n:04}-eval_latency": 10 for n in range(3000)} | {"z-eval_latency": last}
-        summary = {"name": "cpu", "environ": {"pytorch_git_version": "0"}, "metrics": metrics}
-        userbench.write(f"{name}.json", json.dumps(summary))
-    text = userbench("compare old.json new.json --markdown", status=1).stdout
-    assert 50_000 < len(text) < 65_000
-    assert "z-eval_latency" in text and text.count("<details>") == text.count("</details>") == 1
-    assert "cut to fit a comment" in text.splitlines()[-1]
-
-
-@pytest.mark.parametrize("flag", ["", "--markdown"])
-@pytest.mark.parametrize("stall_ms", [0, 30])
-def test_causes_far_larger_than_the_change_get_a_warning(userbench, stall_ms, flag):
-    before = {"ms": 10, "profile": profile(pool=5, head=5)}
-    after = {"ms": 30, "profile": profile(pool=25, head=5 + stall_ms)}
-    compare(userbench, summary("1", {"a-eval": before}), summary("2", {"a-eval": after}), status=1)
-    text = userbench(f"compare control treatment {flag}", status=1).stdout
-    assert ("a stall" in text) == (stall_ms > 0)
-    assert text.count("regressed (not counted)") == 1  # the throughput only restates the latency
