@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(userbench VERSION 0.1.0 LANGUAGES CXX)
+project(userbench VERSION 0.2.0 LANGUAGES CXX)
 
 option(USERBENCH_WITH_TORCH "Build userbench-worker, which needs LibTorch" ON)
 option(USERBENCH_WITH_ONNXRUNTIME "Build userbench-onnxruntime-worker, which needs ONNX Runtime and ONNX" OFF)

@@ -19,7 +19,7 @@ install(PROGRAMS scripts/python_worker.py DESTINATION share/userbench)
 install(DIRECTORY harness/library/include/userbench DESTINATION include)
 install(DIRECTORY docs examples DESTINATION share/doc/userbench USE_SOURCE_PERMISSIONS
   PATTERN __pycache__ EXCLUDE)
-install(FILES README.md CONTRIBUTING.md DESTINATION share/doc/userbench)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md DESTINATION share/doc/userbench)
 install(FILES packaging/completion.bash DESTINATION share/bash-completion/completions RENAME userbench)
 install(FILES packaging/completion.zsh DESTINATION share/zsh/site-functions RENAME _userbench)
 

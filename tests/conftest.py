@@ -104,6 +104,12 @@ def two_cores(monkeypatch):
 
 
 @pytest.fixture(scope="session")
+def older_python():
+    """An interpreter with an older PyTorch, which uses GNU OpenMP as pip's does."""
+    return os.getenv("USERBENCH_OLDER_PYTHON") or unavailable("scripts/test installs it")
+
+
+@pytest.fixture(scope="session")
 def onnx_python():
     """An interpreter that has ONNX and ONNX Runtime beside PyTorch, which ours cannot have."""
     return os.getenv("USERBENCH_ONNX_PYTHON") or unavailable("scripts/test installs it")

@@ -20,26 +20,6 @@ std::optional<Number> parse_whole(std::string_view text) {
   return value;
 }
 
-/// Counts the edits that turn one word into the other; swapping two neighbours counts as one.
-std::size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> older(b.size() + 1);
-  std::vector<std::size_t> previous(b.size() + 1);
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (std::size_t i = 1; i <= a.size(); ++i) {
-    older.swap(previous);
-    previous.swap(row);
-    row[0] = i;
-    for (std::size_t j = 1; j <= b.size(); ++j) {
-      const std::size_t replaced = previous[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1);
-      row[j] = std::min({previous[j] + 1, row[j - 1] + 1, replaced});
-      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-        row[j] = std::min(row[j], older[j - 2] + 1);
-    }
-  }
-  return row.back();
-}
-
 bool starts_code_point(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U; }
 
 }  // namespace
@@ -82,6 +62,25 @@ std::optional<double> parse_number(std::string_view text) {
   return value && std::isfinite(*value) ? value : std::nullopt;
 }
 
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> older(b.size() + 1);
+  std::vector<std::size_t> previous(b.size() + 1);
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (std::size_t i = 1; i <= a.size(); ++i) {
+    older.swap(previous);
+    previous.swap(row);
+    row[0] = i;
+    for (std::size_t j = 1; j <= b.size(); ++j) {
+      const std::size_t replaced = previous[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1);
+      row[j] = std::min({previous[j] + 1, row[j - 1] + 1, replaced});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+        row[j] = std::min(row[j], older[j - 2] + 1);
+    }
+  }
+  return row.back();
+}
+
 std::optional<std::string> nearest(std::string_view given, const std::vector<std::string>& valid) {
   constexpr std::size_t kLongestTypo = 1000;
   if (valid.empty() || given.size() > kLongestTypo) return std::nullopt;
@@ -102,6 +101,12 @@ std::optional<std::string> nearest(std::string_view given, const std::vector<std
 std::string suggest(std::string_view given, const std::vector<std::string>& valid) {
   if (const auto meant = nearest(given, valid)) return fmt::format("did you mean '{}'?", *meant);
   return valid.empty() ? "there is nothing to choose from" : "choose from " + join(valid, ", ");
+}
+
+std::string list_briefly(const std::vector<std::string>& names) {
+  constexpr std::size_t kMostListed = 3;
+  if (names.size() <= kMostListed) return join(names, ", ");
+  return fmt::format("{} and {} more", names.front(), names.size() - 1);
 }
 
 bool matches_glob(const std::string& pattern, const std::string& text) {

@@ -15,10 +15,15 @@ std::string lowercase(std::string_view text);
 /// The trimmed, non-empty parts of `text`.
 std::vector<std::string> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
+/// Lists a few names in full, and of many only the first and their number.
+std::string list_briefly(const std::vector<std::string>& names);
 
 /// These parsers fail unless all of `text` is a number. They ignore the locale.
 std::optional<std::int64_t> parse_integer(std::string_view text);
 std::optional<double> parse_number(std::string_view text);
+
+/// Counts the edits that turn one word into the other; swapping two neighbours counts as one.
+std::size_t edit_distance(std::string_view a, std::string_view b);
 
 /// The word in `valid` that `given` is probably a typo of, if any is close enough.
 std::optional<std::string> nearest(std::string_view given, const std::vector<std::string>& valid);

@@ -76,15 +76,18 @@ OptionSpecs live_options(const Suite& suite) {
       spec.help = "Time this many steps in each worker (default: chosen to fit --budget)";
     specs.push_back(std::move(spec));
   }
-  specs += {{"metrics", 0, kList, kCommandLine, "LIST",
-             "Let these metrics decide the verdict as well as the main one, as in cmem,allocated",
-             "Verdicts"},
-            {"budget", 0, kSingle, kCommandLine, "SECONDS",
-             "Spend up to this many seconds on each case (default: 60)", "Measuring"},
-            {"total_budget", 0, kSingle, kCommandLine, "SECONDS",
-             "Spend up to this many seconds on all cases together, instead of giving each case a "
-             "--budget",
-             "Measuring"}};
+  specs +=
+      {{"metrics", 0, kList, kCommandLine, "LIST",
+        "Let these metrics decide the verdict as well as the times, as in cmem,allocated",
+        "Verdicts"},
+       {"budget", 0, kSingle, kCommandLine, "SECONDS",
+        "Spend up to this many seconds on each case (default: 60, or up to 180 while a change is "
+        "likely but undecided)",
+        "Measuring"},
+       {"total_budget", 0, kSingle, kCommandLine, "SECONDS",
+        "Spend up to this many seconds on all cases together, instead of giving each case a "
+        "--budget",
+        "Measuring"}};
   return specs += luck_options();
 }
 
@@ -94,7 +97,7 @@ void warn_of_idle_flags(const Options& flags) {
       print_warning(value->origin + " has no effect on 'ab'");
   for (const Value& name : flags.all("metrics")) {
     const MetricKind* kind = find_item(metric_kinds(), lowercase(name.text), &MetricKind::option);
-    if (kind != nullptr && kind->name != quantity::kLatency && kind->name != quantity::kPeakMemory)
+    if (kind != nullptr && !is_speed(kind->name) && kind->name != quantity::kPeakMemory)
       print_warning("{} has no effect on 'ab' with '{}'", name.origin, name.text);
   }
 }

@@ -1,3 +1,4 @@
+#include "analysis/compare/limits.hpp"
 #include "analysis/compare/saved.hpp"
 #include "base/errors.hpp"
 #include "cli/commands.hpp"
@@ -43,6 +44,10 @@ int compare_command(const Words& words) {
     });
   }
   const Comparison comparison = compare_saved(control, treatment, std::move(history), policy);
+  Coverage coverage{.is_narrowed = policy.subset};
+  coverage.add(comparison);
+  for (const SavedRun& run : treatment.runs) coverage.add(run.result);
+  require_limits_apply(policy, coverage);
 
   check_destinations(options);
   emit(options,

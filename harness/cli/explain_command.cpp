@@ -42,7 +42,7 @@ std::vector<ObservedCase> chosen_cases(const fs::path& file, const Options& opti
   return cases;
 }
 
-void try_fixes(const std::vector<ObservedCase>& cases, Explanation& explanation, double budget_s,
+void try_fixes(const std::vector<ObservedCase>& cases, Explanation& explanation, Budget budget,
                const fs::path& results) {
   if (std::ranges::all_of(explanation.findings, &Fields::empty, &Finding::fix)) {
     print_note(
@@ -53,7 +53,7 @@ void try_fixes(const std::vector<ObservedCase>& cases, Explanation& explanation,
   announce_measuring();
   const auto document = [&](auto&&...) { return versioned_document(explanation); };
   RunStore store({.root = results}, {.suite = "explain", .prefix = "explanation"}, document);
-  const Trials trials(store, budget_s, [&] { store.save(document()); });
+  const Trials trials(store, budget, [&] { store.save(document()); });
   const auto findings = findings_by_case(explanation);
   for (std::size_t index = 0; index < cases.size(); ++index)
     trials.run(cases[index], findings[index], explanation.cases[index]);
@@ -72,8 +72,7 @@ int explain_command(const Words& words) {
   if (!flags) return kExitOk;
   const Options& options = flags->options;
   check_destinations(options);
-  const Value* budget = options.find("budget");
-  const double budget_s = budget == nullptr ? kTrialBudgetS : budget->as_seconds();
+  const Budget budget = Budget::of(options, kTrialBudgetS);
   const std::string& name = flags->operands.front();
   const fs::path file = name == "-" ? "/dev/stdin" : file_named(name, results_root(options));
   if (const Value* json = options.find("json"); json != nullptr) {
@@ -93,7 +92,7 @@ int explain_command(const Words& words) {
         "MODEL --profile', and then use 'explain latest --try'",
         name);
   }
-  if (options.is_on("try")) try_fixes(cases, explanation, budget_s, results_root(options));
+  if (options.is_on("try")) try_fixes(cases, explanation, budget, results_root(options));
   emit(options, render_explanation(explanation), versioned_document(explanation));
   const std::optional<int> signal = stop_signal();
   return signal ? kExitSignalBase + *signal : kExitOk;

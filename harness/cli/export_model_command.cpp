@@ -16,6 +16,8 @@ int export_model_command(const Words& words) {
        "seq=1"},
       {"weights", 0, kSwitch, kCommandLine, "",
        "Write only the model's weights, in a file that 'run cpu --weights' can load"},
+      {"instrument", 0, kSwitch, kCommandLine, "",
+       "Have a .pt2 package show its kernels and modules to --profile, which slows every step"},
       python_option()};
   const std::optional<Flags> flags = parse_command(
       {"export-model MODEL OUTPUT [flags]",
@@ -36,6 +38,7 @@ int export_model_command(const Words& words) {
   for (const Value& size : flags->options.all("dynamic"))
     arguments.push_back("--dynamic=" + size.text);
   if (flags->options.is_on("weights")) arguments.emplace_back("--weights");
+  if (flags->options.is_on("instrument")) arguments.emplace_back("--instrument");
   arguments += {"--", model.definition.source, flags->operands.back()};
   Words command = engine.command();
   replace_process({.arguments = command += arguments});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/compare/limits.hpp"
 #include "base/errors.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
@@ -36,7 +37,7 @@ OptionSpecs tree_options() {
       {"tag", 0, kRepeated, kCommandLine, "K=V",
        "Include only the runs that were saved with this tag", "Filters"},
       {"max_age", 0, kSingle, kCommandLine, "TIME",
-       "Report the latest run as too old if it is older than this, as in 36h or 2d", "Verdicts"},
+       "Report each machine whose latest run is older than this, as in 36h or 2d", "Verdicts"},
   };
   for (OptionSpec spec : policy_options()) {
     if (spec.key == "policy") spec.help += " (default: DIR/policy.yaml)";
@@ -106,6 +107,14 @@ std::vector<const Change*> changes_named(const History& history, const std::vect
   return named;
 }
 
+/// A filter may leave out a limit's metric as well as its case, so only a whole tree is checked.
+void check_limits(const History& history, const Policy& policy, const Selection& selection) {
+  if (policy.limits.empty() || !selection.takes_all()) return;
+  Coverage coverage;
+  for (const SavedRun& run : history.runs) coverage.add(run.result);
+  require_limits_apply(policy, coverage);
+}
+
 OptionSpecs confirm_options() {
   OptionSpecs specs{{"confirm", 0, kSwitch, kCommandLine, "",
                      "Measure the commits before and after each new alert against each other, and "
@@ -156,7 +165,8 @@ int history_command(const Words& words) {
   const std::optional<Flags> flags = parse_command(
       {"history DIR [flags]",
        "Find lasting changes in performance in the results below a folder. The exit status is 1 "
-       "while a regression remains, and 3 if the latest run is incomplete or too old.",
+       "while a regression remains or a limit is passed, and 3 if a machine's latest run is "
+       "incomplete or too old.",
        specs, 1, 1},
       words);
   if (!flags) return kExitOk;
@@ -172,7 +182,9 @@ int history_command(const Words& words) {
   check_destinations(options);
   const std::optional<double> max_age_s = read_max_age(options);
   const Policy policy = read_tree_policy(*flags);
-  History history(read_run_outlines(flags->operands.front()), read_selection(options));
+  const Selection selection = read_selection(options);
+  History history(read_run_outlines(flags->operands.front()), selection);
+  check_limits(history, policy, selection);
   history.judge(policy, max_age_s);
   if (!ids.empty()) {
     acknowledge(policy_file(*flags), changes_named(history, ids), reason);

@@ -6,6 +6,7 @@
 #include "cli/commands.hpp"
 #include "os/console.hpp"
 #include "results/documents.hpp"
+#include "studies/experiment/rules.hpp"
 #include "studies/tune/saved_config.hpp"
 #include "studies/tune/space.hpp"
 #include "studies/tune/tune.hpp"
@@ -67,7 +68,6 @@ TunePlan plan_tune(const Suite& suite, const Options& options) {
         cases.size(), cases[0].id(), cases[1].id());
   }
   const Value* objective = options.find("objective");
-  const Value* budget = options.find("budget");
   // Members are set one by one. If an initializer list threw here, GCC 15 would destroy the member
   // that it leaves out twice.
   TunePlan plan;
@@ -75,7 +75,8 @@ TunePlan plan_tune(const Suite& suite, const Options& options) {
   plan.objective = quantity::kLatency;
   if (objective != nullptr)
     plan.objective = objective->as_choice("objective", {"latency", "throughput"});
-  plan.budget_s = budget == nullptr ? kTuneBudgetS : budget->as_seconds();
+  plan.budget_s = Budget::of(options, kTuneBudgetS).seconds;
+  plan.extension_s = Budget::of(options, kDefaultExperimentBudgetS).extension_s;
   plan.config = options.text("save").value_or("");
   TuningSpace& space = plan.space;
   space.baseline = given.plan.cases.front();

@@ -22,6 +22,7 @@ Json answer(Worker& worker, const std::string& line) {
     if (op == "step") return worker.step(request);
     if (op == "profile") return worker.profile(request);
     if (op == "outputs") return worker.outputs(request);
+    if (op == "weights") return worker.weights(request);
     if (op == "measure") return worker.measure(request, request.at("method"));
     if (op == "answer") return worker.answer(request);
     if (op == "export") return worker.export_files(request);

@@ -50,6 +50,8 @@ struct Traffic {
   std::string first_error;
   bool gave_up = false;
   std::optional<std::int64_t> peak_rss_bytes;
+  /// The supervisor adds this: the most that the worker's child processes have held so far.
+  std::int64_t children_peak_bytes = 0;
 
   void json_members(auto& member) {
     JSON_EACH(member.required, due_ms, start_ms, end_ms, late_ms, batches);

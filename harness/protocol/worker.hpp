@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <numeric>
 #include <optional>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -46,9 +48,12 @@ struct LoadRequest {
   Settings settings;
   /// What to load, as JSON text that only the suite's two halves understand.
   std::string definition;
+  /// Code that is compiled for this case must name its kernels to a profiler, which slows it.
+  bool instrumented = false;
 
   void json_members(auto& member) {
     JSON_EACH(member.required, suite, settings);
+    member.if_set("instrumented", instrumented);
     member.embedded("definition", definition);
   }
 };
@@ -62,11 +67,17 @@ struct Loaded {
   std::vector<std::string> sources;
   /// What the user should know of how the model is run, a sentence each.
   std::vector<std::string> notes;
+  /// The user's own data or code decides what a step does, so one may do more than another.
+  bool steps_vary = false;
+  /// The steps in one pass over its data.
+  std::optional<std::int64_t> epoch_steps;
+  /// It trains, and answers `weights`.
+  bool shows_weights = false;
 
   void json_members(auto& member) {
     member.required("load_ms", load_ms);
     member("parameters", parameters);
-    JSON_EACH(member.if_set, settings, sources, notes);
+    JSON_EACH(member.if_set, settings, sources, notes, steps_vary, epoch_steps, shows_weights);
   }
 };
 
@@ -78,11 +89,13 @@ struct StepRequest {
   RecordOptions options;
   /// The worker may first run a step that nothing counts, to warm what its profiler let go cold.
   bool lead_in = false;
+  /// The step's output is wanted and not its time, so it runs once even if it has to be compiled.
+  bool once = false;
 
   void json_members(auto& member) {
     member.required("count", count);
     member("record", record);
-    member.unless("lead_in", lead_in, false);
+    JSON_EACH(member.if_set, lead_in, once);
     if (record) options.json_members(member);
   }
 };
@@ -100,10 +113,16 @@ struct Stepped {
   std::vector<std::string> notes;
   /// If a step read more of the user's code than loading did, these are all its files.
   std::vector<std::string> sources;
+  /// The samples in each step, where batches can differ.
+  std::vector<double> batch_sizes;
+  /// How many batches other processes or threads may prepare before a step asks for them.
+  int batches_ahead = 0;
+  /// The supervisor adds this: the most that the worker's child processes have held so far.
+  std::int64_t children_peak_bytes = 0;
 
   void json_members(auto& member) {
     member.required("steps_ms", steps_ms);
-    JSON_EACH(member.if_set, series, compilation, notes, sources);
+    JSON_EACH(member.if_set, series, compilation, notes, sources, batch_sizes, batches_ahead);
     JSON_EACH(member, peak_rss_bytes, usage);
   }
 };
@@ -116,28 +135,39 @@ struct ProfileRequest {
 };
 
 struct OutputsRequest {
-  /// The most values to return from each tensor.
+  /// About how many values to return from a large tensor.
   std::int64_t most = 4096;
 
-  /// Returns the distance between the values to return from a tensor that has `count`.
-  template <std::integral Count>
-  [[nodiscard]] Count stride_for(Count count) const {
-    const auto limit = static_cast<Count>(most);
-    return std::max<Count>(1, (count + limit - 1) / limit);
+  /// Returns the distance between the values to return from a tensor of that shape. It has no
+  /// factor in common with any size, and gives a row's worth of values, so no column is passed
+  /// over.
+  [[nodiscard]] std::int64_t stride_for(std::span<const std::int64_t> shape) const {
+    const std::int64_t count =
+        std::reduce(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies{});
+    const std::int64_t columns = shape.size() > 1 ? shape.back() : 1;
+    std::int64_t stride =
+        std::max<std::int64_t>(1, count / std::max({most, columns, std::int64_t{1}}));
+    while (std::gcd(stride, count) > 1) --stride;
+    return stride;
   }
 
   JSON_MEMBERS(most)
 };
 
-/// Enough of an output tensor to tell whether two workers compute the same.
+/// Enough of a tensor to tell whether two workers compute the same.
 struct OutputSample {
   std::vector<std::int64_t> shape;
-  /// Every k-th element, with the smallest k that gives no more than were asked for.
+  /// Every `stride`-th element, in row-major order.
   std::vector<double> values;
+  /// Without it, the stride is the smallest that gives no more values than were asked for.
+  std::optional<std::int64_t> stride;
+  /// Only a weight has a name.
+  std::string name;
 
   void json_members(auto& member) {
     member.required("shape", shape);
     member.with_nans("values", values);
+    JSON_EACH(member.if_set, stride, name);
   }
 };
 
@@ -192,6 +222,10 @@ class Worker : public Interface {
   virtual Profile profile(const ProfileRequest& request) = 0;
   /// Samples the outputs of the last step.
   virtual Outputs outputs(const OutputsRequest& request) = 0;
+  /// Samples the weights that training changes, as they are now.
+  virtual Outputs weights(const OutputsRequest& /*request*/) {
+    throw Unsupported("this worker does not show its weights");
+  }
   /// Sets up a microbenchmark and times it, in place of load() and step().
   virtual Measured measure(const LoadRequest& /*request*/, const Method& /*method*/) {
     throw Unsupported("this worker runs no microbenchmarks");

@@ -1,5 +1,6 @@
 #include "results/documents.hpp"
 
+#include "results/metrics.hpp"
 #include "results/other_tools/torchbench.hpp"
 
 namespace userbench {
@@ -22,6 +23,12 @@ Json value_json(const Metric& metric) {
   return metric.samples ? Json(*metric.samples) : Json(metric.value);
 }
 
+/// The keys of `metric_info` that say which definition a value has.
+void definition_members(auto& metric, auto&& member) {
+  member.if_set("former", metric.is_former);
+  member.if_set("former_value", metric.former_value);
+}
+
 /// Adds the keys that hold a run's measurements, apart from `cases`.
 void add_figures(Json& json, const Result& run, std::span<const CaseResult> cases) {
   Json values = Json::object();
@@ -29,7 +36,7 @@ void add_figures(Json& json, const Result& run, std::span<const CaseResult> case
   for (const CaseResult& entry : cases) {
     for (const Metric& metric : entry.metrics) {
       values[metric.key] = value_json(metric);
-      infos[metric.key] = metric.info;
+      definition_members(metric, JsonWriter{infos[metric.key] = metric.info});
     }
   }
   json["environ"] = environ_json(run);
@@ -56,6 +63,8 @@ void read_metrics(const Json& document, Result& result) {
       metric.value = value.get<Scalar>();
     }
     metric.info = complete_info(key, optional_member<MetricInfo>(infos, key.c_str()), result);
+    definition_members(metric, JsonReader{member_or_null(infos, key.c_str())});
+    if (result.predates_sustained && was_redefined(metric.info)) metric.is_former = true;
     CaseResult& owner = cases.find_or_add(metric.info.case_id, Status::kOk);
     add_saved_metric(owner, std::move(metric));
   }
@@ -65,6 +74,8 @@ Result parse_members(const Json& document) {
   Result result{.producer = document.contains("schema_version") ? Producer::kUserbench
                                                                 : Producer::kTorchBench};
   const JsonReader member{document};
+  const Json& version = member_or_null(document, "schema_version");
+  result.predates_sustained = !version.is_number() || version.get<double>() < 2;
   member("name", result.name);
   member("run_id", result.run_id);
   member("folder", result.folder);

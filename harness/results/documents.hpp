@@ -11,8 +11,9 @@
 namespace userbench {
 
 /// The version of every JSON document that we write. Adding a key keeps the version; changing the
-/// meaning of one raises it and needs a migration in the reader.
-inline constexpr int kSchemaVersion = 1;
+/// meaning of one raises it and needs a migration in the reader. Version 2 redefined the metrics
+/// `throughput` and `cmem`.
+inline constexpr int kSchemaVersion = 2;
 
 std::string summary_document(const Result& result);
 /// Returns one case of a run as a line for the journal of its summary.

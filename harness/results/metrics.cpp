@@ -34,24 +34,58 @@ std::optional<double> latency(const CaseResult& entry) {
       entry, [](const ProcessSamples& process) { return median_if_any(process.steps_ms); });
 }
 
-std::vector<double> throughputs(std::vector<double> steps_ms, const CaseResult& entry) {
-  const auto batch_size = static_cast<double>(entry.settings.batch_size.value_or(1));
-  for (double& step : steps_ms) step = batch_size * 1e3 / step;
-  return steps_ms;
+/// A microbenchmark's steps are already means, so its latency says the same.
+std::optional<double> sustained(const CaseResult& entry) {
+  return mean_of_processes(entry, [](const ProcessSamples& process) {
+    return process.steps_ms.empty() || process.runs_per_step
+               ? std::nullopt
+               : std::optional(mean(process.steps_ms));
+  });
+}
+
+std::vector<double> step_throughputs(const CaseResult& entry) {
+  std::vector<double> rates;
+  const auto usual = static_cast<double>(entry.settings.batch_size.value_or(1));
+  for (const ProcessSamples& process : entry.good_processes()) {
+    for (std::size_t step = 0; step < process.steps_ms.size(); ++step) {
+      const double samples = step < process.batch_sizes.size() ? process.batch_sizes[step] : usual;
+      rates.push_back(samples * 1e3 / process.steps_ms[step]);
+    }
+  }
+  return rates;
 }
 
 /// Instances run side by side, so their throughputs add up.
-std::optional<double> throughput(const CaseResult& entry) {
+std::optional<double> summed_rate(const CaseResult& entry, const auto& rate_of) {
   const std::optional<double> each = mean_of_processes(entry, [&](const ProcessSamples& process) {
-    return median_if_any(throughputs(process.steps_ms, entry));
+    return process.steps_ms.empty() || !entry.settings.batch_size
+               ? std::nullopt
+               : std::optional<double>(rate_of(process));
   });
-  if (!each || !entry.settings.batch_size) return std::nullopt;
-  return *each * static_cast<double>(entry.instance_count());
+  return each ? std::optional(*each * static_cast<double>(entry.instance_count())) : std::nullopt;
 }
 
+std::optional<double> throughput(const CaseResult& entry) {
+  return summed_rate(entry, [&](const ProcessSamples& process) {
+    return samples_per_step(process, entry.settings) * 1e3 / mean(process.steps_ms);
+  });
+}
+
+/// This is TorchBench's definition too.
+std::optional<double> median_step_throughput(const CaseResult& entry) {
+  return summed_rate(entry, [&](const ProcessSamples& process) {
+    return static_cast<double>(entry.settings.batch_size.value_or(1)) * 1e3 /
+           median(process.steps_ms);
+  });
+}
+
+template <bool kCountsChildren>
 std::optional<double> peak_gigabytes(const CaseResult& entry) {
-  const std::optional<double> bytes = recorded<&ProcessSamples::peak_rss_bytes>(entry);
-  return bytes ? std::optional(*bytes / kBytesInGigabyte) : std::nullopt;
+  return mean_of_processes(entry, [](const ProcessSamples& process) -> std::optional<double> {
+    if (!process.peak_rss_bytes) return std::nullopt;
+    const std::int64_t children = kCountsChildren ? process.children_peak_bytes : 0;
+    return static_cast<double>(*process.peak_rss_bytes + children) / kBytesInGigabyte;
+  });
 }
 
 /// A tail percentile is taken over the steps of all processes together.
@@ -85,8 +119,11 @@ std::optional<double> instructions(const CaseResult& entry) {
 
 constexpr auto kMetricKinds = std::to_array<MetricKind>({
     {"latencies", quantity::kLatency, "ms", Better::kLower, latency},
-    {"throughputs", quantity::kThroughput, "samples/s", Better::kHigher, throughput},
-    {"cpu_peak_mem", quantity::kPeakMemory, "GB", Better::kLower, peak_gigabytes},
+    {"throughputs", quantity::kThroughput, "samples/s", Better::kHigher, throughput, 0,
+     median_step_throughput},
+    {"cpu_peak_mem", quantity::kPeakMemory, "GB", Better::kLower, peak_gigabytes<true>, 0,
+     peak_gigabytes<false>},
+    {"sustained", quantity::kSustained, "ms", Better::kLower, sustained},
     {"p95", "p95", "ms", Better::kLower, tail_latency<95>, 95},
     {"p99", "p99", "ms", Better::kLower, tail_latency<99>, 99},
     {"load", "load", "ms", Better::kLower, recorded<&ProcessSamples::load_ms>},
@@ -106,7 +143,9 @@ std::vector<Metric> metrics_under(const std::string& prefix, const CaseResult& e
   };
   for (const std::string& option : choice.kinds) {
     const MetricKind& kind = metric_kind(option);
-    add(kind.name, kind.of(entry), kind.info(entry.id));
+    const std::optional<double> figure = kind.of(entry);
+    add(kind.name, figure, kind.info(entry.id));
+    if (figure && kind.former != nullptr) metrics.back().former_value = kind.former(entry);
   }
   for (const MetricKind& kind : kMetricKinds)
     if (kind.option.empty()) add(kind.name, kind.of(entry), kind.info(entry.id));
@@ -122,9 +161,8 @@ std::vector<Metric> metrics_under(const std::string& prefix, const CaseResult& e
   // The first metric is the primary one, which is never a suite's memory.
   if (!has_item(choice.kinds, "latencies")) std::ranges::rotate(metrics, metrics.begin() + common);
   if (!choice.per_step) return metrics;
-  for (const auto& [name, samples] :
-       {std::pair{quantity::kLatency, entry.steps_ms()},
-        {quantity::kThroughput, throughputs(entry.steps_ms(), entry)}}) {
+  for (const auto& [name, samples] : {std::pair{quantity::kLatency, entry.steps_ms()},
+                                      {quantity::kThroughput, step_throughputs(entry)}}) {
     const MetricKind& kind = metric_kind(name);
     metrics.push_back(
         {fmt::format("{}iter_{}", prefix, kind.option), {}, samples, kind.info(entry.id)});
@@ -143,10 +181,14 @@ const MetricKind& metric_kind(std::string_view name) {
   return kMetricKinds.at(static_cast<std::size_t>(found - kMetricKinds.begin()));
 }
 
-std::optional<double> sustained_throughput(const CaseResult& entry) {
-  const std::vector<double> steps_ms = entry.steps_ms();
-  if (steps_ms.empty() || !entry.settings.batch_size) return std::nullopt;
-  return throughputs({mean(steps_ms)}, entry).front() * static_cast<double>(entry.instance_count());
+bool was_redefined(const MetricInfo& info) {
+  const MetricKind* kind = find_item(kMetricKinds, info.quantity, &MetricKind::name);
+  return kind != nullptr && kind->former != nullptr && kind->unit == info.unit;
+}
+
+double samples_per_step(const ProcessSamples& process, const Settings& settings) {
+  return process.batch_sizes.empty() ? static_cast<double>(settings.batch_size.value_or(1))
+                                     : mean(process.batch_sizes);
 }
 
 Series peak_memory_series(std::int64_t bytes) {
@@ -155,6 +197,11 @@ Series peak_memory_series(std::int64_t bytes) {
           "GB",
           Better::kLower,
           {static_cast<double>(bytes) / kBytesInGigabyte}};
+}
+
+Series throughput_series(double samples_per_second) {
+  const MetricInfo info = metric_kind(quantity::kThroughput).info("");
+  return {info.quantity, info.quantity, info.unit, info.better, {samples_per_second}};
 }
 
 Series allocated_series(std::int64_t bytes_per_step) {

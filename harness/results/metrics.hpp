@@ -20,6 +20,8 @@ struct MetricKind {
   std::optional<double> (*of)(const CaseResult& entry);
   /// The percentile of step time that it is, or 0.
   int percentile = 0;
+  /// Returns the figure as schema version 1 defined it, if that definition was another.
+  std::optional<double> (*former)(const CaseResult& entry) = nullptr;
 
   [[nodiscard]] MetricInfo info(std::string case_id) const {
     return {std::move(case_id), std::string(unit), better, std::string(name)};
@@ -31,17 +33,20 @@ std::span<const MetricKind> metric_kinds();
 /// `name` must be a kind's name or its option.
 const MetricKind& metric_kind(std::string_view name);
 
-/// Returns the samples done over the time that all steps took. The throughput metric, which is
-/// TorchBench's, goes by the median step instead.
-std::optional<double> sustained_throughput(const CaseResult& entry);
+/// Whether a metric of this kind meant something else in schema version 1.
+bool was_redefined(const MetricInfo& info);
+
+/// Returns how many samples the process's timed steps really had, on average.
+double samples_per_step(const ProcessSamples& process, const Settings& settings);
 
 /// The series that an experiment has for a model beside its latency, with one sample each.
 Series peak_memory_series(std::int64_t bytes);
+Series throughput_series(double samples_per_second);
 Series allocated_series(std::int64_t bytes_per_step);
 
 struct MetricChoice {
   /// The options of the kinds to write, in order.
-  std::vector<std::string> kinds{"latencies", "throughputs", "cpu_peak_mem"};
+  std::vector<std::string> kinds{"latencies", "throughputs", "cpu_peak_mem", "sustained"};
   /// Also list each step's latency and throughput.
   bool per_step = false;
 

@@ -45,6 +45,8 @@ struct RaceEntry {
   /// The largest error in an output, as a share of that output's largest magnitude.
   std::optional<double> output_error;
   bool accurate = false;
+  /// There was nothing to check its outputs by.
+  bool unchecked = false;
   /// The time of its export, of loading it and of its first step.
   std::optional<double> prepare_s;
   std::optional<std::int64_t> peak_rss_bytes;
@@ -67,7 +69,7 @@ struct RaceEntry {
     member.or_null("error", error);
     JSON_EACH(member, value, latency_ms, speedup, interval, output_error, accurate, prepare_s,
               peak_rss_bytes, command, rank, tied, dropped, processes);
-    JSON_EACH(member.if_set, notes, layers, error_layers);
+    JSON_EACH(member.if_set, unchecked, notes, layers, error_layers);
   }
 };
 

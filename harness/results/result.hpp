@@ -67,11 +67,15 @@ struct ProcessSamples {
   std::optional<double> first_step_ms;
   std::vector<double> warmup_ms;
   std::vector<double> steps_ms;
+  /// The samples in each timed step, if some step did not have the case's batch size.
+  std::vector<double> batch_sizes;
   /// What the suite measured besides the time of a step.
   std::vector<Series> series;
   /// The streams of requests that it answered, of which a search has several.
   std::vector<LoadPoint> loads;
   std::optional<std::int64_t> peak_rss_bytes;
+  /// The most that its child processes held at once, without the pages that they share.
+  std::int64_t children_peak_bytes = 0;
   /// Why each phase ended. A phase that was cut short has no reason.
   std::string warmup_stop_reason;
   std::string stop_reason;
@@ -100,9 +104,9 @@ struct ProcessSamples {
     JSON_EACH(member.or_null, warmup_stop_reason, stop_reason);
     member("usage", usage);
     JSON_EACH(member.if_set, instance, redone_steps, rival_pid, runs_per_step, flops, bytes,
-              instructions, compilation, growth_bytes_per_step, error);
+              instructions, compilation, growth_bytes_per_step, children_peak_bytes, error);
     JSON_EACH(member, warmup_ms, steps_ms);
-    JSON_EACH(member.if_set, series, loads);
+    JSON_EACH(member.if_set, batch_sizes, series, loads);
   }
 };
 
@@ -139,6 +143,10 @@ struct Metric {
   /// Every sample, for a key that lists them in place of a value, or for a value made from them.
   std::optional<std::vector<double>> samples;
   MetricInfo info;
+  /// Schema version 2 redefined throughput and peak memory. A value from before that is former, and
+  /// a later one also has what the former definition gives, so that the two can be compared.
+  bool is_former = false;
+  std::optional<double> former_value;
 };
 
 struct CaseResult {
@@ -162,6 +170,10 @@ struct CaseResult {
   std::vector<Metric> metrics;
   std::optional<Profile> profile;
   std::optional<Accuracy> accuracy;
+  /// Where steps can vary, work that recurs after more steps than this may have been missed.
+  std::optional<std::int64_t> longest_period;
+  /// The steps in one pass over the model's data, if that is known.
+  std::optional<std::int64_t> epoch_steps;
   /// This is set only where it differs from the run's, as in a case that was merged or resumed.
   Fields environment;
 
@@ -187,7 +199,8 @@ struct CaseResult {
     JSON_EACH(member, warnings, parameters, command, workload, settings, processes);
     member.if_set("instances", instances);
     member.if_set("environ", environment);
-    JSON_EACH(member.if_set, notes, sources, found_at_load, accuracy, profile);
+    JSON_EACH(member.if_set, notes, sources, found_at_load, longest_period, epoch_steps, accuracy,
+              profile);
   }
 };
 
@@ -227,6 +240,8 @@ struct Result {
   std::vector<std::string> merged_from;
   /// A race's summary also ranks its cases.
   std::optional<Race> race;
+  /// It was read from a file of schema version 1, or from another tool's.
+  bool predates_sustained = false;
 
   [[nodiscard]] const Fields& environment_of(const CaseResult& entry) const {
     return entry.environment.empty() ? environment : entry.environment;

@@ -17,6 +17,7 @@ constexpr EnumNames<Better, 2> names_of(Better) { return {{"lower", "higher"}, B
 /// The quantities that analysis and presentation treat specially. A suite may measure any other.
 namespace quantity {
 inline constexpr const char* kLatency = "latency";
+inline constexpr const char* kSustained = "sustained";
 inline constexpr const char* kThroughput = "throughput";
 inline constexpr const char* kPeakMemory = "cmem";
 inline constexpr const char* kAllocated = "allocated";
@@ -31,6 +32,12 @@ inline constexpr std::string_view kCounterPrefix = "counter:";
 /// Whether a quantity is a fixed amount of work divided by the latency, and so says nothing new.
 inline bool is_work_rate(std::string_view name) {
   return name == quantity::kGigaflops || name == quantity::kBandwidth;
+}
+
+/// Whether a quantity is one of the ways to say how fast the steps are.
+inline bool is_speed(std::string_view name) {
+  return name == quantity::kLatency || name == quantity::kSustained ||
+         name == quantity::kThroughput;
 }
 
 /// Repeated measurements of one thing.
@@ -52,6 +59,10 @@ struct Series {
 
 inline Series latency_series(std::vector<double> steps_ms) {
   return {quantity::kLatency, quantity::kLatency, "ms", Better::kLower, std::move(steps_ms)};
+}
+
+inline Series sustained_series(std::vector<double> means_ms) {
+  return {quantity::kSustained, quantity::kSustained, "ms", Better::kLower, std::move(means_ms)};
 }
 
 /// Appends the samples of each of `more` to the series of the same name, which is added if new.

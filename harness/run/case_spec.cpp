@@ -101,7 +101,8 @@ Launch CaseSpec::launch() const {
 LoadRequest CaseSpec::load_request() const {
   return {
       subject.loader.empty() ? suite : subject.loader, settings,
-      subject.model ? serialize_definition(*subject.model, settings.trains()) : subject.definition};
+      subject.model ? serialize_definition(*subject.model, settings.trains()) : subject.definition,
+      instrumented};
 }
 
 CaseResult CaseSpec::pending_result() const {

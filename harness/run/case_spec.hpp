@@ -100,6 +100,8 @@ struct CaseSpec {
   /// Only a microbenchmark has a method.
   std::optional<Method> method;
   bool in_process = false;
+  /// This is set in a copy that is only profiled. See needs_instrumented_copy().
+  bool instrumented = false;
   /// What planning already found doubtful.
   std::vector<std::string> warnings;
   /// If a list of backends or precisions gave a combination that cannot run, this says why.
@@ -113,6 +115,12 @@ struct CaseSpec {
   [[nodiscard]] FlagList flags() const;
   [[nodiscard]] std::string command() const;
   [[nodiscard]] Engine runner() const { return engine.runner(settings); }
+  /// Compiled kernels have names in a profile only with code that slows each call, so such a case
+  /// is timed in one process and profiled in another.
+  [[nodiscard]] bool needs_instrumented_copy() const {
+    return !instrumented && engine.is_python() &&
+           (settings.backend == kCompileBackend || settings.backend == "aoti");
+  }
   /// Throws an InputError if a program that the case needs is missing.
   void require_engines() const;
   /// Throws an InputError if the case's allocator is not installed.
@@ -122,8 +130,8 @@ struct CaseSpec {
   [[nodiscard]] CaseResult pending_result() const;
 
   JSON_MEMBERS(suite, subject, settings, keys_in_id, keys_of_running, engine, layout, pacing,
-               profiling, metrics, repeats, timeout_s, reference, method, in_process, warnings,
-               refusal)
+               profiling, metrics, repeats, timeout_s, reference, method, in_process, instrumented,
+               warnings, refusal)
 };
 
 }  // namespace userbench

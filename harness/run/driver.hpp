@@ -30,8 +30,8 @@ struct Turn {
   std::vector<Series> series;
   /// The time that each unit of work took. If it is left empty, the turn is timed from outside.
   std::vector<double> steps_ms;
-  /// The files of the user's code, if the turn read more of it than loading did.
-  std::vector<std::string> sources;
+  /// All that the first worker said, if the turn was one request for steps.
+  Stepped reply;
   /// A reason to doubt the turn's figures. It must be the same in every turn that has it.
   std::string warning;
 };
@@ -62,6 +62,14 @@ class Driver : public Interface {
   [[nodiscard]] virtual Series primary() const { return latency_series({}); }
   /// A suite overrides this instead if that depends on the case.
   [[nodiscard]] virtual Series primary_of(const CaseSpec& /*spec*/) const { return primary(); }
+  /// Whether a unit of work is one step of a loaded case, which has a sustained time and a profile.
+  [[nodiscard]] bool times_steps(const CaseSpec& spec) const {
+    return needs_loading() && primary_of(spec).quantity == quantity::kLatency;
+  }
+  /// Describes the series by which variants are ranked.
+  [[nodiscard]] Series cost_of(const CaseSpec& spec) const {
+    return times_steps(spec) ? sustained_series({}) : primary_of(spec);
+  }
   /// Has the workers do `count` units of work, as one turn of an experiment.
   virtual Turn take_turn(Instances& workers, const CaseSpec& spec, int count) = 0;
 };

@@ -5,8 +5,10 @@ userbench_part(studies USES suites LINKS yaml-cpp::yaml-cpp
           cluster/slurm_request.cpp cluster/slurm_run.cpp
           confirm/confirm.cpp
           doctor/checks.cpp doctor/diagnosis.cpp doctor/resolution.cpp
-          experiment/contrast.cpp experiment/experiment.cpp experiment/live_variant.cpp
-          experiment/luck.cpp experiment/paired_test.cpp experiment/saved_command.cpp
+          experiment/cause_search.cpp experiment/experiment.cpp experiment/experiment_answers.cpp
+          experiment/experiment_samples.cpp experiment/live_starter.cpp
+          experiment/live_variant.cpp experiment/luck.cpp experiment/rows.cpp
+          experiment/saved_command.cpp experiment/tally.cpp experiment/turn_plan.cpp
           experiment/turns.cpp
           explain/reading.cpp explain/trials.cpp
           policy/acknowledge.cpp policy/policy_file.cpp

@@ -61,8 +61,8 @@ class CompiledModel : public Model {
   [[nodiscard]] ModelMap map() const override {
     if (modules_.empty()) {
       return {.module_note =
-                  "This package hides its modules; export it with 'userbench export-model' to see "
-                  "them."};
+                  "This package hides its modules; export it with 'userbench export-model "
+                  "--instrument' to see them."};
     }
     ModelMap map{.marks_kernels = true};
     for (const Json& module : Json::parse(modules_))

@@ -7,9 +7,9 @@
 #include <random>
 
 #include "analysis/compare/judge.hpp"
+#include "analysis/compare/paired.hpp"
 #include "analysis/compare/saved.hpp"
 #include "results/metrics.hpp"
-#include "studies/experiment/paired_test.hpp"
 #include "tests/support/catch.hpp"
 
 namespace userbench {
@@ -39,6 +39,27 @@ Weather any_weather() {
                           .outlier_chance = 0.05,
                           .wander = 0.01,
                           .trend = 0.003});
+}
+
+/// Takes pairs until the judge has its answer on both times, or there are `most`.
+Verdict judge_until_settled(int most, const Question& question, const auto& next_pair) {
+  std::vector<PairSamples> latency;
+  std::vector<PairSamples> sustained;
+  Answer by_latency;
+  Answer by_sustained;
+  const auto has_slowed = [](const Answer& answer) {
+    return answer.is_settled && answer.verdict == Verdict::kRegressed;
+  };
+  while (std::ssize(latency) < most && !has_slowed(by_latency) && !has_slowed(by_sustained) &&
+         !(by_latency.is_settled && by_sustained.is_settled)) {
+    sustained.emplace_back(latency.emplace_back(next_pair())).adds_up = true;
+    if (!by_latency.is_settled) by_latency = judge_pairs(latency, question);
+    if (!by_sustained.is_settled) by_sustained = judge_pairs(sustained, question);
+  }
+  // An alarm in either row is one, even if the other is undecided.
+  return std::max(by_latency.verdict, by_sustained.verdict, [](Verdict first, Verdict second) {
+    return std::pair(is_change(first), first) < std::pair(is_change(second), second);
+  });
 }
 
 class Machine {
@@ -80,21 +101,21 @@ class Machine {
 
   /// One case of `ab`, with its budget of pairs. Each process has its own luck.
   Verdict take_turns(double factor) {
-    PairedTest test({.threshold = 0.03}, kSuiteAlpha / kCases);
-    for (int pair = 0; pair < 20 && !test.is_decided(); ++pair) {
-      const double luck = std::exp(weather_.deviation * noise_(random_));
-      PairSamples times;
-      for (int round = 0; round < 6; ++round) {
-        for (const bool is_control : {round % 2 == 0, round % 2 != 0}) {
-          pass_time();
-          (is_control ? times.control : times.treatment)
-              .push_back(measure(is_control ? 1 : factor * luck));
-        }
-      }
-      test.add(*pair_log_ratio(times));
-    }
+    const Verdict verdict =
+        judge_until_settled(20, {.threshold = 0.03, .alpha = kSuiteAlpha / kCases}, [&] {
+          const double luck = std::exp(weather_.deviation * noise_(random_));
+          PairSamples times;
+          for (int round = 0; round < 6; ++round) {
+            for (const bool is_control : {round % 2 == 0, round % 2 != 0}) {
+              pass_time();
+              (is_control ? times.control : times.treatment)
+                  .push_back(measure(is_control ? 1 : factor * luck));
+            }
+          }
+          return times;
+        });
     reset();
-    return judge(*test.evidence(), Better::kLower, 0.03);
+    return verdict;
   }
 
  private:
@@ -142,10 +163,9 @@ TEST_CASE("paired: processes that are fast or slow by chance raise at most 2 fal
     const auto process = [&] {
       return (is_slow(random) ? std::log(58.0 / 36) : 0) + noise(random);
     };
-    PairedTest test({.threshold = 0.005}, kSuiteAlpha);
-    for (int pair = 0; pair < most_pairs && !test.is_decided(); ++pair)
-      test.add(std::log(factor) + process() - process());
-    return judge(*test.evidence(), Better::kLower, 0.005);
+    return judge_until_settled(most_pairs, {.threshold = 0.005}, [&] {
+      return PairSamples{{1}, {factor * std::exp(process() - process())}};
+    });
   };
   // With fewer than five pairs there is one check, which has the whole error rate.
   CHECK(rate(5000, [&] { return is_change(verdict_on(1)); }) <=

@@ -186,12 +186,19 @@ def test_latest_does_not_step_over_a_run_that_failed_or_is_damaged(userbench):
     assert "cannot be read" in userbench("compare latest~1 latest", status=2).stderr
 
 
-def test_a_latency_rule_covers_its_throughput_and_a_limit_that_guards_nothing_is_named(userbench):
-    policy = userbench.write("p.yaml", "report_only: a-eval_latency\nlimits: {a-eval: {max: 1}}")
-    result = compare(
-        userbench, summary("c", {"a-eval": 10}), summary("t", {"a-eval": 20}), f"--policy {policy}"
-    )
-    assert "guards nothing" in result["notes"][0]
+@pytest.mark.parametrize(
+    ("rules", "status"),
+    [
+        ("report_only: tiny-eval_latency", 0),
+        ("thresholds: {'*_latency': 200%}", 0),
+        ("thresholds: {'*_latency': 200%, '*_sustained': 50%}", 1),
+    ],
+)
+def test_a_latency_rule_covers_the_other_measures_of_speed(userbench, rules, status):
+    userbench.write("p.yaml", rules)
+    for step_ms in (10, 20):
+        userbench(f"{userbench.scripted_run('tiny')} --env STEP_MS={step_ms}")
+    userbench("compare latest~1 latest --policy p.yaml", status=status)
 
 
 def test_a_policy_sets_thresholds_limits_and_exemptions(userbench):

@@ -216,7 +216,8 @@ def test_a_failure_is_not_hidden_by_a_later_job_or_a_wrong_clock(userbench):
     write_night(userbench, 0.6, {"a": 5}, "tree/two", machine="two")
     assert problems(userbench) == [("failed", "a-eval")]
     write_night(userbench, 50_000, {"a": 5}, "tree/two", machine="two")
-    assert problems(userbench, "--max-age 36h") == [("stale", None)]
+    # The newest run is from the future, and the other machine has been silent since.
+    assert problems(userbench, "--max-age 36h") == [("stale", None)] * 2
 
 
 def test_a_policy_as_an_editor_saves_it_takes_an_acknowledgement(userbench):
@@ -230,7 +231,7 @@ def test_max_age(userbench):
     write_night(userbench, -3000, {"tiny": 5})
     assert problems(userbench, "--max-age 36h") == [("stale", None)]
     assert "unit" in userbench("history tree --max-age 36", status=2).stderr
-    userbench(f"run cpu -m tiny.yaml {QUICK} --results tree")
+    userbench(f"run cpu -m tiny.yaml {QUICK} --results tree --machine box")
     assert problems(userbench, "--max-age 10m", status=0) == []
 
 

@@ -126,6 +126,7 @@ def test_any_worker_can_report_more_series(userbench):
     rows = userbench.json(f"ab {flags} --niter 3")["rows"]
     assert [(row["metric"], row["control"], row["report_only"]) for row in rows] == [
         ("tiny-eval_latency", 10, False),
+        ("tiny-eval_sustained", 10, False),
         ("tiny-eval_tokens", 7, True),
     ]
 
@@ -153,14 +154,15 @@ def test_the_timeout_also_limits_the_wait_for_abilities(userbench):
     assert userbench.statuses() == ["timeout"]
 
 
-def test_a_limit_on_a_series_that_ab_only_shows_says_how_to_count_it(userbench):
+def test_a_limit_counts_on_a_series_that_ab_would_only_show(userbench):
     series = [{"name": "tokens", "better": "higher", "samples": [7]}]
     userbench.write("policy.yaml", "limits: {'*_tokens': {min: 100}}")
     flags = worker(userbench, step={"series": series})
-    command = f"ab -m tiny.yaml --niter 3 --policy policy.yaml {flags}"
-    advice = "The policy's limit on tiny-eval_tokens counts only with --metrics tokens."
-    assert advice in userbench.json(command)["notes"]
-    assert advice not in userbench.json(f"{command} --metrics tokens", status=1)["notes"]
+    row = userbench.json(f"ab -m tiny.yaml --niter 3 --policy policy.yaml {flags}", status=1)[
+        "rows"
+    ][-1]
+    assert (row["metric"], row["report_only"]) == ("tiny-eval_tokens", False)
+    assert "below the policy's limit" in row["note"]
 
 
 @pytest.mark.parametrize(

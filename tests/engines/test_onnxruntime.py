@@ -43,10 +43,9 @@ def test_a_file_needs_no_flags_and_says_what_it_is(run, userbench):
     assert (again["settings"], again["workload"]) == (case["settings"], case["workload"])
 
 
-def test_free_sizes_follow_the_flags_and_are_named_when_they_do_not(run):
-    (plain,) = run("tagger.onnx")
-    assert (plain["settings"]["batch_size"], plain["settings"]["seq_length"]) == (1, 1)
-    assert "--dim seq_length=N" in plain["notes"][0]
+def test_free_sizes_follow_the_flags_and_only_the_batch_has_a_default(run):
+    (plain,) = run("tagger.onnx --dim seq_length=4")
+    assert (plain["settings"]["batch_size"], plain["settings"]["seq_length"]) == (1, 4)
     (sized,) = run("tagger.onnx -b 3 --dim seq_length=7 --accuracy")
     assert (sized["accuracy"]["values"], sized.get("notes")) == (3 * 7 * 5, None)
 
@@ -84,7 +83,12 @@ def test_saved_inputs_give_pytorchs_output(run, userbench):
         ("fixed.onnx -t train", "unsupported", "cannot train"),
         ("fixed.onnx --input 2x3x9x9", "failed", "check the inputs"),
         ("tagger.onnx --input mask=2x2", "failed", "takes ids: int64 [n, seq_length]; scale"),
-        ("tagger.onnx --dim seq=4", "failed", "no input of the file has a free size"),
+        ("tagger.onnx", "failed", "is free; set it with --dim seq_length=N"),
+        (
+            "tagger.onnx --dim seq_length=4 --dim seq=4",
+            "failed",
+            "no input of the file has a free size",
+        ),
         ("cut.onnx", "failed", "cut off, or is not an ONNX model"),
     ],
 )
@@ -117,10 +121,10 @@ def test_a_file_is_converted_and_its_error_is_against_fp32(run, userbench, cache
     assert "int8 covers 1 of" in kept["notes"][0]
 
     shutil.copy(whole["notes"][1].split()[3].rstrip(","), userbench.folder / "int8.onnx")
-    (case,) = run("int8.onnx --accuracy")
+    (case,) = run("int8.onnx --dim seq_length=8 --accuracy")
     assert (case["settings"]["precision"], case.get("accuracy")) == ("int8", None)
     assert any("no fp32 form" in warning for warning in case["warnings"])
-    race = userbench.json("race -m int8.onnx --precision fp32 --budget 0.1")
+    race = userbench.json("race -m int8.onnx --dim seq_length=8 --precision fp32 --budget 0.1")
     assert [(x["name"], x["output_error"]) for x in race["entries"]] == [("onnxruntime int8", None)]
 
 

@@ -1,12 +1,11 @@
 """Finding a Python model and its interpreter, calling it, and saying what went wrong."""
 
-import os
 import sys
 import venv
 from pathlib import Path
 
 import pytest
-from support import ONE_STEP, QUICK, ROOT, calls, load, unavailable
+from support import ONE_STEP, QUICK, ROOT, calls, load
 
 pytestmark = pytest.mark.slow
 
@@ -275,8 +274,7 @@ def python(request):
     """An interpreter, and how the version of its PyTorch begins."""
     if request.param == "current":
         return sys.executable, "2.13"
-    older = os.getenv("USERBENCH_OLDER_PYTHON")
-    return older or unavailable("scripts/test installs the older PyTorch"), "2.6"
+    return request.getfixturevalue("older_python"), "2.6"
 
 
 def test_the_encoder_example_is_profiled_by_module(userbench, python):

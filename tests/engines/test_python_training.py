@@ -151,11 +151,11 @@ def test_a_model_that_returns_its_loss_is_trained_on_that(train):
     assert {"lm_head", "model.layers.0.self_attn.q_proj", "model.embed_tokens"} <= backward
 
 
-def test_a_dicts_target_is_found_by_name_and_a_short_batch_is_noted(userbench, train):
+def test_a_dicts_target_is_found_by_name_and_a_short_batch_counts_for_less(userbench, train):
     case = train(f"with_dict_batches {QUICK}")
     log = (userbench.case_folder(case["id"]) / "log.txt").read_text().splitlines()
     assert log[:4] == ["mask True", "target [0, 1]", "mask True", "target [2]"]
-    assert any("differ in size, as 2 and 1" in note for note in case["notes"])
+    assert set(case["processes"][0]["batch_sizes"]) == {1, 2}
     too_large = userbench.json("run cpu -m jobs.py:with_dict_batches -b 9", status=3)
     assert "only 3 samples" in too_large["cases"][0]["error"]
 

@@ -74,7 +74,8 @@ def error_of(userbench, flags):
 
 @pytest.mark.parametrize("ending", ["pt", "ptl", "pt2"])
 def test_each_format_computes_what_python_does_at_any_size(userbench, ending):
-    export(userbench, f"nets:small net.{ending} --dynamic batch --dynamic seq=1")
+    marks = "--instrument" if ending == "pt2" else ""
+    export(userbench, f"nets:small net.{ending} --dynamic batch --dynamic seq=1 {marks}")
     python = "-m nets:small --input 3x6x4"
     userbench(f"ab {SAME_OUTPUT} --control='{python}' --treatment='-m net.yaml -b 3 --dim seq=6'")
 

@@ -35,6 +35,7 @@ def test_csv(run):
         (metrics["latency"], "ms", "lower"),
         (metrics["throughput"], "samples/s", "higher"),
         (metrics["cmem"], "GB", "lower"),
+        (metrics["sustained"], "ms", "lower"),
     ]
     assert (failed["case"], failed["status"], failed["value"]) == ("broken-eval", "failed", "")
     assert "channels" in failed["error"]
@@ -64,7 +65,8 @@ def test_google_benchmark_has_a_repetition_a_process_and_reads_back(run):
 
 def test_github_gets_a_file_for_each_direction(run):
     userbench, metrics = run
-    for name, expected in {"smaller": ["latency", "cmem"], "bigger": ["throughput"]}.items():
+    directions = {"smaller": ["latency", "cmem", "sustained"], "bigger": ["throughput"]}
+    for name, expected in directions.items():
         done = userbench(f"export latest --format github-{name}")
         assert [(entry["name"], entry["value"]) for entry in json.loads(done.stdout)] == [
             (f"tiny-eval_{key}", metrics[key]) for key in expected
@@ -81,6 +83,7 @@ def test_bencher_gets_nanoseconds(run):
     assert measures == {
         "throughput": {"value": metrics["throughput"]},
         "cmem (GB)": {"value": metrics["cmem"]},
+        "sustained (ns)": {"value": pytest.approx(metrics["sustained"] * 1e6)},
     }
 
 

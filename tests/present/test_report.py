@@ -155,7 +155,7 @@ def test_one_real_result_shows_its_steps_operators_modules_and_trace(page, userb
     (case,) = userbench.summary()["cases"]
     userbench(f"report {userbench.summaries()[0]} -o site")
     page.open(userbench.folder / "site")
-    assert len(page.column("metrics")) == 3
+    assert len(page.column("metrics")) == 4
     page.click("tbody a", "tiny-train")
     assert sum(int(text.split()[0]) for text in page.texts(".column title")) == 25
 

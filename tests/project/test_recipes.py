@@ -104,6 +104,7 @@ def test_three_nights(userbench, new_job):
         write_nights(
             userbench, noisy([40] * 9 + [60] * 4), folder="elsewhere/benchmark-results/old"
         )
+        userbench.write("elsewhere/benchmark-results/policy.yaml", "removed: [box]\n")
         other.step("keep_results")
     assert "a-eval_latency` regressed" in job.issue.read_text()
 

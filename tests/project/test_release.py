@@ -1,19 +1,23 @@
-"""The flags, files, examples and Python worker of release 0.1.0 still work.
+"""The flags, files, examples and Python worker of earlier releases still work.
 
-tests/support/record_release.py wrote the fixtures with that release, so they are never edited.
+record_release.py and record_studies.py in tests/support wrote the fixtures with those releases, so
+they are never edited.
 A later release may add flags, keys and rows, and these tests allow for that.
 """
 
+import json
 import os
 import shutil
 import subprocess
 
 import pytest
-from record_release import MACHINE, add_stand_ins, as_data, flags_of
+from nights import write_as_nights
+from record_release import MACHINE, add_stand_ins, as_data, flags_of, without
 from support import BIN, QUICK, ROOT, calls, compile_library, load, program, unavailable
 
 COMMIT = "43f6de2"
 RECORDED = ROOT / "tests/fixtures/release-0.1.0"
+STUDIES = ROOT / "tests/fixtures/release-b4af11a"
 FLAGS, PLANS, READINGS = (
     load(RECORDED / f"{name}.json") for name in ("flags", "plans", "readings")
 )
@@ -91,7 +95,8 @@ def test_a_command_has_all_its_flags(userbench, command):
 def test_a_command_gives_the_same_answer(upgraded, command):
     answer = (PLANS | READINGS)[command]
     printed = upgraded(command, status=answer["status"], env=os.environ | MACHINE).stdout
-    assert_kept(as_data(command, printed), answer["output"])
+    # A file that is written today has today's version.
+    assert_kept(as_data(command, printed), without({"schema_version"}, answer["output"]))
 
 
 @pytest.mark.parametrize(
@@ -162,7 +167,8 @@ def test_an_acknowledged_change_stays_so_and_its_series_goes_on(upgraded):
     place = "--machine box --branch main --results nights"
     upgraded(f"run cpu -m tiny.yaml --threads 1 {QUICK} {worker} {place}")
     after = upgraded.json("history nights")
-    assert (after["runs"], after["series"]) == (before["runs"] + 1, before["series"])
+    # The one new series is the sustained time.
+    assert (after["runs"], after["series"]) == (before["runs"] + 1, before["series"] + 1)
     (change,) = after["changes"]
     assert (change["acknowledged"], change["reason"]) == (True, "a wider head")
 
@@ -242,3 +248,71 @@ def test_the_python_worker_computes_what_the_native_one_does(userbench, sources)
     result = userbench.json(f"ab {flags} --require-same-output {python}")
     assert result["control"]["environ"]["frontend"].startswith("Python 3")
     assert result["rows"][0]["pairs"]
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("race", "The winner is"),
+        ("ab", "tiny-eval_cmem"),
+        ("bisection", "commit 2"),
+        ("explanation", "tiny-eval"),
+        ("serve", "capacity"),
+        ("generate", "decode"),
+        ("loader", "  19.5  "),
+    ],
+)
+def test_a_study_of_the_second_release_is_read_whole_and_shown(userbench, name, words):
+    file = STUDIES / f"{name}.json"
+    assert userbench.json(f"show {file}") == load(file)
+    assert words in userbench(f"show {file}").stdout
+
+
+def test_the_dashboard_takes_the_second_releases_results(userbench):
+    userbench(f"report {STUDIES} -o site")
+    page = (userbench.folder / "site/index.html").read_text()
+    for key in ("tiny-eval_capacity", "small_llama-eval_decode", "loader.make-eval_throughput"):
+        assert key in page
+
+
+@pytest.mark.slow
+def test_a_metric_that_was_redefined_is_paired_and_alerts_only_for_a_real_change(userbench):
+    userbench.write("loader.py", (STUDIES / "loader.py.txt").read_text())
+    old = load(STUDIES / "loader.json")
+    new = userbench.json(old["cases"][0]["command"].removeprefix("userbench ") + " --branch main")
+    # The machine and its load are others, so this leaves only what the definitions make of the run.
+    for key, info in new["metric_info"].items():
+        if key in old["metrics"]:
+            scale = old["metrics"][key] / info.get("former_value", new["metrics"][key])
+            new["metrics"][key] *= scale
+            info |= {"former_value": old["metrics"][key]} if "former_value" in info else {}
+    memory, rate = "loader.make-eval_cmem", "loader.make-eval_throughput"
+    assert new["metrics"][memory] > 2 * old["metrics"][memory]
+    assert new["metrics"][rate] < 0.8 * old["metrics"][rate]
+
+    def judge(status):
+        userbench.write("new.json", json.dumps(new))
+        write_as_nights(userbench, old, range(8))
+        write_as_nights(userbench, new, range(8, 16))
+        rows = userbench.json(f"compare {STUDIES}/loader.json new.json", status=status)["rows"]
+        changes = userbench.json("history nights", status=status)["changes"]
+        return {row["metric"]: row for row in rows}, [change["metric"] for change in changes]
+
+    rows, changed = judge(status=0)
+    for key in (memory, rate):
+        assert (rows[key]["control"], rows[key]["treatment"]) == (
+            old["metrics"][key],
+            new["metrics"][key],
+        )
+    assert changed == []
+    userbench(f"compare new.json {STUDIES}/loader.json")
+    new["metrics"][memory] *= 2
+    new["metric_info"][memory]["former_value"] *= 2
+    assert judge(status=1)[1] == [memory]
+
+
+def test_a_merged_run_keeps_the_definition_of_each_value(upgraded):
+    merged = upgraded.json("merge shards")
+    assert merged["schema_version"] == 2
+    former = {info["quantity"] for info in merged["metric_info"].values() if info.get("former")}
+    assert former == {"throughput", "cmem"}

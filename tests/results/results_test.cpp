@@ -26,13 +26,18 @@ CaseResult finished_case(std::size_t steps) {
 
 TEST_CASE("metrics have TorchBench's keys and units, and leave out what is unknown") {
   CaseResult result = finished_case(3);
-  result.processes.push_back({.steps_ms = {40, 10, 90}, .peak_rss_bytes = 1'000'000'000});
-  const auto metrics = case_metrics(
-      result, {.kinds = {"latencies", "throughputs", "cpu_peak_mem", "load", "first_step"}});
+  result.processes.push_back({.steps_ms = {40, 10, 100},
+                              .peak_rss_bytes = 500'000'000,
+                              .children_peak_bytes = 500'000'000});
+  const auto metrics = case_metrics(result, {.kinds = {"latencies", "throughputs", "cpu_peak_mem",
+                                                       "sustained", "load", "first_step"}});
   Fields values;
   for (const Metric& metric : metrics) values[metric.key] = metric.value;
-  CHECK(dump_line(values) ==
-        R"({"net-eval_cmem":1.5,"net-eval_latency":30.0,"net-eval_throughput":150.0})");
+  CHECK(
+      dump_line(values) ==
+      R"({"net-eval_cmem":1.5,"net-eval_latency":30.0,"net-eval_sustained":35.0,"net-eval_throughput":140.0})");
+  CHECK(metrics.at(1).former_value == 150);
+  CHECK(metrics.at(2).former_value == 1.25);
 }
 
 TEST_CASE("a summary reads back whole") {
@@ -52,8 +57,8 @@ TEST_CASE("a summary reads back whole") {
 }
 
 TEST_CASE("a summary from a newer format, or a damaged one, is refused by name") {
-  CHECK_THROWS_WITH(parse_summary(Json::parse(R"({"metrics": {}, "schema_version": 2})"), "f"),
-                    ContainsSubstring("f: has schema version 2"));
+  CHECK_THROWS_WITH(parse_summary(Json::parse(R"({"metrics": {}, "schema_version": 3})"), "f"),
+                    ContainsSubstring("f: has schema version 3"));
   CHECK_THROWS_WITH(parse_summary(Json::parse(R"({"metrics": {}, "cases": [{}]})"), "f"),
                     ContainsSubstring("f: damaged result"));
   CHECK_THROWS_WITH(parse_summary(Json::array(), "f"), ContainsSubstring("f: not a result"));

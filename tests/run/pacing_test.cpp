@@ -95,6 +95,13 @@ TEST_CASE("warm-up lasts until steps stop getting faster") {
   CHECK(sum(samples.steps_ms) < 1500);
 }
 
+TEST_CASE("timing goes on until one slow step more or less would not move the mean") {
+  const ProcessSamples samples = run([](int index) { return index % 50 == 49 ? 105 : 5; });
+  CHECK(samples.stop_reason == "tight");
+  CHECK_THAT(sum(samples.steps_ms) / static_cast<double>(samples.steps_ms.size()),
+             WithinRel(7, 0.02));
+}
+
 TEST_CASE("noisy steps use up the budget, of which warm-up takes at most half") {
   const ProcessSamples samples = run([](int index) { return 400.0 * std::pow(0.96, index); });
   CHECK(samples.warmup_stop_reason == "budget");

@@ -45,8 +45,8 @@ def test_a_killed_large_run_keeps_every_finished_case(userbench):
     (summary,) = userbench.summaries()
     result = userbench.json(f"show {summary}")
     assert [case["status"] for case in result["cases"]] == ["ok"] * 30 + ["pending"] * 3001
-    assert len(result["metrics"]) == 2 * 30
-    assert userbench.json("history results", status=3)["series"] == 2 * 30
+    assert len(result["metrics"]) == 3 * 30
+    assert userbench.json("history results", status=3)["series"] == 3 * 30
 
     (userbench.folder / "link.json").symlink_to(summary)
     assert userbench.json("show link.json")["metrics"] == result["metrics"]

@@ -141,7 +141,7 @@ def test_ab_gives_the_throughput_of_instances_and_leaves_unpinned_ones_unbound(
     instances = "--ninstances 2 --disable-numactl --disable-taskset"
     treatment = f"""--treatment="--launcher-args='{instances}'" """
     flags = f"-m tiny.yaml --cores {two_cores} --niter 3 {treatment}"
-    (row,) = userbench.json(f"ab {flags} --worker {userbench.scripted_worker()}")["rows"]
+    row, _ = userbench.json(f"ab {flags} --worker {userbench.scripted_worker()}")["rows"]
     assert "2.00x the steps a second" in row["note"]
     result = userbench.json(f"ab {flags} --budget 0.1 --threshold 10000%")
     assert result["treatment"]["environ"]["OMP_PROC_BIND"] == "false"

@@ -14,7 +14,7 @@ from support import QUICK, load, program, shared_data
 def test_summary_has_torchbench_keys_computed_from_the_kept_steps(userbench):
     printed = userbench("run cpu -m tiny.yaml -t eval,train --nwarmup 2 --niter 7").stdout
     summary = userbench.summary()
-    assert (summary["name"], summary["schema_version"]) == ("cpu", 1)
+    assert (summary["name"], summary["schema_version"]) == ("cpu", 2)
     assert [case["id"] for case in summary["cases"]] == ["tiny-eval", "tiny-train"]
     for case, batch in zip(summary["cases"], [2, 3], strict=True):
         (process,) = case["processes"]
@@ -22,16 +22,17 @@ def test_summary_has_torchbench_keys_computed_from_the_kept_steps(userbench):
         assert (len(process["warmup_ms"]), len(steps)) == (2, 7)
         expected = {
             "latency": statistics.median(steps),
-            "throughput": batch * 1000 / statistics.median(steps),
+            "throughput": batch * 1000 / statistics.mean(steps),
             "cmem": process["peak_rss_bytes"] / 1e9,
+            "sustained": statistics.mean(steps),
         }
         for suffix, value in expected.items():
             assert summary["metrics"][f"{case['id']}_{suffix}"] == pytest.approx(value)
         own = load(userbench.case_folder(case["id"]) / f"metrics-{process['pid']}.json")
-        assert list(own["metrics"]) == ["latency", "throughput", "cpu_peak_mem"]
+        assert list(own["metrics"]) == ["latency", "throughput", "cpu_peak_mem", "sustained"]
         assert list(own["metrics"].values()) == pytest.approx(list(expected.values()))
         assert case["id"] in printed
-    assert len(summary["metrics"]) == 6
+    assert len(summary["metrics"]) == 8
     assert summary["metric_info"]["tiny-eval_throughput"]["better"] == "higher"
 
 
@@ -172,11 +173,3 @@ def test_latest_counts_back_through_one_suite(userbench):
     later["environ"]["timestamp"] = "2999-01-01T00:00:00Z"
     userbench.write("results/cpu/metrics-29990101000000.json", json.dumps(later))
     assert [userbench.json(f"show latest~{back}")["name"] for back in range(3)] == ["cpu"] * 3
-
-
-def test_samples_a_second_say_when_slow_steps_are_not_in_them(userbench):
-    assert "Over all steps" not in userbench(userbench.scripted_run("tiny")).stdout
-    summary = userbench.summary()
-    summary["cases"][0]["processes"][0]["steps_ms"] = [10, 10, 40]
-    userbench.write("r.json", json.dumps(summary))
-    assert "median step. Over all steps it is 100." in userbench("show r.json").stdout

@@ -1,130 +1,172 @@
-#include <algorithm>
-#include <cmath>
-#include <deque>
+// Whole experiments on scripted contenders, with a fake clock.
 
-#include "analysis/statistics/sequential.hpp"
-#include "run/steps/outputs.hpp"
-#include "studies/experiment/paired_test.hpp"
-#include "studies/experiment/turns.hpp"
+#include "studies/experiment/experiment.hpp"
+
+#include <catch2/generators/catch_generators.hpp>
+#include <cmath>
+
+#include "run/steps/step_driver.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/contenders.hpp"
 
 namespace userbench {
 namespace {
 
-/// Each step takes the same time, and each turn is noted in a list that all contenders share.
-class ScriptedContender : public Contender {
+/// Which process a step belongs to.
+struct Process {
+  std::size_t variant;
+  Heap heap;
+  int lineup;
+};
+
+struct Script {
+  std::function<double(const Process&, int step)> step_ms;
+  double start_s = 2;
+  bool steps_vary = false;
+};
+
+class ScriptedStarter : public Starter {
  public:
-  ScriptedContender(double step_ms, std::vector<const Contender*>& turns)
-      : step_ms_(step_ms), turns_(&turns) {}
+  explicit ScriptedStarter(Script script) : script_(std::move(script)) {}
 
-  Turn take_turn(int count) override {
-    turns_->push_back(this);
-    steps += count;
-    const std::vector<double> steps_ms(static_cast<std::size_t>(count), step_ms_);
-    return {{latency_series(steps_ms)}, steps_ms};
+  Lineup start(const StartRequest& request) override {
+    clock_s_ = script_.start_s;
+    ++lineups_;
+    return mapped(request.positions, [&](std::size_t variant) -> Contender* {
+      const Process process{variant, request.heap, lineups_};
+      ScriptedContender& made = live_.emplace_back(
+          [this, process](int step) { return script_.step_ms(process, step); }, clock_s_);
+      made.told.loaded.steps_vary = script_.steps_vary;
+      return &made;
+    });
   }
-  Profile profile(int /*count*/) override { return {}; }
-
-  int steps = 0;
+  std::optional<std::size_t> end() override {
+    live_.clear();
+    return std::nullopt;
+  }
+  [[nodiscard]] double lineup_s() const override { return clock_s_; }
 
  private:
-  double step_ms_;
-  std::vector<const Contender*>* turns_;
+  Script script_;
+  std::deque<ScriptedContender> live_;
+  double clock_s_ = 0;
+  int lineups_ = 0;
 };
+
+struct Ran {
+  ComparisonRow latency;
+  ComparisonRow sustained;
+  Verdict verdict;
+  Heap heap;
+  std::size_t lineups;
+  double spent_s;
+};
+
+Ran run(const Script& script, Budget budget = {60}, bool may_steady_heap = false) {
+  StepDriver driver;
+  Experiment experiment(std::vector<Variant>(2), driver,
+                        {.threshold = [](const ComparisonRow&) { return 0.03; },
+                         .budget = budget,
+                         .may_steady_heap = may_steady_heap},
+                        std::make_unique<ScriptedStarter>(script));
+  experiment.run(nullptr, nullptr);
+  const std::vector<ComparisonRow> rows = experiment.rows();
+  return {rows.at(0),
+          rows.at(1),
+          Comparison{.rows = rows}.verdict(),
+          experiment.tally().heap(),
+          experiment.tally().size(),
+          experiment.spent_s()};
+}
 
 }  // namespace
 
-TEST_CASE("each round has every contender, in a balanced and shuffled order") {
-  for (const std::size_t size : {2U, 3U, 5U}) {
-    std::vector<const Contender*> turns;
-    std::deque<ScriptedContender> contenders;
-    Lineup lineup;
-    while (lineup.size() < size)
-      lineup.push_back(&contenders.emplace_back(lineup.empty() ? 20 : 22, turns));
-    std::mt19937 random(1);
-    const auto measured = take_turns(lineup, {.block = 3, .rounds = 30}, random);
-    std::vector<const Contender*> starters;
-    for (std::size_t turn = 0; turn < turns.size(); turn += size) {
-      CHECK(std::ranges::is_permutation(std::span(turns).subspan(turn, size), lineup));
-      starters.push_back(turns[turn]);
-    }
-    for (const ScriptedContender& contender : contenders) {
-      CHECK(std::cmp_equal(std::ranges::count(starters, &contender), 30 / size));
-      CHECK(contender.steps == 90);
-    }
-    CHECK(std::ranges::adjacent_find(starters) != starters.end());
-    CHECK_THAT(*pair_log_ratio({measured.front().at(0).samples, measured.back().at(0).samples}),
-               WithinRel(std::log(1.1), 1e-12));
-  }
-}
-
-TEST_CASE("very short steps run in blocks, and given counts are kept") {
-  CHECK(plan_turns({.budget_s = 60}, {40, 40}, 0.8).block == 1);
-  CHECK(plan_turns({.budget_s = 60}, {0.05, 0.1}, 0.8).block == 100);
-  const TurnPlan exact = plan_turns({.timed_steps = 770, .budget_s = 60}, {0.1, 0.1}, 0.8);
-  CHECK(exact.block * exact.rounds == 770);
-  std::vector<const Contender*> turns;
-  ScriptedContender first(20, turns);
-  ScriptedContender second(22, turns);
-  warm_up({&first, &second}, {.warmup_steps = {7, 1}, .budget_s = 60}, {20, 22});
-  CHECK(first.steps == 6);
-  CHECK(second.steps == 0);
-}
-
-TEST_CASE("a series that is zero throughout is unchanged, and one that leaves zero has no ratio") {
-  CHECK(pair_log_ratio({{0, 0, 0}, {0, 0, 0}}) == 0);
-  CHECK_FALSE(pair_log_ratio({{0, 0, 0}, {0, 4, 4}}));
-}
-
-TEST_CASE("bisection knows that a fall is the regression where higher is better") {
-  for (const auto& [better, answer] :
-       {std::pair{Better::kLower, BisectAnswer::kGood}, {Better::kHigher, BisectAnswer::kBad}}) {
-    PairedTest test({.threshold = 0.1, .bisect = true, .better = better}, kSuiteAlpha);
-    while (!test.is_decided()) test.add(std::log(0.8));
-    CHECK(test.answer_for_bisect() == answer);
-  }
-}
-
-TEST_CASE("the shares of all looks add up to two fifths") {
-  double total = kFinalShare;
-  for (std::size_t samples = 0; samples < 5000; ++samples)
-    total += interim_share(samples).value_or(0);
-  CHECK(total <= 0.4);
-  CHECK(total > 0.39);
-}
-
-TEST_CASE("a clear answer stops the test at its first look, and a doubtful one does not") {
-  const auto pairs_needed = [](double change, double noise) {
-    PairedTest test({.threshold = 0.03}, kSuiteAlpha);
-    int pairs = 0;
-    while (!test.is_decided() && pairs < 100)
-      test.add(change + (++pairs % 2 == 0 ? noise : -noise));
-    return pairs;
+TEST_CASE("work in one step of many regresses the sustained time by its true ratio") {
+  const int period = GENERATE(2, 10, 50, 300);
+  const double ratio = GENERATE(1.2, 2.0, 6.0);
+  CAPTURE(period, ratio);
+  const auto step_ms = [&](const Process& process, int step) {
+    return 5 *
+           (process.variant == 1 && step % period == period - 1 ? 1 + (period * (ratio - 1)) : 1);
   };
-  CHECK(pairs_needed(0.2, 0.002) == 5);
-  CHECK(pairs_needed(0, 0.002) == 5);
-  CHECK(pairs_needed(0, 0.03) > 10);
-  CHECK(pairs_needed(0, 0.5) == 100);
+  const Ran ran = run({.step_ms = step_ms, .start_s = 0.1, .steps_vary = true});
+  CHECK(ran.verdict == Verdict::kRegressed);
+  CHECK_THAT(ran.sustained.ratio.value(), WithinRel(ratio, 0.005));
+  CHECK(ran.sustained.longest_period >= period);
+  if (period > 2)
+    CHECK(ran.sustained.note == fmt::format("the treatment has a slow step in every {}", period));
 }
 
-TEST_CASE("bisection asks whether the regression sought is there") {
-  const auto answer = [](double ratio, double low, double high) {
-    return bisect_answer(
-        {.log_ratio = std::log(ratio), .interval = Interval{std::log(low), std::log(high)}}, 0.1);
+TEST_CASE("recurring work is found in a model that was not known to vary, and in a short budget") {
+  const auto step_ms = [](const Process& process, int step) {
+    return process.variant == 1 && step % 50 == 49 ? 255 : 5;
   };
-  CHECK(answer(1.06, 1.04, 1.08) == BisectAnswer::kBad);
-  CHECK(answer(1.04, 1.01, 1.07) == BisectAnswer::kGood);
-  CHECK(answer(0.8, 0.7, 0.9) == BisectAnswer::kGood);
-  CHECK(answer(1.06, 0.99, 1.13) == BisectAnswer::kSkip);
+  const Ran ran = run({.step_ms = step_ms, .start_s = 0.1}, {20});
+  CHECK_THAT(ran.sustained.ratio.value(), WithinRel(2, 1e-6));
+  CHECK(ran.latency.ratio == 1);
+  CHECK_FALSE(ran.sustained.longest_period);
 }
 
-TEST_CASE("outputs match within rounding, but not in another shape or with a NaN") {
-  const Outputs control{{{{2}, {100, -1}}}};
-  CHECK_FALSE(describe_mismatch(control, {{{{2}, {100.01, -1.01}}}}));
-  CHECK(describe_mismatch(control, {{{{2}, {100, 1}}}}));
-  CHECK(describe_mismatch(control, {{{{1, 2}, {100, -1}}}}));
-  CHECK(describe_mismatch(control, {{{{2}, {100, NAN}}}}));
-  CHECK(describe_mismatch(control, {}));
+TEST_CASE("equal sides with the same recurring work are unchanged") {
+  const Ran ran = run({.step_ms = [](const Process&, int step) { return step % 50 == 0 ? 300 : 5; },
+                       .start_s = 0.1,
+                       .steps_vary = true});
+  CHECK(ran.verdict == Verdict::kUnchanged);
+}
+
+TEST_CASE("a doubling of a model that starts slowly ends after two pairs") {
+  const Ran ran =
+      run({.step_ms = [](const Process& process,
+                         int) { return process.variant == 0 ? 10 : 18 + (3 * process.lineup); },
+           .start_s = 12},
+          {25});
+  CHECK(ran.verdict == Verdict::kRegressed);
+  CHECK(ran.lineups == 2);
+}
+
+TEST_CASE("only a default budget is extended, and only for an estimate past the threshold") {
+  const auto swinging_about = [](double ratio) {
+    return Script{[=](const Process& process, int) {
+      return 10 * (process.variant == 0 ? 1 : ratio * (process.lineup % 2 == 0 ? 1.15 : 1 / 1.15));
+    }};
+  };
+  const Ran typed = run(swinging_about(1.15), Budget::of(60, false));
+  CHECK(typed.verdict == Verdict::kInconclusive);
+  CHECK(typed.spent_s <= 60);
+  const Ran extended = run(swinging_about(1.15), Budget::of(60, true));
+  CHECK(extended.verdict == Verdict::kRegressed);
+  CHECK((extended.spent_s > 60 && extended.spent_s <= 180));
+  CHECK(run(swinging_about(1), Budget::of(60, true)).spent_s <= 70);
+}
+
+TEST_CASE("a change that only the ordinary heap shows is the one that counts") {
+  const double ratio = GENERATE(1.06, 1.16, 0.7);
+  CAPTURE(ratio);
+  const auto step_ms = [&](const Process& process, int) {
+    return process.variant == 1 && process.heap == Heap::kOrdinary ? 20 * ratio : 20;
+  };
+  const Ran ran = run({step_ms}, {60}, true);
+  CHECK(ran.heap == Heap::kOrdinary);
+  CHECK(ran.verdict == (ratio > 1 ? Verdict::kRegressed : Verdict::kImproved));
+  CHECK_THAT(ran.latency.ratio.value(), WithinRel(ratio, 1e-9));
+}
+
+TEST_CASE("a steady heap narrows the interval where the ordinary one is only lucky") {
+  const auto step_ms = [](const Process& process, int) {
+    const bool is_unlucky =
+        process.heap == Heap::kOrdinary && process.variant == 1 && process.lineup == 1;
+    return is_unlucky ? 32 : 20;
+  };
+  const Ran ran = run({step_ms}, {120}, true);
+  CHECK(ran.heap == Heap::kSteady);
+  CHECK(ran.verdict == Verdict::kUnchanged);
+  CHECK(ran.latency.pairs.size() == 5);
+}
+
+TEST_CASE("a budget too small for a steady heap goes wholly to the ordinary one") {
+  const Ran ran = run({[](const Process&, int) { return 20; }}, {10}, true);
+  CHECK(ran.heap == Heap::kOrdinary);
+  CHECK(ran.latency.pairs.size() == ran.lineups);
 }
 
 }  // namespace userbench

@@ -1,5 +1,6 @@
 """Live comparisons. Their effects are scripted, or far above the noise."""
 
+import contextlib
 import os
 import re
 import signal
@@ -35,7 +36,8 @@ def test_a_real_change_is_found_explained_and_saved(userbench):
     sides = "--control='-m tiny.yaml' --treatment='-m deep.yaml' --treatment-label deeper"
     done = userbench(f"ab {FAST} {sides} --markdown out.md", status=1)
     (saved,) = userbench.folder.glob("results/ab/comparison-*.json")
-    row, memory, allocated = load(saved)["rows"]
+    row, sustained, memory, allocated = load(saved)["rows"]
+    assert (sustained["metric"], sustained["verdict"]) == ("tiny-eval_sustained", "regressed")
     assert (memory["metric"], memory["report_only"]) == ("tiny-eval_cmem", True)
     assert (allocated["metric"], allocated["verdict"]) == ("tiny-eval_allocated", "regressed")
     assert (row["verdict"], row["basis"]) == ("regressed", "paired")
@@ -54,7 +56,7 @@ def test_a_real_change_is_found_explained_and_saved(userbench):
 
 def test_the_paired_interval_is_scipys_at_the_looks_share_of_the_error_rate(userbench):
     flags = "-m tiny.yaml --env JITTER=0.05 --treatment='--env STEP_MS=30' --niter 5"
-    (row,) = scripted(userbench, flags, status=1)["rows"]
+    row, _ = scripted(userbench, flags, status=1)["rows"]
     samples = [
         statistics.median(np.log(pair["treatment_ms"]) - np.log(pair["control_ms"]))
         for pair in row["pairs"]
@@ -69,7 +71,8 @@ def test_pairs_are_fresh_and_the_idle_side_is_stopped(userbench):
     assert result["verdict"] == "unchanged"
     for log in userbench.folder.glob("results/ab/ab-*/tiny-eval/*.txt"):
         pids, rival_states = zip(*map(str.split, log.read_text().splitlines()), strict=True)
-        assert len(set(pids)) == len(result["rows"][0]["pairs"]) == 5
+        # One more pair ran first, on the ordinary heap.
+        assert len(set(pids)) - 1 == len(result["rows"][0]["pairs"]) == 5
         assert set(rival_states) == {"T"}
     assert log
 
@@ -96,13 +99,14 @@ def test_threads_are_pinned_unless_the_user_places_them(userbench):
 @pytest.mark.usefixtures("usual_heap")
 def test_the_heap_is_steadied_unless_the_user_has_a_say_in_it(userbench):
     def steadied(flags):
-        result = userbench.json(f"ab -m tiny.yaml {FAST} --budget 0.1 --threshold 900% {flags}")
+        result = userbench.json(f"ab -m tiny.yaml {FAST} --threshold 900% {flags}")
         tunables = result["control"]["environ"].get("GLIBC_TUNABLES", "")
         assert ("trim_threshold" in tunables) == ("--no-steady-heap" in str(result.get("method")))
         return "trim_threshold" in tunables
 
     assert steadied("")
     assert not steadied("--no-steady-heap")
+    assert not steadied("--budget 0.1")
     assert not steadied("--treatment='--allocator pool'")
     assert not steadied("--treatment='--env MALLOC_ARENA_MAX=1'")
 
@@ -120,7 +124,7 @@ def test_the_heap_is_steadied_unless_the_user_has_a_say_in_it(userbench):
 )
 def test_both_sides_get_the_pool_unless_that_could_hide_the_change(userbench, flags, allocator):
     userbench.write("system.yaml", "allocator: system\n")
-    result = userbench.json(f"ab -m tiny.yaml {FAST} --budget 0.1 --threshold 900% {flags}")
+    result = userbench.json(f"ab -m tiny.yaml {FAST} --threshold 900% {flags}")
     assert {result[side]["environ"]["allocator"] for side in ("control", "treatment")} == {
         allocator
     }
@@ -134,16 +138,19 @@ def test_a_steady_heap_really_asks_for_huge_pages(userbench):
     mode = Path("/sys/kernel/mm/transparent_hugepage/enabled")
     if not mode.exists() or "[madvise]" not in mode.read_text():
         pytest.skip("this kernel gives huge pages without being asked, or never")
-    started = userbench.start("ab -m tiny.yaml --niter 1000000 --budget 600")
+    started = userbench.start("ab -m tiny.yaml --niter 3000 --budget 600 --threshold 900%")
 
-    def heap_flags():
-        maps = (Path(f"/proc/{pid}/smaps").read_text() for pid in children_of(started.pid))
-        found = [re.search(r"\[heap].*?VmFlags:([^\n]*)", own, re.DOTALL) for own in maps]
-        return [heap[1].split() for heap in found if heap]
+    def asks_for_huge_pages(pid):
+        with contextlib.suppress(OSError):
+            maps = Path(f"/proc/{pid}/smaps").read_text()
+            heap = re.search(r"\[heap].*?VmFlags:([^\n]*)", maps, re.DOTALL)
+            return heap and "hg" in heap[1].split()
 
-    # Both are at their turns once one of them has been paused.
-    wait_until(lambda: "T" in map(process_state, children_of(started.pid)))
-    assert ["hg" in flags for flags in heap_flags()] == [True, True]
+    def wait_for_pair(asks):
+        wait_until(lambda: list(map(asks_for_huge_pages, children_of(started.pid))) == [asks] * 2)
+
+    wait_for_pair(asks=False)
+    wait_for_pair(asks=True)
 
 
 @pytest.mark.slow
@@ -155,13 +162,13 @@ def test_memory_changes_the_verdict_only_when_it_is_named(userbench, series):
     assert userbench.json(f"{flags} --metrics {series}", status=1)["verdict"] == "regressed"
     if series == "allocated":
         verdicts = [row["verdict"] for row in userbench.json(flags)["rows"]]
-        assert verdicts == ["unchanged", "regressed", "regressed"]
+        assert verdicts == ["unchanged", "unchanged", "regressed", "regressed"]
 
 
 def test_one_wild_pair_does_not_move_the_estimate_which_is_scipys_trimmed_mean(userbench):
     userbench.model("erratic")
-    flags = "-m erratic.yaml --niter 1 --treatment='--env SWING=1'"
-    (row,) = scripted(userbench, flags, status=1)["rows"]
+    flags = "-m erratic.yaml --niter 1 --no-steady-heap --treatment='--env SWING=1'"
+    row, _ = scripted(userbench, flags, status=1)["rows"]
     samples = [np.log(pair["treatment_ms"][0] / pair["control_ms"][0]) for pair in row["pairs"]]
     assert np.exp(samples) == pytest.approx([0.5] + [4] * 6)
     assert row["ratio"] == pytest.approx(np.exp(stats.trim_mean(samples, 0.15))) == pytest.approx(4)
@@ -178,14 +185,16 @@ def test_a_total_budget_goes_to_the_undecided_case(userbench):
     userbench.model("erratic")
     # It swings in its first two processes only, so the evidence ends the test, and not the clock.
     flags = "-m erratic.yaml,tiny.yaml --total-budget 600 --niter 1 --treatment='--env SWING=2'"
-    erratic, steady = (len(row["pairs"]) for row in scripted(userbench, flags, status=1)["rows"])
+    flags += " --no-steady-heap"
+    rows = scripted(userbench, flags, status=1)["rows"]
+    erratic, steady = (len(row["pairs"]) for row in rows if row["quantity"] == "latency")
     assert erratic > steady == 5
 
 
 def test_a_total_budget_that_is_spent_ends_an_undecided_case(userbench):
     userbench.model("erratic")
     flags = f"-m erratic.yaml --total-budget 1 --env LOAD_S=0.5 --niter 1 {SWING}"
-    (row,) = scripted(userbench, flags)["rows"]
+    row, _ = scripted(userbench, flags)["rows"]
     assert (row["verdict"], len(row["pairs"])) == ("inconclusive", 2)
 
 
@@ -194,6 +203,7 @@ def test_cases_pair_by_id_and_one_left_out_is_missing(userbench):
     sides = "--control='-m tiny.yaml,other.yaml' --treatment='-m other.yaml'"
     rows = scripted(userbench, sides, status=3)["rows"]
     assert [(row["case"], row["verdict"]) for row in rows] == [
+        ("other-eval", "unchanged"),
         ("other-eval", "unchanged"),
         ("tiny-eval", "missing"),
     ]
@@ -270,7 +280,7 @@ def test_an_undecided_case_stops_short_of_its_timeout_and_an_unsupported_one_is_
     slow_start = "--treatment='--env SWING=1000000 --env LOAD_S=2.5'"
     rows = scripted(userbench, f"-m {models} --niter 1 --timeout 8 {slow_start}")["rows"]
     assert (rows[0]["basis"], rows[0]["verdict"]) == ("paired", "inconclusive")
-    assert (rows[1]["verdict"], rows[1]["report_only"]) == ("missing", True)
+    assert (rows[-1]["verdict"], rows[-1]["report_only"]) == ("missing", True)
     scripted(userbench, "-m foreign.yaml", status=3)
 
 

@@ -1,6 +1,8 @@
 """Python processes of a live comparison, which are copies of one that has done the imports."""
 
 import signal
+import subprocess
+import sys
 
 import pytest
 from support import children_of, process_state, processes_in, wait_until
@@ -32,11 +34,13 @@ def test_each_pair_is_new_and_shares_only_what_both_sides_import(userbench):
     result = userbench.json(f"ab {PAIRS} {sides}")
     for side in ("control", "treatment"):
         pids, had_shared, had_own, draws = seen_by(userbench, side)
-        assert len(set(pids)) == len(result["rows"][0]["pairs"]) > 2
+        # One more pair ran first, on the ordinary heap.
+        assert len(set(pids)) - 1 == len(result["rows"][0]["pairs"]) > 2
         assert (had_shared[0], set(had_shared[1:]), set(had_own)) == ("False", {"True"}, {"False"})
         assert len(set(draws)) == 1
-    assert [row["quantity"] for row in result["rows"]] == ["latency", "cmem", "allocated"]
-    assert result["rows"][2]["control"] == 4 * (1 << 18) / 1e6
+    rows = {row["quantity"]: row for row in result["rows"]}
+    assert list(rows) == ["latency", "sustained", "cmem", "allocated"]
+    assert rows["allocated"]["control"] == 4 * (1 << 18) / 1e6
 
 
 def test_nothing_is_imported_before_a_variable_that_the_model_sets(userbench):
@@ -50,7 +54,7 @@ def test_sides_that_cannot_share_a_process_start_anew(userbench, flags):
     userbench.write("net.py", NET.format(""))
     result = userbench.json(f"ab -m net.py:make {PAIRS} --budget 0.1 {flags}")
     assert set(seen_by(userbench, "control")[1]) == {"False"}
-    assert not any("forked" in sentence for sentence in result["method"])
+    assert not any("forked" in sentence for sentence in result.get("method", []))
 
 
 def test_a_copys_crash_is_reported_with_its_signal(userbench):
@@ -66,3 +70,40 @@ def test_no_copy_outlives_a_killed_comparison(userbench):
     supervisor.send_signal(signal.SIGKILL)
     supervisor.wait()
     wait_until(lambda: not processes_in(userbench.folder))
+
+
+def forking_method(userbench, flags="", **options):
+    userbench.write("net.py", NET.format(""))
+    result = userbench.json(f"ab -m net.py:make {PAIRS} --budget 0.1 {flags}", **options)
+    (sentence,) = (text for text in result["method"] if "ork" in text)
+    return sentence
+
+
+def test_a_sitecustomize_that_is_a_link_out_of_the_installation_is_not_the_users(userbench):
+    """Debian and Ubuntu keep theirs in /etc."""
+    venv = userbench.folder / "venv"
+    options = ["--without-pip", "--system-site-packages"]
+    subprocess.run([sys.executable, "-m", "venv", *options, venv], check=True)
+    (packages,) = venv.glob("lib/python3.*/site-packages")
+    # The engine knows a folder called site-packages by its name, and the standard library's is not.
+    userbench.write(packages / "library.pth", f"{packages.parent}/dist-packages\n")
+    link = packages.parent / "dist-packages/sitecustomize.py"
+    link.parent.mkdir()
+    link.symlink_to(userbench.write("etc/sitecustomize.py", "print('customised')\n"))
+    assert "were forked" in forking_method(userbench, f"--python {venv}")
+    assert "customised" in subprocess.check_output([venv / "bin/python", "-c", ""], text=True)
+
+
+def test_it_says_why_forking_is_off(userbench):
+    own = userbench.write("own/sitecustomize.py", "")
+    assert str(own) in forking_method(userbench, f"--env PYTHONPATH={own.parent}")
+    assert "variables" in forking_method(userbench, "--treatment='--env SETTING=1'")
+
+
+def test_a_library_without_bytecode_gets_it_and_the_users_folder_does_not(userbench):
+    library = userbench.write("site-packages/library.py", "")
+    userbench.write("helper.py", "")
+    userbench.write("net.py", NET.format("import library, helper"))
+    userbench(f"run cpu -m net.py:make --niter 1 --env PYTHONPATH={library.parent}")
+    cached = [file.name.partition(".")[0] for file in userbench.folder.rglob("*.pyc")]
+    assert cached == ["library"]

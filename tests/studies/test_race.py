@@ -251,3 +251,28 @@ def test_a_class_from_a_file_that_was_only_run_can_be_exported(userbench):
     userbench.write("odd.py", ODD)
     userbench.write("net.py", "import runpy\nmake = runpy.run_path('odd.py')['branching']\n")
     userbench(f"run cpu -m net.py:make --backend torchscript {QUICK}")
+
+
+def test_a_tie_goes_to_the_reference(userbench):
+    flags = "--backend torchscript --precision fp32"
+    race = userbench.json(scripted(userbench, {"backend=torchscript": {"gain": 1.01}}, flags))
+    assert [(x["name"], x["rank"]) for x in race["entries"]] == [
+        ("torchscript fp32", 1),
+        ("eager fp32", 1),
+    ]
+    assert race["winner"] == race["reference"]
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("usual_heap")
+def test_an_entry_runs_on_the_users_heap_and_may_not_skip_the_fetching_of_data(userbench):
+    source = (
+        "import torch\ndef make():\n    data = torch.utils.data.DataLoader(torch.ones(64, 8))\n"
+    )
+    userbench.write("net.py", source + "    return dict(model=torch.nn.Linear(8, 8), data=data)\n")
+    command = "race -m net.py:make --backend torchscript --precision fp32 --threads 1 --budget 0.1"
+    race = userbench.json(command)
+    assert "GLIBC_TUNABLES" not in race["environ"]
+    assert race["winner"] == race["reference"]
+    assert "cannot fetch its 'data'" in by_name(race)["torchscript fp32"]["error"]
+    assert by_name(userbench.json(f"{command} --input 1x8"))["torchscript fp32"]["status"] == "ok"

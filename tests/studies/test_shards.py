@@ -68,7 +68,7 @@ def test_merging_keeps_each_cases_machine_and_files(userbench):
     assert userbench.json("history .")["runs"] == 1
     machine = merged["cases"][0]["environ"]["machine"]
     own = sum(case["environ"]["machine"] == machine for case in merged["cases"])
-    assert userbench.json(f"history . --machine {machine}")["series"] == 2 * own
+    assert userbench.json(f"history . --machine {machine}")["series"] == 3 * own
 
 
 def test_merging_refuses_duplicates_and_names_the_missing(userbench):

@@ -34,7 +34,7 @@ def test_a_real_suite_runs_on_exclusive_nodes_and_comes_back_as_one_run(cluster,
     summary = userbench.summary()
     assert (len(userbench.summaries()), userbench.statuses()) == (1, ["ok"] * 4)
     assert "[4/4]" in done.stderr
-    assert len(summary["metrics"]) == 12
+    assert len(summary["metrics"]) == 16
     assert summary["environ"]["tags"] == {"note": "it's 100%"}
     for case in summary["cases"]:
         assert case["environ"]["pytorch_version"] == summary["environ"]["pytorch_version"]

@@ -62,3 +62,11 @@ def write_night(userbench, night, cases, folder="tree/cpu", **environ):
 def write_nights(userbench, latencies, model="a", **options):
     for night, ms in enumerate(latencies):
         write_night(userbench, night, {model: ms}, **options)
+
+
+def write_as_nights(userbench, saved, nights):
+    """Copies a real run into the folder "nights", once for each of those nights."""
+    for night in nights:
+        environ = saved["environ"] | {"timestamp": f"{time_of(night):%FT%TZ}", "machine": "box"}
+        document = saved | {"run_id": str(night), "environ": environ}
+        userbench.write(f"nights/cpu/{file_of(night)}", json.dumps(document))

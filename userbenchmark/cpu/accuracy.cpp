@@ -26,15 +26,15 @@ CaseSpec reference_case(CaseSpec spec) {
   return spec;
 }
 
-Outputs outputs_of(const CaseSpec& spec, const CaseRun& run) {
+OutputTrace outputs_of(const CaseSpec& spec, const CaseRun& run) {
   const Staged staged = stage(spec, run.files.log(), run.deadline);
   Launch alone = spec.launch();
   if (!alone.instances.empty()) alone.instances.resize(1);
   const std::unique_ptr<Instances> workers = run.start_aside(alone);
   Worker& worker = workers->at(0);
-  worker.load(staged.request);
-  worker.step({.count = steps_before_outputs(spec.settings.trains())});
-  Outputs outputs = worker.outputs({.most = kValuesPerTensor});
+  const OutputTrace outputs =
+      trace_outputs(worker, worker.load(staged.request), spec.settings.trains(),
+                    [&](const StepRequest& request) { return worker.step(request); });
   worker.quit();
   return outputs;
 }
@@ -66,8 +66,8 @@ void check_accuracy(const CaseRun& run) {
   const CaseSpec& spec = run.spec;
   const std::string name =
       spec.reference->empty() ? "the unmodified model in fp32" : *spec.reference;
-  const Outputs actual = outputs_of(spec, run);
-  Outputs expected;
+  const OutputTrace actual = outputs_of(spec, run);
+  OutputTrace expected;
   Outcome outcome = outcome_of([&] { expected = outputs_of(reference_case(spec), run); });
   if (outcome.status == Status::kUnsupported && spec.reference->empty()) {
     run.result.warnings.push_back("it has no fp32 form to measure its error against: " +
@@ -77,21 +77,22 @@ void check_accuracy(const CaseRun& run) {
   if (outcome.status == Status::kUnsupported) outcome.status = Status::kFailed;
   outcome.throw_unless_ok("the reference for --accuracy: ");
 
-  OutputGap gap = gap_between(expected, actual);
-  if (gap.mismatch.empty() && gap.finite_values == 0)
-    gap.mismatch =
-        actual.tensors.empty() ? "a step returns no tensor or number" : "no value is finite";
-  if (!gap.mismatch.empty())
-    throw Failure("the outputs of {} and of this case cannot be compared: {}", name, gap.mismatch);
+  const OutputCheck check =
+      check_outputs(expected, actual, rounding_tolerance(run.result.settings));
+  if (!check.gap) {
+    throw Failure("the outputs of {} and of this case cannot be compared: {}", name,
+                  check.reason.empty() ? "a step returns no tensor or number" : check.reason);
+  }
   run.result.accuracy = {.reference = name,
-                         .max_abs_error = gap.error,
-                         .relative_error = gap.relative_error(),
-                         .values = gap.finite_values};
-  if (gap.relative_error() <= rounding_tolerance(run.result.settings)) return;
+                         .max_abs_error = check.gap->error,
+                         .relative_error = check.gap->relative_error(),
+                         .values = check.gap->finite_values};
+  if (check.sameness == Sameness::kUnchecked)
+    run.result.notes.push_back(fmt::format("Its training is unchecked: {}.", check.reason));
+  if (check.sameness != Sameness::kDifferent) return;
   run.result.warnings.push_back(fmt::format(
-      "its output differs from that of {} by up to {:.3g}, in values up to {:.3g}; that is more "
-      "than rounding explains{}",
-      name, gap.error, gap.magnitude,
+      "its output differs from that of {}{} {}; that is more than rounding explains{}", name,
+      check.is_past_tolerance ? "" : ":", check.reason,
       spec.settings.trains() ? ", but dropout may have drawn other masks, so judge by eval" : ""));
 }
 

@@ -101,6 +101,12 @@ class ModelSteps : public Workload {
   }
   [[nodiscard]] std::vector<Tensor> outputs() const override { return outputs_; }
 
+  [[nodiscard]] NamedTensors trained_weights() const override {
+    NamedTensors weights = optimizer_ ? loaded_.model->weights() : NamedTensors{};
+    std::erase_if(weights, [](const auto& named) { return !named.second.requires_grad(); });
+    return weights;
+  }
+
   [[nodiscard]] ModelMap model_map() const override { return loaded_.model->map(); }
 
   [[nodiscard]] std::vector<Tensor> resident_tensors() const override {

@@ -211,6 +211,7 @@ Served Service::measure(double budget_s) {
                                  served.total(&LoadPoint::requests), first_error_);
   }
   served.peak_rss_bytes = last_.peak_rss_bytes;
+  served.children_peak_bytes = last_.children_peak_bytes;
   return served;
 }
 

@@ -19,6 +19,7 @@ struct Served {
   /// This is set if a request of any stream failed.
   std::string failure;
   std::optional<std::int64_t> peak_rss_bytes;
+  std::int64_t children_peak_bytes = 0;
 
   /// Sums a count over all the streams, or gives the reported one's if there was no search.
   [[nodiscard]] std::int64_t total(std::int64_t LoadPoint::* count) const;

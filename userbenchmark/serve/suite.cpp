@@ -35,6 +35,7 @@ class ServeDriver : public StepDriver {
     process.series = served.series();
     process.loads = served.loads;
     process.peak_rss_bytes = served.peak_rss_bytes;
+    process.children_peak_bytes = served.children_peak_bytes;
     process.stop_reason = served.reported.overloaded ? "overloaded" : "budget";
     if (run.result.processes.size() == 1) {
       run.result.warnings += served.warnings;
@@ -81,7 +82,8 @@ class ServeDriver : public StepDriver {
       }
       append_series(turn.series, served.series());
       if (served.peak_rss_bytes)
-        append_series(turn.series, {peak_memory_series(*served.peak_rss_bytes)});
+        append_series(turn.series,
+                      {peak_memory_series(*served.peak_rss_bytes + served.children_peak_bytes)});
     }
     return turn;
   }
@@ -91,7 +93,7 @@ class ServeDriver : public StepDriver {
     CaseSpec steps = run.spec;
     steps.pacing = {.warmup_steps = 0, .timed_steps = 1};
     ProcessSamples unused;
-    run_and_profile(run, steps, workers, {&unused, 1});
+    run_and_profile(run, steps, workers, {}, {&unused, 1});
   }
 };
 

@@ -1,5 +1,6 @@
 #include "analysis/compare/case_series.hpp"
 
+#include "analysis/statistics/cycles.hpp"
 #include "base/sequences.hpp"
 #include "results/metrics.hpp"
 
@@ -40,12 +41,15 @@ std::optional<double> Reading::number() const {
 std::vector<double> Reading::steps() const {
   if (metric->samples) return *metric->samples;
   const std::string& measured = metric->info.quantity;
-  if (measured != quantity::kLatency && measured != quantity::kThroughput) {
+  if (!is_speed(measured)) {
     const std::vector<Series> all = own_series(*owner);
     const auto own = std::ranges::find(all, measured, &Series::quantity);
     return own == all.end() ? std::vector<double>{} : own->samples;
   }
   std::vector<double> steps = owner->steps_ms();
+  // A figure that rests on the mean step varies as the means of stretches do.
+  if (measured != quantity::kLatency && !metric->is_former && steps.size() > 1)
+    steps = stretch_means(steps);
   if (measured == quantity::kThroughput) {
     for (double& step : steps) step = 1 / step;  // only ratios are taken
   }

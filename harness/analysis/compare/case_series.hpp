@@ -16,7 +16,7 @@ struct Reading {
 
   /// Returns the value, if it is a number.
   [[nodiscard]] std::optional<double> number() const;
-  /// Returns the samples that the value is the median of, if the file has them.
+  /// Returns the samples that the value is the middle of, if the file has them.
   [[nodiscard]] std::vector<double> steps() const;
 };
 

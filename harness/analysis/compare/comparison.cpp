@@ -15,15 +15,18 @@ Verdict Comparison::verdict() const {
 }
 
 std::optional<double> Comparison::geometric_mean() const {
-  std::set<std::string_view> with_latency;
-  for (const ComparisonRow& row : rows)
-    if (row.info.quantity == quantity::kLatency) with_latency.insert(row.info.case_id);
+  // Sustained time says most about a case, and its throughput least.
+  constexpr std::array<std::string_view, 3> kBest{quantity::kSustained, quantity::kLatency,
+                                                  quantity::kThroughput};
+  std::set<std::string_view> seen;
   std::vector<double> logs;
-  for (const ComparisonRow& row : rows) {
-    if (!row.ratio || !row.basis || row.derived) continue;
-    if (row.info.quantity == quantity::kLatency) logs.push_back(std::log(*row.ratio));
-    if (row.info.quantity == quantity::kThroughput && !with_latency.contains(row.info.case_id))
-      logs.push_back(-std::log(*row.ratio));
+  for (const std::string_view measured : kBest) {
+    for (const ComparisonRow& row : rows) {
+      if (row.info.quantity != measured || !row.ratio || !row.basis || row.derived ||
+          !seen.insert(row.info.case_id).second)
+        continue;
+      logs.push_back(std::log(*row.ratio) * (measured == quantity::kThroughput ? -1 : 1));
+    }
   }
   return logs.empty() ? std::nullopt : std::optional(std::exp(mean(logs)));
 }

@@ -40,6 +40,12 @@ constexpr EnumNames<Basis, 5> names_of(Basis) {
   return {{"paired", "runs", "history", "steps", "threshold"}, Basis::kThreshold};
 }
 
+enum class Sameness : std::uint8_t { kSame, kDifferent, kUnchecked };
+
+constexpr EnumNames<Sameness, 3> names_of(Sameness) {
+  return {{"same", "different", "unchecked"}, Sameness::kUnchecked};
+}
+
 /// Something about the two sides' set-up that is not the same.
 struct Difference {
   std::string field;
@@ -79,6 +85,8 @@ struct PairSamples {
   std::vector<double> control;
   std::vector<double> treatment;
   bool is_in_ms = true;
+  /// Every value counts in full, as for sustained time. Otherwise the typical round counts.
+  bool adds_up = false;
 
   void json_members(auto& member) {
     member(is_in_ms ? "control_ms" : "control", control);
@@ -107,6 +115,10 @@ struct ComparisonRow {
   bool left_out = false;
   /// It was the control that did not run, in a live comparison.
   bool has_control_failed = false;
+  /// Whether the sides of a live comparison computed the same. Only a case's first row has this.
+  std::optional<Sameness> outputs;
+  /// For sustained time where steps can vary: work that recurs less often may have been missed.
+  std::optional<std::int64_t> longest_period;
   /// The last cause is the remainder, so that they add up to the change.
   std::vector<Cause> causes;
   std::vector<PairSamples> pairs;
@@ -119,7 +131,7 @@ struct ComparisonRow {
     info.json_members(member);
     JSON_EACH(member, verdict, basis, control, treatment, ratio, interval, threshold, note,
               report_only, derived, causes);
-    member.if_set("pairs", pairs);
+    JSON_EACH(member.if_set, outputs, longest_period, pairs);
   }
 };
 

@@ -4,6 +4,7 @@
 
 #include "analysis/compare/instructions.hpp"
 #include "analysis/compare/judge.hpp"
+#include "analysis/compare/redefinition.hpp"
 
 namespace userbench {
 namespace {
@@ -52,24 +53,46 @@ bool throughput_restates_latency(const CaseSeries& control, const CaseSeries& tr
          has_both(control) && has_both(treatment);
 }
 
+/// The row of a time that both sides have, which a rate may restate.
+struct JudgedTime {
+  std::optional<Evidence> evidence;
+  ComparisonRow row;
+};
+
 class CaseJudge {
  public:
   CaseJudge(const CaseSeries& control, const CaseSeries& treatment, const Judging& judging)
       : control_(control), treatment_(treatment), judging_(judging) {
-    const MetricSeries* before = control.find(quantity::kLatency);
-    const MetricSeries* after = treatment.find(quantity::kLatency);
-    if (before == nullptr || after == nullptr) return;
-    latency_evidence_ = best_evidence(*before, *after);
-    latency_row_ = judge(*before, *after, latency_evidence_);
+    latency_ = judge_time(quantity::kLatency);
+    sustained_ = judge_time(quantity::kSustained);
   }
 
   [[nodiscard]] ComparisonRow compare(const MetricSeries& before, const MetricSeries& after) const {
-    return after.latest().info.quantity == quantity::kLatency
-               ? latency_row_
-               : judge(before, after, best_evidence(before, after));
+    const std::string& measured = after.latest().info.quantity;
+    if (measured == quantity::kLatency) return latency_.row;
+    if (measured == quantity::kSustained) return sustained_.row;
+    ComparisonRow row = judge(before, after, best_evidence(before, after));
+    if (row.threshold && !row.derived && row.verdict != Verdict::kUnchanged &&
+        is_mere_redefinition(before.readings, after.readings, *row.threshold)) {
+      row.report_only = true;
+      row.note = "the sides were saved under different definitions of it, which explains the gap";
+    }
+    return row;
   }
 
  private:
+  [[nodiscard]] JudgedTime judge_time(const char* measured) const {
+    const MetricSeries* before = control_.find(measured);
+    const MetricSeries* after = treatment_.find(measured);
+    if (before == nullptr || after == nullptr) return {};
+    JudgedTime time{best_evidence(*before, *after)};
+    time.row = judge(*before, *after, time.evidence);
+    const auto period_of = [](const CaseSeries& side) { return side.latest().longest_period; };
+    if (measured == std::string_view(quantity::kSustained))
+      time.row.longest_period = std::min(period_of(control_), period_of(treatment_));
+    return time;
+  }
+
   [[nodiscard]] ComparisonRow judge(const MetricSeries& before, const MetricSeries& after,
                                     const std::optional<Evidence>& evidence) const {
     ComparisonRow row = describe_metric(after, &ComparisonRow::treatment);
@@ -83,10 +106,10 @@ class CaseJudge {
       judge_instructions(row, before.readings.back().owner->counts(),
                          after.readings.back().owner->counts(),
                          judging_.policy.threshold_for(row).value_or(kInstructionsThreshold));
-    } else if (restates_latency(row.info, *evidence)) {
-      conclude(row, latency_evidence_->inverted(),
-               judging_.policy.threshold_for(row).value_or(*latency_row_.threshold));
-      row.derived = row.threshold == latency_row_.threshold;
+    } else if (const JudgedTime* time = restated_by(row.info, *evidence)) {
+      conclude(row, time->evidence->inverted(),
+               judging_.policy.threshold_for(row).value_or(*time->row.threshold));
+      row.derived = row.threshold == time->row.threshold;
     } else {
       conclude(row, *evidence,
                judging_.policy.threshold_for(row).value_or(default_threshold(evidence->basis)));
@@ -117,15 +140,17 @@ class CaseJudge {
     return evidence_from_steps(old_steps, new_steps, judging_.alpha).centered_on(log_ratio);
   }
 
-  /// A rate restates the latency unless they disagree, as when the batch size changed in a file
-  /// that does not record it.
-  [[nodiscard]] bool restates_latency(const MetricInfo& info, const Evidence& own) const {
+  /// A rate restates a time unless they disagree, as when the batch size changed in a file that
+  /// does not record it.
+  [[nodiscard]] const JudgedTime* restated_by(const MetricInfo& info, const Evidence& own) const {
     constexpr double kLargestDisagreement = 0.05;
     const bool is_rate =
         is_work_rate(info.quantity) || (info.quantity == quantity::kThroughput &&
                                         throughput_restates_latency(control_, treatment_));
-    return is_rate && latency_row_.threshold &&
-           std::abs(own.log_ratio + latency_evidence_->log_ratio) < kLargestDisagreement;
+    const JudgedTime& time = sustained_.evidence ? sustained_ : latency_;
+    const bool agrees = is_rate && time.row.threshold && time.evidence &&
+                        std::abs(own.log_ratio + time.evidence->log_ratio) < kLargestDisagreement;
+    return agrees ? &time : nullptr;
   }
 
   /// Says why the two tools' figures do not measure the same thing, if they do not.
@@ -170,9 +195,9 @@ class CaseJudge {
   /// machine was doing, it is believed only when they agree.
   void doubt_lone_timing(ComparisonRow& row) const {
     if (row.basis != Basis::kThreshold || row.info.unit != "ms" ||
-        latency_row_.basis != Basis::kSteps)
+        latency_.row.basis != Basis::kSteps)
       return;
-    if (row.verdict == Verdict::kUnchanged || row.verdict == latency_row_.verdict) return;
+    if (row.verdict == Verdict::kUnchanged || row.verdict == latency_.row.verdict) return;
     row.verdict = Verdict::kInconclusive;
     row.note =
         "this is a single reading, and the case's step times do not show the same change; several "
@@ -182,8 +207,8 @@ class CaseJudge {
   const CaseSeries& control_;
   const CaseSeries& treatment_;
   const Judging& judging_;
-  std::optional<Evidence> latency_evidence_;
-  ComparisonRow latency_row_;
+  JudgedTime latency_;
+  JudgedTime sustained_;
 };
 
 }  // namespace
@@ -214,6 +239,11 @@ std::vector<ComparisonRow> compare_metrics(const CaseSeries& control, const Case
     row.verdict = Verdict::kMissing;
     row.left_out = true;
     row.note = "the treatment ran this case without this metric; --subset accepts that";
+    if (row.info.quantity == quantity::kSustained && !treatment.metrics.empty() &&
+        treatment.metrics.front().readings.back().run->result.predates_sustained) {
+      row.report_only = true;
+      row.note = "the treatment was saved by a program that did not measure it";
+    }
   }
   return rows;
 }

@@ -63,7 +63,13 @@ struct Policy {
 
   [[nodiscard]] std::optional<double> threshold_for(const ComparisonRow& row) const;
   [[nodiscard]] bool is_report_only(const ComparisonRow& row) const;
+  /// Whether the policy itself says that the row is only shown, which even a limit respects.
+  [[nodiscard]] bool is_exempt(const ComparisonRow& row) const;
   [[nodiscard]] bool is_removed(const ComparisonRow& row) const;
+  [[nodiscard]] bool has_limit_on(const std::string& key) const;
+  /// Says which limit a metric's value is past, if it is past one.
+  [[nodiscard]] std::optional<std::string> breach(const std::string& key, double value,
+                                                  const std::string& unit) const;
 
   /// Applies the limits and the exemptions to the judged rows.
   void enforce(Comparison& comparison) const;

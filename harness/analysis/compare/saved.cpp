@@ -3,6 +3,7 @@
 #include "analysis/compare/differences.hpp"
 #include "analysis/compare/metric_rows.hpp"
 #include "analysis/compare/saved_causes.hpp"
+#include "analysis/compare/side_notes.hpp"
 #include "base/errors.hpp"
 #include "base/sequences.hpp"
 #include "base/units.hpp"
@@ -143,6 +144,12 @@ void note_absences(Comparison& comparison, const CaseMatch& match, const SavedSi
                                          treatment.runs.size()));
 }
 
+/// A side's newest run speaks for it.
+std::vector<std::string> remarks_on(const CaseSeries& series) {
+  std::vector<std::string> remarks = series.latest().notes;
+  return remarks += series.latest().warnings;
+}
+
 /// `matches` has the case of each of the comparison's rows.
 void add_causes(Comparison& comparison, const std::vector<const CaseMatch*>& matches) {
   std::vector<SavedChange> changes;
@@ -201,11 +208,14 @@ Comparison compare_saved(const SavedSide& control, const SavedSide& treatment,
   comparison.differences =
       environment_differences(comparison.control.environment, comparison.treatment.environment);
   CaseDifferences differences;
+  SideNotes remarks;
   std::vector<const CaseMatch*> match_of_row;
   for (const CaseMatch& match : matches) {
     if (match.control != nullptr && match.treatment != nullptr) {
       differences.add(match.treatment->latest().id, facts_of(*match.control),
                       facts_of(*match.treatment));
+      remarks.add(match.treatment->latest().id, remarks_on(*match.control),
+                  remarks_on(*match.treatment));
     }
     if (is_comparable(match)) note_absences(comparison, match, treatment);
     comparison.rows += is_comparable(match)
@@ -215,6 +225,7 @@ Comparison compare_saved(const SavedSide& control, const SavedSide& treatment,
   }
   add_causes(comparison, match_of_row);
   comparison.differences += differences.all();
+  comparison.notes += remarks.all();
   policy.enforce(comparison);
   if (findings == 0 && comparison.exit_status(policy.strict) == kExitOk)
     throw InputError("{} and {} have no measured metric in common", control.label, treatment.label);

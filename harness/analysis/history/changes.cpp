@@ -1,9 +1,11 @@
 #include "analysis/history/changes.hpp"
 
+#include <boost/math/distributions/hypergeometric.hpp>
 #include <cmath>
 
 #include "analysis/compare/differences.hpp"
 #include "analysis/compare/judge.hpp"
+#include "analysis/compare/redefinition.hpp"
 #include "analysis/compare/saved_causes.hpp"
 #include "base/sequences.hpp"
 #include "base/shell.hpp"
@@ -46,6 +48,33 @@ bool has_recovered(const std::vector<Plateau>& plateaus, const Move& move, doubl
     const double doubt = 3 * std::hypot(error(good), error(later));
     return remains <= std::max(limit, std::min(doubt, std::abs(regression) / 2));
   });
+}
+
+/// Where malloc's blocks fall depends on a process's random addresses, so its peak of memory lands
+/// on one of a few exact levels. This says whether the runs may be in this order by chance, by
+/// Fisher's test. Any run on the other plateau's level shows that there is such luck, and raises
+/// the bar.
+bool may_be_heap_luck(const MetricHistory& series, const Plateau& from, const Plateau& to) {
+  constexpr double kWidestLuck = 0.25;
+  constexpr double kAlphaIfApart = 2e-3;
+  constexpr double kAlphaIfMixed = 1e-4;
+  const double rise = to.level - from.level;
+  if (series.info().quantity != quantity::kPeakMemory || std::abs(rise) > kWidestLuck) return false;
+  const auto on_new_level = [&](const Plateau& plateau) {
+    return static_cast<unsigned>(
+        std::ranges::count_if(std::span(series.logs).subspan(plateau.begin, plateau.size()),
+                              [&](double log) { return (log - from.level) / rise > 0.5; }));
+  };
+  const unsigned early = on_new_level(from);
+  const unsigned late = on_new_level(to);
+  const auto runs = static_cast<unsigned>(from.size() + to.size());
+  const boost::math::hypergeometric by_chance(early + late, static_cast<unsigned>(to.size()), runs);
+  const double chance = pdf(by_chance, late) + cdf(complement(by_chance, late));
+  return chance > (early == 0 && late == to.size() ? kAlphaIfApart : kAlphaIfMixed);
+}
+
+std::span<const Reading> readings_on(const MetricHistory& series, const Plateau& plateau) {
+  return std::span(series.readings).subspan(plateau.begin, plateau.size());
 }
 
 /// Policies hold these ids, so the way that they are made must never change.
@@ -109,10 +138,8 @@ void explain(Change& change, const Plateau& from, const Plateau& to) {
     change.differences.push_back({"workload", old.owner->workload, now.owner->workload});
 
   if (change.series->info().quantity != quantity::kLatency) return;
-  const std::span readings(change.series->readings);
-  change.profiled_before =
-      first_profiled(readings.subspan(from.begin, from.size()) | std::views::reverse);
-  change.profiled_after = first_profiled(readings.subspan(to.begin, to.size()));
+  change.profiled_before = first_profiled(readings_on(*change.series, from) | std::views::reverse);
+  change.profiled_after = first_profiled(readings_on(*change.series, to));
 }
 
 }  // namespace
@@ -135,6 +162,9 @@ std::vector<Change> find_changes(const MetricHistory& series, const Policy& poli
   for (const Move& move : moves_past(series.plateaus, limit)) {
     const Plateau& from = series.plateaus[move.from];
     const Plateau& to = series.plateaus[move.to];
+    if (may_be_heap_luck(series, from, to) ||
+        is_mere_redefinition(readings_on(series, from), readings_on(series, to), std::expm1(limit)))
+      continue;
     const bool is_worse = (to.level > from.level) == (series.info().better == Better::kLower);
     Change change{.series = &series,
                   .kind = is_worse ? Verdict::kRegressed : Verdict::kImproved,

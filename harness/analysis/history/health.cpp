@@ -2,6 +2,7 @@
 
 #include "analysis/history/metric_history.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "os/time/utc.hpp"
 
 namespace userbench {
@@ -30,13 +31,18 @@ bool belongs_to(const SavedRun& run, const Parts& parts) {
          });
 }
 
+/// Shards land on any machine, so they count for none.
+std::string machine_of(const SavedRun& run) {
+  const bool is_shared_out = run.result.shard || !run.result.merged_from.empty();
+  return is_shared_out ? "" : field<std::string>(run.result.environment, "machine").value_or("");
+}
+
 /// Returns each track's last few runs, newest first.
 std::map<Track, std::vector<Parts>> recent_runs(const std::vector<SavedRun>& runs) {
   std::map<Track, std::vector<Parts>> recent;
   for (const SavedRun& run : runs | std::views::reverse) {
     Track track(run.result, run.result.environment);
-    if (run.result.shard || !run.result.merged_from.empty())
-      track.machine.clear();  // they land on any
+    track.machine = machine_of(run);
     std::vector<Parts>& known = recent[track];
     if (!known.empty() && belongs_to(run, known.back())) {
       known.back().push_back(&run);
@@ -71,6 +77,21 @@ void add_lost_capacity(std::vector<Gap>& gaps, const Parts& latest) {
     };
     if (entry->status == Status::kOk && std::ranges::any_of(entry->metrics, is_lost))
       gaps.push_back({"failed", entry->id, "its capacity is 0, as no rate met its target", run});
+  }
+}
+
+void add_breaches(std::vector<Gap>& gaps, const Parts& latest, const Policy& policy) {
+  for (const auto& [run, entry] : cases_of(latest)) {
+    for (const Metric& metric : entry->metrics) {
+      const double* value = std::get_if<double>(&metric.value);
+      const std::optional<std::string> breach =
+          value == nullptr ? std::nullopt : policy.breach(metric.key, *value, metric.info.unit);
+      if (!breach) continue;
+      gaps.push_back({kPastLimit, entry->id,
+                      fmt::format("{} is {}, {}", metric.key,
+                                  format_quantity(*value, metric.info.unit), *breach),
+                      run, !policy.is_exempt({.metric = metric.key, .info = metric.info})});
+    }
   }
 }
 
@@ -138,12 +159,35 @@ void add_stale(std::vector<Gap>& gaps, const SavedRun& newest, double max_age_s)
                   &newest});
 }
 
+/// Without --max-age nothing says how often a machine should run, so its silence is only shown.
+void add_silent_machines(std::vector<Gap>& gaps, const std::vector<SavedRun>& runs,
+                         const Policy& policy, std::optional<double> max_age_s) {
+  constexpr double kLongSilenceSeconds = 48 * 3600;
+  std::set<std::string> seen;
+  for (const SavedRun& run : runs | std::views::reverse) {
+    const std::string machine = machine_of(run);
+    if (!seen.insert(machine).second || machine.empty() || &run == &runs.back() ||
+        policy.is_removed({.metric = machine, .info = {.case_id = machine}}))
+      continue;
+    const double silence =
+        std::difftime(max_age_s ? std::time(nullptr) : seconds_of(runs.back()), seconds_of(run));
+    if (silence <= max_age_s.value_or(kLongSilenceSeconds) || !time_of(run)) continue;
+    gaps.push_back(
+        {"stale", "",
+         fmt::format("the machine '{}' has been silent for {}; if it is retired, name it "
+                     "under 'removed' in the policy",
+                     machine, format_age(silence)),
+         &run, max_age_s.has_value()});
+  }
+}
+
 }  // namespace
 
 std::vector<Gap> find_gaps(const std::vector<SavedRun>& runs, const Policy& policy,
                            std::optional<double> max_age_s) {
   std::vector<Gap> gaps;
   if (max_age_s) add_stale(gaps, runs.back(), *max_age_s);
+  add_silent_machines(gaps, runs, policy, max_age_s);
   for (const auto& [track, recent] : recent_runs(runs)) {
     const Parts& latest = recent.front();
     if (seconds_of(runs.back()) - seconds_of(*latest.front()) > kCurrentSeconds) continue;
@@ -151,6 +195,7 @@ std::vector<Gap> find_gaps(const std::vector<SavedRun>& runs, const Policy& poli
     add_nothing_ran(gaps, latest);
     add_unfinished(gaps, latest);
     add_lost_capacity(gaps, latest);
+    add_breaches(gaps, latest, policy);
     add_vanished(gaps, recent);
   }
   const auto subject_of = [](const Gap& gap) {
@@ -159,7 +204,8 @@ std::vector<Gap> find_gaps(const std::vector<SavedRun>& runs, const Policy& poli
   std::erase_if(gaps, [&](const Gap& gap) {
     return gap.kind == "vanished" && policy.is_removed(subject_of(gap));
   });
-  for (Gap& gap : gaps) gap.counts = gap.case_id.empty() || !policy.is_report_only(subject_of(gap));
+  for (Gap& gap : gaps)
+    if (!gap.case_id.empty() && policy.is_exempt(subject_of(gap))) gap.counts = false;
   return gaps;
 }
 

@@ -9,15 +9,18 @@
 
 namespace userbench {
 
-/// A reason why the latest figures are incomplete or out of date.
+/// A gap of this kind is a regression, where the others are failures.
+inline constexpr const char* kPastLimit = "limit";
+
+/// A reason why the latest figures are incomplete, out of date or past a limit.
 struct Gap {
-  /// A case's status, "vanished" or "stale".
+  /// A case's status, "vanished", "stale" or kPastLimit.
   std::string kind;
   /// This is empty when the gap is about the whole run.
   std::string case_id;
   std::string detail;
   const SavedRun* run = nullptr;
-  /// This is false for a case that the policy only reports on.
+  /// This is false for a gap that is only shown.
   bool counts = true;
 };
 

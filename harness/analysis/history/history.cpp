@@ -1,5 +1,6 @@
 #include "analysis/history/history.hpp"
 
+#include "analysis/history/repeats.hpp"
 #include "base/errors.hpp"
 #include "base/sequences.hpp"
 #include "base/text.hpp"
@@ -29,6 +30,7 @@ void History::judge(const Policy& policy, std::optional<double> max_age_s) {
   for (const MetricHistory& metric : series) {
     if (!metric.restates) changes += find_changes(metric, policy);
   }
+  drop_repeats(changes, policy);
   add_causes(changes);
   std::ranges::stable_sort(changes, {},
                            [](const Change& change) { return change.first_after().run; });
@@ -46,8 +48,10 @@ void History::judge(const Policy& policy, std::optional<double> max_age_s) {
 }
 
 int History::exit_status() const {
-  if (!gaps.empty()) return kExitCaseFailed;
-  return std::ranges::any_of(changes, &Change::is_alert) ? kExitRegressed : kExitOk;
+  if (std::ranges::any_of(gaps, [](const Gap& gap) { return gap.kind != kPastLimit; }))
+    return kExitCaseFailed;
+  return !gaps.empty() || std::ranges::any_of(changes, &Change::is_alert) ? kExitRegressed
+                                                                          : kExitOk;
 }
 
 }  // namespace userbench

@@ -56,7 +56,7 @@ void split_by_track(const MetricSeries& series, Tracks& tracks,
   }
 }
 
-/// Returns the logarithm of the product of a latency and a rate, if it stays the same from run to
+/// Returns the logarithm of the product of a time and a rate, if it stays the same from run to
 /// run.
 std::optional<double> steady_product(const MetricHistory& latency, const MetricHistory& rate) {
   constexpr double kLargestDisagreement = 0.1;
@@ -156,15 +156,16 @@ std::vector<MetricHistory> metric_histories(const std::vector<SavedRun>& runs) {
   for (const CaseSeries& entry : series_by_case(runs)) {
     const std::size_t first = histories.size();
     for (const MetricSeries& series : entry.metrics) split_by_track(series, tracks, histories);
-    std::map<Track, std::size_t> latencies;
+    std::multimap<Track, std::size_t> times;
     for (std::size_t index = first; index < histories.size(); ++index) {
-      if (histories[index].info().quantity == quantity::kLatency)
-        latencies[histories[index].track] = index;
+      const std::string& measured = histories[index].info().quantity;
+      if (measured == quantity::kLatency || measured == quantity::kSustained)
+        times.emplace(histories[index].track, index);
     }
     for (MetricHistory& rate : std::span(histories).subspan(first)) {
-      const auto latency = latencies.find(rate.track);
-      if (latency != latencies.end() && steady_product(histories[latency->second], rate))
-        rate.restates = latency->second;
+      for (auto [time, end] = times.equal_range(rate.track); time != end; ++time)
+        if (!rate.restates && steady_product(histories[time->second], rate))
+          rate.restates = time->second;
     }
   }
   add_plateaus(histories);

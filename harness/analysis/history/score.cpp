@@ -17,6 +17,12 @@ std::map<const SavedRun*, double> score_of(const std::vector<const MetricHistory
     const std::string& measured = series.info().quantity;
     if (series.restates || (measured != quantity::kLatency && measured != quantity::kThroughput))
       continue;
+    const auto is_latency = [](const Metric& metric) {
+      return metric.info.quantity == quantity::kLatency;
+    };
+    if (measured == quantity::kThroughput &&
+        std::ranges::any_of(series.readings.back().owner->metrics, is_latency))
+      continue;
     for (std::size_t point = 0; point < series.logs.size(); ++point) {
       const double log = series.logs[point];
       speeds[series.readings[point].run].push_back(

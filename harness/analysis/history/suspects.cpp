@@ -4,6 +4,7 @@
 #include <cmath>
 #include <span>
 
+#include "analysis/compare/redefinition.hpp"
 #include "base/statistics.hpp"
 
 namespace userbench {
@@ -20,7 +21,11 @@ std::optional<double> suspected_ratio(const MetricHistory& series) {
   const double gap = series.info().better == Better::kLower
                          ? std::ranges::min(newest) - std::ranges::max(oldest)
                          : std::ranges::min(oldest) - std::ranges::max(newest);
-  if (gap < std::log(kSmallestJump)) return std::nullopt;
+  const std::span readings(series.readings);
+  if (gap < std::log(kSmallestJump) ||
+      is_mere_redefinition(readings.first(kShortestPlateau), readings.last(kShortestPlateau),
+                           kSmallestJump - 1))
+    return std::nullopt;
   return std::exp(median(newest) - median(oldest));
 }
 

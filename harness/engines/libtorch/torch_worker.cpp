@@ -36,6 +36,21 @@ double ms_since(std::int64_t start_ns) {
   return static_cast<double>(monotonic_ns() - start_ns) / 1e6;
 }
 
+OutputSample sample_of(at::Tensor tensor, const OutputsRequest& request) {
+  if (tensor.is_complex()) tensor = at::view_as_real(tensor.resolve_conj());
+  OutputSample sample{.shape = tensor.sizes().vec()};
+  sample.stride = request.stride_for(sample.shape);
+  const at::Tensor taken =
+      (tensor.is_quantized() ? tensor.dequantize() : tensor.detach().to_dense())
+          .flatten()
+          .slice(0, 0, std::nullopt, *sample.stride)
+          .to(at::kDouble)
+          .contiguous();
+  const auto* values = taken.const_data_ptr<double>();
+  sample.values = {values, values + taken.numel()};
+  return sample;
+}
+
 /// Returns the one sentence of LibTorch's message that gives the cause.
 std::string cause_of(const std::exception& error) {
   constexpr std::size_t kLongest = 400;
@@ -109,7 +124,8 @@ Loaded TorchWorker::load(const LoadRequest& request) {
   return {.load_ms = ms_since(start_ns),
           .parameters = workload_->parameter_count(),
           .settings = workload_->found_settings(),
-          .notes = workload_->take_notes()};
+          .notes = workload_->take_notes(),
+          .shows_weights = !workload_->trained_weights().empty()};
 }
 
 Stepped TorchWorker::step(const StepRequest& request) {
@@ -171,20 +187,16 @@ Profile TorchWorker::profile(const ProfileRequest& request) {
 
 Outputs TorchWorker::outputs(const OutputsRequest& request) {
   if (steps_run_ == 0) throw std::runtime_error("'outputs' came before any step");
-  Outputs outputs;
-  for (at::Tensor output : workload_->outputs()) {
-    if (output.is_complex()) output = at::view_as_real(output.resolve_conj());
-    const at::Tensor sample =
-        (output.is_quantized() ? output.dequantize() : output.detach().to_dense())
-            .flatten()
-            .slice(0, 0, std::nullopt, request.stride_for(output.numel()))
-            .to(at::kDouble)
-            .contiguous();
-    const auto* values = sample.const_data_ptr<double>();
-    outputs.tensors.push_back(
-        {.shape = output.sizes().vec(), .values = {values, values + sample.numel()}});
-  }
-  return outputs;
+  return {mapped(workload_->outputs(),
+                 [&](const at::Tensor& output) { return sample_of(output, request); })};
+}
+
+Outputs TorchWorker::weights(const OutputsRequest& request) {
+  if (!workload_) throw std::runtime_error("'weights' came before 'load'");
+  Outputs weights;
+  for (const auto& [name, tensor] : workload_->trained_weights())
+    weights.tensors.emplace_back(sample_of(tensor, request)).name = name;
+  return weights;
 }
 
 Measured TorchWorker::measure(const LoadRequest& request, const Method& method) {

@@ -19,6 +19,7 @@ class TorchWorker : public Worker {
   Stepped step(const StepRequest& request) override;
   Profile profile(const ProfileRequest& request) override;
   Outputs outputs(const OutputsRequest& request) override;
+  Outputs weights(const OutputsRequest& request) override;
   Measured measure(const LoadRequest& request, const Method& method) override;
   Traffic answer(const TrafficRequest& request) override;
   Export export_files(const ExportRequest& request) override;

@@ -41,6 +41,8 @@ class Workload : public Interface {
   [[nodiscard]] virtual std::optional<std::int64_t> parameter_count() const { return {}; }
   /// Returns the outputs of the last step.
   [[nodiscard]] virtual std::vector<at::Tensor> outputs() const { return {}; }
+  /// Returns the weights that its steps update.
+  [[nodiscard]] virtual NamedTensors trained_weights() const { return {}; }
   [[nodiscard]] virtual ModelMap model_map() const { return {}; }
   /// Returns the tensors that no step frees, apart from the weights.
   [[nodiscard]] virtual std::vector<at::Tensor> resident_tensors() const { return {}; }

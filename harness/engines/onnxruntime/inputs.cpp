@@ -164,13 +164,13 @@ class InputMaker {
     }
     const std::optional<std::int64_t> size = field<std::int64_t>(dimensions_, name);
     const bool can_be_set = !name.empty() && !is_reserved_setting(name);
-    const bool is_new = !can_be_set || made_.settings.emplace(name, size.value_or(1)).second;
-    if (!size && is_new) {
-      made_.notes.push_back(
-          fmt::format("Size {} of its input '{}' is free, and was set to 1; {} sets it.", axis + 1,
-                      input.name, can_be_set ? fmt::format("--dim {}=N", name) : "--input"));
+    if (!size || !can_be_set) {
+      throw Failure("size {} of its input '{}' is free; set it with {} (the file takes {})",
+                    axis + 1, input.name, can_be_set ? fmt::format("--dim {}=N", name) : "--input",
+                    describe_declared());
     }
-    return size.value_or(1);
+    made_.settings.emplace(name, *size);
+    return *size;
   }
 
   /// A graph does not say which integers it takes, but these names of transformers' do.

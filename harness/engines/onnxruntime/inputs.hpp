@@ -12,7 +12,6 @@ struct GraphInputs {
   std::vector<Ort::Value> values;
   /// The batch size, and the size of each other named dimension that the graph left free.
   Fields settings;
-  std::vector<std::string> notes;
 };
 
 /// Makes the inputs that the definition gives, by name or by position, and the others as the graph

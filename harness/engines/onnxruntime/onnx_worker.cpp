@@ -19,8 +19,9 @@ OutputSample sample_of(const Ort::Value& tensor, const ElementType& type,
                        const OutputsRequest& request) {
   const Ort::TensorTypeAndShapeInfo info = tensor.GetTensorTypeAndShapeInfo();
   const std::size_t count = info.GetElementCount();
-  const std::size_t stride = request.stride_for(count);
   OutputSample sample{info.GetShape()};
+  const auto stride =
+      static_cast<std::size_t>(sample.stride.emplace(request.stride_for(sample.shape)));
   for (std::size_t index = 0; index < count; index += stride)
     sample.values.push_back(type.read(tensor.GetTensorRawData(), index));
   return sample;
@@ -70,8 +71,7 @@ class OnnxWorker : public Worker {
     output_names_ = session_.GetOutputNames();
     input_pointers_ = mapped(inputs_.names, &std::string::c_str);
     output_pointers_ = mapped(output_names_, &std::string::c_str);
-    Loaded loaded{
-        seconds_since(start) * 1e3, graph_.parameters, inputs_.settings, {}, inputs_.notes};
+    Loaded loaded{seconds_since(start) * 1e3, graph_.parameters, inputs_.settings};
     loaded.settings["precision"] = graph_.precision;
     return loaded;
   }

@@ -26,4 +26,10 @@ inline std::optional<std::string> find_entry(std::string_view text, std::string_
   return std::nullopt;
 }
 
+/// The number that starts such a value, as in "VmHWM: 1024 kB".
+inline std::optional<std::int64_t> find_count(std::string_view text, std::string_view key) {
+  const std::string entry = find_entry(text, key).value_or("");
+  return parse_integer(entry.substr(0, entry.find(' ')));
+}
+
 }  // namespace userbench

@@ -15,8 +15,7 @@ namespace userbench {
 namespace {
 
 std::optional<std::int64_t> read_counter(const fs::path& file, std::string_view key) {
-  const std::string entry = find_entry(try_read_file(file).value_or(""), key).value_or("");
-  return parse_integer(entry.substr(0, entry.find(' ')));
+  return find_count(read_setting(file), key);
 }
 
 /// A sandbox may refuse the write. Every caller works without it.

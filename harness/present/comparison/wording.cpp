@@ -21,12 +21,6 @@ std::string what_stands_out(const Scalar& value, const Scalar& other) {
 
 }  // namespace
 
-std::string list_briefly(const std::vector<std::string>& names) {
-  constexpr std::size_t kMostListed = 3;
-  if (names.size() <= kMostListed) return join(names, ", ");
-  return fmt::format("{} and {} more", names.front(), names.size() - 1);
-}
-
 std::vector<std::string> row_cells(const ComparisonRow& row) {
   const auto value = [&](const std::optional<double>& figure) {
     return figure ? format_quantity(*figure, row.info.unit) : "-";
@@ -77,14 +71,26 @@ std::string describe_side(std::string_view role, const SideSummary& side) {
   return fmt::format("{}: {} ({})", role, side.label, side.source);
 }
 
+std::string describe_period(std::int64_t longest_period, std::optional<std::int64_t> epoch_steps) {
+  return fmt::format(
+      "Sustained time covers work that recurs at least once in {}{}.",
+      format_count(static_cast<std::size_t>(longest_period), "step"),
+      epoch_steps > longest_period
+          ? fmt::format(", and so not the restart of its epoch of {} steps", *epoch_steps)
+          : "");
+}
+
 std::vector<RowNote> row_notes(const Comparison& comparison) {
   std::vector<RowNote> notes;
   std::map<std::string, std::vector<std::string>> metrics_by_note;
   for (const ComparisonRow& row : comparison.rows) {
-    if (row.note.empty() || row.derived) continue;
-    std::vector<std::string>& metrics = metrics_by_note[row.note];
-    if (metrics.empty()) notes.push_back({.text = row.note});
-    metrics.push_back(row.metric);
+    const std::string period = row.longest_period ? describe_period(*row.longest_period) : "";
+    for (const std::string& text : {row.note, period}) {
+      if (text.empty() || row.derived) continue;
+      std::vector<std::string>& metrics = metrics_by_note[text];
+      if (metrics.empty()) notes.push_back({.text = text});
+      metrics.push_back(row.metric);
+    }
   }
   for (RowNote& note : notes) {
     note.subject = list_briefly(metrics_by_note.at(note.text));

@@ -39,7 +39,8 @@ std::vector<RowNote> row_notes(const Comparison& comparison);
 /// The geometric mean, if there is one, and the count of each verdict.
 std::string describe_totals(const Comparison& comparison);
 
-/// Joins a few names, or gives the first and a count of the rest.
-std::string list_briefly(const std::vector<std::string>& names);
+/// Says which recurring work a sustained time has seen.
+std::string describe_period(std::int64_t longest_period,
+                            std::optional<std::int64_t> epoch_steps = std::nullopt);
 
 }  // namespace userbench

@@ -170,6 +170,8 @@ std::string render_history(const History& history) {
   }
   if (!history.gaps.empty()) text += "\nIn the latest run:\n";
   for (const Gap& gap : history.gaps) text += "  " + printable(describe_gap(gap)) + '\n';
+  if (!history.uncounted_gaps.empty()) text += "\nNot counted:\n";
+  for (const Gap& gap : history.uncounted_gaps) text += "  " + printable(describe_gap(gap)) + '\n';
   text += describe_suspects(history, printable);
   return text + fmt::format("\nVerdict: {}\n", describe_verdict(history));
 }

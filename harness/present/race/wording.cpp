@@ -15,6 +15,11 @@ constexpr std::size_t kErrorLayersNamed = 3;
 std::string format_speedup(double speedup) { return fmt::format("{:.2f}x", speedup); }
 std::string format_error(double error) { return fmt::format("{:.2g}", error); }
 
+std::string heading_of(const std::string& quantity) {
+  if (quantity == "sustained") return "Sustained";
+  return quantity == "latency" ? "Latency" : quantity;
+}
+
 std::string describe_interval(const RaceEntry& entry) {
   return entry.interval ? fmt::format("{:.2f} to {:.2f}", entry.interval->low, entry.interval->high)
                         : "";
@@ -24,8 +29,11 @@ std::string describe_result(const Race& race, const RaceEntry& entry) {
   std::vector<std::string> words;
   if (entry.id == race.winner) words.emplace_back("winner");
   if (entry.id == race.reference) words.emplace_back("reference");
-  if (!entry.accurate)
+  if (entry.unchecked) {
+    words.emplace_back("unchecked");
+  } else if (!entry.accurate) {
     words.emplace_back(entry.output_error || !entry.notes.empty() ? "inaccurate" : "unchecked");
+  }
   if (entry.tied) words.emplace_back("tied");
   if (entry.dropped) words.emplace_back("dropped early");
   return join(words, ", ");
@@ -118,8 +126,8 @@ std::vector<std::string> shown_modules(const std::vector<const RaceEntry*>& entr
 }  // namespace
 
 Grid ranking_grid(const Race& race) {
-  Grid grid{{"Rank", "Entry", race.quantity == "latency" ? "Latency" : race.quantity, "Speed-up",
-             "Interval", "Error", "Prepare", "Peak memory", "Result"}};
+  Grid grid{{"Rank", "Entry", heading_of(race.quantity), "Speed-up", "Interval", "Error", "Prepare",
+             "Peak memory", "Result"}};
   for (const RaceEntry& entry : race.entries) {
     if (!entry.rank) continue;
     grid.push_back(

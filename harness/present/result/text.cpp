@@ -7,6 +7,7 @@
 #include "base/text_table.hpp"
 #include "base/units.hpp"
 #include "os/console.hpp"
+#include "present/comparison/wording.hpp"
 #include "present/explanation/text.hpp"
 #include "present/race/text.hpp"
 #include "present/result/loads.hpp"
@@ -45,7 +46,14 @@ std::string metric_cell(const CaseResult& entry, std::string_view name) {
 }
 
 std::vector<std::string> measured_cells(const CaseResult& entry) {
-  const auto figure = [&](const char* name) { return metric_kind(name).of(entry); };
+  // A saved value is shown as it is, since its definition may have changed.
+  const auto figure = [&](const char* name) -> std::optional<double> {
+    for (const Metric& metric : entry.metrics)
+      if (metric.is_former && metric.info.quantity == name &&
+          std::holds_alternative<double>(metric.value))
+        return std::get<double>(metric.value);
+    return metric_kind(name).of(entry);
+  };
   const auto number_cell = [&](const char* name) {
     return figure(name) ? format_significant(*figure(name)) : "";
   };
@@ -62,6 +70,7 @@ std::vector<std::string> measured_cells(const CaseResult& entry) {
     return format_duration(quantile(steps, percentile / 100.0), *latency);
   };
   return {has_steps ? fmt::to_string(steps.size()) : "", latency ? format_duration(*latency) : "",
+          metric_cell(entry, quantity::kSustained),
           steps.size() < kSamplesForQuartiles
               ? ""
               : fmt::format("{:.1f}%", 100 * relative_spread(steps)),
@@ -75,17 +84,6 @@ std::vector<std::string> measured_cells(const CaseResult& entry) {
           number_cell(quantity::kGigaflops), number_cell(quantity::kBandwidth),
           number_cell(quantity::kInstructions),
           entry.counts() == nullptr ? "" : entry.counts()->isa, has_steps ? last.stop_reason : ""};
-}
-
-/// Samples/s goes by the median step, which misleads when a few steps are very slow.
-std::optional<std::string> caveat_on_throughput(const CaseResult& entry) {
-  constexpr double kWorthSaying = 0.8;
-  if (!entry.was_timed() || !own_series(entry).empty()) return std::nullopt;
-  const std::optional<double> typical = metric_kind(quantity::kThroughput).of(entry);
-  const std::optional<double> sustained = sustained_throughput(entry);
-  if (!typical || !sustained || *sustained > kWorthSaying * *typical) return std::nullopt;
-  return fmt::format("Samples/s is that of the median step. Over all steps it is {}.",
-                     format_significant(*sustained));
 }
 
 std::string render_cases(const Result& result) {
@@ -124,6 +122,7 @@ TextTable cases_table(const Result& result) {
   }
   columns.insert(columns.end(), {{"Steps"},
                                  {"Median"},
+                                 {"Sustained"},
                                  {"IQR"},
                                  {"p90"},
                                  {"p95"},
@@ -171,8 +170,8 @@ TextTable metrics_table(std::span<const CaseResult> cases) {
 
 std::vector<std::string> notes_on(const CaseResult& entry) {
   std::vector<std::string> notes = entry.notes;
-  if (const std::optional<std::string> caveat = caveat_on_throughput(entry))
-    notes.push_back(*caveat);
+  if (entry.longest_period)
+    notes.push_back(describe_period(*entry.longest_period, entry.epoch_steps));
   return notes;
 }
 

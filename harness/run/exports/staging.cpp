@@ -70,8 +70,9 @@ class Stager {
     };
     const Settings exported =
         without(without(spec_.settings, kSettingsOfRunning), spec_.keys_of_running);
-    const std::string key = dump_line({fingerprint(launch, python), identity(spec_, launch),
-                                       exported, describe_machine().at("cpu_isa")});
+    const std::string key =
+        dump_line({fingerprint(launch, python), identity(spec_, launch), exported,
+                   spec_.instrumented, describe_machine().at("cpu_isa")});
     const CachedExport& made = keep(cached_export(key, [&](const fs::path& folder) {
       const std::string what =
           printable(fmt::format("{} for {}", spec_.subject.name, describe_target()));

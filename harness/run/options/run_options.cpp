@@ -61,8 +61,8 @@ OptionSpecs common_run_options() {
        "progress)",
        "Measuring"},
       {"metrics", 0, kList, kCase, "LIST",
-       "Report these metrics: latencies, throughputs, cpu_peak_mem, p95, p99, load, first_step or "
-       "compile (default: the first three)",
+       "Report these metrics: latencies, throughputs, cpu_peak_mem, sustained, p95, p99, load, "
+       "first_step or compile (default: the first four)",
        "Measuring"},
       {"output_iter_metrics", 0, kSwitch, kCase, "",
        "Also list each step's measurement among the summary's metrics", "Measuring"},

@@ -83,9 +83,9 @@ std::vector<std::string> find_disturbances(const CaseResult& result, const Obser
 
 std::string rival_warning(int pid) {
   return fmt::format(
-      "another userbench (process {}) was measuring on this machine; wait for it to end, since "
+      "{} (process {}) was measuring on this machine; wait for it to end, since "
       "even on --cores of its own it shares the caches and memory",
-      pid);
+      kRivalWarningStart, pid);
 }
 
 }  // namespace userbench

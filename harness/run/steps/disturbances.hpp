@@ -11,6 +11,7 @@ namespace userbench {
 /// is large enough to spoil the case's timed steps.
 std::vector<std::string> find_disturbances(const CaseResult& result, const Observation& seen);
 
+inline constexpr std::string_view kRivalWarningStart = "another userbench";
 std::string rival_warning(int pid);
 
 }  // namespace userbench

@@ -1,11 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 
-#include "protocol/worker.hpp"
+#include "analysis/compare/comparison.hpp"
+#include "run/case_spec.hpp"
 
+// The one check of whether two ways to run a model compute the same. docs/ab.md gives the method.
 namespace userbench {
 
 /// The error that reordering float32 sums explains, as a fraction of a tensor's largest magnitude.
@@ -14,35 +17,53 @@ inline constexpr double kFloat32Tolerance = 1e-3;
 /// The tolerance for bfloat16, which has 8 bits of precision, in a deep model that rounds often.
 inline constexpr double kReducedTolerance = 0.1;
 
-/// The number of values to compare in each output, when outputs are compared only once.
-inline constexpr std::int64_t kValuesPerTensor = 250'000;
-
-/// The steps to run before outputs are compared. TorchScript runs its optimised graph from the
-/// third call on, but in training, weight updates would magnify the first step's rounding errors.
-constexpr int steps_before_outputs(bool trains) { return trains ? 1 : 3; }
-
 inline double rounding_tolerance(const Settings& settings) {
   return settings.names_lower_precision() ? kReducedTolerance : kFloat32Tolerance;
 }
 
+/// What a fresh process computed in its first steps.
+struct OutputTrace {
+  bool trains = false;
+  /// The outputs of the first step, and of a later one that a runtime has had time to optimise.
+  Outputs first;
+  Outputs later;
+  /// What the first update added to the weights. It has no tensors if none was seen.
+  Outputs update;
+  /// How many steps were watched for that update.
+  int watched_steps = 0;
+
+  /// Whether it has any finite value to compare.
+  [[nodiscard]] bool is_checkable() const;
+};
+
+/// Takes the first steps of a worker that has just loaded its case, each through `step`.
+OutputTrace trace_outputs(Worker& worker, const Loaded& loaded, bool trains,
+                          const std::function<Stepped(const StepRequest&)>& step);
+
+/// The distance between two outputs, in the tensor whose relative error is the largest.
 struct OutputGap {
-  /// Why the values cannot be compared at all; empty if they can.
-  std::string mismatch;
-  /// The error and magnitude come from the tensor whose relative error is the largest.
   double error = 0;
   double magnitude = 0;
+  /// How many values were compared, over all tensors.
   std::int64_t finite_values = 0;
 
   [[nodiscard]] double relative_error() const { return error == 0 ? 0 : error / magnitude; }
 };
 
-OutputGap gap_between(const Outputs& expected, const Outputs& actual);
+struct OutputCheck {
+  Sameness sameness = Sameness::kUnchecked;
+  /// How they differ, or why they could not be checked.
+  std::string reason;
+  /// There is none if the outputs have no finite values, or differ in more than their values.
+  std::optional<OutputGap> gap;
+  /// The gap alone makes them different, so a larger tolerance would accept them.
+  bool is_past_tolerance = false;
+};
 
-/// Whether there is any finite value to compare.
-bool is_checkable(const Outputs& outputs);
+OutputCheck check_outputs(const OutputTrace& expected, const OutputTrace& actual, double tolerance);
 
-/// Describes how the two outputs differ, if they differ by more than `tolerance`.
-std::optional<std::string> describe_mismatch(const Outputs& control, const Outputs& treatment,
-                                             double tolerance = kFloat32Tolerance);
+/// Returns a warning if some output of the worker's last step has no finite value at all. A mask
+/// may rightly leave it only a few.
+std::optional<std::string> look_for_lost_values(Worker& worker, const CaseSpec& spec);
 
 }  // namespace userbench

@@ -51,6 +51,7 @@ void Pacer::accept(const Instances::Reply& reply) {
   if (is_recording_ && was_paused) paused_recordings_.push_back(next_index_ - 1);
   if (kept_ms_ == nullptr) return;
   samples_->peak_rss_bytes = std::max(samples_->peak_rss_bytes, reply.stepped.peak_rss_bytes);
+  samples_->children_peak_bytes = reply.stepped.children_peak_bytes;
   redo_limit_.note(was_paused);
   if (was_paused) {
     samples_->redone_steps += static_cast<int>(steps_ms.size());
@@ -59,6 +60,7 @@ void Pacer::accept(const Instances::Reply& reply) {
   kept_ms_->insert(kept_ms_->end(), steps_ms.begin(), steps_ms.end());
   if (next_index_ == std::ssize(steps_ms)) samples_->first_step_ms = steps_ms.front();
   if (phase_ != Phase::kTiming) return;
+  samples_->batch_sizes += reply.stepped.batch_sizes;
   append_series(samples_->series, reply.stepped.series);
   samples_->usage += reply.stepped.usage;
   if (const auto peak = reply.stepped.peak_rss_bytes) peaks_.push_back({next_index_, *peak});

@@ -2,7 +2,9 @@
 
 #include "os/machine/saved_peaks.hpp"
 #include "run/exports/staging.hpp"
+#include "run/steps/outputs.hpp"
 #include "run/steps/step_loop.hpp"
+#include "run/steps/stopping.hpp"
 #include "run/steps/warnings.hpp"
 #include "trace/profile/grouping.hpp"
 #include "userbench/record.hpp"
@@ -10,8 +12,13 @@
 namespace userbench {
 namespace {
 
-StepPlan step_plan(const CaseSpec& spec, std::size_t instance, bool is_profiled) {
+StepPlan step_plan(const CaseSpec& spec, const Loaded& loaded, std::size_t instance,
+                   bool is_profiled) {
   StepPlan steps{spec.pacing, spec.profiling, steps_wanted_for(spec.metrics)};
+  if (loaded.steps_vary) {
+    steps.wanted_steps = std::max({steps.wanted_steps, kStepsToSeeRecurringWork,
+                                   static_cast<std::size_t>(loaded.epoch_steps.value_or(0))});
+  }
   steps.pacing.budget_s /= spec.repeats;
   steps.profiling.enabled = is_profiled;
   if (!spec.layout.instances.empty()) steps.cpus = spec.layout.instances.at(instance).cpus;
@@ -41,6 +48,21 @@ void note_loading(const CaseRun& run, const Loaded& loaded) {
   add_notes(result, loaded.notes);
 }
 
+/// Completes the result with what its timed steps tell beside their times.
+void note_steps(const CaseRun& run, const Loaded& loaded, std::span<ProcessSamples> samples) {
+  CaseResult& result = run.result;
+  const auto is_usual = [&](double size) {
+    return size == static_cast<double>(result.settings.batch_size.value_or(0));
+  };
+  for (ProcessSamples& process : samples) {
+    if (std::ranges::all_of(process.batch_sizes, is_usual)) process.batch_sizes.clear();
+    if (!loaded.steps_vary && !result.settings.trains()) continue;
+    result.longest_period =
+        std::max<std::int64_t>(result.longest_period.value_or(0), std::ssize(process.steps_ms));
+    result.epoch_steps = loaded.epoch_steps;
+  }
+}
+
 void add_machine_limits(Profile& profile, const Settings& settings) {
   if (const std::optional<MachinePeaks> peaks = load_peaks()) {
     profile.limits = peaks->for_threads(settings.threads.value_or(1));
@@ -65,7 +87,7 @@ void collect_profile(const CaseRun& run, Worker& worker, const Pacer& pacer,
 
 }  // namespace
 
-void StepDriver::load(const CaseRun& run, Instances& workers, const Staged& staged) {
+Loaded StepDriver::load(const CaseRun& run, Instances& workers, const Staged& staged) {
   run.observe("loading", 0);
   const PauseWatch pauses;
   const std::vector<Loaded> loaded = workers.load(staged.request);
@@ -73,26 +95,48 @@ void StepDriver::load(const CaseRun& run, Instances& workers, const Staged& stag
   const std::span<ProcessSamples> samples = std::span(run.result.processes).last(workers.count());
   for (std::size_t index = 0; index < workers.count() && !pauses.was_paused(); ++index)
     samples[index].load_ms = loaded[index].load_ms;
+  return loaded.front();
 }
 
 void StepDriver::run_and_profile(const CaseRun& run, const CaseSpec& spec, Instances& workers,
-                                 std::span<ProcessSamples> samples) const {
-  const bool profiles = spec.profiling.enabled && !run.result.profile;
+                                 const Loaded& loaded, std::span<ProcessSamples> samples) const {
+  const bool wants_profile = spec.profiling.enabled && !run.result.profile;
+  const bool profiles = wants_profile && !spec.needs_instrumented_copy();
   std::vector<Pacer> pacers;
   pacers.reserve(workers.count());
   for (std::size_t index = 0; index < workers.count(); ++index)
-    pacers.emplace_back(step_plan(spec, index, profiles && index == 0), samples[index]);
+    pacers.emplace_back(step_plan(spec, loaded, index, profiles && index == 0), samples[index]);
   run_steps(workers, pacers, run.observe);
   add_notes(run.result, pacers.front().notes());
   if (!pacers.front().sources().empty()) note_sources(run, pacers.front().sources());
   if (profiles) collect_profile(run, workers.at(0), pacers.front(), view_);
+  if (wants_profile && !profiles) profile_instrumented_copy(run, spec);
+}
+
+void StepDriver::profile_instrumented_copy(const CaseRun& run, CaseSpec spec) const {
+  constexpr int kWarmupSteps = 3;
+  spec.instrumented = true;
+  spec.pacing = {.warmup_steps = kWarmupSteps, .timed_steps = 0};
+  if (!spec.layout.instances.empty()) spec.layout.instances.resize(1);
+  run.observe("preparing to profile", 0);
+  const Staged staged = stage(spec, run.files.log(), run.deadline);
+  const std::unique_ptr<Instances> copy = run.start_aside(spec.launch());
+  copy->describe(spec.settings.allocator);
+  ProcessSamples unused;
+  run_and_profile(run, spec, *copy, copy->load(staged.request).front(), {&unused, 1});
+  copy->quit();
 }
 
 void StepDriver::measure(const CaseRun& run) {
   const Staged staged = stage(run.spec, run.files.log(), run.deadline);
   const std::unique_ptr<Instances> workers = run.start();
-  load(run, *workers, staged);
-  run_and_profile(run, run.spec, *workers, std::span(run.result.processes).last(workers->count()));
+  const Loaded loaded = load(run, *workers, staged);
+  const std::span samples = std::span(run.result.processes).last(workers->count());
+  run_and_profile(run, run.spec, *workers, loaded, samples);
+  note_steps(run, loaded, samples);
+  if (const auto warning = look_for_lost_values(workers->at(0), run.spec);
+      warning && !has_item(run.result.warnings, *warning))
+    run.result.warnings.push_back(*warning);
   const Scope quitting = record("quit");
   workers->quit();
 }
@@ -111,12 +155,13 @@ Turn StepDriver::take_turn(Instances& workers, const CaseSpec& /*spec*/, int cou
       sum += pools_instances ? 1 / reply.steps_ms[step] : reply.steps_ms[step];
     turn.steps_ms[step] = pools_instances ? 1 / sum : sum / static_cast<double>(replies.size());
   }
-  turn.sources = replies.front().sources;
+  turn.reply = replies.front();
   turn.series = {latency_series(turn.steps_ms)};
   for (const Stepped& reply : replies) append_series(turn.series, reply.series);
   for (const Stepped& reply : replies)
     if (reply.peak_rss_bytes)
-      append_series(turn.series, {peak_memory_series(*reply.peak_rss_bytes)});
+      append_series(turn.series,
+                    {peak_memory_series(*reply.peak_rss_bytes + reply.children_peak_bytes)});
   return turn;
 }
 

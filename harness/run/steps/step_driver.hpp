@@ -22,12 +22,14 @@ class StepDriver : public Driver {
 
  protected:
   /// Loads the case, and completes its result with what only that can tell.
-  static void load(const CaseRun& run, Instances& workers, const Staged& staged);
+  static Loaded load(const CaseRun& run, Instances& workers, const Staged& staged);
   /// Runs the steps of `spec`, and profiles those that it asks for, unless that has been done.
   void run_and_profile(const CaseRun& run, const CaseSpec& spec, Instances& workers,
-                       std::span<ProcessSamples> samples) const;
+                       const Loaded& loaded, std::span<ProcessSamples> samples) const;
 
  private:
+  void profile_instrumented_copy(const CaseRun& run, CaseSpec spec) const;
+
   TableView view_;
 };
 

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "analysis/statistics/cycles.hpp"
 #include "base/statistics.hpp"
 
 namespace userbench {
@@ -23,10 +24,13 @@ constexpr double kShortestWarmupMs = 200;
 constexpr double kTightWithin = 0.01;
 constexpr std::size_t kFewestForTight = 10;
 constexpr double kShortestTimingMs = 1000;
+/// Sustained time is known once one slow step more or less would move it by no more than this.
+constexpr double kHeaviestStepShare = 0.02;
 
 constexpr std::size_t kFewestTimedSteps = 5;
 /// Every step is kept in the summary; this many are enough however short they are.
 constexpr std::size_t kPlentyOfSteps = 10'000;
+constexpr std::size_t kMostForMean = 10 * kPlentyOfSteps;
 
 double sum(std::span<const double> steps_ms) {
   return std::accumulate(steps_ms.begin(), steps_ms.end(), 0.0);
@@ -61,7 +65,8 @@ bool is_tight(std::span<const double> steps_ms) {
   const std::optional<Interval> interval = median_interval(steps_ms);
   const double middle = median(steps_ms);
   return interval && interval->low >= middle * (1 - kTightWithin) &&
-         interval->high <= middle * (1 + kTightWithin);
+         interval->high <= middle * (1 + kTightWithin) &&
+         (heaviest_share(steps_ms) <= kHeaviestStepShare || steps_ms.size() >= kMostForMean);
 }
 
 }  // namespace

@@ -9,6 +9,9 @@
 // These rules end warm-up and measurement. They add up the steps' times, and so need no clock.
 namespace userbench {
 
+/// Where steps can vary, this many in a row are wanted, which shows work in every 50th or 100th.
+inline constexpr std::size_t kStepsToSeeRecurringWork = 128;
+
 struct Decision {
   /// Steps to run before asking again; 0 ends the phase.
   int more_steps = 0;
@@ -21,8 +24,8 @@ struct Decision {
 /// The reason is "nwarmup", "settled", or "budget" when another step would pass half the budget.
 Decision decide_warmup(const Pacing& pacing, std::span<const double> warmup_ms);
 
-/// The reason is "niter", "budget", or "tight" when the median is known precisely enough. It is
-/// never "tight" before `wanted_steps`, which tail percentiles need.
+/// The reason is "niter", "budget", or "tight" when the median and the mean are known precisely
+/// enough. It is never "tight" before `wanted_steps`, which tails and recurring work need.
 Decision decide_timing(const Pacing& pacing, std::span<const double> warmup_ms,
                        std::span<const double> steps_ms, std::size_t wanted_steps);
 

@@ -50,23 +50,49 @@ std::vector<std::string> fault_warnings(const Observation& seen, bool has_trend)
   std::vector<std::string> warnings;
   for (const rules::Found& found : {rules::threads(seen), rules::recompiles(seen)})
     if (found) warnings.push_back(as_warning(*found, seen));
-  if (!seen.compilation && seen.settings.backend == kCompileBackend)
-    warnings.emplace_back(
-        "torch.compile compiled nothing, so these are eager steps; see the case's log");
   const rules::Found faults = rules::page_faults(seen);
   if (faults && faults->share >= kLargeShare && !has_trend && seen.profile.rows.empty())
     warnings.push_back(as_warning(*faults, seen));
   return warnings;
 }
 
+/// These say what is wrong with the program that runs the steps.
+std::vector<std::string> build_warnings(const Fields& environment) {
+  std::vector<std::string> warnings;
+  if (field<std::string>(environment, "pytorch_build_type") == "Debug")
+    warnings.emplace_back("LibTorch is a debug build, so these times say little about a release");
+  if (const auto preloaded = field<std::string>(environment, "LD_PRELOAD");
+      preloaded && preloaded->find("malloc") != std::string::npos &&
+      field<std::string>(environment, "allocator") == kSystemAllocator) {
+    warnings.push_back(
+        fmt::format("LD_PRELOAD names {}, yet the system's allocator was active; correct it, or "
+                    "use --allocator",
+                    *preloaded));
+  }
+  return warnings;
+}
+
+std::vector<std::string> drift_warnings(const CaseResult& result, const Observation& seen) {
+  std::vector<std::string> warnings = trend_warnings(result);
+  if (const rules::Found growth = rules::memory_growth(seen))
+    warnings.push_back(as_warning(*growth, seen));
+  return warnings;
+}
+
 }  // namespace
+
+std::vector<std::string> find_lasting_warnings(const CaseResult& result,
+                                               const Fields& environment) {
+  const Observation seen = observe_case(result, environment);
+  std::vector<std::string> warnings = drift_warnings(result, seen);
+  warnings += fault_warnings(seen, !warnings.empty());
+  return warnings += build_warnings(environment);
+}
 
 std::vector<std::string> find_warnings(const CaseSpec& spec, const CaseResult& result,
                                        const Fields& environment) {
-  std::vector<std::string> warnings = trend_warnings(result);
   const Observation seen = observe_case(result, environment);
-  if (const rules::Found growth = rules::memory_growth(seen))
-    warnings.push_back(as_warning(*growth, seen));
+  std::vector<std::string> warnings = drift_warnings(result, seen);
   const bool has_trend = !warnings.empty();
   const std::vector<double> steps = result.steps_ms();
   if (!has_trend && steps.size() >= kFewestToJudgeSpread && relative_spread(steps) > kNoisySpread) {
@@ -88,16 +114,7 @@ std::vector<std::string> find_warnings(const CaseSpec& spec, const CaseResult& r
             : "first_step is not written, as that step was profiled; take 0 out of "
               "--profile-iters");
   }
-  if (field<std::string>(environment, "pytorch_build_type") == "Debug")
-    warnings.emplace_back("LibTorch is a debug build, so these times say little about a release");
-  if (const auto preloaded = field<std::string>(environment, "LD_PRELOAD");
-      preloaded && preloaded->find("malloc") != std::string::npos &&
-      field<std::string>(environment, "allocator") == kSystemAllocator) {
-    warnings.push_back(
-        fmt::format("LD_PRELOAD names {}, yet the system's allocator was active; correct it, or "
-                    "use --allocator",
-                    *preloaded));
-  }
+  warnings += build_warnings(environment);
   warnings += fault_warnings(seen, has_trend);
   warnings += find_disturbances(result, seen);
   return warnings;

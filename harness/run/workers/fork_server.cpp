@@ -18,7 +18,7 @@ bool ForkServer::can_share(const Launch& first, const Launch& second) {
 ForkServer::ForkServer(Launch launch) : launch_(std::move(launch)) { launch_.checkout.reset(); }
 
 RemoteWorker* ForkServer::parent() {
-  if (has_failed_) return nullptr;
+  if (!obstacle_.empty()) return nullptr;
   if (starting_s_ < kShareForRestarts * seconds_since(started_)) worker_.reset();
   if (worker_ && has_all_imports_) return &*worker_;
 
@@ -36,7 +36,7 @@ RemoteWorker* ForkServer::parent() {
   if (outcome.status == Status::kOk && worker_) return &*worker_;
   if (outcome.status == Status::kInterrupted) outcome.throw_unless_ok();
   // If the cause is one that stops any worker, the first to start anew reports it.
-  has_failed_ = true;
+  obstacle_ = outcome.error.empty() ? "the process to fork from ended" : outcome.error;
   worker_.reset();
   return nullptr;
 }

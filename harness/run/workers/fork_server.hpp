@@ -18,6 +18,8 @@ class ForkServer {
   /// From now on, workers start with these modules imported too.
   void add_imports(std::vector<std::string> modules);
   [[nodiscard]] bool knows_imports() const { return knows_imports_; }
+  /// Says why it cannot fork, once it has found that it cannot.
+  [[nodiscard]] const std::string& obstacle() const { return obstacle_; }
   [[nodiscard]] const Launch& launch() const { return launch_; }
 
  private:
@@ -26,7 +28,7 @@ class ForkServer {
   std::optional<RemoteWorker> worker_;
   bool knows_imports_ = false;
   bool has_all_imports_ = false;
-  bool has_failed_ = false;
+  std::string obstacle_;
   Clock::time_point started_;
   double starting_s_ = 0;
 };

@@ -32,11 +32,12 @@ struct Launch {
   bool operator==(const Launch&) const = default;
 };
 
-/// Returns the variables that bind OpenMP's threads to cores, or none if `given` places them.
+/// Returns the variables that bind OpenMP's threads to cores, or none if `given` places them. The
+/// last one tells the Python engine that the binding is ours, and not for the model's helpers.
 inline Variables thread_binding_variables(const Variables& given) {
   for (const char* name : {"OMP_PROC_BIND", "OMP_PLACES", "KMP_AFFINITY", "GOMP_CPU_AFFINITY"})
     if (given.contains(name)) return {};
-  return {{"OMP_PROC_BIND", "close"}, {"OMP_PLACES", "cores"}};
+  return {{"OMP_PROC_BIND", "close"}, {"OMP_PLACES", "cores"}, {"USERBENCH_BOUND", "1"}};
 }
 
 }  // namespace userbench

@@ -37,9 +37,13 @@ void RemoteInstances::start_steps(std::size_t index, const StepRequest& request)
 Instances::Reply RemoteInstances::next_reply() {
   std::vector<Awaited> awaited =
       mapped(busy_, [&](const std::size_t index) { return workers_[index].awaited(); });
+  constexpr std::chrono::milliseconds kTimeBetweenLooks{20};
+  RemoteWorker& first = workers_[busy_.front()];
+  while (first.wants_watching() && !stop_signal() && Clock::now() < first.reply_deadline() &&
+         !wait_for_any(awaited, Clock::now() + kTimeBetweenLooks))
+    for (const std::size_t index : busy_) workers_[index].look_at_children();
   // When none is ready in time, waiting for the first one throws with the reason.
-  const std::size_t index =
-      busy_[wait_for_any(awaited, workers_[busy_.front()].reply_deadline()).value_or(0)];
+  const std::size_t index = busy_[wait_for_any(awaited, first.reply_deadline()).value_or(0)];
   std::erase(busy_, index);
   Stepped stepped = workers_[index].finish_steps();
   return {index, std::move(stepped), workers_[index].was_continued()};

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <cmath>
 #include <csignal>
 #include <fstream>
 
@@ -144,6 +145,8 @@ Traffic RemoteWorker::answer(const TrafficRequest& request) {
       traffic.late_ms.size() != count || !std::ranges::all_of(traffic.failed, is_position))
     throw Failure("the worker's reply to 'answer' breaks the protocol: its lists do not agree");
   traffic.first_error = secrets_.hide(traffic.first_error);
+  look_at_children();
+  traffic.children_peak_bytes = children_.peak_bytes();
   return traffic;
 }
 
@@ -164,10 +167,26 @@ void RemoteWorker::start_loading(const LoadRequest& request) {
   send("load", request);
 }
 
-Loaded RemoteWorker::finish_loading() { return receive<Loaded>("load"); }
+Loaded RemoteWorker::finish_loading() {
+  auto loaded = receive<Loaded>("load");
+  wants_watching_ = loaded.steps_vary;
+  return loaded;
+}
 
 Outputs RemoteWorker::outputs(const OutputsRequest& request) {
-  return call<Outputs>("outputs", request);
+  auto outputs = call<Outputs>("outputs", request);
+  for (OutputSample& sample : outputs.tensors) {
+    const double count =
+        std::reduce(sample.shape.begin(), sample.shape.end(), 1.0, std::multiplies{});
+    if (sample.stride.value_or(0) < 1)
+      sample.stride =
+          std::max(1LL, std::llround(std::ceil(count / static_cast<double>(request.most))));
+  }
+  return outputs;
+}
+
+Outputs RemoteWorker::weights(const OutputsRequest& request) {
+  return call<Outputs>("weights", request);
 }
 
 Description RemoteWorker::describe() {
@@ -178,6 +197,7 @@ Description RemoteWorker::describe() {
         dump_line(reply.at("protocol")), kProtocolVersion);
   }
   auto description = read_reply<Description>("describe", reply);
+  described_pid_ = description.pid;
   // Readers take a worker that names its allocator to have listed its variables too.
   if (description.environment.contains("allocator"))
     description.environment.merge(tuning_variables(variables_));
@@ -209,7 +229,13 @@ Stepped RemoteWorker::finish_steps() {
     throw Failure("the worker's reply to 'step' breaks the protocol: expected {} times above 0",
                   steps_asked_);
   }
+  if (!stepped.batch_sizes.empty() && stepped.batch_sizes.size() != stepped.steps_ms.size())
+    throw Failure("the worker's reply to 'step' breaks the protocol: expected {} batch sizes",
+                  steps_asked_);
   check_series(stepped.series);
+  wants_watching_ = false;
+  look_at_children();
+  stepped.children_peak_bytes = children_.peak_bytes();
   if (reply.contains("recordings") && recordings_) {
     has_recordings_ = true;
     for (const Json& recording : reply.at("recordings"))

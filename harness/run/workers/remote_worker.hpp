@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/json_fwd.hpp"
+#include "os/memory/children.hpp"
 #include "os/process/caretaker.hpp"
 #include "protocol/line_reader.hpp"
 #include "protocol/worker.hpp"
@@ -29,6 +30,7 @@ class RemoteWorker : public Worker {
   Stepped step(const StepRequest& request) override;
   Profile profile(const ProfileRequest& request) override;
   Outputs outputs(const OutputsRequest& request) override;
+  Outputs weights(const OutputsRequest& request) override;
   Measured measure(const LoadRequest& request, const Method& method) override;
   Traffic answer(const TrafficRequest& request) override;
   Export export_files(const ExportRequest& request) override;
@@ -56,6 +58,11 @@ class RemoteWorker : public Worker {
   [[nodiscard]] Awaited awaited() const { return {replies_.read_end.get(), process_.pid()}; }
   [[nodiscard]] Clock::time_point reply_deadline() const { return deadline_.limit(asked_at_); }
 
+  /// A process that begins and ends within a step is seen only by looking meanwhile. That would
+  /// disturb a timed step, so it is for the first step alone, and only where steps can vary.
+  [[nodiscard]] bool wants_watching() const { return wants_watching_; }
+  void look_at_children() { children_.look(process_.pid(), described_pid_); }
+
   /// Whether somebody stopped and continued it since the last request.
   [[nodiscard]] bool was_continued() const { return process_.was_continued(); }
 
@@ -81,6 +88,10 @@ class RemoteWorker : public Worker {
   Settings settings_;
   Clock::time_point asked_at_;
   int steps_asked_ = 0;
+  /// This is not the process that we started if that is a script around the worker.
+  int described_pid_ = 0;
+  ChildMemory children_;
+  bool wants_watching_ = false;
   std::optional<Recordings> recordings_;
   bool has_recordings_ = false;
   std::optional<std::int64_t> oom_kills_before_;

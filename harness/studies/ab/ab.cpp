@@ -2,6 +2,8 @@
 
 #include "analysis/compare/differences.hpp"
 #include "analysis/compare/judge.hpp"
+#include "analysis/compare/limits.hpp"
+#include "analysis/compare/side_notes.hpp"
 #include "base/errors.hpp"
 #include "base/sequences.hpp"
 #include "base/text.hpp"
@@ -20,6 +22,12 @@ namespace {
 
 constexpr double kDefaultSoughtRegression = 0.1;
 
+/// Returns the first of the counted rows whose verdict is the case's.
+ComparisonRow most_pressing(const std::vector<ComparisonRow>& rows) {
+  return *std::ranges::max_element(
+      rows, {}, [](const ComparisonRow& row) { return std::pair(row.counts(), row.verdict); });
+}
+
 /// More instances make slower steps, and may yet do more of them.
 void add_throughput_note(ComparisonRow& row, const Experiment& experiment) {
   const auto instances = [&](std::size_t side) {
@@ -35,31 +43,8 @@ void add_throughput_note(ComparisonRow& row, const Experiment& experiment) {
       more / row.interval->high, more / row.interval->low);
 }
 
-/// A policy written for `compare` may limit a series that `ab` only shows.
-std::vector<std::string> uncounted_limit_notes(std::span<const ComparisonRow> rows,
-                                               const Policy& policy) {
-  std::vector<std::string> notes;
-  for (const ComparisonRow& row : rows.subspan(1)) {
-    const auto names_it = [&](const auto& limit) { return glob_names(limit.glob, row.metric); };
-    if (row.report_only && std::ranges::any_of(policy.limits, names_it)) {
-      notes.push_back(fmt::format("The policy's limit on {} counts only with --metrics {}.",
-                                  row.metric, row.metric.substr(row.info.case_id.size() + 1)));
-    }
-  }
-  return notes;
-}
-
-/// More allocations cost more than the steadied heap shows.
-std::vector<std::string> allocation_notes(std::span<const ComparisonRow> rows,
-                                          const CaseSpec& spec) {
-  const auto allocates_more = [](const ComparisonRow& row) {
-    return row.info.quantity == quantity::kAllocated && row.verdict == Verdict::kRegressed;
-  };
-  if (!spec.layout.steadies_heap || rows.front().verdict == Verdict::kRegressed ||
-      std::ranges::none_of(rows, allocates_more))
-    return {};
-  return {spec.id() +
-          ": the treatment allocates more, which may cost time that only --no-steady-heap shows"};
+bool rests_on_steady_heap(const Experiment& experiment) {
+  return experiment.tally().heap() == Heap::kSteady;
 }
 
 std::vector<std::string> describe_method(const std::deque<Experiment>& experiments,
@@ -70,17 +55,28 @@ std::vector<std::string> describe_method(const std::deque<Experiment>& experimen
         fmt::format("The control had the working tree's untracked files: {}.",
                     list_briefly({control->borrowed().begin(), control->borrowed().end()})));
   }
-  if (std::ranges::any_of(experiments, &Experiment::samples) &&
-      experiments.front().spec(kControl).layout.steadies_heap) {
-    const bool is_pooled = !experiments.front().spec(kControl).settings.allocator.empty();
-    method.push_back(fmt::format(
-        "To cut noise, both sides reused the memory that they freed{} and asked for huge pages. "
-        "Their times can therefore be below those of 'run'; --no-steady-heap turns that off.",
-        is_pooled ? ", through the tensor pool," : ""));
+  const auto add = [&](const std::string& sentence) {
+    if (!sentence.empty() && !has_item(method, sentence)) method.push_back(sentence);
+  };
+  std::map<std::string, std::vector<std::string>> unchecked;
+  for (const Experiment& experiment : experiments) {
+    if (rests_on_steady_heap(experiment)) {
+      const bool is_pooled =
+          field<std::string>(experiment.environment(kControl), "allocator") == "pool";
+      add(
+          fmt::format("To cut noise, both sides reused the memory that they freed{}, so their "
+                      "times can be below "
+                      "those of 'run'. The ordinary heap showed the same change; --no-steady-heap "
+                      "uses only that.",
+                      is_pooled ? ", through the tensor pool" : ""));
+    }
+    add(experiment.starter().method());
+    if (const auto& check = experiment.output_check();
+        check && check->sameness == Sameness::kUnchecked)
+      unchecked[check->reason].push_back(experiment.id());
   }
-  if (std::ranges::any_of(experiments, &Experiment::has_forked))
-    method.emplace_back(
-        "Python processes were forked after their imports; --no-fork starts each anew.");
+  for (const auto& [reason, ids] : unchecked)
+    add(fmt::format("The outputs of {} are unchecked: {}.", list_briefly(ids), reason));
   return method;
 }
 
@@ -105,16 +101,16 @@ class AbRun {
 
   void measure(RunStore& store) {
     if (plan_.total_budget_s) {
-      share_total_budget(store);
+      share_total_budget(store, *plan_.total_budget_s);
       return;
     }
     for (std::size_t index = 0; index < experiments_.size() && !stop_signal(); ++index) {
       Experiment& experiment = experiments_[index];
       Progress progress(std::string(trim(plan_.title + ' ' + experiment.id())), index + 1,
                         experiments_.size());
-      experiment.run(&store, progress);
+      experiment.run(&store, &progress);
       close(experiment, store);
-      const ComparisonRow row = experiment.rows().front();
+      const ComparisonRow row = most_pressing(experiment.rows());
       progress.finish(fmt::format(
           "{}{} after {}", row.ratio ? format_change(*row.ratio) + ", " : "",
           describe_answer(experiment, row), format_count(experiment.samples(), "pair")));
@@ -139,22 +135,28 @@ class AbRun {
         differences.add(experiment.id(), ending->second.control, ending->second.treatment);
     }
     result.differences += differences.all();
-    const bool any_ran = std::ranges::any_of(experiments_, &Experiment::samples);
+    const bool any_ran = std::ranges::any_of(
+        experiments_, [](const Experiment& experiment) { return experiment.samples() > 0; });
+    SideNotes remarks;
     for (const Experiment& experiment : experiments_) {
       // A case is judged once, at its end; until then it must not look like an answer.
+      const auto ending = closed_.find(&experiment);
       std::vector<ComparisonRow> rows =
-          closed_.contains(&experiment)
-              ? experiment.rows()
-              : std::vector{missing_row(experiment.id(), "never finished")};
+          ending != closed_.end() ? ending->second.rows
+                                  : std::vector{missing_row(experiment.id(), "never finished")};
       add_throughput_note(rows.front(), experiment);
-      result.notes += uncounted_limit_notes(rows, plan_.policy);
-      result.notes += allocation_notes(rows, experiment.spec(kTreatment));
-      if (closed_.contains(&experiment)) result.notes += closed_.at(&experiment).notes;
+      if (ending != closed_.end()) {
+        result.notes += ending->second.notes;
+        remarks.add(experiment.id(), ending->second.remarks[kControl],
+                    ending->second.remarks[kTreatment]);
+      }
       // An unsupported case is no failure, unless none ran.
       if (!any_ran) rows.front().report_only = false;
       std::ranges::move(rows, std::back_inserter(result.rows));
-      result.notes += experiment.warnings();
+      for (const std::string& warning : experiment.warnings())
+        result.notes.push_back(fmt::format("{}: {}", experiment.id(), warning));
     }
+    result.notes += remarks.all();
     result.rows += unpaired_rows_;
     plan_.policy.enforce(result);
     return result;
@@ -178,7 +180,9 @@ class AbRun {
   struct Ending {
     Fields control;
     Fields treatment;
+    std::vector<ComparisonRow> rows;
     std::vector<std::string> notes;
+    std::array<std::vector<std::string>, 2> remarks;
   };
 
   [[nodiscard]] std::string_view describe_answer(const Experiment& experiment,
@@ -206,57 +210,54 @@ class AbRun {
 
     const double fallback =
         plan_.bisect ? kDefaultSoughtRegression : default_threshold(Basis::kPaired);
+    const double budget_s = plan_.total_budget_s
+                                ? *plan_.total_budget_s / paired_cases
+                                : std::max(control->pacing.budget_s, treatment->pacing.budget_s);
+    const auto is_limited = [&](std::string_view name) {
+      return plan_.policy.has_limit_on(fmt::format("{}_{}", treatment->id(), name));
+    };
+    // A limit is on the figure that the user's program has, and a steady heap would flatter that.
+    const bool has_limit = is_limited(driver_.primary_of(*treatment).name) ||
+                           std::ranges::any_of(metric_kinds(), is_limited, &MetricKind::name);
     experiments_.emplace_back(
         std::vector<Variant>{{kSideNames[kControl], *control},
                              {kSideNames[kTreatment], *treatment}},
         driver_,
-        ExperimentRules{.threshold =
-                            [this, fallback](const ComparisonRow& row) {
-                              return plan_.policy.threshold_for(row).value_or(fallback);
-                            },
-                        .bisect = plan_.bisect,
-                        .counted = plan_.counted,
-                        .alpha = kSuiteAlpha / paired_cases,
-                        .budget_s = plan_.total_budget_s ? *plan_.total_budget_s / paired_cases
-                                                         : std::max(control->pacing.budget_s,
-                                                                    treatment->pacing.budget_s),
-                        .compares_outputs = plan_.compares_outputs,
-                        .require_same_output = plan_.require_same_output,
-                        .explains = plan_.explains,
-                        .may_fork = plan_.may_fork,
-                        .forks = plan_.forks});
+        ExperimentRules{
+            .question = plan_.bisect ? Question::Kind::kBisect : Question::Kind::kChange,
+            .threshold =
+                [this, fallback](const ComparisonRow& row) {
+                  return plan_.policy.threshold_for(row).value_or(fallback);
+                },
+            .counted = plan_.counted,
+            .follows = plan_.follows,
+            .shows_throughput = is_limited(quantity::kThroughput),
+            .alpha = kSuiteAlpha / paired_cases,
+            .budget = Budget::of(budget_s, plan_.may_extend),
+            .may_steady_heap = plan_.may_steady_heap && !has_limit,
+            .outputs = plan_.outputs,
+            .explains = plan_.explains,
+            .forking = plan_.forking});
   }
 
-  /// The next pair goes to the open case that has had the least time, so what decided cases leave
-  /// over flows to the others.
-  void share_total_budget(RunStore& store) {
+  void share_total_budget(RunStore& store, double budget_s) {
     Progress progress(format_count(experiments_.size(), "case"), 1, 1);
-    std::vector<Experiment*> open =
-        mapped(experiments_, [&](Experiment& experiment) { return &experiment; });
-    while (!open.empty()) {
-      double spent_s = 0;
-      for (const Experiment& experiment : experiments_) spent_s += experiment.spent_s();
-      Experiment& next = **std::ranges::min_element(open, {}, &Experiment::spent_s);
-      const bool goes_on = next.can_go_on(*plan_.total_budget_s - spent_s);
-      if (goes_on) {
-        progress.update("taking turns", spent_s / *plan_.total_budget_s);
-        next.take_sample(&store);
-      }
-      if (!goes_on || next.is_over()) {
-        close(next, store);
-        std::erase(open, &next);
-      }
-    }
+    Experiment::run_together(
+        mapped(experiments_, [](Experiment& experiment) { return &experiment; }), budget_s, &store,
+        &progress, [&](Experiment& experiment) { close(experiment, store); });
     progress.finish(to_string(comparison().verdict()));
   }
 
   void close(Experiment& experiment, RunStore& store) {
-    experiment.finish(&store);
     CodeCheck code = check_loaded_code(experiment, plan_);
     if (code.warning) code.notes.push_back(*code.warning);
     for (std::string& note : code.notes) note = fmt::format("{}: {}", experiment.id(), note);
     if (code.warning && plan_.warns_of_same_code) print_warning(code.notes.back());
-    closed_[&experiment] = {experiment.facts(kControl), experiment.facts(kTreatment), code.notes};
+    closed_[&experiment] = {experiment.facts(kControl),
+                            experiment.facts(kTreatment),
+                            experiment.rows(),
+                            code.notes,
+                            {experiment.remarks(kControl), experiment.remarks(kTreatment)}};
     store.save(versioned_document(comparison()));
   }
 
@@ -331,6 +332,10 @@ int run_ab(const AbPlan& plan, Driver& driver,
   const bool delivered = store.deliver(render(result), versioned_document(result));
   print_note("Comparison: " + store.summary_path().string());
   if (const std::optional<int> signal = stop_signal()) return kExitSignalBase + *signal;
+  // Only now is it known which series another program's worker measures.
+  Coverage coverage{.is_narrowed = plan.is_narrowed};
+  coverage.add(result);
+  require_limits_apply(plan.policy, coverage);
   if (plan.bisect) {
     const int status = run.bisect_status(result);
     print_note(status == kExitSkipCommit

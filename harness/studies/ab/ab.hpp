@@ -4,7 +4,7 @@
 
 #include "analysis/compare/policy.hpp"
 #include "run/driver.hpp"
-#include "run/workers/fork_server.hpp"
+#include "studies/experiment/rules.hpp"
 #include "studies/revisions/checkout.hpp"
 
 namespace userbench {
@@ -36,10 +36,15 @@ struct AbPlan {
   /// The cases share this budget, in place of each one's own.
   std::optional<double> total_budget_s;
   bool bisect = false;
-  bool compares_outputs = true;
-  bool require_same_output = false;
-  bool may_fork = true;
-  std::shared_ptr<ForkServer> forks;
+  /// If this names a series, a case ends once that one is settled.
+  std::string follows;
+  /// The user gave no budget, so an undecided change may get more than the default one.
+  bool may_extend = false;
+  bool may_steady_heap = false;
+  OutputRule outputs = OutputRule::kWarn;
+  Forking forking;
+  /// Flags chose the cases, so the policy may have limits for others.
+  bool is_narrowed = false;
   /// Whether to profile a change for its causes.
   bool explains = true;
   bool warns_of_same_code = true;
@@ -48,6 +53,11 @@ struct AbPlan {
   /// These are saved with the result.
   std::vector<std::string> notes;
 };
+
+/// Leaves the outputs alone, unless the user requires them to be the same.
+inline void ignore_outputs_unless_required(AbPlan& plan) {
+  if (plan.outputs != OutputRule::kRequireSame) plan.outputs = OutputRule::kIgnore;
+}
 
 /// A case on each side. One is null when the case is on the other side only.
 using CasePairing = std::array<const CaseSpec*, 2>;

@@ -1,5 +1,6 @@
 #include "studies/ab/planning.hpp"
 
+#include "analysis/compare/limits.hpp"
 #include "base/sequences.hpp"
 #include "base/shell.hpp"
 #include "base/text.hpp"
@@ -36,14 +37,23 @@ std::string without_secrets(const std::string& line) {
   return join(words, " ");
 }
 
-/// The kinds that `run --metrics` takes are accepted too, and only peak memory is a series here.
+/// The kinds that `run --metrics` takes are accepted too, though only some are series here.
 void add_counted(std::vector<std::string>& counted, const Options& flags) {
   for (const Value& given : flags.all("metrics")) {
     const MetricKind* kind = find_item(metric_kinds(), lowercase(given.text), &MetricKind::option);
-    if (kind != nullptr && kind->name != quantity::kPeakMemory) continue;
-    const std::string name = kind == nullptr ? given.text : quantity::kPeakMemory;
+    if (kind != nullptr && kind->name != quantity::kPeakMemory &&
+        kind->name != quantity::kThroughput)
+      continue;
+    const std::string name = kind == nullptr ? given.text : std::string(kind->name);
     if (!has_item(counted, name)) counted.push_back(name);
   }
+}
+
+bool has_default_budget(const Plan& plan, const Options& flags) {
+  return flags.find("budget") == nullptr &&
+         std::ranges::all_of(plan.cases, [](const CaseSpec& spec) {
+           return spec.pacing.budget_s == kDefaultExperimentBudgetS;
+         });
 }
 
 /// Refuses what is known to fail before anything is measured.
@@ -52,17 +62,28 @@ void require_measurable(const Suite& suite, const AbPlan& plan) {
     return side.plan.cases.front().engine.worker.empty();
   };
   const std::unique_ptr<Driver> driver = suite.make_driver();
-  if (plan.require_same_output && !driver->needs_loading())
+  if (plan.outputs == OutputRule::kRequireSame && !driver->needs_loading())
     throw InputError("--require-same-output: the cases of '{}' have no outputs; leave it out",
                      suite.name);
   if (!suite.has_no_own_series || !std::ranges::all_of(plan.sides, is_bundled)) return;
   std::vector<std::string> known{driver->primary().name};
-  if (driver->needs_loading()) known += {quantity::kPeakMemory, quantity::kAllocated};
+  if (driver->needs_loading())
+    known +=
+        {quantity::kSustained, quantity::kThroughput, quantity::kPeakMemory, quantity::kAllocated};
   for (const std::string& name : plan.counted) {
     if (!has_item(known, name))
       throw InputError("--metrics: unknown series '{}'; in turns, '{}' measures only {}", name,
                        suite.name, join(known, ", "));
   }
+  Coverage coverage{.is_narrowed = plan.is_narrowed};
+  for (const AbSide& side : plan.sides) {
+    for (const CaseSpec& spec : side.plan.cases) {
+      coverage.measured.insert(spec.id());
+      for (const std::string& name : known)
+        coverage.keys.insert(fmt::format("{}_{}", spec.id(), name));
+    }
+  }
+  require_limits_apply(plan.policy, coverage);
 }
 
 /// A variable may list folders of the working tree. The Python engine follows its own path itself.
@@ -115,8 +136,9 @@ std::shared_ptr<const Checkout> checkout_of(const Repository& repository, const 
 AbPlan plan_ab(const Suite& suite, const Options& options, const SideCheckouts& checkouts) {
   AbPlan plan{.policy = read_policy(options),
               .bisect = options.is_on("bisect"),
-              .require_same_output = options.is_on("require_same_output"),
-              .may_fork = !options.is_on("no_fork")};
+              .outputs = options.is_on("require_same_output") ? OutputRule::kRequireSame
+                                                              : OutputRule::kWarn,
+              .forking = {.is_allowed = !options.is_on("no_fork")}};
   if (plan.bisect) {  // a policy's thresholds say what matters, not what is being sought
     plan.policy.thresholds.clear();
     if (options.find("threshold") == nullptr) plan.policy.threshold.reset();
@@ -129,6 +151,8 @@ AbPlan plan_ab(const Suite& suite, const Options& options, const SideCheckouts& 
   add_counted(plan.counted, options);
   std::array<Options, 2> flags;
   bool batches_were_lowered = false;
+  plan.may_extend = !plan.total_budget_s;
+  plan.is_narrowed = plan.policy.subset;
   for (const std::size_t index : kSides) {
     const std::string name = kSideNames.at(index);
     const Options own = side_options(suite, options, index);
@@ -143,6 +167,9 @@ AbPlan plan_ab(const Suite& suite, const Options& options, const SideCheckouts& 
       bool is_lowered = false;
       std::tie(side.plan, is_lowered) = plan_side(suite, flags.at(index), side.checkout.get());
       batches_were_lowered = batches_were_lowered || is_lowered;
+      plan.may_extend = plan.may_extend && has_default_budget(side.plan, flags.at(index));
+      plan.is_narrowed =
+          plan.is_narrowed || narrows_cases(flag_words(suite.options, flags.at(index)));
     } catch (const InputError& error) {
       if (!side.checkout || side.checkout->commit().empty()) throw;
       throw InputError("at commit {}: {} (a file that git does not track would serve every commit)",
@@ -153,18 +180,16 @@ AbPlan plan_ab(const Suite& suite, const Options& options, const SideCheckouts& 
     plan.notes.emplace_back(
         "Built-in models run at batch 1, for more pairs in the time; -b sets another.");
   // Two models that the user named, or two sizes, are not expected to agree.
-  plan.compares_outputs =
-      plan.require_same_output ||
-      std::ranges::all_of(
-          std::array{"model", "input", "batch_size", "dim", "weights"}, [&](const char* key) {
-            return std::ranges::equal(flags[kControl].all(key), flags[kTreatment].all(key), {},
-                                      &Value::text, &Value::text);
-          });
+  const bool should_agree = std::ranges::all_of(
+      std::array{"model", "input", "batch_size", "dim", "weights"}, [&](const char* key) {
+        return std::ranges::equal(flags[kControl].all(key), flags[kTreatment].all(key), {},
+                                  &Value::text, &Value::text);
+      });
+  if (!should_agree) ignore_outputs_unless_required(plan);
   require_measurable(suite, plan);
   const CaseGroups cases{&plan.sides[kControl].plan.cases, &plan.sides[kTreatment].plan.cases};
-  take_out_luck(cases, options);
-  // A dry run prints the cases that the user asked for, without the method of comparing them.
-  if (!options.is_on("dryrun")) take_out_layout(cases);
+  bind_threads(cases, options);
+  plan.may_steady_heap = may_steady_heaps(cases, options);
   return plan;
 }
 

@@ -57,6 +57,20 @@ RunStore open_store(const Destination& destination, Bisection& state) {
           }};
 }
 
+/// A latency is the steadier figure, so it is followed unless the sustained time is much worse.
+void drop_restated_sustained(std::vector<ComparisonRow>& rows) {
+  constexpr double kMuchWorse = 1.5;
+  for (std::size_t index = rows.size(); index-- > 1;) {
+    const ComparisonRow& latency = rows[index - 1];
+    const ComparisonRow& own = rows[index];
+    const bool says_more =
+        own.verdict > latency.verdict ||
+        (own.verdict == Verdict::kRegressed && worsening(own) > kMuchWorse * worsening(latency));
+    if (own.info.quantity == quantity::kSustained && !says_more)
+      rows.erase(rows.begin() + static_cast<std::ptrdiff_t>(index));
+  }
+}
+
 /// Measures commits live. Every answer is saved, and is never measured again.
 class LiveProber : public CommitProber {
  public:
@@ -72,10 +86,11 @@ class LiveProber : public CommitProber {
                            checkout_of(repository_, state_.bad, options_)});
     // What both ends import is no cause of their difference, so the search can import it just once.
     if (const std::vector<CaseSpec>& cases = plan.sides[kControl].plan.cases; cases.size() == 1)
-      plan.forks = forks_ = std::make_shared<ForkServer>(cases.front().launch());
+      plan.forking.server = forks_ = std::make_shared<ForkServer>(cases.front().launch());
     Comparison comparison = measure(plan, "overall");
     std::erase_if(comparison.rows,
                   [](const ComparisonRow& row) { return row.report_only || row.left_out; });
+    drop_restated_sustained(comparison.rows);
     if (comparison.rows.empty())
       throw InputError("no case gives a verdict on both commits; check the flags");
     state_.overall = std::ranges::max(comparison.rows, {}, [&](const ComparisonRow& row) {
@@ -184,7 +199,7 @@ class LiveProber : public CommitProber {
         fmt::format("{}..{}", short_hash(plan.sides[kControl].checkout->commit()),
                     short_hash(plan.sides[kTreatment].checkout->commit()));
     plan.title = range;
-    plan.compares_outputs = plan.require_same_output;
+    ignore_outputs_unless_required(plan);
     for (const AbSide& side : plan.sides) side.plan.require_engines();
     const Comparison result = measure_ab(
         plan, *suite_.make_driver(),
@@ -203,7 +218,8 @@ class LiveProber : public CommitProber {
     // Telling the two halves apart takes fewer pairs than sizing a change does.
     plan.bisect = !confirms;
     plan.explains = confirms;
-    if (!confirms && forks_ && forks_->knows_imports()) plan.forks = forks_;
+    plan.follows = followed_.metric.substr(id.size() + 1);
+    if (!confirms && forks_ && forks_->knows_imports()) plan.forking.server = forks_;
     plan.warns_of_same_code = false;
     plan.policy = {.threshold = confirms ? threshold_ : 2 * threshold_};
     const Comparison result = measure(plan, confirms ? "confirm" : "probe");

@@ -34,7 +34,9 @@ Comparison measure_commits(const Change& alert, const Options& given, double thr
       {checkout_of(repository, commits[0], options), checkout_of(repository, commits[1], options)});
   plan.policy = {.threshold = threshold};
   plan.title = alert.id;
-  plan.compares_outputs = plan.warns_of_same_code = false;
+  plan.follows = series;
+  plan.outputs = OutputRule::kIgnore;
+  plan.warns_of_same_code = false;
   for (const AbSide& side : plan.sides) side.plan.require_engines();
   return measure_ab(plan, *suite.make_driver(), plan.sides[kTreatment].plan.destination);
 }
@@ -65,11 +67,16 @@ Confirmation judge_alert(const Change& alert, const Comparison& live, double thr
                   format_change(row->ratio.value_or(1)), format_change(row->interval->low),
                   format_change(row->interval->high));
   // An alert on memory must not hide that the same commits are slower too.
-  if (const ComparisonRow& primary = live.rows.front();
-      &primary != &*row && primary.verdict == Verdict::kRegressed)
-    figure += fmt::format(", and {} regressed by {}", primary.metric,
-                          format_change(primary.ratio.value_or(1)));
-  if (row->verdict == Verdict::kRegressed) return {kConfirmed, figure};
+  const auto slower = std::ranges::find_if(live.rows, [](const ComparisonRow& each) {
+    return is_speed(each.info.quantity) && each.verdict == Verdict::kRegressed;
+  });
+  const bool is_of_speed = is_speed(row->info.quantity);
+  if (slower != live.rows.end() && !(is_of_speed && row->verdict == Verdict::kRegressed))
+    figure += fmt::format(", and {} regressed by {}", slower->metric,
+                          format_change(slower->ratio.value_or(1)));
+  // One alert stands for all the measures of speed, so any of them confirms it.
+  if (row->verdict == Verdict::kRegressed || (is_of_speed && slower != live.rows.end()))
+    return {kConfirmed, figure};
   const double worst = row->info.better == Better::kLower ? std::log(row->interval->high)
                                                           : -std::log(row->interval->low);
   const double limit = std::log1p(threshold);

@@ -10,12 +10,10 @@
 #include "run/progress.hpp"
 #include "run/steps/step_driver.hpp"
 #include "studies/experiment/experiment.hpp"
-#include "studies/experiment/paired_test.hpp"
 
 namespace userbench {
 namespace {
 
-constexpr std::size_t kFewestPairs = 3;
 /// An estimate falls this many standard errors short of the truth one time in five.
 constexpr double kPowerMargin = 0.84;
 
@@ -34,15 +32,13 @@ Resolution measure_resolution(const CaseSpec& spec, double seconds) {
   StepDriver driver;
   Experiment experiment(
       {{"control", spec}, {"treatment", spec}}, driver,
-      {.threshold = [](const ComparisonRow& /*row*/) { return default_threshold(Basis::kPaired); },
-       .budget_s = kDefaultExperimentBudgetS,
-       .explains = false});
+      {.question = Question::Kind::kNoise,
+       .threshold = [](const ComparisonRow& /*row*/) { return default_threshold(Basis::kPaired); },
+       .budget = {kDefaultExperimentBudgetS}});
   Progress progress(experiment.id() + " against itself", 1, 1);
-  while (experiment.samples() < kFewestPairs || experiment.spent_s() < seconds) {
-    progress.update("taking turns", std::min(1.0, experiment.spent_s() / seconds));
-    experiment.take_sample(nullptr);
-    experiment.outcome().throw_unless_ok();
-  }
+  experiment.run(nullptr, &progress, seconds);
+  experiment.outcome().throw_unless_ok();
+  CaseDeadline(std::nullopt).check(Clock::now());
   progress.finish("done");
   const ComparisonRow row = experiment.rows().front();
   std::vector<double> log_ratios =

@@ -1,140 +1,128 @@
 #pragma once
 
-#include <deque>
-
 #include "run/progress.hpp"
-#include "run/steps/outputs.hpp"
-#include "run/workers/fork_server.hpp"
-#include "studies/experiment/contrast.hpp"
-#include "studies/experiment/live_variant.hpp"
+#include "studies/experiment/cause_search.hpp"
+#include "studies/experiment/rows.hpp"
+#include "studies/experiment/rules.hpp"
 
 namespace userbench {
 
-inline constexpr double kDefaultExperimentBudgetS = 60;
-
-struct ExperimentRules {
-  /// Returns the smallest change that matters in a row.
-  std::function<double(const ComparisonRow&)> threshold;
-  /// Ask whether a regression of that size is there, as `git bisect` needs.
-  bool bisect = false;
-  /// The names of the series that count beside the primary one. The others are only shown.
-  std::vector<std::string> counted;
-  /// The chance of a false alarm, which the counted series of all variants share.
-  double alpha = kSuiteAlpha;
-  /// The time that the experiment can count on, which sizes its samples.
-  double budget_s = 0;
-  /// Whether to warn of outputs that differ, and whether that is a failure.
-  bool compares_outputs = true;
-  bool require_same_output = false;
-  /// The largest relative error of outputs that still counts as the same.
-  double tolerance = kFloat32Tolerance;
-  /// Whether to profile a change for its causes, and to say when the budget is too small.
-  bool explains = true;
-  /// Whether the processes may be copies of one that has done their imports.
-  bool may_fork = true;
-  /// A process to fork from that several experiments share. Without it, each has its own.
-  std::shared_ptr<ForkServer> forks;
-  /// The variants run on several runtimes, and may differ widely in speed. Those that can be forked
-  /// then are, even if others cannot, and each gets the same time in place of the same steps.
-  bool mixes_runtimes = false;
-  /// How long a worker may be silent, if the cases have no timeout.
-  std::optional<double> patience_s;
-  /// These are given each sample's processes: after their first step, and then with their series.
-  std::function<void(std::deque<LiveVariant>&)> on_first_step;
-  std::function<void(std::deque<LiveVariant>&, const std::vector<std::vector<Series>>&)> on_sample;
-};
-
-/// Whether the case's processes can be copies of one that has done their imports.
-bool can_be_forked(const CaseSpec& spec);
-
-/// Compares variants of a case with the first of them, the baseline. Each sample starts fresh
-/// processes for every variant, and has them take turns.
+/// Compares variants of a case with the first of them, the baseline. Each sample is a lineup of
+/// processes that take turns, and after each the judge says whether another is needed. A variant
+/// that fails is out, and the others go on if the baseline can.
 class Experiment {
  public:
-  Experiment(std::vector<Variant> variants, Driver& driver, ExperimentRules rules);
+  /// Without a `starter`, every sample has fresh processes.
+  Experiment(std::vector<Variant> variants, Driver& driver, ExperimentRules rules,
+             std::unique_ptr<Starter> starter = nullptr);
 
-  /// A failure of any variant ends the experiment, and is its result. Logs go to the case's folder
-  /// in `store`, or nowhere if that is null.
-  void take_sample(const RunStore* store);
-  /// Takes samples until there is an answer or the budget is spent.
-  void run(const RunStore* store, Progress& progress);
-  /// Call this last. It profiles one more lineup if a change was found and none has been profiled.
-  void finish(const RunStore* store);
+  /// Takes samples until there is an answer or the budget is spent. Logs go to the case's folder in
+  /// `store`, or nowhere if that is null. `seconds` takes the place of the budget, though not in
+  /// sizing the samples.
+  void run(const RunStore* store, Progress* progress, std::optional<double> seconds = std::nullopt);
+  /// Runs several on one budget. The next sample goes to the open one that has had the least time,
+  /// so what decided ones leave over flows to the others. `close` hears of each as it ends.
+  static void run_together(std::vector<Experiment*> open, double budget_s, const RunStore* store,
+                           Progress* progress, const std::function<void(Experiment&)>& close);
+  /// Takes one sample of these variants, outside any budget.
+  void take_sample(const Positions& positions, const RunStore* store = nullptr);
 
-  /// Whether another sample is needed, and fits in that time.
-  [[nodiscard]] bool can_go_on(double left_s) const;
-  [[nodiscard]] bool is_over() const;
-  [[nodiscard]] std::size_t samples() const { return samples_; }
+  [[nodiscard]] const Tally& tally() const { return tally_; }
+  /// Returns how many pairs of a variant and the baseline count.
+  [[nodiscard]] std::size_t samples(std::size_t variant = 1) const {
+    return tally_.processes(variant).size();
+  }
   [[nodiscard]] double spent_s() const { return spent_s_; }
-  [[nodiscard]] const Outcome& outcome() const { return outcome_; }
-  /// Returns the variant whose failure ended the experiment, if one's did.
-  [[nodiscard]] std::optional<std::size_t> failed_variant() const { return failed_variant_; }
-  /// The experiment goes by the id of its last variant.
+  /// Returns the first failure of any variant.
+  [[nodiscard]] const Outcome& outcome() const;
+  [[nodiscard]] const Outcome& outcome(std::size_t variant) const {
+    return entrants_.at(variant).outcome;
+  }
+  /// An experiment of two variants goes by the id of the second, and a larger one by the
+  /// baseline's.
   [[nodiscard]] const std::string& id() const { return id_; }
   [[nodiscard]] const CaseSpec& spec(std::size_t variant) const {
-    return variants_.at(variant).spec;
+    return entrants_.at(variant).variant.spec;
   }
   [[nodiscard]] const Fields& environment(std::size_t variant) const {
-    return environments_.at(variant);
+    return tally_.facts(variant).environment;
+  }
+  [[nodiscard]] const Loaded& loaded(std::size_t variant) const {
+    return tally_.facts(variant).loaded;
   }
   /// Returns the variant's settings and workload, with what loading has told of them.
   [[nodiscard]] Fields facts(std::size_t variant) const;
-  [[nodiscard]] const Loaded& loaded(std::size_t variant) const { return loaded_.at(variant); }
-  [[nodiscard]] bool has_forked() const { return has_forked_; }
+  /// Returns the notes and the warnings that a run of the variant would give.
+  [[nodiscard]] std::vector<std::string> remarks(std::size_t variant) const;
+  /// There is none if outputs were not compared. The baseline's is against itself.
+  [[nodiscard]] const std::optional<OutputCheck>& output_check(std::size_t variant = 1) const {
+    return entrants_.at(variant).output_check;
+  }
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
+  [[nodiscard]] const Starter& starter() const { return *starter_; }
 
-  /// Returns a variant's rows against the baseline: one for each series, with the primary one
-  /// first.
+  /// Returns the series by which to rank variants: sustained time, or else the primary one.
+  [[nodiscard]] const Series& cost_series() const { return cost_; }
+  [[nodiscard]] Question question_for(std::size_t variant, const Series& series) const;
+  [[nodiscard]] Contrast contrast(std::size_t variant, const Series& series) const;
+  /// Returns a variant's rows against the baseline: one for each series, the primary one first.
   [[nodiscard]] std::vector<ComparisonRow> rows(std::size_t variant = 1) const;
   [[nodiscard]] BisectAnswer answer_for_bisect(std::size_t variant = 1) const;
+  /// Where steps can vary, this returns the most that one process of the variant took in a row.
+  [[nodiscard]] std::optional<std::int64_t> longest_period(std::size_t variant) const;
 
  private:
-  /// A series' name, whether it counts, and what is known of it.
-  struct Tracked {
-    std::string name;
-    bool counts;
-    Contrast contrast;
+  /// A variant, and what is known of it beside its samples.
+  struct Entrant {
+    Variant variant;
+    Pace pace;
+    Outcome outcome;
+    /// Its own process failed, as opposed to a check of the pair.
+    bool is_to_blame = false;
+    std::optional<OutputCheck> output_check;
+    std::optional<std::string> lost_values;
+    std::int64_t most_steps = 0;
   };
+  using LineupWork = std::function<void(const Lineup&, const TurnPlan&, double setup_s)>;
 
-  void track(std::size_t variant, const Series& series);
-  void add_sample(const std::vector<std::vector<Series>>& measured);
-  void add_allocations(std::deque<LiveVariant>& live, std::vector<std::vector<Series>>& measured);
-  [[nodiscard]] bool wants_allocations() const;
-  void with_warm_lineup(const RunStore* store,
-                        const std::function<void(std::deque<LiveVariant>&)>& work);
-  std::vector<double> start_and_step(std::deque<LiveVariant>& live, RemoteWorker* parent);
-  [[nodiscard]] fs::path log_of(std::size_t variant) const;
-  [[nodiscard]] CaseDeadline deadline() const;
-  void share_imports(std::deque<LiveVariant>& live);
+  [[nodiscard]] Positions next_positions() const;
+  [[nodiscard]] bool counts(const std::string& series) const;
+  [[nodiscard]] std::vector<Series> decisive_series(std::size_t variant) const;
+  [[nodiscard]] bool is_settled(std::size_t variant) const;
+  [[nodiscard]] bool is_promising(const Positions& positions, bool needs_doubt) const;
   [[nodiscard]] std::optional<double> timeout_s() const;
-  void check_outputs(std::deque<LiveVariant>& live);
-  void check_budget(double setup_s, const std::vector<double>& step_ms);
-  bool attempt_profiling(const std::function<void()>& work);
-  void profile(std::deque<LiveVariant>& live);
+  bool wants_sample(double left_s);
+  [[nodiscard]] std::vector<double> cost_ratios(const Series& series, Heap heap) const;
+  [[nodiscard]] Heap next_heap() const;
+  void choose_heap();
+
+  Outcome with_warm_lineup(const Positions& positions, const RunStore* store,
+                           const LineupWork& work);
+  void check_outputs(const Positions& positions, const Lineup& lineup);
+  void add_sample(const Positions& positions, const Lineup& lineup,
+                  std::vector<TimedProcess> timed);
+  void check_budget(double setup_s, const std::vector<TimedProcess>& timed);
+  void finish(const RunStore* store);
   void warn(const std::string& warning);
 
-  std::vector<Variant> variants_;
-  Driver* driver_;
+  std::vector<Entrant> entrants_;
   ExperimentRules rules_;
+  std::unique_ptr<Starter> starter_;
   std::string id_;
+  Series primary_;
+  Series cost_;
   TurnLimits limits_;
-  /// These four have an entry for each variant. Nothing is tracked for the baseline.
-  std::vector<std::vector<Tracked>> tracked_;
-  std::vector<Fields> environments_;
-  std::vector<Loaded> loaded_;
-  std::vector<std::vector<Profile>> profiles_;
+  Tally tally_;
+  CauseSearch causes_;
+  OutputTrace expected_;
   std::mt19937 random_{std::random_device{}()};
   std::optional<CaseFiles> files_;
-  std::optional<TurnPlan> turns_;
-  std::shared_ptr<ForkServer> forks_;
-  bool has_forked_ = false;
-  bool is_plan_final_ = false;
-  bool can_profile_;
-  bool has_seen_rival_ = false;
-  std::optional<std::size_t> failed_variant_;
-  Outcome outcome_;
   std::vector<std::string> warnings_;
-  std::size_t samples_ = 0;
+  /// The heap of the lineup under way.
+  Heap heap_ = Heap::kOrdinary;
+  /// This is decided when the budget first runs out.
+  std::optional<bool> is_extended_;
+  bool has_checked_budget_ = false;
   double spent_s_ = 0;
   double last_sample_s_ = 0;
 };

@@ -28,29 +28,82 @@ void LiveVariant::start(const fs::path& log, const CaseDeadline& deadline, Remot
 
 void LiveVariant::start_loading() {
   taking_blame([&] {
-    description_ = workers_->describe(variant_.spec.settings.allocator).front();
+    const Description description = workers_->describe(variant_.spec.settings.allocator).front();
+    facts_.environment = description.environment;
+    abilities_ = description.abilities;
     if (driver_->needs_loading()) workers_->start_loading(staged_.request);
   });
 }
 
 void LiveVariant::finish_loading() {
   awake([&] {
-    if (driver_->needs_loading()) loaded_ = staged_.completed(workers_->finish_loading().front());
+    if (driver_->needs_loading())
+      facts_.loaded = staged_.completed(workers_->finish_loading().front());
+    facts_.prepare_s = staged_.export_s() + (facts_.loaded.load_ms / 1e3);
   });
 }
 
-Turn LiveVariant::take_turn(int count) {
+void LiveVariant::load(const fs::path& log, const CaseDeadline& deadline) {
+  prepare(log, deadline);
+  start(log, deadline);
+  start_loading();
+  finish_loading();
+}
+
+void LiveVariant::note(const Stepped& reply, double seconds) {
+  if (!std::exchange(has_stepped_, true)) facts_.prepare_s += seconds;
+  if (!reply.sources.empty()) facts_.loaded.sources = reply.sources;
+  for (const std::string& sentence : reply.notes)
+    if (!has_item(facts_.loaded.notes, sentence)) facts_.loaded.notes.push_back(sentence);
+  facts_.batches_ahead = std::max(facts_.batches_ahead, reply.batches_ahead);
+}
+
+Turn LiveVariant::run_turn(int count) {
+  const Stopwatch watch;
+  Turn turn = driver_->take_turn(*workers_, variant_.spec, count);
+  if (turn.steps_ms.empty())
+    turn.steps_ms.assign(static_cast<std::size_t>(count), watch.seconds() * 1e3 / count);
+  note(turn.reply, watch.seconds());
+  facts_.warning = turn.warning;
+  facts_.steps_run += count;
+  facts_.last_step_ms = turn.steps_ms.back();
+  return turn;
+}
+
+Turn LiveVariant::take_turn(int count, int lead_in) {
   Turn turn;
   awake([&] {
-    const Stopwatch watch;
-    turn = driver_->take_turn(*workers_, variant_.spec, count);
-    if (!first_turn_s_) first_turn_s_ = watch.seconds();
-    warning_ = turn.warning;
-    if (!turn.sources.empty()) loaded_.sources = turn.sources;
-    if (turn.steps_ms.empty())
-      turn.steps_ms.assign(static_cast<std::size_t>(count), watch.seconds() * 1e3 / count);
+    if (lead_in > 0) run_turn(lead_in);
+    turn = run_turn(count);
   });
   return turn;
+}
+
+OutputTrace LiveVariant::trace_outputs() {
+  OutputTrace trace;
+  if (!driver_->needs_loading()) return trace;
+  // Only the first instance takes these steps, so they are a warm-up only if it is the only one.
+  const bool warms_up = workers_->count() == 1 && driver_->times_steps(variant_.spec);
+  const auto step = [&](const StepRequest& request) {
+    const Stopwatch watch;
+    Stepped reply = workers_->at(0).step(request);
+    note(reply, watch.seconds());
+    facts_.steps_run += warms_up ? request.count : 0;
+    facts_.last_step_ms = reply.steps_ms.back();
+    return reply;
+  };
+  awake([&] {
+    trace = userbench::trace_outputs(workers_->at(0), facts_.loaded,
+                                     variant_.spec.settings.trains(), step);
+  });
+  return trace;
+}
+
+std::optional<std::string> LiveVariant::look_for_lost_values() {
+  std::optional<std::string> warning;
+  if (driver_->needs_loading())
+    awake([&] { warning = userbench::look_for_lost_values(workers_->at(0), variant_.spec); });
+  return warning;
 }
 
 Profile LiveVariant::record(int count, const RecordOptions& options) {
@@ -66,8 +119,7 @@ Profile LiveVariant::record(int count, const RecordOptions& options) {
 Profile LiveVariant::profile(int count) { return record(count, {.shapes = true, .trace = false}); }
 
 std::optional<std::int64_t> LiveVariant::allocated_bytes() {
-  const std::optional<Abilities>& abilities = description_.abilities;
-  if (!abilities || !has_item(abilities->records, "memory")) return std::nullopt;
+  if (!abilities_ || !has_item(abilities_->records, "memory")) return std::nullopt;
   return record(1, {.memory = true, .trace = false}).allocated_bytes;
 }
 
@@ -75,16 +127,6 @@ std::vector<std::string> LiveVariant::imports() {
   std::vector<std::string> modules;
   awake([&] { modules = workers_->at(0).imports(); });
   return modules;
-}
-
-Outputs LiveVariant::outputs(const OutputsRequest& request) {
-  Outputs outputs;
-  if (!driver_->needs_loading()) return outputs;
-  awake([&] {
-    const Outcome outcome = outcome_of([&] { outputs = workers_->at(0).outputs(request); });
-    if (outcome.status != Status::kUnsupported) outcome.throw_unless_ok();
-  });
-  return outputs;
 }
 
 }  // namespace userbench

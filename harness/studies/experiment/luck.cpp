@@ -1,9 +1,15 @@
 #include "studies/experiment/luck.hpp"
 
+#include <cmath>
+
+#include "base/statistics.hpp"
 #include "os/memory/allocators.hpp"
 
 namespace userbench {
 namespace {
+
+/// The layout of the ordinary heap favours one of two near twins by less than this.
+constexpr double kPlainChange = 0.1;
 
 bool places_threads(const CaseSpec* spec) {
   return thread_binding_variables(spec->engine.variables).empty();
@@ -15,11 +21,10 @@ bool chooses_heap(const CaseSpec* spec) {
 }
 
 /// A variable may be meant for PyTorch's own allocator, which the pool would replace.
-bool suits_pool(const CaseSpec* spec) {
-  const Engine runner = spec->runner();
-  return spec->layout.steadies_heap && !spec->layout.names_allocator && spec->subject.model &&
-         runner.worker.empty() && runner.kind == Engine::Kind::kLibtorch &&
-         runner.variables.empty();
+bool suits_pool(const CaseSpec& spec) {
+  const Engine runner = spec.runner();
+  return !spec.layout.names_allocator && spec.subject.model && runner.worker.empty() &&
+         runner.kind == Engine::Kind::kLibtorch && runner.variables.empty();
 }
 
 std::vector<CaseSpec*> cases_of(CaseGroups groups) {
@@ -35,8 +40,8 @@ OptionSpecs luck_options() {
   return {
       {"no_pin", 0, kSwitch, kCommandLine, "", "Do not bind compute threads to cores", "Measuring"},
       {"no_steady_heap", 0, kSwitch, kCommandLine, "",
-       "Leave malloc's settings unchanged, although some workers then run faster than others by "
-       "chance",
+       "Leave malloc's settings unchanged in every pair, as a race always does, although some "
+       "workers then run faster than others by chance",
        "Measuring"},
       {"no_fork", 0, kSwitch, kCommandLine, "",
        "Start every Python worker from scratch, instead of forking one that has already done its "
@@ -44,21 +49,42 @@ OptionSpecs luck_options() {
        "Measuring"}};
 }
 
-void take_out_luck(CaseGroups groups, const Options& options) {
+void bind_threads(CaseGroups groups, const Options& options) {
   const std::vector<CaseSpec*> all = cases_of(groups);
   const bool binds = !options.is_on("no_pin") && std::ranges::none_of(all, places_threads);
-  const bool steadies = !options.is_on("no_steady_heap") && std::ranges::none_of(all, chooses_heap);
-  for (CaseSpec* spec : all) {
-    spec->layout.binds_threads = binds;
-    spec->layout.steadies_heap = steadies;
+  for (CaseSpec* spec : all) spec->layout.binds_threads = binds;
+}
+
+bool may_steady_heaps(CaseGroups groups, const Options& options) {
+  return !options.is_on("no_steady_heap") && std::ranges::none_of(cases_of(groups), chooses_heap);
+}
+
+void steady_the_heaps(std::vector<Variant>& variants) {
+  const bool pools = std::ranges::all_of(variants, suits_pool, &Variant::spec) &&
+                     !environment_variables().contains("LD_PRELOAD");
+  for (Variant& variant : variants) {
+    variant.spec.layout.steadies_heap = true;
+    if (pools) variant.spec.settings.allocator = kPoolAllocator;
   }
 }
 
-void take_out_layout(CaseGroups groups) {
-  const std::vector<CaseSpec*> all = cases_of(groups);
-  if (!std::ranges::all_of(all, suits_pool) || environment_variables().contains("LD_PRELOAD"))
-    return;
-  for (CaseSpec* spec : all) spec->settings.allocator = kPoolAllocator;
+bool is_plain_change(std::span<const double> ordinary, double threshold) {
+  const double plain = std::max(kPlainChange, 2 * std::log1p(threshold));
+  return !ordinary.empty() &&
+         (std::ranges::min(ordinary) > plain || std::ranges::max(ordinary) < -plain);
+}
+
+bool heaps_disagree(std::span<const double> ordinary, std::span<const double> steady,
+                    double threshold) {
+  // One pair with the ordinary heap is seldom further than this from the truth.
+  constexpr double kLeastGap = 0.02;
+  constexpr double kShareOfChange = 0.2;
+  const double change = median(steady);
+  const double gap = median(ordinary) - change;
+  const double allowed =
+      std::max({kLeastGap, std::log1p(threshold) / 2, kShareOfChange * std::abs(change)});
+  // A lucky layout must not excuse added work, so a gap in the treatment's favour must be plain.
+  return gap > allowed || gap < -std::max(allowed, kPlainChange);
 }
 
 }  // namespace userbench

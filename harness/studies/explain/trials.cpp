@@ -2,20 +2,14 @@
 
 #include <fmt/ranges.h>
 
-#include <cmath>
-
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "studies/experiment/experiment.hpp"
 #include "studies/experiment/saved_command.hpp"
-#include "studies/race/standings.hpp"
 #include "studies/tune/space.hpp"
 
 namespace userbench {
 namespace {
-
-/// A gain below this is not worth a flag.
-constexpr double kSmallestUsefulGain = 0.02;
 
 std::string flags_for(const Fields& fix) {
   FlagList flags;
@@ -46,53 +40,40 @@ void Trials::take_turns(const ObservedCase& observed, const Fields& fix, Trial& 
   trial.command = fixed.command();
 
   const std::unique_ptr<Driver> driver = suite.make_driver();
-  bool are_outputs_checked = false;
-  const auto check_outputs = [&](std::deque<LiveVariant>& live) {
-    if (std::exchange(are_outputs_checked, true)) return;
-    const Outputs expected = live.front().outputs({});
-    if (!is_checkable(expected)) {
-      trial.note = "the step returns nothing by which to check it";
-    } else if (const auto mismatch = describe_mismatch(expected, live.back().outputs({}),
-                                                       space.tolerance_for(fixed.settings))) {
-      trial.outcome = TrialOutcome::kOutputDiffers;
-      throw std::runtime_error(*mismatch);
-    }
-  };
-  // A race's intervals need few processes, which matters when a step takes seconds.
-  Standings standings(2);
-  const auto add_lineup = [&](auto& /*live*/, const std::vector<std::vector<Series>>& measured) {
-    standings.add(
-        {{0, costs_of(measured.front().front())}, {1, costs_of(measured.back().front())}});
-  };
   const CaseFiles files =
       store_.open_case(fmt::format("{}-{}", fixed.id(), fmt::join(std::views::keys(fix), "-")));
-  Experiment experiment({{"without the fix", space.baseline, files.log("as it was")},
-                         {"with the fix", fixed, files.log("fixed")}},
-                        *driver,
-                        {.threshold = [](const ComparisonRow&) { return kSmallestUsefulGain; },
-                         .budget_s = budget_s_,
-                         .compares_outputs = false,
-                         .explains = false,
-                         .on_first_step = check_outputs,
-                         .on_sample = add_lineup});
+  Experiment experiment(
+      {{"without the fix", space.baseline}, {"with the fix", fixed}}, *driver,
+      {.threshold = [](const ComparisonRow&) { return kSmallestGain; },
+       .follows = quantity::kSustained,
+       .budget = budget_,
+       .outputs = OutputRule::kRefuseDifferent,
+       .tolerance = space.tolerance_for(fixed.settings),
+       .log_of =
+           [&](std::size_t variant) { return files.log(variant == 0 ? "as it was" : "fixed"); }});
   Progress progress(fmt::format("{} with {}", observed.seen.id, trial.flags), 1, 1);
-  while (
-      experiment.can_go_on(budget_s_ - experiment.spent_s()) &&
-      (experiment.samples() < 2 || !(standings.can_tell_apart(0, 1) || standings.is_precise(1)))) {
-    progress.update("taking turns", experiment.spent_s() / budget_s_);
-    experiment.take_sample(nullptr);
-  }
+  experiment.run(nullptr, &progress);
   progress.finish(format_count(experiment.samples(), "pair"));
+  const OutputCheck check = experiment.output_check().value_or(OutputCheck{});
+  if (check.sameness == Sameness::kDifferent) {
+    trial.outcome = TrialOutcome::kOutputDiffers;
+    throw std::runtime_error(check.reason);
+  }
   experiment.outcome().throw_unless_ok();
-  const std::optional<Evidence> evidence = standings.against_reference(1);
-  if (!evidence || !evidence->interval) throw std::runtime_error("it was interrupted");
-  trial.ratio = std::exp(evidence->log_ratio);
-  trial.interval = {std::exp(evidence->interval->low), std::exp(evidence->interval->high)};
-  const bool seems_faster = *trial.ratio < 1 - kSmallestUsefulGain;
+  const Series& cost = experiment.cost_series();
+  const ComparisonRow row = experiment.contrast(1, cost).row;
+  if (!row.ratio || !row.interval) throw std::runtime_error("it was interrupted");
+  // A trial's ratio is one of times, whichever way its series is better.
+  const bool is_time = cost.better == Better::kLower;
+  trial.ratio = is_time ? *row.ratio : 1 / *row.ratio;
+  trial.interval =
+      is_time ? *row.interval : Interval{1 / row.interval->high, 1 / row.interval->low};
   trial.outcome =
-      seems_faster && trial.interval->high < 1 ? TrialOutcome::kFaster : TrialOutcome::kNoFaster;
-  if (seems_faster && trial.outcome == TrialOutcome::kNoFaster)
+      row.verdict == Verdict::kImproved ? TrialOutcome::kFaster : TrialOutcome::kNoFaster;
+  if (*trial.ratio < 1 - kSmallestGain && trial.outcome == TrialOutcome::kNoFaster)
     trial.note = "that gain is within the noise, which a larger --budget would narrow";
+  if (check.sameness == Sameness::kUnchecked)
+    trial.note = "its outputs are unchecked: " + check.reason;
   if (field<std::string>(experiment.facts(0), "workload") != observed.workload)
     trial.note = "the model has changed since it was profiled";
 }

@@ -4,6 +4,7 @@
 
 #include "analysis/findings/explanation.hpp"
 #include "results/tree/run_store.hpp"
+#include "studies/experiment/rules.hpp"
 #include "studies/explain/reading.hpp"
 
 namespace userbench {
@@ -11,9 +12,9 @@ namespace userbench {
 /// Measures each of a case's fixes that a flag can apply, and then all that helped together.
 class Trials {
  public:
-  /// Each experiment has `budget_s`. The explanation in `store` is saved by `save` after each.
-  Trials(const RunStore& store, double budget_s, std::function<void()> save)
-      : store_(store), budget_s_(budget_s), save_(std::move(save)) {}
+  /// Each experiment has `budget`. The explanation in `store` is saved by `save` after each.
+  Trials(const RunStore& store, Budget budget, std::function<void()> save)
+      : store_(store), budget_(budget), save_(std::move(save)) {}
 
   void run(const ObservedCase& observed, std::span<Finding> findings, Breakdown& breakdown) const;
 
@@ -22,7 +23,7 @@ class Trials {
   void take_turns(const ObservedCase& observed, const Fields& fix, Trial& trial) const;
 
   const RunStore& store_;
-  double budget_s_;
+  Budget budget_;
   std::function<void()> save_;
 };
 

@@ -136,7 +136,7 @@ OptionSpecs race_options() {
        "Show this many layers with --group-by, or -1 for all (default: 30)", "Racing"},
       {"budget", 0, kSingle, kCommandLine, "SECONDS",
        "Keep measuring for up to this many seconds after every entry has been measured once "
-       "(default: 40)",
+       "(default: 40, or up to 120 while the best entry's lead is undecided)",
        "Measuring"},
       {"timeout", 0, kSingle, kCommandLine, "SECONDS",
        "Give up on an entry that takes this many seconds to export, to load or to answer (default: "
@@ -188,16 +188,15 @@ RacePlan plan_race(const Suite& suite, const Options& flags) {
   if (plan.run.cases.size() > kMostEntries)
     throw InputError("these flags give {} entries, and a race takes {}; shorten the lists",
                      plan.run.cases.size(), kMostEntries);
-  take_out_luck({&plan.run.cases}, flags);
+  bind_threads({&plan.run.cases}, flags);
   plan.run.suite = "race";
   plan.run.view = {.rows = flags.integer("rows", kAllRows, std::numeric_limits<int>::max())
                                .value_or(kDefaultLayerRows)};
   if (const Value* key = flags.find("group_by"))
     plan.run.view.group_by = key->as_choice("grouping", {"module"});
   const Value* tolerance = flags.find("tolerance");
-  const Value* budget = flags.find("budget");
   plan.tolerance = tolerance == nullptr ? kFloat32Tolerance : tolerance->as_fraction();
-  plan.budget_s = budget == nullptr ? kDefaultRaceBudgetS : budget->as_seconds();
+  plan.budget = Budget::of(flags, kDefaultRaceBudgetS);
   if (const Value* timeout = flags.find("timeout")) plan.patience_s = timeout->as_seconds();
   plan.may_fork = !flags.is_on("no_fork");
   return plan;

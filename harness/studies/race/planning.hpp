@@ -1,5 +1,6 @@
 #pragma once
 
+#include "studies/experiment/rules.hpp"
 #include "userbenchmark/suite.hpp"
 
 namespace userbench {
@@ -9,7 +10,7 @@ struct RacePlan {
   Plan run;
   double tolerance = 0;
   /// The time for the turns that follow each entry's first.
-  double budget_s = 0;
+  Budget budget;
   std::optional<double> patience_s;
   bool may_fork = true;
   std::vector<std::string> notes;

@@ -5,6 +5,7 @@
 #include "os/console.hpp"
 #include "os/process/pauses.hpp"
 #include "os/process/presence.hpp"
+#include "present/comparison/wording.hpp"
 #include "results/documents.hpp"
 #include "run/run_record.hpp"
 #include "studies/experiment/experiment.hpp"
@@ -17,10 +18,6 @@ namespace {
 
 constexpr int kLayerSteps = 3;
 constexpr std::size_t kErrorLayersKept = 10;
-/// Past this many processes of each entry, more would narrow the intervals very little.
-constexpr int kMostLineups = 40;
-
-using Positions = std::vector<std::size_t>;
 
 std::vector<Racer> racers_of(const RacePlan& plan) {
   return mapped(plan.run.cases, [](const CaseSpec& spec) { return Racer{spec}; });
@@ -34,7 +31,6 @@ class RaceRun {
       : plan_(plan),
         driver_(driver),
         racers_(racers_of(plan)),
-        standings_(racers_.size()),
         summary_(pending_race(plan, driver)),
         store_(plan.run.destination, {plan.run.suite}, [&](const std::string& folder) {
           summary_.folder = folder;
@@ -42,11 +38,11 @@ class RaceRun {
         }) {}
 
   void measure() {
+    open_experiment();
     run_heat(0);
     if (lacks_fp32_form()) race_in_own_precision();
     for (std::size_t index = 1; index < racers_.size() && can_go_on(); ++index) run_heat(index);
     run_final();
-    forks_.reset();
     for (Racer& racer : racers_)
       if (can_go_on()) add_error_layers(racer);
     if (!stop_signal() && !can_go_on()) explain_unrun();
@@ -65,7 +61,7 @@ class RaceRun {
   }
 
   void save() {
-    summarize_race(summary_, racers_, standings_, driver_.primary_of(racers_.front().spec));
+    summarize_race(summary_, racers_, standings());
     store_.save(summary_document(summary_));
   }
 
@@ -82,6 +78,7 @@ class RaceRun {
       racer = Racer{racer.spec};
     }
     has_fp32_form_ = false;
+    open_experiment();
     run_heat(0);
     if (can_go_on())
       note(
@@ -98,41 +95,38 @@ class RaceRun {
     }
   }
 
-  /// Returns the experiment of those entries, the first of which is the reference.
-  Experiment experiment_of(const Positions& positions) {
-    std::vector<Variant> variants;
-    for (const std::size_t index : positions) {
-      const CaseSpec& spec = racers_[index].spec;
-      if (!forks_ && can_be_forked(spec)) forks_ = std::make_shared<ForkServer>(spec.launch());
-      if (!files_.contains(index)) files_.emplace(index, store_.open_case(spec.id()));
-      variants.push_back({.spec = spec, .log = files_.at(index).log()});
-    }
-    return {variants,
-            driver_,
-            {.threshold = [](const ComparisonRow& /*row*/) { return 0; },
-             .budget_s = plan_.budget_s,
-             .compares_outputs = false,
-             .explains = false,
-             .may_fork = plan_.may_fork,
-             .forks = forks_,
-             .mixes_runtimes = true,
-             .patience_s = plan_.patience_s,
-             .on_first_step =
-                 [this, positions](auto& live) { meet(racers_[positions.back()], live.back()); },
-             .on_sample = [this, positions](
-                              auto& live,
-                              const auto& measured) { add_lineup(positions, live, measured); }}};
+  void open_experiment() {
+    // An entry's folder is made only when it runs.
+    const auto log_of = [this](std::size_t index) { return files_of(index).log(); };
+    experiment_ = std::make_unique<Experiment>(
+        mapped(racers_, [](const Racer& racer) { return Variant{.spec = racer.spec}; }), driver_,
+        ExperimentRules{.question = Question::Kind::kSize,
+                        .threshold = [](const ComparisonRow& /*row*/) { return kSmallestGain; },
+                        .follows = driver_.cost_of(racers_.front().spec).name,
+                        .budget = plan_.budget,
+                        .style = TurnStyle::kEqualTimes,
+                        .outputs = OutputRule::kRecord,
+                        .tolerance = plan_.tolerance,
+                        .forking = {.is_allowed = plan_.may_fork, .mixes_runtimes = true},
+                        .patience_s = plan_.patience_s,
+                        .log_of = log_of,
+                        .sits_out = [this](std::size_t index) { return sits_out(index); },
+                        .on_sample = [this] { take_stock(); }});
   }
 
-  /// A failure takes out the entry that caused it, and no other.
-  void take_sample(Experiment& experiment, const Positions& positions) {
-    experiment.take_sample(nullptr);
-    for (const std::string& warning : experiment.warnings())
-      note(warning.substr(experiment.id().size() + 2));
-    if (experiment.outcome().status == Status::kOk) return;
-    // An entry that an interruption cut short keeps what its earlier processes measured.
-    Racer& blamed = racers_[positions[experiment.failed_variant().value_or(positions.size() - 1)]];
-    if (!stop_signal() || !blamed.is_ok()) end(blamed, experiment.outcome());
+  const CaseFiles& files_of(std::size_t index) {
+    if (!files_.contains(index)) files_.emplace(index, store_.open_case(racers_[index].spec.id()));
+    return files_.at(index);
+  }
+
+  [[nodiscard]] Standings standings() const {
+    const Series& cost = experiment_->cost_series();
+    return {experiment_->tally(), cost, experiment_->question_for(0, cost)};
+  }
+
+  [[nodiscard]] CaseDeadline patience() const {
+    return plan_.patience_s ? CaseDeadline::for_each_wait(*plan_.patience_s)
+                            : CaseDeadline(std::nullopt);
   }
 
   static void end(Racer& racer, const Outcome& outcome) {
@@ -146,12 +140,11 @@ class RaceRun {
     const Outcome outcome = outcome_of([&] {
       if (!racer.spec.refusal.empty()) throw Unsupported(racer.spec.refusal);
       require_installed(racer.spec);
-      const Positions positions = index == 0 ? Positions{0} : Positions{0, index};
-      Experiment experiment = experiment_of(positions);
-      take_sample(experiment, positions);
+      experiment_->take_sample(index == 0 ? Positions{0} : Positions{0, index});
     });
     if (outcome.status != Status::kOk) end(racer, outcome);
-    const std::optional<Evidence> evidence = standings_.against_reference(index);
+    if (racer.is_ok() && is_by_module() && driver_.needs_loading()) add_layers(index);
+    const std::optional<Evidence> evidence = standings().against_reference(index);
     progress.finish(evidence && racer.is_ok()
                         ? fmt::format("{:.2f}x", std::exp(-evidence->log_ratio))
                         : std::string(to_string(racer.result.status)));
@@ -165,25 +158,12 @@ class RaceRun {
   }
 
   void run_final() {
-    const Stopwatch watch;
+    const bool has_rivals =
+        std::ranges::any_of(std::views::iota(std::size_t{1}, racers_.size()),
+                            [&](std::size_t index) { return !sits_out(index); });
     std::optional<Progress> progress;
-    std::optional<Experiment> experiment;
-    Positions positions;
-    double lineup_s = 0;
-    for (int lineups = 0; lineups < kMostLineups && can_go_on(); ++lineups) {
-      const Positions left = drop_clear_losers();
-      const auto is_precise = [&](std::size_t index) { return standings_.is_precise(index); };
-      if (left.size() == 1 || std::ranges::all_of(left, is_precise) ||
-          watch.seconds() + lineup_s > plan_.budget_s)
-        break;
-      if (!progress) progress.emplace("final round", 1, 1);
-      progress->update("taking turns", watch.seconds() / plan_.budget_s);
-      if (left != positions || !experiment) experiment.emplace(experiment_of(positions = left));
-      const Stopwatch lineup;
-      take_sample(*experiment, positions);
-      lineup_s = lineup.seconds();
-      save();
-    }
+    if (has_rivals && can_go_on()) progress.emplace("final round", 1, 1);
+    if (can_go_on()) experiment_->run(nullptr, progress ? &*progress : nullptr);
     if (progress) progress->finish("done");
   }
 
@@ -193,43 +173,40 @@ class RaceRun {
     const RaceEntry& other = racers_[rival].entry;
     const bool is_as_accurate = other.accurate || (!own.accurate && other.output_error &&
                                                    other.output_error <= own.output_error);
-    return racers_[rival].is_ok() && is_as_accurate && standings_.is_clearly_slower(index, rival);
+    return racers_[rival].is_ok() && is_as_accurate && standings().is_clearly_slower(index, rival);
   }
 
-  /// Returns the entries that go on. One comes back if its rival turns out to have been lucky.
-  Positions drop_clear_losers() {
-    Positions left{0};
-    for (std::size_t index = 1; index < racers_.size(); ++index) {
-      if (!racers_[index].is_ok()) continue;
-      racers_[index].entry.dropped =
-          std::ranges::any_of(std::views::iota(std::size_t{0}, racers_.size()),
-                              [&](std::size_t rival) { return loses_to(index, rival); });
-      if (!racers_[index].entry.dropped) left.push_back(index);
+  /// An entry comes back if its rival turns out to have been lucky.
+  bool sits_out(std::size_t index) {
+    Racer& racer = racers_[index];
+    if (!racer.is_ok()) return true;
+    return racer.entry.dropped =
+               std::ranges::any_of(std::views::iota(std::size_t{0}, racers_.size()),
+                                   [&](std::size_t rival) { return loses_to(index, rival); });
+  }
+
+  /// Brings the entries up to date with the experiment, and saves them.
+  void take_stock() {
+    for (const std::string& warning : experiment_->warnings()) note(warning);
+    for (std::size_t index = 0; index < racers_.size(); ++index) {
+      Racer& racer = racers_[index];
+      const std::vector<const TimedProcess*> processes = experiment_->tally().processes(index);
+      if (racer.result.processes.empty() && !processes.empty()) meet(index);
+      for (const TimedProcess* process :
+           processes | std::views::drop(racer.result.processes.size()))
+        add_process(racer, *process);
+      racer.result.longest_period = experiment_->longest_period(index);
+      // An entry that an interruption cut short keeps what its earlier processes measured.
+      const Outcome& outcome = experiment_->outcome(index);
+      if (outcome.status != Status::kOk && (!stop_signal() || !racer.is_ok())) end(racer, outcome);
     }
-    return left;
+    save();
   }
 
-  void add_lineup(const Positions& positions, std::deque<LiveVariant>& live,
-                  const std::vector<std::vector<Series>>& measured) {
-    const Series primary = driver_.primary_of(racers_.front().spec);
-    Standings::Rounds rounds;
-    for (std::size_t place = 0; place < positions.size(); ++place) {
-      Racer& racer = racers_[positions[place]];
-      const Series* own = find_item(measured[place], primary.name, &Series::name);
-      if (own == nullptr) throw Failure("it does not measure '{}' in every turn", primary.name);
-      rounds[positions[place]] = costs_of(*own);
-      if (racer.result.processes.empty() && is_by_module() && driver_.needs_loading())
-        add_layers(racer, live[place]);
-      add_process(racer, measured[place]);
-      racer.result.status = Status::kOk;
-    }
-    standings_.add(std::move(rounds));
-  }
-
-  static void add_process(Racer& racer, const std::vector<Series>& measured) {
+  static void add_process(Racer& racer, const TimedProcess& timed) {
     ProcessSamples& process =
         racer.result.processes.emplace_back(ProcessSamples{.stop_reason = "fixed"});
-    for (const Series& series : measured) {
+    for (const Series& series : timed.series) {
       if (series.quantity == quantity::kLatency) {
         process.steps_ms = series.samples;
       } else if (series.quantity == quantity::kPeakMemory) {
@@ -243,47 +220,56 @@ class RaceRun {
   }
 
   /// Notes all that an entry's first process can tell beside its times.
-  void meet(Racer& racer, LiveVariant& live) {
+  void meet(std::size_t index) {
+    Racer& racer = racers_[index];
     CaseResult& result = racer.result;
-    if (!result.processes.empty()) return;
-    summary_.environment.insert(live.environment().begin(), live.environment().end());
-    result.settings = racer.spec.settings.completed_by(live.loaded().settings);
-    result.parameters = live.loaded().parameters;
-    result.workload = racer.spec.workload(live.loaded().sources);
-    racer.entry.notes = result.notes = live.loaded().notes;
-    racer.entry.prepare_s = live.prepare_s();
-    // A runtime may optimise only after a few steps, and it is that code which must be right.
-    const int more_steps = steps_before_outputs(result.settings.trains()) - 1;
-    if (more_steps > 0) live.take_turn(more_steps);
-    judge_outputs(racer, live.outputs({.most = kValuesPerTensor}));
+    const ProcessFacts& facts = experiment_->tally().facts(index);
+    summary_.environment.insert(facts.environment.begin(), facts.environment.end());
+    result.status = Status::kOk;
+    result.settings = racer.spec.settings.completed_by(facts.loaded.settings);
+    result.parameters = facts.loaded.parameters;
+    result.workload = racer.spec.workload(facts.loaded.sources);
+    racer.entry.notes = result.notes = experiment_->remarks(index);
+    racer.entry.prepare_s = facts.prepare_s;
+    if (const auto period = experiment_->longest_period(index); period && index == 0)
+      note(describe_period(*period, facts.loaded.epoch_steps));
+    judge_outputs(racer, experiment_->output_check(index).value_or(OutputCheck{}));
   }
 
-  void judge_outputs(Racer& racer, const Outputs& outputs) {
+  void judge_outputs(Racer& racer, const OutputCheck& check) {
     RaceEntry& entry = racer.entry;
-    if (&racer == &racers_.front()) expected_ = outputs;
-    if (!is_checkable(expected_)) {
-      entry.accurate = !racer.spec.settings.names_lower_precision();
+    entry.unchecked = check.sameness == Sameness::kUnchecked;
+    if (entry.unchecked) {
+      // An entry that returns nothing, where the reference does, may have left out the work.
+      const bool is_reference_as_blind = racers_.front().entry.unchecked || check.gap;
+      entry.accurate = is_reference_as_blind && !racer.spec.settings.names_lower_precision();
       note(
-          "The reference gives no finite output, so no entry's output was checked, and a lower "
-          "precision cannot win.");
+          fmt::format("Outputs are unchecked, so a lower precision cannot win: {}.", check.reason));
       return;
     }
-    const OutputGap gap = gap_between(expected_, outputs);
-    entry.accurate = gap.mismatch.empty() && gap.relative_error() <= plan_.tolerance;
-    if (!gap.mismatch.empty()) {
+    entry.accurate = check.sameness == Sameness::kSame;
+    if (!entry.accurate && !check.is_past_tolerance) {
       entry.notes.push_back(
-          fmt::format("Its output is not like the reference's: {}.", gap.mismatch));
-    } else if (has_fp32_form_) {
-      entry.output_error = gap.relative_error();
-      racer.result.accuracy = {racers_.front().result.id, gap.error, gap.relative_error(),
-                               gap.finite_values};
+          fmt::format("Its output is not like the reference's: {}.", check.reason));
+    } else if (check.gap && has_fp32_form_) {
+      entry.output_error = check.gap->relative_error();
+      racer.result.accuracy = {racers_.front().result.id, check.gap->error,
+                               check.gap->relative_error(), check.gap->finite_values};
     }
   }
 
-  static void add_layers(Racer& racer, LiveVariant& live) {
+  /// The profile comes from a process of its own, as a timed one has no instrument compiled in.
+  void add_layers(std::size_t index) {
+    Racer& racer = racers_[index];
     std::optional<Profile>& profile = racer.result.profile;
-    const Outcome outcome = outcome_of(
-        [&] { profile = live.record(kLayerSteps, {.by_module = true, .trace = false}); });
+    const Outcome outcome = outcome_of([&] {
+      CaseSpec spec = racer.spec;
+      spec.instrumented = spec.needs_instrumented_copy();
+      LiveVariant live({.spec = spec}, driver_);
+      live.load(files_of(index).log(), patience());
+      live.take_turn(kLayerSteps);
+      profile = live.record(kLayerSteps, {.by_module = true, .trace = false});
+    });
     if (!profile) {
       racer.entry.notes.push_back(fmt::format("It could not be profiled: {}.", outcome.error));
       return;
@@ -310,9 +296,8 @@ class RaceRun {
     if (is_new) {
       print_note("Finding the layers that add the most error in {} ...", settings.precision);
       const Outcome outcome = outcome_of([&] {
-        layers = find_layer_errors(racer.spec, store_.run_folder() / "layer_errors.txt",
-                                   plan_.patience_s ? CaseDeadline::for_each_wait(*plan_.patience_s)
-                                                    : CaseDeadline(std::nullopt));
+        layers =
+            find_layer_errors(racer.spec, store_.run_folder() / "layer_errors.txt", patience());
       });
       if (outcome.status != Status::kOk)
         note(fmt::format("The layers' errors in {} are unknown: {}.", settings.precision,
@@ -326,12 +311,10 @@ class RaceRun {
   const RacePlan& plan_;
   Driver& driver_;
   std::vector<Racer> racers_;
-  Standings standings_;
   Result summary_;
   RunStore store_;
   std::map<std::size_t, CaseFiles> files_;
-  std::shared_ptr<ForkServer> forks_;
-  Outputs expected_;
+  std::unique_ptr<Experiment> experiment_;
   bool has_fp32_form_ = true;
   std::map<std::pair<std::string, std::string>, std::vector<LayerError>> error_layers_;
 };
@@ -340,18 +323,14 @@ class RaceRun {
 
 Result pending_race(const RacePlan& plan, const Driver& driver) {
   Result summary = pending_result(plan.run);
-  const Series primary = driver.primary_of(plan.run.cases.front());
+  const Series ranked = driver.cost_of(plan.run.cases.front());
   summary.flags.reset();  // a race cannot be resumed
   summary.race = {.tolerance = plan.tolerance,
-                  .quantity = primary.quantity,
-                  .unit = primary.unit,
+                  .quantity = ranked.quantity,
+                  .unit = ranked.unit,
                   .notes = plan.notes};
-  if (plan.run.cases.front().layout.steadies_heap) {
-    summary.race->notes.emplace_back(
-        "To cut noise, every entry reused the memory that it freed and asked for huge pages. Times "
-        "can therefore be below those of 'run'; --no-steady-heap turns that off.");
-  }
-  summarize_race(summary, racers_of(plan), Standings(plan.run.cases.size()), primary);
+  const Tally nothing_yet;
+  summarize_race(summary, racers_of(plan), {nothing_yet, ranked, {}});
   return summary;
 }
 

@@ -2,9 +2,8 @@
 
 #include <cmath>
 
-#include "analysis/statistics/estimate.hpp"
+#include "analysis/compare/judge.hpp"
 #include "analysis/statistics/sequential.hpp"
-#include "studies/experiment/paired_test.hpp"
 
 namespace userbench {
 namespace {
@@ -12,81 +11,53 @@ namespace {
 /// No noise explains the first ratio. The second counts only if the two can be told apart as well.
 constexpr double kHopelessRatio = 2;
 constexpr double kLosingRatio = 1.25;
-/// A few processes cannot show their own spread, so their interval assumes this standard deviation
-/// between pairs of them. It is more than a shared machine usually has.
-constexpr double kUsualLuck = 0.04;
-constexpr double kAmpleDegrees = 1000;
-constexpr double kPreciseHalfWidth = 0.02;
-/// A few processes can agree by chance, so stopping early needs this many.
-constexpr std::size_t kFewestToStop = 8;
 
 /// The errors of separate estimates add as squares.
-bool are_apart(const Evidence& first, const Evidence& second) {
-  if (!first.interval || !second.interval) return false;
-  return 2 * std::abs(first.log_ratio - second.log_ratio) >
-         std::hypot(first.interval->high - first.interval->low,
-                    second.interval->high - second.interval->low);
+Evidence difference_of(const Evidence& first, const Evidence& second) {
+  const auto width = [](const Evidence& own) {
+    return own.interval ? own.interval->high - own.interval->low : 0;
+  };
+  const double center = second.log_ratio - first.log_ratio;
+  const double half = std::hypot(width(first), width(second)) / 2;
+  return {.log_ratio = center, .interval = Interval{center - half, center + half}};
 }
 
 }  // namespace
 
-std::vector<double> costs_of(const Series& series) {
-  return mapped(series.samples,
-                [&](double value) { return series.better == Better::kLower ? value : 1 / value; });
-}
-
-Standings::Standings(std::size_t entries)
-    : alpha_(kSuiteAlpha / std::max(1.0, static_cast<double>(entries) - 1)) {}
-
-double Standings::reference_cost() const {
-  return median(mapped(lineups_, [](const Rounds& lineup) { return median(lineup.at(0)); }));
-}
-
 std::optional<Evidence> Standings::contrast(std::size_t baseline, std::size_t entry) const {
-  std::vector<double> log_ratios;
-  std::vector<double> rounds;
-  for (const Rounds& lineup : lineups_) {
-    if (!lineup.contains(baseline) || !lineup.contains(entry)) continue;
-    log_ratios.push_back(pair_log_ratio({lineup.at(baseline), lineup.at(entry)}).value_or(0));
-    for (std::size_t round = 0; round < lineup.at(entry).size(); ++round)
-      rounds.push_back(
-          pair_log_ratio({{lineup.at(baseline)[round]}, {lineup.at(entry)[round]}}).value_or(0));
-  }
-  if (log_ratios.empty()) return std::nullopt;
-  Evidence evidence{.log_ratio = median(log_ratios)};
-  if (baseline == entry) {
-    evidence.interval = {0, 0};
-  } else if (log_ratios.size() >= kFirstCheck) {
-    const Estimate estimate = estimate_trimmed_mean(log_ratios);
-    evidence = {.basis = Basis::kPaired,
-                .log_ratio = estimate.center,
-                .interval = estimate.interval(alpha_)};
-  } else if (rounds.size() > 1) {
-    const double luck =
-        Estimate{0, kUsualLuck / std::sqrt(log_ratios.size()), kAmpleDegrees}.half_width(alpha_);
-    const double width = std::hypot(estimate_trimmed_mean(rounds).half_width(alpha_), luck);
-    evidence.interval = {evidence.log_ratio - width, evidence.log_ratio + width};
-  }
-  evidence.samples = log_ratios.size();
-  return evidence;
+  const std::vector<PairSamples> pairs = tally_->pairs(baseline, entry, series_.name);
+  if (pairs.empty()) return std::nullopt;
+  if (baseline == entry) return Evidence{.interval = Interval{0, 0}, .samples = pairs.size()};
+  const Evidence evidence = judge_pairs(pairs, question_).evidence;
+  return series_.better == Better::kLower ? evidence : evidence.inverted();
 }
 
 std::optional<Evidence> Standings::against_reference(std::size_t entry) const {
   return contrast(0, entry);
 }
 
+std::optional<double> Standings::value_of(std::size_t entry) const {
+  const std::optional<Evidence> evidence = against_reference(entry);
+  if (!evidence) return std::nullopt;
+  return typical_value(tally_->pairs(0, 0, series_.name), &PairSamples::control) *
+         std::exp(evidence->log_ratio * (series_.better == Better::kLower ? 1 : -1));
+}
+
 bool Standings::can_tell_apart(std::size_t first, std::size_t second) const {
-  const std::optional<Evidence> direct = contrast(first, second);
-  if (direct && direct->basis == Basis::kPaired)
-    return are_apart(*direct, {.interval = Interval{0, 0}});
-  return are_apart(against_reference(first).value_or(Evidence{}),
-                   against_reference(second).value_or(Evidence{}));
+  std::optional<Evidence> evidence = contrast(first, second);
+  // Each has had more turns with the reference than the two have had together.
+  if (!evidence || evidence->samples < kFirstCheck) {
+    evidence = difference_of(against_reference(first).value_or(Evidence{}),
+                             against_reference(second).value_or(Evidence{}));
+  }
+  return is_change(judge(*evidence, Better::kLower, question_.threshold));
 }
 
 double Standings::lowest_cost(std::size_t entry) const {
   double lowest = std::numeric_limits<double>::infinity();
-  for (const Rounds& lineup : lineups_)
-    if (lineup.contains(entry)) lowest = std::min(lowest, std::ranges::min(lineup.at(entry)));
+  for (const PairSamples& pair : tally_->pairs(entry, entry, series_.name))
+    for (const double value : pair.control)
+      lowest = std::min(lowest, series_.better == Better::kLower ? value : 1 / value);
   return lowest;
 }
 
@@ -97,12 +68,6 @@ bool Standings::is_clearly_slower(std::size_t entry, std::size_t rival) const {
   // were.
   if (lowest_cost(entry) < kLosingRatio * lowest_cost(rival)) return false;
   return ratio > kHopelessRatio || (ratio > kLosingRatio && can_tell_apart(entry, rival));
-}
-
-bool Standings::is_precise(std::size_t entry) const {
-  const std::optional<Evidence> evidence = against_reference(entry);
-  return evidence && evidence->samples >= kFewestToStop && evidence->interval &&
-         evidence->interval->high - evidence->interval->low <= 2 * kPreciseHalfWidth;
 }
 
 }  // namespace userbench

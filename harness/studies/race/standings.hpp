@@ -1,44 +1,39 @@
 #pragma once
 
-#include <map>
-
-#include "analysis/compare/evidence.hpp"
+#include "studies/experiment/tally.hpp"
 
 namespace userbench {
 
-/// Returns the series' samples in a form in which less is better.
-std::vector<double> costs_of(const Series& series);
-
-/// What the entries of a race have cost so far, and what follows from that. Entries go by their
-/// position, and the reference is the first.
+/// What follows from the samples of a race so far. Entries go by their position, and the reference
+/// is the first. All evidence is of cost, so less is better whatever the series.
 class Standings {
  public:
-  /// The cost of each round, for each entry that had a process in the lineup.
-  using Rounds = std::map<std::size_t, std::vector<double>>;
+  /// Entries are ranked by `series`, and `question` is what is asked of each.
+  Standings(const Tally& tally, Series series, Question question)
+      : tally_(&tally), series_(std::move(series)), question_(question) {}
 
-  /// The intervals of all the `entries` together hold with 95% confidence.
-  explicit Standings(std::size_t entries);
+  [[nodiscard]] const Series& series() const { return series_; }
+  /// Returns the standings of the same race by another series.
+  [[nodiscard]] Standings by(Series series) const {
+    return {*tally_, std::move(series), question_};
+  }
 
-  /// Every lineup has the reference.
-  void add(Rounds lineup) { lineups_.push_back(std::move(lineup)); }
-
-  [[nodiscard]] double reference_cost() const;
   /// Returns the entry's cost over the reference's, if it has run.
   [[nodiscard]] std::optional<Evidence> against_reference(std::size_t entry) const;
+  /// Returns the reference's typical value times the entry's ratio, which leaves out the drift.
+  [[nodiscard]] std::optional<double> value_of(std::size_t entry) const;
 
-  /// These two need entries that have run.
+  /// These two need entries that have run. A difference within the threshold is a tie.
   [[nodiscard]] bool can_tell_apart(std::size_t first, std::size_t second) const;
   [[nodiscard]] bool is_clearly_slower(std::size_t entry, std::size_t rival) const;
-
-  /// Whether its interval is so narrow that more processes would tell the user nothing.
-  [[nodiscard]] bool is_precise(std::size_t entry) const;
 
  private:
   [[nodiscard]] double lowest_cost(std::size_t entry) const;
   [[nodiscard]] std::optional<Evidence> contrast(std::size_t baseline, std::size_t entry) const;
 
-  double alpha_;
-  std::vector<Rounds> lineups_;
+  const Tally* tally_;
+  Series series_;
+  Question question_;
 };
 
 }  // namespace userbench

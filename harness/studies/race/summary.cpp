@@ -32,17 +32,19 @@ std::string name_of(const Racer& racer, const std::vector<Racer>& racers) {
   return join(words, " ");
 }
 
-void add_standing(RaceEntry& entry, const Evidence& evidence, double reference_cost,
-                  const Series& primary) {
-  const double cost = reference_cost * std::exp(evidence.log_ratio);
-  entry.value = primary.better == Better::kLower ? cost : 1 / cost;
-  if (primary.unit == "ms") entry.latency_ms = entry.value;
-  entry.speedup = std::exp(-evidence.log_ratio);
-  if (evidence.interval)
-    entry.interval = {std::exp(-evidence.interval->high), std::exp(-evidence.interval->low)};
+void add_standing(RaceEntry& entry, std::size_t position, const Standings& standings) {
+  const std::optional<Evidence> evidence = standings.against_reference(position);
+  if (!evidence) return;
+  entry.value = standings.value_of(position);
+  if (standings.series().unit == "ms") entry.latency_ms = entry.value;
+  if (standings.series().quantity == quantity::kSustained)
+    entry.latency_ms = standings.by(latency_series({})).value_of(position);
+  entry.speedup = std::exp(-evidence->log_ratio);
+  if (evidence->interval)
+    entry.interval = {std::exp(-evidence->interval->high), std::exp(-evidence->interval->low)};
 }
 
-std::vector<Metric> metrics_of(const RaceEntry& entry, const Series& primary) {
+std::vector<Metric> metrics_of(const RaceEntry& entry, const Series& ranked) {
   std::vector<Metric> metrics;
   const auto add = [&](const Series& series, std::optional<double> value) {
     if (value)
@@ -51,7 +53,8 @@ std::vector<Metric> metrics_of(const RaceEntry& entry, const Series& primary) {
                          {},
                          {entry.id, series.unit, series.better, series.quantity}});
   };
-  add(primary, entry.value);
+  if (ranked.quantity == quantity::kSustained) add(latency_series({}), entry.latency_ms);
+  add(ranked, entry.value);
   add({"speedup", "speedup", "x", Better::kHigher}, entry.speedup);
   if (entry.output_error > 0) add({"error", "error"}, entry.output_error);
   if (entry.peak_rss_bytes) {
@@ -82,12 +85,10 @@ void rank(std::vector<RaceEntry>& entries, const std::vector<std::size_t>& order
 
 }  // namespace
 
-void summarize_race(Result& summary, const std::vector<Racer>& racers, const Standings& standings,
-                    const Series& primary) {
+void summarize_race(Result& summary, const std::vector<Racer>& racers, const Standings& standings) {
   std::vector<RaceEntry> entries;
   summary.cases.clear();
   for (const Racer& racer : racers) {
-    const std::optional<Evidence> evidence = standings.against_reference(entries.size());
     CaseResult& result = summary.cases.emplace_back(racer.result);
     RaceEntry& entry = entries.emplace_back(racer.entry);
     std::tie(entry.id, entry.status, entry.error, entry.command) =
@@ -96,9 +97,8 @@ void summarize_race(Result& summary, const std::vector<Racer>& racers, const Sta
     entry.settings = settings_of(racer);
     entry.processes = static_cast<int>(result.processes.size());
     entry.accurate = entry.accurate && entry.status == Status::kOk;
-    if (evidence && entry.status == Status::kOk)
-      add_standing(entry, *evidence, standings.reference_cost(), primary);
-    result.metrics = metrics_of(entry, primary);
+    if (entry.status == Status::kOk) add_standing(entry, entries.size() - 1, standings);
+    result.metrics = metrics_of(entry, standings.series());
   }
   std::vector<std::size_t> order(entries.size());
   std::iota(order.begin(), order.end(), 0);
@@ -109,9 +109,14 @@ void summarize_race(Result& summary, const std::vector<Racer>& racers, const Sta
   Race& race = summary.race ? *summary.race : summary.race.emplace();
   race.reference = entries.front().id;
   race.entries = mapped(order, [&](std::size_t index) { return entries[index]; });
-  const auto winner = std::ranges::find_if(
-      race.entries, [](const RaceEntry& entry) { return entry.accurate && entry.speedup; });
-  race.winner = winner == race.entries.end() ? "" : winner->id;
+  // A tie goes to the reference, as the user need change nothing to have that.
+  const auto winner = std::ranges::find_if(order, [&](std::size_t index) {
+    const RaceEntry& entry = entries[index];
+    return entry.accurate && entry.speedup &&
+           (index == 0 ||
+            (entry.rank != entries.front().rank && standings.can_tell_apart(0, index)));
+  });
+  race.winner = winner == order.end() ? "" : entries[*winner].id;
 }
 
 }  // namespace userbench

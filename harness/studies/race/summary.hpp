@@ -16,7 +16,6 @@ struct Racer {
 };
 
 /// Fills in the summary's cases, and the ranking and the winner of its race.
-void summarize_race(Result& summary, const std::vector<Racer>& racers, const Standings& standings,
-                    const Series& primary);
+void summarize_race(Result& summary, const std::vector<Racer>& racers, const Standings& standings);
 
 }  // namespace userbench

@@ -1,20 +1,14 @@
 #include "studies/tune/live_evaluator.hpp"
 
-#include <cmath>
-
-#include "analysis/statistics/estimate.hpp"
 #include "analysis/statistics/sequential.hpp"
 #include "run/steps/outputs.hpp"
-#include "studies/experiment/turns.hpp"
+#include "studies/experiment/experiment.hpp"
 
 namespace userbench {
 namespace {
 
 /// The error rate is lax, as a wrong choice costs little, and the end result is measured afresh.
 constexpr double kSearchAlpha = 0.1;
-constexpr int kFewestRaceRounds = 3;
-/// One lucky moment must not decide a race of short steps.
-constexpr double kShortestRaceS = 0.5;
 /// A race that stays close ends after this share of the budget.
 constexpr double kLongestRaceShare = 0.025;
 
@@ -27,6 +21,23 @@ constexpr double kPatienceFactor = 10;
 /// These shares of the budget are kept for confirming the result.
 constexpr double kLeastReserve = 0.2;
 constexpr double kMostReserve = 0.5;
+
+/// Gives an experiment the same two processes in every sample, which spares the best one's start.
+class SamePair : public Starter {
+ public:
+  explicit SamePair(Lineup lineup) : lineup_(std::move(lineup)) {}
+
+  Lineup start(const StartRequest& /*request*/) override {
+    watch_ = {};
+    return lineup_;
+  }
+  std::optional<std::size_t> end() override { return std::nullopt; }
+  [[nodiscard]] double lineup_s() const override { return watch_.seconds(); }
+
+ private:
+  Lineup lineup_;
+  Stopwatch watch_;
+};
 
 double least_s_of(const std::vector<Choice>& choices) {
   double seconds = 0;
@@ -46,9 +57,9 @@ LiveEvaluator::LiveEvaluator(const TuningSpace& space, Driver& driver, CaseFiles
       best_(start(space.baseline, CaseDeadline(std::nullopt))),
       baseline_(best_.cost),
       baseline_outputs_(std::move(best_.outputs)),
-      baseline_environment_(best_.live->environment()),
-      baseline_loaded_(best_.live->loaded()) {
-  if (!is_checkable(baseline_outputs_)) {
+      baseline_environment_(best_.live->facts().environment),
+      baseline_loaded_(best_.live->facts().loaded) {
+  if (!baseline_outputs_.is_checkable()) {
     throw std::runtime_error(
         "it reports no finite output that other settings could be checked by; compare them with "
         "'userbench ab' instead");
@@ -62,16 +73,14 @@ LiveEvaluator::Candidate LiveEvaluator::start(const CaseSpec& spec, const CaseDe
   live->start(files_.log(), deadline);
   live->start_loading();
   live->finish_loading();
-  const bool trains = spec.settings.trains();
-  double step_ms = live->take_turn(steps_before_outputs(trains)).steps_ms.back();
-  Outputs outputs = live->outputs({.most = kValuesPerTensor});
-  if (trains || steps_in_turn(step_ms) > 1)
-    step_ms = median(live->take_turn(2 * steps_in_turn(step_ms)).steps_ms);
-  return {std::move(live), {watch.seconds(), step_ms}, std::move(outputs)};
+  OutputTrace outputs = live->trace_outputs();
+  Pace pace;
+  warm_up({live.get()}, {.budget_s = budget_s_}, {&pace, 1});
+  return {std::move(live), spec, {watch.seconds(), pace.step_ms}, std::move(outputs)};
 }
 
 double LiveEvaluator::search_s() const {
-  const double rounds_s = kFewestRaceRounds * (baseline_.step_ms + best_.cost.step_ms) / 1e3;
+  const double rounds_s = kFewestRounds * (baseline_.step_ms + best_.cost.step_ms) / 1e3;
   const double pair_s = baseline_.setup_s + best_.cost.setup_s + rounds_s;
   return budget_s_ -
          std::clamp(kFirstCheck * pair_s, kLeastReserve * budget_s_, kMostReserve * budget_s_);
@@ -91,7 +100,7 @@ std::vector<Choice> LiveEvaluator::milder_forms(const Choice& choice, const Atte
   const CaseSpec spec = space_.candidate({choice});
   if (spec.settings.precision == space_.baseline.settings.precision ||
       spec.settings.precision.starts_with("amp") || !attempt.output_error || !attempt.tolerance ||
-      !has_time({choice}))
+      *attempt.output_error <= *attempt.tolerance || !has_time({choice}))
     return {};
   std::vector<LayerError> layers;
   // If they cannot be found, the choice is dropped.
@@ -99,42 +108,35 @@ std::vector<Choice> LiveEvaluator::milder_forms(const Choice& choice, const Atte
   return keeping_worst_layers(choice, layers, *attempt.tolerance / *attempt.output_error);
 }
 
-void LiveEvaluator::check_outputs(const Outputs& outputs, Attempt& attempt) const {
-  const OutputGap gap = gap_between(baseline_outputs_, outputs);
-  attempt.note = gap.mismatch;
-  if (gap.mismatch.empty()) attempt.output_error = gap.relative_error();
-  if (!attempt.output_error || attempt.output_error > attempt.tolerance)
-    attempt.status = AttemptStatus::kOutputDiffers;
+void LiveEvaluator::check_outputs(const OutputTrace& outputs, Attempt& attempt) const {
+  const OutputCheck check =
+      userbench::check_outputs(baseline_outputs_, outputs, attempt.tolerance.value_or(0));
+  if (check.gap) attempt.output_error = check.gap->relative_error();
+  if (check.sameness == Sameness::kDifferent) attempt.status = AttemptStatus::kOutputDiffers;
+  if (!check.is_past_tolerance)
+    attempt.note = (check.sameness == Sameness::kUnchecked ? "unchecked: " : "") + check.reason;
 }
 
+/// The question is whether the best so far would be a regression from the challenger. That is
+/// settled sooner than the size of the difference, as a slower challenger needs no size.
 void LiveEvaluator::race(Candidate& challenger, Attempt& attempt) {
-  const int block = steps_in_turn(std::max(best_.cost.step_ms, challenger.cost.step_ms));
-  const double margin = std::log1p(kSmallestGain);
-  const Stopwatch watch;
-  std::vector<double> log_gains;
-  std::vector<double> own_ms;
-  Interval interval;
-  double stepped_s = 0;
-  // Rounds come two at a time after the first few, so that neither candidate starts more of them.
-  for (int rounds = kFewestRaceRounds;; rounds = 2) {
-    const auto measured =
-        take_turns({best_.live.get(), challenger.live.get()}, {block, rounds}, random_);
-    for (std::size_t round = 0; std::cmp_less(round, rounds); ++round) {
-      const double best_ms = measured.front().front().samples[round];
-      own_ms.push_back(measured.back().front().samples[round]);
-      log_gains.push_back(std::log(best_ms / own_ms.back()));
-      stepped_s += duration_s({block}, {best_ms, own_ms.back()});
-    }
-    interval = estimate_mean(log_gains).interval(kSearchAlpha);
-    const bool is_clear = interval.low > margin || interval.high < margin;
-    const double spent_s = std::max(stepped_s, watch.seconds());
-    if ((is_clear && spent_s >= kShortestRaceS) || spent_s >= kLongestRaceShare * budget_s_) break;
-  }
-  attempt.step_ms = challenger.cost.step_ms = median(own_ms);
-  attempt.gain = std::exp(median(log_gains));
-  // One stray turn widens the interval, and cannot move the quartile.
-  const bool is_steady = interval.low > 0 || quantile(log_gains, 0.25) > 0;
-  if (*attempt.gain > 1 + kSmallestGain && is_steady) attempt.status = AttemptStatus::kFaster;
+  Experiment experiment(
+      {{.spec = challenger.spec}, {.spec = best_.spec}}, driver_,
+      {.question = Question::Kind::kBisect,
+       .threshold = [](const ComparisonRow& /*row*/) { return 2 * kSmallestGain; },
+       .follows = quantity::kSustained,
+       .alpha = kSearchAlpha,
+       .luck = 0,
+       .budget = {kLongestRaceShare * budget_s_},
+       .style = TurnStyle::kBrief},
+      std::make_unique<SamePair>(Lineup{challenger.live.get(), best_.live.get()}));
+  experiment.run(nullptr, nullptr);
+  experiment.outcome().throw_unless_ok();
+  CaseDeadline(std::nullopt).check(Clock::now());
+  const ComparisonRow row = experiment.contrast(1, experiment.cost_series()).row;
+  attempt.step_ms = challenger.cost.step_ms = row.control.value_or(challenger.cost.step_ms);
+  attempt.gain = row.ratio;
+  if (row.verdict == Verdict::kRegressed) attempt.status = AttemptStatus::kFaster;
 }
 
 Attempt LiveEvaluator::challenge(const std::vector<Choice>& choices, const std::string& change) {

@@ -2,16 +2,12 @@
 
 #include <functional>
 #include <memory>
-#include <random>
 
 #include "os/process/pauses.hpp"
 #include "studies/experiment/live_variant.hpp"
 #include "studies/tune/search.hpp"
 
 namespace userbench {
-
-/// What a change must gain to be worth a setting.
-inline constexpr double kSmallestGain = 0.02;
 
 /// Keeps the best candidate's processes alive, and has each challenger take turns with them.
 class LiveEvaluator : public Evaluator {
@@ -39,12 +35,13 @@ class LiveEvaluator : public Evaluator {
   };
   struct Candidate {
     std::unique_ptr<LiveVariant> live;
+    CaseSpec spec;
     Cost cost;
-    Outputs outputs;
+    OutputTrace outputs;
   };
 
   Candidate start(const CaseSpec& spec, const CaseDeadline& deadline);
-  void check_outputs(const Outputs& outputs, Attempt& attempt) const;
+  void check_outputs(const OutputTrace& outputs, Attempt& attempt) const;
   void race(Candidate& challenger, Attempt& attempt);
   [[nodiscard]] double search_s() const;
 
@@ -56,11 +53,10 @@ class LiveEvaluator : public Evaluator {
   Stopwatch watch_;
   Candidate best_;
   Cost baseline_;
-  Outputs baseline_outputs_;
+  OutputTrace baseline_outputs_;
   Fields baseline_environment_;
   Loaded baseline_loaded_;
   double last_attempt_s_ = 0;
-  std::mt19937 random_{std::random_device{}()};
 };
 
 }  // namespace userbench

@@ -44,14 +44,15 @@ void confirm(const TunePlan& plan, Driver& driver, const RunStore& store, double
   Experiment experiment(
       {{"control", plan.space.baseline}, {"treatment", best}}, driver,
       {.threshold = [](const ComparisonRow& /*row*/) { return kSmallestGain; },
-       .budget_s = budget_s,
-       .tolerance = plan.space.tolerance_for(best.settings.completed_by(tuning.settings.saved())),
-       .explains = false});
+       .follows = quantity::kSustained,
+       .budget = {budget_s, plan.extension_s},
+       .outputs = OutputRule::kWarn,
+       .tolerance = plan.space.tolerance_for(best.settings.completed_by(tuning.settings.saved()))});
   Progress progress("against the current settings", 1, 1);
-  experiment.run(&store, progress);
+  experiment.run(&store, &progress);
   progress.finish(format_count(experiment.samples(), "pair"));
   experiment.outcome().throw_unless_ok();
-  const ComparisonRow row = experiment.rows().front();
+  const ComparisonRow row = experiment.contrast(1, experiment.cost_series()).row;
   tuning.warnings += experiment.warnings();
   if (!row.ratio || !row.interval) return;  // a stop signal came first
   tuning.pairs = experiment.samples();

@@ -14,6 +14,8 @@ struct TunePlan {
   TuningSpace space;
   std::string objective;
   double budget_s = 0;
+  /// How much longer than that the confirmation may take, while a gain is likely but undecided.
+  double extension_s = 0;
   /// The result is written there as a suite YAML, unless this is empty.
   fs::path config;
 };

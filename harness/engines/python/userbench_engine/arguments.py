@@ -93,13 +93,20 @@ def draws_any_integers(specs: list[Message]) -> bool:
     )
 
 
-def batch_size_of(batch: Any) -> int | None:
-    """Returns the first size of the first tensor that has one.
+def first_shape_of(batch: Any) -> tuple[int, ...]:
+    """Returns the shape of the first tensor that has one.
 
     A list of tensors may be one of samples or one of batched features, so it tells nothing.
     """
     values = [value for value in Arguments.of(batch).values() if not isinstance(value, list)]
-    return next((x.size(0) for x in tensors_in(values) if x.dim() > 0), None)
+    tensor = next((x for x in tensors_in(values) if x.dim() > 0), None)
+    if tensor is None:
+        return ()
+    return (tensor.size(0),) if tensor.is_nested else tuple(tensor.shape)
+
+
+def batch_size_of(batch: Any) -> int | None:
+    return next(iter(first_shape_of(batch)), None)
 
 
 def shape_text(tensor: torch.Tensor) -> str:

@@ -12,7 +12,7 @@ from userbench_engine.kernel_marks import mark_kernels
 from userbench_engine.recipe import Recipe
 from userbench_engine.user_files import short_path
 
-# Without this, the time of Inductor's kernels has no name in a profile.
+# Without this, the time of Inductor's kernels has no name in a profile. It slows every call.
 VISIBLE_KERNELS = {"cpp.enable_kernel_profile": True}
 
 
@@ -22,11 +22,11 @@ def use_environments_compiler() -> None:
         os.environ.setdefault("CXX", str(compiler))
 
 
-def compile_recipe(recipe: Recipe) -> None:
+def compile_recipe(recipe: Recipe, instrumented: bool) -> None:
     def compiled(function: Any) -> Any:
-        return torch.compile(function, options=dict(VISIBLE_KERNELS))
+        return torch.compile(function, options=dict(VISIBLE_KERNELS) if instrumented else None)
 
-    if recipe.module is not None:
+    if recipe.module is not None and instrumented:
         mark_kernels(recipe.module)
     if recipe.step is None:
         recipe.model = compiled(recipe.model)

@@ -17,7 +17,7 @@ from userbench_engine import Message
 from userbench_engine.arguments import Arguments, batch_size_of
 from userbench_engine.compiling import use_environments_compiler
 from userbench_engine.errors import UsageError, explain
-from userbench_engine.exporting import EXPORTERS, Dynamic, TensorsOnly
+from userbench_engine.exporting import EXPORTERS, Dynamic, TensorsOnly, save_compiled
 from userbench_engine.job import Job
 from userbench_engine.loading import load_recipe
 from userbench_engine.trees import PLAIN_VALUES, plain_values, tensors_in
@@ -103,10 +103,17 @@ def parse_arguments(words: list[str], program: str) -> argparse.Namespace:
     parser.add_argument(
         "--weights", action="store_true", help="write only the weights, for userbench's --weights"
     )
+    parser.add_argument(
+        "--instrument",
+        action="store_true",
+        help="have a .pt2 package show its kernels to a profile, which slows every step",
+    )
     parser.add_argument("--batch-size", type=int, help=argparse.SUPPRESS)
     arguments = parser.parse_args(words)
     if not arguments.weights and arguments.output.suffix not in EXPORTERS:
         parser.error(f"OUTPUT must end in one of {', '.join(EXPORTERS)}")
+    if arguments.instrument and arguments.output.suffix != ".pt2":
+        parser.error("--instrument is only for a .pt2 package")
     if not arguments.weights and arguments.output.with_suffix(".yaml").exists():
         parser.error(
             f"{arguments.output.with_suffix('.yaml')} exists; remove it, or choose another name"
@@ -128,7 +135,11 @@ def save(arguments: argparse.Namespace) -> None:
     loaded.recipe.step = None
     job = Job(loaded, {}, settings, [])
     job.fetch()
-    example = EXPORTERS[output.suffix](TensorsOnly(job.recipe, job.arguments), dynamic, output)
+    flat = TensorsOnly(job.recipe, job.arguments)
+    if arguments.instrument:
+        example = save_compiled(flat, dynamic, output, instrumented=True)
+    else:
+        example = EXPORTERS[output.suffix](flat, dynamic, output)
     entries = describe(output.name, example, dynamic)
     config = output.with_suffix(".yaml")
     config.write_text("".join(f"{key}: {json.dumps(value)}\n" for key, value in entries.items()))

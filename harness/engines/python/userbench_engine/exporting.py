@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch.nn.parameter import is_lazy
 
 from userbench_engine import onnx_files
 from userbench_engine.arguments import Arguments
@@ -18,7 +19,7 @@ from userbench_engine.errors import Unsupported, first_sentence
 from userbench_engine.kernel_marks import mark_kernels
 from userbench_engine.labels import module_table
 from userbench_engine.recipe import Recipe, values_used_by
-from userbench_engine.trees import map_tensors, tensors_in
+from userbench_engine.trees import is_same_tree, map_tensors, tensors_in
 
 # From a dimension's name to its axis.
 Dynamic = dict[str, int]
@@ -59,7 +60,13 @@ def traced(flat: TensorsOnly) -> Any:
     for kind in {type(module) for module in flat.modules()}:
         if not all(part.isidentifier() for part in kind.__module__.split(".")):
             kind.__module__ = "_" + re.sub(r"\W", "_", kind.__module__)
-    return torch.jit.trace(flat.eval(), flat.inputs(), check_trace=False)
+    # Tracing runs the model, and one that keeps state must be saved as it was before that.
+    state = [(buffer, buffer.clone()) for buffer in flat.buffers() if not is_lazy(buffer)]
+    module = torch.jit.trace(flat.eval(), flat.inputs(), check_trace=False)
+    for buffer, before in state:
+        if not is_same_tree(buffer, before):
+            buffer.detach().copy_(before)
+    return module
 
 
 def scripted(flat: TensorsOnly) -> tuple[Any, Arguments]:
@@ -92,7 +99,11 @@ def save_lite(flat: TensorsOnly, _: Dynamic, path: Path) -> Arguments:
 
 
 def save_compiled(
-    flat: TensorsOnly, dynamic: Dynamic, path: Path, freezes: bool = False
+    flat: TensorsOnly,
+    dynamic: Dynamic,
+    path: Path,
+    freezes: bool = False,
+    instrumented: bool = False,
 ) -> Arguments:
     """Freezing folds the weights and packs them for this CPU, so a file to keep is not frozen."""
     inputs = flat.inputs()
@@ -102,9 +113,11 @@ def save_compiled(
         {axis: torch.export.Dim.DYNAMIC for axis in dynamic.values() if axis < x.dim()}
         for x in inputs
     )
-    mark_kernels(flat.model)
     # Without dynamic threads the package would ignore --threads.
-    options = {"cpp.dynamic_threads": True, "freezing": freezes} | VISIBLE_KERNELS
+    options = {"cpp.dynamic_threads": True, "freezing": freezes}
+    if instrumented:
+        mark_kernels(flat.model)
+        options |= VISIBLE_KERNELS
     if hasattr(torch._inductor.config.aot_inductor, "check_lowerbound"):
         options["aot_inductor.check_lowerbound"] = False  # which would refuse a batch of 1
     with torch.no_grad():
@@ -112,11 +125,11 @@ def save_compiled(
         torch._inductor.aoti_compile_and_package(
             program, package_path=str(path), inductor_configs=options
         )
-    with zipfile.ZipFile(path, "a") as package:
-        root = package.namelist()[0].partition("/")[0]
-        package.writestr(
-            f"{root}/extra/userbench_modules.json", json.dumps(module_table(flat.model))
-        )
+    if instrumented:
+        with zipfile.ZipFile(path, "a") as package:
+            root = package.namelist()[0].partition("/")[0]
+            modules = json.dumps(module_table(flat.model))
+            package.writestr(f"{root}/extra/userbench_modules.json", modules)
     return Arguments(flat.inputs())
 
 

@@ -1,13 +1,19 @@
 """Where each step's batch comes from."""
 
+import contextlib
 import itertools
+import multiprocessing
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sized
 from typing import Any, Protocol
 
+from userbench_engine.arguments import first_shape_of
 from userbench_engine.errors import UsageError
 from userbench_engine.trees import clone_tree, is_same_tree, storages_in
 
 NO_BATCH = object()
+# This is a DataLoader's default for each of its workers.
+USUAL_PREFETCH = 2
 
 
 def loader_batch_size(data: Any) -> int | None:
@@ -15,6 +21,37 @@ def loader_batch_size(data: Any) -> int | None:
     batches = getattr(data, "batch_sampler", None)
     size, samples = getattr(batches, "batch_size", None), getattr(batches, "sampler", None)
     return min(size, len(samples)) if size and isinstance(samples, Sized) else size
+
+
+def epoch_steps(data: Any) -> int | None:
+    with contextlib.suppress(TypeError, NotImplementedError):  # a stream may have no length
+        return len(data)
+    return None
+
+
+def batches_ahead(data: Any) -> int:
+    """Returns how many batches may be prepared early, by a loader or by helpers of any kind."""
+    declared = getattr(data, "num_workers", 0) * (getattr(data, "prefetch_factor", 0) or 0)
+    helpers = len(multiprocessing.active_children()) or threading.active_count() - 1
+    return int(declared) or USUAL_PREFETCH * helpers
+
+
+class BatchSizes:
+    """Counts the samples of each batch, along the axis on which the first had its batch size."""
+
+    def __init__(self, first_batch: Any, size: int | None) -> None:
+        shape = first_shape_of(first_batch)
+        self.usual, self.axis = size, shape.index(size) if size in shape else None
+        self.counted: list[int] = []
+
+    def count(self, batch: Any) -> None:
+        if self.axis is not None and self.usual is not None:
+            shape = first_shape_of(batch)
+            self.counted.append(shape[self.axis] if self.axis < len(shape) else self.usual)
+
+    def take(self) -> list[int]:
+        counted, self.counted = self.counted, []
+        return counted
 
 
 class RanOut(Exception):

@@ -16,6 +16,7 @@ import torch
 
 from userbench_engine import Message
 from userbench_engine.errors import Unsupported, UsageError
+from userbench_engine.process import tune_malloc
 from userbench_engine.user_files import imported_files, is_users_own
 
 # Each copy keeps blocks of random sizes, so that its tensors do not lie where the last one's did.
@@ -57,8 +58,10 @@ def import_all(modules: list[str]) -> None:
         if name not in sys.modules:
             with contextlib.suppress(Exception):  # the copy that needs it then imports it
                 importlib.import_module(name)
-    if threading.active_count() > 1 or any(map(is_users_own, imported_files().values())):
-        raise Unsupported("an import started a thread or ran the user's code, so it cannot fork")
+    if threads := threading.enumerate()[1:]:
+        raise Unsupported(f"an import started the thread {threads[0].name}")
+    if own := next(filter(is_users_own, imported_files().values()), None):
+        raise Unsupported(f"your own code in {own} ran before the model was loaded")
     # A collection writes to each object that it goes over, so every copy would copy all the pages.
     gc.freeze()
 
@@ -70,6 +73,7 @@ def become_worker(request: Message) -> None:
         os.dup2(opened, int(number), inheritable=int(number) <= 2)
         os.close(opened)
     os.environ.update(request["variables"])
+    tune_malloc(request["variables"].get("GLIBC_TUNABLES", ""))
     if request["folder"]:
         os.chdir(request["folder"])
     HEAP_PADDING.extend(bytes(random.randrange(1 << 10, 1 << 16)) for _ in range(16))

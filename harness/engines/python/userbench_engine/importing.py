@@ -5,12 +5,16 @@ import importlib
 import importlib.util
 import os
 import sys
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from userbench_engine.checkout import import_from_checkout, in_checkout
 from userbench_engine.errors import UsageError
+from userbench_engine.user_files import is_users_own
+
+WRITE_BYTECODE = SourceFileLoader.set_data
 
 
 def import_file(file: Path) -> ModuleType:
@@ -36,9 +40,21 @@ def import_file(file: Path) -> ModuleType:
     return module
 
 
+def cache_only_installed_bytecode() -> None:
+    """Bytecode would litter the user's folder, and can outlive an edit made within the same second.
+
+    A library that was installed without any, as uv does it, must not be compiled at every start.
+    """
+
+    def set_data(loader: SourceFileLoader, path: str, data: Any, **options: Any) -> None:
+        if not is_users_own(loader.path):
+            WRITE_BYTECODE(loader, path, data, **options)
+
+    SourceFileLoader.set_data = set_data  # type: ignore[assignment,method-assign]
+
+
 def import_place(place: str) -> ModuleType:
-    # Bytecode would litter the user's folder, and can outlive an edit made within the same second.
-    sys.dont_write_bytecode = True
+    cache_only_installed_bytecode()
     # A script that reads its arguments as it is imported must not see ours.
     sys.argv = [place]
     # The current folder comes after PYTHONPATH, which may name another copy of the same code.

@@ -1,5 +1,6 @@
 """One step of a model, as a list of phases that match the LibTorch engine's."""
 
+import dataclasses
 import functools
 from collections.abc import Callable
 from types import GeneratorType
@@ -11,9 +12,10 @@ from userbench_engine import Message
 from userbench_engine.arguments import Arguments, batch_size_of
 from userbench_engine.compiling import compile_recipe
 from userbench_engine.errors import UsageError
-from userbench_engine.feeds import Feed, Replay, Stream, loader_batch_size
+from userbench_engine.eval_mode import EvalMode
+from userbench_engine.feeds import BatchSizes, Feed, Replay, Stream, loader_batch_size
 from userbench_engine.loading import Loaded
-from userbench_engine.recipe import Recipe, parameters_of, required_parameters, values_used_by
+from userbench_engine.recipe import Recipe, parameters_of, required_parameters
 from userbench_engine.training import DefaultLoss, make_optimizers
 from userbench_engine.variants import Style, gradient_mode, own_precision
 
@@ -58,11 +60,6 @@ def target_key(batch: Arguments) -> str | None:
     return keys[0] if keys else None
 
 
-def trains_in_eval(function: Any) -> bool:
-    """Whether a function calls a module that nobody has put in eval mode."""
-    return any(isinstance(x, torch.nn.Module) and x.training for x in values_used_by(function))
-
-
 def parameter_count(module: torch.nn.Module | None) -> int | None:
     parameters = [] if module is None else list(module.parameters())
     if module is None or any(map(torch.nn.parameter.is_lazy, parameters)):
@@ -73,6 +70,8 @@ def parameter_count(module: torch.nn.Module | None) -> int | None:
 class Job:
     def __init__(self, loaded: Loaded, train: Message, settings: Message, notes: list[str]) -> None:
         self.recipe = recipe = loaded.recipe
+        # Compiling replaces the recipe's functions, which then hide what they use.
+        self.given = dataclasses.replace(recipe)
         self.test = settings["test"]
         self.parameters = parameter_count(recipe.module)
         self.style = Style(settings, recipe)
@@ -82,7 +81,12 @@ class Job:
         self.notes = notes
         self.has_target = has_target(recipe, self.first_arguments())
         self.target_key = target_key(self.first_arguments())
-        self.usual_size = batch_size_of(self.feed.first_batch) if recipe.data is not None else None
+        first = self.feed.first_batch
+        self.batch_size = (
+            recipe.batch_size or loader_batch_size(recipe.data) or batch_size_of(first)
+        )
+        self.batch_sizes = BatchSizes(first, self.batch_size)
+        self.eval_mode = EvalMode(recipe) if self.test == "eval" else None
         self.batch: Any = None
         self.arguments = Arguments()
         self.targets: list[Any] = []
@@ -94,8 +98,9 @@ class Job:
         self.phases: list[Phase] = [("data", self.fetch)] if recipe.data is not None else []
         self.phases += self.plan_work(train, notes)
         self.is_compiled = settings.get("backend") == "compile"
+        self.is_instrumented = bool(settings.get("instrumented"))
         if self.is_compiled:
-            compile_recipe(recipe)
+            compile_recipe(recipe, self.is_instrumented)
         self.called: Any = recipe.step or recipe.model
 
     def first_arguments(self) -> Arguments:
@@ -104,20 +109,16 @@ class Job:
     def plan_work(self, train: Message, notes: list[str]) -> list[Phase]:
         recipe, autocast = self.recipe, self.style.with_autocast
         if recipe.step is not None:
-            if self.test == "eval":
-                notes.append("Its own step runs as it is. If that trains, name it with -t train.")
             return [("", autocast(self.own_step))]
-        # A model that is to train keeps any parts that its owner has put in eval mode.
-        if self.module is not None and not (self.test == "train" and self.module.training):
-            self.module.train(self.test == "train")
         if self.test == "eval":
-            if trains_in_eval(recipe.model):
-                notes.append("It is a function whose module is in train mode; call eval() on that.")
             if recipe.loss is not None or recipe.optimizer is not None:
                 notes.append(
                     "This is the forward pass alone; -t train adds its loss and optimizer."
                 )
             return [("", autocast(self.forward))]
+        # A model that is to train keeps any parts that its owner has put in eval mode.
+        if self.module is not None and not self.module.training:
+            self.module.train()
         if (
             not self.has_target
             and recipe.loss is not None
@@ -139,27 +140,19 @@ class Job:
 
     def found_settings(self) -> Message:
         """Returns the settings that only loading can tell."""
-        batch = self.feed.first_batch
-        size = self.recipe.batch_size or loader_batch_size(self.recipe.data) or batch_size_of(batch)
-        found = {"precision": own_precision(self.module, batch), "batch_size": size}
+        precision = own_precision(self.module, self.feed.first_batch)
+        found = {"precision": precision, "batch_size": self.batch_size}
         return {key: value for key, value in found.items() if value is not None}
 
     def take_series(self) -> list[Message]:
         """Returns what the steps since the last call measured besides their time."""
         return []
 
-    def check_batch_size(self) -> None:
-        if (size := batch_size_of(self.batch)) != self.usual_size:
-            self.notes.append(
-                f"Its batches differ in size, as {self.usual_size} and {size} do, and its "
-                "throughput counts each as a full one."
-            )
-            self.usual_size = None
+    def steps_vary(self) -> bool:
+        return self.recipe.data is not None or self.recipe.step is not None or self.test == "train"
 
     def prepare(self) -> None:
         """Does what must happen before a step, and is not part of its time."""
-        if self.usual_size and self.batch is not None:
-            self.check_batch_size()
         self.feed.prepare()
         if self.recipe.data is None and self.feed.fetch() is not self.batch:
             self.fetch()

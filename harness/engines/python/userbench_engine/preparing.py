@@ -14,6 +14,7 @@ from typing import Any
 import torch
 
 from userbench_engine import Message, onnx_files
+from userbench_engine.arguments import first_shape_of
 from userbench_engine.errors import Unsupported
 from userbench_engine.exporting import TensorsOnly, save_compiled, save_onnx, save_trace
 from userbench_engine.job import Job, make_feed
@@ -60,13 +61,24 @@ def fingerprint(recipe: Recipe | None) -> str:
     return hashlib.sha256("\n".join(facts).encode(errors="replace")).hexdigest()
 
 
+def require_exportable(recipe: Recipe) -> None:
+    """An exported file runs the model on one batch, so its time would leave out all else."""
+    if recipe.step is not None:
+        raise Unsupported(
+            "an export cannot run its 'step'; to measure the model alone, return (model, inputs)"
+        )
+    if recipe.streams_data() or len({first_shape_of(batch) for batch in recipe.data or []}) > 1:
+        raise Unsupported(
+            "an export cannot fetch its 'data'; to measure the model alone, give --input or return "
+            "(model, inputs)"
+        )
+
+
 def reduce_to_first_batch(loaded: Loaded, notes: list[str]) -> None:
-    """Leaves the forward pass of one batch, which is all that an exported file can run."""
+    """Leaves the forward pass of one batch."""
     recipe = loaded.recipe
     if recipe.model is None:
-        raise Unsupported("a 'step' cannot be exported; return the 'model' and its 'inputs' too")
-    if recipe.data is not None or recipe.step is not None:
-        notes.append("The export runs only the model, on its first batch, and fetches no data.")
+        raise Unsupported("it has only a 'step'; return the 'model' and its 'inputs' too")
     recipe.step = None
     if recipe.data is not None:
         recipe.data = [make_feed(loaded, Style({}, recipe), notes).first_batch]
@@ -124,7 +136,9 @@ def export_model(loaded: Loaded, settings: Message, folder: Path, notes: list[st
             torch.save(tensor, folder / name)
         with noting_fixed_branches(job.style.notes):
             if is_compiled:
-                save_compiled(flat, dynamic, file, freezes=True)
+                save_compiled(
+                    flat, dynamic, file, freezes=True, instrumented=settings["instrumented"]
+                )
             else:
                 save_trace(flat, dynamic, file)
     facts = found | {"load_ms": 0, "sources": loaded.sources(), "notes": job.style.notes}

@@ -12,6 +12,13 @@ from userbench_engine import CPUS_AT_START, Message
 
 # A worker leaves the rest of the available memory, so that it fails before the machine swaps.
 MEMORY_SHARE = 0.95
+# These are mallopt's numbers for the settings of a steady heap.
+MALLOC_OPTIONS = {
+    "glibc.malloc.trim_threshold": -1,
+    "glibc.malloc.top_pad": -2,
+    "glibc.malloc.mmap_threshold": -3,
+}
+LARGEST_C_INT = (1 << 31) - 1
 
 
 def bytes_in(file: str, key: str) -> int | None:
@@ -42,6 +49,21 @@ def unbound_thread() -> Iterator[None]:
     finally:
         if bound != CPUS_AT_START:
             os.sched_setaffinity(0, bound)
+
+
+def leave_cpus_to_helpers() -> None:
+    """A loader's workers inherit this thread's CPUs and variables, so this undoes our binding."""
+    if "USERBENCH_BOUND" in os.environ:
+        os.sched_setaffinity(0, CPUS_AT_START)
+        for name in ("OMP_PROC_BIND", "OMP_PLACES"):
+            os.environ.pop(name, None)
+
+
+def tune_malloc(tunables: str) -> None:
+    """glibc reads GLIBC_TUNABLES only as a program starts, so a forked worker must apply it."""
+    for name, _, value in (entry.partition("=") for entry in tunables.split(":")):
+        if name in MALLOC_OPTIONS:
+            ctypes.CDLL(None).mallopt(MALLOC_OPTIONS[name], min(int(value, 0), LARGEST_C_INT))
 
 
 def usage_so_far() -> Message:

@@ -34,6 +34,13 @@ class Recipe:
         owner = getattr(self.model, "__self__", self.model)
         return owner if isinstance(owner, torch.nn.Module) else None
 
+    def streams_data(self) -> bool:
+        return self.data is not None and not isinstance(self.data, list | tuple)
+
+    def may_have_helpers(self) -> bool:
+        """Whether the user's code may start processes or threads that work beside the steps."""
+        return self.streams_data() or self.step is not None
+
 
 def seed_everything(seed: int) -> None:
     torch.manual_seed(seed)

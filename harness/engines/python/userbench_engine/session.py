@@ -2,7 +2,6 @@
 
 import functools
 import json
-import math
 import os
 import platform
 import sys
@@ -16,7 +15,7 @@ from userbench_engine import NO_REPLY, Message
 from userbench_engine.arguments import INTEGER_LIMIT, draws_any_integers
 from userbench_engine.compiling import Compilations, compilations_so_far, use_environments_compiler
 from userbench_engine.errors import Unsupported, UsageError, explain, is_out_of_memory
-from userbench_engine.feeds import RanOut
+from userbench_engine.feeds import RanOut, batches_ahead, epoch_steps
 from userbench_engine.forking import VariableWatch, fork_worker, import_all, installed_modules
 from userbench_engine.garbage import resume_full_collections
 from userbench_engine.generation import Generation
@@ -28,8 +27,10 @@ from userbench_engine.preparing import (
     export_model,
     fingerprint,
     reduce_to_first_batch,
+    require_exportable,
 )
 from userbench_engine.process import (
+    leave_cpus_to_helpers,
     limit_memory,
     peak_resident_bytes,
     take_up_allocator,
@@ -38,8 +39,8 @@ from userbench_engine.process import (
 )
 from userbench_engine.recording import Recorder
 from userbench_engine.requests import Requests
+from userbench_engine.sampling import sample_outputs, sample_weights, trained_weights
 from userbench_engine.traffic import play_traffic
-from userbench_engine.trees import leaves_of, plain_values, tensors_in
 from userbench_engine.user_files import ENGINE
 from userbench_engine.variants import gradient_mode
 
@@ -49,16 +50,6 @@ OUTPUT_SAMPLE_SIZE = 4096
 MOST_TRIES_OF_A_STEP = 100
 # Steps that take longer than this in all leave the workers of a loader time to keep up.
 LONGEST_CATCHING_UP_S = 2
-
-
-def sample_of(tensor: torch.Tensor, most: int) -> Message:
-    tensor = plain_values(tensor)
-    stride = max(1, math.ceil(tensor.numel() / most))
-    values = tensor.flatten()[::stride].double().tolist()
-    return {
-        "shape": list(tensor.shape),
-        "values": [value if math.isfinite(value) else None for value in values],
-    }
 
 
 class Session:
@@ -86,6 +77,7 @@ class Session:
             "answer": self.answer_traffic,
             "profile": self.profile,
             "outputs": self.outputs,
+            "weights": self.weights,
             "identify": self.identify,
             "export": self.export,
             "layer_errors": self.layer_errors,
@@ -138,7 +130,7 @@ class Session:
         self.definition, settings = request["definition"], request["settings"]
         if request["suite"] not in ("cpu", "generate") or "file" in self.definition:
             raise Unsupported("the Python engine runs only Python models")
-        self.settings = settings
+        self.settings = settings | {"instrumented": request.get("instrumented", False)}
         torch.set_num_threads(settings["threads"])
         with unbound_thread(), self.variables.watching():
             self.loaded = load_recipe(self.definition, settings, self.notes)
@@ -153,10 +145,12 @@ class Session:
                 f"The model's code asked for {torch.get_num_threads()} threads, and --threads won."
             )
             torch.set_num_threads(settings["threads"])
+        if loaded.recipe.may_have_helpers():
+            leave_cpus_to_helpers()
         if request["suite"] == "generate":
             self.job = Generation(loaded, settings, self.notes)
         else:
-            self.job = Job(loaded, self.definition.get("train", {}), settings, self.notes)
+            self.job = Job(loaded, self.definition.get("train", {}), self.settings, self.notes)
         resume_full_collections()
         self.compilations = Compilations()
         found = self.job.found_settings()
@@ -168,22 +162,30 @@ class Session:
             "settings": found,
             "sources": loaded.sources(),
             "notes": self.take_notes() + self.job.style.notes,
+            "steps_vary": self.job.steps_vary() and "source" in self.definition,
+            "epoch_steps": epoch_steps(loaded.recipe.data),
+            "shows_weights": settings["test"] == "train" and bool(self.trained_weights()),
         }
 
-    def identify(self, request: Message) -> Message:
-        if "file" in request["definition"]:
-            return {"fingerprint": fingerprint(None)}
+    def open_for_export(self, request: Message) -> Loaded:
         loaded = self.open_model(request)
+        require_exportable(loaded.recipe)
         reduce_to_first_batch(loaded, self.notes)
-        return {"fingerprint": fingerprint(loaded.recipe)}
+        return loaded
+
+    def identify(self, request: Message) -> Message:
+        is_file = "file" in request["definition"]
+        return {
+            "fingerprint": fingerprint(None if is_file else self.open_for_export(request).recipe)
+        }
 
     def export(self, request: Message) -> Message:
         settings, folder = request["settings"], Path(request["folder"])
         if "file" in request["definition"]:
             return convert_file(Path(request["definition"]["file"]), settings, folder)
         if not hasattr(self, "loaded"):  # it is there already after `identify`
-            reduce_to_first_batch(self.open_model(request), self.notes)
-        reply = export_model(self.loaded, settings, folder, self.notes)
+            self.open_for_export(request)
+        reply = export_model(self.loaded, self.settings, folder, self.notes)
         reply["loaded"]["notes"] += self.take_notes()
         return reply
 
@@ -201,20 +203,18 @@ class Session:
         step()
         return (time.perf_counter_ns() - start) / 1e6
 
-    def run_step(self, attempt: Callable[[], float]) -> float:
+    def run_step(self, attempt: Callable[[], float], once: bool = False) -> float:
         """Runs a step again if it found no batch, or spent its time on compiling."""
-        outputs = []
         for _ in range(MOST_TRIES_OF_A_STEP):
             self.job.prepare()
             try:
                 step_ms = attempt()
             except RanOut:
                 continue
-            outputs.append(self.job.output)
-            if not self.compilations.took_part_in(step_ms, self.steps_run == 0):
-                # A later try has seen updated weights, so only the first compares with other runs.
-                self.job.output = outputs[0]
+            if not self.compilations.took_part_in(step_ms, self.steps_run == 0) or once:
                 self.steps_run += 1
+                if self.job.recipe.data is not None:
+                    self.job.batch_sizes.count(self.job.batch)
                 return step_ms
         raise UsageError("the model is compiled anew in every step, so none can be timed")
 
@@ -226,8 +226,22 @@ class Session:
             )
         if is_first:  # a forward pass may import more
             reply["sources"] = self.loaded.sources()
-        reply["series"] = self.job.take_series()
+        self.check_steps()
+        if self.job.recipe.may_have_helpers():
+            leave_cpus_to_helpers()  # OpenMP may bind this thread only as it first works
+            reply["batches_ahead"] = batches_ahead(self.job.recipe.data)
+        reply |= {"series": self.job.take_series(), "batch_sizes": self.job.batch_sizes.take()}
         return reply | {"compilation": self.compilations.report(), "notes": self.take_notes()}
+
+    def check_steps(self) -> None:
+        """Fails a case whose steps were not what it is saved as."""
+        if self.job.eval_mode is not None:
+            self.job.eval_mode.check()
+        if self.job.is_compiled and compilations_so_far() == 0:
+            raise UsageError(
+                "torch.compile compiled nothing, so its steps are eager ones; see the case's log, "
+                "and unset TORCHDYNAMO_DISABLE if that is set"
+            )
 
     def time_bare_steps(self, count: int) -> list[float]:
         """Our own work between steps costs the next one a few microseconds, so this does none."""
@@ -247,7 +261,8 @@ class Session:
         before = usage_so_far()
         # The last step goes the long way, which keeps its output.
         steps_ms = self.time_bare_steps(request["count"] - 1)
-        steps_ms += [self.run_step(self.time_step) for _ in range(request["count"] - len(steps_ms))]
+        once, left = request.get("once", False), request["count"] - len(steps_ms)
+        steps_ms += [self.run_step(self.time_step, once) for _ in range(left)]
         usage = {key: now - before[key] for key, now in usage_so_far().items()}
         # The profiler's memory cannot be told from the model's afterwards.
         peak = None if self.has_recorded else peak_resident_bytes()
@@ -261,9 +276,9 @@ class Session:
 
     def use_up_prefetched_batches(self) -> None:
         """A loader's workers get ahead between recordings, which would hide any wait for them."""
-        loader, deadline = self.job.recipe.data, time.monotonic() + LONGEST_CATCHING_UP_S
-        ahead = getattr(loader, "num_workers", 0) * (getattr(loader, "prefetch_factor", 0) or 0)
-        for _ in range(2 * ahead):
+        deadline = time.monotonic() + LONGEST_CATCHING_UP_S
+        recipe = self.job.recipe
+        for _ in range(2 * batches_ahead(recipe.data) if recipe.streams_data() else 0):
             if time.monotonic() < deadline:
                 self.job.prepare()
                 self.job.step()
@@ -296,10 +311,13 @@ class Session:
 
     def outputs(self, request: Message) -> Message:
         most = request.get("most", OUTPUT_SAMPLE_SIZE)
-        leaves = list(leaves_of(self.job.output))
-        # A step may return no more than its loss, as a number.
-        tensors = list(tensors_in(leaves)) or [torch.tensor(x) for x in leaves if type(x) is float]
-        return {"outputs": [sample_of(tensor, most) for tensor in tensors]}
+        return {"outputs": sample_outputs(self.job.output, most)}
+
+    def trained_weights(self) -> dict[str, torch.Tensor]:
+        return trained_weights(self.job.given, self.job.optimizers)
+
+    def weights(self, request: Message) -> Message:
+        return {"outputs": sample_weights(self.trained_weights(), request["most"])}
 
     def imports(self, _: Message) -> Message:
         return {"modules": [] if self.variables.has_seen_one else installed_modules()}

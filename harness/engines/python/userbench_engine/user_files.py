@@ -27,8 +27,9 @@ def is_installed(path: Path) -> bool:
 def is_users_own(file: str) -> bool:
     if "site-packages" in file:  # this spares thousands of calls to the file system
         return False
-    path = Path(file).resolve()
-    return path.is_file() and not is_installed(path)
+    # Debian's sitecustomize.py lies among the installed files, but is a link into /etc.
+    places = Path(file).resolve(), Path(file).parent.resolve()
+    return places[0].is_file() and not any(map(is_installed, places))
 
 
 @functools.cache

@@ -78,7 +78,9 @@ export function problemOf(series) {
   const last = series.runs.length - 1;
   const { track } = data.runs[series.runs[last]];
   const id = caseAt(series, last);
-  return data.problems.find((one) => one.case === id && data.runs[one.run].track === track);
+  return data.problems.find(
+    (one) => one.case === id && one.kind !== "limit" && data.runs[one.run].track === track,
+  );
 }
 
 /** @param {Run} run */

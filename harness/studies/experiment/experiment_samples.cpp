@@ -1,0 +1,178 @@
+// How an experiment takes one sample.
+
+#include <cmath>
+#include <numeric>
+
+#include "analysis/statistics/sequential.hpp"
+#include "base/errors.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "os/process/presence.hpp"
+#include "os/process/signals.hpp"
+#include "results/metrics.hpp"
+#include "run/steps/disturbances.hpp"
+#include "studies/experiment/experiment.hpp"
+
+namespace userbench {
+namespace {
+
+void require_measured(const std::string& name, const std::vector<TimedProcess>& timed) {
+  std::set<std::string> known;
+  for (const TimedProcess& own : timed)
+    for (const Series& series : own.series) known.insert(series.name);
+  if (known.contains(name)) return;
+  throw Failure("it measures no series '{}'; {}", name,
+                suggest(name, {known.begin(), known.end()}));
+}
+
+void add_throughput(TimedProcess& process, const CaseSpec& spec) {
+  const Settings settings = spec.settings.completed_by(process.facts.loaded.settings);
+  const Series* sustained = find_item(process.series, quantity::kSustained, &Series::name);
+  if (sustained == nullptr || !settings.batch_size) return;
+  const double samples =
+      samples_per_step(process.steps, settings) *
+      static_cast<double>(std::max<std::size_t>(1, spec.layout.instances.size()));
+  process.series.push_back(throughput_series(samples * 1e3 / mean(sustained->samples)));
+}
+
+}  // namespace
+
+void Experiment::take_sample(const Positions& positions, const RunStore* store) {
+  heap_ = next_heap();
+  const Outcome ending = with_warm_lineup(
+      positions, store, [&](const Lineup& lineup, const TurnPlan& plan, double setup_s) {
+        std::vector<TimedProcess> timed = take_turns(lineup, plan, random_);
+        if (rules_.explains) check_budget(setup_s, timed);
+        add_sample(positions, lineup, std::move(timed));
+        // Profiling after the timed turns, and only when it looks needed, costs no fresh processes.
+        if (causes_.wants_profiles() && tally_.size() > 1 &&
+            contrast(1, primary_).leans_to_change(question_for(1, primary_)))
+          causes_.profile(lineup, plan, random_);
+      });
+  const std::optional<std::size_t> failed = starter_->end();
+  last_sample_s_ = starter_->lineup_s() - starter_->unrepeated_s();
+  spent_s_ += starter_->lineup_s();
+  if (ending.status != Status::kOk) {
+    Entrant& entrant = entrants_[failed.value_or(positions.back())];
+    std::tie(entrant.outcome, entrant.is_to_blame) = std::pair(ending, failed.has_value());
+  }
+  if (rules_.on_sample) rules_.on_sample();
+}
+
+/// The caller ends the lineup.
+Outcome Experiment::with_warm_lineup(const Positions& positions, const RunStore* store,
+                                     const LineupWork& work) {
+  const auto log_of = [&](std::size_t variant) -> fs::path {
+    if (rules_.log_of) return rules_.log_of(variant);
+    if (store != nullptr && !files_) files_ = store->open_case(id_);
+    return files_ ? files_->log(entrants_[variant].variant.name) : "/dev/null";
+  };
+  const auto deadline = [&] {
+    if (rules_.patience_s) return CaseDeadline::for_each_wait(*rules_.patience_s);
+    // --timeout is for the whole case, of which earlier samples have used some.
+    return CaseDeadline(timeout_s(), Clock::now() - to_duration(spent_s_));
+  };
+  return outcome_of([&] {
+    const Lineup lineup = starter_->start({positions, heap_, log_of, deadline});
+    if (rules_.outputs != OutputRule::kIgnore) check_outputs(positions, lineup);
+    std::vector<Pace> paces =
+        mapped(positions, [&](std::size_t variant) { return entrants_[variant].pace; });
+    warm_up(lineup, limits_, paces);
+    starter_->note_warm();
+    const double setup_s = starter_->lineup_s() - starter_->unrepeated_s();
+    const bool scouts = tally_.size() == 0 && rules_.style != TurnStyle::kBrief;
+    work(lineup, plan_turns(lineup, limits_, paces, setup_s, scouts), setup_s);
+  });
+}
+
+/// Each variant is checked once, in its first process.
+void Experiment::check_outputs(const Positions& positions, const Lineup& lineup) {
+  for (std::size_t place = 0; place < positions.size(); ++place) {
+    std::optional<OutputCheck>& check = entrants_[positions[place]].output_check;
+    if (check) continue;
+    const OutputTrace trace = lineup[place]->trace_outputs();
+    if (place == 0) expected_ = trace;
+    check = userbench::check_outputs(expected_, trace, rules_.tolerance);
+    if (place == 0 || check->sameness == Sameness::kSame || rules_.outputs == OutputRule::kRecord)
+      continue;
+    const bool differs = check->sameness == Sameness::kDifferent;
+    const std::string message = fmt::format("the two sides' outputs {}: {}",
+                                            differs ? "differ" : "are unchecked", check->reason);
+    if (rules_.outputs >= (differs ? OutputRule::kRefuseDifferent : OutputRule::kRequireSame))
+      throw std::runtime_error(message);
+    if (differs) warn(message);
+  }
+}
+
+void Experiment::add_sample(const Positions& positions, const Lineup& lineup,
+                            std::vector<TimedProcess> timed) {
+  for (std::size_t place = 0; place < positions.size(); ++place) {
+    Entrant& entrant = entrants_[positions[place]];
+    if (entrant.most_steps == 0) entrant.lost_values = lineup[place]->look_for_lost_values();
+    const std::vector<double>& steps_ms = timed[place].steps.steps_ms;
+    entrant.most_steps = std::max<std::int64_t>(entrant.most_steps, std::ssize(steps_ms));
+    entrant.pace.note(steps_ms);
+    if (limits_.times_steps && (rules_.shows_throughput || counts(quantity::kThroughput)))
+      add_throughput(timed[place], entrant.variant.spec);
+    if (!timed[place].facts.warning.empty()) warn(timed[place].facts.warning);
+  }
+  // Allocations seldom vary, so two samples do unless the verdict depends on them.
+  if (counts(quantity::kAllocated) || (causes_.is_on() && tally_.size() < 2))
+    causes_.add_allocations(lineup, timed);
+  require_measured(primary_.name, timed);
+  for (const std::string& name : rules_.counted) require_measured(name, timed);
+
+  Sample sample{.heap = heap_};
+  for (std::size_t place = 0; place < positions.size(); ++place)
+    sample.processes[positions[place]] = std::move(timed[place]);
+  tally_.add(std::move(sample));
+  choose_heap();
+  const auto names_rival = [](const std::string& text) {
+    return text.starts_with(kRivalWarningStart);
+  };
+  if (const auto rival = rival_process(); rival && std::ranges::none_of(warnings_, names_rival))
+    warn(rival_warning(*rival));
+}
+
+/// The first lineup may have done imports or scouted, and then the second says what a pair costs.
+void Experiment::check_budget(double setup_s, const std::vector<TimedProcess>& timed) {
+  const bool is_untypical = tally_.size() == 0 && (starter_->unrepeated_s() > setup_s ||
+                                                   timed.front().facts.loaded.steps_vary);
+  if (is_untypical || std::exchange(has_checked_budget_, true)) return;
+  double sample_s = setup_s;
+  double step_ms = 0;
+  for (const TimedProcess& own : timed) {
+    sample_s += std::reduce(own.steps.steps_ms.begin(), own.steps.steps_ms.end()) / 1e3;
+    step_ms = std::max(step_ms, mean(own.steps.steps_ms));
+  }
+  if (kFirstCheck * sample_s <= rules_.budget.seconds) return;
+  const bool is_start_slow =
+      setup_s > kFewestRounds * static_cast<double>(timed.size()) * step_ms / 1e3;
+  warn(fmt::format(
+      "a budget of {:g} s is too small for {}: a pair takes {:.1f} s, so expect no verdict on a "
+      "small change; give it {:.0f} s{}",
+      rules_.budget.seconds,
+      is_start_slow ? fmt::format("processes that take {:.1f} s to start and warm up", setup_s)
+                    : "steps of " + format_duration(step_ms),
+      sample_s, std::ceil(2 * kFirstCheck * sample_s),
+      is_start_slow || spec(0).settings.batch_size.value_or(1) == 1 ? "" : ", or a smaller -b"));
+}
+
+/// Profiles one more lineup if a change was found and none has been profiled.
+void Experiment::finish(const RunStore* store) {
+  if (causes_.is_on() && !causes_.has_profiles() && !stop_signal() &&
+      is_change(rows().front().verdict)) {
+    heap_ = tally_.heap();
+    const Outcome ending =
+        with_warm_lineup({0, 1}, store, [&](const Lineup& lineup, const TurnPlan& plan, double) {
+          causes_.profile(lineup, plan, random_);
+        });
+    starter_->end();
+    spent_s_ += starter_->lineup_s();
+    if (ending.status != Status::kOk) warn("no causes, as profiling failed: " + ending.error);
+  }
+  if (!causes_.failure().empty()) warn("no causes, as profiling failed: " + causes_.failure());
+  starter_->close();
+}
+
+}  // namespace userbench

@@ -1,0 +1,225 @@
+#include "studies/experiment/turn_plan.hpp"
+
+#include <cmath>
+
+#include "analysis/statistics/cycles.hpp"
+#include "analysis/statistics/sequential.hpp"
+#include "base/statistics.hpp"
+#include "run/steps/stopping.hpp"
+
+namespace userbench {
+namespace {
+
+/// A turn starts on cold caches, so short steps run in blocks of at least this long.
+constexpr double kShortestTurnMs = 10;
+constexpr double kLargestBlock = 5000;
+/// A runtime that compiles as it runs has usually done so by its third step.
+constexpr int kWarmupSteps = 3;
+/// Steps longer than this share of the budget get no more warm-up.
+constexpr double kSlowStepShare = 0.02;
+
+/// Each lineup of fresh processes is one sample, so a budget should hold many. But starting a
+/// lineup should not be most of its cost. docs/performance.md has the trials behind these numbers.
+constexpr double kSamplesWanted = 24;
+constexpr double kMostTurnsToSetup = 3;
+constexpr double kShortestRoundsS = 0.5;
+constexpr double kBriefRoundsS = 0.1;
+constexpr double kMostRounds = 200;
+
+/// Where steps can vary, a lineup may take the first share of the budget to get enough of them in a
+/// row. No lineup is lengthened past the second.
+constexpr double kShareForVaryingSteps = 1.0 / 8;
+constexpr double kLongestShare = 1.0 / 4;
+constexpr double kScoutingSteps = 1000;
+
+/// A stopped loader's sleeps and reads go on, so each of its workers gains up to a batch between
+/// two turns. In turns of this time, and this many times what it can hold, that is a few percent.
+constexpr double kLoaderTurnMs = 500;
+constexpr double kLoaderTurnToAhead = 10;
+/// This many times what it can hold uses up a loader's lead, even if it is nearly fast enough.
+constexpr int kLeadInToAhead = 2;
+
+/// With equal times, a contender's turns are this long, and it has this much in all.
+constexpr double kOwnTurnMs = 30;
+constexpr double kOwnRoundsS = 0.4;
+
+int steps_in_turn(double step_ms, double turn_ms = kShortestTurnMs) {
+  return static_cast<int>(std::min(kLargestBlock, std::ceil(turn_ms / step_ms)));
+}
+
+/// What a lineup's contenders ask of its plan, taken together.
+struct Needs {
+  double slowest_ms = 0;
+  /// The time in which each takes one step.
+  double all_step_s = 0;
+  bool steps_vary = false;
+  int ahead = 0;
+  int least_steps = 0;
+  double epoch_steps = 0;
+
+  Needs(const Lineup& lineup, std::span<const Pace> paces) {
+    for (std::size_t place = 0; place < lineup.size(); ++place) {
+      const ProcessFacts& facts = lineup[place]->facts();
+      const double step_ms = paces[place].step_ms > 0 ? paces[place].step_ms : facts.last_step_ms;
+      slowest_ms = std::max(slowest_ms, step_ms);
+      all_step_s += step_ms / 1e3;
+      steps_vary = steps_vary || facts.loaded.steps_vary;
+      ahead = std::max(ahead, facts.batches_ahead);
+      least_steps = std::max(least_steps, paces[place].least_steps);
+      epoch_steps =
+          std::max(epoch_steps, static_cast<double>(facts.loaded.epoch_steps.value_or(0)));
+    }
+  }
+
+  [[nodiscard]] int shortest_block() const {
+    if (ahead == 0) return steps_in_turn(slowest_ms);
+    return std::max(steps_in_turn(slowest_ms, kLoaderTurnMs),
+                    static_cast<int>(kLoaderTurnToAhead * ahead));
+  }
+};
+
+void take_first_steps(Contender& contender, const Pace& pace, double budget_s) {
+  const ProcessFacts& facts = contender.facts();
+  if (facts.steps_run == 0) contender.take_turn(1);
+  if (pace.warmup_steps) {
+    if (*pace.warmup_steps > facts.steps_run)
+      contender.take_turn(*pace.warmup_steps - facts.steps_run);
+    return;
+  }
+  // A first step may be slow for reasons of its own, so it says nothing of the others.
+  const auto step_ms = [&] {
+    return pace.step_ms == 0 && facts.steps_run > 1 ? facts.last_step_ms : pace.step_ms;
+  };
+  while (facts.steps_run < kWarmupSteps && step_ms() <= kSlowStepShare * budget_s * 1e3)
+    contender.take_turn(1);
+}
+
+TurnPlan plan_equal_times(std::span<const Pace> paces) {
+  TurnPlan plan{.own_blocks = mapped(paces, [](const Pace& pace) {
+                  return steps_in_turn(pace.step_ms, kOwnTurnMs);
+                })};
+  double round_s = 0;
+  for (std::size_t place = 0; place < paces.size(); ++place)
+    round_s += paces[place].step_ms * plan.block_of(place) / 1e3;
+  const double rounds = kOwnRoundsS * static_cast<double>(paces.size()) / round_s;
+  plan.rounds = static_cast<int>(std::clamp<double>(rounds, kFewestRounds, kMostRounds));
+  return plan;
+}
+
+TurnPlan plan_given_count(int steps, const Needs& needs) {
+  if (needs.ahead > 0) {
+    int rounds = std::max(1, steps / needs.shortest_block());
+    while (steps % rounds != 0) --rounds;
+    return {.block = steps / rounds, .rounds = rounds};
+  }
+  int block = std::clamp(steps / kFewestRounds, 1, needs.shortest_block());
+  while (steps % block != 0) --block;
+  return {.block = block, .rounds = steps / block};
+}
+
+/// Returns how many steps in a row it takes to see recurring work, as far as there is time for
+/// them.
+double steps_in_a_row(const Needs& needs, double affordable_s, bool scouts) {
+  const double affordable = affordable_s / needs.all_step_s;
+  double wanted = static_cast<double>(kStepsToSeeRecurringWork) / (needs.steps_vary ? 1 : 2);
+  if (needs.steps_vary && scouts) wanted = kScoutingSteps;
+  if (needs.ahead > 0) wanted = std::max(wanted, 2.0 * needs.shortest_block());
+  // Two restarts show the length of an epoch, and one still shows that a restart is slow.
+  if (needs.epoch_steps <= affordable) wanted = std::max(wanted, 2 * needs.epoch_steps);
+  return std::max<double>(std::min(wanted, affordable), needs.least_steps);
+}
+
+TurnPlan plan_equal_steps(const TurnLimits& limits, const Needs& needs, double setup_s,
+                          bool scouts) {
+  const bool is_brief = limits.style == TurnStyle::kBrief;
+  const double spare_s = is_brief ? 0 : (limits.budget_s / kSamplesWanted) - setup_s;
+  // Fewer pairs than the first check cannot decide a small change, so their number comes first.
+  const double longest_s = std::max(setup_s / 4, (limits.budget_s / (kFirstCheck + 2)) - setup_s);
+  const double rounds_s =
+      is_brief ? kBriefRoundsS
+               : std::max(kShortestRoundsS,
+                          std::min(longest_s,
+                                   std::clamp(spare_s, setup_s, kMostTurnsToSetup * setup_s)));
+  const double in_a_row =
+      limits.times_steps
+          ? steps_in_a_row(
+                needs, needs.steps_vary ? kShareForVaryingSteps * limits.budget_s : spare_s, scouts)
+          : 0;
+  const double steps = std::max(rounds_s / needs.all_step_s, in_a_row);
+  if (needs.ahead > 0) {
+    // One turn has no pause in it, and so may be shorter. Workers deliver in bursts, so a turn has
+    // whole bursts.
+    const double rounds = std::clamp(std::floor(steps / needs.shortest_block()), 1.0, kMostRounds);
+    return {.block = static_cast<int>(std::ceil(steps / rounds / needs.ahead)) * needs.ahead,
+            .rounds = static_cast<int>(rounds)};
+  }
+  const double block = std::max<double>(needs.shortest_block(), std::ceil(in_a_row / kMostRounds));
+  return {.block = static_cast<int>(block),
+          .rounds = static_cast<int>(std::clamp<double>(
+              std::ceil(steps / block), is_brief ? 1 : kFewestRounds, kMostRounds))};
+}
+
+}  // namespace
+
+void Pace::note(std::span<const double> steps_ms) {
+  constexpr double kNotableShare = 0.015;
+  // Another lineup may warm up for fewer steps, and so come to the same one later.
+  constexpr int kMarginSteps = 16;
+  step_ms = mean(steps_ms);
+  const auto slowest = std::ranges::max_element(steps_ms);
+  const bool is_notable =
+      heaviest_share(steps_ms) > kNotableShare && *slowest > 2 * median(steps_ms);
+  if (const std::optional<std::size_t> period = find_period(steps_ms); period && is_notable) {
+    least_steps = static_cast<int>(std::min(2 * *period, steps_ms.size()));
+  } else {
+    const auto to_slowest = static_cast<int>(slowest - steps_ms.begin()) + 1;
+    const int margin = step_ms < kShortestTurnMs ? kMarginSteps : 0;
+    least_steps = is_notable ? std::max(static_cast<int>(steps_ms.size()), to_slowest + margin) : 0;
+  }
+}
+
+void warm_up(const Lineup& lineup, const TurnLimits& limits, std::span<Pace> paces) {
+  for (std::size_t place = 0; place < lineup.size(); ++place)
+    take_first_steps(*lineup[place], paces[place], limits.budget_s);
+  const Needs needs(lineup, paces);
+  for (std::size_t place = 0; place < lineup.size(); ++place) {
+    Contender& contender = *lineup[place];
+    Pace& pace = paces[place];
+    const bool is_known = pace.step_ms > 0;
+    if (!is_known) pace.step_ms = contender.facts().last_step_ms;
+    if (pace.warmup_steps || (is_known && limits.style == TurnStyle::kBrief)) continue;
+    // Sides that take the same steps meet recurring work at the same time.
+    const double step_ms = limits.style == TurnStyle::kEqualSteps ? needs.slowest_ms : pace.step_ms;
+    std::vector<double> steps_ms;
+    if (needs.ahead > 0) {
+      // A loader's first batches are ready and waiting, so their steps can seem far too quick.
+      if (!is_known && pace.step_ms < kShortestTurnMs)
+        steps_ms = contender.take_turn(needs.ahead, needs.ahead).steps_ms;
+    } else if (step_ms < kShortestTurnMs) {
+      steps_ms =
+          contender.take_turn(steps_in_turn(step_ms, kWarmupSteps * kShortestTurnMs)).steps_ms;
+    }
+    if (!is_known && !steps_ms.empty()) pace.step_ms = mean(steps_ms);
+  }
+}
+
+TurnPlan plan_turns(const Lineup& lineup, const TurnLimits& limits, std::span<const Pace> paces,
+                    double setup_s, bool scouts) {
+  const Needs needs(lineup, paces);
+  TurnPlan plan;
+  if (limits.timed_steps) {
+    plan = plan_given_count(*limits.timed_steps, needs);
+  } else {
+    const bool are_steps_alike = !needs.steps_vary && needs.ahead == 0;
+    plan = limits.style == TurnStyle::kEqualTimes && are_steps_alike
+               ? plan_equal_times(paces)
+               : plan_equal_steps(limits, needs, setup_s, scouts);
+    plan.longest_s = kLongestShare * limits.budget_s;
+    plan.least_steps = needs.least_steps;
+  }
+  plan.lead_in = kLeadInToAhead * needs.ahead;
+  plan.times_steps = limits.times_steps;
+  return plan;
+}
+
+}  // namespace userbench

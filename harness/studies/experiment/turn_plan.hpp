@@ -1,0 +1,66 @@
+#pragma once
+
+#include "studies/experiment/contender.hpp"
+
+// How a lineup spends its time. A round gives each contender one turn, which is a block of steps.
+namespace userbench {
+
+/// The median of fewer rounds could not leave out one that was disturbed.
+inline constexpr int kFewestRounds = 3;
+
+enum class TurnStyle : std::uint8_t {
+  kEqualSteps,
+  /// The contenders may differ widely in speed, so each gets a short time and not the same count.
+  kEqualTimes,
+  /// The lineup costs nothing to start, so it can be a round or so.
+  kBrief
+};
+
+/// What the user and the study fixed.
+struct TurnLimits {
+  std::optional<int> timed_steps;
+  double budget_s = 0;
+  TurnStyle style = TurnStyle::kEqualSteps;
+  /// Whether a unit of work is a step, and so has a sustained time.
+  bool times_steps = true;
+};
+
+/// What is known of how a variant's steps go.
+struct Pace {
+  /// The mean time of a step, or 0 while that is unknown.
+  double step_ms = 0;
+  /// A lineup needs this many steps to see the recurring work that an earlier one saw.
+  int least_steps = 0;
+  std::optional<int> warmup_steps;
+
+  /// Learns from the timed steps of one process.
+  void note(std::span<const double> steps_ms);
+};
+
+struct TurnPlan {
+  int block = 1;
+  int rounds = 1;
+  /// If there are any, each contender has its own count in place of `block`.
+  std::vector<int> own_blocks;
+  /// These steps start each contender's first turn, to use up what its loader had prepared.
+  int lead_in = 0;
+  /// If the steps prove slower than was thought, the rounds end after this time and `least_steps`.
+  /// Within it, more rounds may be added. Without it, the count is fixed.
+  std::optional<double> longest_s;
+  int least_steps = 0;
+  bool times_steps = true;
+
+  [[nodiscard]] int block_of(std::size_t contender) const {
+    return own_blocks.empty() ? block : own_blocks.at(contender);
+  }
+};
+
+/// Takes each contender through its warm-up, and fills in the paces that were unknown.
+void warm_up(const Lineup& lineup, const TurnLimits& limits, std::span<Pace> paces);
+
+/// `setup_s` is how long the lineup took to start and warm up. Where steps can vary, a lineup that
+/// `scouts` takes many more of them, to find work that recurs only rarely.
+TurnPlan plan_turns(const Lineup& lineup, const TurnLimits& limits, std::span<const Pace> paces,
+                    double setup_s, bool scouts = false);
+
+}  // namespace userbench
