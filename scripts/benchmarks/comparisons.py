@@ -14,12 +14,15 @@ from benchmarks.measuring import USERBENCH, Row, seconds
 ALARMS = ("regressed", "improved")
 
 
-def first_row(*arguments: str) -> dict[str, Any]:
+def comparison(*arguments: str) -> dict[str, Any]:
     done = subprocess.run([USERBENCH, *arguments, "--json", "-"], capture_output=True, text=True)
     if done.returncode > 1:
         raise SystemExit(f"{arguments} failed:\n{done.stdout}{done.stderr}")
-    row: dict[str, Any] = json.loads(done.stdout)["rows"][0]
-    return row
+    return dict(json.loads(done.stdout))
+
+
+def first_row(*arguments: str) -> dict[str, Any]:
+    return dict(comparison(*arguments)["rows"][0])
 
 
 def ab(*flags: str) -> dict[str, Any]:

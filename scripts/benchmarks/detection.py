@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from benchmarks.comparisons import ALARMS, first_row
+from benchmarks.comparisons import ALARMS, comparison
 from benchmarks.measuring import ROOT, USERBENCH, Row, seconds
 
 # The planted work is one matrix product, whose size is found by measuring.
@@ -89,11 +89,16 @@ class Subject:
     def compare(self, extra: int, threshold: float, *flags: str) -> dict[str, Any]:
         sides = f"--control={self.write(0)}", f"--treatment={self.write(extra)}"
         start = time.perf_counter()
-        row = first_row("ab", *sides, f"--threshold={threshold}", *flags)
+        result = comparison("ab", *sides, f"--threshold={threshold}", *flags)
         took = time.perf_counter() - start
+        counted = [row for row in result["rows"] if not row["report_only"]]
+        # The verdict is that of both times, and an alarm in either is one.
+        alarms = [row["verdict"] for row in counted if row["verdict"] in ALARMS]
+        causes = [cause for row in counted for cause in row["causes"]]
+        row = counted[0] | {"verdict": min(alarms, default=result["verdict"]), "causes": causes}
         outcome = f"{row['verdict']}, {row['ratio']:.4f}x, {len(row['pairs'])} pairs, {took:.0f} s"
         print(f"{self.name} with {extra} more outputs: {outcome}", file=sys.stderr)
-        return row | {"seconds": took}
+        return dict(row, seconds=took)
 
     @functools.cached_property
     def extra_for_all(self) -> float:
@@ -155,7 +160,8 @@ def identical_sides(subject: Subject) -> Iterator[Row]:
     rows = [subject.compare(0, 0.005) for _ in range(20)]
     alarms = sum(row["verdict"] in ALARMS for row in rows)
     unchanged = sum(row["verdict"] == "unchanged" for row in rows)
-    measured = f"{alarms} of {len(rows)}; {unchanged} reached `unchanged`"
+    took = statistics.median(row["seconds"] for row in rows)
+    measured = f"{alarms} of {len(rows)}; {unchanged} reached `unchanged`; a median of {took:.0f} s"
     yield Row(f"{subject.name}, identical sides: false alarms", measured, "at most 1", alarms <= 1)
 
 
