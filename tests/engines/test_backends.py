@@ -102,6 +102,21 @@ def test_kernels_are_traced_back_to_the_users_modules(userbench, net, backend, o
         assert "--profile-flops would" not in " ".join(explained["missing"])
 
 
+@pytest.mark.early
+def test_a_live_comparison_of_compiled_code_still_names_a_module(userbench, net):
+    flags = f"{net.removeprefix('run cpu')} --backend compile --treatment='-b 4096' --threads 1"
+    row = userbench.json(f"ab {flags} --budget 0.1", status=1)["rows"][0]
+    assert any(cause.get("module") for cause in row["causes"])
+
+
+def test_batches_that_differ_in_any_tensor_cannot_be_exported(userbench):
+    data = "[dict(labels=torch.ones(2), x=torch.ones(2, n)) for n in (3, 9)]"
+    source = f"import torch\ndef make(): return dict(model=lambda labels, x: x + 1, data={data})"
+    userbench.write("ragged.py", source)
+    (case,) = userbench.json("run cpu -m ragged.py:make --backend torchscript", status=3)["cases"]
+    assert "cannot fetch its 'data'" in case["error"]
+
+
 def test_a_built_in_models_python_version_has_its_weights(userbench, onnx_python):
     userbench.write(
         "bert.yaml",

@@ -1,6 +1,5 @@
 """A case that is saved as eval runs its modules in eval mode, and updates no weights."""
 
-import contextlib
 import gc
 from typing import Any
 
@@ -25,36 +24,53 @@ def all_outermost_modules() -> list[torch.nn.Module]:
     return [module for module in modules if id(module) not in inner]
 
 
+def put_in_eval_mode(root: torch.nn.Module) -> None:
+    try:
+        root.eval()
+    except NotImplementedError:  # torch.export has fixed the mode of some part
+        for module in root.modules():
+            module.training = False
+
+
+def first_values(modules: list[torch.nn.Module]) -> str:
+    """Returns a few values of each weight, as text so that a NaN equals itself."""
+    # An embedding with max_norm changes its weights in eval too.
+    owners = (module for module in modules if getattr(module, "max_norm", None) is None)
+    weights = (weight for module in owners for weight in module.parameters(recurse=False))
+    plain = (x.detach() for x in weights if type(x) is torch.nn.Parameter and x.requires_grad)
+    dense = (x for x in plain if x.layout == torch.strided and x.numel() > 0 and not x.is_meta)
+    return str([torch.atleast_1d(x)[(0,) * (x.dim() - 1)][:16].tolist() for x in dense])
+
+
 class EvalMode:
     """Puts the modules in eval mode. The user's own step may undo that, so it is watched."""
 
     def __init__(self, recipe: Recipe) -> None:
-        is_whole = recipe.module is not None and recipe.step is None
-        roots = (
-            [recipe.module] if recipe.module is not None and is_whole else all_outermost_modules()
-        )
+        whole = recipe.module if recipe.step is None else None
+        roots = all_outermost_modules() if whole is None else [whole]
         for root in roots:
-            with contextlib.suppress(NotImplementedError):  # torch.export has fixed its mode
-                root.eval()
-        watched = [] if is_whole else roots
+            put_in_eval_mode(root)
+        watched = roots if whole is None else []
         self.modules = [x for root in watched for x in root.modules() if not is_training(x)]
-        self.versions = [(x, x._version) for root in watched for x in made_parameters(root)]
         self.has_updated = False
-        if watched:
+        self.checks = 0
+        self.values = ""
+        if whole is None:
             register_optimizer_step_post_hook(self.note_update)
 
     def note_update(self, *_: Any) -> None:
         self.has_updated = True
 
+    def look_for_updates_by_hand(self) -> None:
+        """A first step may mask or initialise weights, so only later changes count."""
+        self.checks += 1
+        if self.checks.bit_count() == 1:  # ever more seldom, as it takes time between turns
+            before, self.values = self.values, first_values(self.modules)
+            self.has_updated |= self.checks > 1 and self.values != before
+
     def check(self) -> None:
-        # An embedding with max_norm changes its weights too, but without a gradient.
-        by_hand = any(x._version != was and x.grad is not None for x, was in self.versions)
-        if self.has_updated or by_hand:
+        self.look_for_updates_by_hand()
+        if self.has_updated:
             raise UsageError(f"its step updates weights, {CURE}")
         if any(map(is_training, self.modules)):
             raise UsageError(f"its step puts a module in train mode, {CURE}")
-
-
-def made_parameters(module: torch.nn.Module) -> list[torch.Tensor]:
-    is_lazy = torch.nn.parameter.is_lazy
-    return [x for x in module.parameters() if not is_lazy(x) and not x.is_inference()]

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+from collections import UserDict
 from collections.abc import Callable
 from types import GeneratorType
 from typing import Any
@@ -82,9 +83,8 @@ class Job:
         self.has_target = has_target(recipe, self.first_arguments())
         self.target_key = target_key(self.first_arguments())
         first = self.feed.first_batch
-        self.batch_size = (
-            recipe.batch_size or loader_batch_size(recipe.data) or batch_size_of(first)
-        )
+        known_size = recipe.batch_size or settings.get("batch_size")
+        self.batch_size = known_size or loader_batch_size(recipe.data) or batch_size_of(first)
         self.batch_sizes = BatchSizes(first, self.batch_size)
         self.eval_mode = EvalMode(recipe) if self.test == "eval" else None
         self.batch: Any = None
@@ -177,7 +177,10 @@ class Job:
 
     def own_step(self) -> None:
         if self.recipe.data is not None:
-            self.output = self.called(self.batch)
+            # The step may replace a dict's items, and the samples are counted afterwards.
+            batch = self.batch
+            self.batch = dict(batch) if isinstance(batch, dict | UserDict) else batch
+            self.output = self.called(batch)
         else:
             self.forward()
 

@@ -14,7 +14,6 @@ from typing import Any
 import torch
 
 from userbench_engine import Message, onnx_files
-from userbench_engine.arguments import first_shape_of
 from userbench_engine.errors import Unsupported
 from userbench_engine.exporting import TensorsOnly, save_compiled, save_onnx, save_trace
 from userbench_engine.job import Job, make_feed
@@ -22,7 +21,7 @@ from userbench_engine.loading import Loaded
 from userbench_engine.precisions import is_quantized
 from userbench_engine.recipe import Recipe, values_used_by
 from userbench_engine.safetensors_files import save_safetensors
-from userbench_engine.trees import PLAIN_VALUES, clone_tree, leaves_of, raw_bytes
+from userbench_engine.trees import PLAIN_VALUES, clone_tree, leaves_of, raw_bytes, tensors_in
 from userbench_engine.user_files import ENGINE, is_users_own, short_path
 from userbench_engine.variants import Style
 
@@ -61,13 +60,17 @@ def fingerprint(recipe: Recipe | None) -> str:
     return hashlib.sha256("\n".join(facts).encode(errors="replace")).hexdigest()
 
 
+def shapes_in(batch: Any) -> tuple[torch.Size, ...]:
+    return tuple(tensor.shape for tensor in tensors_in(batch))
+
+
 def require_exportable(recipe: Recipe) -> None:
     """An exported file runs the model on one batch, so its time would leave out all else."""
     if recipe.step is not None:
         raise Unsupported(
             "an export cannot run its 'step'; to measure the model alone, return (model, inputs)"
         )
-    if recipe.streams_data() or len({first_shape_of(batch) for batch in recipe.data or []}) > 1:
+    if recipe.streams_data() or len(set(map(shapes_in, recipe.data or []))) > 1:
         raise Unsupported(
             "an export cannot fetch its 'data'; to measure the model alone, give --input or return "
             "(model, inputs)"

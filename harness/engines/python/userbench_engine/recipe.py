@@ -1,5 +1,6 @@
 """What a model's callable returns: the model, and perhaps its inputs and how it is trained."""
 
+import contextlib
 import dataclasses
 import difflib
 import inspect
@@ -71,8 +72,13 @@ def values_used_by(function: Any) -> list[Any]:
     """Returns the globals and the captured variables that a plain function reads."""
     if not inspect.isfunction(function):
         return []
-    used = inspect.getclosurevars(function)
-    return [*used.nonlocals.values(), *used.globals.values()]
+    # inspect.getclosurevars fails on a variable that was never set, and its order may vary.
+    used = []
+    for cell in function.__closure__ or ():
+        with contextlib.suppress(ValueError):
+            used.append(cell.cell_contents)
+    known = function.__globals__
+    return used + [known[name] for name in function.__code__.co_names if name in known]
 
 
 def recipe_of_dict(made: Mapping[str, Any], name: str) -> Recipe:
