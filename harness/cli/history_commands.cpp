@@ -107,11 +107,11 @@ std::vector<const Change*> changes_named(const History& history, const std::vect
   return named;
 }
 
-/// A filter may leave out a limit's metric as well as its case, so only a whole tree is checked.
-void check_limits(const History& history, const Policy& policy, const Selection& selection) {
-  if (policy.limits.empty() || !selection.takes_all()) return;
+/// A filter may leave out a limit's metric as well as its case, so this takes the whole tree.
+void check_limits(const SavedTree& tree, const Policy& policy) {
+  if (policy.limits.empty() || tree.runs.empty()) return;
   Coverage coverage;
-  for (const SavedRun& run : history.runs) coverage.add(run.result);
+  for (const SavedRun& run : tree.runs) coverage.add(run.result);
   require_limits_apply(policy, coverage);
 }
 
@@ -183,8 +183,9 @@ int history_command(const Words& words) {
   const std::optional<double> max_age_s = read_max_age(options);
   const Policy policy = read_tree_policy(*flags);
   const Selection selection = read_selection(options);
-  History history(read_run_outlines(flags->operands.front()), selection);
-  check_limits(history, policy, selection);
+  SavedTree tree = read_run_outlines(flags->operands.front());
+  check_limits(tree, policy);
+  History history(std::move(tree), selection);
   history.judge(policy, max_age_s);
   if (!ids.empty()) {
     acknowledge(policy_file(*flags), changes_named(history, ids), reason);

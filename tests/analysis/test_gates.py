@@ -44,6 +44,30 @@ def by_optimizer():
 def by_hand():
     return stepping(lambda net, _: net.bias.sub_(net.bias.grad))
 
+def by_data():
+    return stepping(lambda net, _: (net.bias.data.sub_(net.bias.grad), net.zero_grad()))
+
+def of_bare_tensors():
+    weight = torch.ones(8, requires_grad=True)
+    optimizer = torch.optim.SGD([weight], lr=0.1)
+    if weight is None:
+        scaler = None
+
+    def step():
+        (scaler if weight is None else weight).sum().backward()
+        optimizer.step()
+
+    return dict(step=step)
+
+def masking():
+    return stepping(lambda net, _: net.weight.mul_(torch.eye(8)))
+
+def partly_exported():
+    net, x = plain()
+    whole = nn.Sequential(torch.export.export(net, (x,)).module(), nn.Dropout())
+    whole[1].register_forward_hook(lambda net, *_: print("training:", net.training))
+    return whole, x
+
 def by_mode():
     return stepping(lambda net, _: net.train())
 
@@ -69,7 +93,9 @@ def test_a_limit_counts_in_ab_whatever_it_is_on(userbench, name, bound):
     assert (row["quantity"], row["report_only"]) == (name, False)
 
 
-@pytest.mark.parametrize("glob", ["*_latancy", "tiny-eval", "tiyn-eval_latency", "tiny-eval_p95"])
+@pytest.mark.parametrize(
+    "glob", ["*_latancy", "tiny-eval", "tiny_latency", "tiyn-eval_latency", "tiny-eval_p95"]
+)
 def test_a_limit_that_matches_nothing_is_refused_by_every_gate(userbench, glob):
     policy = limit(userbench, glob)
     refusals = [userbench(f"ab -m tiny.yaml {policy}", status=2)]
@@ -77,7 +103,7 @@ def test_a_limit_that_matches_nothing_is_refused_by_every_gate(userbench, glob):
     userbench(userbench.scripted_run("tiny"))
     refusals.append(userbench(f"ab -m tiny.yaml --worker scripted --niter 1 {policy}", status=2))
     refusals.append(userbench(f"compare latest latest {policy}", status=2))
-    refusals.append(userbench(f"history results {policy}", status=2))
+    refusals.append(userbench(f"history results --tool userbench {policy}", status=2))
     assert all(f"limit on '{glob}' matches no metric" in done.stderr for done in refusals)
 
 
@@ -90,10 +116,21 @@ def test_a_limit_may_be_for_a_case_that_flags_or_a_shard_left_out(userbench):
         absent = {"tiny-eval", "tidy-eval"} - {case["id"] for case in cases}
         policy = limit(userbench, f"{absent.pop()}_latency")
         userbench(f"compare part{shard} part{shard} {policy}")
+    userbench.write(
+        "both.yaml", "limits: {tiny-eval_latency: {max: 99}, tidy-eval_latency: {max: 99}}"
+    )
+    userbench("ab -m tiny.yaml --worker scripted --niter 1 --policy both.yaml")
     policy = limit(userbench, "resnet50-eval_latency")
     userbench(f"ab -m tiny.yaml --worker scripted --niter 1 {policy}")
     userbench(run)
     userbench(f"compare latest latest {policy}", status=2)
+
+
+def test_an_exemption_of_latency_leaves_a_limit_on_sustained_time_in_force(userbench):
+    userbench.write("p.yaml", "report_only: ['*_latency']\nlimits: {'*_sustained': {max: 1}}")
+    userbench(userbench.scripted_run("tiny"))
+    userbench("compare latest latest --policy p.yaml", status=1)
+    userbench("history results --policy p.yaml", status=1)
 
 
 def test_history_holds_the_latest_run_to_its_limits(userbench):
@@ -118,6 +155,12 @@ def test_a_machine_that_has_gone_silent_is_reported(userbench):
     userbench("history tree --max-age 4d")
     userbench.write("tree/policy.yaml", "removed: [dead]\n")
     assert "dead" not in userbench("history tree --max-age 36h").stdout
+
+
+def test_a_machine_that_now_runs_shards_is_not_silent(userbench):
+    write_night(userbench, 0, {"tiny": 10}, folder="results/cpu")
+    userbench(f"{userbench.scripted_run('tiny')} --machine box --shard 1/1")
+    assert userbench.json("history results --max-age 36h")["problems"] == []
 
 
 def write_metrics(userbench, **series):
@@ -152,6 +195,12 @@ def test_a_slower_case_alerts_once(userbench, latency, alerting):
     assert change["metric"] == f"a-eval_{alerting}"
 
 
+def test_a_sustained_regression_stands_when_only_the_latency_recovers(userbench):
+    write_metrics(userbench, latency=[10] * 8 + [12] * 8 + [10] * 8, sustained=[10] * 8 + [12] * 16)
+    changes = userbench.json("history tree", status=1)["changes"]
+    assert "a-eval_sustained" in {change["metric"] for change in changes}
+
+
 def test_compare_carries_the_notes_and_warnings_of_both_sides(userbench):
     control = summary("1", {"a-eval": {"ms": 10, "notes": ["Shared."], "warnings": ["old doubt"]}})
     treatment = summary("2", {"a-eval": {"ms": 10, "notes": ["Shared.", "New."]}})
@@ -176,13 +225,17 @@ def test_ab_says_all_that_run_says_of_a_case(userbench):
 @pytest.mark.slow
 def test_eval_runs_in_eval_mode_however_a_function_holds_its_module(userbench):
     userbench.write("net.py", NETS)
-    userbench(f"run cpu -m net.py:hidden,net.py:only_gradients {QUICK}")
-    log = (userbench.case_folder("net.hidden-eval") / "log.txt").read_text()
-    assert log.count("training: False") == 4
+    names = ("hidden", "partly_exported", "only_gradients", "masking")
+    userbench(f"run cpu -m {','.join(f'net.py:{name}' for name in names)} {QUICK}")
+    for name in names[:2]:
+        log = (userbench.case_folder(f"net.{name}-eval") / "log.txt").read_text()
+        assert log.count("training: False") == 4
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["by_optimizer", "by_hand", "by_mode"])
+@pytest.mark.parametrize(
+    "name", ["by_optimizer", "by_hand", "by_data", "of_bare_tensors", "by_mode"]
+)
 def test_a_step_that_trains_is_not_saved_as_eval(userbench, name):
     userbench.write("net.py", NETS)
     evaluated, trained = userbench.json(

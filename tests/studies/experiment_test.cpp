@@ -97,6 +97,17 @@ TEST_CASE("work in one step of many regresses the sustained time by its true rat
     CHECK(ran.sustained.note == fmt::format("the treatment has a slow step in every {}", period));
 }
 
+TEST_CASE("light work that only the first pair was long enough to meet still counts") {
+  const int period = GENERATE(150, 250, 350);
+  CAPTURE(period);
+  const auto step_ms = [&](const Process& process, int step) {
+    return 5 * (process.variant == 1 && step % period == period - 1 ? 1 + (0.04 * period) : 1);
+  };
+  const Ran ran = run({.step_ms = step_ms, .start_s = 0.1, .steps_vary = true});
+  CHECK(ran.sustained.verdict == Verdict::kRegressed);
+  CHECK_THAT(ran.sustained.ratio.value(), WithinRel(1.04, 0.01));
+}
+
 TEST_CASE("recurring work is found in a model that was not known to vary, and in a short budget") {
   const auto step_ms = [](const Process& process, int step) {
     return process.variant == 1 && step % 50 == 49 ? 255 : 5;
@@ -149,6 +160,13 @@ TEST_CASE("a change that only the ordinary heap shows is the one that counts") {
   CHECK(ran.heap == Heap::kOrdinary);
   CHECK(ran.verdict == (ratio > 1 ? Verdict::kRegressed : Verdict::kImproved));
   CHECK_THAT(ran.latency.ratio.value(), WithinRel(ratio, 1e-9));
+}
+
+TEST_CASE("a steady heap cannot bring a change just under the threshold") {
+  const auto step_ms = [](const Process& process, int) {
+    return process.variant == 0 ? 20 : 20 * (process.heap == Heap::kOrdinary ? 1.04 : 1.025);
+  };
+  CHECK(run({step_ms}, {60}, true).verdict == Verdict::kRegressed);
 }
 
 TEST_CASE("a steady heap narrows the interval where the ordinary one is only lucky") {

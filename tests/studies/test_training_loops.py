@@ -65,6 +65,23 @@ def make():
 def time_first():
     data = [torch.randn(5, 8, 3), torch.randn(7, 1, 3)]
     return dict(model=torch.nn.Linear(3, 3), data=data, batch_size=8)
+
+def sized(batch_size):
+    return time_first() | dict(batch_size=None)
+
+def flattening():
+    def step(batch):
+        batch["clips"] = batch["clips"].flatten(0, 1)
+
+    batches = lambda: ({"clips": torch.ones(size, 5, 3)} for size in (8, 1))
+    return dict(step=step, data=batches)
+"""
+RARE = """\
+import itertools, time
+
+def make():
+    count = itertools.count(1)
+    return dict(step=lambda: time.sleep(1e-4 + {} * (next(count) % 1400 == 0)))
 """
 # It is slower only where malloc has its own settings, as when it must fault its pages in again.
 HEAP_BOUND = """\
@@ -113,10 +130,11 @@ def test_a_run_saves_the_mean_step_and_the_rate_that_goes_with_it(userbench):
     assert "recurs at least once in 20 steps" in done.stdout
 
 
-@pytest.mark.parametrize("name", ["make", "time_first"])
+@pytest.mark.parametrize("name", ["make", "time_first", "sized", "flattening"])
 def test_throughput_counts_the_samples_that_each_batch_really_has(userbench, name):
     userbench.write("net.py", UNEQUAL)
-    summary = userbench.json(f"run cpu -m net.py:{name} --threads 1 --nwarmup 1 --niter 4")
+    size = "-b 8" if name == "sized" else ""
+    summary = userbench.json(f"run cpu -m net.py:{name} {size} --threads 1 --nwarmup 1 --niter 4")
     (process,) = summary["cases"][0]["processes"]
     assert process["batch_sizes"] == [1, 8, 1, 8]
     expected = 18e3 / sum(process["steps_ms"])
@@ -167,4 +185,15 @@ def test_a_cost_that_a_steady_heap_hides_regresses_and_is_confirmed(userbench):
     )
     assert "trim_threshold" not in result["control"]["environ"].get("GLIBC_TUNABLES", "")
     (change,) = userbench.json("history nights --confirm --threshold 100%", status=1)["changes"]
+    assert change["confirmation"]["outcome"] == "confirmed"
+
+
+def test_an_alert_on_sustained_time_is_confirmed_over_all_the_steps_of_its_run(userbench):
+    repository = Repository(userbench)
+    for night, extra_s in enumerate((0, 1)):
+        repository.commit(files={"net.py": RARE.format(extra_s)})
+        summary = userbench.json("run cpu -m net.py:make --threads 1 --niter 1500 --results other")
+        summary["metrics"] = {"net.make-eval_sustained": 1 + extra_s}
+        write_as_nights(userbench, summary, range(6 * night, 6 * night + 6))
+    (change,) = userbench.json("history nights --confirm --budget 4", status=1)["changes"]
     assert change["confirmation"]["outcome"] == "confirmed"

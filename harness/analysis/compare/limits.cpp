@@ -26,7 +26,20 @@ bool is_typo_of(std::string given, std::string id) {
   return id.size() >= kShortestId && given != id && edit_distance(given, id) <= 2;
 }
 
-bool is_excused(const std::string& glob, const Coverage& coverage) {
+/// Whether it is a model's name with the rest of the id left out.
+bool is_model_of(const std::string& given, const std::string& id) {
+  return given.find('-') == std::string::npos && glob_names(given + "-*", id);
+}
+
+/// Returns the measured cases that no limit names, and that a wrong one may therefore be meant for.
+std::set<std::string> cases_without_limit(const Policy& policy, const Coverage& coverage) {
+  std::set<std::string> ids = coverage.measured;
+  for (const Policy::Limit& limit : policy.limits)
+    for (const std::string& own : case_globs_in(limit.glob)) ids.erase(own);
+  return ids;
+}
+
+bool is_excused(const std::string& glob, const Policy& policy, const Coverage& coverage) {
   const std::vector<std::string> globs = case_globs_in(glob);
   const auto any_case = [&](const std::set<std::string>& ids, const auto& is_meant) {
     return std::ranges::any_of(ids, [&](const std::string& id) {
@@ -34,8 +47,9 @@ bool is_excused(const std::string& glob, const Coverage& coverage) {
     });
   };
   if (any_case(coverage.measured, glob_names)) return false;
-  return any_case(coverage.unmeasured, glob_names) ||
-         (coverage.is_narrowed && !any_case(coverage.measured, is_typo_of));
+  if (any_case(coverage.unmeasured, glob_names)) return true;
+  return coverage.is_narrowed && !any_case(coverage.measured, is_model_of) &&
+         !any_case(cases_without_limit(policy, coverage), is_typo_of);
 }
 
 }  // namespace
@@ -68,7 +82,8 @@ bool narrows_cases(const std::vector<std::string>& flags) {
 void require_limits_apply(const Policy& policy, const Coverage& coverage) {
   for (const Policy::Limit& limit : policy.limits) {
     const auto is_named = [&](const std::string& key) { return glob_names(limit.glob, key); };
-    if (std::ranges::any_of(coverage.keys, is_named) || is_excused(limit.glob, coverage)) continue;
+    if (std::ranges::any_of(coverage.keys, is_named) || is_excused(limit.glob, policy, coverage))
+      continue;
     throw InputError(
         "the policy's limit on '{}' matches no metric, so it guards nothing; correct it or remove "
         "it (the keys here are such as {})",

@@ -17,9 +17,7 @@ bool applies_through_latency(const std::string& glob, const ComparisonRow& row) 
 }
 
 bool any_applies(const std::vector<std::string>& globs, const ComparisonRow& row) {
-  return std::ranges::any_of(globs, [&](const std::string& glob) {
-    return applies(glob, row) || applies_through_latency(glob, row);
-  });
+  return std::ranges::any_of(globs, [&](const std::string& glob) { return applies(glob, row); });
 }
 
 }  // namespace
@@ -38,7 +36,10 @@ std::optional<double> Policy::threshold_for(const ComparisonRow& row) const {
 }
 
 bool Policy::is_report_only(const ComparisonRow& row) const {
-  return row.info.quantity.starts_with(quantity::kCounterPrefix) || is_exempt(row);
+  return row.info.quantity.starts_with(quantity::kCounterPrefix) || is_exempt(row) ||
+         std::ranges::any_of(report_only, [&](const std::string& glob) {
+           return applies_through_latency(glob, row);
+         });
 }
 
 bool Policy::is_exempt(const ComparisonRow& row) const { return any_applies(report_only, row); }

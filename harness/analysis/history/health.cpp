@@ -166,7 +166,12 @@ void add_silent_machines(std::vector<Gap>& gaps, const std::vector<SavedRun>& ru
   std::set<std::string> seen;
   for (const SavedRun& run : runs | std::views::reverse) {
     const std::string machine = machine_of(run);
-    if (!seen.insert(machine).second || machine.empty() || &run == &runs.back() ||
+    // A shard is owed by no machine in particular, but shows that its own is alive.
+    if (machine.empty()) {
+      for (const CaseResult& entry : run.result.cases)
+        seen.insert(field<std::string>(run.result.environment_of(entry), "machine").value_or(""));
+    }
+    if (machine.empty() || !seen.insert(machine).second || &run == &runs.back() ||
         policy.is_removed({.metric = machine, .info = {.case_id = machine}}))
       continue;
     const double silence =

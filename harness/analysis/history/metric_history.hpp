@@ -38,10 +38,6 @@ struct Selection {
   std::vector<std::pair<std::string, std::string>> settings;
   std::vector<std::pair<std::string, std::string>> tags;
 
-  [[nodiscard]] bool takes_all() const {
-    return metrics.empty() && machines.empty() && branches.empty() && tools.empty() &&
-           settings.empty() && tags.empty();
-  }
   /// Removes the runs, cases and metrics that are not wanted.
   void narrow(std::vector<SavedRun>& runs) const;
 

@@ -18,7 +18,7 @@ auto rank_of(const Change& change) {
 
 bool is_told_by(const Change& change, const Change& other, const Policy& policy) {
   if (rank_of(other) >= rank_of(change) || other.kind != change.kind ||
-      (other.report_only && !change.report_only))
+      (other.report_only && !change.report_only) || (other.recovered && !change.recovered))
     return false;
   const std::vector<Reading>& readings = change.series->readings;
   const std::size_t first = change.begin - std::min(change.begin, kRunsOfSlack);

@@ -29,6 +29,10 @@ Comparison measure_commits(const Change& alert, const Options& given, double thr
   Options options = saved.overridden_by(given);
   const std::string series = alert.series->key().substr(alert.series->info().case_id.size() + 1);
   options.add({.key = "metrics"}, {series, "its metric"});
+  // The latency has not moved with it, so the work may recur only once in all the nightly's steps.
+  if (const auto steps = alert.first_settled().owner->longest_period;
+      steps && is_speed(series) && series != quantity::kLatency)
+    options.add({.key = "niter"}, {std::to_string(*steps), "its result"});
   AbPlan plan = plan_ab(
       suite, options,
       {checkout_of(repository, commits[0], options), checkout_of(repository, commits[1], options)});

@@ -58,6 +58,8 @@ struct StartRequest {
   Heap heap = Heap::kOrdinary;
   std::function<fs::path(std::size_t variant)> log_of;
   std::function<CaseDeadline()> deadline;
+  /// It will not be timed, so compiled code may hold the profiler's marks.
+  bool is_only_profiled = false;
 };
 
 /// Gives an experiment its lineups, one at a time, and keeps the time that they take.

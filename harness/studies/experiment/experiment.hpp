@@ -97,7 +97,7 @@ class Experiment {
   void choose_heap();
 
   Outcome with_warm_lineup(const Positions& positions, const RunStore* store,
-                           const LineupWork& work);
+                           const LineupWork& work, bool is_only_profiled = false);
   void check_outputs(const Positions& positions, const Lineup& lineup);
   void add_sample(const Positions& positions, const Lineup& lineup,
                   std::vector<TimedProcess> timed);

@@ -45,7 +45,8 @@ void Experiment::take_sample(const Positions& positions, const RunStore* store) 
         if (rules_.explains) check_budget(setup_s, timed);
         add_sample(positions, lineup, std::move(timed));
         // Profiling after the timed turns, and only when it looks needed, costs no fresh processes.
-        if (causes_.wants_profiles() && tally_.size() > 1 &&
+        if (causes_.wants_profiles() && tally_.size() > 1 && !spec(0).needs_instrumented_copy() &&
+            !spec(1).needs_instrumented_copy() &&
             contrast(1, primary_).leans_to_change(question_for(1, primary_)))
           causes_.profile(lineup, plan, random_);
       });
@@ -61,7 +62,7 @@ void Experiment::take_sample(const Positions& positions, const RunStore* store) 
 
 /// The caller ends the lineup.
 Outcome Experiment::with_warm_lineup(const Positions& positions, const RunStore* store,
-                                     const LineupWork& work) {
+                                     const LineupWork& work, bool is_only_profiled) {
   const auto log_of = [&](std::size_t variant) -> fs::path {
     if (rules_.log_of) return rules_.log_of(variant);
     if (store != nullptr && !files_) files_ = store->open_case(id_);
@@ -73,7 +74,7 @@ Outcome Experiment::with_warm_lineup(const Positions& positions, const RunStore*
     return CaseDeadline(timeout_s(), Clock::now() - to_duration(spent_s_));
   };
   return outcome_of([&] {
-    const Lineup lineup = starter_->start({positions, heap_, log_of, deadline});
+    const Lineup lineup = starter_->start({positions, heap_, log_of, deadline, is_only_profiled});
     if (rules_.outputs != OutputRule::kIgnore) check_outputs(positions, lineup);
     std::vector<Pace> paces =
         mapped(positions, [&](std::size_t variant) { return entrants_[variant].pace; });
@@ -163,10 +164,10 @@ void Experiment::finish(const RunStore* store) {
   if (causes_.is_on() && !causes_.has_profiles() && !stop_signal() &&
       is_change(rows().front().verdict)) {
     heap_ = tally_.heap();
-    const Outcome ending =
-        with_warm_lineup({0, 1}, store, [&](const Lineup& lineup, const TurnPlan& plan, double) {
-          causes_.profile(lineup, plan, random_);
-        });
+    const auto profile = [&](const Lineup& lineup, const TurnPlan& plan, double) {
+      causes_.profile(lineup, plan, random_);
+    };
+    const Outcome ending = with_warm_lineup({0, 1}, store, profile, /*is_only_profiled=*/true);
     starter_->end();
     spent_s_ += starter_->lineup_s();
     if (ending.status != Status::kOk) warn("no causes, as profiling failed: " + ending.error);

@@ -51,9 +51,12 @@ Lineup LiveStarter::start(const StartRequest& request) {
   std::vector<Variant> chosen =
       mapped(positions_, [&](std::size_t variant) { return variants_.at(variant); });
   if (request.heap == Heap::kSteady) steady_the_heaps(chosen);
-  for (std::size_t place = 0; place < chosen.size(); ++place)
+  for (std::size_t place = 0; place < chosen.size(); ++place) {
+    CaseSpec& spec = chosen[place].spec;
+    spec.instrumented = request.is_only_profiled && spec.needs_instrumented_copy();
     live_.emplace_back(chosen[place], *driver_)
         .prepare(request.log_of(positions_[place]), request.deadline());
+  }
   watch_ = {};
   RemoteWorker* parent = parent_for(positions_);
   is_forked_ = parent != nullptr;

@@ -81,8 +81,9 @@ bool heaps_disagree(std::span<const double> ordinary, std::span<const double> st
   constexpr double kShareOfChange = 0.2;
   const double change = median(steady);
   const double gap = median(ordinary) - change;
-  const double allowed =
-      std::max({kLeastGap, std::log1p(threshold) / 2, kShareOfChange * std::abs(change)});
+  const double limit = std::log1p(threshold);
+  if (change <= limit && change + gap > std::max(limit, kLeastGap)) return true;
+  const double allowed = std::max({kLeastGap, limit / 2, kShareOfChange * std::abs(change)});
   // A lucky layout must not excuse added work, so a gap in the treatment's favour must be plain.
   return gap > allowed || gap < -std::max(allowed, kPlainChange);
 }

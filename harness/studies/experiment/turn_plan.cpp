@@ -1,6 +1,7 @@
 #include "studies/experiment/turn_plan.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include "analysis/statistics/cycles.hpp"
 #include "analysis/statistics/sequential.hpp"
@@ -31,6 +32,8 @@ constexpr double kMostRounds = 200;
 constexpr double kShareForVaryingSteps = 1.0 / 8;
 constexpr double kLongestShare = 1.0 / 4;
 constexpr double kScoutingSteps = 1000;
+/// Even a forward pass may keep a count, and do more now and then.
+constexpr double kScoutingStepsIfAlike = 64;
 
 /// A stopped loader's sleeps and reads go on, so each of its workers gains up to a batch between
 /// two turns. In turns of this time, and this many times what it can hold, that is a few percent.
@@ -121,8 +124,8 @@ TurnPlan plan_given_count(int steps, const Needs& needs) {
 /// them.
 double steps_in_a_row(const Needs& needs, double affordable_s, bool scouts) {
   const double affordable = affordable_s / needs.all_step_s;
-  double wanted = static_cast<double>(kStepsToSeeRecurringWork) / (needs.steps_vary ? 1 : 2);
-  if (needs.steps_vary && scouts) wanted = kScoutingSteps;
+  double wanted = needs.steps_vary ? kStepsToSeeRecurringWork : 0;
+  if (scouts) wanted = needs.steps_vary ? kScoutingSteps : kScoutingStepsIfAlike;
   if (needs.ahead > 0) wanted = std::max(wanted, 2.0 * needs.shortest_block());
   // Two restarts show the length of an epoch, and one still shows that a restart is slow.
   if (needs.epoch_steps <= affordable) wanted = std::max(wanted, 2 * needs.epoch_steps);
@@ -167,14 +170,23 @@ void Pace::note(std::span<const double> steps_ms) {
   constexpr int kMarginSteps = 16;
   step_ms = mean(steps_ms);
   const auto slowest = std::ranges::max_element(steps_ms);
-  const bool is_notable =
-      heaviest_share(steps_ms) > kNotableShare && *slowest > 2 * median(steps_ms);
-  if (const std::optional<std::size_t> period = find_period(steps_ms); period && is_notable) {
-    least_steps = static_cast<int>(std::min(2 * *period, steps_ms.size()));
+  const double usual_ms = median(steps_ms);
+  std::size_t slow_steps = 0;
+  double extra_ms = 0;
+  for (const double ms : steps_ms) {
+    if (ms <= std::midpoint(*slowest, usual_ms)) continue;
+    ++slow_steps;
+    extra_ms += ms - usual_ms;
+  }
+  const auto count = static_cast<int>(steps_ms.size());
+  if (*slowest <= 2 * usual_ms || extra_ms <= kNotableShare * step_ms * count) {
+    least_steps = 0;
+  } else if (slow_steps > 1) {
+    const std::size_t distance = find_period(steps_ms).value_or(steps_ms.size() / slow_steps);
+    least_steps = std::min(count, static_cast<int>(2 * distance));
   } else {
     const auto to_slowest = static_cast<int>(slowest - steps_ms.begin()) + 1;
-    const int margin = step_ms < kShortestTurnMs ? kMarginSteps : 0;
-    least_steps = is_notable ? std::max(static_cast<int>(steps_ms.size()), to_slowest + margin) : 0;
+    least_steps = std::max(count, to_slowest + (step_ms < kShortestTurnMs ? kMarginSteps : 0));
   }
 }
 

@@ -58,8 +58,8 @@ struct TurnPlan {
 /// Takes each contender through its warm-up, and fills in the paces that were unknown.
 void warm_up(const Lineup& lineup, const TurnLimits& limits, std::span<Pace> paces);
 
-/// `setup_s` is how long the lineup took to start and warm up. Where steps can vary, a lineup that
-/// `scouts` takes many more of them, to find work that recurs only rarely.
+/// `setup_s` is how long the lineup took to start and warm up. A lineup that `scouts` takes more
+/// steps, to find work that recurs only rarely.
 TurnPlan plan_turns(const Lineup& lineup, const TurnLimits& limits, std::span<const Pace> paces,
                     double setup_s, bool scouts = false);
 
