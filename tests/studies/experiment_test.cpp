@@ -23,6 +23,7 @@ struct Script {
   std::function<double(const Process&, int step)> step_ms;
   double start_s = 2;
   bool steps_vary = false;
+  std::function<std::int64_t(const Process&)> faults_per_step;
 };
 
 class ScriptedStarter : public Starter {
@@ -37,6 +38,7 @@ class ScriptedStarter : public Starter {
       ScriptedContender& made = live_.emplace_back(
           [this, process](int step) { return script_.step_ms(process, step); }, clock_s_);
       made.told.loaded.steps_vary = script_.steps_vary;
+      if (script_.faults_per_step) made.faults_per_step = script_.faults_per_step(process);
       return &made;
     });
   }
@@ -67,7 +69,8 @@ Ran run(const Script& script, Budget budget = {60}, bool may_steady_heap = false
   Experiment experiment(std::vector<Variant>(2), driver,
                         {.threshold = [](const ComparisonRow&) { return 0.03; },
                          .budget = budget,
-                         .may_steady_heap = may_steady_heap},
+                         .may_steady_heap = may_steady_heap,
+                         .doubts_page_faults = true},
                         std::make_unique<ScriptedStarter>(script));
   experiment.run(nullptr, nullptr);
   const std::vector<ComparisonRow> rows = experiment.rows();
@@ -179,6 +182,33 @@ TEST_CASE("a steady heap narrows the interval where the ordinary one is only luc
   CHECK(ran.heap == Heap::kSteady);
   CHECK(ran.verdict == Verdict::kUnchanged);
   CHECK(ran.latency.pairs.size() == 5);
+}
+
+TEST_CASE("page faults that strike one side twice by chance are no change, unless they go on") {
+  const std::size_t side = GENERATE(0U, 1U);
+  const int last_unlucky = GENERATE(2, 4, 1000);
+  const bool may_steady_heap = GENERATE(false, true);
+  CAPTURE(side, last_unlucky, may_steady_heap);
+  const auto is_unlucky = [&](const Process& process) {
+    return process.heap == Heap::kOrdinary && process.variant == side &&
+           process.lineup <= last_unlucky;
+  };
+  const Ran ran = run(
+      {.step_ms = [&](const Process& process, int) { return is_unlucky(process) ? 28 : 15; },
+       .start_s = 0.3,
+       .faults_per_step = [&](const Process& process) { return is_unlucky(process) ? 6000 : 0; }},
+      {60}, may_steady_heap);
+  const Verdict lasting = side == 1 ? Verdict::kRegressed : Verdict::kImproved;
+  CHECK(ran.verdict == (last_unlucky == 1000 ? lasting : Verdict::kUnchanged));
+}
+
+TEST_CASE("twice the work with twice the page faults still ends after two pairs") {
+  const Ran ran =
+      run({.step_ms = [](const Process& process, int) { return 28 << process.variant; },
+           .faults_per_step = [](const Process& process) { return 9000 << process.variant; }},
+          {60}, true);
+  CHECK(ran.verdict == Verdict::kRegressed);
+  CHECK(ran.lineups == 2);
 }
 
 TEST_CASE("a budget too small for a steady heap goes wholly to the ordinary one") {

@@ -22,11 +22,14 @@ class ScriptedContender : public Contender {
       *clock_s_ += told.last_step_ms / 1e3;
       if (done >= lead_in) steps_ms.push_back(told.last_step_ms);
     }
-    return {{latency_series(steps_ms)}, steps_ms};
+    Turn turn{{latency_series(steps_ms)}, steps_ms};
+    turn.reply.usage.page_faults = faults_per_step * count;
+    return turn;
   }
   [[nodiscard]] const ProcessFacts& facts() const override { return told; }
 
   ProcessFacts told;
+  std::int64_t faults_per_step = 0;
   std::function<void(int count, int lead_in)> on_turn;
 
  private:

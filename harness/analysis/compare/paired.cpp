@@ -35,6 +35,10 @@ double doubt_from_rounds(std::span<const PairSamples> pairs, std::span<const dou
   return residuals.empty() ? 0 : estimate_trimmed_mean(residuals).half_width(alpha);
 }
 
+double worst_luck(const Question& question) {
+  return std::max(kWorstLuck, question.luck + kUsualLuck);
+}
+
 /// Adds up the doubt from the rounds, from the usual luck, and from what the pairs disagree on.
 Interval interval_of_few(std::span<const PairSamples> pairs, std::span<const double> log_ratios,
                          const Question& question) {
@@ -48,8 +52,8 @@ Interval interval_of_few(std::span<const PairSamples> pairs, std::span<const dou
                  luck.half_width(question.alpha), between.half_width(question.alpha));
   if (pairs.size() == 1) return {between.center - half, between.center + half};
   const auto [least, most] = std::ranges::minmax(log_ratios);
-  return {std::max(between.center - half, least - kWorstLuck),
-          std::min(between.center + half, most + kWorstLuck)};
+  return {std::max(between.center - half, least - worst_luck(question)),
+          std::min(between.center + half, most + worst_luck(question))};
 }
 
 BisectAnswer bisect_answer(const Evidence& worsening, double sought) {
@@ -86,9 +90,9 @@ Answer check(std::span<const PairSamples> pairs, std::span<const double> log_rat
   return answer;
 }
 
-bool are_beyond_luck(std::span<const double> log_ratios) {
+bool are_beyond_luck(std::span<const double> log_ratios, double luck) {
   const auto [least, most] = std::ranges::minmax(log_ratios);
-  return log_ratios.size() > 1 && (least > kWorstLuck || most < -kWorstLuck);
+  return log_ratios.size() > 1 && (least > luck || most < -luck);
 }
 
 Answer find_change(std::span<const PairSamples> pairs, std::span<const double> log_ratios,
@@ -101,7 +105,8 @@ Answer find_change(std::span<const PairSamples> pairs, std::span<const double> l
     if (answer.is_settled) return answer;
   }
   Answer answer = check(pairs, log_ratios, question, kFinalShare);
-  answer.is_settled = answer.is_clear && pairs.size() < kFirstCheck && are_beyond_luck(log_ratios);
+  answer.is_settled = answer.is_clear && pairs.size() < kFirstCheck &&
+                      are_beyond_luck(log_ratios, worst_luck(question));
   return answer;
 }
 

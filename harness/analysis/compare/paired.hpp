@@ -14,8 +14,8 @@ namespace userbench {
 /// is more than a shared machine usually has.
 inline constexpr double kUsualLuck = 0.04;
 
-/// The logarithm of the most by which chance alone sets two processes apart. malloc has made one
-/// 60% slower than its twin.
+/// The logarithm of the most by which chance alone sets two processes apart, unless the question
+/// knows of more luck.
 inline constexpr double kWorstLuck = 0.5;
 
 struct Question {

@@ -235,6 +235,7 @@ class AbRun {
             .alpha = kSuiteAlpha / paired_cases,
             .budget = Budget::of(budget_s, plan_.may_extend),
             .may_steady_heap = plan_.may_steady_heap && !has_limit,
+            .doubts_page_faults = true,
             .outputs = plan_.outputs,
             .explains = plan_.explains,
             .forking = plan_.forking});

@@ -154,6 +154,14 @@ std::vector<double> Experiment::cost_ratios(const Series& series, Heap heap) con
   });
 }
 
+/// malloc makes some processes of a model fault their pages in again in every step, and others not.
+/// So a gap that faults explain may be chance, until enough pairs have shown it.
+double Experiment::heap_luck(std::size_t variant) const {
+  const bool is_same_heap = spec(0).settings.allocator == spec(variant).settings.allocator;
+  const bool doubts = rules_.doubts_page_faults && is_same_heap && tally_.heap() == Heap::kOrdinary;
+  return doubts ? tally_.gap_from_page_faults(variant) : 0;
+}
+
 /// The first pair has the ordinary heap. A steady one is worth trying only for a small change, and
 /// only if there is time for enough pairs to show their own spread.
 Heap Experiment::next_heap() const {
@@ -162,7 +170,7 @@ Heap Experiment::next_heap() const {
   const double threshold = question_for(1, cost_).reported_from();
   const bool has_time = spent_s_ + (kFirstCheck * last_sample_s_) <= rules_.budget.seconds;
   return has_time && tally_.size() < kFirstCheck &&
-                 !is_plain_change(cost_ratios(cost_, Heap::kOrdinary), threshold)
+                 !is_plain_change(cost_ratios(cost_, Heap::kOrdinary), threshold, heap_luck(1))
              ? Heap::kSteady
              : Heap::kOrdinary;
 }

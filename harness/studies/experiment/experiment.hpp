@@ -93,6 +93,7 @@ class Experiment {
   [[nodiscard]] std::optional<double> timeout_s() const;
   bool wants_sample(double left_s);
   [[nodiscard]] std::vector<double> cost_ratios(const Series& series, Heap heap) const;
+  [[nodiscard]] double heap_luck(std::size_t variant) const;
   [[nodiscard]] Heap next_heap() const;
   void choose_heap();
 

@@ -72,7 +72,9 @@ Question Experiment::question_for(std::size_t variant, const Series& series) con
           .threshold = rules_.threshold(unmeasured_row(spec(variant).id(), series)),
           .alpha = rules_.alpha / static_cast<double>(tests),
           .better = series.better,
-          .luck = series.quantity == quantity::kAllocated ? 0 : rules_.luck,
+          .luck = series.quantity == quantity::kAllocated
+                      ? 0
+                      : std::max(rules_.luck, heap_luck(variant)),
           .resolution =
               limits_.times_steps && series.quantity == quantity::kLatency ? kClockTickMs : 0};
 }

@@ -68,8 +68,8 @@ void steady_the_heaps(std::vector<Variant>& variants) {
   }
 }
 
-bool is_plain_change(std::span<const double> ordinary, double threshold) {
-  const double plain = std::max(kPlainChange, 2 * std::log1p(threshold));
+bool is_plain_change(std::span<const double> ordinary, double threshold, double heap_luck) {
+  const double plain = heap_luck + std::max(kPlainChange, 2 * std::log1p(threshold));
   return !ordinary.empty() &&
          (std::ranges::min(ordinary) > plain || std::ranges::max(ordinary) < -plain);
 }

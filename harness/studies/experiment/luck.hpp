@@ -24,7 +24,7 @@ void steady_the_heaps(std::vector<Variant>& variants);
 
 /// These two take the logarithms of pairs' ratios of cost, and the smallest change that matters.
 /// The first says whether a change is so large that it needs no steady heap to be seen.
-bool is_plain_change(std::span<const double> ordinary, double threshold);
+bool is_plain_change(std::span<const double> ordinary, double threshold, double heap_luck);
 /// The second says whether the ordinary heap tells another story, which is then the one that
 /// counts.
 bool heaps_disagree(std::span<const double> ordinary, std::span<const double> steady,

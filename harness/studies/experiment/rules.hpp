@@ -60,6 +60,8 @@ struct ExperimentRules {
   TurnStyle style = TurnStyle::kEqualSteps;
   /// Whether pairs may run on a steady heap, for as long as the ordinary one agrees with them.
   bool may_steady_heap = false;
+  /// The variants may be near twins, so a gap that page faults explain can be chance.
+  bool doubts_page_faults = false;
 
   OutputRule outputs = OutputRule::kIgnore;
   /// The largest relative error of outputs that still counts as the same.

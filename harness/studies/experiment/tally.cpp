@@ -1,5 +1,7 @@
 #include "studies/experiment/tally.hpp"
 
+#include <cmath>
+
 namespace userbench {
 namespace {
 
@@ -11,6 +13,23 @@ const Series* series_in(const Sample& sample, std::size_t variant, const std::st
 
 /// What a step allocates does not depend on the heap, and is measured in only some samples.
 bool is_of_any_heap(const std::string& name) { return name == quantity::kAllocated; }
+
+/// More work brings more faults, so only those count that are out of proportion to the time.
+double gap_from_faults(const ProcessSamples& first, const ProcessSamples& second) {
+  // A fault in a virtual machine takes up to this long, with the cold caches that follow it.
+  constexpr double kSlowestFaultMs = 0.004;
+  if (first.steps_ms.empty() || second.steps_ms.empty()) return 0;
+  const auto step_ms = [](const ProcessSamples* own) { return mean(own->steps_ms); };
+  const auto faults = [](const ProcessSamples* own) {
+    return static_cast<double>(own->usage.page_faults.value_or(0)) /
+           static_cast<double>(own->steps_ms.size());
+  };
+  const auto [quick, slow] = std::ranges::minmax({&first, &second}, {}, step_ms);
+  if (step_ms(quick) <= 0) return 0;
+  const double excess = faults(slow) - (faults(quick) * step_ms(slow) / step_ms(quick));
+  const double without_ms = step_ms(slow) - (std::max(0.0, excess) * kSlowestFaultMs);
+  return std::log(step_ms(slow) / std::max(step_ms(quick), without_ms));
+}
 
 }  // namespace
 
@@ -63,6 +82,16 @@ std::vector<PairSamples> Tally::pairs(std::size_t control, std::size_t treatment
                    before->quantity == quantity::kSustained});
   }
   return all;
+}
+
+double Tally::gap_from_page_faults(std::size_t variant) const {
+  std::vector<double> gaps;
+  for (const Sample& sample : samples_) {
+    if (sample.heap == Heap::kOrdinary && sample.processes.contains(variant))
+      gaps.push_back(
+          gap_from_faults(sample.processes.at(0).steps, sample.processes.at(variant).steps));
+  }
+  return gaps.empty() ? 0 : mean(gaps);
 }
 
 double typical_value(std::span<const PairSamples> pairs, std::vector<double> PairSamples::* side) {

@@ -38,6 +38,10 @@ class Tally {
                                                const std::string& name,
                                                std::optional<Heap> heap = std::nullopt) const;
 
+  /// Returns the logarithm of the ratio between a variant and the baseline that page faults may
+  /// have made, as the mean over the samples on the ordinary heap.
+  [[nodiscard]] double gap_from_page_faults(std::size_t variant) const;
+
  private:
   std::vector<Sample> samples_;
   Heap heap_ = Heap::kOrdinary;
