@@ -202,6 +202,16 @@ TEST_CASE("page faults that strike one side twice by chance are no change, unles
   CHECK(ran.verdict == (last_unlucky == 1000 ? lasting : Verdict::kUnchanged));
 }
 
+TEST_CASE("a control that is often unlucky does not excuse added work") {
+  const auto step_ms = [](const Process& process, int) {
+    const bool is_unlucky = process.heap == Heap::kOrdinary && process.lineup % 5 != 0;
+    return process.variant == 1 ? 16.2 : (is_unlucky ? 28 : 15);
+  };
+  const auto faults = [&](const Process& process) { return step_ms(process, 0) > 20 ? 6000 : 0; };
+  const Ran ran = run({.step_ms = step_ms, .start_s = 0.3, .faults_per_step = faults}, {60}, true);
+  CHECK(ran.verdict == Verdict::kRegressed);
+}
+
 TEST_CASE("twice the work with twice the page faults still ends after two pairs") {
   const Ran ran =
       run({.step_ms = [](const Process& process, int) { return 28 << process.variant; },

@@ -84,8 +84,9 @@ bool heaps_disagree(std::span<const double> ordinary, std::span<const double> st
   const double limit = std::log1p(threshold);
   if (change <= limit && change + gap > std::max(limit, kLeastGap)) return true;
   const double allowed = std::max({kLeastGap, limit / 2, kShareOfChange * std::abs(change)});
-  // A lucky layout must not excuse added work, so a gap in the treatment's favour must be plain.
-  return gap > allowed || gap < -std::max(allowed, kPlainChange);
+  // A lucky layout must not excuse added work, so a gap in the treatment's favour must be plain,
+  // and in every pair.
+  return gap > allowed || std::ranges::max(ordinary) - change < -std::max(allowed, kPlainChange);
 }
 
 }  // namespace userbench
