@@ -80,7 +80,9 @@ NIGHTLY_MODELS = "squeezenet1_1,mobilenet_v2,resnet18"
 
 def plain_ratio(name: str, control: str, treatment: str) -> float:
     def step_s(sizes: str) -> float:
-        return float(subprocess.check_output([sys.executable, "loop.py", name, *sizes.split()]))
+        return float(
+            subprocess.check_output([sys.executable, "-Wignore", "loop.py", name, *sizes.split()])
+        )
 
     return step_s(treatment) / step_s(control)
 
@@ -116,7 +118,7 @@ def periodic_work() -> Iterator[Row]:
 def loaders() -> Iterator[Row]:
     Path("loop.py").write_text(LOOP)
     changes = {
-        f"with {workers} workers gets slower": (
+        f"gets slower, with num_workers={workers}": (
             f"workers={workers + 1}",
             f"workers={workers + 1} sample_ms={10 * max(1, workers)}",
         )

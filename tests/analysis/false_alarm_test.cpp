@@ -164,7 +164,8 @@ TEST_CASE("paired: processes that are fast or slow by chance raise at most 2 fal
       return (is_slow(random) ? std::log(58.0 / 36) : 0) + noise(random);
     };
     return judge_until_settled(most_pairs, {.threshold = 0.005}, [&] {
-      return PairSamples{{1}, {factor * std::exp(process() - process())}};
+      const double control = process();
+      return PairSamples{{1}, {factor * std::exp(process() - control)}};
     });
   };
   // With fewer than five pairs there is one check, which has the whole error rate.

@@ -205,7 +205,8 @@ TEST_CASE("page faults that strike one side twice by chance are no change, unles
 TEST_CASE("a control that is often unlucky does not excuse added work") {
   const auto step_ms = [](const Process& process, int) {
     const bool is_unlucky = process.heap == Heap::kOrdinary && process.lineup % 5 != 0;
-    return process.variant == 1 ? 16.2 : (is_unlucky ? 28 : 15);
+    if (process.variant == 1) return 16.2;
+    return is_unlucky ? 28.0 : 15.0;
   };
   const auto faults = [&](const Process& process) { return step_ms(process, 0) > 20 ? 6000 : 0; };
   const Ran ran = run({.step_ms = step_ms, .start_s = 0.3, .faults_per_step = faults}, {60}, true);

@@ -75,7 +75,7 @@ Confirmation judge_alert(const Change& alert, const Comparison& live, double thr
     return is_speed(each.info.quantity) && each.verdict == Verdict::kRegressed;
   });
   const bool is_of_speed = is_speed(row->info.quantity);
-  if (slower != live.rows.end() && !(is_of_speed && row->verdict == Verdict::kRegressed))
+  if (slower != live.rows.end() && (!is_of_speed || row->verdict != Verdict::kRegressed))
     figure += fmt::format(", and {} regressed by {}", slower->metric,
                           format_change(slower->ratio.value_or(1)));
   // One alert stands for all the measures of speed, so any of them confirms it.

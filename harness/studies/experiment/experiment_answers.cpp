@@ -25,6 +25,17 @@ std::string describe_recurring_work(const std::vector<const TimedProcess*>& proc
   return "";
 }
 
+/// Nobody waits for a verdict on a row that cannot decide anything.
+void drop_needless_advice(std::vector<ComparisonRow>& rows) {
+  const bool has_slowed = std::ranges::any_of(rows, [](const ComparisonRow& row) {
+    return row.counts() && row.verdict == Verdict::kRegressed;
+  });
+  for (ComparisonRow& row : rows) {
+    if ((row.report_only || has_slowed) && row.ratio && row.verdict == Verdict::kInconclusive)
+      row.note.clear();
+  }
+}
+
 }  // namespace
 
 const Outcome& Experiment::outcome() const {
@@ -100,14 +111,7 @@ std::vector<ComparisonRow> Experiment::rows(std::size_t variant) const {
                                          is_worse ? "treatment" : "control");
     }
   }
-  const bool has_slowed = std::ranges::any_of(all, [](const ComparisonRow& row) {
-    return row.counts() && row.verdict == Verdict::kRegressed;
-  });
-  for (ComparisonRow& row : all) {
-    // Nobody waits for a verdict on a row that cannot decide anything, so it needs no advice.
-    if ((row.report_only || has_slowed) && row.ratio && row.verdict == Verdict::kInconclusive)
-      row.note.clear();
-  }
+  drop_needless_advice(all);
   // Profiles show the typical step, so they explain a sustained time only if the latency goes with
   // it.
   const auto changed = std::ranges::find_if(all, [](const ComparisonRow& row) {

@@ -33,7 +33,8 @@ def sample_outputs(output: Any, most: int) -> list[Message]:
 
 def trained_weights(recipe: Recipe, optimizers: list[Any]) -> dict[str, torch.Tensor]:
     """Returns those of the model, and of the optimizers and modules that its functions use."""
-    weights = {} if recipe.module is None else dict(recipe.module.named_parameters())
+    named = [] if recipe.module is None else recipe.module.named_parameters()
+    weights: dict[str, torch.Tensor] = dict(named)
     seen = {id(weight) for weight in weights.values()}
     for owner in (*optimizers, *values_used_by(recipe.step), *values_used_by(recipe.model)):
         more = list(owner.parameters()) if isinstance(owner, torch.nn.Module) else []
