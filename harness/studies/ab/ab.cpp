@@ -213,8 +213,9 @@ class AbRun {
     const double budget_s = plan_.total_budget_s
                                 ? *plan_.total_budget_s / paired_cases
                                 : std::max(control->pacing.budget_s, treatment->pacing.budget_s);
+    const std::string case_id = treatment->id();
     const auto is_limited = [&](std::string_view name) {
-      return plan_.policy.has_limit_on(treatment->id() + "_" + std::string(name));
+      return plan_.policy.has_limit_on(fmt::format("{}_{}", case_id, name));
     };
     // A limit is on the figure that the user's program has, and a steady heap would flatter that.
     const bool has_limit = is_limited(driver_.primary_of(*treatment).name) ||
