@@ -14,7 +14,7 @@ using Rounds = std::map<std::size_t, std::vector<double>>;
 /// The samples of a race among that many entries.
 struct Samples {
   std::size_t entries;
-  Tally tally;
+  SampleTally tally;
 
   void add(const Rounds& rounds) {
     Sample sample;

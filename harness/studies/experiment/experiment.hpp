@@ -27,7 +27,7 @@ class Experiment {
   /// Takes one sample of these variants, outside any budget.
   void take_sample(const Positions& positions, const RunStore* store = nullptr);
 
-  [[nodiscard]] const Tally& tally() const { return tally_; }
+  [[nodiscard]] const SampleTally& tally() const { return tally_; }
   /// Returns how many pairs of a variant and the baseline count.
   [[nodiscard]] std::size_t samples(std::size_t variant = 1) const {
     return tally_.processes(variant).size();
@@ -113,7 +113,7 @@ class Experiment {
   Series primary_;
   Series cost_;
   TurnLimits limits_;
-  Tally tally_;
+  SampleTally tally_;
   CauseSearch causes_;
   OutputTrace expected_;
   std::mt19937 random_{std::random_device{}()};

@@ -16,7 +16,7 @@ bool Contrast::leans_to_change(const Question& question) const {
   return answer && std::abs(answer->evidence.log_ratio) > std::log1p(question.reported_from());
 }
 
-Contrast contrast_of(const Tally& tally, std::size_t variant, const std::string& name,
+Contrast contrast_of(const SampleTally& tally, std::size_t variant, const std::string& name,
                      ComparisonRow row, const Question& question) {
   row.pairs = tally.pairs(0, variant, name);
   if (const std::optional<std::size_t> side = tally.lacking(variant, name)) {

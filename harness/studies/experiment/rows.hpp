@@ -20,7 +20,7 @@ struct Contrast {
 };
 
 /// Judges the series that `row` names, and fills in the row.
-Contrast contrast_of(const Tally& tally, std::size_t variant, const std::string& name,
+Contrast contrast_of(const SampleTally& tally, std::size_t variant, const std::string& name,
                      ComparisonRow row, const Question& question);
 
 }  // namespace userbench

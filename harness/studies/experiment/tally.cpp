@@ -33,7 +33,7 @@ double gap_from_faults(const ProcessSamples& first, const ProcessSamples& second
 
 }  // namespace
 
-std::vector<const TimedProcess*> Tally::processes(std::size_t variant) const {
+std::vector<const TimedProcess*> SampleTally::processes(std::size_t variant) const {
   std::vector<const TimedProcess*> all;
   for (const Sample& sample : samples_)
     if (sample.heap == heap_ && sample.processes.contains(variant))
@@ -41,13 +41,13 @@ std::vector<const TimedProcess*> Tally::processes(std::size_t variant) const {
   return all;
 }
 
-const ProcessFacts& Tally::facts(std::size_t variant) const {
+const ProcessFacts& SampleTally::facts(std::size_t variant) const {
   static const ProcessFacts kNothing;
   const std::vector<const TimedProcess*> all = processes(variant);
   return all.empty() ? kNothing : all.back()->facts;
 }
 
-std::vector<Series> Tally::series(std::size_t variant) const {
+std::vector<Series> SampleTally::series(std::size_t variant) const {
   std::vector<Series> all;
   for (const Sample& sample : samples_) {
     if (!sample.processes.contains(variant)) continue;
@@ -60,7 +60,8 @@ std::vector<Series> Tally::series(std::size_t variant) const {
   return all;
 }
 
-std::optional<std::size_t> Tally::lacking(std::size_t variant, const std::string& name) const {
+std::optional<std::size_t> SampleTally::lacking(std::size_t variant,
+                                                const std::string& name) const {
   for (const Sample& sample : samples_) {
     if (!sample.processes.contains(variant) || is_of_any_heap(name)) continue;
     for (const std::size_t side : {variant, std::size_t{0}})
@@ -69,8 +70,9 @@ std::optional<std::size_t> Tally::lacking(std::size_t variant, const std::string
   return std::nullopt;
 }
 
-std::vector<PairSamples> Tally::pairs(std::size_t control, std::size_t treatment,
-                                      const std::string& name, std::optional<Heap> heap) const {
+std::vector<PairSamples> SampleTally::pairs(std::size_t control, std::size_t treatment,
+                                            const std::string& name,
+                                            std::optional<Heap> heap) const {
   std::vector<PairSamples> all;
   for (const Sample& sample : samples_) {
     const Series* before = series_in(sample, control, name);
@@ -84,7 +86,7 @@ std::vector<PairSamples> Tally::pairs(std::size_t control, std::size_t treatment
   return all;
 }
 
-double Tally::gap_from_page_faults(std::size_t variant) const {
+double SampleTally::gap_from_page_faults(std::size_t variant) const {
   std::vector<double> gaps;
   for (const Sample& sample : samples_) {
     if (sample.heap == Heap::kOrdinary && sample.processes.contains(variant))

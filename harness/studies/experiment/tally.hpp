@@ -14,7 +14,7 @@ struct Sample {
 };
 
 /// All the samples of an experiment. Those of one heap count, and are the ones meant below.
-class Tally {
+class SampleTally {
  public:
   void add(Sample sample) { samples_.push_back(std::move(sample)); }
   void count_on(Heap heap) { heap_ = heap; }

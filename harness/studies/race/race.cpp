@@ -329,7 +329,7 @@ Result pending_race(const RacePlan& plan, const Driver& driver) {
                   .quantity = ranked.quantity,
                   .unit = ranked.unit,
                   .notes = plan.notes};
-  const Tally nothing_yet;
+  const SampleTally nothing_yet;
   summarize_race(summary, racers_of(plan), {nothing_yet, ranked, {}});
   return summary;
 }

@@ -9,7 +9,7 @@ namespace userbench {
 class Standings {
  public:
   /// Entries are ranked by `series`, and `question` is what is asked of each.
-  Standings(const Tally& tally, Series series, Question question)
+  Standings(const SampleTally& tally, Series series, Question question)
       : tally_(&tally), series_(std::move(series)), question_(question) {}
 
   [[nodiscard]] const Series& series() const { return series_; }
@@ -31,7 +31,7 @@ class Standings {
   [[nodiscard]] double lowest_cost(std::size_t entry) const;
   [[nodiscard]] std::optional<Evidence> contrast(std::size_t baseline, std::size_t entry) const;
 
-  const Tally* tally_;
+  const SampleTally* tally_;
   Series series_;
   Question question_;
 };
