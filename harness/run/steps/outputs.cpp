@@ -221,9 +221,8 @@ OutputCheck check_outputs(const OutputTrace& expected, const OutputTrace& actual
   if (distance.gap.relative_error() > tolerance)
     return {Sameness::kDifferent, describe(distance.gap), distance.gap, true};
   // Updates can magnify a rounding error until it is as large as their own effect on the output.
-  const double learned = distance_between(expected.first, expected.later).gap.error;
   if (check.sameness != Sameness::kDifferent && later.gap.relative_error() > loose &&
-      later.gap.error > learned)
+      later.gap.error > distance_between(expected.first, expected.later).gap.error)
     check = {Sameness::kDifferent, fmt::format("in step {}, {}", kLaterStep, describe(later.gap))};
   check.gap = distance.gap;
   return check;

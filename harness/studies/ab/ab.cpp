@@ -65,9 +65,8 @@ std::vector<std::string> describe_method(const std::deque<Experiment>& experimen
           field<std::string>(experiment.environment(kControl), "allocator") == "pool";
       add(
           fmt::format("To cut noise, both sides reused the memory that they freed{}, so their "
-                      "times can be below "
-                      "those of 'run'. The ordinary heap showed the same change; --no-steady-heap "
-                      "uses only that.",
+                      "times can be below those of 'run'. The ordinary heap showed the same "
+                      "change; --no-steady-heap uses only that.",
                       is_pooled ? ", through the tensor pool" : ""));
     }
     add(experiment.starter().method());
@@ -110,7 +109,7 @@ class AbRun {
                         experiments_.size());
       experiment.run(&store, &progress);
       close(experiment, store);
-      const ComparisonRow row = most_pressing(experiment.rows());
+      const ComparisonRow row = most_pressing(closed_.at(&experiment).rows);
       progress.finish(fmt::format(
           "{}{} after {}", row.ratio ? format_change(*row.ratio) + ", " : "",
           describe_answer(experiment, row), format_count(experiment.samples(), "pair")));

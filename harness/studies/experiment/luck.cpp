@@ -80,13 +80,14 @@ bool heaps_disagree(std::span<const double> ordinary, std::span<const double> st
   constexpr double kLeastGap = 0.02;
   constexpr double kShareOfChange = 0.2;
   const double change = median(steady);
-  const double gap = median(ordinary) - change;
+  const double ordinary_change = median(ordinary);
   const double limit = std::log1p(threshold);
-  if (change <= limit && change + gap > std::max(limit, kLeastGap)) return true;
+  if (change <= limit && ordinary_change > std::max(limit, kLeastGap)) return true;
   const double allowed = std::max({kLeastGap, limit / 2, kShareOfChange * std::abs(change)});
   // A lucky layout must not excuse added work, so a gap in the treatment's favour must be plain,
   // and in every pair.
-  return gap > allowed || std::ranges::max(ordinary) - change < -std::max(allowed, kPlainChange);
+  return ordinary_change - change > allowed ||
+         std::ranges::max(ordinary) - change < -std::max(allowed, kPlainChange);
 }
 
 }  // namespace userbench
