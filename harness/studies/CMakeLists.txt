@@ -8,7 +8,7 @@ userbench_part(studies USES suites LINKS yaml-cpp::yaml-cpp
           experiment/cause_search.cpp experiment/experiment.cpp experiment/experiment_answers.cpp
           experiment/experiment_samples.cpp experiment/live_starter.cpp
           experiment/live_variant.cpp experiment/luck.cpp experiment/rows.cpp
-          experiment/saved_command.cpp experiment/tally.cpp experiment/turn_plan.cpp
+          experiment/saved_command.cpp experiment/stalls.cpp experiment/tally.cpp experiment/turn_plan.cpp
           experiment/turns.cpp
           explain/reading.cpp explain/trials.cpp
           policy/acknowledge.cpp policy/policy_file.cpp

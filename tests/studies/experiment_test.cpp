@@ -64,10 +64,11 @@ struct Ran {
   double spent_s;
 };
 
-Ran run(const Script& script, Budget budget = {60}, bool may_steady_heap = false) {
+Ran run(const Script& script, Budget budget = {60}, bool may_steady_heap = false,
+        double threshold = 0.03) {
   StepDriver driver;
   Experiment experiment(std::vector<Variant>(2), driver,
-                        {.threshold = [](const ComparisonRow&) { return 0.03; },
+                        {.threshold = [=](const ComparisonRow&) { return threshold; },
                          .budget = budget,
                          .may_steady_heap = may_steady_heap,
                          .doubts_page_faults = true},
@@ -98,6 +99,21 @@ TEST_CASE("work in one step of many regresses the sustained time by its true rat
   CHECK(ran.sustained.longest_period >= period);
   if (period > 2)
     CHECK(ran.sustained.note == fmt::format("the treatment has a slow step in every {}", period));
+}
+
+TEST_CASE("stalls do not keep equal sides from being unchanged, and hide no work of a side's own") {
+  enum Work : std::uint8_t { kNone, kAtOneStep, kAtRandom };
+  const Work work = GENERATE(kNone, kAtOneStep, kAtRandom);
+  CAPTURE(work);
+  std::mt19937 random(GENERATE(1, 2, 3));
+  const auto step_ms = [&](const Process& process, int step) {
+    const auto in_one_of = [&](unsigned steps) { return random() % steps == 0; };
+    const bool works = work == kAtOneStep ? step % 25 == 20 : work == kAtRandom && in_one_of(6);
+    return 15.0 + (in_one_of(30) ? 6 : 0) + (process.variant == 1 && works ? 4 : 0);
+  };
+  const Ran ran = run({.step_ms = step_ms, .start_s = 0.3}, {60}, false, 0.003);
+  CHECK(ran.latency.verdict == Verdict::kUnchanged);
+  CHECK((ran.verdict == Verdict::kUnchanged) == (work == kNone));
 }
 
 TEST_CASE("light work that only the first pair was long enough to meet still counts") {

@@ -2,9 +2,11 @@
 
 #include <cmath>
 
+#include "analysis/compare/judge.hpp"
 #include "analysis/statistics/cycles.hpp"
 #include "run/steps/warnings.hpp"
 #include "studies/experiment/experiment.hpp"
+#include "studies/experiment/stalls.hpp"
 
 namespace userbench {
 namespace {
@@ -91,8 +93,22 @@ Question Experiment::question_for(std::size_t variant, const Series& series) con
 }
 
 Contrast Experiment::contrast(std::size_t variant, const Series& series) const {
-  return contrast_of(tally_, variant, series.name, unmeasured_row(spec(variant).id(), series),
-                     question_for(variant, series));
+  const Question question = question_for(variant, series);
+  const ComparisonRow row = unmeasured_row(spec(variant).id(), series);
+  Contrast own = contrast_of(tally_, variant, series.name, row, question);
+  // Stalls blur a mean for far longer than a median. Where there is nothing else in the mean of a
+  // plain forward pass, the two change alike.
+  if (series.quantity != quantity::kSustained || own.is_settled || longest_period(0) ||
+      longest_period(variant) || question.kind != Question::Kind::kChange)
+    return own;
+  const Contrast usual = contrast_of(tally_, variant, primary_.name, row, question);
+  if (!usual.answer || usual.row.verdict != Verdict::kUnchanged ||
+      !has_only_stalls(tally_, variant, question.threshold))
+    return own;
+  conclude(own.row, usual.answer->evidence, question.reported_from());
+  own.row.treatment = own.row.control.value_or(0) * own.row.ratio.value_or(1);
+  own.row.note.clear();
+  return {std::move(own.row), usual.answer, usual.is_settled};
 }
 
 std::vector<ComparisonRow> Experiment::rows(std::size_t variant) const {
