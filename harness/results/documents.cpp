@@ -23,10 +23,11 @@ Json value_json(const Metric& metric) {
   return metric.samples ? Json(*metric.samples) : Json(metric.value);
 }
 
-/// The keys of `metric_info` that say which definition a value has.
+/// The keys of `metric_info` that say how a value was taken.
 void definition_members(auto& metric, auto&& member) {
   member.if_set("former", metric.is_former);
   member.if_set("former_value", metric.former_value);
+  member.if_set("file_backed", metric.file_backed);
 }
 
 /// Adds the keys that hold a run's measurements, apart from `cases`.

@@ -1,6 +1,7 @@
 """Whether `ab`, `race` and `history` say what a plain loop of the same work feels."""
 
 import json
+import os
 import shlex
 import statistics
 import subprocess
@@ -153,10 +154,22 @@ def race_commands() -> Iterator[Row]:
             yield Row(what, measured, "within 10%", abs(ratio - 1) <= 0.1)
 
 
+def read_libraries_anew(whole: bool) -> None:
+    """A build or a backup between two nights changes how the kernel has cached the libraries."""
+    folder = Path(os.environ["USERBENCH_PREFIX"], "lib")
+    for library in [*folder.glob("libtorch*.so"), *folder.glob("libmkl*.so.?")]:
+        with library.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            while whole and file.read(1 << 24):
+                pass
+
+
 def quiet_memory() -> Iterator[Row]:
     Path("nights").mkdir()
     reported, peaks = set(), dict[str, list[float]]()
     for night in range(26):
+        if night in (8, 17):
+            read_libraries_anew(whole=night == 8)
         summary = result_of(f"run cpu -m {NIGHTLY_MODELS} -b 4 --budget 0.5 --results scratch")
         time = datetime(2026, 1, 1, 2, tzinfo=UTC) + timedelta(days=night)
         summary["environ"]["timestamp"] = f"{time:%FT%TZ}"

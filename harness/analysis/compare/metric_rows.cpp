@@ -2,9 +2,9 @@
 
 #include <cmath>
 
+#include "analysis/compare/artifacts.hpp"
 #include "analysis/compare/instructions.hpp"
 #include "analysis/compare/judge.hpp"
-#include "analysis/compare/redefinition.hpp"
 
 namespace userbench {
 namespace {
@@ -72,10 +72,10 @@ class CaseJudge {
     if (measured == quantity::kLatency) return latency_.row;
     if (measured == quantity::kSustained) return sustained_.row;
     ComparisonRow row = judge(before, after, best_evidence(before, after));
-    if (row.threshold && !row.derived && row.verdict != Verdict::kUnchanged &&
-        is_mere_redefinition(before.readings, after.readings, *row.threshold)) {
+    if (!row.threshold || row.derived || row.verdict == Verdict::kUnchanged) return row;
+    if (const auto artifact = artifact_between(before.readings, after.readings, *row.threshold)) {
       row.report_only = true;
-      row.note = "the sides were saved under different definitions of it, which explains the gap";
+      row.note = *artifact;
     }
     return row;
   }

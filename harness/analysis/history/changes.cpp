@@ -3,9 +3,9 @@
 #include <boost/math/distributions/hypergeometric.hpp>
 #include <cmath>
 
+#include "analysis/compare/artifacts.hpp"
 #include "analysis/compare/differences.hpp"
 #include "analysis/compare/judge.hpp"
-#include "analysis/compare/redefinition.hpp"
 #include "analysis/compare/saved_causes.hpp"
 #include "base/sequences.hpp"
 #include "base/shell.hpp"
@@ -163,7 +163,7 @@ std::vector<Change> find_changes(const MetricHistory& series, const Policy& poli
     const Plateau& from = series.plateaus[move.from];
     const Plateau& to = series.plateaus[move.to];
     if (may_be_heap_luck(series, from, to) ||
-        is_mere_redefinition(readings_on(series, from), readings_on(series, to), std::expm1(limit)))
+        artifact_between(readings_on(series, from), readings_on(series, to), std::expm1(limit)))
       continue;
     const bool is_worse = (to.level > from.level) == (series.info().better == Better::kLower);
     Change change{.series = &series,

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <span>
 
-#include "analysis/compare/redefinition.hpp"
+#include "analysis/compare/artifacts.hpp"
 #include "base/statistics.hpp"
 
 namespace userbench {
@@ -23,8 +23,8 @@ std::optional<double> suspected_ratio(const MetricHistory& series) {
                          : std::ranges::min(oldest) - std::ranges::max(newest);
   const std::span readings(series.readings);
   if (gap < std::log(kSmallestJump) ||
-      is_mere_redefinition(readings.first(kShortestPlateau), readings.last(kShortestPlateau),
-                           kSmallestJump - 1))
+      artifact_between(readings.first(kShortestPlateau), readings.last(kShortestPlateau),
+                       kSmallestJump - 1))
     return std::nullopt;
   return std::exp(median(newest) - median(oldest));
 }

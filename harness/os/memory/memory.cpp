@@ -60,6 +60,11 @@ std::optional<std::int64_t> peak_resident_bytes() {
   return kibibytes ? std::optional(*kibibytes * 1024) : std::nullopt;
 }
 
+std::optional<std::int64_t> file_backed_bytes(int pid) {
+  const auto kibibytes = read_counter(fmt::format("/proc/{}/status", pid), "RssFile");
+  return kibibytes ? std::optional(*kibibytes * 1024) : std::nullopt;
+}
+
 void reset_peak_resident_bytes() {
   malloc_trim(0);
   try_to_set("/proc/self/clear_refs", "5");
