@@ -60,6 +60,7 @@ OptionSpecs live_options(const Suite& suite) {
       {"suite", 0, kSingle, kCommandLine, "NAME", "Compare the cases of this suite (default: cpu)",
        "Sides"},
       build_option(),
+      in_place_option(),
       {"require_same_output", 0, kSwitch, kCommandLine, "",
        "Fail a case if the control and the treatment compute different outputs", "Verdicts"},
   };
@@ -103,11 +104,11 @@ void warn_of_idle_flags(const Options& flags) {
 }
 
 /// A dry run only checks the revisions, and then plans on the working tree.
-SideCheckouts check_out_sides(const Options& options) {
+SideWorkspaces check_out_sides(const Options& options) {
   const Value* base = options.find("base");
   const Value* head = options.find("head");
   if (base == nullptr) {
-    for (const Value* stray : {head, options.find("build")})
+    for (const Value* stray : {head, options.find("build"), options.find("in_place")})
       if (stray != nullptr) stray->fail("is for comparing revisions; add --base REV");
     return {};
   }
@@ -119,10 +120,7 @@ SideCheckouts check_out_sides(const Options& options) {
                second.empty() ? "the working tree" : "commit " + short_hash(second));
     return {};
   }
-  // A build writes files, so it needs a copy even of the working tree.
-  const bool copies_head = head != nullptr || options.find("build") != nullptr;
-  const std::shared_ptr<const Checkout> control = checkout_of(repository, first, options);
-  return {control, copies_head ? checkout_of(repository, second, options) : nullptr};
+  return {workspace_of(repository, first, options), workspace_of(repository, second, options)};
 }
 
 void print_dry_run(const AbPlan& plan) {

@@ -79,6 +79,13 @@ OptionSpec build_option() {
           .group = "Sides"};
 }
 
+OptionSpec in_place_option() {
+  return {.key = "in_place",
+          .kind = kSwitch,
+          .help = "Let each revision use your own untracked files, and keep what it writes to them",
+          .group = "Sides"};
+}
+
 void check_destinations(const Options& options) {
   const std::string json = options.text("json").value_or("");
   const std::string markdown = options.text("markdown").value_or("");

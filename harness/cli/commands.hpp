@@ -67,6 +67,7 @@ fs::path results_root(const Options& options);
 OptionSpec json_option();
 OptionSpec markdown_option();
 OptionSpec build_option();
+OptionSpec in_place_option();
 
 /// Throws an InputError if --json or --markdown names a place that cannot take them.
 void check_destinations(const Options& options);

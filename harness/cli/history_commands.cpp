@@ -122,6 +122,7 @@ OptionSpecs confirm_options() {
                     {"budget", 0, kSingle, kCommandLine, "SECONDS",
                      "Let --confirm spend up to this many seconds on each alert (default: 60)"},
                     build_option(),
+                    in_place_option(),
                     python_option()};
   for (OptionSpec& spec : specs) spec.group = "Confirming";
   return specs;
@@ -175,7 +176,7 @@ int history_command(const Words& words) {
   const std::vector<Value> ids = options.all("ack");
   const std::string reason(trim(options.text("reason").value_or("")));
   if (ids.empty() != reason.empty()) throw InputError("give --ack ID and --reason TEXT together");
-  for (const char* key : {"budget", "build", "python"}) {
+  for (const char* key : {"budget", "build", "in_place", "python"}) {
     if (const Value* stray = options.find(key); stray != nullptr && !options.is_on("confirm"))
       stray->fail("is for --confirm; add that, or leave this out");
   }

@@ -11,6 +11,7 @@
 #include "base/fields.hpp"
 #include "base/json_fwd.hpp"
 #include "base/non_copyable.hpp"
+#include "os/files/content_hash.hpp"
 #include "os/process/usage.hpp"
 #include "protocol/abilities.hpp"
 #include "protocol/microbenchmark.hpp"
@@ -58,13 +59,21 @@ struct LoadRequest {
   }
 };
 
+/// The user's files that a worker has read, beside those that its definition names. The worker
+/// lists them, and the supervisor adds the hashes that they have in the worker's view.
+struct Sources {
+  std::vector<std::string> files;
+  FileHashes hashes;
+};
+
 struct Loaded {
   double load_ms = 0;
   std::optional<std::int64_t> parameters;
   /// The settings that only loading can tell. They complete those that were planned.
   Fields settings;
-  /// The files of the user's own code that loading read.
-  std::vector<std::string> sources;
+  Sources sources;
+  /// The folders of the installed packages that it has imported.
+  std::vector<std::string> packages;
   /// What the user should know of how the model is run, a sentence each.
   std::vector<std::string> notes;
   /// The user's own data or code decides what a step does, so one may do more than another.
@@ -77,7 +86,8 @@ struct Loaded {
   void json_members(auto& member) {
     member.required("load_ms", load_ms);
     member("parameters", parameters);
-    JSON_EACH(member.if_set, settings, sources, notes, steps_vary, epoch_steps, shows_weights);
+    member.if_set("sources", sources.files);
+    JSON_EACH(member.if_set, settings, packages, notes, steps_vary, epoch_steps, shows_weights);
   }
 };
 
@@ -111,8 +121,8 @@ struct Stepped {
   /// This covers all the process's steps so far.
   std::optional<Compilation> compilation;
   std::vector<std::string> notes;
-  /// If a step read more of the user's code than loading did, these are all its files.
-  std::vector<std::string> sources;
+  /// If they have changed since the last reply, these are all of them.
+  Sources sources;
   /// The samples in each step, where batches can differ.
   std::vector<double> batch_sizes;
   /// How many batches other processes or threads may prepare before a step asks for them.
@@ -124,7 +134,8 @@ struct Stepped {
 
   void json_members(auto& member) {
     member.required("steps_ms", steps_ms);
-    JSON_EACH(member.if_set, series, compilation, notes, sources, batch_sizes, batches_ahead);
+    member.if_set("sources", sources.files);
+    JSON_EACH(member.if_set, series, compilation, notes, batch_sizes, batches_ahead);
     JSON_EACH(member, peak_rss_bytes, usage);
   }
 };
@@ -198,8 +209,10 @@ struct Export {
   std::vector<std::string> inputs;
   /// What loading told of the model before it became a file.
   Loaded loaded;
+  /// A draft has this hash of all that decides the finished files.
+  std::string fingerprint;
 
-  JSON_MEMBERS(file, inputs, loaded)
+  JSON_MEMBERS(file, inputs, loaded, fingerprint)
 };
 
 /// How a message about a case that ran out of memory ends.

@@ -126,7 +126,9 @@ class CaseLoop {
 std::unique_ptr<Instances> CaseRun::start() const {
   std::unique_ptr<Instances> workers = start_aside(spec.launch());
   const std::vector<Description> descriptions = workers->describe(spec.settings.allocator);
-  note_environment(descriptions.front().environment);
+  Fields environment = descriptions.front().environment;
+  environment.merge(spec.variable_hashes());
+  note_environment(environment);
   for (std::size_t index = 0; index < descriptions.size(); ++index)
     result.processes.push_back(
         {.pid = descriptions[index].pid, .instance = static_cast<int>(index)});

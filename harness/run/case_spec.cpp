@@ -1,5 +1,7 @@
 #include "run/case_spec.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include "base/shell.hpp"
 #include "base/text.hpp"
 #include "os/memory/allocators.hpp"
@@ -44,9 +46,30 @@ std::string CaseSpec::id() const {
   return text;
 }
 
-std::string CaseSpec::workload(const std::vector<std::string>& sources) const {
+std::string CaseSpec::workload(const FileHashes& sources) const {
   if (subject.model) return workload_hash(*subject.model, settings.trains(), sources);
   return subject.content_hash.empty() ? stable_hash(subject.definition) : subject.content_hash;
+}
+
+std::vector<std::string> CaseSpec::named_files() const {
+  std::vector<std::string> files;
+  if (subject.model) files = subject.model->files();
+  if (!engine.worker.empty()) files.push_back(fs::absolute(engine.worker).lexically_normal());
+  return files;
+}
+
+Fields CaseSpec::variable_hashes() const {
+  // So few digits tell two values apart, and still cannot confirm a guess at a secret.
+  constexpr std::size_t kDigits = 6;
+  Fields hashes;
+  for (auto [name, value] : engine.variables) {
+    if (const std::optional<WorkspacePlace>& place = layout.workspace)
+      boost::replace_all(value, place->tree.string(), place->repository.string());
+    // Hashing twice spreads a change in the last character over the first digits.
+    if (!is_tuning_variable(name))
+      hashes[kVariableKeyStart + name] = '#' + stable_hash(stable_hash(value)).substr(0, kDigits);
+  }
+  return hashes;
 }
 
 FlagList CaseSpec::flags() const {
@@ -79,7 +102,8 @@ void CaseSpec::require_engines() const {
 }
 
 Launch CaseSpec::launch() const {
-  Launch launch{runner().command(), {}, layout.instances, settings.allocator, layout.checkout};
+  Launch launch{runner().command(),   {}, layout.instances, settings.allocator, layout.workspace,
+                layout.side_variables};
   Variables given = engine.variables;
   given.merge(environment_variables());
   const Variables binding = thread_binding_variables(given);

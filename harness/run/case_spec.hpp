@@ -72,9 +72,12 @@ struct Layout {
   bool steadies_heap = false;
   /// The user chose the allocator. If that is the system's, the settings do not show it.
   bool names_allocator = false;
-  std::optional<CheckoutPlace> checkout;
+  std::optional<WorkspacePlace> workspace;
+  /// See Launch::side_variables.
+  Variables side_variables;
 
-  JSON_MEMBERS(instances, flags, binds_threads, steadies_heap, names_allocator, checkout)
+  JSON_MEMBERS(instances, flags, binds_threads, steadies_heap, names_allocator, workspace,
+               side_variables)
 };
 
 /// All that a case is. Flags and YAML are parsed into it once, and a study that wants another case
@@ -110,7 +113,12 @@ struct CaseSpec {
   [[nodiscard]] std::string id() const;
   /// Returns a hash of what a step computes, which tells a changed model from a slower one.
   /// Only loading can tell the `sources` of a Python model.
-  [[nodiscard]] std::string workload(const std::vector<std::string>& sources = {}) const;
+  [[nodiscard]] std::string workload(const FileHashes& sources = {}) const;
+  /// Returns the user's files that it names, and that each of its processes reads anew.
+  [[nodiscard]] std::vector<std::string> named_files() const;
+  /// Returns a key of `environ` for each variable of --env that is not saved, with a hash of its
+  /// value.
+  [[nodiscard]] Fields variable_hashes() const;
   /// The flags and the command run this case alone, and measure it in the same way.
   [[nodiscard]] FlagList flags() const;
   [[nodiscard]] std::string command() const;

@@ -20,13 +20,19 @@ Abilities assumed_abilities() {
   return abilities;
 }
 
+std::optional<WorkspacePlace>& asking_place() {
+  static std::optional<WorkspacePlace> current;
+  return current;
+}
+
 Abilities ask(const Engine& engine) {
   print_status(printable(fmt::format("Asking {} what it can do ...", engine.worker)));
   std::optional<Abilities> answer;
   // A worker that fails here fails its cases too, and those have a log that says why.
   outcome_of([&] {
-    RemoteWorker worker({engine.command(), engine.variables}, "/dev/null",
-                        CaseDeadline::for_each_wait(engine.patience_s));
+    RemoteWorker worker(
+        {.command = engine.command(), .variables = engine.variables, .workspace = asking_place()},
+        "/dev/null", CaseDeadline::for_each_wait(engine.patience_s));
     answer = worker.describe().abilities;
     worker.quit();
   });
@@ -43,6 +49,10 @@ std::string onnxruntime_worker() {
 }
 
 }  // namespace
+
+AskingPlace::AskingPlace(const WorkspacePlace& place) { asking_place() = place; }
+
+AskingPlace::~AskingPlace() { asking_place().reset(); }
 
 Engine Engine::bundled(Kind other) const {
   return {.kind = other, .python = python, .variables = variables};

@@ -5,6 +5,7 @@
 #include "os/process/process.hpp"
 #include "protocol/abilities.hpp"
 #include "results/settings.hpp"
+#include "run/workers/launch.hpp"
 
 namespace userbench {
 
@@ -43,6 +44,13 @@ struct Engine {
   void require_installed() const;
 
   JSON_MEMBERS(kind, named, worker, python, variables)
+};
+
+/// While this lives, a worker that is asked for its abilities runs in that workspace.
+class AskingPlace : NonCopyable {
+ public:
+  explicit AskingPlace(const WorkspacePlace& place);
+  ~AskingPlace();
 };
 
 constexpr EnumNames<Engine::Kind, 3> names_of(Engine::Kind) {

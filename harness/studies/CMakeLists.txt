@@ -1,5 +1,5 @@
 userbench_part(studies USES suites LINKS yaml-cpp::yaml-cpp
-  SOURCES ab/ab.cpp ab/loaded_code.cpp ab/planning.cpp
+  SOURCES ab/ab.cpp ab/loaded_code.cpp ab/planning.cpp ab/wrong_code.cpp
           bisect/bisect.cpp bisect/search.cpp bisect/text.cpp
           cluster/job_array.cpp cluster/merge.cpp cluster/resume.cpp cluster/shards.cpp
           cluster/slurm_request.cpp cluster/slurm_run.cpp
@@ -13,7 +13,7 @@ userbench_part(studies USES suites LINKS yaml-cpp::yaml-cpp
           explain/reading.cpp explain/trials.cpp
           policy/acknowledge.cpp policy/policy_file.cpp
           race/planning.cpp race/race.cpp race/standings.cpp race/summary.cpp
-          revisions/checkout.cpp revisions/repository.cpp revisions/untracked.cpp
+          revisions/checkout.cpp revisions/repository.cpp revisions/workspace.cpp
           timeit/output.cpp timeit/snippet.cpp timeit/snippet_compiler.cpp
           tune/live_evaluator.cpp tune/saved_config.cpp tune/search.cpp tune/space.cpp
           tune/text.cpp tune/tune.cpp)

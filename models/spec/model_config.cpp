@@ -182,10 +182,14 @@ std::vector<std::string> builtin_model_names() { return yaml_names_in(builtin_mo
 
 namespace {
 
+std::vector<fs::path> files_of(const fs::path& path) {
+  return fs::is_directory(path) ? safetensors_in(path) : std::vector{path};
+}
+
 std::string hash_of_content(const fs::path& path) {
   StableHash hash;
   std::vector<char> piece(1 << 20);
-  for (const fs::path& name : fs::is_directory(path) ? safetensors_in(path) : std::vector{path}) {
+  for (const fs::path& name : files_of(path)) {
     InputFile file(name, "a model", std::numeric_limits<std::uint64_t>::max());
     while (const std::size_t size = file.read(piece)) hash.add({piece.data(), size});
   }
@@ -196,8 +200,10 @@ void replace_by_content(std::string& path) {
   // A matrix has many cases of one large file.
   static std::map<std::string, std::string> hashes;
   if (path.empty()) return;
-  if (!hashes.contains(path)) hashes[path] = hash_of_content(path);
-  path = hashes.at(path);
+  std::string key = path;
+  for (const fs::path& file : files_of(path)) key += file_stamp(file);
+  if (!hashes.contains(key)) hashes[key] = hash_of_content(path);
+  path = hashes.at(key);
 }
 
 }  // namespace
@@ -208,8 +214,19 @@ std::string serialize_definition(const ModelDefinition& definition, bool for_tra
   return dump_line(json);
 }
 
+std::vector<std::string> ModelDefinition::files() const {
+  std::vector<std::string> all = plugins;
+  if (!file.empty()) all.push_back(file);
+  if (!weights.empty())
+    for (const fs::path& part : files_of(weights)) all.push_back(part);
+  for_each_input(inputs, [&](const InputSpec& input) {
+    if (!input.file.empty()) all.push_back(input.file);
+  });
+  return all;
+}
+
 std::string workload_hash(ModelDefinition definition, bool for_training,
-                          const std::vector<std::string>& sources) {
+                          const FileHashes& sources) {
   replace_by_content(definition.file);
   replace_by_content(definition.weights);
   for (std::string& plugin : definition.plugins) replace_by_content(plugin);
@@ -218,9 +235,8 @@ std::string workload_hash(ModelDefinition definition, bool for_training,
     input.follows_model = false;
   });
   if (const auto parts = split_python_file(definition.source)) definition.source = parts->second;
-  // A source may be edited between two cases, so these hashes are not remembered.
   std::multiset<std::string> contents;
-  for (const std::string& file : sources) contents.insert(stable_hash(read_file(file)));
+  for (const auto& [file, hash] : sources) contents.insert(hash);
   return stable_hash(serialize_definition(definition, for_training) +
                      join({contents.begin(), contents.end()}, ""));
 }

@@ -12,7 +12,7 @@
 #include "base/sequences.hpp"
 #include "models/spec/architectures.hpp"
 #include "models/spec/input_spec.hpp"
-#include "os/files/files.hpp"
+#include "os/files/content_hash.hpp"
 #include "os/input/value.hpp"
 
 namespace userbench {
@@ -57,6 +57,8 @@ struct ModelDefinition {
   Fields dims;
 
   [[nodiscard]] bool is_built_in() const { return !architecture.empty(); }
+  /// Returns the files that it names.
+  [[nodiscard]] std::vector<std::string> files() const;
 
   /// Workload hashes are made from this text, so a new key must be left out at its default.
   void json_members(auto& member) {
@@ -112,9 +114,9 @@ std::vector<std::string> builtin_model_names();
 std::string serialize_definition(const ModelDefinition& definition, bool for_training);
 
 /// A case's `workload`: the hash of that text, with each file's content in place of its path.
-/// The `sources` of a Python model count by their content too.
+/// The `sources`, which loading read beside those, count by their content too.
 std::string workload_hash(ModelDefinition definition, bool for_training,
-                          const std::vector<std::string>& sources = {});
+                          const FileHashes& sources = {});
 
 ModelDefinition parse_definition(const std::string& text);
 

@@ -97,22 +97,10 @@ def test_paths_are_those_of_the_revision_inside_the_repository_and_real_outside(
     assert any(x.startswith("outside-eval: both sides loaded the same") for x in result["notes"])
 
 
-def test_a_revision_writes_to_its_own_copy_of_an_untracked_file(userbench, repository):
-    worker = userbench.folder / "worker"
-    worker.write_text(worker.read_text().replace("\n", "\necho ran >> notes/log\n", 1))
-    repository.commit_step_times([10])
-    userbench.write("notes/log", "mine")
-    result = userbench.json(f"ab {SCRIPTED} --base main --head main")
-    assert (userbench.folder / "notes/log").read_text() == "mine"
-    assert "untracked files: notes." in result["method"][0]
-
-
-def test_a_build_is_done_again_when_a_variable_in_its_command_changes(userbench, repository):
-    repository.commit_step_times([1])
+def test_a_build_is_done_again_when_a_variable_that_it_reads_changes(userbench, repository):
+    repository.commit(files={"step_ms": 1, "build": "echo $MS >step_ms"})
     for ms in (10, 20):
-        command = (
-            f"ab {SCRIPTED} --base main --build 'git ls-files | grep worker && echo $MS >step_ms'"
-        )
+        command = f"ab {SCRIPTED} --base main --build 'git ls-files | grep worker && sh build'"
         result = userbench.json(command, env=os.environ | {"MS": str(ms)})
         assert result["rows"][0]["control"] == ms
 

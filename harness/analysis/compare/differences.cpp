@@ -51,9 +51,13 @@ bool is_incidental(std::string_view key) { return has_item(kIncidental, key); }
 
 std::vector<Difference> environment_differences(const Fields& control, const Fields& treatment) {
   const bool both_list_variables = control.contains("allocator") && treatment.contains("allocator");
-  std::vector<Difference> differences = differences_of(
-      control, treatment,
-      [&](const std::string& key) { return both_list_variables && is_tuning_variable(key); });
+  // These keys came in one release.
+  const bool both_hash_variables = control.contains("dirty") && treatment.contains("dirty");
+  std::vector<Difference> differences =
+      differences_of(control, treatment, [&](const std::string& key) {
+        return key.starts_with(kVariableKeyStart) ? both_hash_variables
+                                                  : both_list_variables && is_tuning_variable(key);
+      });
   std::erase_if(differences, [](const Difference& entry) { return is_incidental(entry.field); });
   return differences;
 }

@@ -129,6 +129,11 @@ Graph read_graph(const fs::path& file) {
                            reader.module_of(node)});
   }
   count_weights(model.graph(), graph);
+  for (const onnx::TensorProto& weight : model.graph().initializer()) {
+    for (const auto& entry : weight.external_data())
+      if (entry.key() == "location")
+        graph.external_files.insert(file.parent_path() / std::string(entry.value()));
+  }
   return graph;
 }
 

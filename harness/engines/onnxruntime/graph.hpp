@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,8 @@ struct Graph {
   std::int64_t parameters = 0;
   /// The precision of most of its weights, or int8 if it has quantized operators.
   std::string precision;
+  /// The files beside it that hold its weights.
+  std::set<std::string> external_files;
 };
 
 /// Throws an error that says what to do if the file is no ONNX model.

@@ -73,6 +73,7 @@ class OnnxWorker : public Worker {
     output_pointers_ = mapped(output_names_, &std::string::c_str);
     Loaded loaded{seconds_since(start) * 1e3, graph_.parameters, inputs_.settings};
     loaded.settings["precision"] = graph_.precision;
+    loaded.sources.files = {graph_.external_files.begin(), graph_.external_files.end()};
     return loaded;
   }
 

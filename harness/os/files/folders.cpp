@@ -1,8 +1,12 @@
 #include "os/files/folders.hpp"
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <cstdlib>
 
 #include "base/errors.hpp"
+#include "base/text.hpp"
 #include "os/process/process.hpp"
 
 namespace userbench {
@@ -18,9 +22,45 @@ ScratchFolder::ScratchFolder() {
   path_ = name;
 }
 
-ScratchFolder::~ScratchFolder() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
+ScratchFolder::~ScratchFolder() { remove_tree(path_); }
+
+SweptFolder::SweptFolder() : path_(fs::canonical(folder_.path())) {
+  Pipe line = make_pipe();
+  sweeper_ = fork_helper("sweeper", {line.read_end.get()}, [&] {
+    std::ignore = read_all(line.read_end.get());
+    // A process that is being killed may still add a file.
+    constexpr int kMostRounds = 100;
+    for (int round = 0; round < kMostRounds && !remove_tree(path_); ++round) usleep(20'000);
+  });
+  lifeline_ = std::move(line.write_end);
+}
+
+SweptFolder::~SweptFolder() {
+  lifeline_ = {};
+  while (waitpid(sweeper_, nullptr, 0) < 0 && errno == EINTR) {
+  }
+}
+
+bool remove_tree(const fs::path& path) {
+  std::error_code error;
+  if (fs::remove_all(path, error); !error) return true;
+  for (fs::recursive_directory_iterator walk(path, error); walk != end(walk);
+       walk.increment(error)) {
+    if (fs::is_directory(walk->symlink_status(error)))
+      fs::permissions(*walk, fs::perms::owner_all, fs::perm_options::add, error);
+  }
+  fs::remove_all(path, error);
+  return !error;
+}
+
+std::vector<int> numbers_in(const fs::path& folder) {
+  std::vector<int> numbers;
+  std::error_code unreadable;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, unreadable)) {
+    if (const auto number = parse_integer(entry.path().filename().native()))
+      numbers.push_back(static_cast<int>(*number));
+  }
+  return numbers;
 }
 
 fs::path cache_folder() {
@@ -36,6 +76,11 @@ std::optional<fs::path> relative_inside(const fs::path& path, const fs::path& fo
   fs::path relative = path.lexically_relative(folder);
   if (relative.empty() || *relative.begin() == "..") return std::nullopt;
   return relative;
+}
+
+bool is_inside_any(const fs::path& path, const std::vector<fs::path>& folders) {
+  return std::ranges::any_of(
+      folders, [&](const fs::path& folder) { return relative_inside(path, folder).has_value(); });
 }
 
 }  // namespace userbench

@@ -91,7 +91,11 @@ Fields describe_process() {
 }
 
 Fields describe_repository() {
+  // A large repository takes a while to go through, and a command may ask for each of its cases.
+  static const std::optional<std::string> changes = capture_output(
+      {"git", "--no-optional-locks", "status", "--porcelain", "--untracked-files=no"});
   return {
+      {"dirty", changes ? Scalar(!changes->empty()) : Scalar()},
       {"commit", known_or_null(capture_output({"git", "rev-parse", "--verify", "HEAD"}))},
       {"branch", known_or_null(capture_output({"git", "symbolic-ref", "--short", "HEAD"}))},
   };

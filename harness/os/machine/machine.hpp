@@ -29,4 +29,7 @@ Fields tuning_variables(Variables given);
 /// path is. Any other may be a secret.
 bool is_saved_variable(std::string_view assignment);
 
+/// In `environ`, the hash of a value that --env gave has this before the variable's name.
+inline constexpr const char* kVariableKeyStart = "env.";
+
 }  // namespace userbench

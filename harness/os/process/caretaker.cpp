@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -10,24 +9,14 @@
 #include <csignal>
 #include <random>
 
-#include "base/errors.hpp"
 #include "base/text.hpp"
 #include "os/files/bounded_log.hpp"
+#include "os/files/folders.hpp"
 
 namespace userbench {
 namespace {
 
 constexpr std::string_view kMarkName = "USERBENCH_JANITOR";
-
-std::vector<int> numbers_in(const fs::path& folder) {
-  std::vector<int> numbers;
-  std::error_code unreadable;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, unreadable)) {
-    if (const auto number = parse_integer(entry.path().filename().native()))
-      numbers.push_back(static_cast<int>(*number));
-  }
-  return numbers;
-}
 
 /// When the process started, in clock ticks since boot; 0 if it has gone.
 std::int64_t start_time(int pid) {
@@ -61,11 +50,6 @@ int copy_until_dismissed(int orders, int output, BoundedLog& log) {
 }
 
 void serve(int orders, int output, int log_file, const std::string& mark, const Secrets& secrets) {
-  // A new session and name keep Ctrl-C, and a kill by group or by name, from the caretaker.
-  setsid();
-  prctl(PR_SET_NAME, "caretaker");
-  for (const int fd : numbers_in("/proc/self/fd"))
-    if (fd != orders && fd != output && fd != log_file) close(fd);
   fcntl(output, F_SETFL, O_NONBLOCK);
   BoundedLog log(log_file, secrets);
   if (const int group = copy_until_dismissed(orders, output, log); group > 0) kill(-group, SIGKILL);
@@ -87,16 +71,9 @@ Caretaker::Caretaker(const fs::path& log, const Secrets& secrets) {
   const Descriptor file = open_for_append(log);
   Pipe output = make_pipe();
   Pipe orders = make_pipe();
-  pid_ = fork();
-  if (pid_ < 0) throw InputError("cannot start a process: " + errno_text());
-  if (pid_ == 0) {
-    try {
-      serve(orders.read_end.get(), output.read_end.get(), file.get(), mark_, secrets);
-    } catch (...) {  // unwinding would carry on as a second copy of the caller
-      _exit(1);
-    }
-    _exit(0);
-  }
+  pid_ = fork_helper("caretaker", {orders.read_end.get(), output.read_end.get(), file.get()}, [&] {
+    serve(orders.read_end.get(), output.read_end.get(), file.get(), mark_, secrets);
+  });
   output_ = std::move(output.write_end);
   orders_ = std::move(orders.write_end);
 }

@@ -14,6 +14,7 @@
 #include "base/errors.hpp"
 #include "base/sequences.hpp"
 #include "base/text.hpp"
+#include "os/files/folders.hpp"
 
 namespace userbench {
 namespace {
@@ -35,7 +36,7 @@ std::vector<char*> null_terminated(std::vector<std::string>& strings) {
 class Executable {
  public:
   explicit Executable(const Command& command)
-      : arguments_(command.arguments), folder_(command.folder) {
+      : arguments_(command.arguments), folder_(command.folder), entry_(command.confinement) {
     Variables variables = command.variables;
     variables.merge(environment_variables());
     for (const auto& [name, value] : variables)
@@ -49,6 +50,7 @@ class Executable {
 
   /// Returns only on failure, with errno set.
   void exec() const {
+    if (!entry_.enter()) return;
     for (const auto& [target, source] : descriptors_)
       if (dup2(source.get(), target) < 0) return;
     if (!folder_.empty() && chdir(folder_.c_str()) != 0) return;
@@ -58,6 +60,7 @@ class Executable {
  private:
   std::vector<std::string> arguments_;
   fs::path folder_;
+  ConfinementEntry entry_;
   std::vector<std::string> variables_;
   std::vector<char*> argv_;
   std::vector<char*> envp_;
@@ -215,6 +218,22 @@ std::optional<std::string> capture_output(const std::vector<std::string>& argume
   } catch (const InputError&) {
     return std::nullopt;
   }
+}
+
+int fork_helper(const char* name, const std::vector<int>& kept, const std::function<void()>& work) {
+  const int pid = fork();
+  if (pid < 0) throw InputError("cannot start a process: " + errno_text());
+  if (pid > 0) return pid;
+  try {
+    setsid();
+    prctl(PR_SET_NAME, name);
+    for (const int fd : numbers_in("/proc/self/fd"))
+      if (!has_item(kept, fd)) close(fd);
+    work();
+  } catch (...) {  // unwinding would carry on as a second copy of the caller
+    _exit(1);
+  }
+  _exit(0);
 }
 
 void die_with_parent() { prctl(PR_SET_PDEATHSIG, SIGKILL); }

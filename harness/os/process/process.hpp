@@ -8,6 +8,7 @@
 
 #include "base/non_copyable.hpp"
 #include "os/files/files.hpp"
+#include "os/process/confinement.hpp"
 #include "os/process/signals.hpp"
 
 namespace userbench {
@@ -36,6 +37,7 @@ struct Command {
   std::map<int, int> descriptors;
   /// The program runs in this folder, or in ours if it is empty.
   fs::path folder;
+  Confinement confinement;
 };
 
 struct ExitStatus {
@@ -89,6 +91,10 @@ ProgramOutput run_program(const std::vector<std::string>& arguments, std::string
 
 /// The trimmed stdout of a program that succeeded.
 std::optional<std::string> capture_output(const std::vector<std::string>& arguments);
+
+/// Runs `work` in a copy of this process that has only the descriptors `kept`, and returns its id.
+/// A session and a name of its own keep Ctrl-C, and a kill by group or by name, from it.
+int fork_helper(const char* name, const std::vector<int>& kept, const std::function<void()>& work);
 
 /// Has the kernel kill this process when its parent ends, even by SIGKILL.
 void die_with_parent();

@@ -1,12 +1,15 @@
 #include "run/exports/export_cache.hpp"
 
+#include <zlib.h>
+
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "os/files/folders.hpp"
+#include "os/files/input_file.hpp"
 #include "os/files/locks.hpp"
 #include "os/input/value.hpp"
-#include "os/process/pauses.hpp"
 #include "os/process/process.hpp"
+#include "results/new_run.hpp"
 
 namespace userbench {
 namespace {
@@ -18,27 +21,29 @@ constexpr const char* kFilesFolder = "files";
 struct Manifest {
   Export files;
   double seconds = 0;
-  std::string sources_hash;
+  std::map<std::string, std::uint64_t> checksums;
 
-  JSON_MEMBERS(files, seconds, sources_hash)
+  JSON_MEMBERS(files, seconds, checksums)
 };
 
-std::string hash_of_sources(const Export& files) {
-  std::string hashes;
-  for (const std::string& source : files.loaded.sources)
-    hashes += stable_hash(try_read_file(source).value_or("missing"));
-  return stable_hash(hashes);
+std::map<std::string, std::uint64_t> checksums_in(const fs::path& folder) {
+  std::map<std::string, std::uint64_t> checksums;
+  std::vector<char> piece(1 << 20);
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
+    if (entry.is_directory()) continue;
+    std::uint64_t& checksum = checksums[entry.path().lexically_relative(folder)];
+    InputFile file(entry, "an export", std::numeric_limits<std::uint64_t>::max());
+    while (const std::size_t size = file.read(piece))
+      checksum = crc32_z(checksum, reinterpret_cast<const Bytef*>(piece.data()), size);
+  }
+  return checksums;
 }
 
-/// An export that somebody has damaged is made again.
+/// An export that is damaged in any way is made again.
 std::optional<Manifest> read_manifest(const fs::path& home) try {
   auto manifest = Json::parse(read_file(home / kManifestName)).get<Manifest>();
-  const auto is_there = [&](const std::string& name) {
-    return fs::exists(home / kFilesFolder / name);
-  };
-  if (!is_there(manifest.files.file) || !std::ranges::all_of(manifest.files.inputs, is_there))
-    return std::nullopt;
-  return manifest;
+  return checksums_in(home / kFilesFolder) == manifest.checksums ? std::optional(manifest)
+                                                                 : std::nullopt;
 } catch (const std::exception&) {
   return std::nullopt;
 }
@@ -77,44 +82,40 @@ void remove_beyond(double most_bytes, const fs::path& cache) {
   }
 }
 
-Manifest make_anew(const fs::path& home, const std::function<Export(const fs::path&)>& make) {
-  const double most_bytes = most_cached_bytes();
-  fs::remove_all(home / kFilesFolder);
-  create_folders(home / kFilesFolder);
-  const Stopwatch watch;
-  Manifest manifest;
-  try {
-    manifest.files = make(home / kFilesFolder);
-  } catch (const std::exception&) {
-    fs::remove_all(home / kFilesFolder);
-    throw;
-  }
-  manifest.seconds = watch.seconds();
-  manifest.sources_hash = hash_of_sources(manifest.files);
-  write_file(home / kManifestName, dump_document(manifest));
-  remove_beyond(most_bytes, home.parent_path());
-  return manifest;
-}
-
 }  // namespace
 
-CachedExport cached_export(std::string key, const std::function<Export(const fs::path&)>& make) {
-  while (true) {
-    const fs::path home = fs::absolute(cache_folder()) / "exports" / stable_hash(key);
-    create_folders(home);
-    auto claim = std::make_shared<Descriptor>(claim_folder(home));
-    const Descriptor lock = lock_file(home / ".lock");
-    std::optional<Manifest> manifest = read_manifest(home);
-    if (!manifest) manifest = make_anew(home, make);
-    // Only an export tells which sources it read. After an edit, their content leads to the next.
-    if (const std::string now = hash_of_sources(manifest->files); now != manifest->sources_hash) {
-      key += now;
-      continue;
-    }
-    std::error_code read_only;
-    fs::last_write_time(home / kManifestName, fs::file_time_type::clock::now(), read_only);
-    return {home / kFilesFolder, manifest->files, manifest->seconds, std::move(claim)};
+fs::path exports_folder() {
+  create_folders(cache_folder() / "exports");
+  return fs::canonical(cache_folder() / "exports");
+}
+
+ExportDraft::ExportDraft() : folder_(exports_folder() / ("draft-" + new_run_id())) {
+  // Another command takes a folder that is not claimed yet for a leftover.
+  const Descriptor lock = lock_file(cache_folder() / "exports.lock");
+  create_folders(folder_);
+  claim_ = claim_folder(folder_);
+}
+
+ExportDraft::~ExportDraft() { remove_tree(folder_); }
+
+CachedExport ExportDraft::keep_as(const std::string& key, const std::function<Export()>& finish) {
+  const double most_bytes = most_cached_bytes();
+  const fs::path home = exports_folder() / stable_hash(key);
+  create_folders(home);
+  auto claim = std::make_shared<Descriptor>(claim_folder(home));
+  const Descriptor lock = lock_file(home / ".lock");
+  std::optional<Manifest> manifest = read_manifest(home);
+  if (!manifest) {
+    manifest = Manifest{finish(), watch_.seconds(), checksums_in(folder_)};
+    remove_tree(home / kFilesFolder);
+    fs::rename(folder_, home / kFilesFolder);
+    write_file(home / kManifestName, dump_document(*manifest));
+    const Descriptor tidying = lock_file(cache_folder() / "exports.lock");
+    remove_beyond(most_bytes, home.parent_path());
   }
+  std::error_code read_only;
+  fs::last_write_time(home / kManifestName, fs::file_time_type::clock::now(), read_only);
+  return {home / kFilesFolder, manifest->files, manifest->seconds, std::move(claim)};
 }
 
 }  // namespace userbench

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "os/files/files.hpp"
+#include "os/process/pauses.hpp"
 #include "protocol/worker.hpp"
 
 namespace userbench {
@@ -17,9 +18,25 @@ struct CachedExport {
   std::shared_ptr<Descriptor> claim;
 };
 
-/// Returns the export that `key` describes. If there is none, or a source file that it was made
-/// from has changed, `make` writes one in the folder that it is given. The exports that were used
-/// least lately are then removed until the cache is within its bound.
-CachedExport cached_export(std::string key, const std::function<Export(const fs::path&)>& make);
+/// An empty folder in which to make an export. It is deleted unless it becomes one.
+class ExportDraft : NonCopyable {
+ public:
+  ExportDraft();
+  ~ExportDraft();
+
+  [[nodiscard]] const fs::path& folder() const { return folder_; }
+
+  /// Returns the export that `key` describes. If there is no whole one, `finish` completes the
+  /// draft, and those that were used least lately are removed until the cache is within its bound.
+  CachedExport keep_as(const std::string& key, const std::function<Export()>& finish);
+
+ private:
+  fs::path folder_;
+  Descriptor claim_;
+  Stopwatch watch_;
+};
+
+/// The folder that holds all exports and drafts. It is created if need be.
+fs::path exports_folder();
 
 }  // namespace userbench

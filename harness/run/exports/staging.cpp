@@ -28,7 +28,8 @@ Settings without(const Settings& settings, const auto& keys) {
 Launch helper_launch(const CaseSpec& spec, Kind kind) {
   return {.command = spec.engine.bundled(kind).command(),
           .variables = spec.engine.variables,
-          .checkout = spec.layout.checkout};
+          .workspace = spec.layout.workspace,
+          .side_variables = spec.layout.side_variables};
 }
 
 /// Replaces the model of a case, step by step, with the files that engines make of it.
@@ -63,25 +64,14 @@ class Stager {
   void export_from_python() {
     if (spec_.settings.trains())
       throw Unsupported("an exported model cannot train; use the backend eager or compile");
-    std::optional<RemoteWorker> worker;
     const Launch launch = helper_launch(spec_, Kind::kPython);
-    const auto python = [&]() -> RemoteWorker& {
-      return worker ? *worker : worker.emplace(launch, log_, deadline_);
-    };
-    const Settings exported =
-        without(without(spec_.settings, kSettingsOfRunning), spec_.keys_of_running);
-    const std::string key =
-        dump_line({fingerprint(launch, python), identity(spec_, launch), exported,
-                   spec_.instrumented, describe_machine().at("cpu_isa")});
-    const CachedExport& made = keep(cached_export(key, [&](const fs::path& folder) {
-      const std::string what =
-          printable(fmt::format("{} for {}", spec_.subject.name, describe_target()));
-      print_note("Exporting {}; later runs take it from the cache ...", what);
-      const Stopwatch watch;
-      Export files = python().export_files({spec_.load_request(), folder});
-      print_note("Exported {} in {:.1f} s", what, watch.seconds());
-      return files;
-    }));
+    const Json target{without(without(spec_.settings, kSettingsOfRunning), spec_.keys_of_running),
+                      spec_.instrumented, describe_machine().at("cpu_isa")};
+    // A draft takes loading the model, so one serves all the processes of a command.
+    static std::map<std::string, CachedExport> known;
+    const std::string model = identity(spec_, launch) + dump_line(target);
+    if (!known.contains(model)) known.emplace(model, export_as(target, launch));
+    const CachedExport& made = keep(known.at(model));
     if (model_.file.empty()) {
       model_ = {.plugins = model_.plugins};
       use_inputs_of(made);
@@ -101,15 +91,31 @@ class Stager {
   /// Files count by their content, and a Python model's sources by where they are.
   static std::string identity(const CaseSpec& spec, const Launch& launch) {
     return dump_line({spec.workload(), spec.subject.model->source, spec.settings.batch_size,
-                      launch.command, launch.variables, launch.checkout});
+                      launch.command, launch.variables, launch.workspace, launch.side_variables});
   }
 
-  /// It takes loading the model, so it is done once however many exports a command needs.
-  std::string fingerprint(const Launch& launch, const auto& python) {
-    static std::map<std::string, std::string> known;
-    const std::string model = identity(spec_, launch);
-    if (!known.contains(model)) known.emplace(model, python().identify(spec_.load_request()));
-    return known.at(model);
+  /// The key is what the exporter made of the model, so nothing that went into that is missed.
+  CachedExport export_as(const Json& target, const Launch& launch) {
+    ExportDraft draft;
+    RemoteWorker python(launch, log_, deadline_);
+    const ExportRequest request{spec_.load_request(), draft.folder()};
+    const std::string what =
+        printable(fmt::format("{} for {}", spec_.subject.name, describe_target()));
+    const Stopwatch watch;
+    const Export begun = python.draft_export(request);
+    // A graph only names the user's own operators, whose code a compiler may then take in.
+    const std::string key = dump_line({begun.fingerprint, target, begun.loaded.settings,
+                                       spec_.workload(begun.loaded.sources.hashes)});
+    CachedExport made = draft.keep_as(key, [&] {
+      print_note("Exporting {} ...", what);
+      Export files = python.export_files(request);
+      print_note("Exported {} in {:.1f} s", what, watch.seconds());
+      return files;
+    });
+    made.files.fingerprint = begun.fingerprint;
+    made.files.loaded.sources = begun.loaded.sources;
+    made.files.loaded.packages = begun.loaded.packages;
+    return made;
   }
 
   [[nodiscard]] std::string describe_target() const {
@@ -120,11 +126,14 @@ class Stager {
   const CachedExport& save_tensors(const CaseSpec& spec) {
     const Launch launch = helper_launch(spec, Kind::kLibtorch);
     spec.engine.bundled(Kind::kLibtorch).require_installed();
-    const auto built = fs::last_write_time(launch.command.front()).time_since_epoch().count();
-    return keep(
-        cached_export(identity(spec, launch) + fmt::to_string(built), [&](const fs::path& folder) {
-          return RemoteWorker(launch, log_, deadline_).export_files({spec.load_request(), folder});
-        }));
+    ExportDraft draft;
+    const std::string key =
+        dump_line({spec.workload(), spec.settings.batch_size, launch.variables,
+                   file_stamp(launch.command.front()), describe_machine().at("cpu_isa")});
+    return keep(draft.keep_as(key, [&] {
+      return RemoteWorker(launch, log_, deadline_)
+          .export_files({spec.load_request(), draft.folder()});
+    }));
   }
 
   void use_inputs_of(const CachedExport& made) {
@@ -152,7 +161,11 @@ Loaded Staged::completed(Loaded loaded) const {
     if (origin.parameters) loaded.parameters = origin.parameters;
     // What a file's inputs suggest of a model that brought its own is only a guess.
     if (!origin.settings.empty()) loaded.settings = origin.settings;
-    loaded.sources += origin.sources;
+    // What the runner reads of an export is our own file.
+    if (!made.files.fingerprint.empty()) {
+      loaded.sources = origin.sources;
+      loaded.packages = origin.packages;
+    }
     loaded.notes += origin.notes;
   }
   loaded.notes += notes;

@@ -46,7 +46,7 @@ void Pacer::accept(const Instances::Reply& reply) {
   const bool was_paused = reply.was_continued || pauses_.was_paused();
   last_step_ms_ = steps_ms.back();
   notes_ += reply.stepped.notes;
-  if (!reply.stepped.sources.empty()) sources_ = reply.stepped.sources;
+  if (!reply.stepped.sources.files.empty()) sources_ = reply.stepped.sources.hashes;
   samples_->compilation = reply.stepped.compilation;
   if (is_recording_ && was_paused) paused_recordings_.push_back(next_index_ - 1);
   if (kept_ms_ == nullptr) return;

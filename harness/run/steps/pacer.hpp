@@ -45,7 +45,7 @@ class Pacer {
 
   /// Returns what the worker has said of how it runs the model.
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
-  [[nodiscard]] const std::vector<std::string>& sources() const { return sources_; }
+  [[nodiscard]] const FileHashes& sources() const { return sources_; }
 
  private:
   int steps_wanted();
@@ -71,7 +71,7 @@ class Pacer {
   double last_step_ms_ = 0;
   std::vector<int> paused_recordings_;
   std::vector<std::string> notes_;
-  std::vector<std::string> sources_;
+  FileHashes sources_;
   std::vector<PeakReading> peaks_;
 };
 

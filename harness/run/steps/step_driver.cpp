@@ -30,10 +30,10 @@ void add_notes(CaseResult& result, const std::vector<std::string>& notes) {
     if (!has_item(result.notes, note)) result.notes.push_back(note);
 }
 
-void note_sources(const CaseRun& run, const std::vector<std::string>& sources) {
+void note_sources(const CaseRun& run, const FileHashes& sources) {
   run.result.sources =
-      mapped(sources, [](const std::string& file) { return fs::proximate(file).string(); });
-  run.result.workload = run.spec.workload(run.result.sources);
+      mapped(sources, [](const auto& file) { return fs::proximate(file.first).string(); });
+  run.result.workload = run.spec.workload(sources);
 }
 
 /// Completes the result with what only loading could tell.
@@ -44,7 +44,7 @@ void note_loading(const CaseRun& run, const Loaded& loaded) {
   const Fields planned = run.spec.settings.saved();
   for (const auto& [key, value] : loaded.settings)
     if (!planned.contains(key)) result.found_at_load.insert(key);
-  note_sources(run, loaded.sources);
+  note_sources(run, loaded.sources.hashes);
   add_notes(result, loaded.notes);
 }
 
@@ -91,15 +91,17 @@ Loaded StepDriver::load(const CaseRun& run, Instances& workers, const Staged& st
   run.observe("loading", 0);
   const PauseWatch pauses;
   const std::vector<Loaded> loaded = workers.load(staged.request);
-  note_loading(run, staged.completed(loaded.front()));
+  Loaded whole = staged.completed(loaded.front());
+  note_loading(run, whole);
   const std::span<ProcessSamples> samples = std::span(run.result.processes).last(workers.count());
   for (std::size_t index = 0; index < workers.count() && !pauses.was_paused(); ++index)
     samples[index].load_ms = loaded[index].load_ms;
-  return loaded.front();
+  return whole;
 }
 
-void StepDriver::run_and_profile(const CaseRun& run, const CaseSpec& spec, Instances& workers,
-                                 const Loaded& loaded, std::span<ProcessSamples> samples) const {
+FileHashes StepDriver::run_and_profile(const CaseRun& run, const CaseSpec& spec, Instances& workers,
+                                       const Loaded& loaded,
+                                       std::span<ProcessSamples> samples) const {
   const bool wants_profile = spec.profiling.enabled && !run.result.profile;
   const bool profiles = wants_profile && !spec.needs_instrumented_copy();
   std::vector<Pacer> pacers;
@@ -108,9 +110,11 @@ void StepDriver::run_and_profile(const CaseRun& run, const CaseSpec& spec, Insta
     pacers.emplace_back(step_plan(spec, loaded, index, profiles && index == 0), samples[index]);
   run_steps(workers, pacers, run.observe);
   add_notes(run.result, pacers.front().notes());
-  if (!pacers.front().sources().empty()) note_sources(run, pacers.front().sources());
+  const FileHashes& sources = pacers.front().sources();
+  if (!sources.empty()) note_sources(run, sources);
   if (profiles) collect_profile(run, workers.at(0), pacers.front(), view_);
   if (wants_profile && !profiles) profile_instrumented_copy(run, spec);
+  return sources.empty() ? loaded.sources.hashes : sources;
 }
 
 void StepDriver::profile_instrumented_copy(const CaseRun& run, CaseSpec spec) const {
@@ -129,10 +133,13 @@ void StepDriver::profile_instrumented_copy(const CaseRun& run, CaseSpec spec) co
 
 void StepDriver::measure(const CaseRun& run) {
   const Staged staged = stage(run.spec, run.files.log(), run.deadline);
+  if (run.result.processes.empty()) repeats_ = {};
+  FileHashes inputs = content_hashes(run.spec.named_files());
   const std::unique_ptr<Instances> workers = run.start();
   const Loaded loaded = load(run, *workers, staged);
   const std::span samples = std::span(run.result.processes).last(workers->count());
-  run_and_profile(run, run.spec, *workers, loaded, samples);
+  inputs.merge(run_and_profile(run, run.spec, *workers, loaded, samples));
+  repeats_.note(run.spec, std::move(inputs));
   note_steps(run, loaded, samples);
   if (const auto warning = look_for_lost_values(workers->at(0), run.spec);
       warning && !has_item(run.result.warnings, *warning))

@@ -4,6 +4,7 @@
 
 #include "run/driver.hpp"
 #include "run/exports/staging.hpp"
+#include "run/input_watch.hpp"
 
 namespace userbench {
 
@@ -24,13 +25,15 @@ class StepDriver : public Driver {
   /// Loads the case, and completes its result with what only that can tell.
   static Loaded load(const CaseRun& run, Instances& workers, const Staged& staged);
   /// Runs the steps of `spec`, and profiles those that it asks for, unless that has been done.
-  void run_and_profile(const CaseRun& run, const CaseSpec& spec, Instances& workers,
-                       const Loaded& loaded, std::span<ProcessSamples> samples) const;
+  /// Returns the sources that the steps ended with.
+  FileHashes run_and_profile(const CaseRun& run, const CaseSpec& spec, Instances& workers,
+                             const Loaded& loaded, std::span<ProcessSamples> samples) const;
 
  private:
   void profile_instrumented_copy(const CaseRun& run, CaseSpec spec) const;
 
   TableView view_;
+  InputWatch repeats_;
 };
 
 }  // namespace userbench

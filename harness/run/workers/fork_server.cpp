@@ -15,7 +15,10 @@ bool ForkServer::can_share(const Launch& first, const Launch& second) {
          first.instances.empty() && second.instances.empty();
 }
 
-ForkServer::ForkServer(Launch launch) : launch_(std::move(launch)) { launch_.checkout.reset(); }
+ForkServer::ForkServer(Launch launch) : launch_(std::move(launch)) {
+  launch_.workspace.reset();
+  launch_.side_variables.clear();
+}
 
 RemoteWorker* ForkServer::parent() {
   if (!obstacle_.empty()) return nullptr;

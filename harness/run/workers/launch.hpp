@@ -6,16 +6,18 @@
 
 namespace userbench {
 
-/// A copy of the user's repository, at the revision that a case runs on.
-struct CheckoutPlace {
+/// Where a case runs on a revision of the user's repository.
+struct WorkspacePlace {
   fs::path repository;
-  fs::path checkout;
-  /// The copy of the current folder.
+  /// This has the revision's files. It is the repository itself for the working tree in an overlay.
+  fs::path tree;
+  /// What stands for the current folder.
   fs::path folder;
+  Confinement confinement;
 
-  bool operator==(const CheckoutPlace&) const = default;
+  bool operator==(const WorkspacePlace&) const = default;
 
-  JSON_MEMBERS(repository, checkout, folder)
+  JSON_MEMBERS(repository, tree, folder, confinement)
 };
 
 /// How to start a case's processes.
@@ -27,7 +29,10 @@ struct Launch {
   std::vector<Placement> instances;
   /// Each process must confirm this allocator, unless it is empty.
   std::string allocator;
-  std::optional<CheckoutPlace> checkout;
+  std::optional<WorkspacePlace> workspace;
+  /// These give a side of a comparison folders of its own. They are read only as a model loads, so
+  /// two sides can be forked from one process all the same.
+  Variables side_variables;
 
   bool operator==(const Launch&) const = default;
 };

@@ -9,6 +9,7 @@
 #include "base/errors.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "os/files/destinations.hpp"
 #include "os/machine/machine.hpp"
 #include "os/memory/memory.hpp"
 #include "protocol/messages.hpp"
@@ -74,6 +75,7 @@ RemoteWorker::RemoteWorker(const Launch& launch, fs::path log, CaseDeadline dead
                            RemoteWorker* parent)
     : log_(std::move(log)),
       variables_(launch.variables),
+      confinement_(launch.workspace ? launch.workspace->confinement : Confinement{}),
       secrets_(launch.variables),
       deadline_(deadline),
       oom_kills_before_(oom_kill_count()),
@@ -94,7 +96,7 @@ template <class Reply>
 Reply RemoteWorker::receive(const std::string& op) {
   Json reply = parse_json(receive_line(), "the worker's reply");
   if (const auto error = reply.find("error"); error != reply.end() && error->is_string())
-    *error = secrets_.hide(*error);
+    *error = with_cure(secrets_.hide(*error));
   return read_reply<Reply>(op, reply);
 }
 
@@ -111,10 +113,10 @@ ChildProcess RemoteWorker::start(const Launch& launch, RemoteWorker* parent) {
                          .descriptors = {{kRequestDescriptor, requests_.read_end.get()},
                                          {kReplyDescriptor, replies_.write_end.get()}}});
   command.arguments.emplace_back("--serve");
-  if (const std::optional<CheckoutPlace>& place = launch.checkout) {
+  for (const auto& [name, value] : launch.side_variables) command.variables[name] = value;
+  if (const std::optional<WorkspacePlace>& place = launch.workspace) {
     command.folder = command.variables["PWD"] = place->folder;
-    command.variables["USERBENCH_REPOSITORY"] = place->repository;
-    command.variables["USERBENCH_CHECKOUT"] = place->checkout;
+    command.confinement = place->confinement;
   }
   if (parent == nullptr) return ChildProcess(command);
   return ChildProcess([&] { return parent->fork(command); });
@@ -123,6 +125,7 @@ ChildProcess RemoteWorker::start(const Launch& launch, RemoteWorker* parent) {
 int RemoteWorker::fork(const Command& command) {
   Json request{{"variables", command.variables},
                {"folder", command.folder},
+               {"confinement", command.confinement},
                {"requests", fmt::to_string(kRequestDescriptor)}};
   for (const auto& [number, ours] : command.descriptors)
     request["descriptors"][fmt::to_string(number)] = fmt::format("/proc/{}/fd/{}", getpid(), ours);
@@ -154,8 +157,29 @@ Export RemoteWorker::export_files(const ExportRequest& request) {
   return call<Export>("export", request);
 }
 
-std::string RemoteWorker::identify(const LoadRequest& request) {
-  return call<Json>("identify", request).at("fingerprint");
+Export RemoteWorker::draft_export(const ExportRequest& request) {
+  auto draft = call<Export>("draft", request);
+  hash(draft.loaded.sources);
+  return draft;
+}
+
+void RemoteWorker::hash(Sources& sources) {
+  const std::string view =
+      confinement_.namespaces.empty() ? "" : fmt::format("/proc/{}/root", process_.pid());
+  for (const std::string& file : sources.files) {
+    // The worker has what the file held when it was first read, whatever it holds now.
+    const auto [known, is_new] = hashes_.try_emplace(file);
+    if (is_new) known->second = content_hash(view + fs::absolute(file).string());
+    sources.hashes.insert(*known);
+    note_input(file);
+  }
+}
+
+std::string RemoteWorker::with_cure(std::string error) const {
+  if (!confinement_.writable.empty() && (error.find("Permission denied") != std::string::npos ||
+                                         error.find("cannot be opened") != std::string::npos))
+    error += "; a revision may not write to your own files, unless you give --in-place";
+  return error;
 }
 
 std::vector<LayerError> RemoteWorker::layer_errors(const LoadRequest& request) {
@@ -170,6 +194,8 @@ void RemoteWorker::start_loading(const LoadRequest& request) {
 Loaded RemoteWorker::finish_loading() {
   auto loaded = receive<Loaded>("load");
   wants_watching_ = loaded.steps_vary;
+  hash(loaded.sources);
+  for (std::string& note : loaded.notes) note = secrets_.hide(note);
   return loaded;
 }
 
@@ -233,6 +259,8 @@ Stepped RemoteWorker::finish_steps() {
     throw Failure("the worker's reply to 'step' breaks the protocol: expected {} batch sizes",
                   steps_asked_);
   check_series(stepped.series);
+  hash(stepped.sources);
+  for (std::string& note : stepped.notes) note = secrets_.hide(note);
   wants_watching_ = false;
   look_at_children();
   stepped.children_peak_bytes = children_.peak_bytes();
@@ -297,7 +325,7 @@ void RemoteWorker::throw_cause_of_death() {
   std::string reason = explain_exit(status, oom_kill_count() != oom_kills_before_, settings_);
   if (const std::string last = last_line_of(log_); !last.empty())
     reason += fmt::format("; {} ends with: {}", log_.string(), last);
-  throw std::runtime_error(reason);
+  throw std::runtime_error(with_cure(reason));
 }
 
 std::string explain_exit(ExitStatus status, bool out_of_memory, const Settings& settings) {

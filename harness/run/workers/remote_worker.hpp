@@ -36,10 +36,10 @@ class RemoteWorker : public Worker {
   Export export_files(const ExportRequest& request) override;
   void quit() override;
 
-  /// These are for the Python engine. The first returns a hash of all that an export would depend
-  /// on, apart from the user's source files. The second lists the layers that a lower precision
-  /// changes, with the worst first.
-  std::string identify(const LoadRequest& request);
+  /// These are for the Python engine. The first does the quick part of an export, which
+  /// export_files() then finishes. The second lists the layers that a lower precision changes, with
+  /// the worst first.
+  Export draft_export(const ExportRequest& request);
   std::vector<LayerError> layer_errors(const LoadRequest& request);
 
   /// These are the halves of load() and step(), between which other workers can be asked too.
@@ -79,10 +79,14 @@ class RemoteWorker : public Worker {
   template <class Reply>
   Reply receive(const std::string& op);
   std::string receive_line();
+  void hash(Sources& sources);
+  [[nodiscard]] std::string with_cure(std::string error) const;
   [[noreturn]] void throw_cause_of_death();
 
   fs::path log_;
   Variables variables_;
+  Confinement confinement_;
+  FileHashes hashes_;
   Secrets secrets_;
   CaseDeadline deadline_;
   Settings settings_;

@@ -15,6 +15,7 @@
 #include "results/new_run.hpp"
 #include "run/progress.hpp"
 #include "studies/ab/loaded_code.hpp"
+#include "studies/ab/wrong_code.hpp"
 #include "studies/experiment/experiment.hpp"
 
 namespace userbench {
@@ -47,17 +48,23 @@ bool rests_on_steady_heap(const Experiment& experiment) {
   return experiment.tally().heap() == Heap::kSteady;
 }
 
+/// What git ignores may be private, and a comparison is often published.
+std::string describe_borrowed(const Workspace* control) {
+  if (control == nullptr) return "";
+  const std::vector<std::string> names = control->repository().without_ignored(
+      {control->borrowed().begin(), control->borrowed().end()});
+  return names.empty() ? ""
+                       : fmt::format("The control had the working tree's untracked files: {}.",
+                                     list_briefly(names));
+}
+
 std::vector<std::string> describe_method(const std::deque<Experiment>& experiments,
-                                         const Checkout* control) {
+                                         const std::string& borrowed) {
   std::vector<std::string> method;
-  if (control != nullptr && !control->borrowed().empty()) {
-    method.push_back(
-        fmt::format("The control had the working tree's untracked files: {}.",
-                    list_briefly({control->borrowed().begin(), control->borrowed().end()})));
-  }
   const auto add = [&](const std::string& sentence) {
     if (!sentence.empty() && !has_item(method, sentence)) method.push_back(sentence);
   };
+  add(borrowed);
   std::map<std::string, std::vector<std::string>> unchecked;
   for (const Experiment& experiment : experiments) {
     if (rests_on_steady_heap(experiment)) {
@@ -82,7 +89,11 @@ std::vector<std::string> describe_method(const std::deque<Experiment>& experimen
 /// Runs an experiment for each case that both sides have, and makes one comparison of them.
 class AbRun {
  public:
-  AbRun(const AbPlan& plan, Driver& driver) : plan_(plan), driver_(driver) {
+  AbRun(const AbPlan& plan, Driver& driver)
+      : plan_(plan),
+        driver_(driver),
+        wrong_code_(plan),
+        borrowed_(describe_borrowed(plan.sides[kControl].workspace.get())) {
     const std::vector<CasePairing> pairings = pair_cases(plan);
     const auto paired = std::ranges::count_if(pairings, [](const CasePairing& cases) {
       return cases[kControl] != nullptr && cases[kTreatment] != nullptr;
@@ -117,16 +128,17 @@ class AbRun {
   }
 
   [[nodiscard]] Comparison comparison() const {
-    Comparison result{
-        .control = summarize(kControl),
-        .treatment = summarize(kTreatment),
-        .notes = plan_.notes,
-        .method = describe_method(experiments_, plan_.sides[kControl].checkout.get())};
+    Comparison result{.control = summarize(kControl),
+                      .treatment = summarize(kTreatment),
+                      .notes = plan_.notes,
+                      .method = describe_method(experiments_, borrowed_)};
     if (std::ranges::any_of(experiments_, [](const Experiment& experiment) {
           return !experiment.environment(kTreatment).empty();
         })) {
       result.differences =
           environment_differences(result.control.environment, result.treatment.environment);
+      // Comparing uncommitted changes is the very purpose here.
+      std::erase_if(result.differences, [](const Difference& own) { return own.field == "dirty"; });
     }
     CaseDifferences differences;
     for (const Experiment& experiment : experiments_) {
@@ -238,7 +250,11 @@ class AbRun {
             .doubts_page_faults = true,
             .outputs = plan_.outputs,
             .explains = plan_.explains,
-            .forking = plan_.forking});
+            .forking = plan_.forking,
+            .vet =
+                [this, cases](std::size_t side, const ProcessFacts& facts) {
+                  if (plan_.sides.at(side).workspace) wrong_code_.vet(side, *cases.at(side), facts);
+                }});
   }
 
   void share_total_budget(RunStore& store, double budget_s) {
@@ -265,9 +281,9 @@ class AbRun {
   [[nodiscard]] SideSummary summarize(std::size_t side) const {
     const AbSide& own = plan_.sides.at(side);
     std::vector<std::string> source;
-    if (own.checkout && !own.checkout->commit().empty()) {
-      source.push_back("commit " + short_hash(own.checkout->commit()));
-    } else if (plan_.sides[kControl].checkout) {
+    if (own.workspace && !own.workspace->commit().empty()) {
+      source.push_back("commit " + short_hash(own.workspace->commit()));
+    } else if (plan_.sides[kControl].workspace) {
       source.emplace_back("the working tree");
     }
     if (!own.flags.empty()) source.push_back(own.flags);
@@ -282,6 +298,8 @@ class AbRun {
 
   const AbPlan& plan_;
   Driver& driver_;
+  WrongCodeCheck wrong_code_;
+  std::string borrowed_;
   std::array<Fields, 2> environments_;
   std::deque<Experiment> experiments_;
   std::map<const Experiment*, Ending> closed_;

@@ -5,7 +5,7 @@
 #include "analysis/compare/policy.hpp"
 #include "run/driver.hpp"
 #include "studies/experiment/rules.hpp"
-#include "studies/revisions/checkout.hpp"
+#include "studies/revisions/workspace.hpp"
 
 namespace userbench {
 
@@ -24,8 +24,8 @@ struct AbSide {
   /// The flags that set it apart.
   std::string flags;
   Plan plan;
-  /// This is null for a side that runs on the working tree itself.
-  std::shared_ptr<const Checkout> checkout;
+  /// This is null unless revisions are compared.
+  std::shared_ptr<const Workspace> workspace;
 };
 
 struct AbPlan {
@@ -50,6 +50,8 @@ struct AbPlan {
   bool warns_of_same_code = true;
   /// Lines of progress start with this, which tells apart the comparisons of one command.
   std::string title;
+  /// This is told each file that a revision loaded and does not hold.
+  std::function<void(const std::string& file)> on_shared_file;
   /// These are saved with the result.
   std::vector<std::string> notes;
 };

@@ -87,30 +87,35 @@ void require_measurable(const Suite& suite, const AbPlan& plan) {
 }
 
 /// A variable may list folders of the working tree. The Python engine follows its own path itself.
-void move_to_checkout(CaseSpec& spec, const Checkout& checkout) {
-  spec.layout.checkout = checkout.place();
+void move_to_workspace(CaseSpec& spec, const Workspace& workspace) {
+  spec.layout.workspace = workspace.place();
+  spec.layout.side_variables = workspace.variables();
   for (auto& [name, value] : spec.engine.variables) {
     if (!value.starts_with('/') || (name == "PYTHONPATH" && spec.engine.is_python())) continue;
     std::vector<std::string> paths = split(value, ':');
     for (std::string& path : paths)
-      if (path.starts_with('/')) path = checkout.locate("", path);
+      if (path.starts_with('/')) path = workspace.locate("", path);
     if (paths != split(value, ':')) value = join(paths, ":");
   }
 }
 
 /// Returns the plan, and whether it has smaller batches than `run` would use.
 std::pair<Plan, bool> plan_side(const Suite& suite, const Options& flags,
-                                const Checkout* checkout) {
+                                const Workspace* workspace) {
   std::optional<PathRedirect> redirect;
-  if (checkout != nullptr) redirect.emplace(std::bind_front(&Checkout::locate, checkout));
+  std::optional<AskingPlace> asking;
+  if (workspace != nullptr) {
+    redirect.emplace(std::bind_front(&Workspace::locate, workspace));
+    asking.emplace(workspace->place());
+  }
   Plan plan = suite.plan(flags, defaults(true)).plan;
   const bool is_lowered =
       !std::ranges::equal(plan.cases, suite.plan(flags, defaults(false)).plan.cases, {},
                           &CaseSpec::settings, &CaseSpec::settings);
-  if (checkout == nullptr) return {plan, is_lowered};
-  for (CaseSpec& spec : plan.cases) move_to_checkout(spec, *checkout);
-  if (!checkout->commit().empty())
-    plan.labels.insert({{"commit", checkout->commit()}, {"branch", {}}});
+  if (workspace == nullptr) return {plan, is_lowered};
+  for (CaseSpec& spec : plan.cases) move_to_workspace(spec, *workspace);
+  if (!workspace->commit().empty())
+    plan.labels.insert({{"commit", workspace->commit()}, {"branch", {}}, {"dirty", false}});
   return {plan, is_lowered};
 }
 
@@ -126,14 +131,19 @@ Options side_options(const Suite& suite, const Options& shared, std::size_t side
   return own;
 }
 
-std::shared_ptr<const Checkout> checkout_of(const Repository& repository, const std::string& commit,
-                                            const Options& options) {
-  return std::make_shared<Checkout>(
-      repository, Checkout::Recipe{commit, options.text("build").value_or(""),
-                                   options.text("results").value_or(kDefaultResultsRoot)});
+std::shared_ptr<const Workspace> workspace_of(const Repository& repository,
+                                              const std::string& commit, const Options& options) {
+  const fs::path results = options.text("results").value_or(kDefaultResultsRoot);
+  return std::make_shared<Workspace>(repository,
+                                     Checkout::Recipe{commit,
+                                                      options.text("build").value_or(""),
+                                                      {fs::weakly_canonical(fs::absolute(results)),
+                                                       fs::weakly_canonical(cache_folder())},
+                                                      options.text("python").value_or("")},
+                                     options.is_on("in_place"));
 }
 
-AbPlan plan_ab(const Suite& suite, const Options& options, const SideCheckouts& checkouts) {
+AbPlan plan_ab(const Suite& suite, const Options& options, const SideWorkspaces& workspaces) {
   AbPlan plan{.policy = read_policy(options),
               .bisect = options.is_on("bisect"),
               .outputs = options.is_on("require_same_output") ? OutputRule::kRequireSame
@@ -162,18 +172,18 @@ AbPlan plan_ab(const Suite& suite, const Options& options, const SideCheckouts& 
     AbSide& side = plan.sides.at(index);
     side.label = options.text(name + "_label").value_or("");
     side.flags = without_secrets(options.text(name).value_or(""));
-    side.checkout = checkouts.at(index);
+    side.workspace = workspaces.at(index);
     try {
       bool is_lowered = false;
-      std::tie(side.plan, is_lowered) = plan_side(suite, flags.at(index), side.checkout.get());
+      std::tie(side.plan, is_lowered) = plan_side(suite, flags.at(index), side.workspace.get());
       batches_were_lowered = batches_were_lowered || is_lowered;
       plan.may_extend = plan.may_extend && has_default_budget(side.plan, flags.at(index));
       plan.is_narrowed =
           plan.is_narrowed || narrows_cases(flag_words(suite.options, flags.at(index)));
     } catch (const InputError& error) {
-      if (!side.checkout || side.checkout->commit().empty()) throw;
+      if (!side.workspace || side.workspace->commit().empty()) throw;
       throw InputError("at commit {}: {} (a file that git does not track would serve every commit)",
-                       short_hash(side.checkout->commit()), error.what());
+                       short_hash(side.workspace->commit()), error.what());
     }
   }
   if (batches_were_lowered)
@@ -185,6 +195,13 @@ AbPlan plan_ab(const Suite& suite, const Options& options, const SideCheckouts& 
         return std::ranges::equal(flags[kControl].all(key), flags[kTreatment].all(key), {},
                                   &Value::text, &Value::text);
       });
+  // PyTorch keeps one build for each name of an extension, and the sides may have other sources.
+  for (CaseSpec& spec : plan.sides[kTreatment].plan.cases) {
+    const CaseSpec& control = plan.sides[kControl].plan.cases.front();
+    if (spec.engine.is_python() &&
+        (!should_agree || spec.engine.variables != control.engine.variables))
+      spec.layout.side_variables.emplace("TORCH_EXTENSIONS_DIR", cache_folder() / "extensions");
+  }
   if (!should_agree) ignore_outputs_unless_required(plan);
   require_measurable(suite, plan);
   const CaseGroups cases{&plan.sides[kControl].plan.cases, &plan.sides[kTreatment].plan.cases};

@@ -24,6 +24,12 @@ const RunStore::Naming& naming() {
   return kNaming;
 }
 
+std::string hash_of_shared_files(const Bisection& state) {
+  return state.shared_files.empty()
+             ? ""
+             : stable_hash(join(mapped(state.shared_files, content_hash), " "));
+}
+
 /// Returns the file of a bisection of the same question that was cut short, and fills in `state`.
 std::optional<fs::path> find_unfinished(const Destination& destination, Bisection& state) {
   const fs::path folder =
@@ -39,6 +45,11 @@ std::optional<fs::path> find_unfinished(const Destination& destination, Bisectio
     outcome_of([&] { saved = parse_versioned<Bisection>(read_document(file), file, "bisection"); });
     if (saved.finished || saved.question != state.question || is_claimed(folder / saved.folder))
       continue;
+    if (saved.shared_hash != hash_of_shared_files(saved)) {
+      print_note("Not going on with {}, as {} changed since.", file.string(),
+                 list_briefly(saved.shared_files));
+      continue;
+    }
     state = std::move(saved);
     return file;
   }
@@ -81,9 +92,12 @@ class LiveProber : public CommitProber {
   /// Compares the two ends in every case, and keeps the series that regressed most.
   void size_regression() {
     if (state_.overall) return;
-    AbPlan plan = plan_ab(suite_, options_,
-                          {checkout_of(repository_, state_.good, options_),
-                           checkout_of(repository_, state_.bad, options_)});
+    AbPlan plan = plan_ab(suite_, options_, {workspace(state_.good), workspace(state_.bad)});
+    plan.on_shared_file = [&](const std::string& file) {
+      const std::string name = fs::proximate(file);
+      if (!has_item(state_.shared_files, name)) state_.shared_files.push_back(name);
+      state_.shared_hash = hash_of_shared_files(state_);
+    };
     // What both ends import is no cause of their difference, so the search can import it just once.
     if (const std::vector<CaseSpec>& cases = plan.sides[kControl].plan.cases; cases.size() == 1)
       plan.forking.server = forks_ = std::make_shared<ForkServer>(cases.front().launch());
@@ -120,6 +134,9 @@ class LiveProber : public CommitProber {
     if (state_.skip_reasons.contains(base) || state_.skip_reasons.contains(head))
       return std::nullopt;
     ComparisonRow row = try_commits(base, head, confirms);
+    if (state_.shared_hash != hash_of_shared_files(state_))
+      throw Failure("{} changed during the bisection; run this again",
+                    list_briefly(state_.shared_files));
     const auto blamed = [&] { return row.has_control_failed ? base : head; };
     // A commit that has run before was only unlucky, and the search cannot go on without it.
     if (!row.interval && has_run(blamed())) row = try_commits(base, head, confirms);
@@ -148,6 +165,13 @@ class LiveProber : public CommitProber {
  private:
   void save() { store_.save(versioned_document(state_)); }
 
+  /// A commit keeps its layer, so that it prepares its data and builds its extensions once.
+  std::shared_ptr<const Workspace> workspace(const std::string& commit) {
+    std::shared_ptr<const Workspace>& known = workspaces_[commit];
+    if (!known) known = workspace_of(repository_, commit, options_);
+    return known;
+  }
+
   [[nodiscard]] bool has_run(const std::string& commit) const {
     return commit == state_.good || commit == state_.bad ||
            has_item(state_.probes, commit, &Probe::head);
@@ -155,17 +179,17 @@ class LiveProber : public CommitProber {
 
   /// The row has no interval if one of the commits did not build or run.
   ComparisonRow try_commits(const std::string& base, const std::string& head, bool confirms) {
-    SideCheckouts checkouts;
+    SideWorkspaces workspaces;
     try {
-      checkouts[kControl] = checkout_of(repository_, base, options_);
-      checkouts[kTreatment] = checkout_of(repository_, head, options_);
-      ComparisonRow row = measure_followed(plan_ab(suite_, options_, checkouts), confirms);
+      workspaces[kControl] = workspace(base);
+      workspaces[kTreatment] = workspace(head);
+      ComparisonRow row = measure_followed(plan_ab(suite_, options_, workspaces), confirms);
       row.pairs.clear();
       if (row.verdict >= Verdict::kMissing) row.interval.reset();
       return row;
     } catch (const InputError& error) {
       CaseDeadline(std::nullopt).check(Clock::now());
-      return {.note = error.what(), .has_control_failed = !checkouts[kControl]};
+      return {.note = error.what(), .has_control_failed = !workspaces[kControl]};
     }
   }
 
@@ -196,8 +220,8 @@ class LiveProber : public CommitProber {
 
   Comparison measure(AbPlan& plan, const std::string& kind) {
     const std::string range =
-        fmt::format("{}..{}", short_hash(plan.sides[kControl].checkout->commit()),
-                    short_hash(plan.sides[kTreatment].checkout->commit()));
+        fmt::format("{}..{}", short_hash(plan.sides[kControl].workspace->commit()),
+                    short_hash(plan.sides[kTreatment].workspace->commit()));
     plan.title = range;
     ignore_outputs_unless_required(plan);
     for (const AbSide& side : plan.sides) side.plan.require_engines();
@@ -234,6 +258,7 @@ class LiveProber : public CommitProber {
   const Repository& repository_;
   Bisection& state_;
   RunStore& store_;
+  std::map<std::string, std::shared_ptr<const Workspace>> workspaces_;
   std::shared_ptr<ForkServer> forks_;
   ComparisonRow followed_;
   double threshold_ = 0;

@@ -47,6 +47,9 @@ struct Bisection {
   std::map<std::string, std::string> skip_reasons;
   std::vector<Probe> probes;
   std::vector<std::string> notes;
+  /// The files that the commits load and do not hold, and a hash of what was in them.
+  std::vector<std::string> shared_files;
+  std::string shared_hash;
 
   void json_members(auto& member) {
     JSON_EACH(member.required, good, bad);
@@ -54,6 +57,7 @@ struct Bisection {
     member.required("culprits", culprits);
     member.derived("skipped", mapped(skip_reasons, [](const auto& skip) { return skip.first; }));
     JSON_EACH(member, skip_reasons, probes, notes);
+    JSON_EACH(member.if_set, shared_files, shared_hash);
     member("environ", environment);
   }
 };

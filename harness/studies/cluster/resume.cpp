@@ -144,7 +144,8 @@ void Resumption::require_same_work(const Plan& plan) {
     if (saved == nullptr) {
       refuse(spec.id(), "is not part of the run");
     } else if (saved->settings != Settings{} &&
-               (saved->workload != spec.workload(saved->sources) || !has_settings(*saved, spec))) {
+               (saved->workload != spec.workload(content_hashes(saved->sources)) ||
+                !has_settings(*saved, spec))) {
       refuse(spec.id(), "has another model or other settings now");
     }
   }

@@ -33,9 +33,9 @@ Comparison measure_commits(const Change& alert, const Options& given, double thr
   if (const auto steps = alert.first_settled().owner->longest_period;
       steps && is_speed(series) && series != quantity::kLatency)
     options.add({.key = "niter"}, {std::to_string(*steps), "its result"});
-  AbPlan plan = plan_ab(
-      suite, options,
-      {checkout_of(repository, commits[0], options), checkout_of(repository, commits[1], options)});
+  AbPlan plan = plan_ab(suite, options,
+                        {workspace_of(repository, commits[0], options),
+                         workspace_of(repository, commits[1], options)});
   plan.policy = {.threshold = threshold};
   plan.title = alert.id;
   plan.follows = series;

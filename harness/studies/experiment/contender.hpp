@@ -24,6 +24,8 @@ struct ProcessFacts {
   Fields environment;
   /// Its notes and sources include those that steps added.
   Loaded loaded;
+  /// The files that its spec names, as they were when it started.
+  FileHashes named_files;
   /// The time of its exports when they were made, of loading, and of its first step.
   double prepare_s = 0;
   int steps_run = 0;
@@ -31,6 +33,13 @@ struct ProcessFacts {
   int batches_ahead = 0;
   /// A reason to doubt its last turn.
   std::string warning;
+
+  /// Returns all the user's files that it has read.
+  [[nodiscard]] FileHashes inputs() const {
+    FileHashes all = loaded.sources.hashes;
+    all.insert(named_files.begin(), named_files.end());
+    return all;
+  }
 };
 
 /// Loaded processes of one variant, which run only during a call.

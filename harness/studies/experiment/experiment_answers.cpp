@@ -48,7 +48,7 @@ const Outcome& Experiment::outcome() const {
 
 Fields Experiment::facts(std::size_t variant) const {
   Fields facts = spec(variant).settings.completed_by(loaded(variant).settings).saved();
-  facts["workload"] = spec(variant).workload(loaded(variant).sources);
+  facts["workload"] = spec(variant).workload(loaded(variant).sources.hashes);
   return facts;
 }
 

@@ -10,11 +10,18 @@
 #include "os/process/presence.hpp"
 #include "os/process/signals.hpp"
 #include "results/metrics.hpp"
+#include "run/input_watch.hpp"
 #include "run/steps/disturbances.hpp"
 #include "studies/experiment/experiment.hpp"
 
 namespace userbench {
 namespace {
+
+/// A study may draw one answer from several experiments.
+InputWatch& inputs_of_command() {
+  static InputWatch watch;
+  return watch;
+}
 
 void require_measured(const std::string& name, const std::vector<TimedProcess>& timed) {
   std::set<std::string> known;
@@ -39,9 +46,17 @@ void add_throughput(TimedProcess& process, const CaseSpec& spec) {
 
 void Experiment::take_sample(const Positions& positions, const RunStore* store) {
   heap_ = next_heap();
+  bool has_mixed = false;
   const Outcome ending = with_warm_lineup(
       positions, store, [&](const Lineup& lineup, const TurnPlan& plan, double setup_s) {
+        for (std::size_t place = 0; place < positions.size(); ++place)
+          if (rules_.vet && tally_.size() == 0)
+            rules_.vet(positions[place], lineup[place]->facts());
         std::vector<TimedProcess> timed = take_turns(lineup, plan, random_);
+        has_mixed = true;
+        for (std::size_t place = 0; place < positions.size(); ++place)
+          inputs_of_command().note(spec(positions[place]), timed[place].facts.inputs());
+        has_mixed = false;
         if (rules_.explains) check_budget(setup_s, timed);
         add_sample(positions, lineup, std::move(timed));
         // Profiling after the timed turns, and only when it looks needed, costs no fresh processes.
@@ -54,7 +69,8 @@ void Experiment::take_sample(const Positions& positions, const RunStore* store) 
   last_sample_s_ = starter_->lineup_s() - starter_->unrepeated_s();
   spent_s_ += starter_->lineup_s();
   if (ending.status != Status::kOk) {
-    Entrant& entrant = entrants_[failed.value_or(positions.back())];
+    // The baseline's failure ends the experiment, and after an edit no variant can go on.
+    Entrant& entrant = entrants_[has_mixed ? 0 : failed.value_or(positions.back())];
     std::tie(entrant.outcome, entrant.is_to_blame) = std::pair(ending, failed.has_value());
   }
   if (rules_.on_sample) rules_.on_sample();

@@ -23,6 +23,7 @@ void LiveVariant::prepare(const fs::path& log, const CaseDeadline& deadline) {
 }
 
 void LiveVariant::start(const fs::path& log, const CaseDeadline& deadline, RemoteWorker* parent) {
+  facts_.named_files = content_hashes(variant_.spec.named_files());
   taking_blame([&] { workers_.emplace(variant_.spec.launch(), log, deadline, parent); });
 }
 
@@ -30,6 +31,7 @@ void LiveVariant::start_loading() {
   taking_blame([&] {
     const Description description = workers_->describe(variant_.spec.settings.allocator).front();
     facts_.environment = description.environment;
+    facts_.environment.merge(variant_.spec.variable_hashes());
     abilities_ = description.abilities;
     if (driver_->needs_loading()) workers_->start_loading(staged_.request);
   });
@@ -52,7 +54,7 @@ void LiveVariant::load(const fs::path& log, const CaseDeadline& deadline) {
 
 void LiveVariant::note(const Stepped& reply, double seconds) {
   if (!std::exchange(has_stepped_, true)) facts_.prepare_s += seconds;
-  if (!reply.sources.empty()) facts_.loaded.sources = reply.sources;
+  if (!reply.sources.files.empty()) facts_.loaded.sources = reply.sources;
   for (const std::string& sentence : reply.notes)
     if (!has_item(facts_.loaded.notes, sentence)) facts_.loaded.notes.push_back(sentence);
   facts_.batches_ahead = std::max(facts_.batches_ahead, reply.batches_ahead);

@@ -76,6 +76,8 @@ struct ExperimentRules {
   std::function<fs::path(std::size_t variant)> log_of;
   /// Whether a variant is left out of the next lineup.
   std::function<bool(std::size_t variant)> sits_out;
+  /// This sees each variant's first process once it is warm, and throws if that must not be judged.
+  std::function<void(std::size_t variant, const ProcessFacts&)> vet;
   /// This is called after each sample, whether or not it succeeded.
   std::function<void()> on_sample;
 };

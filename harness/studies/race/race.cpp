@@ -228,7 +228,7 @@ class RaceRun {
     result.status = Status::kOk;
     result.settings = racer.spec.settings.completed_by(facts.loaded.settings);
     result.parameters = facts.loaded.parameters;
-    result.workload = racer.spec.workload(facts.loaded.sources);
+    result.workload = racer.spec.workload(facts.loaded.sources.hashes);
     racer.entry.notes = result.notes = experiment_->remarks(index);
     racer.entry.prepare_s = facts.prepare_s;
     if (const auto period = experiment_->longest_period(index); period && index == 0)

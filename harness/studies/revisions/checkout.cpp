@@ -1,14 +1,15 @@
 #include "studies/revisions/checkout.hpp"
 
+#include <sys/stat.h>
+
 #include "base/errors.hpp"
 #include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "os/console.hpp"
-#include "os/files/folders.hpp"
+#include "os/files/content_hash.hpp"
 #include "os/files/locks.hpp"
 #include "os/process/caretaker.hpp"
 #include "run/case_stop.hpp"
-#include "studies/revisions/untracked.hpp"
 
 namespace userbench {
 namespace {
@@ -18,50 +19,95 @@ constexpr std::size_t kMostCheckouts = 16;
 /// A larger file that git does not track is taken for data, which a build does not need.
 constexpr std::uintmax_t kLargestUntrackedSource = 10 << 20;
 
-/// Returns the working tree's files that a commit of all its changes would hold.
-std::vector<std::string> current_files(const Repository& repository,
-                                       const std::vector<fs::path>& left_out) {
+/// Returns the untracked files that a commit of all the working tree's changes would hold.
+std::vector<std::string> new_files(const Repository& repository,
+                                   const std::vector<fs::path>& left_out) {
   std::vector<std::string> files = repository.files({"ls-files", "--others", "--exclude-standard"});
   std::erase_if(files, [&](const std::string& file) {
     const fs::path path = repository.root() / file;
     return !fs::is_regular_file(path) || fs::file_size(path) > kLargestUntrackedSource ||
-           std::ranges::any_of(left_out, [&](const fs::path& folder) {
-             return relative_inside(path, folder).has_value();
-           });
+           is_inside_any(path, left_out);
   });
-  files += repository.files({"ls-files", "--recurse-submodules"});
-  std::erase_if(files,
-                [&](const std::string& file) { return !fs::exists(repository.root() / file); });
   return files;
 }
 
-std::string describe_files(const fs::path& root, const std::vector<std::string>& files) {
+std::vector<std::string> tracked_files(const Repository& repository) {
+  return repository.files({"ls-files", "--recurse-submodules"});
+}
+
+/// A submodule that the user has not fetched stays empty, and that copy must not serve afterwards.
+std::string describe_submodules(const Repository& repository) {
   std::string text;
-  for (const std::string& file : files)
-    text +=
-        fmt::format("{} {}\n", file, fs::last_write_time(root / file).time_since_epoch().count());
+  for (const fs::path& folder : repository.submodules()) text += folder.string() + '\n';
   return text;
 }
 
-/// Returns the variables that may decide what a build makes.
-std::string describe_build(const std::string& command) {
-  constexpr std::array kUsual{"CC",
-                              "CXX",
-                              "CFLAGS",
-                              "CXXFLAGS",
-                              "CPPFLAGS",
-                              "LDFLAGS",
-                              "CMAKE_PREFIX_PATH",
-                              "VIRTUAL_ENV",
-                              "CONDA_PREFIX"};
-  if (command.empty()) return "";
-  std::string text = command + '\n' + fs::current_path().string();
+/// Returns all that may decide what a build makes, beside its sources.
+std::string describe_build(const Checkout::Recipe& recipe) {
+  // These tell one shell, login or CI job from the next.
+  constexpr std::array kPassing{"_",
+                                "OLDPWD",
+                                "SHLVL",
+                                "TERM*",
+                                "COLUMNS",
+                                "LINES",
+                                "DISPLAY",
+                                "WINDOWID",
+                                "TMUX*",
+                                "SSH_*",
+                                "XDG_SESSION_*",
+                                "DBUS_*",
+                                "VSCODE_*",
+                                "GITHUB_*",
+                                "GH_TOKEN",
+                                "RUNNER_*",
+                                "ACTIONS_*",
+                                "CI_*",
+                                "PULL_REQUEST",
+                                "INVOCATION_ID",
+                                "JOURNAL_STREAM",
+                                "SLURM_*"};
+  constexpr const char* kToolVersions =
+      R"(for tool in "${CC:-cc}" "${CXX:-c++}" nvcc; do $tool --version; done
+         for python in python python3 "$1" "$1/bin/python"; do
+           "$python" -c 'import importlib.metadata as m, sys; print(sys.version, m.version("torch"))'
+         done)";
+  if (recipe.build.empty()) return "";
+  std::string text = join({recipe.build, fs::current_path(), file_stamp(program_path()),
+                           run_program({"sh", "-c", kToolVersions, "sh", recipe.python}).out},
+                          "\n");
   for (const auto& [name, value] : environment_variables()) {
-    const bool is_named = command.find('$' + name) != std::string::npos ||
-                          command.find("${" + name) != std::string::npos;
-    if (is_named || has_item(kUsual, name)) text += fmt::format("\n{}={}", name, value);
+    const bool is_named = recipe.build.find('$' + name) != std::string::npos ||
+                          recipe.build.find("${" + name) != std::string::npos;
+    const auto matches = [&](const char* glob) { return matches_glob(glob, name); };
+    if (is_named || std::ranges::none_of(kPassing, matches))
+      text += fmt::format("\n{}={}", name, value);
   }
   return text;
+}
+
+/// Returns a text that changes with any file of the tree, and survives an archive of it.
+std::string seal_of(const fs::path& tree) {
+  std::uint64_t sum = 0;
+  std::error_code absent;
+  for (fs::recursive_directory_iterator walk(tree, absent); walk != end(walk);
+       walk.increment(absent)) {
+    struct stat facts{};
+    if (lstat(walk->path().c_str(), &facts) != 0 || S_ISDIR(facts.st_mode)) continue;
+    sum += std::hash<std::string>{}(fmt::format("{} {} {} {}.{}", walk->path().native(),
+                                                facts.st_mode, facts.st_size, facts.st_mtim.tv_sec,
+                                                facts.st_mtim.tv_nsec));
+  }
+  return fmt::to_string(sum);
+}
+
+/// If `name` in the copy is a relative link that leaves it, this leads it to the real target.
+void mend_outward_link(const Repository& repository, const fs::path& tree, const fs::path& name) {
+  if (!fs::is_symlink(tree / name)) return;
+  const fs::path target = (name.parent_path() / fs::read_symlink(tree / name)).lexically_normal();
+  if (*target.begin() != "..") return;
+  fs::remove(tree / name);
+  fs::create_symlink((repository.root() / target).lexically_normal(), tree / name);
 }
 
 /// Makes a repository at `commit` that shares the user's objects, as a build may ask git where it
@@ -89,32 +135,31 @@ void check_out(const Repository& repository, const std::string& commit, const fs
     if (!entry.starts_with(kSubmodule) || !fs::exists(repository.root() / path / ".git")) continue;
     const Repository submodule(repository.root() / path);
     const std::string wanted = entry.substr(kSubmodule.size(), commit.size());
-    if (submodule.find_commit(wanted)) {
-      check_out(submodule, wanted, tree / path);
-    } else {
-      print_warning("the submodule {} lacks commit {}, so it stays empty; run 'git fetch' in it",
-                    printable(path), short_hash(wanted));
-    }
+    if (!submodule.find_commit(wanted))
+      throw InputError("the submodule {0} lacks commit {1}; run 'git -C {0} fetch origin {1}'",
+                       printable(fs::proximate(submodule.root()).string()), wanted);
+    check_out(submodule, wanted, tree / path);
   }
 }
 
-void copy_working_tree(const Repository& repository, const std::vector<std::string>& files,
+void copy_working_tree(const Repository& repository, const std::vector<std::string>& untracked,
                        const fs::path& tree) {
-  make_clone(repository, repository.resolve({"HEAD", "the working tree"}), tree, false);
-  for (const std::string& file : files) {
+  const auto copy = [&](const std::string& file) {
     create_folders((tree / file).parent_path());
     fs::copy(repository.root() / file, tree / file,
              fs::copy_options::copy_symlinks | fs::copy_options::skip_existing);
-    mend_outward_link(repository, tree, file);
-  }
+  };
+  copy_tracked_files(repository, tree, copy);
+  std::ranges::for_each(untracked, copy);
 }
 
-void build(const std::string& command, const CheckoutPlace& place, const fs::path& log) {
+void build(const std::string& command, const Repository& repository, const fs::path& folder,
+           const fs::path& log) {
   Caretaker caretaker(log, Secrets({}));
-  ChildProcess shell(caretaker.tended(
-      {.arguments = {"sh", "-c", command},
-       .variables = {{"PWD", place.folder}, {"USERBENCH_REPOSITORY", place.repository}},
-       .folder = place.folder}));
+  ChildProcess shell(
+      caretaker.tended({.arguments = {"sh", "-c", command},
+                        .variables = {{"PWD", folder}, {"USERBENCH_REPOSITORY", repository.root()}},
+                        .folder = folder}));
   caretaker.watch_group(shell.pid());
   const ExitStatus status = shell.finish(Clock::now() + std::chrono::weeks(1));
   caretaker.finish();
@@ -133,66 +178,65 @@ void remove_least_used(const fs::path& all) {
   for (const auto& [time, folder] : newest_first | std::views::drop(kMostCheckouts)) {
     if (is_claimed(folder)) continue;
     fs::remove(folder / ".ready", gone);
-    fs::remove_all(folder, gone);
+    remove_tree(folder);
   }
 }
 
 }  // namespace
 
-Checkout::Checkout(const Repository& repository, const Recipe& recipe) : commit_(recipe.commit) {
+Checkout::Checkout(const Repository& repository, const Recipe& recipe) {
   const fs::path& root = repository.root();
-  const fs::path subfolder = relative_inside(fs::current_path(), root).value_or(".");
-  const std::vector left_out{fs::weakly_canonical(fs::absolute(recipe.results)),
-                             fs::weakly_canonical(cache_folder())};
-  const std::vector<std::string> files =
-      commit_.empty() ? current_files(repository, left_out) : std::vector<std::string>{};
-  const std::string key = stable_hash(
-      join({root, commit_, describe_build(recipe.build), describe_files(root, files)}, "\n"));
-  create_folders(cache_folder() / "revisions" / key);
-  const fs::path home = fs::canonical(cache_folder() / "revisions" / key);
+  std::string key =
+      join({root, recipe.commit, describe_submodules(repository), describe_build(recipe)}, "\n");
+  std::vector<std::string> untracked;
+  if (recipe.commit.empty()) {
+    untracked = new_files(repository, recipe.left_out);
+    key += repository.resolve({"HEAD", "the working tree"});
+    for (const std::vector<std::string>& files : {untracked, tracked_files(repository)})
+      for (const std::string& file : files) key += file + file_stamp(root / file);
+  }
+  // A build that reads the user's own tree may take anything from there, even a secret.
+  if (recipe.build.find("USERBENCH_REPOSITORY") != std::string::npos) unkept_.emplace();
+  const fs::path all = unkept_ ? unkept_->path() : cache_folder() / "revisions";
+  create_folders(all / stable_hash(key));
+  const fs::path home = fs::canonical(all / stable_hash(key));
   claim_ = claim_folder(home);
-  const fs::path tree = home / root.filename();
-  place_ = {root, tree, (tree / subfolder / "").lexically_normal().parent_path()};
+  tree_ = home / root.filename();
 
   const Descriptor lock = lock_file(home / ".lock");
-  if (!fs::exists(home / ".ready")) {
-    const std::string name = commit_.empty() ? "a copy of the working tree" : short_hash(commit_);
-    remove_least_used(home.parent_path());
-    for (const fs::path& left_over : {tree, home / ".borrowed", home / "build.log"})
-      fs::remove_all(left_over);
-    if (commit_.empty()) {
-      copy_working_tree(repository, files, tree);
-    } else {
-      check_out(repository, commit_, tree);
-    }
-    create_folders(place_.folder);
-    if (!recipe.build.empty()) {
-      print_note("Building {}; its output goes to {}", name, (home / "build.log").string());
-      build(recipe.build, place_, home / "build.log");
-    }
-    write_file(home / ".ready", "");
+  if (try_read_file(home / ".ready") == seal_of(tree_)) return;
+  remove_least_used(all);
+  for (const fs::path& left_over : {home / ".ready", tree_, home / "build.log"})
+    remove_tree(left_over);
+  if (recipe.commit.empty()) {
+    copy_working_tree(repository, untracked, tree_);
+  } else {
+    check_out(repository, recipe.commit, tree_);
   }
-  borrowed_ = borrow_untracked(repository, tree, left_out, home / ".borrowed");
-  create_folders(place_.folder);
+  if (!recipe.build.empty()) {
+    const fs::path folder = current_folder_in(tree_, repository);
+    create_folders(folder);
+    print_note("Building {}; its output goes to {}",
+               recipe.commit.empty() ? "a copy of the working tree" : short_hash(recipe.commit),
+               (home / "build.log").string());
+    build(recipe.build, repository, folder, home / "build.log");
+  }
+  write_file(home / ".ready", seal_of(tree_));
 }
 
-fs::path Checkout::locate(const fs::path& folder, const fs::path& path) const {
-  // A relative path that leaves the repository starts from the real one.
-  const std::optional<fs::path> inner = relative_inside(folder, place_.checkout);
-  fs::path named =
-      fs::absolute((inner ? place_.repository / *inner : folder) / path).lexically_normal();
-  // A shell may have reached the repository through a link.
-  const fs::path real = fs::weakly_canonical(named.parent_path()) / named.filename();
-  std::optional<fs::path> own = relative_inside(named, place_.repository);
-  if (!own) own = relative_inside(real, place_.repository);
-  if (!own || relative_inside(real, place_.checkout)) return named;
-  return is_borrowed(*own) ? named : place_.checkout / *own;
+void copy_tracked_files(const Repository& repository, const fs::path& tree,
+                        const std::function<void(const std::string& name)>& copy) {
+  make_clone(repository, repository.resolve({"HEAD", "the working tree"}), tree, false);
+  for (const std::string& file : tracked_files(repository)) {
+    if (!fs::exists(repository.root() / file)) continue;
+    copy(file);
+    mend_outward_link(repository, tree, file);
+  }
 }
 
-bool Checkout::is_borrowed(fs::path name) const {
-  for (; name.has_filename(); name = name.parent_path())
-    if (borrowed_.contains(name)) return true;
-  return false;
+fs::path current_folder_in(const fs::path& tree, const Repository& repository) {
+  const fs::path subfolder = relative_inside(fs::current_path(), repository.root()).value_or(".");
+  return (tree / subfolder / "").lexically_normal().parent_path();
 }
 
 }  // namespace userbench

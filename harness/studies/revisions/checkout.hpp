@@ -1,14 +1,12 @@
 #pragma once
 
-#include <set>
-
-#include "run/workers/launch.hpp"
+#include "os/files/folders.hpp"
 #include "studies/revisions/repository.hpp"
 
 namespace userbench {
 
-/// A copy of the repository at one revision, built and kept in the cache folder. What git does not
-/// track, such as data and weights, is borrowed from the working tree once the build is done.
+/// A copy of the repository at one revision, built and kept in the cache folder. Nothing writes to
+/// it after that, and one that has changed all the same is made anew.
 class Checkout : NonCopyable {
  public:
   struct Recipe {
@@ -16,28 +14,28 @@ class Checkout : NonCopyable {
     std::string commit;
     /// A shell command, which runs in the copy of the current folder. It may be empty.
     std::string build;
-    /// This folder is left out, as every run changes it.
-    fs::path results;
+    /// These folders are left out, as every run changes them.
+    std::vector<fs::path> left_out;
+    /// The interpreter that --python gave, if any.
+    std::string python;
   };
 
   /// Throws an InputError if it cannot be made, and a CaseStop on a stop signal.
   Checkout(const Repository& repository, const Recipe& recipe);
 
-  [[nodiscard]] const std::string& commit() const { return commit_; }
-  [[nodiscard]] const CheckoutPlace& place() const { return place_; }
-
-  /// Returns where the file `path`, which is relative to `folder`, is for this revision.
-  [[nodiscard]] fs::path locate(const fs::path& folder, const fs::path& path) const;
-
-  /// The untracked files and folders that it has from the working tree, by their paths in it.
-  [[nodiscard]] const std::set<std::string>& borrowed() const { return borrowed_; }
-  [[nodiscard]] bool is_borrowed(fs::path name) const;
+  [[nodiscard]] const fs::path& tree() const { return tree_; }
 
  private:
-  std::string commit_;
-  CheckoutPlace place_;
-  std::set<std::string> borrowed_;
+  std::optional<SweptFolder> unkept_;
+  fs::path tree_;
   Descriptor claim_;
 };
+
+/// Gives `tree` the working tree's tracked files as they are now, and a repository of its own.
+void copy_tracked_files(const Repository& repository, const fs::path& tree,
+                        const std::function<void(const std::string& name)>& copy);
+
+/// Returns the folder of `tree` that stands for the current one.
+fs::path current_folder_in(const fs::path& tree, const Repository& repository);
 
 }  // namespace userbench

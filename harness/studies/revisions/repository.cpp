@@ -1,6 +1,7 @@
 #include "studies/revisions/repository.hpp"
 
 #include <cstdlib>
+#include <set>
 
 #include "base/errors.hpp"
 #include "base/sequences.hpp"
@@ -30,14 +31,14 @@ Repository::Repository(const fs::path& root)
       git_folder_(output_of(run_program({"git", "-C", root, "rev-parse", "--absolute-git-dir"}),
                             root.string())) {}
 
-ProgramOutput Repository::run(const std::vector<std::string>& arguments,
-                              const Variables& variables) const {
+ProgramOutput Repository::run(const std::vector<std::string>& arguments, const Variables& variables,
+                              std::string_view input) const {
   // Each of these would run the user's programs, or leave files in their repository.
   std::vector<std::string> command{"git", "-C", root_, "--git-dir", git_folder_};
   for (const char* setting :
        {"core.hooksPath=/dev/null", "core.fsmonitor=false", "core.splitIndex=false"})
     command += {"-c", setting};
-  return run_program(command += arguments, "", variables);
+  return run_program(command += arguments, input, variables);
 }
 
 std::string Repository::git(const std::vector<std::string>& arguments,
@@ -47,6 +48,43 @@ std::string Repository::git(const std::vector<std::string>& arguments,
 
 std::vector<std::string> Repository::files(std::vector<std::string> arguments) const {
   return split(git(arguments += {"-z"}), '\0');
+}
+
+std::vector<fs::path> Repository::submodules() const {
+  std::vector<fs::path> folders;
+  if (!fs::exists(root_ / ".gitmodules")) return folders;
+  const ProgramOutput listed =
+      run({"config", "-z", "-f", ".gitmodules", "--get-regexp", "[.]path$"});
+  for (const std::string& entry : split(listed.out, '\0')) {
+    const fs::path folder = fs::path(entry.substr(entry.find('\n') + 1)).lexically_normal();
+    if (!fs::exists(root_ / folder / ".git") || fs::equivalent(root_ / folder, root_)) continue;
+    folders.push_back(folder);
+    for (const fs::path& inner : Repository(root_ / folder).submodules())
+      folders.push_back(folder / inner);
+  }
+  return folders;
+}
+
+std::vector<std::string> Repository::untracked() const {
+  std::vector<std::string> names;
+  const auto add = [&](const Repository& owner, const fs::path& folder) {
+    for (std::string& name :
+         owner.files({"ls-files", "--others", "--directory", "--no-empty-directory"})) {
+      if (name.ends_with('/')) name.pop_back();
+      names.push_back(folder / name);
+    }
+  };
+  add(*this, "");
+  for (const fs::path& folder : submodules()) add(Repository(root_ / folder), folder);
+  return names;
+}
+
+std::vector<std::string> Repository::without_ignored(std::vector<std::string> names) const {
+  const std::vector<std::string> listed = split(
+      run({"check-ignore", "--no-index", "--stdin", "-z"}, {}, join(names, {"\0", 1})).out, '\0');
+  const std::set ignored(listed.begin(), listed.end());
+  std::erase_if(names, [&](const std::string& name) { return ignored.contains(name); });
+  return names;
 }
 
 std::optional<std::string> Repository::revert_of(const std::string& commit,

@@ -34,6 +34,12 @@ class Repository {
   [[nodiscard]] std::optional<std::string> revert_of(const std::string& commit,
                                                      const std::string& last) const;
 
+  /// Returns the paths of the submodules that the working tree has, with those inside them.
+  [[nodiscard]] std::vector<fs::path> submodules() const;
+  /// Returns the files and whole folders that git does not track, in submodules too.
+  [[nodiscard]] std::vector<std::string> untracked() const;
+  [[nodiscard]] std::vector<std::string> without_ignored(std::vector<std::string> names) const;
+
   /// Returns what the git command prints, or throws an InputError with git's own message.
   [[nodiscard]] std::string git(const std::vector<std::string>& arguments,
                                 const Variables& variables = {}) const;
@@ -43,7 +49,8 @@ class Repository {
 
  private:
   [[nodiscard]] ProgramOutput run(const std::vector<std::string>& arguments,
-                                  const Variables& variables = {}) const;
+                                  const Variables& variables = {},
+                                  std::string_view input = {}) const;
 
   fs::path root_;
   std::string git_folder_;

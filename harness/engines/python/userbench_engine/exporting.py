@@ -98,14 +98,9 @@ def save_lite(flat: TensorsOnly, _: Dynamic, path: Path) -> Arguments:
     return taken
 
 
-def save_compiled(
-    flat: TensorsOnly,
-    dynamic: Dynamic,
-    path: Path,
-    freezes: bool = False,
-    instrumented: bool = False,
-) -> Arguments:
-    """Freezing folds the weights and packs them for this CPU, so a file to keep is not frozen."""
+def exported_program(
+    flat: TensorsOnly, dynamic: Dynamic, instrumented: bool
+) -> torch.export.ExportedProgram:
     inputs = flat.inputs()
     if 0 in dynamic.values():  # a size of 1 would be taken for a constant
         inputs = tuple(torch.cat([x, x]) if x.shape[:1] == (1,) else x for x in inputs)
@@ -113,15 +108,27 @@ def save_compiled(
         {axis: torch.export.Dim.DYNAMIC for axis in dynamic.values() if axis < x.dim()}
         for x in inputs
     )
+    if instrumented:
+        mark_kernels(flat.model)
+    with torch.no_grad():
+        return torch.export.export(flat, inputs, dynamic_shapes=(varying,), strict=False)
+
+
+def compile_program(
+    program: torch.export.ExportedProgram,
+    flat: TensorsOnly,
+    path: Path,
+    freezes: bool,
+    instrumented: bool,
+) -> None:
+    """Freezing folds the weights and packs them for this CPU, so a file to keep is not frozen."""
     # Without dynamic threads the package would ignore --threads.
     options = {"cpp.dynamic_threads": True, "freezing": freezes}
     if instrumented:
-        mark_kernels(flat.model)
         options |= VISIBLE_KERNELS
     if hasattr(torch._inductor.config.aot_inductor, "check_lowerbound"):
         options["aot_inductor.check_lowerbound"] = False  # which would refuse a batch of 1
     with torch.no_grad():
-        program = torch.export.export(flat, inputs, dynamic_shapes=(varying,), strict=False)
         torch._inductor.aoti_compile_and_package(
             program, package_path=str(path), inductor_configs=options
         )
@@ -130,6 +137,12 @@ def save_compiled(
             root = package.namelist()[0].partition("/")[0]
             modules = json.dumps(module_table(flat.model))
             package.writestr(f"{root}/extra/userbench_modules.json", modules)
+
+
+def save_compiled(
+    flat: TensorsOnly, dynamic: Dynamic, path: Path, instrumented: bool = False
+) -> Arguments:
+    compile_program(exported_program(flat, dynamic, instrumented), flat, path, False, instrumented)
     return Arguments(flat.inputs())
 
 

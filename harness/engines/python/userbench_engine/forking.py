@@ -6,6 +6,7 @@ import importlib
 import os
 import random
 import sys
+import tempfile
 import threading
 import traceback
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from typing import Any
 import torch
 
 from userbench_engine import Message
+from userbench_engine.confinement import confine
 from userbench_engine.errors import Unsupported, UsageError
 from userbench_engine.process import tune_malloc
 from userbench_engine.user_files import imported_files, is_users_own
@@ -74,6 +76,8 @@ def become_worker(request: Message) -> None:
         os.close(opened)
     os.environ.update(request["variables"])
     tune_malloc(request["variables"].get("GLIBC_TUNABLES", ""))
+    tempfile.tempdir = None  # so that it follows TMPDIR
+    confine(request["confinement"])
     if request["folder"]:
         os.chdir(request["folder"])
     HEAP_PADDING.extend(bytes(random.randrange(1 << 10, 1 << 16)) for _ in range(16))

@@ -1,5 +1,6 @@
 """Makes the recipe of a case, with its inputs at the sizes that the case asks for."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,6 @@ from userbench_engine.importing import find_member, import_place
 from userbench_engine.libraries import LIBRARIES, find_in_libraries, python_version_of
 from userbench_engine.recipe import SEED, Maker, Recipe, seed_everything
 from userbench_engine.safetensors_files import load_safetensors, shards_in
-from userbench_engine.user_files import source_files
 from userbench_engine.variants import own_dtype
 
 CANNOT_RESIZE = "-b cannot resize these inputs; give the callable a 'batch_size' argument"
@@ -26,10 +26,6 @@ class Loaded:
     maker: Maker
     # The package of the user's own code, if the model is in one.
     package: str | None
-
-    def sources(self) -> list[str]:
-        """Returns the user's files that are imported by now. They are part of what a case is."""
-        return [] if self.package is None else source_files(self.package)
 
 
 def find_maker(definition: Message, name: str, generates: bool) -> tuple[Maker, str | None]:
@@ -94,6 +90,14 @@ def set_batch_size(recipe: Recipe, size: int, notes: list[str]) -> None:
     elif recipe.batch_size != size and (recipe.data is not None or recipe.step is not None):
         raise UsageError(CANNOT_RESIZE)
     recipe.batch_size = size
+
+
+def files_named_in(part: Message) -> Iterator[str]:
+    """`part` is a definition, or one of its inputs."""
+    yield from (part[key] for key in ("file", "weights") if key in part)
+    yield from part.get("plugins", [])
+    for inner in [*part.get("inputs", []), *part.get("items", [])]:
+        yield from files_named_in(inner)
 
 
 def load_recipe(definition: Message, settings: Message, notes: list[str]) -> Loaded:

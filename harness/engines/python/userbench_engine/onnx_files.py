@@ -48,6 +48,15 @@ def kept_nodes(model: Any, settings: Message) -> list[str]:
     return [name for name, module in modules.items() if module in kept]
 
 
+def external_files(file: Path, precision: str) -> list[Path]:
+    """Returns the files beside it that hold its weights."""
+    model = require("onnx", f"converting a file to {precision}").load(
+        file, load_external_data=False
+    )
+    entries = (entry for weight in model.graph.initializer for entry in weight.external_data)
+    return sorted({file.parent / entry.value for entry in entries if entry.key == "location"})
+
+
 def convert(source: Path, target: Path, settings: Message) -> list[str]:
     """Writes the file in the precision of the settings, and returns notes for the user."""
     precision = settings["precision"]

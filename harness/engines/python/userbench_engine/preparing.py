@@ -1,13 +1,16 @@
-"""Makes the files with which another engine runs a model, and tells when they are out of date."""
+"""Makes the files with which another engine runs a model."""
 
 import contextlib
 import hashlib
 import importlib.metadata
 import itertools
+import os
+import pickle
 import shutil
+import subprocess
 import warnings
-import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,49 +18,77 @@ import torch
 
 from userbench_engine import Message, onnx_files
 from userbench_engine.errors import Unsupported
-from userbench_engine.exporting import TensorsOnly, save_compiled, save_onnx, save_trace
+from userbench_engine.exporting import (
+    TensorsOnly,
+    compile_program,
+    exported_program,
+    save_onnx,
+    save_trace,
+)
 from userbench_engine.job import Job, make_feed
 from userbench_engine.loading import Loaded
 from userbench_engine.precisions import is_quantized
-from userbench_engine.recipe import Recipe, values_used_by
+from userbench_engine.recipe import Recipe
 from userbench_engine.safetensors_files import save_safetensors
-from userbench_engine.trees import PLAIN_VALUES, clone_tree, leaves_of, raw_bytes, tensors_in
+from userbench_engine.trees import clone_tree, raw_bytes, tensors_in
 from userbench_engine.user_files import ENGINE, is_users_own, short_path
 from userbench_engine.variants import Style
 
-# An attribute of a module may lead to anything, such as a tokenizer with its whole vocabulary.
-MOST_LEAVES_OF_A_VALUE = 10_000
+
+@dataclass
+class Draft:
+    """An export whose quick part is done. The cache may spare it the rest."""
+
+    folder: Path
+    file: str
+    inputs: list[str] = field(default_factory=list)
+    loaded: Message = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    # The rest of the work, which returns more notes, and all that goes into it beside the folder.
+    rest: Callable[[], list[str]] = list
+    goes_in: Iterable[str | bytes | Path] = ()
+
+    def fingerprint(self) -> str:
+        files = sorted(x for x in self.folder.rglob("*") if x.is_file())
+        digest = hashlib.sha256()
+        for part in itertools.chain(tool_versions(), files, self.goes_in):
+            if isinstance(part, Path):
+                with part.open("rb") as opened:
+                    while piece := opened.read(1 << 20):
+                        digest.update(piece)
+            else:
+                digest.update(part.encode(errors="replace") if isinstance(part, str) else part)
+        return digest.hexdigest()
+
+    def reply(self) -> Message:
+        loaded = self.loaded | {"load_ms": 0, "notes": self.notes}
+        return {"file": self.file, "inputs": self.inputs, "loaded": loaded}
+
+    def describe(self) -> Message:
+        return self.reply() | {"fingerprint": self.fingerprint()}
+
+    def finish(self) -> Message:
+        self.notes += self.rest()
+        return self.reply()
 
 
-def tool_versions() -> Iterator[str]:
+def tool_versions() -> Iterator[str | Path]:
     yield str(torch.__version__)
-    yield from (file.read_text() for file in sorted(ENGINE.glob("*.py")))
+    yield from sorted(ENGINE.glob("*.py"))
     yield from sorted(f"{x.name} {x.version}" for x in importlib.metadata.distributions())
 
 
-def facts_of(value: Any) -> Iterator[str]:
-    for leaf in itertools.islice(leaves_of(value), MOST_LEAVES_OF_A_VALUE):
-        if isinstance(leaf, torch.nn.Module):
-            yield type(leaf).__name__
-        elif isinstance(leaf, torch.Tensor) and not torch.nn.parameter.is_lazy(leaf):
-            yield f"{leaf.dtype} {leaf.shape} {zlib.crc32(raw_bytes(leaf))}"
-        elif isinstance(leaf, PLAIN_VALUES):
-            yield repr(leaf)
-
-
-def fingerprint(recipe: Recipe | None) -> str:
-    """Covers the weights, the inputs and the modules' attributes, wherever the code got them."""
-    values: list[Any] = []
-    if recipe is not None:
-        used = [recipe.module, *values_used_by(recipe.model)]
-        roots = [root for root in used if isinstance(root, torch.nn.Module)]
-        modules = [module for root in roots for module in root.modules()]
-        # A scripted or quantized module keeps its weights out of its attributes.
-        hidden = [x for x in roots if is_quantized(x) or isinstance(x, torch.jit.ScriptModule)]
-        values = [used, recipe.inputs, recipe.data, *map(vars, modules)]
-        values += [root.state_dict() for root in hidden]
-    facts = itertools.chain(tool_versions(), *map(facts_of, values))
-    return hashlib.sha256("\n".join(facts).encode(errors="replace")).hexdigest()
+def all_that_is_compiled(program: torch.export.ExportedProgram) -> Iterator[str | bytes]:
+    yield str(program)
+    for name, value in (program.state_dict | program.constants).items():
+        yield name
+        yield raw_bytes(value) if isinstance(value, torch.Tensor) else pickle.dumps(value)
+    options = torch._inductor.config.get_config_copy()
+    yield repr({key: value for key, value in options.items() if not callable(value)})
+    yield f"{torch.backends.cpu.get_cpu_capability()} {torch.get_float32_matmul_precision()}"
+    yield f"{torch.backends.mkldnn.enabled} {torch.are_deterministic_algorithms_enabled()}"
+    if compiler := shutil.which(os.getenv("CXX", "g++")):
+        yield subprocess.run([compiler, "--version"], capture_output=True).stdout
 
 
 def shapes_in(batch: Any) -> tuple[torch.Size, ...]:
@@ -108,7 +139,7 @@ def noting_fixed_branches(notes: list[str]) -> Iterator[None]:
         notes.append(f"The export fixed a value at {places[0]}, so it may suit only these inputs.")
 
 
-def export_model(loaded: Loaded, settings: Message, folder: Path, notes: list[str]) -> Message:
+def draft_export(loaded: Loaded, settings: Message, folder: Path, notes: list[str]) -> Draft:
     is_onnx = settings["backend"] == "onnxruntime"
     # ONNX Runtime's own tools lower the precision of its file.
     converts_file = is_onnx and settings.get("precision") in ("int8", "fp16")
@@ -121,33 +152,44 @@ def export_model(loaded: Loaded, settings: Message, folder: Path, notes: list[st
     flat = TensorsOnly(job.recipe, job.arguments)
     inputs = dict(zip(flat.input_names(), clone_tree(flat.inputs()), strict=True))
     dynamic = {"batch": 0} if settings.get("max_batch", 1) > 1 else {}
+    draft = Draft(folder, "model.onnx", ["inputs.safetensors"], found, job.style.notes)
     if is_onnx:
-        file, saved = folder / "model.onnx", ["inputs.safetensors"]
-        whole = folder / "fp32" / file.name if converts_file else file
+        whole = folder / ("fp32" if converts_file else "") / draft.file
         whole.parent.mkdir(exist_ok=True)
-        with noting_fixed_branches(job.style.notes):
+        with noting_fixed_branches(draft.notes):
             read = save_onnx(flat, dynamic, whole).keywords
-        save_safetensors({name: inputs[name] for name in read}, folder / saved[0])
-        if converts_file:
-            job.style.notes += onnx_files.convert(whole, file, settings)
+        save_safetensors({name: inputs[name] for name in read}, folder / draft.inputs[0])
+
+        def convert() -> list[str]:
+            more_notes = onnx_files.convert(whole, folder / draft.file, settings)
             shutil.rmtree(whole.parent)
-    else:
-        is_compiled = settings["backend"] == "aoti"
-        file = folder / ("model.pt2" if is_compiled else "model.pt")
-        saved = [f"input{index}.pt" for index in range(len(inputs))]
-        for name, tensor in zip(saved, inputs.values(), strict=True):
-            torch.save(tensor, folder / name)
-        with noting_fixed_branches(job.style.notes):
-            if is_compiled:
-                save_compiled(
-                    flat, dynamic, file, freezes=True, instrumented=settings["instrumented"]
-                )
-            else:
-                save_trace(flat, dynamic, file)
-    facts = found | {"load_ms": 0, "sources": loaded.sources(), "notes": job.style.notes}
-    return {"file": file.name, "inputs": saved, "loaded": facts}
+            return more_notes
+
+        draft.rest = convert if converts_file else draft.rest
+        return draft
+
+    draft.inputs = [f"input{index}.pt" for index in range(len(inputs))]
+    for name, tensor in zip(draft.inputs, inputs.values(), strict=True):
+        torch.save(tensor, folder / name)
+    draft.file = "model.pt2" if settings["backend"] == "aoti" else "model.pt"
+    if settings["backend"] != "aoti":
+        with noting_fixed_branches(draft.notes):
+            save_trace(flat, dynamic, folder / draft.file)
+        return draft
+    instrumented = settings["instrumented"]
+    program = exported_program(flat, dynamic, instrumented)
+
+    def compile_it() -> list[str]:
+        compile_program(program, flat, folder / draft.file, True, instrumented)
+        return []
+
+    draft.rest, draft.goes_in = compile_it, all_that_is_compiled(program)
+    return draft
 
 
-def convert_file(file: Path, settings: Message, folder: Path) -> Message:
-    notes = onnx_files.convert(file, folder / "model.onnx", settings)
-    return {"file": "model.onnx", "loaded": {"load_ms": 0, "notes": notes}}
+def draft_conversion(file: Path, settings: Message, folder: Path) -> Draft:
+    beside = onnx_files.external_files(file, settings["precision"])
+    draft = Draft(folder, "model.onnx", loaded={"sources": list(map(str, beside))})
+    draft.rest = lambda: onnx_files.convert(file, folder / draft.file, settings)
+    draft.goes_in = [file, *beside]
+    return draft

@@ -21,11 +21,10 @@ from userbench_engine.garbage import resume_full_collections
 from userbench_engine.generation import Generation
 from userbench_engine.job import Job
 from userbench_engine.layer_errors import rank_layers
-from userbench_engine.loading import Loaded, load_recipe
+from userbench_engine.loading import Loaded, files_named_in, load_recipe
 from userbench_engine.preparing import (
-    convert_file,
-    export_model,
-    fingerprint,
+    draft_conversion,
+    draft_export,
     reduce_to_first_batch,
     require_exportable,
 )
@@ -37,6 +36,7 @@ from userbench_engine.process import (
     unbound_thread,
     usage_so_far,
 )
+from userbench_engine.read_files import ReadFiles, installed_packages
 from userbench_engine.recording import Recorder
 from userbench_engine.requests import Requests
 from userbench_engine.sampling import sample_outputs, sample_weights, trained_weights
@@ -67,6 +67,8 @@ class Session:
         self.recorder: Recorder | None = None
         self.has_recorded = False
         self.variables = VariableWatch()
+        # A built-in model has no files of the user's.
+        self.read_files: ReadFiles | None = None
         self.compilations = Compilations()
 
     def answer(self, request: Message) -> Message:
@@ -78,7 +80,7 @@ class Session:
             "profile": self.profile,
             "outputs": self.outputs,
             "weights": self.weights,
-            "identify": self.identify,
+            "draft": self.draft,
             "export": self.export,
             "layer_errors": self.layer_errors,
             "imports": self.imports,
@@ -132,6 +134,8 @@ class Session:
             raise Unsupported("the Python engine runs only Python models")
         self.settings = settings | {"instrumented": request.get("instrumented", False)}
         torch.set_num_threads(settings["threads"])
+        if "source" in self.definition:
+            self.read_files = ReadFiles(files_named_in(self.definition))
         with unbound_thread(), self.variables.watching():
             self.loaded = load_recipe(self.definition, settings, self.notes)
         self.was_resized = bool(self.notes)
@@ -160,34 +164,32 @@ class Session:
             "load_ms": (time.perf_counter_ns() - start) / 1e6,
             "parameters": self.job.parameters,
             "settings": found,
-            "sources": loaded.sources(),
+            "sources": self.sources(),
+            "packages": installed_packages(),
             "notes": self.take_notes() + self.job.style.notes,
             "steps_vary": self.job.steps_vary() and "source" in self.definition,
             "epoch_steps": epoch_steps(loaded.recipe.data),
             "shows_weights": settings["test"] == "train" and bool(self.trained_weights()),
         }
 
-    def open_for_export(self, request: Message) -> Loaded:
+    def sources(self) -> list[str]:
+        return self.read_files.report(self.loaded.package) if self.read_files else []
+
+    def draft(self, request: Message) -> Message:
+        definition, folder = request["definition"], Path(request["folder"])
+        if "file" in definition:
+            self.drafted = draft_conversion(Path(definition["file"]), request["settings"], folder)
+            return self.drafted.describe()
         loaded = self.open_model(request)
         require_exportable(loaded.recipe)
         reduce_to_first_batch(loaded, self.notes)
-        return loaded
+        self.drafted = draft_export(loaded, self.settings, folder, self.notes)
+        self.drafted.loaded |= {"sources": self.sources(), "packages": installed_packages()}
+        self.drafted.notes += self.take_notes()
+        return self.drafted.describe()
 
-    def identify(self, request: Message) -> Message:
-        is_file = "file" in request["definition"]
-        return {
-            "fingerprint": fingerprint(None if is_file else self.open_for_export(request).recipe)
-        }
-
-    def export(self, request: Message) -> Message:
-        settings, folder = request["settings"], Path(request["folder"])
-        if "file" in request["definition"]:
-            return convert_file(Path(request["definition"]["file"]), settings, folder)
-        if not hasattr(self, "loaded"):  # it is there already after `identify`
-            self.open_for_export(request)
-        reply = export_model(self.loaded, self.settings, folder, self.notes)
-        reply["loaded"]["notes"] += self.take_notes()
-        return reply
+    def export(self, _: Message) -> Message:
+        return self.drafted.finish()
 
     def layer_errors(self, request: Message) -> Message:
         reduce_to_first_batch(self.open_model(request), [])
@@ -219,13 +221,14 @@ class Session:
         raise UsageError("the model is compiled anew in every step, so none can be timed")
 
     def step(self, request: Message) -> Message:
-        is_first = self.steps_run == 0
         with self.job.mode:
             reply = (
                 self.record_steps(request) if request.get("record") else self.time_steps(request)
             )
-        if is_first:  # a forward pass may import more
-            reply["sources"] = self.loaded.sources()
+        # The first step may read more, and any may write a file that seemed to be an input.
+        if (files := self.read_files) and (files.is_reading or files.is_outdated):
+            reply["sources"] = self.sources()
+            files.is_reading = False
         self.check_steps()
         if self.job.recipe.may_have_helpers():
             leave_cpus_to_helpers()  # OpenMP may bind this thread only as it first works

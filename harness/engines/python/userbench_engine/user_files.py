@@ -66,7 +66,9 @@ def locally_installed_packages() -> set[str]:
     return packages - {"torch"}
 
 
-def source_files(package: str) -> list[str]:
+def source_files(package: str | None) -> list[str]:
     """Returns the imported files that are the user's own, or that belong to `package`."""
+    if package is None:  # the model is a library's
+        return []
     own, files = {package, *locally_installed_packages()}, imported_files().items()
     return sorted({x for name, x in files if name.partition(".")[0] in own or is_users_own(x)})
