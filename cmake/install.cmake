@@ -10,7 +10,8 @@ endif()
 if(USERBENCH_WITH_ONNXRUNTIME)
   list(APPEND programs userbench-onnxruntime-worker)
 endif()
-set_target_properties(${programs} PROPERTIES
+# CMake would otherwise pad the build's RPATH with empty entries, which mean the current folder.
+set_target_properties(${programs} PROPERTIES BUILD_WITH_INSTALL_RPATH ON
   INSTALL_RPATH "$ORIGIN/../lib" INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS ${programs} RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
 install(DIRECTORY configs harness/engines/python DESTINATION share/userbench

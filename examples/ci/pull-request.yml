@@ -31,7 +31,13 @@ jobs:
           fetch-depth: 2
       - uses: actions/cache@v4
         with:
-          path: ~/.cache/userbench
+          # Only the toolchain and its builds: the rest is made of your own files.
+          path: |
+            ~/.cache/userbench/*
+            !~/.cache/userbench/exports
+            !~/.cache/userbench/extensions
+            !~/.cache/userbench/marks
+            !~/.cache/userbench/revisions
           key: userbench-${{ hashFiles('userbench/environment*.yml', 'userbench/**/*.?pp') }}
           restore-keys: userbench-
       - name: Set up and build

@@ -4,6 +4,8 @@
 #include "base/text.hpp"
 #include "cli/short_help.hpp"
 #include "os/console.hpp"
+#include "os/files/destinations.hpp"
+#include "os/process/secrets.hpp"
 #include "results/tree/run_store.hpp"
 
 namespace userbench::cli {
@@ -46,6 +48,7 @@ std::optional<Flags> parse_command(const Syntax& syntax, const Words& words) {
     throw InputError("unexpected argument '{}' (lists take commas, not spaces); usage: {}",
                      flags.operands[syntax.most_operands], usage);
   }
+  for (const std::string& operand : flags.operands) note_input(operand);
   return flags;
 }
 
@@ -97,14 +100,14 @@ void check_destinations(const Options& options) {
   if (extension == ".json" || extension == ".yaml")
     throw InputError("--markdown: {} does not look like a Markdown file's name; end it in .md",
                      markdown);
-  require_writable(markdown);
+  require_report_destination(markdown, "--markdown");
 }
 
 std::string route_markdown(const Options& options, const std::string& text,
                            const std::string& markdown) {
   const std::optional<std::string> file = options.text("markdown");
-  if (file && means_stdout(*file)) return markdown;
-  if (file) write_file(*file, markdown);
+  if (file && means_stdout(*file)) return with_tilde(markdown);
+  if (file) write_report(*file, "--markdown", with_tilde(markdown));
   return text;
 }
 
@@ -112,8 +115,8 @@ void emit(const Options& options, const std::string& text, const std::string& js
   check_destinations(options);
   const std::optional<std::string> file = options.text("json");
   const bool json_alone = file && means_stdout(*file);
-  print_result(json_alone ? json : text);
-  if (file && !json_alone) write_file(*file, json);
+  print_result(json_alone ? with_tilde(json) : text);
+  if (file && !json_alone) write_file(*file, with_tilde(json));
 }
 
 }  // namespace userbench::cli

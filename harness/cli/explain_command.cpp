@@ -4,11 +4,14 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "os/console.hpp"
+#include "os/files/destinations.hpp"
 #include "os/process/presence.hpp"
 #include "os/process/signals.hpp"
 #include "present/explanation/text.hpp"
 #include "results/documents.hpp"
 #include "results/tree/reading.hpp"
+#include "run/trust.hpp"
+#include "studies/experiment/saved_command.hpp"
 #include "studies/explain/trials.hpp"
 
 namespace userbench::cli {
@@ -17,19 +20,21 @@ namespace {
 constexpr double kTrialBudgetS = 120;
 
 OptionSpecs explain_options() {
-  return {{.key = "try",
-           .kind = kSwitch,
-           .help = "Measure each suggested fix that a userbench flag can apply, and check the "
-                   "model's outputs with it"},
-          {.key = "budget",
-           .value_name = "SECONDS",
-           .help = "Let --try spend this many seconds on each fix; it always runs two pairs of "
-                   "processes, even if loading or compiling takes longer (default: 120)"},
-          {.key = "filter",
-           .value_name = "GLOB",
-           .help = "Explain only the cases whose id matches this pattern"},
-          latest_option(),
-          json_option()};
+  OptionSpecs specs{
+      {.key = "try",
+       .kind = kSwitch,
+       .help = "Measure each suggested fix that a userbench flag can apply, and check the "
+               "model's outputs with it"},
+      {.key = "budget",
+       .value_name = "SECONDS",
+       .help = "Let --try spend this many seconds on each fix; it always runs two pairs of "
+               "processes, even if loading or compiling takes longer (default: 120)"},
+      {.key = "filter",
+       .value_name = "GLOB",
+       .help = "Explain only the cases whose id matches this pattern"},
+      latest_option(),
+      json_option()};
+  return specs += program_options();
 }
 
 std::vector<ObservedCase> chosen_cases(const fs::path& file, const Options& options) {
@@ -43,7 +48,10 @@ std::vector<ObservedCase> chosen_cases(const fs::path& file, const Options& opti
 }
 
 void try_fixes(const std::vector<ObservedCase>& cases, Explanation& explanation, Budget budget,
-               const fs::path& results) {
+               const Options& options) {
+  const Options programs = options.only(program_options());
+  // What a result may not start is refused before anything is measured.
+  for (const ObservedCase& each : cases) read_saved_command(each.command, each.run_ids, programs);
   if (std::ranges::all_of(explanation.findings, &Fields::empty, &Finding::fix)) {
     print_note(
         "No suggested fix can be applied with a userbench flag, so there is nothing to try.");
@@ -52,8 +60,9 @@ void try_fixes(const std::vector<ObservedCase>& cases, Explanation& explanation,
   catch_stop_signals();
   announce_measuring();
   const auto document = [&](auto&&...) { return versioned_document(explanation); };
-  RunStore store({.root = results}, {.suite = "explain", .prefix = "explanation"}, document);
-  const Trials trials(store, budget, [&] { store.save(document()); });
+  RunStore store({.root = results_root(options)}, {.suite = "explain", .prefix = "explanation"},
+                 document);
+  const Trials trials(store, budget, programs, [&] { store.save(document()); });
   const auto findings = findings_by_case(explanation);
   for (std::size_t index = 0; index < cases.size(); ++index)
     trials.run(cases[index], findings[index], explanation.cases[index]);
@@ -71,14 +80,11 @@ int explain_command(const Words& words) {
                     words);
   if (!flags) return kExitOk;
   const Options& options = flags->options;
-  check_destinations(options);
   const Budget budget = Budget::of(options, kTrialBudgetS);
   const std::string& name = flags->operands.front();
   const fs::path file = name == "-" ? "/dev/stdin" : file_named(name, results_root(options));
-  if (const Value* json = options.find("json"); json != nullptr) {
-    if (std::error_code absent; fs::equivalent(file, json->text, absent))
-      json->fail("would replace what it explains; name another file");
-  }
+  note_input(file);
+  check_destinations(options);
 
   const std::vector<ObservedCase> cases = chosen_cases(file, options);
   Explanation explanation;
@@ -92,7 +98,7 @@ int explain_command(const Words& words) {
         "MODEL --profile', and then use 'explain latest --try'",
         name);
   }
-  if (options.is_on("try")) try_fixes(cases, explanation, budget, results_root(options));
+  if (options.is_on("try")) try_fixes(cases, explanation, budget, options);
   emit(options, render_explanation(explanation), versioned_document(explanation));
   const std::optional<int> signal = stop_signal();
   return signal ? kExitSignalBase + *signal : kExitOk;

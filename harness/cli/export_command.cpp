@@ -6,6 +6,8 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "os/console.hpp"
+#include "os/files/destinations.hpp"
+#include "os/process/secrets.hpp"
 #include "present/export/formats.hpp"
 #include "results/documents.hpp"
 #include "results/tree/reading.hpp"
@@ -39,10 +41,7 @@ void export_folder(const fs::path& file, const ExportFormat& format, const fs::p
     throw InputError("{} is a folder of files; name one with -o", format.name);
   const ExportedFiles files =
       format.files_of_result(result_to_export(read_document(file), file, format));
-  for (const auto& [name, text] : files) {
-    require_writable(folder / name);
-    write_file(folder / name, text);
-  }
+  for (const auto& [name, text] : files) write_report(folder / name, "-o", with_tilde(text));
 }
 
 }  // namespace
@@ -73,21 +72,18 @@ int export_command(const Words& words) {
   const ExportFormat& format =
       *std::ranges::find(export_formats(), name->as_choice("format", names), &ExportFormat::name);
   const fs::path file = file_named(flags->operands.front(), results_root(options));
+  note_input(file);
   if (format.files_of_result != nullptr) {
     export_folder(file, format, options.text("output").value_or("-"));
     return kExitOk;
   }
 
-  const std::string text = export_file(file, format);
+  const std::string text = with_tilde(export_file(file, format));
   const fs::path output = options.text("output").value_or("-");
-  std::error_code absent;
   if (means_stdout(output)) {
     print_result(text);
-  } else if (fs::equivalent(file, output, absent)) {
-    throw InputError("-o: {} is the result itself; name another file", output.string());
   } else {
-    require_writable(output);
-    write_file(output, text);
+    write_report(output, "-o", text);
   }
   return kExitOk;
 }

@@ -2,9 +2,18 @@
 #include "base/sequences.hpp"
 #include "cli/commands.hpp"
 #include "models/spec/external_model.hpp"
+#include "os/files/content_hash.hpp"
+#include "os/files/marks.hpp"
 #include "run/options/run_options.hpp"
 
 namespace userbench::cli {
+namespace {
+
+bool may_replace(const fs::path& file) {
+  return !fs::exists(file) || read_mark(fs::canonical(file)) == content_hash(file);
+}
+
+}  // namespace
 
 int export_model_command(const Words& words) {
   const OptionSpecs options{
@@ -39,9 +48,21 @@ int export_model_command(const Words& words) {
     arguments.push_back("--dynamic=" + size.text);
   if (flags->options.is_on("weights")) arguments.emplace_back("--weights");
   if (flags->options.is_on("instrument")) arguments.emplace_back("--instrument");
-  arguments += {"--", model.definition.source, flags->operands.back()};
+  std::vector<fs::path> files{flags->operands.back()};
+  if (!flags->options.is_on("weights"))
+    files.push_back(fs::path(files.front()).replace_extension(".yaml"));
+  for (const fs::path& file : files) {
+    if (!may_replace(file))
+      throw InputError(
+          "{} exists, and userbench did not write it; remove it, or choose another name",
+          file.string());
+  }
+  arguments += {"--replace", "--", model.definition.source, flags->operands.back()};
   Words command = engine.command();
-  replace_process({.arguments = command += arguments});
+  const ExitStatus status = ChildProcess({.arguments = command += arguments}).wait();
+  for (const fs::path& file : files)
+    if (fs::exists(file)) leave_mark(fs::canonical(file), content_hash(file));
+  return status.signal == 0 ? status.code : kExitSignalBase + status.signal;
 }
 
 }  // namespace userbench::cli

@@ -13,7 +13,7 @@
 #include "present/dashboard/site.hpp"
 #include "present/history/document.hpp"
 #include "present/history/text.hpp"
-#include "run/options/run_options.hpp"
+#include "run/trust.hpp"
 #include "studies/confirm/confirm.hpp"
 #include "studies/policy/acknowledge.hpp"
 #include "studies/policy/policy_file.hpp"
@@ -122,8 +122,8 @@ OptionSpecs confirm_options() {
                     {"budget", 0, kSingle, kCommandLine, "SECONDS",
                      "Let --confirm spend up to this many seconds on each alert (default: 60)"},
                     build_option(),
-                    in_place_option(),
-                    python_option()};
+                    in_place_option()};
+  specs += program_options();
   for (OptionSpec& spec : specs) spec.group = "Confirming";
   return specs;
 }
@@ -176,8 +176,8 @@ int history_command(const Words& words) {
   const std::vector<Value> ids = options.all("ack");
   const std::string reason(trim(options.text("reason").value_or("")));
   if (ids.empty() != reason.empty()) throw InputError("give --ack ID and --reason TEXT together");
-  for (const char* key : {"budget", "build", "in_place", "python"}) {
-    if (const Value* stray = options.find(key); stray != nullptr && !options.is_on("confirm"))
+  for (const OptionSpec& spec : confirm_options()) {
+    if (const Value* stray = options.find(spec.key); stray != nullptr && !options.is_on("confirm"))
       stray->fail("is for --confirm; add that, or leave this out");
   }
   check_destinations(options);
@@ -206,6 +206,11 @@ int report_command(const Words& words) {
                    .letter = 'o',
                    .value_name = "DIR",
                    .help = "Write the dashboard to this folder (default: report)"});
+  specs.push_back({.key = "logs",
+                   .kind = kSwitch,
+                   .help =
+                       "Include the end of each failed case's log, which may hold anything that "
+                       "its model printed"});
   specs.push_back(json_option());
   specs.back().help = "Also write the JSON of 'history --json' to this file, or to stdout for -";
   const std::optional<Flags> flags =
@@ -222,7 +227,8 @@ int report_command(const Words& words) {
   const Policy policy = read_tree_policy(*flags);
   History history(read_run_outlines(flags->operands.front()), read_selection(options));
   history.judge(policy, max_age_s);
-  const fs::path page = write_site(history, policy, options.text("output").value_or("report"));
+  const fs::path page =
+      write_site(history, policy, options.text("output").value_or("report"), options.is_on("logs"));
   emit(options,
        printable(fmt::format("{} in {}: {}", format_count(history.series.size(), "metric"),
                              format_count(history.runs.size(), "run"), page.string())) +

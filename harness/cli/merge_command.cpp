@@ -79,11 +79,6 @@ int merge_command(const Words& words) {
   const Value* file = flags->options.find("output");
   if (file == nullptr) return save_in_tree(whole, parts, flags->options);
 
-  for (const SavedRun& part : parts) {
-    std::error_code absent;
-    if (fs::equivalent(part.file, file->text, absent))
-      file->fail("{} is one of the parts; name another file", file->text);
-  }
   if (means_stdout(file->text)) file->fail("names a file; for stdout, use --json -");
   check_json_destination(file->text, "-o");
   write_file(file->text, summary_document(whole));

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "os/console.hpp"
+#include "os/files/destinations.hpp"
 #include "results/documents.hpp"
 #include "run/options/profile_options.hpp"
 #include "trace/chrome/merge.hpp"
@@ -37,16 +38,11 @@ OptionSpec output_option(const std::string& help) {
   return {.key = "output", .letter = 'o', .value_name = "FILE", .help = help};
 }
 
-/// Refuses an output that would replace one of the traces.
 void check_outputs(const Flags& flags) {
   for (const char* key : {"output", "json", "csv"}) {
     const Value* output = flags.options.find(key);
-    if (output == nullptr || means_stdout(output->text)) continue;
-    for (const std::string& input : flags.operands) {
-      if (std::error_code absent; fs::equivalent(input, output->text, absent))
-        output->fail("would replace the trace; name another file");
-    }
-    require_writable(output->text);
+    if (output != nullptr && !means_stdout(output->text))
+      require_report_destination(output->text, output->origin);
   }
 }
 

@@ -1,7 +1,8 @@
 userbench_part(os USES base LINKS ${CMAKE_DL_LIBS} Threads::Threads
   SOURCES console.cpp
           files/bounded_log.cpp files/content_hash.cpp files/destinations.cpp
-          files/files.cpp files/folders.cpp files/locks.cpp files/input_file.cpp
+          files/files.cpp files/folders.cpp files/input_file.cpp files/locks.cpp
+          files/marks.cpp
           machine/cpu_limits.cpp machine/machine.cpp machine/peaks.cpp machine/saved_peaks.cpp
           memory/allocators.cpp memory/children.cpp memory/memory.cpp memory/page_pool.cpp
           process/caretaker.cpp process/confinement.cpp process/parallel.cpp process/pauses.cpp process/presence.cpp

@@ -1,5 +1,6 @@
 #include "results/documents.hpp"
 
+#include "os/process/secrets.hpp"
 #include "results/metrics.hpp"
 #include "results/other_tools/torchbench.hpp"
 
@@ -71,6 +72,11 @@ void read_metrics(const Json& document, Result& result) {
   }
 }
 
+void restore_home(Fields& environment) {
+  for (Scalar& value : environment | std::views::values)
+    if (auto* text = std::get_if<std::string>(&value)) *text = without_tilde(std::move(*text));
+}
+
 Result parse_members(const Json& document) {
   Result result{.producer = document.contains("schema_version") ? Producer::kUserbench
                                                                 : Producer::kTorchBench};
@@ -82,6 +88,7 @@ Result parse_members(const Json& document) {
   member("folder", result.folder);
   member("environ", result.environment);
   if (result.environment.erase("tags") > 0) JsonReader{document.at("environ")}("tags", result.tags);
+  restore_home(result.environment);
   planning_members(result, member);
   if (document.contains("winner")) result.race = document.get<Race>();
   const Json& cases = member_or_null(document, "cases");
@@ -91,6 +98,11 @@ Result parse_members(const Json& document) {
     if (const std::string status = json.at("status");
         entry.error.empty() && !parse_enum<Status>(status))
       entry.error = fmt::format("unknown status '{}'", status);
+    // Release 0.1.0 masked fewer values.
+    static const Secrets secrets;
+    if (!entry.error.empty()) entry.error = secrets.hide(entry.error);
+    entry.lists_only_imports = result.predates_sustained;
+    restore_home(entry.environment);
   }
   read_metrics(document, result);
   return result;
@@ -107,28 +119,28 @@ std::string summary_document(const Result& result) {
   add_figures(json, result, result.cases);
   planning_members(result, JsonWriter{json});
   json["cases"] = result.cases;
-  return dump_document(json);
+  return with_tilde(dump_document(json));
 }
 
 std::string journal_line(const Result& run, const CaseResult& entry) {
   Json json{{"run_id", run.run_id}, {"case", entry}};
   add_figures(json, run, {&entry, 1});
-  return dump_line(json) + '\n';
+  return with_tilde(dump_line(json)) + '\n';
 }
 
 std::string process_document(const Result& run, const std::vector<Metric>& metrics) {
   Json values = Json::object();
   for (const Metric& metric : metrics) values[metric.key] = value_json(metric);
-  return dump_document({{"name", run.name},
-                        {"schema_version", kSchemaVersion},
-                        {"environ", environ_json(run)},
-                        {"metrics", values}});
+  return with_tilde(dump_document({{"name", run.name},
+                                   {"schema_version", kSchemaVersion},
+                                   {"environ", environ_json(run)},
+                                   {"metrics", values}}));
 }
 
 std::string versioned_document(const Json& members) {
   Json json{{"schema_version", kSchemaVersion}};
   json.update(members);
-  return dump_document(json);
+  return with_tilde(dump_document(json));
 }
 
 Result parse_summary(const Json& document, const std::string& source) {

@@ -164,8 +164,10 @@ struct CaseResult {
   std::optional<std::int64_t> parameters;
   std::string command;
   std::string workload;
-  /// The source files of a Python model, whose content is part of `workload`.
+  /// The files that loading read beside those that the command names. They count in `workload`.
   std::vector<std::string> sources;
+  /// Before schema version 2, only imported files were among them.
+  bool lists_only_imports = false;
   Settings settings;
   /// The keys of the settings that were not planned, and that the worker added as it loaded.
   std::set<std::string> found_at_load;
@@ -195,6 +197,12 @@ struct CaseResult {
   /// Whether there are good processes and all finished measuring, even if something failed
   /// afterwards.
   [[nodiscard]] bool was_timed() const;
+  /// Whether a difference between the two workloads would show another model, and not merely that
+  /// one of them covers more files.
+  [[nodiscard]] bool has_workload_like(const CaseResult& other) const {
+    return !workload.empty() && !other.workload.empty() &&
+           (lists_only_imports == other.lists_only_imports || sources == other.sources);
+  }
   /// Returns what its first counted process counted, or null.
   [[nodiscard]] const InstructionCounts* counts() const;
 

@@ -1,6 +1,6 @@
 userbench_part(run USES abilities core model_specs present topology LINKS indicators::indicators ZLIB::ZLIB
   SOURCES case_loop.cpp case_spec.cpp case_stop.cpp engine.cpp harness_trace.cpp input_watch.cpp
-          progress.cpp python.cpp run_record.cpp set_up.cpp
+          progress.cpp python.cpp run_record.cpp set_up.cpp trust.cpp
           exports/export_cache.cpp exports/staging.cpp
           options/profile_options.cpp options/run_options.cpp options/suite_file.cpp
           options/variant_options.cpp

@@ -37,6 +37,13 @@ FlagList measuring_flags(const CaseSpec& spec) {
 
 }  // namespace
 
+std::string hash_of_variable(const std::string& value) {
+  // So few digits tell two values apart, and still cannot confirm a guess at a secret. Hashing
+  // twice spreads a change in the last character over them.
+  constexpr std::size_t kDigits = 6;
+  return '#' + stable_hash(stable_hash(value)).substr(0, kDigits);
+}
+
 std::string CaseSpec::id() const {
   std::string text = settings.test.empty() ? subject.name : subject.name + '-' + settings.test;
   Fields values = settings.saved();
@@ -59,15 +66,11 @@ std::vector<std::string> CaseSpec::named_files() const {
 }
 
 Fields CaseSpec::variable_hashes() const {
-  // So few digits tell two values apart, and still cannot confirm a guess at a secret.
-  constexpr std::size_t kDigits = 6;
   Fields hashes;
   for (auto [name, value] : engine.variables) {
     if (const std::optional<WorkspacePlace>& place = layout.workspace)
       boost::replace_all(value, place->tree.string(), place->repository.string());
-    // Hashing twice spreads a change in the last character over the first digits.
-    if (!is_tuning_variable(name))
-      hashes[kVariableKeyStart + name] = '#' + stable_hash(stable_hash(value)).substr(0, kDigits);
+    if (!is_tuning_variable(name)) hashes[kVariableKeyStart + name] = hash_of_variable(value);
   }
   return hashes;
 }

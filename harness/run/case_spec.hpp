@@ -80,6 +80,9 @@ struct Layout {
                side_variables)
 };
 
+/// Returns what a result saves in place of a value that --env gave.
+std::string hash_of_variable(const std::string& value);
+
 /// All that a case is. Flags and YAML are parsed into it once, and a study that wants another case
 /// copies it and changes members.
 struct CaseSpec {

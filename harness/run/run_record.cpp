@@ -7,6 +7,7 @@
 #include "present/result/text.hpp"
 #include "results/documents.hpp"
 #include "results/tree/reading.hpp"
+#include "run/trust.hpp"
 
 namespace userbench {
 
@@ -53,6 +54,7 @@ Result pending_result(const Plan& plan) {
 
 RunRecord::RunRecord(const Plan& plan)
     : result_(starting_result(plan)), store_(open_store(plan, result_)) {
+  mark_programs(result_.run_id, plan);
   // A journal only fills in cases that its summary has as pending.
   if (!plan.resumes.empty() && !plan.cases.empty()) save();
 }

@@ -2,6 +2,7 @@
 
 #include <ATen/ops/from_blob.h>
 
+#include <regex>
 #include <set>
 
 #include "library/tensors/dtypes.hpp"
@@ -24,15 +25,27 @@ void load_weights(const NamedTensors& weights, const std::string& path) {
       if (own == weights.end()) continue;
       TORCH_CHECK(saved.sizes() == own->second.sizes(), path, ": '", name, "' has the shape ",
                   saved.sizes(), ", and the model needs ", own->second.sizes());
+      TORCH_CHECK(!own->second.is_floating_point() ||
+                      (saved.is_floating_point() && saved.element_size() > 1),
+                  path, " is quantized, as '", name, "' is ", saved.scalar_type(),
+                  "; give its unquantized weights");
       own->second.detach().copy_(saved);
       filled.insert(name);
       return;
     }
+    static const std::regex number("[0-9]+");
+    const std::string first =
+        std::regex_replace(saved_name, number, "0", std::regex_constants::format_first_only);
+    TORCH_CHECK(!weights.contains(first) && !weights.contains("transformer." + first) &&
+                    !weights.contains("model." + first),
+                path, " has '", saved_name, "', so the model has too few layers for it");
   };
   if (are_safetensors(path)) {
     for (const fs::path& file :
          fs::is_directory(path) ? safetensors_in(path) : std::vector<fs::path>{path}) {
       for (RawTensor& raw : read_safetensors(file)) {
+        TORCH_CHECK(!raw.dtype.starts_with("float8"), path, " is quantized, as '", raw.name,
+                    "' is ", raw.dtype, "; give its unquantized weights");
         const at::Tensor saved = at::from_blob(raw.bytes.data(), raw.shape, dtype_named(raw.dtype));
         TORCH_CHECK(saved.nbytes() == raw.bytes.size(), file.string(),
                     " is cut off; copy it again");

@@ -81,6 +81,12 @@ std::string pretrained_architecture(const Value& folder) {
 void adopt_pretrained_sizes(ModelDefinition& model, const Value& folder) {
   const Json config = config_in(folder);
   const std::string type = config.at("model_type");
+  if (config.contains("quantization_config")) {
+    folder.fail(
+        "{} is quantized, and would run as if it were not; load it with from_pretrained in a "
+        "function of your own",
+        folder.text);
+  }
   try {
     if (type != model.architecture || (type != "llama" && type != "gpt2"))
       throw std::out_of_range("its model_type is " + type);

@@ -21,6 +21,7 @@ from benchmarks import (
     trees,
     tuning,
     twins,
+    workspaces,
 )
 from benchmarks.measuring import Row
 
@@ -37,6 +38,7 @@ GROUPS: dict[str, Callable[[], Iterable[Row]]] = {
     "loaders": training_loops.loaders,
     "race-commands": training_loops.race_commands,
     "quiet-memory": training_loops.quiet_memory,
+    "workspace": workspaces.costs,
     "pairs": detection.cheap_pairs,
     "bisect": detection.bisection,
     "saved": comparisons.saved,

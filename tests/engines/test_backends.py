@@ -55,7 +55,7 @@ def test_lists_run_each_combination_or_say_why_not(userbench, net, onnx_python):
         assert quantized["accuracy"]["relative_error"] < 0.1
         assert whole["settings"]["batch_size"] == 2
         assert whole["parameters"] == quantized["parameters"] == 5636
-        assert whole["sources"] == ["late.py", "net.py"]
+        assert whole["sources"] == ["bias.pt", "late.py", "net.py"]
 
 
 def test_an_export_is_made_once_and_again_whenever_the_model_changes(

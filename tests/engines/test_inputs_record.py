@@ -2,9 +2,11 @@
 
 import json
 import random
+import subprocess
 
 import pytest
 import torch
+from nights import summary
 from support import ONE_STEP
 
 READER = """\
@@ -106,3 +108,32 @@ def test_a_compiled_export_is_used_again_only_for_the_same_graph(userbench, monk
     assert "Exporting" not in userbench(command).stderr
     userbench.write("constant", "2")
     assert userbench.json(command)["cases"][0]["accuracy"]["relative_error"] < 1e-5
+
+
+@pytest.mark.parametrize(("version", "differs"), [(1, False), (2, True)])
+def test_a_workload_that_only_covers_more_is_no_difference(userbench, version, differs):
+    old = summary(0, {"net": {"ms": 5, "workload": "a", "sources": ["net.py"]}})
+    new = summary(1, {"net": {"ms": 5, "workload": "b", "sources": ["net.py", "sizes.json"]}})
+    userbench.write("old.json", json.dumps(old | {"schema_version": version}))
+    userbench.write("new.json", json.dumps(new | {"schema_version": 2}))
+    assert bool(userbench.json("compare old.json new.json")["differences"]) == differs
+
+
+@pytest.mark.slow
+def test_the_workload_covers_the_weights_beside_an_onnx_file(userbench, onnx_python):
+    script = """if True:
+        import sys, numpy, onnx
+        graph = "g (float[1,64] x) => (float[1,64] y) { y = MatMul(x, w) }"
+        model = onnx.parser.parse_model('<ir_version: 8, opset_import: ["": 17]>' + graph)
+        weight = numpy.full((64, 64), float(sys.argv[1]), "float32")
+        model.graph.initializer.append(onnx.numpy_helper.from_array(weight, "w"))
+        onnx.save(model, "net.onnx", save_as_external_data=True, location="w.bin")
+    """
+    workloads = set()
+    for value in "12":
+        (userbench.folder / "w.bin").unlink(missing_ok=True)
+        subprocess.run([onnx_python, "-c", script, value], cwd=userbench.folder, check=True)
+        case = case_of(userbench, "-m net.onnx")
+        assert case["sources"] == ["w.bin"]
+        workloads.add(case["workload"])
+    assert len(workloads) == 2

@@ -146,7 +146,7 @@ def test_mistakes(userbench):
     for arguments, message in {
         f"{file}": "give --format",
         f"{file} --format benchr": "did you mean 'bencher'",
-        f"{file} --format csv -o {file}": "the result itself",
+        f"{file} --format csv -o {file}": "which this command reads",
         "tree --format csv": "latest --results tree",
         "none.json --format csv": "No such file",
     }.items():

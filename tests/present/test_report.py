@@ -254,7 +254,7 @@ def test_a_case_that_failed_last_night_says_so_wherever_it_is_shown(page, site):
 def test_a_failed_case_shows_its_log_even_if_it_does_not_count(page, userbench):
     userbench(userbench.scripted_run("tiny", "exits"), status=3)
     userbench.write("results/policy.yaml", "report_only: ['exits*']\n")
-    userbench("report results")
+    userbench("report results --logs")
     page.open(userbench.folder / "report")
     assert page.text(".news").startswith("1 failed") and "(not counted)" in page.text(".news")
     page.click(".news a", "exits-eval")

@@ -124,6 +124,8 @@ def write_nights(userbench, repository, code_ms, seen_ms, later_environ=()):
         userbench.write(f"results/cpu/metrics-202601{night:02}020000.json", json.dumps(run))
 
 
+# These nights are copies that no run here made, so their worker must be typed again.
+CONFIRM = "--confirm --worker ./worker"
 SLOW_NIGHTS = [10] * 8 + [14] * 3
 
 
@@ -133,6 +135,7 @@ SLOW_NIGHTS = [10] * 8 + [14] * 3
         ([10] * 11, {}, "dismissed", 0),
         (SLOW_NIGHTS, {}, "confirmed", 1),
         ([10] * 11, {"kernel": "newer"}, "unexplained", 1),
+        ([10] * 11, {"dirty": True}, "unexplained", 1),
     ],
 )
 def test_an_alert_is_measured_once_and_stands_unless_nothing_changed(
@@ -140,7 +143,7 @@ def test_an_alert_is_measured_once_and_stands_unless_nothing_changed(
 ):
     write_nights(userbench, repository, code_ms, SLOW_NIGHTS, environ)
     userbench("history results", status=1)
-    for flag in ("--confirm", "--confirm", ""):
+    for flag in (CONFIRM, CONFIRM, ""):
         (change,) = userbench.json(f"history results {flag}", status=status)["changes"]
         assert (change["confirmation"]["outcome"], change["alert"]) == (outcome, status == 1)
     assert len(list(userbench.folder.glob("results/ab/comparison-*.json"))) == 1
@@ -157,5 +160,14 @@ def test_an_alert_is_measured_once_and_stands_unless_nothing_changed(
 )
 def test_an_alert_that_cannot_be_measured_stands(userbench, repository, code_ms, environ, reason):
     write_nights(userbench, repository, code_ms, SLOW_NIGHTS, environ)
-    assert reason in userbench("history results --confirm", status=1).stdout
+    assert reason in userbench(f"history results {CONFIRM}", status=1).stdout
     assert not (userbench.folder / "results/policy.yaml").exists()
+
+
+def test_a_worker_that_neither_commit_holds_dismisses_no_alert(userbench, repository):
+    userbench.write(".gitignore", "results/\nworker\n")
+    write_nights(userbench, repository, [10] * 11, SLOW_NIGHTS)
+    assert (
+        "neither commit holds its worker"
+        in userbench(f"history results {CONFIRM}", status=1).stdout
+    )

@@ -75,7 +75,10 @@ def test_merging_refuses_duplicates_and_names_the_missing(userbench):
     first, second = run_shards(userbench, 2)
     lacking = [case["id"] for case in load(second)["cases"]]
     assert lacking[0] in userbench(f"merge {first} {second} {second}", status=2).stderr
-    assert "one of the parts" in userbench(f"merge {first} {second} -o {first}", status=2).stderr
+    assert (
+        "which this command reads"
+        in userbench(f"merge {first} {second} -o {first}", status=2).stderr
+    )
     for flags, message in {
         "--shard 1/3": "of 2 and of 3",
         "-b 9 --shard 2/2": "same flags",

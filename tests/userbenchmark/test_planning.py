@@ -154,7 +154,7 @@ def test_group_bench_config_is_refused_for_its_device_and_model(userbench):
         ("run cpu --results tiny.yaml/below", "name a writable folder with --results"),
         ("run cpu -o /proc/run", "name a writable folder with -o"),
         ("run cpu --json /proc/out.json", "--json: cannot write /proc/out.json"),
-        ("run cpu -m tiny.yaml --json tiny.yaml", "holds something that is not a result"),
+        ("run cpu -m tiny.yaml --json tiny.yaml", "which this command reads"),
         ("run cpu -c tiny.yaml", "this is a model, not a suite"),
         ("show absent.json", "cannot read absent.json"),
         ("show tiny.yaml", "tiny.yaml: not valid JSON"),

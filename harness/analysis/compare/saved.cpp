@@ -212,8 +212,10 @@ Comparison compare_saved(const SavedSide& control, const SavedSide& treatment,
   std::vector<const CaseMatch*> match_of_row;
   for (const CaseMatch& match : matches) {
     if (match.control != nullptr && match.treatment != nullptr) {
-      differences.add(match.treatment->latest().id, facts_of(*match.control),
-                      facts_of(*match.treatment));
+      Fields facts = facts_of(*match.control);
+      if (!match.control->latest().has_workload_like(match.treatment->latest()))
+        facts.erase("workload");
+      differences.add(match.treatment->latest().id, facts, facts_of(*match.treatment));
       remarks.add(match.treatment->latest().id, remarks_on(*match.control),
                   remarks_on(*match.treatment));
     }

@@ -133,8 +133,7 @@ void explain(Change& change, const Plateau& from, const Plateau& to) {
   const Reading& old = change.last_before();
   const Reading& now = change.first_settled();
   change.differences = environment_differences(environment_of(old), environment_of(now));
-  if (!old.owner->workload.empty() && !now.owner->workload.empty() &&
-      old.owner->workload != now.owner->workload)
+  if (old.owner->has_workload_like(*now.owner) && old.owner->workload != now.owner->workload)
     change.differences.push_back({"workload", old.owner->workload, now.owner->workload});
 
   if (change.series->info().quantity != quantity::kLatency) return;

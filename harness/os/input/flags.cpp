@@ -6,6 +6,7 @@
 #include "base/errors.hpp"
 #include "base/shell.hpp"
 #include "base/text.hpp"
+#include "os/process/secrets.hpp"
 
 namespace userbench {
 namespace {
@@ -120,7 +121,7 @@ Flags parse_flags(const OptionSpecs& specs, const std::vector<std::string>& word
   std::erase(flags.operands, "--");
   for (const OptionSpec& spec : specs) {
     for (const std::string& text : app.get_option(spec.flag())->results()) {
-      const Value value{text, within(source, spec.flag()), source.folder};
+      const Value value{without_tilde(text), within(source, spec.flag()), source.folder};
       if (spec.value_name != "FLAGS" && (text.empty() || text.starts_with("--")))
         value.fail("its {} is missing", spec.value_name);
       flags.options.add(spec, value);

@@ -4,6 +4,7 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "os/files/destinations.hpp"
 
 namespace userbench {
 namespace {
@@ -78,6 +79,7 @@ bool Value::as_switch() const {
 fs::path Value::as_existing_file() const {
   std::error_code error;
   if (!fs::is_regular_file(as_path(), error)) fail("no file {}", as_path().string());
+  note_input(as_path());
   return fs::absolute(as_path()).lexically_normal();
 }
 
@@ -88,7 +90,7 @@ std::string Value::as_choice(const std::string& noun, const std::vector<std::str
 }
 
 std::vector<Value> Value::as_list() const {
-  if (std::error_code absent; text.find(',') < text.rfind('.') &&
+  if (std::error_code absent; text.find(',') < std::min(text.rfind('.'), text.rfind(':')) &&
                               text.rfind('.') != std::string::npos &&
                               fs::is_regular_file(folder / text.substr(0, text.rfind(':')), absent))
     return {*this};  // the comma is part of a file's name

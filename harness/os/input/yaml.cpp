@@ -5,6 +5,7 @@
 #include "base/errors.hpp"
 #include "base/sequences.hpp"
 #include "base/text.hpp"
+#include "os/files/destinations.hpp"
 #include "os/files/input_file.hpp"
 
 namespace userbench {
@@ -62,6 +63,7 @@ YamlNode read_yaml(const fs::path& file) { return parse_yaml(read_yaml_text(file
 
 std::string read_yaml_text(const fs::path& file) {
   constexpr std::uint64_t kLargestBytes = 4 << 20;
+  note_input(file);
   return InputFile(file, "a YAML file", kLargestBytes).read_text();
 }
 

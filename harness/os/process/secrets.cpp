@@ -10,17 +10,44 @@
 namespace userbench {
 namespace {
 
-bool looks_secret(const std::string& name, const std::string& value) {
-  // A short value such as "1" or "false" is not hidden, because it occurs in any text.
-  constexpr std::size_t kShortest = 6;
-  const bool is_address_with_login = value.find('@', value.find("://")) != std::string::npos;
-  return value.size() >= kShortest && (names_a_secret(name) || is_address_with_login);
+bool is_path(const std::string& value) {
+  // A key in base64 may start with a slash too.
+  std::error_code absent;
+  return value.starts_with('/') && fs::is_directory(value.substr(0, value.find('/', 1)), absent);
 }
 
 /// A long value may be a token under any name. Short words and paths stay, to keep logs readable.
-bool could_be_a_token(const std::string& name, const std::string& value) {
+bool may_be_secret(const std::string& name, const std::string& value) {
   constexpr std::size_t kShortest = 12;
-  return value.size() >= kShortest && !value.starts_with('/') && !is_saved_variable(name);
+  constexpr std::size_t kShortestIfNamed = 6;
+  if (is_saved_variable(name)) return false;
+  return names_a_secret(name) ? value.size() >= kShortestIfNamed
+                              : value.size() >= kShortest && !is_path(value);
+}
+
+/// Returns the parts of a value that may be printed alone: its lines, and the password of a URL.
+std::vector<std::string> parts_of(const std::string& name, const std::string& value) {
+  constexpr std::size_t kShortestPassword = 6;
+  std::vector<std::string> parts = split(value, '\n');
+  std::erase_if(
+      parts, [&](const std::string& line) { return line == value || !may_be_secret(name, line); });
+  const std::size_t login = value.find("://");
+  const std::size_t host = value.find('@', login);
+  if (host == std::string::npos) return parts;
+  const std::size_t start = value.find_last_of(":/", host) + 1;
+  if (host - start >= kShortestPassword) parts.push_back(value.substr(start, host - start));
+  return parts;
+}
+
+std::string home_folder() {
+  const char* home = std::getenv("HOME");
+  const std::string folder = (fs::path(home == nullptr ? "" : home) / "").parent_path();
+  return folder.size() > 1 && folder.starts_with('/') ? folder : "";
+}
+
+bool is_in_name(char letter) {
+  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '.' || letter == '_' ||
+         letter == '-';
 }
 
 }  // namespace
@@ -32,12 +59,43 @@ bool names_a_secret(std::string_view name) {
       kWords, [&](const char* word) { return lower.find(word) != std::string::npos; });
 }
 
+std::string with_tilde(std::string text) {
+  const std::string home = home_folder();
+  std::size_t at = home.empty() ? std::string::npos : text.find(home);
+  if (at == std::string::npos) return text;
+  std::string result;
+  std::size_t taken = 0;
+  for (; at != std::string::npos; at = text.find(home, at + home.size())) {
+    // In JSON, a path may follow an escaped line break.
+    const bool starts_path =
+        at == 0 || !is_in_name(text[at - 1]) || (at > 1 && text[at - 2] == '\\');
+    if (!starts_path || is_in_name(text[at + home.size()])) continue;
+    result.append(text, taken, at - taken).push_back('~');
+    taken = at + home.size();
+  }
+  return result.append(text, taken);
+}
+
+std::string without_tilde(std::string text) {
+  const auto is_among = [](char letter, std::string_view letters) {
+    return letter == '\0' || letters.find(letter) != std::string_view::npos;
+  };
+  for (std::size_t at = text.find('~'); at != std::string::npos; at = text.find('~', at + 1)) {
+    const std::string home = home_folder();
+    if (!home.empty() && (at == 0 || is_among(text[at - 1], "=:,")) &&
+        is_among(text[at + 1], "/:,"))
+      text.replace(at, 1, home);
+  }
+  return text;
+}
+
 Secrets::Secrets(const Variables& given) {
-  for (const auto& [name, value] : environment_variables())
-    if (looks_secret(name, value)) variables_.emplace_back(name, value);
-  for (const auto& [name, value] : given) {
-    if (looks_secret(name, value) || could_be_a_token(name, value))
+  for (const Variables& variables : {environment_variables(), given}) {
+    for (const auto& [name, value] : variables) {
+      if (!may_be_secret(name, value)) continue;
       variables_.emplace_back(name, value);
+      for (const std::string& part : parts_of(name, value)) variables_.emplace_back(name, part);
+    }
   }
   std::ranges::stable_sort(variables_, std::greater{},
                            [](const auto& variable) { return variable.second.size(); });

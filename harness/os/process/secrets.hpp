@@ -10,6 +10,11 @@ namespace userbench {
 /// Whether a variable's name has a word such as TOKEN or PASSWORD.
 bool names_a_secret(std::string_view name);
 
+/// Writes the home folder as "~", for what may be published.
+std::string with_tilde(std::string text);
+/// Does the reverse for the value of a flag, where "~" starts a path.
+std::string without_tilde(std::string text);
+
 /// Secret values from our environment and the variables `given` to a worker. They are never saved.
 class Secrets {
  public:

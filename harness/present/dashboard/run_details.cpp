@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "base/text.hpp"
+#include "os/process/secrets.hpp"
 #include "present/dashboard/cells.hpp"
 #include "present/dashboard/profile_details.hpp"
 #include "present/result/loads.hpp"
@@ -26,17 +27,17 @@ std::string end_of_log(const SavedRun& run, const CaseResult& entry) {
   std::ifstream(file)
       .seekg(static_cast<std::streamoff>(size - end.size()))
       .read(end.data(), std::ssize(end));
-  return size > kMostBytes ? end.substr(end.find('\n') + 1) : end;
+  return Secrets().hide(size > kMostBytes ? end.substr(end.find('\n') + 1) : end);
 }
 
-Json case_json(const SavedRun& run, const CaseResult& entry) {
+Json case_json(const SavedRun& run, const CaseResult& entry, bool with_log) {
   const bool takes_profile =
       run.result.producer == Producer::kUserbench && !entry.settings.test.empty();
   return {
       {"id", entry.id},
       {"status", to_string(entry.status)},
       {"error", entry.error},
-      {"log", end_of_log(run, entry)},
+      {"log", with_log ? end_of_log(run, entry) : ""},
       {"warnings", entry.warnings},
       {"notes", notes_on(entry)},
       {"command", entry.command},
@@ -51,15 +52,16 @@ Json case_json(const SavedRun& run, const CaseResult& entry) {
 
 }  // namespace
 
-Json run_details(const SavedRun& run) {
+Json run_details(const SavedRun& run, bool with_logs) {
   const Result& result = run.result;
   const bool has_processes =
       std::ranges::any_of(result.cases, [](const CaseResult& entry) { return entry.was_timed(); });
   return {{"table", has_processes ? cells_json(cases_table(result)) : Json()},
           {"curves", load_curves(result)},
           {"best", describe_best_capacity(result)},
-          {"cases",
-           mapped(result.cases, [&](const CaseResult& entry) { return case_json(run, entry); })}};
+          {"cases", mapped(result.cases, [&](const CaseResult& entry) {
+             return case_json(run, entry, with_logs);
+           })}};
 }
 
 }  // namespace userbench

@@ -8,6 +8,7 @@
 #include "os/console.hpp"
 #include "os/files/locks.hpp"
 #include "os/process/parallel.hpp"
+#include "os/process/secrets.hpp"
 #include "present/dashboard/page_data.hpp"
 #include "present/dashboard/pairs.hpp"
 #include "present/dashboard/run_details.hpp"
@@ -36,9 +37,9 @@ std::string page_with(const std::string& json) {
 }
 
 /// A reader, or a report that is interrupted, never finds half a file.
-void publish(const fs::path& path, std::string_view text) {
+void publish(const fs::path& path, std::string text) {
   AtomicFile file(path);
-  file.write(text);
+  file.write(with_tilde(std::move(text)));
   file.commit_quickly();
 }
 
@@ -87,10 +88,11 @@ SavedRun read_whole(const SavedRun& outline) { return std::move(read_runs(outlin
 /// The files that the page loads when a view needs them.
 class Attachments {
  public:
-  Attachments(fs::path site, const History& history, const Policy& policy)
+  Attachments(fs::path site, const History& history, const Policy& policy, bool with_logs)
       : site_(std::move(site)),
         runs_(history.runs),
         policy_(policy),
+        with_logs_(with_logs),
         first_whole_(first_whole_run(runs_)),
         pairs_(choose_pairs(history, first_whole_)) {
     create_folders(site_ / "runs");
@@ -170,8 +172,8 @@ class Attachments {
   void publish_details(std::size_t index, Json traces) const {
     const SavedRun& outline = runs_[index];
     const bool is_whole = index >= first_whole_;
-    Json details =
-        is_whole ? run_details(narrowed_to(whole_run(index), outline)) : run_details(outline);
+    Json details = is_whole ? run_details(narrowed_to(whole_run(index), outline), with_logs_)
+                            : run_details(outline, with_logs_);
     details["whole"] = is_whole;
     details["traces"] = std::move(traces);
     Json& comparisons = details["comparisons"] = Json::object();
@@ -228,6 +230,7 @@ class Attachments {
   fs::path site_;
   const std::vector<SavedRun>& runs_;
   const Policy& policy_;
+  bool with_logs_;
   std::size_t first_whole_;
   RunPairs pairs_;
   /// The runs that have been read for a comparison, and whose own turn is still to come.
@@ -238,7 +241,8 @@ class Attachments {
 
 }  // namespace
 
-fs::path write_site(const History& history, const Policy& policy, const fs::path& folder) {
+fs::path write_site(const History& history, const Policy& policy, const fs::path& folder,
+                    bool with_logs) {
   fs::path page = folder / "index.html";
   if (try_read_file(page).value_or(std::string(kSignature)).find(kSignature) == std::string::npos)
     throw InputError("-o: {} is not a folder that 'userbench report' wrote; name another folder",
@@ -248,9 +252,9 @@ fs::path write_site(const History& history, const Policy& policy, const fs::path
   const Descriptor lock = lock_file(folder / ".nojekyll");
 
   // The page comes after all that it links to, and the old page's files go only then.
-  Attachments attachments(folder, history, policy);
+  Attachments attachments(folder, history, policy, with_logs);
   attachments.add_all();
-  write_file(page, page_with(dump_line(page_data(history))));
+  write_file(page, page_with(with_tilde(dump_line(page_data(history)))));
   attachments.remove_others();
   return page;
 }

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "os/console.hpp"
+#include "os/files/destinations.hpp"
 #include "os/process/parallel.hpp"
 #include "os/time/utc.hpp"
 #include "results/documents.hpp"
@@ -20,6 +21,7 @@ namespace {
 enum class Detail : std::uint8_t { kWhole, kWithSteps, kOutline };
 
 SavedRun saved_run(const fs::path& file, Result result, Detail detail = Detail::kWhole) {
+  note_input(file);
   const std::string recorded =
       utc_in(field<std::string>(result.environment, "timestamp").value_or(""));
   return {file, std::move(result), recorded.empty() ? time_in(file.stem()) : recorded,

@@ -4,6 +4,7 @@
 #include "base/errors.hpp"
 #include "base/text.hpp"
 #include "os/console.hpp"
+#include "os/files/destinations.hpp"
 #include "os/files/input_file.hpp"
 #include "os/files/locks.hpp"
 #include "os/time/utc.hpp"
@@ -18,6 +19,14 @@ fs::path with_own_name(fs::path folder) {
   folder = folder.lexically_normal();
   if (!folder.has_filename()) folder = folder.parent_path();
   return folder.filename() == "." || folder.filename() == ".." ? fs::canonical(folder) : folder;
+}
+
+/// Returns enough of a file to tell what it is.
+std::string start_of(const fs::path& file) {
+  std::string start(4096, '\0');
+  constexpr std::uint64_t kAnySize = std::numeric_limits<std::uint64_t>::max();
+  start.resize(fs::is_regular_file(file) ? InputFile(file, "", kAnySize).read(start) : 0);
+  return std::string(trim(decode_text(start)));
 }
 
 /// One destination failing must not keep the result from the others.
@@ -73,7 +82,7 @@ RunStore::RunStore(Destination destination, const Naming& naming,
                    const std::function<std::string(const std::string&)>& document,
                    const std::function<void(const fs::path&)>& fill)
     : destination_(std::move(destination)) {
-  if (has_json_file()) check_json_destination(destination_.json);
+  check_json_copy();
   std::string first;
   try {
     for (std::time_t second = naming.started;; ++second) {
@@ -96,7 +105,9 @@ RunStore::RunStore(Destination destination, fs::path summary_path, fs::path run_
     : destination_(std::move(destination)),
       run_folder_(std::move(run_folder)),
       summary_path_(std::move(summary_path)) {
-  if (has_json_file()) check_json_destination(destination_.json);
+  // The copy that the run made before it was interrupted may have been read, and is ours.
+  if (start_of(destination_.json).find(run_folder_.filename()) == std::string::npos)
+    check_json_copy();
   require_writable(summary_path_);
   create_folders(run_folder_);
   claim_ = claim_folder(run_folder_);
@@ -119,9 +130,16 @@ bool RunStore::choose_paths(const Naming& naming, std::time_t second) {
   return !is_in_tree || (!fs::exists(run_folder_) && fs::create_directory(run_folder_));
 }
 
+void RunStore::check_json_copy() {
+  if (destination_.json.empty() || destination_.json_to_stdout()) return;
+  check_json_destination(destination_.json);
+  const std::string old = start_of(destination_.json);
+  writes_json_last_ = is_stream(destination_.json) ||
+                      (!old.empty() && old.find("schema_version") == std::string::npos);
+}
+
 bool RunStore::has_json_file() const {
-  return !destination_.json.empty() && !destination_.json_to_stdout() &&
-         !is_stream(destination_.json);
+  return !destination_.json.empty() && !destination_.json_to_stdout() && !writes_json_last_;
 }
 
 bool RunStore::for_each_copy(const std::function<void(const fs::path&)>& write) const {
@@ -145,24 +163,16 @@ bool RunStore::add_to_journal(const std::string& line) {
 bool RunStore::deliver(const std::string& text, const std::string& document) const {
   const bool printed =
       attempt([&] { print_result(destination_.json_to_stdout() ? document : text); });
-  const bool is_streamed = !destination_.json_to_stdout() && is_stream(destination_.json);
-  const bool copied = !is_streamed || attempt([&] { write_file(destination_.json, document); });
+  const bool copied =
+      !writes_json_last_ || attempt([&] { write_report(destination_.json, "--json", document); });
   return printed && copied && saved_;
 }
 
 void check_json_destination(const fs::path& file, std::string_view flag) {
-  constexpr std::size_t kBytesToRecognise = 4096;
-  constexpr std::uint64_t kAnySize = std::numeric_limits<std::uint64_t>::max();
-  try {
-    require_writable(file);
-    std::string start(kBytesToRecognise, '\0');
-    start.resize(fs::is_regular_file(file) ? InputFile(file, "", kAnySize).read(start) : 0);
-    const std::string old = decode_text(start);
-    if (!trim(old).empty() && trim(old).front() != '{')
-      throw InputError(file.string() + " holds something that is not a result");
-  } catch (const std::exception& error) {
-    throw InputError("{}: {}; name another file", flag, error.what());
-  }
+  require_report_destination(file, flag);
+  if (const std::string old = start_of(file); !old.empty() && old.front() != '{')
+    throw InputError("{}: {} holds something that is not a result; name another file", flag,
+                     file.string());
 }
 
 }  // namespace userbench

@@ -98,11 +98,14 @@ class RunStore {
   [[nodiscard]] const fs::path& run_folder() const { return run_folder_; }
 
  private:
+  void check_json_copy();
   [[nodiscard]] bool has_json_file() const;
   bool for_each_copy(const std::function<void(const fs::path&)>& write) const;
   bool choose_paths(const Naming& naming, std::time_t second);
 
   Destination destination_;
+  /// A pipe cannot be rewritten, and a file that is not ours may turn out to be the model's input.
+  bool writes_json_last_ = false;
   fs::path run_folder_;
   fs::path summary_path_;
   Descriptor claim_;

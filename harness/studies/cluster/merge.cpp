@@ -69,16 +69,19 @@ std::optional<std::vector<std::string>> flags_of_whole(const SavedRun* some_shar
   return flags;
 }
 
-void warn_of_mixed_code(const std::vector<SavedRun>& parts) {
-  for (const char* key : {"commit", "pytorch_version"}) {
-    std::set<std::string> values;
-    for (const SavedRun& part : parts) {
-      if (const auto value = field<std::string>(part.result.environment, key))
-        values.insert(*value);
-    }
-    if (values.size() > 1)
-      print_warning("the parts differ in {}: {}", key, join({values.begin(), values.end()}, ", "));
-  }
+std::vector<std::string> values_of(const std::vector<SavedRun>& parts, const char* key) {
+  std::set<std::string> values;
+  for (const SavedRun& part : parts)
+    if (const auto value = field<std::string>(part.result.environment, key)) values.insert(*value);
+  return {values.begin(), values.end()};
+}
+
+void require_one_version(const std::vector<SavedRun>& parts) {
+  if (const auto commits = values_of(parts, "commit"); commits.size() > 1)
+    throw InputError("the parts are of different commits, {}; run them all on one",
+                     join(commits, " and "));
+  if (const auto versions = values_of(parts, "pytorch_version"); versions.size() > 1)
+    print_warning("the parts differ in pytorch_version: {}", join(versions, ", "));
 }
 
 }  // namespace
@@ -89,7 +92,7 @@ Result merge_runs(const std::vector<SavedRun>& parts) {
   const SavedRun* some_shard = found == parts.end() ? nullptr : &*found;
   require_one_plan(parts, some_shard);
   require_no_duplicates(parts);
-  warn_of_mixed_code(parts);
+  require_one_version(parts);
 
   const Result& first = std::ranges::min_element(parts, {}, &SavedRun::time)->result;
   Result whole{.name = first.name,

@@ -10,6 +10,7 @@
 #include "results/tree/run_store.hpp"
 #include "run/options/run_options.hpp"
 #include "run/run_record.hpp"
+#include "run/trust.hpp"
 #include "studies/cluster/slurm_run.hpp"
 
 namespace userbench {
@@ -110,8 +111,10 @@ std::string Resumption::with_secret(const std::string& flag) const {
   // Every shell has a PATH, and it need not be the one that the run was given.
   if (const Variables shell = environment_variables();
       !known.contains(name) && shell.contains(name) && !is_saved_variable(name)) {
-    print_warning("the value of --env {} was not saved, so this shell's is used", name);
-    known[name] = shell.at(name);
+    const auto hash = field<std::string>(run_.result.environment, kVariableKeyStart + name);
+    if (!hash) print_warning("the value of --env {} was not saved, so this shell's is used", name);
+    if (!hash || hash->find(hash_of_variable(shell.at(name))) != std::string::npos)
+      known[name] = shell.at(name);
   }
   if (!known.contains(name)) {
     given_.find("resume")->fail(
@@ -129,7 +132,9 @@ Options Resumption::options(const OptionSpecs& specs) const {
     if (const Value* value = recorded.find(key))
       value->fail("no run records this flag; remove it from \"flags\"");
   }
-  return recorded.overridden_by(given_);
+  Options options = recorded.overridden_by(given_);
+  require_trusted_programs(options, given_, run_ids_of(run_.result));
+  return options;
 }
 
 void Resumption::require_same_work(const Plan& plan) {

@@ -6,6 +6,7 @@
 #include "base/units.hpp"
 #include "os/machine/machine.hpp"
 #include "present/comparison/wording.hpp"
+#include "run/trust.hpp"
 #include "studies/ab/planning.hpp"
 #include "studies/bisect/search.hpp"
 #include "studies/experiment/saved_command.hpp"
@@ -15,10 +16,17 @@ namespace {
 
 using enum Confirmation::Outcome;
 
-Comparison measure_commits(const Change& alert, const Options& given, double threshold) {
+struct LiveCheck {
+  Comparison comparison;
+  /// The worker that both commits ran, if neither holds it.
+  std::string shared_worker;
+};
+
+LiveCheck measure_commits(const Change& alert, const Options& given, double threshold) {
   if (alert.series->track.tool != Producer::kUserbench)
     throw InputError("another tool measured it");
-  const auto [suite, saved] = read_saved_command(alert.first_settled().owner->command);
+  auto [suite, options] = read_saved_command(alert.first_settled().owner->command,
+                                             run_ids_of(alert.first_settled().run->result), given);
   const Repository repository = Repository::of_current_folder();
   const auto commit_of = [&](const Reading& reading) {
     const std::optional<std::string> commit = commit_in(environment_of(reading));
@@ -26,7 +34,6 @@ Comparison measure_commits(const Change& alert, const Options& given, double thr
     return repository.resolve({*commit, reading.run->file.filename()});
   };
   const std::array commits{commit_of(alert.last_before()), commit_of(alert.first_settled())};
-  Options options = saved.overridden_by(given);
   const std::string series = alert.series->key().substr(alert.series->info().case_id.size() + 1);
   options.add({.key = "metrics"}, {series, "its metric"});
   // The latency has not moved with it, so the work may recur only once in all the nightly's steps.
@@ -42,25 +49,37 @@ Comparison measure_commits(const Change& alert, const Options& given, double thr
   plan.outputs = OutputRule::kIgnore;
   plan.warns_of_same_code = false;
   for (const AbSide& side : plan.sides) side.plan.require_engines();
-  return measure_ab(plan, *suite.make_driver(), plan.sides[kTreatment].plan.destination);
+  LiveCheck live;
+  const fs::path worker = plan.sides[kTreatment].plan.cases.front().engine.worker;
+  plan.on_shared_file = [&](const std::string& file) {
+    if (worker.filename() == fs::path(file).filename()) live.shared_worker = file;
+  };
+  live.comparison = measure_ab(plan, *suite.make_driver(), plan.sides[kTreatment].plan.destination);
+  return live;
 }
 
 /// Returns what else may have caused the alert, which a comparison of its commits here cannot see.
-std::optional<std::string> other_cause(const Change& alert, const Comparison& live) {
+std::optional<std::string> other_cause(const Change& alert, const LiveCheck& live) {
   for (const Difference& difference : alert.differences) {
     if (difference.field == "workload" &&
-        has_item(live.differences, "workload", &Difference::field))
+        has_item(live.comparison.differences, "workload", &Difference::field))
       continue;
     if (!difference.field.starts_with("tag"))
       return "something else changed as well: " + describe_difference(difference);
   }
+  if (field<bool>(environment_of(alert.first_settled()), "dirty") == true)
+    return "the alert is from a tree with uncommitted changes";
+  if (!live.shared_worker.empty())
+    return fmt::format("neither commit holds its worker, {}; give --build to make that inside them",
+                       live.shared_worker);
   const auto nightly = field<std::string>(environment_of(alert.first_settled()), "cpu_model");
   if (nightly && nightly != field<std::string>(describe_machine(), "cpu_model"))
     return "the alert is from another CPU, " + *nightly;
   return std::nullopt;
 }
 
-Confirmation judge_alert(const Change& alert, const Comparison& live, double threshold) {
+Confirmation judge_alert(const Change& alert, const LiveCheck& check, double threshold) {
+  const Comparison& live = check.comparison;
   const auto row = std::ranges::find_if(live.rows, [&](const ComparisonRow& each) {
     return each.info.quantity == alert.series->info().quantity;
   });
@@ -86,7 +105,7 @@ Confirmation judge_alert(const Change& alert, const Comparison& live, double thr
   const double limit = std::log1p(threshold);
   if (worsening(*row) > limit || worst > std::max(limit, std::abs(std::log(alert.ratio())) / 2))
     return {kUnmeasured, figure + ", which is too rough to tell; raise --budget"};
-  if (const std::optional<std::string> cause = other_cause(alert, live))
+  if (const std::optional<std::string> cause = other_cause(alert, check))
     return {kUnexplained, fmt::format("{}, but {}", figure, *cause)};
   return {kDismissed, figure};
 }

@@ -7,9 +7,10 @@ namespace userbench {
 
 struct ObservedCase {
   Observation seen;
-  /// These two are empty unless a result has the case.
+  /// These are empty unless a result has the case.
   std::string command;
   std::string workload;
+  std::vector<std::string> run_ids;
 };
 
 /// Reads the measured cases of a result, or a trace or profile.json as one case. Throws an

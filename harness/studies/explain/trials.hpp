@@ -13,8 +13,8 @@ namespace userbench {
 class Trials {
  public:
   /// Each experiment has `budget`. The explanation in `store` is saved by `save` after each.
-  Trials(const RunStore& store, Budget budget, std::function<void()> save)
-      : store_(store), budget_(budget), save_(std::move(save)) {}
+  Trials(const RunStore& store, Budget budget, Options programs, std::function<void()> save)
+      : store_(store), budget_(budget), programs_(std::move(programs)), save_(std::move(save)) {}
 
   void run(const ObservedCase& observed, std::span<Finding> findings, Breakdown& breakdown) const;
 
@@ -24,6 +24,8 @@ class Trials {
 
   const RunStore& store_;
   Budget budget_;
+  /// The flags of program_options() that the user typed.
+  Options programs_;
   std::function<void()> save_;
 };
 

@@ -7,7 +7,9 @@
 #include "os/process/presence.hpp"
 #include "present/comparison/wording.hpp"
 #include "results/documents.hpp"
+#include "results/new_run.hpp"
 #include "run/run_record.hpp"
+#include "run/trust.hpp"
 #include "studies/experiment/experiment.hpp"
 #include "studies/race/summary.hpp"
 #include "trace/profile/grouping.hpp"
@@ -35,7 +37,9 @@ class RaceRun {
         store_(plan.run.destination, {plan.run.suite}, [&](const std::string& folder) {
           summary_.folder = folder;
           return summary_document(summary_);
-        }) {}
+        }) {
+    mark_programs(summary_.run_id, plan.run);
+  }
 
   void measure() {
     open_experiment();
@@ -224,7 +228,12 @@ class RaceRun {
     Racer& racer = racers_[index];
     CaseResult& result = racer.result;
     const ProcessFacts& facts = experiment_->tally().facts(index);
-    summary_.environment.insert(facts.environment.begin(), facts.environment.end());
+    // Entries may run on two builds of PyTorch: the interpreter's, and that of our own worker.
+    for (const auto& [key, value] : facts.environment) {
+      if (summary_.environment.emplace(key, value).first->second != value)
+        result.environment = facts.environment;
+    }
+    if (!result.environment.empty()) result.environment.merge(describe_new_run(plan_.run.labels));
     result.status = Status::kOk;
     result.settings = racer.spec.settings.completed_by(facts.loaded.settings);
     result.parameters = facts.loaded.parameters;

@@ -1,5 +1,6 @@
 """A model's arguments: made from the specs of --input or a YAML, or taken from an example."""
 
+import pickle
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -61,9 +62,19 @@ def make_tensor(spec: Message, batch_size: int, usual: torch.dtype) -> torch.Ten
     return tensor.to(usual if spec.get("follows_model") else dtype)
 
 
+def load_as_data(file: str) -> Any:
+    try:
+        return torch.load(file, map_location="cpu", weights_only=True)
+    except pickle.UnpicklingError as error:
+        raise UsageError(
+            f"{file} holds more than tensors and plain values, and loading that could run code; "
+            "save only those, or load it in your model's function"
+        ) from error
+
+
 def make_value(spec: Message, batch_size: int, usual: torch.dtype) -> Any:
     if "file" in spec:
-        return torch.load(spec["file"], map_location="cpu", weights_only=False)
+        return load_as_data(spec["file"])
     if "kind" not in spec:
         return make_tensor(spec, batch_size, usual)
     if spec["kind"] == "value":

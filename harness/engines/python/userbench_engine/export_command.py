@@ -109,15 +109,17 @@ def parse_arguments(words: list[str], program: str) -> argparse.Namespace:
         help="have a .pt2 package show its kernels to a profile, which slows every step",
     )
     parser.add_argument("--batch-size", type=int, help=argparse.SUPPRESS)
+    # userbench gives this when it knows that it wrote the files itself.
+    parser.add_argument("--replace", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args(words)
     if not arguments.weights and arguments.output.suffix not in EXPORTERS:
         parser.error(f"OUTPUT must end in one of {', '.join(EXPORTERS)}")
     if arguments.instrument and arguments.output.suffix != ".pt2":
         parser.error("--instrument is only for a .pt2 package")
-    if not arguments.weights and arguments.output.with_suffix(".yaml").exists():
-        parser.error(
-            f"{arguments.output.with_suffix('.yaml')} exists; remove it, or choose another name"
-        )
+    beside = [] if arguments.weights else [arguments.output.with_suffix(".yaml")]
+    for file in [arguments.output, *beside]:
+        if file.exists() and not arguments.replace:
+            parser.error(f"{file} exists; remove it, or choose another name")
     return arguments
 
 

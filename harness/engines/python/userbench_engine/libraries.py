@@ -64,6 +64,11 @@ def from_transformers(name: str, generates: bool = False) -> Factory | None:
         config = build.config_class()
     else:
         return None
+    if getattr(config, "quantization_config", None):
+        raise UsageError(
+            f"{name} is quantized, and its config alone makes a model that is not; load it with "
+            "from_pretrained in a function of your own"
+        )
     config.use_cache = False
     if hasattr(config, "num_channels") and not hasattr(config, "vocab_size"):
         size = getattr(config, "image_size", IMAGE_SIZE)

@@ -1,5 +1,6 @@
 """Makes the recipe of a case, with its inputs at the sizes that the case asks for."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,11 +9,12 @@ from typing import Any
 import torch
 
 from userbench_engine import Message
-from userbench_engine.arguments import batch_size_of, make_arguments, resized
+from userbench_engine.arguments import batch_size_of, load_as_data, make_arguments, resized
 from userbench_engine.errors import UsageError
 from userbench_engine.feeds import loader_batch_size
 from userbench_engine.importing import find_member, import_place
 from userbench_engine.libraries import LIBRARIES, find_in_libraries, python_version_of
+from userbench_engine.precisions import DTYPES
 from userbench_engine.recipe import SEED, Maker, Recipe, seed_everything
 from userbench_engine.safetensors_files import load_safetensors, shards_in
 from userbench_engine.variants import own_dtype
@@ -42,6 +44,30 @@ def find_maker(definition: Message, name: str, generates: bool) -> tuple[Maker, 
     return maker, module.__name__.partition(".")[0]
 
 
+def require_same_kinds(saved: dict[str, Any], weights: dict[str, Any], file: str) -> None:
+    """PyTorch would convert quantized values without their scales, and pass over further layers."""
+
+    def is_plain_float(value: Any) -> bool:
+        return isinstance(value, torch.Tensor) and value.dtype in DTYPES.values()
+
+    def in_any_layer(name: str) -> str:
+        return re.sub(r"\d+", "0", name, count=1)
+
+    first_layers = {name for name in weights if in_any_layer(name) == name}
+    for name, value in saved.items():
+        if (
+            is_plain_float(weights.get(name))
+            and isinstance(value, torch.Tensor)
+            and not is_plain_float(value)
+        ):
+            raise UsageError(
+                f"{file} is quantized, as '{name}' is {value.dtype}; give its unquantized weights, "
+                "or load it in a function of your own"
+            )
+        if name not in weights and in_any_layer(name) in first_layers:
+            raise UsageError(f"{file} has '{name}', so the model has too few layers for it")
+
+
 def load_weights(recipe: Recipe, file: str) -> None:
     if recipe.module is None:
         raise UsageError("--weights needs a model that is a torch.nn.Module")
@@ -55,10 +81,11 @@ def load_weights(recipe: Recipe, file: str) -> None:
     elif file.endswith(".safetensors"):
         saved = load_safetensors(Path(file))
     else:
-        saved = torch.load(file, map_location="cpu", weights_only=True)
+        saved = load_as_data(file)
+    weights = recipe.module.state_dict(keep_vars=True)
+    require_same_kinds(saved, weights, file)
     missing = recipe.module.load_state_dict(saved, strict=False).missing_keys
     # A weight that two layers share may be saved under either of its names.
-    weights = recipe.module.state_dict(keep_vars=True)
     loaded = {id(weight) for name, weight in weights.items() if name not in missing}
     if missing := [name for name in missing if id(weights[name]) not in loaded]:
         raise UsageError(f"{file} has no '{missing[0]}'; are these the weights of another model?")

@@ -3,6 +3,7 @@
 import copy
 import difflib
 import fnmatch
+import re
 import warnings
 from collections.abc import Iterable
 from typing import Any
@@ -18,6 +19,14 @@ DTYPES = {
     "bf16": torch.bfloat16,
     "fp16": torch.float16,
     "fp64": torch.float64,
+}
+# Wider or unsigned integers hold values of fewer bits, packed together.
+QUANTIZED_DTYPES = {
+    "torch.int8": "int8",
+    "torch.uint8": "quantized",
+    "torch.int32": "quantized",
+    "torch.float8_e4m3fn": "fp8",
+    "torch.float8_e5m2": "fp8",
 }
 # These are the layers that PyTorch has a dynamic int8 form of.
 QUANTIZABLE = (torch.nn.Linear, torch.nn.LSTM, torch.nn.GRU)
@@ -37,11 +46,30 @@ def kept_paths(settings: Message, paths: Iterable[str]) -> set[str]:
     return kept
 
 
+def quantization_of_weight(weight: torch.Tensor) -> str | None:
+    """torchao's weights say that they are floats, and keep their values in tensors inside."""
+    if torch.nn.parameter.is_lazy(weight) or weight.dim() < 2:
+        return None
+    is_wrapper = hasattr(weight, "__tensor_flatten__")
+    names = weight.__tensor_flatten__()[0] if is_wrapper else []  # type: ignore[attr-defined]
+    inner = [quantization_of_weight(getattr(weight, name)) for name in names]
+    kind = next(filter(None, inner), None) or QUANTIZED_DTYPES.get(str(weight.dtype))
+    return "int4" if kind and re.search("int4|nf4|4bit", type(weight).__name__.lower()) else kind
+
+
+def quantization_of(module: torch.nn.Module | None) -> str | None:
+    """Returns the precision of a model that has quantized layers."""
+    for part in [] if module is None else module.modules():
+        if hasattr(part, "_packed_params") or "_all_weight_values" in part._modules:
+            return "int8"
+        for name, weight in [*part._parameters.items(), *part._buffers.items()]:
+            if weight is not None and "weight" in name and (kind := quantization_of_weight(weight)):
+                return kind
+    return None
+
+
 def is_quantized(module: torch.nn.Module | None) -> bool:
-    parts = [] if module is None else module.modules()
-    return any(
-        hasattr(part, "_packed_params") or "_all_weight_values" in part._modules for part in parts
-    )
+    return quantization_of(module) is not None
 
 
 def quantized(module: torch.nn.Module, kept: set[str]) -> tuple[torch.nn.Module, int]:

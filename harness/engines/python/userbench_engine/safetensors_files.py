@@ -12,6 +12,8 @@ from userbench_engine.trees import raw_bytes
 HEADER_SIZE = struct.Struct("<Q")
 DTYPES = {
     "BOOL": torch.bool,
+    "F8_E4M3": torch.float8_e4m3fn,
+    "F8_E5M2": torch.float8_e5m2,
     "BF16": torch.bfloat16,
     **{f"F{bits}": getattr(torch, f"float{bits}") for bits in (16, 32, 64)},
     **{f"I{bits}": getattr(torch, f"int{bits}") for bits in (8, 16, 32, 64)},

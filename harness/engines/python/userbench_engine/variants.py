@@ -14,6 +14,7 @@ from userbench_engine.precisions import (
     NO_FP32_FORM,
     is_quantized,
     kept_paths,
+    quantization_of,
     quantized,
     shield,
 )
@@ -34,8 +35,8 @@ def own_dtype(module: torch.nn.Module | None) -> torch.dtype | None:
 
 
 def own_precision(module: torch.nn.Module | None, batch: Any) -> str:
-    if is_quantized(module):
-        return "int8"
+    if quantization := quantization_of(module):
+        return quantization
     dtype = own_dtype(module) or commonest_dtype(batch) or torch.float32
     return next(name for name, known in DTYPES.items() if known == dtype)
 
@@ -51,7 +52,7 @@ class Style:
         self.dtype = DTYPES.get(precision, self.old_dtype)
         # What the user should know of the conversion.
         self.notes: list[str] = []
-        if is_quantized(recipe.module) and precision not in ("", "int8"):
+        if is_quantized(recipe.module) and precision not in ("", quantization_of(recipe.module)):
             raise Unsupported(NO_FP32_FORM)
         quantizes = precision == "int8" and not is_quantized(recipe.module)
         if quantizes:

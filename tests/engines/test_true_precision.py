@@ -1,0 +1,70 @@
+"""A quantized model runs as what it is, or is refused."""
+
+import json
+
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+from support import ONE_STEP
+
+pytestmark = pytest.mark.slow
+GENERATE = "run generate --prompt 4 --tokens 2 --threads 1 --niter 1 --nwarmup 0"
+# torchao's weights are such wrappers: they say that they are floats, and hold integers.
+WRAPPED = """\
+import torch
+
+class Wrapped(torch.Tensor):
+    def __new__(cls, values):
+        return torch.Tensor._make_wrapper_subclass(cls, values.shape, dtype=torch.float32)
+    def __init__(self, values):
+        self.held = values
+    def __tensor_flatten__(self):
+        return ["held"], None
+    @classmethod
+    def __torch_dispatch__(cls, function, types, arguments, keywords=None):
+        return Wrapped(arguments[0].held)
+
+class Net(torch.nn.Linear):
+    def forward(self, x):
+        return x @ self.weight.held.float()
+
+def make():
+    net = Net(4, 4)
+    net.weight = torch.nn.Parameter(Wrapped(torch.ones(4, 4, dtype=torch.int8)), False)
+    return net, torch.ones(1, 4)
+"""
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ("config", "is quantized"),
+        ("int8", "is quantized"),
+        ("float8_e4m3fn", "is quantized"),
+        ("layers", "too few layers"),
+    ],
+)
+def test_a_checkpoint_that_would_run_as_another_model_is_refused(userbench, change, reason):
+    import transformers
+
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 1, "vocab_size": 16}
+    folder = userbench.folder / "saved"
+    config = transformers.LlamaConfig(num_hidden_layers=2, **sizes)
+    transformers.LlamaForCausalLM(config).save_pretrained(folder)
+    edits = {"config": {"quantization_config": {"bits": 8}}, "layers": {"num_hidden_layers": 1}}
+    (folder / "config.json").write_text(json.dumps(config.to_dict() | edits.get(change, {})))
+    if change not in edits:
+        tensors = load_file(folder / "model.safetensors")
+        tensors["lm_head.weight"] = tensors["lm_head.weight"].to(getattr(torch, change))
+        save_file(tensors, folder / "other.safetensors")
+        (folder / "other.safetensors").replace(folder / "model.safetensors")
+    for model in ("", "-m transformers:saved"):
+        done = userbench(f"{GENERATE} --weights saved {model}", status=None)
+        assert done.returncode in (2, 3) and reason in done.stdout + done.stderr
+
+
+def test_weights_that_only_say_that_they_are_floats_are_not_saved_as_fp32(userbench):
+    userbench.write("net.py", WRAPPED)
+    command = f"run cpu -m net.py:make {ONE_STEP}"
+    assert userbench.json(command)["cases"][0]["settings"]["precision"] == "int8"
+    assert "already quantized" in userbench(f"{command} --precision bf16", status=3).stdout
