@@ -51,7 +51,7 @@ void try_fixes(const std::vector<ObservedCase>& cases, Explanation& explanation,
                const Options& options) {
   const Options programs = options.only(program_options());
   // What a result may not start is refused before anything is measured.
-  for (const ObservedCase& each : cases) read_saved_command(each.command, each.run_ids, programs);
+  for (const ObservedCase& each : cases) read_saved_command(each.command, programs);
   if (std::ranges::all_of(explanation.findings, &Fields::empty, &Finding::fix)) {
     print_note(
         "No suggested fix can be applied with a userbench flag, so there is nothing to try.");
@@ -92,7 +92,7 @@ int explain_command(const Words& words) {
     explanation.findings += find_faults(each.seen);
     explanation.cases.push_back(break_down(each.seen));
   }
-  if (options.is_on("try") && cases.front().command.empty()) {
+  if (options.is_on("try") && cases.front().command.text.empty()) {
     throw InputError(
         "--try: {} does not say how to run its model; profile that with 'userbench run cpu --model "
         "MODEL --profile', and then use 'explain latest --try'",

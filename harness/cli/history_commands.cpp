@@ -10,6 +10,7 @@
 #include "cli/commands.hpp"
 #include "os/console.hpp"
 #include "os/process/presence.hpp"
+#include "os/process/secrets.hpp"
 #include "present/dashboard/site.hpp"
 #include "present/history/document.hpp"
 #include "present/history/text.hpp"
@@ -140,7 +141,8 @@ void confirm_alerts(History& history, const Flags& flags, const Policy& policy) 
   announce_measuring();
   for (Change& change : history.changes) {
     if (!change.is_alert() || change.confirmation || stop_signal()) continue;
-    const Confirmation found = confirm_alert(change, options, threshold_of(*change.series, policy));
+    Confirmation found = confirm_alert(change, options, threshold_of(*change.series, policy));
+    found.reason = with_tilde(found.reason);
     change.confirmation = found;
     if (found.outcome != Confirmation::Outcome::kUnmeasured)
       record_confirmation(policy_file(flags), change, found);

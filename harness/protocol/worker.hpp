@@ -72,7 +72,7 @@ struct Loaded {
   /// The settings that only loading can tell. They complete those that were planned.
   Fields settings;
   Sources sources;
-  /// The folders of the installed packages that it has imported.
+  /// The installed packages that it has imported, each as its folder or its one file.
   std::vector<std::string> packages;
   /// What the user should know of how the model is run, a sentence each.
   std::vector<std::string> notes;

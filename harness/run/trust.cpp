@@ -1,6 +1,7 @@
 #include "run/trust.hpp"
 
 #include "base/errors.hpp"
+#include "os/console.hpp"
 #include "os/files/marks.hpp"
 #include "run/options/run_options.hpp"
 
@@ -109,6 +110,15 @@ void require_trusted_programs(const Options& saved, const Options& typed,
       printable(fmt::format("you did not make this result here, so what it names was not started; "
                             "if you trust that, add {}",
                             join(refused, " "))));
+}
+
+std::optional<std::string> same_value_in_shell(const std::string& name, const Fields& environment) {
+  const char* value = std::getenv(name.c_str());
+  if (value == nullptr) return std::nullopt;
+  const auto hash = field<std::string>(environment, kVariableKeyStart + name);
+  if (!hash) print_warning("the value of --env {} was not saved, so this shell's is used", name);
+  return !hash || hash->find(hash_of_variable(value)) != std::string::npos ? std::optional(value)
+                                                                           : std::nullopt;
 }
 
 OptionSpecs program_options() {

@@ -17,6 +17,10 @@ std::vector<std::string> run_ids_of(const Result& result);
 void require_trusted_programs(const Options& saved, const Options& typed,
                               const std::vector<std::string>& run_ids);
 
+/// Returns this shell's value of a variable that --env gave to a run with that `environ`, unless
+/// the hash there shows it to be another.
+std::optional<std::string> same_value_in_shell(const std::string& name, const Fields& environment);
+
 /// The flags by which a program is typed again.
 OptionSpecs program_options();
 

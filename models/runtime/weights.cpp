@@ -16,6 +16,11 @@ bool are_safetensors(const std::string& path) {
 }
 
 void load_weights(const NamedTensors& weights, const std::string& path) {
+  const auto in_any_layer = [number = std::regex("[.][0-9]+")](const std::string& name) {
+    return std::regex_replace(name, number, ".0");
+  };
+  std::set<std::string> layers;
+  for (const auto& [name, weight] : weights) layers.insert(in_any_layer(name));
   std::set<std::string> filled;
   const auto fill = [&](const std::string& saved_name, const at::Tensor& saved) {
     // A checkpoint of a language model's body alone lacks the name of that body.
@@ -33,12 +38,10 @@ void load_weights(const NamedTensors& weights, const std::string& path) {
       filled.insert(name);
       return;
     }
-    static const std::regex number("[0-9]+");
-    const std::string first =
-        std::regex_replace(saved_name, number, "0", std::regex_constants::format_first_only);
-    TORCH_CHECK(!weights.contains(first) && !weights.contains("transformer." + first) &&
-                    !weights.contains("model." + first),
-                path, " has '", saved_name, "', so the model has too few layers for it");
+    for (const char* body : {"", "transformer.", "model."}) {
+      TORCH_CHECK(!layers.contains(in_any_layer(body + saved_name)), path, " has '", saved_name,
+                  "', so the model has too few layers for it");
+    }
   };
   if (are_safetensors(path)) {
     for (const fs::path& file :

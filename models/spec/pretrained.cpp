@@ -1,6 +1,7 @@
 #include "models/spec/pretrained.hpp"
 
 #include "base/json.hpp"
+#include "os/files/destinations.hpp"
 
 namespace userbench {
 namespace {
@@ -9,6 +10,7 @@ namespace {
 Json config_in(const Value& folder) {
   const fs::path file = folder.as_path() / "config.json";
   if (!fs::is_regular_file(file)) folder.fail("{} has no config.json", folder.text);
+  note_input(file);
   Json config = Json::object();
   config.merge_patch(parse_json(read_file(file), file.string()));
   if (!config.is_object() || !config.value("model_type", Json()).is_string())

@@ -6,6 +6,7 @@
 
 #include "base/errors.hpp"
 #include "base/json.hpp"
+#include "os/files/destinations.hpp"
 
 namespace userbench {
 namespace {
@@ -50,6 +51,7 @@ std::vector<RawTensor> read_safetensors(const fs::path& file) {
 std::vector<fs::path> safetensors_in(const fs::path& folder) {
   std::set<fs::path> files;
   if (const auto index = try_read_file(folder / "model.safetensors.index.json")) {
+    note_input(folder / "model.safetensors.index.json");
     const Json shards = parse_json(*index, folder.string()).value("weight_map", Json::object());
     for (const Json& name : shards)
       if (name.is_string()) files.insert(folder / fs::path(name.get<std::string>()).filename());
@@ -58,8 +60,10 @@ std::vector<fs::path> safetensors_in(const fs::path& folder) {
   }
   if (files.empty())
     throw InputError("{} has no model.safetensors; write it with save_pretrained", folder.string());
-  for (const fs::path& file : files)
+  for (const fs::path& file : files) {
     if (!fs::exists(file)) throw InputError("the shard {} is missing", file.string());
+    note_input(file);
+  }
   return {files.begin(), files.end()};
 }
 

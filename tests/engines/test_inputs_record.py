@@ -7,10 +7,11 @@ import subprocess
 import pytest
 import torch
 from nights import summary
+from safetensors.torch import save_file
 from support import ONE_STEP
 
 READER = """\
-import json, pathlib, torch
+import json, pathlib, tempfile, safetensors.torch, torch
 
 def make():
     settings = {}
@@ -18,6 +19,8 @@ def make():
     json.load(open("sizes.json"))
     pathlib.Path("log.txt").write_text(str(id(settings)))
     open("log.txt").read(), open("/etc/passwd").read()
+    tempfile.NamedTemporaryFile(dir=".").close()
+    safetensors.torch.load_file("w.safetensors")["w"].clone()
     for image in pathlib.Path("images").iterdir():
         image.read_bytes()
     return torch.jit.load("part.pt"), torch.ones(1, 2)
@@ -54,8 +57,9 @@ def test_the_workload_covers_what_a_model_reads_but_no_data_set_or_output(userbe
     for number in range(20):
         userbench.write(f"images/{number}.jpg", "")
     torch.jit.trace(torch.nn.Linear(2, 2), torch.ones(1, 2)).save(userbench.folder / "part.pt")
+    save_file({"w": torch.ones(1)}, userbench.folder / "w.safetensors")
     first = case_of(userbench, "-m net.py:make")
-    assert first["sources"] == ["config.py", "net.py", "part.pt", "sizes.json"]
+    assert first["sources"] == ["config.py", "net.py", "part.pt", "sizes.json", "w.safetensors"]
     userbench.write("images/0.jpg", "another")
     assert case_of(userbench, "-m net.py:make")["workload"] == first["workload"]
     userbench.write("config.py", "width = 2")

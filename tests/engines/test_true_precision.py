@@ -68,3 +68,11 @@ def test_weights_that_only_say_that_they_are_floats_are_not_saved_as_fp32(userbe
     command = f"run cpu -m net.py:make {ONE_STEP}"
     assert userbench.json(command)["cases"][0]["settings"]["precision"] == "int8"
     assert "already quantized" in userbench(f"{command} --precision bf16", status=3).stdout
+
+
+@pytest.mark.parametrize("model", ["resnet18", "torchvision:resnet18"])
+def test_the_weights_of_a_deeper_network_are_refused(userbench, model):
+    import torchvision
+
+    torch.save(dict(torchvision.models.resnet34().state_dict()), userbench.folder / "deep.pt")
+    assert "too few layers" in userbench(f"run cpu -m {model} --weights deep.pt", status=3).stdout

@@ -15,14 +15,18 @@ NET = "import torch\ndef make():\n    return torch.nn.Linear(4, 4), torch.ones(1
 SECRETS = {
     "DB_PASS": "made-up-value-one",
     "DEPLOY": "/made+up+value+two",
-    "DATABASE": "postgres://me:made-up-three@localhost/x",
+    "DATABASE": "postgres://me:made%2Dup-three@localhost/x",
+    "QUOTED": "made-up-five'\"made-up-six",
     "BLOCK": "begin\nmade-up-value-four\nend",
 }
 TALKER = """\
-import os
+import os, torch, urllib.parse
+def labelled():
+    return lambda: torch.profiler.record_function(os.environ["DB_PASS"])(torch.ones)(1)
 def make():
-    told = [os.environ[name] for name in ("DB_PASS", "DEPLOY")]
+    told = [os.environ[name] for name in ("DB_PASS", "DEPLOY", "QUOTED")]
     told += [os.environ["DATABASE"].split(":")[2].split("@")[0], os.environ["BLOCK"].split()[1]]
+    told.append(urllib.parse.unquote(told[-2]))
     print("only in the log", *told)
     raise RuntimeError(f"{told} in {os.getcwd()}")
 """
@@ -134,6 +138,8 @@ def test_a_report_never_replaces_what_the_command_reads(userbench):
     done = userbench(f"run cpu -m net.py:make {ONE_STEP} --json config.json", status=3)
     assert "which this command reads" in done.stderr and config.read_text() == "{}"
     (summary,) = userbench.summaries()
+    userbench(f"run cpu -m net.py:absent {ONE_STEP} --json config.json", status=3)
+    assert config.read_text() == "{}"
     for command in (f"history results --json {summary}", "ab -m net.py:make --markdown net.py"):
         assert "which this command reads" in userbench(command, status=2).stderr
     assert load(summary)["cases"][0]["status"] == "ok"
@@ -161,7 +167,10 @@ def test_nothing_that_is_published_has_a_secret_or_the_home_folder(userbench, mo
     monkeypatch.setenv("HOME", str(home))
     userbench.write("net.py", TALKER)
     options = {"env": os.environ | SECRETS, "status": 3}
-    userbench(f"run cpu -m {home}/net.py:make,{home}/tiny.yaml {ONE_STEP} --profile", **options)
+    userbench(
+        f"run cpu -m {home}/net.py:make,{home}/tiny.yaml,net.py:labelled {ONE_STEP} --profile",
+        **options,
+    )
     userbench(f"ab -m {home}/net.py:make --markdown out/ab.md --json out/ab.json", **options)
     userbench("report results -o out/site")
     userbench("history results --markdown out/alert.md --json out/history.json", status=3)

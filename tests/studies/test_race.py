@@ -255,7 +255,10 @@ def test_a_class_from_a_file_that_was_only_run_can_be_exported(userbench):
 
 def test_a_tie_goes_to_the_reference(userbench):
     flags = "--backend torchscript --precision fp32"
-    race = userbench.json(scripted(userbench, {"backend=torchscript": {"gain": 1.01}}, flags))
+    effects = {"backend=torchscript": {"gain": 1.01, "error": 1e-5}}
+    printed = userbench(scripted(userbench, effects, f"{flags} --json race.json")).stdout
+    race = load(userbench.folder / "race.json")
+    assert race["entries"][0]["output_error"] > 0 and "past the tolerance" not in printed
     assert [(x["name"], x["rank"]) for x in race["entries"]] == [
         ("torchscript fp32", 1),
         ("eager fp32", 1),

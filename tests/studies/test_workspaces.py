@@ -163,3 +163,32 @@ def test_a_damaged_checkout_is_made_anew(userbench, repository, cache, damage):
         file.with_name("step_ms" if damage == "edited" else "stray").write_text("30")
     assert userbench.json(f"ab {SCRIPTED} --base main")["rows"][0]["control"] == 10
     assert not file.with_name("stray").exists()
+
+
+@pytest.mark.parametrize("allowing", ["overlay", "landlock"])
+def test_a_build_changes_no_file_of_the_users(userbench, repository, allowing):
+    (userbench.folder / "link").symlink_to(userbench.folder / "step_ms")
+    repository.commit_step_times([10])
+    userbench(
+        f"ab {SCRIPTED} --base main --build 'echo 20 >link; mktemp'", preexec_fn=kernel(allowing)
+    )
+    assert (userbench.folder / "step_ms").read_text() == "10"
+
+
+def test_a_build_is_kept_only_while_all_that_it_reads_is_known(userbench, repository, cache):
+    repository.commit(files={"step_ms": 1, ".gitignore": "results/\n.env\n"})
+    for ms in (10, 20):
+        (cache / "build").write_text(f"echo {ms} >step_ms")
+        result = userbench.json(f"ab {SCRIPTED} --base main --build 'sh {cache}/build'")
+        assert result["rows"][0]["control"] == ms
+    repository.commit(files={"build": "cp $USERBENCH_REPOSITORY/.env .", ".env": "made-up"})
+    userbench(f"ab {SCRIPTED} --base main --build 'sh build'")
+    assert not list(cache.rglob(".env"))
+
+
+def test_a_folder_that_the_revision_tracks_a_part_of_is_borrowed(userbench, repository):
+    make_worker_run(userbench, "cat data/x || exit")
+    repository.commit(files={"step_ms": 10, "data/.gitkeep": ""})
+    repository.git("rm", "-q", "data/.gitkeep")
+    repository.commit(files={".gitignore": "results/\ndata/\n", "data/x": ""})
+    userbench(f"ab {SCRIPTED} --base main~1")

@@ -156,3 +156,23 @@ def test_a_bisection_starts_again_once_an_untracked_model_has_changed(userbench,
     running.wait()
     worker.write_text(text.replace("$(cat step_ms)", "10"))
     assert "as worker changed since" in userbench(command).stderr
+
+
+@pytest.mark.parametrize(
+    ("library", "edited", "status"),
+    [
+        ("../out/libops.so", "ops.c", 3),
+        ("../out/libops.so", "setup.py", 3),
+        ("../out/libother.so", "ops.c", 0),
+        ("vendor/libother.so", "setup.py", 0),
+    ],
+)
+def test_a_library_is_doubted_if_the_repository_may_build_it(userbench, library, edited, status):
+    userbench.folder = userbench.folder / "project"
+    userbench.folder.mkdir()
+    Repository(userbench).commit(files={"step_ms": 10, "ops.c": "", "setup.py": ""})
+    userbench.write(library, b"\x7fELF")
+    userbench.write(edited, "edited")
+    userbench(
+        f"ab --worker ./worker -m mlp --niter 3 --plugin {library} --base main", status=status
+    )

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <boost/algorithm/string/replace.hpp>
@@ -67,7 +68,13 @@ std::string mount_overlays(const std::vector<Overlay>& overlays,
                            const std::vector<fs::path>& real) {
   // In a user namespace even root has no rights to other users' files, so that comes second.
   const bool is_privileged = unshare(CLONE_NEWNS) == 0;
-  if (!is_privileged && !become_own_user()) return "";
+  // There, only a file of our own user and group can be taken into a layer.
+  const auto is_ours = [](const Overlay& overlay) {
+    struct stat facts{};
+    return stat(overlay.folder.c_str(), &facts) == 0 && facts.st_uid == geteuid() &&
+           facts.st_gid == getegid();
+  };
+  if (!is_privileged && (!std::ranges::all_of(overlays, is_ours) || !become_own_user())) return "";
   if (mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) != 0) return "";
   const std::vector<Descriptor> kept = mapped(real, open_place);
   const auto parts = mapped(overlays, [](const Overlay& overlay) {
@@ -76,9 +83,9 @@ std::string mount_overlays(const std::vector<Overlay>& overlays,
   });
   for (std::size_t index = 0; index < overlays.size(); ++index) {
     const auto& [lower, upper, work] = parts[index];
-    const std::string options =
-        fmt::format("lowerdir={},upperdir={},workdir={}{}", name_of_open(lower),
-                    name_of_open(upper), name_of_open(work), is_privileged ? "" : ",userxattr");
+    const std::string options = fmt::format(
+        "lowerdir={},upperdir={},workdir={}{}", name_of_open(lower), name_of_open(upper),
+        name_of_open(work), is_privileged ? ",redirect_dir=on" : ",userxattr");
     if (mount("overlay", overlays[index].folder.c_str(), "overlay", 0, options.c_str()) != 0)
       return "";
     // An overlay that cannot use its layer is mounted all the same, but only for reading.
@@ -153,6 +160,12 @@ Confinement OverlaidView::confinement() const {
 std::optional<Confinement> write_protection(const std::vector<fs::path>& folders,
                                             const std::vector<fs::path>& open) {
   if (rights_to_change() == 0) return std::nullopt;
+  // A model could not make these itself, as our own cache lies beside them.
+  for (const char* name : {"torch", "huggingface"}) {
+    std::error_code read_only;
+    if (const fs::path caches = cache_folder().parent_path(); caches.filename() == ".cache")
+      fs::create_directory(caches / name, read_only);
+  }
   std::set<fs::path> above;
   for (fs::path folder : folders)
     while (folder.has_relative_path()) above.insert(folder = folder.parent_path());

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/split.hpp>
+#include <charconv>
 
 #include "base/sequences.hpp"
 #include "base/text.hpp"
@@ -25,17 +28,28 @@ bool may_be_secret(const std::string& name, const std::string& value) {
                               : value.size() >= kShortest && !is_path(value);
 }
 
-/// Returns the parts of a value that may be printed alone: its lines, and the password of a URL.
-std::vector<std::string> parts_of(const std::string& name, const std::string& value) {
+/// Returns the parts of a value that may be printed alone: its lines, what lies between the
+/// characters that a quoted text escapes, and the password of a URL, also when that is decoded.
+std::vector<std::string> parts_of(const std::string& value) {
+  constexpr std::size_t kShortestPart = 8;
   constexpr std::size_t kShortestPassword = 6;
-  std::vector<std::string> parts = split(value, '\n');
-  std::erase_if(
-      parts, [&](const std::string& line) { return line == value || !may_be_secret(name, line); });
-  const std::size_t login = value.find("://");
-  const std::size_t host = value.find('@', login);
+  std::vector<std::string> parts;
+  boost::split(parts, value, boost::is_any_of("\n\r\t\\\"'"));
+  std::erase_if(parts, [&](const std::string& part) {
+    return part == value || part.size() < kShortestPart || is_path(part);
+  });
+  const std::size_t host = value.find('@', value.find("://"));
   if (host == std::string::npos) return parts;
   const std::size_t start = value.find_last_of(":/", host) + 1;
-  if (host - start >= kShortestPassword) parts.push_back(value.substr(start, host - start));
+  if (host - start < kShortestPassword) return parts;
+  std::string password = parts.emplace_back(value.substr(start, host - start));
+  for (std::size_t at = 0; at + 2 < password.size(); ++at) {
+    unsigned char code = 0;
+    if (password[at] == '%' &&
+        std::from_chars(&password[at + 1], &password[at + 3], code, 16).ec == std::errc{})
+      password.replace(at, 3, 1, static_cast<char>(code));
+  }
+  parts.push_back(password);
   return parts;
 }
 
@@ -94,7 +108,7 @@ Secrets::Secrets(const Variables& given) {
     for (const auto& [name, value] : variables) {
       if (!may_be_secret(name, value)) continue;
       variables_.emplace_back(name, value);
-      for (const std::string& part : parts_of(name, value)) variables_.emplace_back(name, part);
+      for (const std::string& part : parts_of(value)) variables_.emplace_back(name, part);
     }
   }
   std::ranges::stable_sort(variables_, std::greater{},

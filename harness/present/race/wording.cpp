@@ -169,7 +169,8 @@ std::vector<std::string> verdict_sentences(const Race& race, const Quoter& quote
   if (winner == nullptr) return {"There is no winner, as the reference has not been timed."};
   std::vector<std::string> sentences;
   for (const RaceEntry& entry : std::span(race.entries.data(), winner)) {
-    if (entry.output_error.value_or(0) <= 0) continue;
+    // An accurate entry may be ahead of the winner too, when it ties with the reference.
+    if (entry.output_error.value_or(0) <= race.tolerance) continue;
     sentences.push_back(
         fmt::format("{} reaches {}, but its error of {} is past the tolerance of {:g}; --tolerance "
                     "{} would accept it.",

@@ -134,8 +134,9 @@ void RunStore::check_json_copy() {
   if (destination_.json.empty() || destination_.json_to_stdout()) return;
   check_json_destination(destination_.json);
   const std::string old = start_of(destination_.json);
-  writes_json_last_ = is_stream(destination_.json) ||
-                      (!old.empty() && old.find("schema_version") == std::string::npos);
+  const auto has = [&](const char* key) { return old.find(key) != std::string::npos; };
+  const bool is_result = has(R"("schema_version")") && (has(R"("run_id")") || has(R"("environ")"));
+  writes_json_last_ = is_stream(destination_.json) || (!old.empty() && !is_result);
 }
 
 bool RunStore::has_json_file() const {

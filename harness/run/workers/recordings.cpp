@@ -57,6 +57,17 @@ void resolve_stacks(Timeline& timeline, const Recording& recording) {
   std::erase_if(timeline.events, [&](const Event& event) { return stacks[event.name] != kNoId; });
 }
 
+/// The user's own labels may be made of anything, and go on to the summary and the dashboard.
+void hide_in_labels(Timeline& timeline, const Secrets& secrets) {
+  std::vector<NameId> hidden(timeline.names.size(), kNoId);
+  for (Event& event : timeline.events) {
+    if (event.category == Category::kOperator || event.module != kNoId) continue;
+    NameId& name = hidden[event.name];
+    if (name == kNoId) name = timeline.names.intern(secrets.hide(timeline.names[event.name]));
+    event.name = name;
+  }
+}
+
 /// A profiler has its own origin of time, and counts only the memory that it saw being allocated.
 void align(Timeline& timeline, const Recording& recording) {
   const auto step = std::ranges::find_if(timeline.events, [&](const Event& event) {
@@ -83,6 +94,7 @@ void Recordings::add(const Recording& recording) {
   sort_by_nesting(timeline.events);
   resolve_modules(timeline, recording);
   resolve_stacks(timeline, recording);
+  hide_in_labels(timeline, secrets_);
   if (recording.start_ns != 0) align(timeline, recording);
   attribute(timeline);
   extend(summed_, summarize_steps(timeline, options_));

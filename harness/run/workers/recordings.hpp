@@ -1,5 +1,6 @@
 #pragma once
 
+#include "os/process/secrets.hpp"
 #include "protocol/worker.hpp"
 #include "trace/events/timeline.hpp"
 
@@ -27,7 +28,8 @@ struct Recording {
 /// Makes the tables and the trace of an engine's recordings, as for those of our own profiler.
 class Recordings {
  public:
-  explicit Recordings(const RecordOptions& options) : options_(options) {}
+  Recordings(const RecordOptions& options, Secrets secrets)
+      : options_(options), secrets_(std::move(secrets)) {}
 
   void add(const Recording& recording);
   /// Gives `profile`, which has only what the engine said of it, its rows. It also writes the
@@ -36,6 +38,7 @@ class Recordings {
 
  private:
   RecordOptions options_;
+  Secrets secrets_;
   Profile summed_;
   /// The events that are kept for the trace.
   Timeline kept_;

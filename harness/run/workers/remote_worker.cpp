@@ -95,8 +95,11 @@ void RemoteWorker::send(const std::string& op, const Json& arguments) {
 template <class Reply>
 Reply RemoteWorker::receive(const std::string& op) {
   Json reply = parse_json(receive_line(), "the worker's reply");
-  if (const auto error = reply.find("error"); error != reply.end() && error->is_string())
+  if (const auto error = reply.find("error"); error != reply.end() && error->is_string()) {
     *error = with_cure(secrets_.hide(*error));
+    for (const Json& file : reply.value("sources", Json::array()))
+      if (file.is_string()) note_input(file.get<std::string>());
+  }
   return read_reply<Reply>(op, reply);
 }
 
@@ -176,9 +179,14 @@ void RemoteWorker::hash(Sources& sources) {
 }
 
 std::string RemoteWorker::with_cure(std::string error) const {
-  if (!confinement_.writable.empty() && (error.find("Permission denied") != std::string::npos ||
-                                         error.find("cannot be opened") != std::string::npos))
-    error += "; a revision may not write to your own files, unless you give --in-place";
+  const auto says = [&](const char* words) { return error.find(words) != std::string::npos; };
+  const bool is_refused =
+      !confinement_.writable.empty() && (says("Permission denied") || says("cannot be opened"));
+  // An overlay without privileges cannot rename a folder, nor change another group's file.
+  const bool is_past_overlay =
+      !confinement_.namespaces.empty() && (says("cross-device link") || says("Value too large"));
+  if (is_refused || is_past_overlay)
+    error += "; a revision may not change your own files, unless you give --in-place";
   return error;
 }
 
@@ -242,7 +250,7 @@ Stepped RemoteWorker::step(const StepRequest& request) {
 
 void RemoteWorker::start_steps(const StepRequest& request) {
   steps_asked_ = request.count;
-  if (request.record && !recordings_) recordings_.emplace(request.options);
+  if (request.record && !recordings_) recordings_.emplace(request.options, secrets_);
   send("step", request);
 }
 

@@ -47,7 +47,11 @@ CodeCheck check_revisions(const Experiment& experiment, const Workspace& control
   std::vector<std::string> shared;
   for (const auto& [name, hash] : hashes[kControl])
     if (control.is_borrowed(name)) shared.push_back(name);
-  shared = control.repository().without_ignored(shared);
+  // What git ignores may be private. But a model or a library may have been made by the other side.
+  const std::vector<std::string> public_files = control.repository().without_ignored(shared);
+  std::erase_if(shared, [&](const std::string& name) {
+    return !has_item(public_files, name) && !format_of(name) && !name.ends_with(".so");
+  });
   CodeCheck check;
   if (!changed.empty())
     check.notes.push_back("the sides loaded different code in " +
@@ -58,9 +62,8 @@ CodeCheck check_revisions(const Experiment& experiment, const Workspace& control
   }
   if (changed.empty() && are_alike(experiment)) {
     check.warning =
-        "both sides loaded the same code, so what differs between the revisions does not touch "
-        "this "
-        "model";
+        "both sides loaded the same code, so this says nothing about what else differs between the "
+        "revisions";
   }
   return check;
 }

@@ -9,23 +9,43 @@
 namespace userbench {
 namespace {
 
-/// Where a repository keeps what it installs.
-constexpr std::array kPackageRoots{"", "src/", "python/", "lib/"};
-
 bool is_compiled(const fs::path& file) {
   std::string start(4, '\0');
   std::ifstream(file).read(start.data(), std::ssize(start));
   return start == "\177ELF";
 }
 
-bool goes_into_builds(const fs::path& name) {
-  constexpr std::array kEndings{".c",   ".cc", ".cpp", ".cxx", ".h",     ".hh", ".hpp", ".hxx",
-                                ".inc", ".cu", ".cuh", ".hip", ".s",     ".f",  ".f90", ".pyx",
-                                ".pxd", ".rs", ".go",  ".zig", ".cmake", ".mk"};
-  constexpr std::array kNames{"makefile", "cmakelists.txt", "meson.build", "setup.py",
-                              "cargo.toml"};
-  return has_item(kEndings, lowercase(name.extension().string())) ||
-         has_item(kNames, lowercase(name.filename().string()));
+bool is_native_source(const fs::path& name) {
+  constexpr std::array kEndings{".c",   ".cc",  ".cpp", ".cxx", ".h",   ".hh", ".hpp",
+                                ".hxx", ".inc", ".cu",  ".cuh", ".hip", ".s",  ".f",
+                                ".f90", ".pyx", ".pxd", ".rs",  ".go",  ".zig"};
+  return has_item(kEndings, lowercase(name.extension().string()));
+}
+
+bool is_build_file(const fs::path& name) {
+  constexpr std::array kNames{"makefile", "cmakelists.txt", "meson.build",
+                              "setup.py", "cargo.toml",     "build.sh"};
+  return has_item(kNames, lowercase(name.filename().string())) || name.extension() == ".cmake" ||
+         name.extension() == ".mk";
+}
+
+/// Returns "ops" for libops.so.1, and for ops.cpython-312-x86_64-linux-gnu.so.
+std::string target_name(const fs::path& file) {
+  const std::string name = file.filename();
+  const std::size_t start = name.starts_with("lib") ? 3 : 0;
+  return name.substr(start, name.find('.') - start);
+}
+
+/// Whether the repository's file `own` is one that would be imported by that path.
+bool is_place_of(const std::string& own, const fs::path& module) {
+  constexpr std::array kRoots{"", "src/", "python/", "lib/"};
+  constexpr std::array kForeign{"third_party", "thirdparty", "vendor",
+                                "_vendor",     "external",   "tests"};
+  if (!own.ends_with(module.native())) return false;
+  const std::string root = own.substr(0, own.size() - module.native().size());
+  const auto is_foreign = [&](const std::string& part) { return has_item(kForeign, part); };
+  return has_item(kRoots, root) || (module.has_parent_path() && root.ends_with('/') &&
+                                    std::ranges::none_of(split(root, '/'), is_foreign));
 }
 
 /// Returns a module's path from the folder that it is imported from, such as "pkg/net.py".
@@ -75,50 +95,65 @@ const std::vector<std::string>& WrongCodeCheck::tracked() {
   return tracked_.emplace(repository.files({"ls-files", "--recurse-submodules"})) += changed();
 }
 
-void WrongCodeCheck::vet_library(const fs::path& file, const fs::path& name) {
-  if (!is_compiled(file)) return;
-  const auto source = std::ranges::find_if(changed(), goes_into_builds);
-  if (source == changed().end()) return;
-  throw Failure(
-      "it loaded the working tree's {}, but {} differs between the revisions; give --build with "
-      "the "
-      "command that makes it",
-      name.string(), *source);
+bool WrongCodeCheck::is_built_here(const fs::path& file) {
+  const std::string target = target_name(file);
+  const fs::path& root = plan_.sides[kTreatment].workspace->files();
+  return std::ranges::any_of(tracked(), [&](const std::string& own) {
+    if (own.find(target) != std::string::npos && is_native_source(own))
+      return fs::path(own).stem() == target;
+    return is_build_file(own) &&
+           try_read_file(root / own).value_or("").find(target) != std::string::npos;
+  });
 }
 
-void WrongCodeCheck::vet_module(const fs::path& file, const CaseSpec& spec) {
+/// An untracked library may be built from any source, and another only if the repository names it.
+void WrongCodeCheck::vet_library(const fs::path& file, bool is_untracked) {
+  if (!is_compiled(file)) return;
+  auto source = std::ranges::find_if(changed(), is_native_source);
+  const bool is_likely = is_untracked && source != changed().end();
+  if (source == changed().end()) source = std::ranges::find_if(changed(), is_build_file);
+  if (source == changed().end() || !(is_likely || is_built_here(file))) return;
+  throw Failure(
+      "it loaded your own {}, but {} differs between the revisions; give --build with the command "
+      "that makes it inside the repository",
+      fs::proximate(file).string(), *source);
+}
+
+void WrongCodeCheck::vet_module(const fs::path& file, const CaseSpec& spec,
+                                const FileHashes& inputs) {
   if (file.extension() != ".py") return;
   const fs::path name = import_path(file);
   // A script's neighbours have common names, such as utils.py.
   const auto script = split_python_file(spec.subject.model ? spec.subject.model->source : "");
-  const bool is_in_package = name.has_parent_path();
-  if (!is_in_package && script &&
+  if (!name.has_parent_path() && script &&
       fs::path(script->first).parent_path().filename() == file.parent_path().filename())
     return;
   for (const std::string& own : tracked()) {
-    if (!own.ends_with(name.string())) continue;
-    const std::string root = own.substr(0, own.size() - name.string().size());
-    if (has_item(kPackageRoots, root) || (is_in_package && root.ends_with('/')))
+    // A module that was loaded from the revision too is another of the same name.
+    if (is_place_of(own, name) &&
+        !inputs.contains(spec.layout.workspace.value_or(WorkspacePlace{}).tree / own))
       refuse_copy(file, own, name);
   }
 }
 
 /// Nothing says where such a package came from, so it takes a changed file that it has too.
-void WrongCodeCheck::vet_package(const fs::path& folder) {
+void WrongCodeCheck::vet_package(const fs::path& package) {
+  const fs::path& root = plan_.sides[kTreatment].workspace->files();
   for (const std::string& own : changed()) {
-    for (const std::string_view root : kPackageRoots) {
-      if (!own.starts_with(fmt::format("{}{}/", root, folder.filename().string()))) continue;
-      const fs::path name = own.substr(root.size());
-      if (fs::exists(folder.parent_path() / name))
-        refuse_copy(folder.parent_path() / name, own, name);
-    }
+    const std::size_t start = ('/' + own + '/').find('/' + package.filename().string() + '/');
+    if (start == std::string::npos) continue;
+    const fs::path name = own.substr(start);
+    const fs::path copy = package.parent_path() / name;
+    const bool is_inner = fs::exists(root / own.substr(0, start) / "__init__.py");
+    if (is_place_of(own, name) && !is_inner && fs::exists(copy)) refuse_copy(copy, own, name);
   }
 }
 
 void WrongCodeCheck::vet(std::size_t side, const CaseSpec& spec, const ProcessFacts& facts) try {
   const Workspace& workspace = *plan_.sides.at(side).workspace;
   const WorkspacePlace& place = workspace.place();
-  for (const auto& [file, hash] : facts.inputs()) {
+  const FileHashes inputs = facts.inputs();
+  for (const auto& [file, hash] : inputs) {
     const std::optional<fs::path> own = relative_inside(file, place.tree);
     const std::optional<fs::path> name = own ? own : relative_inside(file, place.repository);
     if (name && !workspace.is_borrowed(*name)) {
@@ -131,8 +166,8 @@ void WrongCodeCheck::vet(std::size_t side, const CaseSpec& spec, const ProcessFa
     }
     const fs::path original = name ? place.repository / *name : fs::path(file);
     if (plan_.on_shared_file) plan_.on_shared_file(original);
-    if (name) vet_library(original, *name);
-    vet_module(original, spec);
+    vet_library(original, name.has_value());
+    vet_module(original, spec, inputs);
   }
   for (const std::string& folder : facts.loaded.packages) vet_package(folder);
 } catch (const Failure& error) {

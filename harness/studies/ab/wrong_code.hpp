@@ -17,9 +17,10 @@ class WrongCodeCheck {
  private:
   const std::vector<std::string>& changed();
   const std::vector<std::string>& tracked();
-  void vet_library(const fs::path& file, const fs::path& name);
-  void vet_module(const fs::path& file, const CaseSpec& spec);
-  void vet_package(const fs::path& folder);
+  bool is_built_here(const fs::path& file);
+  void vet_library(const fs::path& file, bool is_untracked);
+  void vet_module(const fs::path& file, const CaseSpec& spec, const FileHashes& inputs);
+  void vet_package(const fs::path& package);
 
   const AbPlan& plan_;
   std::optional<std::vector<std::string>> changed_;

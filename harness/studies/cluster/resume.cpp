@@ -109,12 +109,8 @@ std::string Resumption::with_secret(const std::string& flag) const {
   const std::string name = variable_in(flag);
   Variables known = read_engine(given_).variables;
   // Every shell has a PATH, and it need not be the one that the run was given.
-  if (const Variables shell = environment_variables();
-      !known.contains(name) && shell.contains(name) && !is_saved_variable(name)) {
-    const auto hash = field<std::string>(run_.result.environment, kVariableKeyStart + name);
-    if (!hash) print_warning("the value of --env {} was not saved, so this shell's is used", name);
-    if (!hash || hash->find(hash_of_variable(shell.at(name))) != std::string::npos)
-      known[name] = shell.at(name);
+  if (!known.contains(name) && !is_saved_variable(name)) {
+    if (const auto value = same_value_in_shell(name, run_.result.environment)) known[name] = *value;
   }
   if (!known.contains(name)) {
     given_.find("resume")->fail(

@@ -6,7 +6,6 @@
 #include "base/units.hpp"
 #include "os/machine/machine.hpp"
 #include "present/comparison/wording.hpp"
-#include "run/trust.hpp"
 #include "studies/ab/planning.hpp"
 #include "studies/bisect/search.hpp"
 #include "studies/experiment/saved_command.hpp"
@@ -25,8 +24,8 @@ struct LiveCheck {
 LiveCheck measure_commits(const Change& alert, const Options& given, double threshold) {
   if (alert.series->track.tool != Producer::kUserbench)
     throw InputError("another tool measured it");
-  auto [suite, options] = read_saved_command(alert.first_settled().owner->command,
-                                             run_ids_of(alert.first_settled().run->result), given);
+  auto [suite, options] = read_saved_command(
+      SavedCommand::of(alert.first_settled().run->result, *alert.first_settled().owner), given);
   const Repository repository = Repository::of_current_folder();
   const auto commit_of = [&](const Reading& reading) {
     const std::optional<std::string> commit = commit_in(environment_of(reading));

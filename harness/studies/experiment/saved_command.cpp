@@ -16,10 +16,13 @@ constexpr std::array kOtherKeys{"results",       "output",   "json",
 
 }  // namespace
 
-std::pair<Suite, Options> read_saved_command(const std::string& command,
-                                             const std::vector<std::string>& run_ids,
-                                             const Options& typed) {
-  const std::vector<std::string> words = split_words(command).value_or(std::vector<std::string>{});
+SavedCommand SavedCommand::of(const Result& result, const CaseResult& entry) {
+  return {entry.command, run_ids_of(result), result.environment_of(entry)};
+}
+
+std::pair<Suite, Options> read_saved_command(const SavedCommand& command, const Options& typed) {
+  const std::vector<std::string> words =
+      split_words(command.text).value_or(std::vector<std::string>{});
   if (words.size() < 3 || words[1] != "run")
     throw InputError("its result has no 'userbench run' command");
   Suite suite = find_suite({words[2], "its suite"}, words);
@@ -34,9 +37,9 @@ std::pair<Suite, Options> read_saved_command(const std::string& command,
     const auto sets_it = [&](const Value& own) { return own.text.starts_with(name + '='); };
     if (std::ranges::any_of(typed.all("env"), sets_it)) continue;
     if (!is_saved_variable(name)) {
-      if (!environment_variables().contains(name))
-        throw InputError("it needs the variable {}", name);
-      value = environment_variables().at(name);
+      const std::optional<std::string> same = same_value_in_shell(name, command.environment);
+      if (!same) throw InputError("it needs the variable {0} as it was; add --env {0}=VALUE", name);
+      value = *same;
     }
     options.add({.key = "env", .kind = kAccumulated},
                 {fmt::format("{}={}", name, value), saved.origin});
@@ -45,7 +48,7 @@ std::pair<Suite, Options> read_saved_command(const std::string& command,
   Options overriding = typed;
   overriding.remove("model");
   options = options.overridden_by(overriding);
-  require_trusted_programs(options, typed, run_ids);
+  require_trusted_programs(options, typed, command.run_ids);
   return {std::move(suite), options};
 }
 

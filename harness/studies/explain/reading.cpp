@@ -8,7 +8,6 @@
 #include "results/documents.hpp"
 #include "results/tree/reading.hpp"
 #include "results/tree/result_file.hpp"
-#include "run/trust.hpp"
 #include "trace/chrome/reader.hpp"
 #include "trace/events/attribution.hpp"
 #include "trace/profile/record_options.hpp"
@@ -45,7 +44,7 @@ std::vector<ObservedCase> observe_result(const Result& result, const fs::path& f
     }
     if (seen.profile.has_flops && !seen.profile.limits && is_this_machine(environment))
       seen.profile.limits = known_peaks().for_threads(entry.settings.threads.value_or(1));
-    cases.push_back({std::move(seen), entry.command, entry.workload, run_ids_of(result)});
+    cases.push_back({std::move(seen), SavedCommand::of(result, entry), entry.workload});
   }
   if (cases.empty()) refuse_file(file.string() + " has no profile");
   return cases;

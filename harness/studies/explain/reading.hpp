@@ -2,15 +2,15 @@
 
 #include "analysis/findings/observation.hpp"
 #include "os/files/files.hpp"
+#include "studies/experiment/saved_command.hpp"
 
 namespace userbench {
 
 struct ObservedCase {
   Observation seen;
   /// These are empty unless a result has the case.
-  std::string command;
+  SavedCommand command;
   std::string workload;
-  std::vector<std::string> run_ids;
 };
 
 /// Reads the measured cases of a result, or a trace or profile.json as one case. Throws an

@@ -33,7 +33,7 @@ CaseSpec only_case(const Suite& suite, const Options& options) {
 }  // namespace
 
 void Trials::take_turns(const ObservedCase& observed, const Fields& fix, Trial& trial) const {
-  const auto [suite, options] = read_saved_command(observed.command, observed.run_ids, programs_);
+  const auto [suite, options] = read_saved_command(observed.command, programs_);
   const TuningSpace space{.baseline = only_case(suite, options)};
   const CaseSpec fixed = space.candidate(
       {{.apply = [&](CaseSpec& spec) { spec.settings = spec.settings.with(fix); }}});

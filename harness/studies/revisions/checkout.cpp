@@ -4,6 +4,7 @@
 
 #include "base/errors.hpp"
 #include "base/sequences.hpp"
+#include "base/shell.hpp"
 #include "base/text.hpp"
 #include "os/console.hpp"
 #include "os/files/content_hash.hpp"
@@ -32,7 +33,10 @@ std::vector<std::string> new_files(const Repository& repository,
 }
 
 std::vector<std::string> tracked_files(const Repository& repository) {
-  return repository.files({"ls-files", "--recurse-submodules"});
+  std::vector<std::string> files = repository.files({"ls-files", "--recurse-submodules"});
+  // A file with a merge conflict is listed for each of its versions.
+  files.erase(std::ranges::unique(files).begin(), files.end());
+  return files;
 }
 
 /// A submodule that the user has not fetched stays empty, and that copy must not serve afterwards.
@@ -40,6 +44,30 @@ std::string describe_submodules(const Repository& repository) {
   std::string text;
   for (const fs::path& folder : repository.submodules()) text += folder.string() + '\n';
   return text;
+}
+
+/// Returns the content of the files outside the revision that a command names, such as its script.
+std::string scripts_of(const std::string& command) {
+  constexpr std::uintmax_t kLargestScript = 1 << 20;
+  std::string text;
+  for (const std::string& word : split_words(command).value_or(std::vector<std::string>{})) {
+    const fs::path file = without_tilde(word);
+    std::error_code absent;
+    if (!file.is_absolute() || !fs::is_regular_file(file, absent) ||
+        command.find("> " + word) != std::string::npos)
+      continue;
+    text +=
+        fs::file_size(file) > kLargestScript ? file_stamp(file) : try_read_file(file).value_or("");
+  }
+  return text;
+}
+
+/// A build that reads the user's own tree may take anything from there, even a secret.
+bool reads_working_tree(const Repository& repository, const Checkout::Recipe& recipe) {
+  const std::string name = "USERBENCH_REPOSITORY";
+  if (recipe.build.empty()) return false;
+  return (recipe.build + scripts_of(recipe.build)).find(name) != std::string::npos ||
+         repository.mentions(name, recipe.commit);
 }
 
 /// Returns all that may decide what a build makes, beside its sources.
@@ -73,9 +101,10 @@ std::string describe_build(const Checkout::Recipe& recipe) {
            "$python" -c 'import importlib.metadata as m, sys; print(sys.version, m.version("torch"))'
          done)";
   if (recipe.build.empty()) return "";
-  std::string text = join({recipe.build, fs::current_path(), file_stamp(program_path()),
-                           run_program({"sh", "-c", kToolVersions, "sh", recipe.python}).out},
-                          "\n");
+  std::string text =
+      join({recipe.build, scripts_of(recipe.build), fs::current_path(), file_stamp(program_path()),
+            run_program({"sh", "-c", kToolVersions, "sh", recipe.python}).out},
+           "\n");
   for (const auto& [name, value] : environment_variables()) {
     const bool is_named = recipe.build.find('$' + name) != std::string::npos ||
                           recipe.build.find("${" + name) != std::string::npos;
@@ -155,11 +184,18 @@ void copy_working_tree(const Repository& repository, const std::vector<std::stri
 
 void build(const std::string& command, const Repository& repository, const fs::path& folder,
            const fs::path& log) {
+  const SweptFolder scratch;
+  const std::vector real{log.parent_path(), scratch.path()};
+  const auto view = OverlaidView::make({{repository.root(), scratch.path() / "own"}}, real);
   Caretaker caretaker(log, Secrets({}));
-  ChildProcess shell(
-      caretaker.tended({.arguments = {"sh", "-c", command},
-                        .variables = {{"PWD", folder}, {"USERBENCH_REPOSITORY", repository.root()}},
-                        .folder = folder}));
+  ChildProcess shell(caretaker.tended(
+      {.arguments = {"sh", "-c", command},
+       .variables = {{"PWD", folder},
+                     {"USERBENCH_REPOSITORY", repository.root()},
+                     {"TMPDIR", scratch.path()}},
+       .folder = folder,
+       .confinement = view ? view->confinement()
+                           : write_protection({repository.root()}, real).value_or(Confinement{})}));
   caretaker.watch_group(shell.pid());
   const ExitStatus status = shell.finish(Clock::now() + std::chrono::weeks(1));
   caretaker.finish();
@@ -195,8 +231,9 @@ Checkout::Checkout(const Repository& repository, const Recipe& recipe) {
     for (const std::vector<std::string>& files : {untracked, tracked_files(repository)})
       for (const std::string& file : files) key += file + file_stamp(root / file);
   }
-  // A build that reads the user's own tree may take anything from there, even a secret.
-  if (recipe.build.find("USERBENCH_REPOSITORY") != std::string::npos) unkept_.emplace();
+  if (!fs::exists(cache_folder() / "revisions" / stable_hash(key) / ".ready") &&
+      reads_working_tree(repository, recipe))
+    unkept_.emplace();
   const fs::path all = unkept_ ? unkept_->path() : cache_folder() / "revisions";
   create_folders(all / stable_hash(key));
   const fs::path home = fs::canonical(all / stable_hash(key));

@@ -50,6 +50,11 @@ std::vector<std::string> Repository::files(std::vector<std::string> arguments) c
   return split(git(arguments += {"-z"}), '\0');
 }
 
+bool Repository::mentions(const std::string& words, const std::string& commit) const {
+  return run({"grep", "-qIF", "-e", words, commit.empty() ? "--untracked" : commit, "--", ":!*.md"})
+      .succeeded;
+}
+
 std::vector<fs::path> Repository::submodules() const {
   std::vector<fs::path> folders;
   if (!fs::exists(root_ / ".gitmodules")) return folders;

@@ -34,6 +34,9 @@ class Repository {
   [[nodiscard]] std::optional<std::string> revert_of(const std::string& commit,
                                                      const std::string& last) const;
 
+  /// Whether a text file of the commit has those words, apart from its documents. An empty commit
+  /// stands for the working tree.
+  [[nodiscard]] bool mentions(const std::string& words, const std::string& commit) const;
   /// Returns the paths of the submodules that the working tree has, with those inside them.
   [[nodiscard]] std::vector<fs::path> submodules() const;
   /// Returns the files and whole folders that git does not track, in submodules too.

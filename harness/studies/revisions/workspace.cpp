@@ -86,16 +86,29 @@ std::vector<fs::path> Workspace::protected_folders() const {
 
 void Workspace::choose_borrowed(const std::vector<fs::path>& left_out) {
   const fs::path& own = files();
-  for (const std::string& name : repository_.untracked()) {
+  const auto is_folder = [](const fs::path& path) {
+    return fs::is_directory(fs::symlink_status(path));
+  };
+  for (std::vector<std::string> names = repository_.untracked(); !names.empty();) {
+    const std::string name = std::move(names.back());
+    names.pop_back();
+    if (fs::path(name).filename() == "__pycache__" || has_item(left_out, repository_.root() / name))
+      continue;
+    // The revision may track a part of a folder that is untracked now.
+    if (checkout_ && is_folder(own / name) && is_folder(repository_.root() / name)) {
+      std::error_code unreadable;
+      for (const fs::directory_entry& inner :
+           fs::directory_iterator(repository_.root() / name, unreadable))
+        names.push_back(name / inner.path().filename());
+      continue;
+    }
     // A folder of this revision may be a link that leads out of it, and a new package would hide
     // the revision's own module of that name.
     const bool is_taken =
         checkout_ &&
         (!relative_inside(fs::weakly_canonical((own / name).parent_path()), own) ||
          fs::exists(fs::symlink_status(own / name)) || fs::exists(own / (name + ".py")));
-    if (!is_taken && fs::path(name).filename() != "__pycache__" &&
-        !has_item(left_out, repository_.root() / name))
-      borrowed_.insert(name);
+    if (!is_taken) borrowed_.insert(name);
   }
 }
 

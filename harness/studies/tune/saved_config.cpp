@@ -6,6 +6,7 @@
 #include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "models/spec/external_model.hpp"
+#include "os/files/destinations.hpp"
 #include "os/input/yaml.hpp"
 #include "os/machine/machine.hpp"
 #include "studies/tune/text.hpp"
@@ -38,7 +39,7 @@ void check_config_destination(const fs::path& file) {
     throw InputError("--save: {} exists, and 'tune' did not write it; name another file",
                      file.string());
   }
-  require_writable(file);
+  require_report_destination(file, "--save");
 }
 
 void save_config(const fs::path& file, const Tuning& tuning, const CaseSpec& spec) {

@@ -51,9 +51,9 @@ def require_same_kinds(saved: dict[str, Any], weights: dict[str, Any], file: str
         return isinstance(value, torch.Tensor) and value.dtype in DTYPES.values()
 
     def in_any_layer(name: str) -> str:
-        return re.sub(r"\d+", "0", name, count=1)
+        return re.sub(r"\.\d+", ".0", str(name))
 
-    first_layers = {name for name in weights if in_any_layer(name) == name}
+    layers = set(map(in_any_layer, weights))
     for name, value in saved.items():
         if (
             is_plain_float(weights.get(name))
@@ -64,7 +64,7 @@ def require_same_kinds(saved: dict[str, Any], weights: dict[str, Any], file: str
                 f"{file} is quantized, as '{name}' is {value.dtype}; give its unquantized weights, "
                 "or load it in a function of your own"
             )
-        if name not in weights and in_any_layer(name) in first_layers:
+        if name not in weights and in_any_layer(name) in layers:
             raise UsageError(f"{file} has '{name}', so the model has too few layers for it")
 
 

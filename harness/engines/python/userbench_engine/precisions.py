@@ -25,9 +25,9 @@ QUANTIZED_DTYPES = {
     "torch.int8": "int8",
     "torch.uint8": "quantized",
     "torch.int32": "quantized",
-    "torch.float8_e4m3fn": "fp8",
-    "torch.float8_e5m2": "fp8",
+    "torch.float8": "fp8",
 }
+WEIGHT_NAMES = ("weight", "qweight", "weight_packed")
 # These are the layers that PyTorch has a dynamic int8 form of.
 QUANTIZABLE = (torch.nn.Linear, torch.nn.LSTM, torch.nn.GRU)
 NO_FP32_FORM = "the model is already quantized, so it has no other precision"
@@ -53,7 +53,7 @@ def quantization_of_weight(weight: torch.Tensor) -> str | None:
     is_wrapper = hasattr(weight, "__tensor_flatten__")
     names = weight.__tensor_flatten__()[0] if is_wrapper else []  # type: ignore[attr-defined]
     inner = [quantization_of_weight(getattr(weight, name)) for name in names]
-    kind = next(filter(None, inner), None) or QUANTIZED_DTYPES.get(str(weight.dtype))
+    kind = next(filter(None, inner), None) or QUANTIZED_DTYPES.get(str(weight.dtype).split("_")[0])
     return "int4" if kind and re.search("int4|nf4|4bit", type(weight).__name__.lower()) else kind
 
 
@@ -63,7 +63,11 @@ def quantization_of(module: torch.nn.Module | None) -> str | None:
         if hasattr(part, "_packed_params") or "_all_weight_values" in part._modules:
             return "int8"
         for name, weight in [*part._parameters.items(), *part._buffers.items()]:
-            if weight is not None and "weight" in name and (kind := quantization_of_weight(weight)):
+            if (
+                weight is not None
+                and name in WEIGHT_NAMES
+                and (kind := quantization_of_weight(weight))
+            ):
                 return kind
     return None
 

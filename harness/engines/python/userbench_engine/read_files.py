@@ -31,7 +31,11 @@ def noted(function: Callable[..., Any], place: int, note: Callable[[Any], None])
 
     @functools.wraps(function)
     def noting(*arguments: Any, **keywords: Any) -> Any:
-        note(arguments[place] if len(arguments) > place else keywords.get("f"))
+        note(
+            arguments[place]
+            if len(arguments) > place
+            else keywords.get("f", keywords.get("filename"))
+        )
         return function(*arguments, **keywords)
 
     return noting
@@ -55,7 +59,8 @@ class ReadFiles:
         """userbench itself hashes the `named` files."""
         self.folder = Path.cwd()
         self.opened: dict[str, set[str]] = collections.defaultdict(set)
-        self.no_inputs = set(named)
+        self.named = set(named)
+        self.written: set[str] = set()
         self.mapped_before = mapped_files()
         self.reported: set[str] = set()
         self.is_reading = True
@@ -67,6 +72,9 @@ class ReadFiles:
         sys.addaudithook(self.audit)
         torch.save = noted(torch.save, 1, self.note_written)
         torch.jit.load = noted(torch.jit.load, 0, self.note_read)
+        # safetensors maps its files through this.
+        mapping = noted(torch.UntypedStorage.from_file, 0, self.note_read)
+        torch.UntypedStorage.from_file = staticmethod(mapping)  # type: ignore[method-assign]
 
     def audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open":
@@ -81,7 +89,7 @@ class ReadFiles:
 
     def note_read(self, file: Any) -> None:
         with contextlib.suppress(OSError):  # the current folder may have gone
-            if (path := absolute(file)) and "-packages/" not in path and self.may_be_input(path):
+            if (path := absolute(file)) and not is_in_packages(path) and self.may_be_input(path):
                 same_kind = self.opened[Path(path).suffix.lower()]
                 if len(same_kind) <= MOST_CONFIGS_OF_A_KIND:
                     same_kind.add(path)
@@ -89,7 +97,7 @@ class ReadFiles:
     def note_written(self, file: Any) -> None:
         with contextlib.suppress(OSError):
             if (path := absolute(file)) and (self.is_reading or path in self.reported):
-                self.no_inputs.add(path)
+                self.written.add(path)
                 self.is_outdated = self.is_outdated or path in self.reported
 
     def may_be_input(self, path: str) -> bool:
@@ -115,12 +123,15 @@ class ReadFiles:
                     self.reported -= files
             self.reported |= set(source_files(package))
         self.is_outdated = False
-        return sorted(
-            x for x in self.reported if {x, str(Path(x).parent)}.isdisjoint(self.no_inputs)
-        )
+        inputs = self.reported - self.written - self.named
+        return sorted(file for file in inputs if str(Path(file).parent) not in self.named)
+
+
+def is_in_packages(file: str) -> bool:
+    return "/site-packages/" in file or "/dist-packages/" in file
 
 
 def installed_packages() -> list[str]:
-    """Returns the folders of the packages that are imported from site-packages."""
+    """Returns the folder, or the only file, of each package that is imported from site-packages."""
     files = (file for name, file in imported_files().items() if "." not in name)
-    return [str(Path(x).parent) for x in files if x.endswith("/__init__.py") and "-packages/" in x]
+    return [file.removesuffix("/__init__.py") for file in filter(is_in_packages, files)]

@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import traceback
+from collections.abc import Callable
 
 from userbench_engine import NO_REPLY, Message
 from userbench_engine.errors import Unsupported, explain
@@ -16,13 +17,14 @@ class Server:
     def __init__(self) -> None:
         self.explain = explain
         self.answer = self.answer_first
+        self.sources: Callable[[], list[str]] = list
 
     def answer_first(self, request: Message) -> Message:
         # PyTorch is imported only now, so that a failure to do so is a reply like any other.
         from userbench_engine.session import Session
 
         session = Session()
-        self.answer, self.explain = session.answer, session.explain
+        self.answer, self.explain, self.sources = session.answer, session.explain, session.sources
         return session.answer(request)
 
     def reply_to(self, request: Message) -> Message:
@@ -30,7 +32,9 @@ class Server:
             return self.answer(request)
         except (Exception, SystemExit) as error:
             traceback.print_exc()
-            return {"error": self.explain(error), "unsupported": isinstance(error, Unsupported)}
+            reply = {"error": self.explain(error), "unsupported": isinstance(error, Unsupported)}
+            # No report may replace what a model has read, even one that failed.
+            return reply | {"sources": self.sources()}
 
 
 def serve() -> None:

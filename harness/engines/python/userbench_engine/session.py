@@ -173,7 +173,8 @@ class Session:
         }
 
     def sources(self) -> list[str]:
-        return self.read_files.report(self.loaded.package) if self.read_files else []
+        package = self.loaded.package if hasattr(self, "loaded") else ""
+        return self.read_files.report(package) if self.read_files else []
 
     def draft(self, request: Message) -> Message:
         definition, folder = request["definition"], Path(request["folder"])
