@@ -135,11 +135,11 @@ def loaders() -> Iterator[Row]:
 
 
 def sustained_of(entry: dict[str, Any]) -> float:
-    """A run is one process, which may be lucky, so this takes the median of five."""
+    """A run is one process, which may be lucky, so this takes the mean of ten."""
     words = shlex.split(entry["command"])[1:]
-    runs = (result_of([*words, "--budget", "3"])["metrics"] for _ in range(5))
+    runs = (result_of([*words, "--budget", "2"])["metrics"] for _ in range(10))
     values = (x for run in runs for key, x in run.items() if key.endswith("_sustained"))
-    return float(statistics.median(values))
+    return float(statistics.mean(values))
 
 
 def race_commands() -> Iterator[Row]:

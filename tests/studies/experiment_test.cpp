@@ -105,7 +105,7 @@ TEST_CASE("stalls do not keep equal sides from being unchanged, and hide no work
   enum Work : std::uint8_t { kNone, kAtOneStep, kAtRandom };
   const Work work = GENERATE(kNone, kAtOneStep, kAtRandom);
   CAPTURE(work);
-  std::mt19937 random(GENERATE(1, 2, 3));
+  std::mt19937 random(GENERATE(1U, 2U, 3U));
   const auto step_ms = [&](const Process& process, int step) {
     const auto in_one_of = [&](unsigned steps) { return random() % steps == 0; };
     const bool works = work == kAtOneStep ? step % 25 == 20 : work == kAtRandom && in_one_of(6);

@@ -1,6 +1,7 @@
 #include "os/process/caretaker.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <sys/wait.h>
 #include <unistd.h>

@@ -34,7 +34,8 @@ std::pair<Suite, Options> read_saved_command(const SavedCommand& command, const 
   options.remove("env");
   for (const Value& saved : assignments) {
     auto [name, value] = saved.as_assignment();
-    const auto sets_it = [&](const Value& own) { return own.text.starts_with(name + '='); };
+    const std::string start = name + '=';
+    const auto sets_it = [&](const Value& own) { return own.text.starts_with(start); };
     if (std::ranges::any_of(typed.all("env"), sets_it)) continue;
     if (!is_saved_variable(name)) {
       const std::optional<std::string> same = same_value_in_shell(name, command.environment);

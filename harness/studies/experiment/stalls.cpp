@@ -33,6 +33,7 @@ bool has_only_stalls(const SampleTally& tally, std::size_t variant, double thres
   const std::vector<PairSamples> medians = tally.pairs(0, variant, quantity::kLatency);
   if (means.size() < kFirstCheck || means.size() != medians.size()) return false;
   std::vector<double> gaps;
+  gaps.reserve(means.size());
   for (std::size_t pair = 0; pair < means.size(); ++pair)
     gaps.push_back(pair_log_ratio(means[pair]).value_or(0) -
                    pair_log_ratio(medians[pair]).value_or(0));

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "analysis/statistics/estimate.hpp"
+
 namespace userbench {
 namespace {
 
@@ -100,7 +102,10 @@ double typical_value(std::span<const PairSamples> pairs, std::vector<double> Pai
   std::vector<double> all;
   for (const PairSamples& pair : pairs)
     all += pair.adds_up ? std::vector{mean(pair.*side)} : pair.*side;
-  return median(all);
+  // The heap makes some processes of a model far slower than others, and a median would flip
+  // between the two kinds.
+  return pairs.size() > 1 && pairs.front().adds_up ? estimate_trimmed_mean(all).center
+                                                   : median(all);
 }
 
 }  // namespace userbench

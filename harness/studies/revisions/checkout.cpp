@@ -100,6 +100,10 @@ std::string describe_build(const Checkout::Recipe& recipe) {
          for python in python python3 "$1" "$1/bin/python"; do
            "$python" -c 'import importlib.metadata as m, sys; print(sys.version, m.version("torch"))'
          done)";
+  const auto is_passing = [&](const std::string& name) {
+    return std::ranges::any_of(kPassing,
+                               [&](const char* glob) { return matches_glob(glob, name); });
+  };
   if (recipe.build.empty()) return "";
   std::string text =
       join({recipe.build, scripts_of(recipe.build), fs::current_path(), file_stamp(program_path()),
@@ -108,9 +112,7 @@ std::string describe_build(const Checkout::Recipe& recipe) {
   for (const auto& [name, value] : environment_variables()) {
     const bool is_named = recipe.build.find('$' + name) != std::string::npos ||
                           recipe.build.find("${" + name) != std::string::npos;
-    const auto matches = [&](const char* glob) { return matches_glob(glob, name); };
-    if (is_named || std::ranges::none_of(kPassing, matches))
-      text += fmt::format("\n{}={}", name, value);
+    if (is_named || !is_passing(name)) text += fmt::format("\n{}={}", name, value);
   }
   return text;
 }

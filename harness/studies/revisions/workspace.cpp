@@ -70,8 +70,8 @@ Workspace::Workspace(const Repository& repository, const Checkout::Recipe& recip
     variables_.insert(
         {{"USERBENCH_REPOSITORY", place_.repository}, {"USERBENCH_CHECKOUT", place_.tree}});
   const fs::path temporary = layer_.path().parent_path();
-  const auto lies_in_temporary = [&](const fs::path& folder) {
-    return relative_inside(folder, temporary).has_value();
+  const auto lies_in_temporary = [&](const fs::path& path) {
+    return relative_inside(path, temporary).has_value();
   };
   if (is_inside_any(temporary, protected_folders()) ||
       (!place_.confinement.writable.empty() &&
