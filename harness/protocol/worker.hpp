@@ -129,8 +129,8 @@ struct Stepped {
   int batches_ahead = 0;
   /// The supervisor adds this: the most that the worker's child processes have held so far.
   std::int64_t children_peak_bytes = 0;
-  /// It adds this too: the resident pages of the files that the worker has mapped.
-  std::optional<std::int64_t> file_backed_bytes;
+  /// It adds this too: the resident part of the worker's libraries after its first step.
+  std::optional<std::int64_t> library_bytes;
 
   void json_members(auto& member) {
     member.required("steps_ms", steps_ms);

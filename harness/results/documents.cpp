@@ -28,7 +28,7 @@ Json value_json(const Metric& metric) {
 void definition_members(auto& metric, auto&& member) {
   member.if_set("former", metric.is_former);
   member.if_set("former_value", metric.former_value);
-  member.if_set("file_backed", metric.file_backed);
+  member.if_set("libraries", metric.libraries);
 }
 
 /// Adds the keys that hold a run's measurements, apart from `cases`.

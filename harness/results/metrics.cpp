@@ -146,9 +146,9 @@ std::vector<Metric> metrics_under(const std::string& prefix, const CaseResult& e
     const std::optional<double> figure = kind.of(entry);
     add(kind.name, figure, kind.info(entry.id));
     if (figure && kind.former != nullptr) metrics.back().former_value = kind.former(entry);
-    if (const auto bytes = recorded<&ProcessSamples::file_backed_bytes>(entry);
+    if (const auto bytes = recorded<&ProcessSamples::library_bytes>(entry);
         figure && bytes && kind.name == quantity::kPeakMemory)
-      metrics.back().file_backed = *bytes / kBytesInGigabyte;
+      metrics.back().libraries = *bytes / kBytesInGigabyte;
   }
   for (const MetricKind& kind : kMetricKinds)
     if (kind.option.empty()) add(kind.name, kind.of(entry), kind.info(entry.id));

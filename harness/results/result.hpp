@@ -76,8 +76,8 @@ struct ProcessSamples {
   std::optional<std::int64_t> peak_rss_bytes;
   /// The most that its child processes held at once, without the pages that they share.
   std::int64_t children_peak_bytes = 0;
-  /// The part of `peak_rss_bytes` that is pages of mapped files, such as libraries.
-  std::optional<std::int64_t> file_backed_bytes;
+  /// The part of `peak_rss_bytes` that is shared libraries.
+  std::optional<std::int64_t> library_bytes;
   /// Why each phase ended. A phase that was cut short has no reason.
   std::string warmup_stop_reason;
   std::string stop_reason;
@@ -106,8 +106,8 @@ struct ProcessSamples {
     JSON_EACH(member.or_null, warmup_stop_reason, stop_reason);
     member("usage", usage);
     JSON_EACH(member.if_set, instance, redone_steps, rival_pid, runs_per_step, flops, bytes,
-              instructions, compilation, growth_bytes_per_step, children_peak_bytes,
-              file_backed_bytes, error);
+              instructions, compilation, growth_bytes_per_step, children_peak_bytes, library_bytes,
+              error);
     JSON_EACH(member, warmup_ms, steps_ms);
     JSON_EACH(member.if_set, batch_sizes, series, loads);
   }
@@ -150,8 +150,8 @@ struct Metric {
   /// a later one also has what the former definition gives, so that the two can be compared.
   bool is_former = false;
   std::optional<double> former_value;
-  /// The part of a peak of memory that is pages of mapped files.
-  std::optional<double> file_backed;
+  /// The part of a peak of memory that is shared libraries.
+  std::optional<double> libraries;
 };
 
 struct CaseResult {

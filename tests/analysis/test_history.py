@@ -296,7 +296,13 @@ def test_it_says_when_runs_are_judged_apart(userbench):
 
 @pytest.mark.parametrize(
     ("peak", "files", "is_change"),
-    [(0.235, 0.135, False), (0.235, 0.1, True), (0.28, 0.135, True), (0.4, 0.3, True)],
+    [
+        (0.235, 0.135, False),
+        (0.235, 0.1, True),
+        (0.28, 0.135, True),
+        (0.31, 0.2, False),
+        (0.4, 0.2, True),
+    ],
 )
 def test_memory_that_the_file_cache_explains_is_no_change(userbench, peak, files, is_change):
     for night in range(24):
@@ -304,7 +310,7 @@ def test_memory_that_the_file_cache_explains_is_no_change(userbench, peak, files
         own_peak, own_files = (0.2, 0.1) if night < 12 else (peak, files)
         info = {"case": "net-eval", "quantity": "cmem", "unit": "GB", "better": "lower"}
         document["metrics"]["net-eval_cmem"] = own_peak
-        document["metric_info"] = {"net-eval_cmem": info | {"file_backed": own_files}}
+        document["metric_info"] = {"net-eval_cmem": info | {"libraries": own_files}}
         userbench.write(f"tree/cpu/{file_of(night)}", json.dumps(document))
     status = int(is_change)
     assert len(userbench.json("history tree", status=status)["changes"]) == status

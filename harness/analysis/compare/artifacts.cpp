@@ -48,21 +48,21 @@ std::optional<double> median_of(std::span<const Reading> readings, const auto& f
 }
 
 /// The kernel maps a library's pages in pieces as large as those in which it cached the file. So
-/// whoever read the file last decides how much of it is resident, up to a share of it.
+/// whoever read the file last decides how much of it is resident.
 bool is_mere_file_cache(std::span<const Reading> before, std::span<const Reading> after,
                         double threshold) {
-  constexpr double kWidestRatio = 1.75;
-  const auto files = [](const Reading& own) { return own.metric->file_backed; };
+  // Such a shift makes the heap's own luck look like a step too.
+  constexpr double kWidestLuck = 0.2;
+  const auto files = [](const Reading& own) { return own.metric->libraries; };
   const auto whole = [](const Reading& own) { return own.number(); };
   const std::optional<double> files_before = median_of(before, files);
   const std::optional<double> files_after = median_of(after, files);
   if (!files_before || !files_after) return false;
-  const auto [fewer, more] = std::minmax(*files_before, *files_after);
   const double was = median_of(before, whole).value_or(0);
   const double shown = median_of(after, whole).value_or(0) - was;
   const double from_files = (*files_after - *files_before) * (shown > 0 ? 1 : -1);
-  return more <= kWidestRatio * fewer && from_files > was * threshold / 4 &&
-         std::abs(shown) - from_files <= was * threshold;
+  const double allowed = std::max(was * threshold, std::min(was * kWidestLuck, from_files / 2));
+  return from_files > was * threshold / 4 && std::abs(shown) - from_files <= allowed;
 }
 
 }  // namespace
@@ -72,8 +72,8 @@ std::optional<std::string> artifact_between(std::span<const Reading> before,
   if (is_mere_redefinition(before, after, threshold))
     return "the sides were saved under different definitions of it, which explains the gap";
   if (is_mere_file_cache(before, after, threshold))
-    return "the gap is in the pages of mapped files, of which the kernel's cache decides how many "
-           "are resident";
+    return "the gap is in shared libraries, of which the kernel's file cache decides how much is "
+           "resident";
   return std::nullopt;
 }
 

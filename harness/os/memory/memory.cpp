@@ -61,9 +61,18 @@ std::optional<std::int64_t> peak_resident_bytes() {
   return kibibytes ? std::optional(*kibibytes * 1024) : std::nullopt;
 }
 
-std::optional<std::int64_t> file_backed_bytes(int pid) {
-  const auto kibibytes = read_counter(fmt::format("/proc/{}/status", pid), "RssFile");
-  return kibibytes ? std::optional(*kibibytes * 1024) : std::nullopt;
+std::optional<std::int64_t> library_bytes(int pid) {
+  const std::optional<std::string> maps = try_read_file(fmt::format("/proc/{}/smaps", pid));
+  if (!maps) return std::nullopt;
+  std::int64_t kibibytes = 0;
+  bool is_library = false;
+  for (const std::string& line : split(*maps, '\n')) {
+    // A mapping's first line starts with its address, and the others with a capital.
+    if (std::isupper(static_cast<unsigned char>(line.front())) == 0)
+      is_library = line.ends_with(".so") || line.find(".so.") != std::string::npos;
+    if (is_library && line.starts_with("Rss:")) kibibytes += find_count(line, "Rss").value_or(0);
+  }
+  return kibibytes * 1024;
 }
 
 void reset_peak_resident_bytes() {

@@ -16,8 +16,8 @@ std::optional<std::int64_t> available_memory_bytes(const std::filesystem::path& 
 /// The most memory this process has had resident. Unlike ru_maxrss, it starts afresh at exec.
 std::optional<std::int64_t> peak_resident_bytes();
 
-/// Returns how much of a process's resident memory is pages of mapped files.
-std::optional<std::int64_t> file_backed_bytes(int pid);
+/// Returns how much of a process's resident memory is shared libraries. It takes milliseconds.
+std::optional<std::int64_t> library_bytes(int pid);
 
 /// Returns free heap to the system, and lowers the recorded peak to what is resident now.
 void reset_peak_resident_bytes();

@@ -51,7 +51,7 @@ void Pacer::accept(const Instances::Reply& reply) {
   if (is_recording_ && was_paused) paused_recordings_.push_back(next_index_ - 1);
   if (kept_ms_ == nullptr) return;
   samples_->peak_rss_bytes = std::max(samples_->peak_rss_bytes, reply.stepped.peak_rss_bytes);
-  samples_->file_backed_bytes = reply.stepped.file_backed_bytes;
+  samples_->library_bytes = reply.stepped.library_bytes;
   samples_->children_peak_bytes = reply.stepped.children_peak_bytes;
   redo_limit_.note(was_paused);
   if (was_paused) {

@@ -272,7 +272,8 @@ Stepped RemoteWorker::finish_steps() {
   wants_watching_ = false;
   look_at_children();
   stepped.children_peak_bytes = children_.peak_bytes();
-  stepped.file_backed_bytes = file_backed_bytes(described_pid_);
+  if (!library_bytes_) library_bytes_ = library_bytes(described_pid_);
+  stepped.library_bytes = library_bytes_;
   if (reply.contains("recordings") && recordings_) {
     has_recordings_ = true;
     for (const Json& recording : reply.at("recordings"))

@@ -95,6 +95,7 @@ class RemoteWorker : public Worker {
   /// This is not the process that we started if that is a script around the worker.
   int described_pid_ = 0;
   ChildMemory children_;
+  std::optional<std::int64_t> library_bytes_;
   bool wants_watching_ = false;
   std::optional<Recordings> recordings_;
   bool has_recordings_ = false;
