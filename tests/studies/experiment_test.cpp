@@ -218,9 +218,10 @@ TEST_CASE("page faults that strike one side twice by chance are no change, unles
   CHECK(ran.verdict == (last_unlucky == 1000 ? lasting : Verdict::kUnchanged));
 }
 
-TEST_CASE("a control that is often unlucky does not excuse added work") {
-  const auto step_ms = [](const Process& process, int) {
-    const bool is_unlucky = process.heap == Heap::kOrdinary && process.lineup % 5 != 0;
+TEST_CASE("a control that is often or always unlucky does not excuse added work") {
+  const int lucky_every = GENERATE(5, 1000);
+  const auto step_ms = [&](const Process& process, int) {
+    const bool is_unlucky = process.heap == Heap::kOrdinary && process.lineup % lucky_every != 0;
     if (process.variant == 1) return 16.2;
     return is_unlucky ? 28.0 : 15.0;
   };

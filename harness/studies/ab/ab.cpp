@@ -72,8 +72,8 @@ std::vector<std::string> describe_method(const std::deque<Experiment>& experimen
           field<std::string>(experiment.environment(kControl), "allocator") == "pool";
       add(
           fmt::format("To cut noise, both sides reused the memory that they freed{}, so their "
-                      "times can be below those of 'run'. The ordinary heap showed the same "
-                      "change; --no-steady-heap uses only that.",
+                      "times can be below those of 'run'. The ordinary heap showed no larger "
+                      "cost; --no-steady-heap uses only that.",
                       is_pooled ? ", through the tensor pool" : ""));
     }
     add(experiment.starter().method());

@@ -84,10 +84,10 @@ bool heaps_disagree(std::span<const double> ordinary, std::span<const double> st
   const double limit = std::log1p(threshold);
   if (change <= limit && ordinary_change > std::max(limit, kLeastGap)) return true;
   const double allowed = std::max({kLeastGap, limit / 2, kShareOfChange * std::abs(change)});
-  // A lucky layout must not excuse added work, so a gap in the treatment's favour must be plain,
-  // and in every pair.
-  return ordinary_change - change > allowed ||
-         std::ranges::max(ordinary) - change < -std::max(allowed, kPlainChange);
+  // A lucky layout can last through every pair, and must not excuse added work. So a gap in the
+  // treatment's favour counts only if it has none, and then must be plain in every pair.
+  const bool is_plain_gain = std::ranges::max(ordinary) - change < -std::max(allowed, kPlainChange);
+  return ordinary_change - change > allowed || (is_plain_gain && change <= limit);
 }
 
 }  // namespace userbench
