@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <boost/algorithm/string/classification.hpp>
-#include <boost/algorithm/string/split.hpp>
 #include <charconv>
 
 #include "base/sequences.hpp"
@@ -28,15 +26,28 @@ bool may_be_secret(const std::string& name, const std::string& value) {
                               : value.size() >= kShortest && !is_path(value);
 }
 
-/// Returns the parts of a value that may be printed alone: its lines, what lies between the
-/// characters that a quoted text escapes, and the password of a URL, also when that is decoded.
-std::vector<std::string> parts_of(const std::string& value) {
-  constexpr std::size_t kShortestPart = 8;
+/// Returns a value as Python or JSON writes it between two of those quotes.
+std::string escaped_for(char quote, const std::string& value) {
+  constexpr std::string_view kControls = "\n\r\t";
+  std::string text;
+  for (const char letter : value) {
+    const std::size_t control = kControls.find(letter);
+    const bool is_control = control != std::string_view::npos;
+    if (is_control || letter == quote || letter == '\\') text += '\\';
+    text += is_control ? std::string_view("nrt").at(control) : letter;
+  }
+  return text;
+}
+
+/// Returns the other forms in which a value may be printed: between quotes, a line at a time, and
+/// the password of a URL alone, also when that is decoded.
+std::vector<std::string> forms_of(const std::string& value) {
+  constexpr std::size_t kShortestLine = 8;
   constexpr std::size_t kShortestPassword = 6;
-  std::vector<std::string> parts;
-  boost::split(parts, value, boost::is_any_of("\n\r\t\\\"'"));
+  std::vector<std::string> parts = split(value, '\n');
+  parts += {escaped_for('"', value), escaped_for('\'', value)};
   std::erase_if(parts, [&](const std::string& part) {
-    return part == value || part.size() < kShortestPart || is_path(part);
+    return part == value || part.size() < kShortestLine || is_path(part);
   });
   const std::size_t host = value.find('@', value.find("://"));
   if (host == std::string::npos) return parts;
@@ -108,7 +119,7 @@ Secrets::Secrets(const Variables& given) {
     for (const auto& [name, value] : variables) {
       if (!may_be_secret(name, value)) continue;
       variables_.emplace_back(name, value);
-      for (const std::string& part : parts_of(value)) variables_.emplace_back(name, part);
+      for (const std::string& part : forms_of(value)) variables_.emplace_back(name, part);
     }
   }
   std::ranges::stable_sort(variables_, std::greater{},
