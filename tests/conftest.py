@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from repositories import Repository
 from support import CACHE, Userbench, unavailable
 
 # The tests keep these of the user's variables. Any other could change what a program does.
@@ -82,6 +83,11 @@ def userbench(tmp_path):
     product = Userbench(tmp_path)
     yield product
     product.stop_started()
+
+
+@pytest.fixture
+def repository(userbench):
+    return Repository(userbench)
 
 
 @pytest.fixture

@@ -4,15 +4,10 @@ import json
 import signal
 
 import pytest
-from repositories import SCRIPTED, Repository
+from repositories import SCRIPTED
 from support import QUICK, load, wait_until
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture
-def repository(userbench):
-    return Repository(userbench)
 
 
 def test_two_culprits_are_found_among_commits_that_do_not_run_or_build(userbench, repository):

@@ -22,16 +22,6 @@ def make():
 """
 
 
-@pytest.fixture
-def repository(userbench):
-    return Repository(userbench)
-
-
-def loaded_by(userbench, side):
-    log = max(userbench.folder.glob(f"results/ab/*/*/{side}.txt")).read_text()
-    return {line for line in log.splitlines() if line.startswith("loaded")}
-
-
 def test_the_working_tree_is_compared_with_a_revision_and_stays_untouched(userbench, repository):
     first, second = repository.commit_step_times([10, 20])
     userbench.write("step_ms", "25")
@@ -142,8 +132,8 @@ def test_a_python_model_imports_the_revisions_own_code(userbench, repository, ca
         (packages / "own.pth").write_text(f"{site.getsitepackages()[0]}\n{userbench.folder}/src\n")
         flags = f"--python {cache}/venv"
     result = userbench.json(f"ab -m bench/net.py:make {flags} {TWO_PAIRS} --base main")
-    assert loaded_by(userbench, "control") == {"loaded old 3 untracked"}
-    assert loaded_by(userbench, "treatment") == {"loaded new 5 untracked"}
+    assert userbench.printed_by("control", "loaded") == {"loaded old 3 untracked"}
+    assert userbench.printed_by("treatment", "loaded") == {"loaded new 5 untracked"}
     notes = "\n".join(result["notes"])
     assert "different code in bench/helpers.py, src/library/layers.py" in notes
     assert "git does not track bench/net.py" in notes
@@ -175,7 +165,10 @@ def test_each_sides_pythonpath_comes_before_the_current_folder(userbench):
     userbench.write("old/net.py", source.format(1))
     sides = "--control='--env PYTHONPATH=old' --treatment='--env PYTHONPATH=.'"
     assert "same code" not in userbench(f"ab -m net:make {TWO_PAIRS} {sides}").stderr
-    assert (loaded_by(userbench, "control"), loaded_by(userbench, "treatment")) == (
+    assert (
+        userbench.printed_by("control", "loaded"),
+        userbench.printed_by("treatment", "loaded"),
+    ) == (
         {"loaded 1"},
         {"loaded 2"},
     )

@@ -42,10 +42,6 @@ def make_worker_run(userbench, line):
     worker.write_text(worker.read_text().replace("\n", f"\n{line}\n", 1))
 
 
-def log_of(userbench, side):
-    return max(userbench.folder.glob(f"results/ab/*/*/{side}.txt")).read_text()
-
-
 def add_untracked_files(userbench):
     for name in ("small/x", "many/x", "piped/x", "state.txt"):
         userbench.write(name, "mine")
@@ -84,7 +80,7 @@ def test_nothing_that_a_model_writes_stays(userbench, repository, cache, allowin
     }
     assert not left_in_temporary()
     for side in ("control", "treatment"):
-        log = log_of(userbench, side)
+        log = userbench.side_log(side)
         assert "wrote tracked" in log and "wrote small/x" in log and "read 100000000000 mine" in log
         assert ("refused" in log) == (allowing == "landlock")
 
@@ -96,7 +92,7 @@ def test_each_side_keeps_its_own_layer_for_one_command(userbench, repository, al
     for _ in range(2):
         userbench(f"ab {SCRIPTED} --base main", preexec_fn=kernel(allowing))
         for side in ("control", "treatment"):
-            counts = [int(word) for word in log_of(userbench, side).split() if word.isdigit()]
+            counts = [int(word) for word in userbench.side_log(side).split() if word.isdigit()]
             assert counts[0] <= 2 and counts == list(range(counts[0], counts[0] + len(counts)))
             assert len(counts) > 1 and not left_in_temporary()
 

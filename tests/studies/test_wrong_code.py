@@ -15,16 +15,6 @@ MAKE = "\nimport torch\ndef make():\n    return torch.nn.Linear(2, 2), torch.one
 CC = PREFIX / "bin/x86_64-conda-linux-gnu-gcc"
 
 
-@pytest.fixture
-def repository(userbench):
-    return Repository(userbench)
-
-
-def printed_by(userbench, side):
-    log = max(userbench.folder.glob(f"results/ab/*/*/{side}.txt")).read_text()
-    return {line for line in log.splitlines() if line.startswith("value")}
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("place", ["on PYTHONPATH", "in site-packages"])
 def test_an_installed_copy_gets_no_verdict_until_it_is_cured(userbench, repository, cache, place):
@@ -39,7 +29,10 @@ def test_an_installed_copy_gets_no_verdict_until_it_is_cured(userbench, reposito
     command = f"ab -m bench.py:make --python {cache}/venv {TWO_PAIRS} --base main"
     assert "--env PYTHONPATH=src/" in userbench(command, status=3).stdout
     userbench(f"{command} --env PYTHONPATH=src/")
-    assert (printed_by(userbench, "control"), printed_by(userbench, "treatment")) == (
+    assert (
+        userbench.printed_by("control", "value"),
+        userbench.printed_by("treatment", "value"),
+    ) == (
         {"value 1"},
         {"value 2"},
     )
@@ -61,7 +54,7 @@ def test_a_built_library_serves_both_sides_only_while_its_sources_agree(userbenc
         in userbench(command, status=3).stdout
     )
     assert "different code in kernel.so" in userbench(f"{command} --build '{build}'").stdout
-    assert printed_by(userbench, "treatment") == {"value 2"}
+    assert userbench.printed_by("treatment", "value") == {"value 2"}
 
 
 @pytest.mark.slow
@@ -88,7 +81,10 @@ def test_each_side_builds_its_own_extension(userbench, repository):
     flags = f"--env LIBRARY_PATH={PREFIX}/lib --env CXX={PREFIX}/bin/x86_64-conda-linux-gnu-g++"
     done = userbench(f"ab -m net.py:make {TWO_PAIRS} --base main {flags}")
     assert "different code in op.cpp" in done.stdout
-    assert (printed_by(userbench, "control"), printed_by(userbench, "treatment")) == (
+    assert (
+        userbench.printed_by("control", "value"),
+        userbench.printed_by("treatment", "value"),
+    ) == (
         {"value 1"},
         {"value 2"},
     )

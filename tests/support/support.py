@@ -224,5 +224,12 @@ class Userbench:
     def statuses(self):
         return [case["status"] for case in self.summary()["cases"]] if self.summaries() else []
 
+    def side_log(self, side):
+        """The log of one side of the latest `ab`."""
+        return max(self.folder.glob(f"results/ab/*/*/{side}.txt")).read_text()
+
+    def printed_by(self, side, start):
+        return {line for line in self.side_log(side).splitlines() if line.startswith(start)}
+
     def case_folder(self, case_id):
         return self.folder / "results/cpu" / self.summary()["folder"] / case_id

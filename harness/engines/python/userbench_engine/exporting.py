@@ -18,7 +18,7 @@ from userbench_engine.compiling import VISIBLE_KERNELS
 from userbench_engine.errors import Unsupported, first_sentence
 from userbench_engine.kernel_marks import mark_kernels
 from userbench_engine.labels import module_table
-from userbench_engine.recipe import Recipe, values_used_by
+from userbench_engine.recipe import Recipe
 from userbench_engine.trees import is_same_tree, map_tensors, tensors_in
 
 # From a dimension's name to its axis.
@@ -32,8 +32,7 @@ class TensorsOnly(torch.nn.Module):
 
     def __init__(self, recipe: Recipe, example: Arguments) -> None:
         super().__init__()
-        used = [x for x in values_used_by(recipe.model) if isinstance(x, torch.nn.Module)]
-        self.model = torch.nn.ModuleList(used) if recipe.module is None else recipe.module
+        self.model = recipe.holder()
         self.recipe = recipe
         self.example = example
         self.training = self.model.training

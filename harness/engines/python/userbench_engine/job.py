@@ -16,7 +16,7 @@ from userbench_engine.errors import UsageError
 from userbench_engine.eval_mode import EvalMode
 from userbench_engine.feeds import BatchSizes, Feed, Replay, Stream, loader_batch_size
 from userbench_engine.loading import Loaded
-from userbench_engine.recipe import Recipe, parameters_of, required_parameters, values_used_by
+from userbench_engine.recipe import Recipe, parameters_of, required_parameters
 from userbench_engine.training import DefaultLoss, make_optimizers
 from userbench_engine.variants import Style, gradient_mode, own_precision
 
@@ -140,8 +140,7 @@ class Job:
 
     def found_settings(self) -> Message:
         """Returns the settings that only loading can tell."""
-        used = [x for x in values_used_by(self.given.model) if isinstance(x, torch.nn.Module)]
-        module = torch.nn.ModuleList(used) if self.module is None else self.module
+        module = self.given.holder() if self.module is None else self.module
         precision = own_precision(module, self.feed.first_batch)
         found = {"precision": precision, "batch_size": self.batch_size}
         return {key: value for key, value in found.items() if value is not None}

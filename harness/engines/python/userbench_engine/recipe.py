@@ -35,6 +35,13 @@ class Recipe:
         owner = getattr(self.model, "__self__", self.model)
         return owner if isinstance(owner, torch.nn.Module) else None
 
+    def holder(self) -> torch.nn.Module:
+        """Returns the model's module, or one that holds those which a plain function uses."""
+        if self.module is not None:
+            return self.module
+        used = values_used_by(self.model)
+        return torch.nn.ModuleList(x for x in used if isinstance(x, torch.nn.Module))
+
     def streams_data(self) -> bool:
         return self.data is not None and not isinstance(self.data, list | tuple)
 
