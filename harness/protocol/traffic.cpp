@@ -28,6 +28,13 @@ class RealClock : public TrafficClock {
   Clock::time_point origin_ = Clock::now();
 };
 
+struct SimulatedClock : TrafficClock {
+  double now_ms() override { return ms; }
+  void wait_until(double later_ms) override { ms = std::max(ms, later_ms); }
+
+  double ms = 0;
+};
+
 struct Batch {
   int shape = 0;
   std::vector<double> due_ms;
@@ -174,6 +181,20 @@ Traffic play_traffic(const TrafficRequest& request, const BatchHandler& handle,
     for (int instance = 1; instance < request.instances; ++instance)
       others.emplace_back(run, instance);
     run(0);
+  }
+  return std::move(queue.traffic());
+}
+
+Traffic simulate_traffic(const TrafficRequest& request,
+                         const std::function<double(int shape, int count)>& batch_ms) {
+  SimulatedClock clock;
+  RequestQueue queue(request, clock);
+  std::vector<double> free_ms(static_cast<std::size_t>(request.instances));
+  for (Batch batch; queue.take(batch);) {
+    clock.ms += batch_ms(batch.shape, static_cast<int>(batch.due_ms.size()));
+    queue.finish(batch, nullptr);
+    *std::ranges::min_element(free_ms) = clock.ms;
+    clock.ms = std::max(batch.start_ms, std::ranges::min(free_ms));
   }
   return std::move(queue.traffic());
 }

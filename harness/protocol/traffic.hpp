@@ -74,4 +74,8 @@ Traffic play_traffic(const TrafficRequest& request, const BatchHandler& handle);
 Traffic play_traffic(const TrafficRequest& request, const BatchHandler& handle,
                      TrafficClock& clock);
 
+/// Works out what an open loop would give if each batch took that long. Nothing runs or waits.
+Traffic simulate_traffic(const TrafficRequest& request,
+                         const std::function<double(int shape, int count)>& batch_ms);
+
 }  // namespace userbench

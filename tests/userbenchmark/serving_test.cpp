@@ -1,4 +1,5 @@
 #include <catch2/catch_approx.hpp>
+#include <random>
 
 #include "tests/support/catch.hpp"
 #include "userbenchmark/serve/capacity.hpp"
@@ -104,6 +105,42 @@ TEST_CASE("a percentile is confirmed by the counts of MLPerf LoadGen") {
       CHECK_FALSE(is_confirmed(percentile, requests - 1, over++));
     }
   }
+}
+
+TEST_CASE("a rate that fails its target does not pass by the luck of a short stream") {
+  const Target target{99, 80};
+  std::mt19937_64 random(7);  // NOLINT(cert-msc51-cpp): the test must repeat
+  const auto random_stream = [&](double rate, std::int64_t count) {
+    TrafficRequest request = stream_at(rate, count);
+    request.backlog_ms = HUGE_VAL;
+    std::uniform_real_distribution<double> any_time(0, request.duration_ms);
+    std::ranges::generate(request.due_ms, [&] { return any_time(random); });
+    std::ranges::sort(request.due_ms);
+    return request;
+  };
+  const auto count_passes = [&](double rate) {
+    std::pair by_count_and_all{0, 0};
+    for (int stream = 0; stream < 10; ++stream) {
+      const TrafficRequest request = random_stream(rate, 500);
+      const Traffic traffic = simulate(request, ten_ms);
+      by_count_and_all.first += is_confirmed(99, 500, count_over(traffic, target.limit_ms)) ? 1 : 0;
+      by_count_and_all.second += meets(target, request, traffic, false) ? 1 : 0;
+    }
+    return by_count_and_all;
+  };
+  REQUIRE(latency_percentile(simulate(random_stream(78, 100'000), ten_ms), 99) > 90);
+  const auto [by_count, passes] = count_passes(78);
+  CHECK(by_count > 0);
+  CHECK(passes == 0);
+  CHECK(count_passes(50).second >= 9);
+}
+
+TEST_CASE("a simulated stream is shared by its instances") {
+  TrafficRequest request = stream_at(150, 300, true);
+  request.instances = 2;
+  CHECK(latency_percentile(simulate_traffic(request, ten_ms), 99) == Catch::Approx(10));
+  request.instances = 1;
+  CHECK(simulate_traffic(request, ten_ms).end_ms == simulate(request, ten_ms).end_ms);
 }
 
 TEST_CASE("a search comes near the capacity, within its budget") {

@@ -3,11 +3,56 @@
 #include <boost/math/distributions/binomial.hpp>
 
 #include "base/text.hpp"
+#include "userbenchmark/serve/streams.hpp"
 
 namespace userbench::serve {
 namespace {
 
 constexpr double kDoubt = 0.01;
+
+/// Gives out the times that a stream's batches took, in their order, again and again.
+class BatchTimes {
+ public:
+  explicit BatchTimes(const Traffic& traffic) {
+    const std::vector<double>& starts = traffic.start_ms;
+    for (std::size_t first = 0, next = 0; first < starts.size(); first = next) {
+      while (next < starts.size() && starts[next] == starts[first]) ++next;
+      by_size_[static_cast<int>(next - first)].ms.push_back(traffic.end_ms[first] - starts[first] +
+                                                            traffic.late_ms[first]);
+    }
+  }
+
+  /// A batch that is larger than any before is taken to cost as much for each request.
+  double next_ms(int count) {
+    auto known = by_size_.lower_bound(count);
+    if (known == by_size_.end()) --known;
+    Times& times = known->second;
+    return times.ms[times.used++ % times.ms.size()] *
+           std::max(1.0, static_cast<double>(count) / known->first);
+  }
+
+ private:
+  struct Times {
+    std::vector<double> ms;
+    std::size_t used = 0;
+  };
+
+  std::map<int, Times> by_size_;
+};
+
+bool holds_in_the_long_run(const Target& target, TrafficRequest request, const Traffic& traffic,
+                           bool are_arrivals_constant) {
+  constexpr std::int64_t kFewestRequests = 100'000;
+  const double rate = static_cast<double>(request.due_ms.size()) / request.duration_ms * 1e3;
+  const std::int64_t count =
+      std::clamp(100 * requests_to_confirm(target.percentile), kFewestRequests, kMostRequests);
+  request.due_ms = arrival_times_ms(rate, count, are_arrivals_constant);
+  request.backlog_ms = HUGE_VAL;
+  BatchTimes times(traffic);
+  const Traffic replayed =
+      simulate_traffic(request, [&](int /*shape*/, int size) { return times.next_ms(size); });
+  return is_confirmed(target.percentile, count, count_over(replayed, target.limit_ms));
+}
 
 }  // namespace
 
@@ -40,6 +85,16 @@ bool is_confirmed(double percentile, std::int64_t requests, std::int64_t over_li
 
 std::int64_t requests_to_confirm(double percentile) {
   return static_cast<std::int64_t>(std::log(kDoubt) / std::log(percentile / 100)) + 1;
+}
+
+bool meets(const Target& target, const TrafficRequest& request, const Traffic& traffic,
+           bool are_arrivals_constant) {
+  const std::int64_t requests = std::ssize(traffic.due_ms);
+  const std::int64_t over = count_over(traffic, target.limit_ms);
+  const bool is_within = requests < requests_to_confirm(target.percentile)
+                             ? over == 0
+                             : is_confirmed(target.percentile, requests, over);
+  return is_within && holds_in_the_long_run(target, request, traffic, are_arrivals_constant);
 }
 
 std::vector<LoadPoint> search_capacity(const Target& target, double highest_rate, double budget_s,

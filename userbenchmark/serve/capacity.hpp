@@ -4,6 +4,7 @@
 #include <string>
 
 #include "os/input/value.hpp"
+#include "protocol/traffic.hpp"
 #include "results/load_point.hpp"
 
 namespace userbench::serve {
@@ -23,6 +24,11 @@ bool is_confirmed(double percentile, std::int64_t requests, std::int64_t over_li
 
 /// Returns the fewest requests that can confirm a percentile.
 std::int64_t requests_to_confirm(double percentile);
+
+/// Says whether a stream shows that its rate meets the target. Late requests come in bursts, which a
+/// short stream may lack by chance, so its batches' times must also hold for far more arrivals.
+bool meets(const Target& target, const TrafficRequest& request, const Traffic& traffic,
+           bool are_arrivals_constant);
 
 /// Sends that many requests at that rate, and says whether the target held.
 using TryRate = std::function<LoadPoint(double rate, std::int64_t requests)>;

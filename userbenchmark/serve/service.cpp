@@ -63,7 +63,8 @@ std::vector<Series> Served::series() const {
                    unit == kRate ? Better::kHigher : Better::kLower,
                    {value}});
   };
-  if (capacity) add(quantity::kCapacity, *capacity, kRate, true);
+  if (capacity)
+    add(is_confirmed ? quantity::kCapacity : "unconfirmed_capacity", *capacity, kRate, is_confirmed);
   if (reached) add(fmt::format("p{:g}", reached->first), reached->second, "ms", false);
   add("p99", reported.p99_ms, "ms", !capacity);
   add("p90", reported.p90_ms, "ms", !capacity);
@@ -106,7 +107,7 @@ Service::Service(Worker& worker, const CaseSpec& spec, double warm_up_s, PhaseOb
 }
 
 LoadPoint Service::play(const TrafficRequest& request) {
-  last_ = worker_.answer(request);
+  last_ = worker_.answer(last_request_ = request);
   const LoadPoint point = summarize(request, last_);
   if (point.failed > 0) first_error_ = last_.first_error;
   if (point.failed == point.requests && point.requests > 1) {
@@ -132,7 +133,7 @@ LoadPoint Service::open_loop(double rate, std::int64_t requests) {
   constexpr double kShortestBacklogMs = 100;
   TrafficRequest request = common_;
   request.due_ms = arrival_times_ms(rate, std::clamp<std::int64_t>(requests, 1, kMostRequests),
-                                    spec_.settings.others.contains("arrivals"));
+                                    has_constant_arrivals());
   request.duration_ms = static_cast<double>(request.due_ms.size()) / rate * 1e3;
   request.backlog_ms =
       request.max_wait_ms + std::max(kShortestBacklogMs, kLongQueue * alone_.mean_ms);
@@ -164,11 +165,7 @@ Served Service::search(const Target& target, double budget_s) {
       target, peak, budget_s - seconds_since(start), [&](double rate, std::int64_t requests) {
         observe_("searching", seconds_since(start) / budget_s);
         LoadPoint point = open_loop(rate, requests);
-        const std::int64_t over = count_over(last_, target.limit_ms);
-        point.holds =
-            !point.overloaded &&
-            (point.requests < confirming ? over == 0
-                                         : is_confirmed(target.percentile, point.requests, over));
+        point.holds = !point.overloaded && meets(target, last_request_, last_, has_constant_arrivals());
         if (*point.holds)
           served.reached = {target.percentile, latency_percentile(last_, target.percentile)};
         return point;
@@ -182,6 +179,7 @@ Served Service::search(const Target& target, double budget_s) {
         fmt::format("{} did not hold at any rate that was tried, down to {} a second",
                     target.text(), format_significant(served.reported.rate.value_or(0)))};
   } else if (served.reported.requests < confirming) {
+    served.is_confirmed = false;
     served.warnings = {fmt::format(
         "the capacity rests on too few requests: {} of the {} that confirm {}; try --budget {:.0f}",
         served.reported.requests, confirming, target.text(),

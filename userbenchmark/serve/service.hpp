@@ -13,6 +13,8 @@ struct Served {
   std::vector<LoadPoint> loads;
   LoadPoint reported;
   std::optional<double> capacity;
+  /// A capacity that rests on too few requests has another name, and no gate counts it.
+  bool is_confirmed = true;
   /// The target's percentile, and the latency at it when the target last held.
   std::optional<std::pair<double, double>> reached;
   std::vector<std::string> warnings;
@@ -36,6 +38,9 @@ class Service {
   Served measure(double budget_s);
 
  private:
+  [[nodiscard]] bool has_constant_arrivals() const {
+    return spec_.settings.others.contains("arrivals");
+  }
   LoadPoint play(const TrafficRequest& request);
   LoadPoint closed_loop(int clients, double seconds, std::int64_t fewest, std::int64_t most);
   LoadPoint open_loop(double rate, std::int64_t requests);
@@ -49,6 +54,7 @@ class Service {
   LoadPoint alone_;
   /// The usual latency of one request alone at each shape, with the shortest first.
   std::vector<double> shapes_alone_ms_;
+  TrafficRequest last_request_;
   Traffic last_;
   std::string first_error_;
 };

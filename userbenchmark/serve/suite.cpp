@@ -73,7 +73,8 @@ class ServeDriver : public StepDriver {
     Service service(workers.at(0), brief, 0, [](std::string_view, double) {});
     Turn turn;
     for (int done = 0; done < count; ++done) {
-      const Served served = service.measure(target_of(spec) ? kSearchS : kStreamS);
+      Served served = service.measure(target_of(spec) ? kSearchS : kStreamS);
+      served.is_confirmed = true;  // all the sides have as few requests, and the pairs judge them
       if (!served.failure.empty()) throw std::runtime_error(served.failure);
       if (served.reported.overloaded && !served.capacity) {
         turn.warning =
