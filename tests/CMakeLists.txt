@@ -14,7 +14,7 @@ userbench_tests(unit-tests LINKS userbench-registry userbench_studies SOURCES
   analysis/compare_test.cpp analysis/cycles_test.cpp analysis/paired_test.cpp
   base/statistics_test.cpp base/text_test.cpp
   library/tracer_test.cpp
-  os/input_test.cpp os/page_pool_test.cpp os/system_test.cpp
+  os/input_test.cpp os/page_pool_test.cpp os/scattering_test.cpp os/system_test.cpp
   results/results_test.cpp
   run/instances_test.cpp run/outputs_test.cpp run/pacing_test.cpp run/trends_test.cpp
   studies/bisect_test.cpp studies/doctor_test.cpp studies/experiment_test.cpp studies/search_test.cpp

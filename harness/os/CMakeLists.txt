@@ -5,6 +5,7 @@ userbench_part(os USES base LINKS ${CMAKE_DL_LIBS} Threads::Threads
           files/marks.cpp
           machine/cpu_limits.cpp machine/machine.cpp machine/peaks.cpp machine/saved_peaks.cpp
           memory/allocators.cpp memory/children.cpp memory/memory.cpp memory/page_pool.cpp
+          memory/scattering.cpp
           process/caretaker.cpp process/confinement.cpp process/parallel.cpp process/pauses.cpp process/presence.cpp
           process/process.cpp process/secrets.cpp process/signals.cpp process/symbols.cpp
           process/usage.cpp

@@ -5,6 +5,7 @@
 #include "base/json.hpp"
 #include "os/files/files.hpp"
 #include "os/memory/memory.hpp"
+#include "os/memory/scattering.hpp"
 #include "os/process/process.hpp"
 #include "protocol/line_reader.hpp"
 #include "protocol/messages.hpp"
@@ -12,13 +13,21 @@
 namespace userbench {
 namespace {
 
+/// This moves both the weights and the tensors of the steps.
+Loaded load_on_scattered_heap(Worker& worker, const LoadRequest& request) {
+  scatter_heap();
+  Loaded loaded = worker.load(request);
+  scatter_heap();
+  return loaded;
+}
+
 /// Returns null for "quit", which has no reply.
 Json answer(Worker& worker, const std::string& line) {
   try {
     const Json request = parse_json(line, "the request");
     const std::string op = request.at("op");
     if (op == "describe") return worker.describe();
-    if (op == "load") return worker.load(request);
+    if (op == "load") return load_on_scattered_heap(worker, request);
     if (op == "step") return worker.step(request);
     if (op == "profile") return worker.profile(request);
     if (op == "outputs") return worker.outputs(request);

@@ -5,6 +5,7 @@
 #include "base/shell.hpp"
 #include "base/text.hpp"
 #include "os/memory/allocators.hpp"
+#include "os/memory/scattering.hpp"
 #include "run/options/profile_options.hpp"
 #include "run/options/variant_options.hpp"
 
@@ -121,6 +122,7 @@ Launch CaseSpec::launch() const {
   if (!settings.allocator.empty())
     launch.variables.merge(allocator_variables(settings.allocator, given));
   if (layout.steadies_heap) launch.variables.merge(steady_heap_variables(given));
+  if (layout.scatters_heap) launch.variables[kScatterVariable] = "1";
   launch.variables.insert(engine.variables.begin(), engine.variables.end());
   return launch;
 }

@@ -70,14 +70,16 @@ struct Layout {
   bool binds_threads = false;
   /// Keep malloc from making one process luckier than another.
   bool steadies_heap = false;
+  /// Give each process another layout of its heap, so that the luck of one does not last.
+  bool scatters_heap = false;
   /// The user chose the allocator. If that is the system's, the settings do not show it.
   bool names_allocator = false;
   std::optional<WorkspacePlace> workspace;
   /// See Launch::side_variables.
   Variables side_variables;
 
-  JSON_MEMBERS(instances, flags, binds_threads, steadies_heap, names_allocator, workspace,
-               side_variables)
+  JSON_MEMBERS(instances, flags, binds_threads, steadies_heap, scatters_heap, names_allocator,
+               workspace, side_variables)
 };
 
 /// Returns what a result saves in place of a value that --env gave.

@@ -206,6 +206,8 @@ AbPlan plan_ab(const Suite& suite, const Options& options, const SideWorkspaces&
   require_measurable(suite, plan);
   const CaseGroups cases{&plan.sides[kControl].plan.cases, &plan.sides[kTreatment].plan.cases};
   bind_threads(cases, options);
+  for (AbSide& side : plan.sides)
+    for (CaseSpec& spec : side.plan.cases) spec.layout.scatters_heap = true;
   plan.may_steady_heap = may_steady_heaps(cases, options);
   return plan;
 }
