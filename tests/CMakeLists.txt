@@ -16,7 +16,8 @@ userbench_tests(unit-tests LINKS userbench-registry userbench_studies SOURCES
   library/tracer_test.cpp
   os/input_test.cpp os/page_pool_test.cpp os/scattering_test.cpp os/system_test.cpp
   results/results_test.cpp
-  run/instances_test.cpp run/outputs_test.cpp run/pacing_test.cpp run/trends_test.cpp
+  run/instances_test.cpp run/outputs_test.cpp run/pacing_test.cpp run/resolver_test.cpp
+  run/trends_test.cpp
   studies/bisect_test.cpp studies/doctor_test.cpp studies/experiment_test.cpp studies/search_test.cpp
   studies/standings_test.cpp studies/turns_test.cpp
   trace/flops_test.cpp trace/profile_test.cpp

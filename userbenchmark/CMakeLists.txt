@@ -1,7 +1,6 @@
 include(suites.cmake)
 
-userbench_suite(cpu accuracy.cpp derived.cpp engine_choice.cpp matrix.cpp model_choice.cpp
-  torchbench_flags.cpp)
+userbench_suite(cpu accuracy.cpp torchbench_flags.cpp)
 userbench_suite(serve capacity.cpp planning.cpp service.cpp streams.cpp)
 userbench_suite(generate figures.cpp)
 userbench_suite(operators catalog.cpp)

@@ -6,13 +6,21 @@
 
 namespace userbench {
 
-Suite::Planned Suite::plan(const Options& flags, const Options& defaults) const {
+Suite::Planned Suite::plan(const Options& flags, const Options& defaults, PlanRules rules) const {
+  Planned planned = plan_every_case(flags, defaults, rules);
+  select_cases(planned.plan.cases, planned.options);
+  return planned;
+}
+
+Suite::Planned Suite::plan_every_case(const Options& flags, const Options& defaults,
+                                      PlanRules rules) const {
   Problems problems;
   SuiteFile file;
   if (const Value* config = flags.find("config"))
     file = read_suite_file(find_suite_file(*config), options, problems);
 
   file.suite = name;
+  file.rules = rules;
   file.options = defaults.overridden_by(file.options);
   const Options merged = file.options.overridden_by(flags);
   Plan plan = read_run_options(merged, problems);
@@ -20,7 +28,6 @@ Suite::Planned Suite::plan(const Options& flags, const Options& defaults) const 
   plan.cases = plan_cases(file, flags, problems);
   problems.throw_if_any();
   for (CaseSpec& spec : plan.cases) spec.suite = name;
-  select_cases(plan.cases, merged);
   return {std::move(plan), merged};
 }
 

@@ -6,9 +6,6 @@
 
 namespace userbench {
 
-/// This option is only ever a default: a batch size for built-in models, in place of their own.
-inline constexpr const char* kBuiltinBatchSize = "builtin_batch_size";
-
 /// A userbenchmark. Each folder's suite.cpp returns one from suite().
 struct Suite {
   std::string name;
@@ -32,7 +29,11 @@ struct Suite {
   };
   /// Throws an InputError with everything that is wrong with the flags and the files they name.
   /// `defaults` are weaker than the file.
-  [[nodiscard]] Planned plan(const Options& flags, const Options& defaults = {}) const;
+  [[nodiscard]] Planned plan(const Options& flags, const Options& defaults = {},
+                             PlanRules rules = {}) const;
+  /// Does the same, but leaves it to the caller to apply select_cases().
+  [[nodiscard]] Planned plan_every_case(const Options& flags, const Options& defaults,
+                                        PlanRules rules) const;
 };
 
 /// Returns the suites that are built in, of which `cpu` is the first.

@@ -7,7 +7,6 @@
 #include "cli/commands.hpp"
 #include "os/console.hpp"
 #include "present/comparison/text.hpp"
-#include "run/options/profile_options.hpp"
 #include "studies/ab/planning.hpp"
 #include "studies/bisect/bisect.hpp"
 #include "studies/experiment/luck.hpp"
@@ -17,17 +16,9 @@
 namespace userbench::cli {
 namespace {
 
-/// Run flags that mean nothing here. They are accepted, since one config serves both commands.
-std::vector<std::string> idle_keys() {
-  std::vector<std::string> keys{
-      "repeats", "output_iter_metrics", "in_process", "trace_harness", "accuracy", "reference"};
-  for (const OptionSpecs& specs : {profile_options(), view_options()})
-    for (const OptionSpec& spec : specs) keys.push_back(spec.key);
-  return keys;
-}
-
-/// `ab` gives these run options another meaning, or cannot honour them.
-constexpr std::array kOwnKeys{"metrics", "budget", "callgrind", "number"};
+/// Run flags of these roles mean nothing here. They are accepted, since one config serves both
+/// commands.
+constexpr OptionRoles kIdleInTurns = kForPlainRuns | kForAccuracy;
 
 /// The flags that only `ab` has.
 OptionSpecs side_flags() {
@@ -65,36 +56,32 @@ OptionSpecs live_options(const Suite& suite) {
        "Fail a case if the control and the treatment compute different outputs", "Verdicts"},
   };
   specs += policy_options();
-  for (OptionSpec spec : suite.options) {
-    if (has_item(kOwnKeys, spec.key)) continue;
-    if (has_item(idle_keys(), spec.key)) spec.help.clear();
-
-    if (spec.key == "batch_size")
-      spec.help = "Measure each of these batch sizes (default: 1 for built-in models)";
-    if (spec.key == "nwarmup")
-      spec.help = "Run this many warm-up steps in each worker before timing it (default: 3)";
-    if (spec.key == "niter")
-      spec.help = "Time this many steps in each worker (default: chosen to fit --budget)";
-    specs.push_back(std::move(spec));
-  }
-  specs +=
-      {{"metrics", 0, kList, kCommandLine, "LIST",
-        "Let these metrics decide the verdict as well as the times, as in cmem,allocated",
-        "Verdicts"},
-       {"budget", 0, kSingle, kCommandLine, "SECONDS",
-        "Spend up to this many seconds on each case (default: 60, or up to 180 while a change is "
-        "likely but undecided)",
-        "Measuring"},
-       {"total_budget", 0, kSingle, kCommandLine, "SECONDS",
-        "Spend up to this many seconds on all cases together, instead of giving each case a "
-        "--budget",
-        "Measuring"}};
+  const OptionSpecs own = {
+      {"metrics", 0, kList, kCommandLine, "LIST",
+       "Let these metrics decide the verdict as well as the times, as in cmem,allocated",
+       "Verdicts"},
+      {"budget", 0, kSingle, kCommandLine, "SECONDS",
+       "Spend up to this many seconds on each case (default: 60, or up to 180 while a change is "
+       "likely but undecided)",
+       "Measuring"},
+      {"total_budget", 0, kSingle, kCommandLine, "SECONDS",
+       "Spend up to this many seconds on all cases together, instead of giving each case a "
+       "--budget",
+       "Measuring"}};
+  specs += with_helps(
+      specs_without(specs_without(suite.options, kForCounting), own),
+      {{"batch_size", "Measure each of these batch sizes (default: 1 for built-in models)"},
+       {"nwarmup", "Run this many warm-up steps in each worker before timing it (default: 3)"},
+       {"niter", "Time this many steps in each worker (default: chosen to fit --budget)"}});
+  for (OptionSpec& spec : specs)
+    if (spec.has(kIdleInTurns)) spec.help.clear();
+  specs += own;
   return specs += luck_options();
 }
 
-void warn_of_idle_flags(const Options& flags) {
-  for (const std::string& key : idle_keys())
-    if (const Value* value = flags.find(key))
+void warn_of_idle_flags(const OptionSpecs& specs, const Options& flags) {
+  for (const OptionSpec& spec : specs_with(specs, kIdleInTurns))
+    if (const Value* value = flags.find(spec.key))
       print_warning(value->origin + " has no effect on 'ab'");
   for (const Value& name : flags.all("metrics")) {
     const MetricKind* kind = find_item(metric_kinds(), lowercase(name.text), &MetricKind::option);
@@ -124,6 +111,7 @@ SideWorkspaces check_out_sides(const Options& options) {
 }
 
 void print_dry_run(const AbPlan& plan) {
+  bool has_pool = false;
   for (const CasePairing& cases : pair_cases(plan)) {
     for (const std::size_t side : kSides) {
       const CaseSpec* spec = cases.at(side);
@@ -131,6 +119,13 @@ void print_dry_run(const AbPlan& plan) {
         print_result(
             fmt::format("{}  # {}, {}\n", spec->command(), spec->id(), kSideNames.at(side)));
     }
+    has_pool = has_pool || std::ranges::all_of(cases, [](const CaseSpec* spec) {
+                 return spec != nullptr && suits_pool(*spec);
+               });
+  }
+  if (plan.may_steady_heap) {
+    print_note("Pairs after the first may run on a steady heap{}; --no-steady-heap prevents that.",
+               has_pool ? ", with --allocator pool" : "");
   }
 }
 
@@ -168,9 +163,9 @@ int ab_command(const Words& words) {
                       words);
     if (!flags) return kExitOk;
     is_bisecting = flags->options.is_on("bisect");
-    warn_of_idle_flags(flags->options);
+    warn_of_idle_flags(specs, flags->options);
     for (const std::size_t side : kSides)
-      warn_of_idle_flags(side_options(suite, flags->options, side));
+      warn_of_idle_flags(specs, side_options(suite, flags->options, side));
     if (const Value* threshold = flags->options.find("threshold"))
       std::ignore = threshold->as_fraction();
     status_on_error = kExitSkipCommit;
@@ -191,7 +186,7 @@ int bisect_command(const Words& words) {
        specs, 2, 2},
       words);
   if (!flags) return kExitOk;
-  warn_of_idle_flags(flags->options);
+  warn_of_idle_flags(specs, flags->options);
   std::erase_if(specs, [](const OptionSpec& spec) { return spec.key == "json"; });
   return run_bisection(suite, flags->options, join(flag_words(specs, flags->options), " "),
                        {flags->operands.front(), "GOOD"}, {flags->operands.back(), "BAD"});

@@ -48,8 +48,8 @@ CaseSpec plan_sample(const Options& options) {
   const Suite& suite = suites().front();
   Options defaults;
   defaults.add({.key = "model"}, {"resnet18"});
-  defaults.add({.key = kBuiltinBatchSize}, {"1"});
-  CaseSpec spec = suite.plan(options.only(case_options()), defaults).plan.cases.front();
+  CaseSpec spec = suite.plan(options.only(case_options()), defaults, {.has_small_batches = true})
+                      .plan.cases.front();
   spec.layout.binds_threads = true;
   spec.layout.steadies_heap = true;
   return spec;
@@ -98,7 +98,7 @@ int doctor_command(const Words& words) {
   diagnosis.peaks = measure_peaks(read_cpu_limits().usable_threads());
   catch_stop_signals();
   diagnosis.resolution_error = outcome_of([&] {
-                                 sample.engine.require_installed();
+                                 sample.require_engines();
                                  diagnosis.resolution = measure_resolution(sample, budget_s);
                                }).error;
   diagnosis.checks.push_back(
@@ -108,9 +108,9 @@ int doctor_command(const Words& words) {
   emit(options, render_diagnosis(diagnosis), versioned_document(diagnosis));
   if (!options.is_on("no_save")) keep_peaks(diagnosis);
   if (const std::optional<int> signal = stop_signal()) return kExitSignalBase + *signal;
-  // A build without LibTorch has no worker, which is no failure.
-  return diagnosis.resolution || !is_executable(sample.engine.program()) ? kExitOk
-                                                                         : kExitCaseFailed;
+  // Without LibTorch there may be nothing to run the model with, which is no failure.
+  const bool has_worker = InstalledEngines::here().libtorch || !sample.engine.worker.empty();
+  return diagnosis.resolution || !has_worker ? kExitOk : kExitCaseFailed;
 }
 
 }  // namespace userbench::cli

@@ -57,7 +57,7 @@ int export_model_command(const Words& words) {
           "{} exists, and userbench did not write it; remove it, or choose another name",
           file.string());
   }
-  arguments += {"--replace", "--", model.definition.source, flags->operands.back()};
+  arguments += {"--", model.definition.source, flags->operands.back()};
   Words command = engine.command();
   const ExitStatus status = ChildProcess({.arguments = command += arguments}).wait();
   for (const fs::path& file : files)

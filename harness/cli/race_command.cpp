@@ -14,9 +14,9 @@ void print_entries(const RacePlan& plan, const Driver& driver) {
     return;
   }
   for (const CaseSpec& spec : plan.run.cases) {
-    print_result(spec.refusal.empty()
-                     ? fmt::format("{}  # {}\n", spec.command(), spec.id())
-                     : fmt::format("# {} cannot run: {}\n", spec.id(), spec.refusal));
+    print_result(spec.refusal
+                     ? fmt::format("# {} cannot run: {}\n", spec.id(), spec.refusal->text())
+                     : fmt::format("{}  # {}\n", spec.command(), spec.id()));
   }
 }
 

@@ -32,11 +32,11 @@ OptionSpecs run_options(const Suite& suite) {
       {{"shard", 0, kSingle, kCommandLine, "I/N",
         "Split the cases into N shards and run only shard I; 'userbench merge' joins the results",
         "Many machines"},
-       {"slurm", 0, kSingle, kCommandLine, "FLAGS",
+       {"slurm", 0, kSingle, kCommandLine | kForOutput, "FLAGS",
         "Run the shards as a Slurm job array, with optional flags for sbatch, as in --slurm='-p "
         "bench --array=1-8'",
         "Many machines", "", " "},
-       {"resume", 0, kSingle, kCommandLine, "RUN",
+       {"resume", 0, kSingle, kCommandLine | kForOutput, "RUN",
         "Finish an interrupted run, given its summary file, its folder or 'latest'",
         "Many machines"}};
   return specs;

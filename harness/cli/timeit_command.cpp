@@ -39,11 +39,7 @@ OptionSpecs timeit_options() {
        "stmt)",
        "Code"},
       json_option()};
-  constexpr std::array kForSuites{"config",  "filter", "skip", "dryrun",
-                                  "results", "output", "json", "in_process"};
-  std::ranges::copy_if(microbenchmark_options({}), std::back_inserter(specs),
-                       [&](const OptionSpec& spec) { return !has_item(kForSuites, spec.key); });
-  return specs;
+  return specs += specs_without(microbenchmark_options({}), kForOutput | kForSuites);
 }
 
 /// Removes the blank lines that a shell's quotes leave around it.

@@ -1,6 +1,3 @@
-
-#include <array>
-
 #include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
@@ -19,22 +16,12 @@ constexpr double kTuneBudgetS = 300;
 
 /// The run flags that say what to tune, or where the result goes.
 OptionSpecs case_options(const Suite& suite) {
-  constexpr std::array<std::string_view, 5> kGroups{"Cases", "Variants", "CPU and memory",
-                                                    "Results", "Worker"};
-  constexpr std::array<std::string_view, 2> kIdleKeys{"trace_harness", "in_process"};
-  OptionSpecs specs = suite.options;
-  std::erase_if(specs, [&](const OptionSpec& spec) {
-    return !has_item(kGroups, spec.group) || has_item(kIdleKeys, spec.key);
-  });
-  for (OptionSpec& spec : specs) {
-    if (spec.key == "model")
-      spec.help =
-          "Measure this model: a built-in one, a Python one such as net.py:make, a model YAML or "
-          "an exported file";
-    if (spec.key == "dryrun")
-      spec.help = "Print the settings that would be tried, without running or writing anything";
-  }
-  return specs;
+  return with_helps(
+      specs_without(suite.options, kForPacing | kForPlainRuns),
+      {{"model",
+        "Measure this model: a built-in one, a Python one such as net.py:make, a model YAML or "
+        "an exported file"},
+       {"dryrun", "Print the settings that would be tried, without running or writing anything"}});
 }
 
 OptionSpecs tune_options(const Suite& suite) {

@@ -19,7 +19,7 @@ endif()
 if(USERBENCH_WITH_ONNXRUNTIME)
   userbench_part(onnxruntime_engine FOLDER onnxruntime USES abilities model_specs topology
     LINKS onnxruntime::onnxruntime ONNX::onnx_proto protobuf::libprotobuf
-    SOURCES draws.cpp elements.cpp graph.cpp inputs.cpp kernel_modules.cpp onnx_worker.cpp
+    SOURCES draws.cpp elements.cpp inputs.cpp onnx_file.cpp onnx_worker.cpp
             recording.cpp sessions.cpp)
   # conda-forge's package has its headers below the folder that its CMake target names.
   get_target_property(onnxruntime_headers onnxruntime::onnxruntime INTERFACE_INCLUDE_DIRECTORIES)

@@ -28,6 +28,10 @@ struct Conflict {
   /// The suites in which the engine can run such a case after all.
   std::vector<std::string> except_in;
 
+  [[nodiscard]] bool covers(const std::string& value) const {
+    return values.empty() || has_item(values, value);
+  }
+
   void json_members(auto& member) {
     member.required("setting", setting);
     JSON_EACH(member.if_set, values, with, with_values, needs_python, except_in);
@@ -68,15 +72,13 @@ struct Abilities {
   std::vector<std::string> records;
   /// The settings that a case may leave to the model, which the reply to `load` then gives.
   std::vector<std::string> completes;
-  /// Whether it answers `imports`, `import` and `fork`.
-  bool forks = false;
   std::vector<Conflict> conflicts;
   /// The tweaks that tend to gain the most come first.
   std::vector<Tweak> tweaks;
 
   [[nodiscard]] bool can_load(std::string_view kind) const { return has_item(loads, kind); }
 
-  JSON_MEMBERS(loads, architectures, varies, exports, records, completes, forks, conflicts, tweaks)
+  JSON_MEMBERS(loads, architectures, varies, exports, records, completes, conflicts, tweaks)
 };
 
 }  // namespace userbench

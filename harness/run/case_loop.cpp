@@ -39,7 +39,7 @@ class CaseLoop {
     }
     const CaseDeadline deadline(spec.timeout_s);
     const Outcome outcome = outcome_of([&] {
-      if (!spec.refusal.empty()) throw Unsupported(spec.refusal);
+      if (spec.refusal) throw Unsupported(spec.refusal->text());
       const CaseFiles files = sink_.open(entry.id);
       const CaseRun run{
           .spec = spec,

@@ -28,7 +28,7 @@ FlagList measuring_flags(const CaseSpec& spec) {
   flags += profiling_flags(spec.profiling);
   if (!spec.engine.worker.empty()) add("--worker", spec.engine.worker);
   const bool may_use_python =
-      spec.engine.is_python() || spec.engine.kind == Engine::Kind::kOnnxRuntime;
+      spec.engine.runs_in_python() || spec.engine.kind == Engine::Kind::kOnnxRuntime;
   if (may_use_python && !spec.engine.python.empty()) add("--python", spec.engine.python);
   for (const auto& [name, value] : spec.engine.variables)
     add("--env", fmt::format("{}={}", name, value));
@@ -43,6 +43,10 @@ std::string hash_of_variable(const std::string& value) {
   // twice spreads a change in the last character over them.
   constexpr std::size_t kDigits = 6;
   return '#' + stable_hash(stable_hash(value)).substr(0, kDigits);
+}
+
+std::string Refusal::text() const {
+  return key.empty() ? reason : fmt::format("{}: {}", OptionSpec{.key = key}.flag(), reason);
 }
 
 std::string CaseSpec::id() const {
@@ -82,6 +86,9 @@ FlagList CaseSpec::flags() const {
   if (settings.batch_size) all.push_back({"--batch-size", fmt::to_string(*settings.batch_size)});
   if (settings.threads) all.push_back({"--threads", fmt::to_string(*settings.threads)});
   all += subject.details;
+  if (engine.named || settings.others.contains(kEngineSetting))
+    all.push_back(
+        {"--engine", std::string(to_string(engine.named.value_or(Engine::Kind::kPython)))});
   if (reference) all.push_back({"--accuracy"});
   if (reference && !reference->empty()) all.push_back({"--reference", reference});
   if (subject.has_own_precision && settings.precision == kFullPrecision)
@@ -100,9 +107,12 @@ std::string CaseSpec::command() const {
 }
 
 void CaseSpec::require_engines() const {
-  if (!refusal.empty()) return;
-  engine.require_installed();
-  runner().require_installed();
+  if (refusal) return;
+  const std::string what = in_process ? "--in-process" : subject.model ? subject.name : suite;
+  engine.require_installed(what);
+  runner().require_installed(what);
+  if (settings.allocator == kPoolAllocator && engine.worker.empty() && !fs::exists(pool_library()))
+    throw_needs_full_build("--allocator pool");
 }
 
 Launch CaseSpec::launch() const {

@@ -14,6 +14,8 @@ namespace userbench {
 
 inline constexpr int kMostSteps = 10'000'000;
 inline constexpr int kMostThreads = 4096;
+/// A case has this setting if the Python engine runs it in place of a C++ worker.
+inline constexpr const char* kEngineSetting = "engine";
 
 /// What a case runs, as its suite chose it.
 struct Subject {
@@ -34,9 +36,26 @@ struct Subject {
   std::string operand;
   /// A file or a Python model runs in its own precision unless the settings name one.
   bool has_own_precision = false;
+  /// The model's `source` is Python code, and not a plugin's.
+  bool is_python_code = false;
+  /// The command gave a built-in model a smaller batch than `run` would.
+  bool has_lowered_batch = false;
+  /// A case whose requests have several shapes has the model's definitions at the others here.
+  std::vector<std::string> other_shapes;
 
   JSON_MEMBERS(name, flags, details, loader, model, definition, content_hash, operand,
-               has_own_precision)
+               has_own_precision, is_python_code, has_lowered_batch, other_shapes)
+};
+
+/// Why a case cannot run.
+struct Refusal {
+  /// The option to blame, if there is one.
+  std::string key;
+  std::string reason;
+
+  [[nodiscard]] std::string text() const;
+
+  JSON_MEMBERS(key, reason)
 };
 
 /// How many steps a process runs. A count that is absent is found by measuring.
@@ -112,8 +131,8 @@ struct CaseSpec {
   bool instrumented = false;
   /// What planning already found doubtful.
   std::vector<std::string> warnings;
-  /// If a list of backends or precisions gave a combination that cannot run, this says why.
-  std::string refusal;
+  /// The resolver sets this. A plan holds such a case only if it comes from a list or a race.
+  std::optional<Refusal> refusal;
 
   [[nodiscard]] std::string id() const;
   /// Returns a hash of what a step computes, which tells a changed model from a slower one.
@@ -128,6 +147,8 @@ struct CaseSpec {
   [[nodiscard]] FlagList flags() const;
   [[nodiscard]] std::string command() const;
   [[nodiscard]] Engine runner() const { return engine.runner(settings); }
+  /// Whether the Python engine makes a file of the model, which the runner then loads.
+  [[nodiscard]] bool is_exported() const { return runner().kind != engine.kind; }
   /// Compiled kernels have names in a profile only with code that slows each call, so such a case
   /// is timed in one process and profiled in another.
   [[nodiscard]] bool needs_instrumented_copy() const {

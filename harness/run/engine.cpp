@@ -12,6 +12,8 @@
 namespace userbench {
 namespace {
 
+constexpr const char* kOnnxRuntimeSetUp = "USERBENCH_SET_UP_ONNXRUNTIME";
+
 /// A worker that reports no abilities is offered every case, and calls some unsupported.
 Abilities assumed_abilities() {
   Abilities abilities = libtorch_abilities();
@@ -43,8 +45,8 @@ Abilities ask(const Engine& engine) {
 std::string onnxruntime_worker() {
   std::string beside = program_folder() / kOnnxRuntimeWorkerName;
   if (is_executable(beside)) return beside;
-  static const std::optional<std::string> built = run_set_up_script(
-      "USERBENCH_SET_UP_ONNXRUNTIME", "the ONNX Runtime engine could not be built");
+  static const std::optional<std::string> built =
+      run_set_up_script(kOnnxRuntimeSetUp, "the ONNX Runtime engine could not be built");
   return built.value_or(beside);
 }
 
@@ -60,18 +62,20 @@ Engine Engine::bundled(Kind other) const {
 
 Engine Engine::runner(const Settings& settings) const {
   if (!is_python() || !abilities().exports.contains(settings.backend)) return *this;
-  return bundled(parse_enum<Kind>(abilities().exports.at(settings.backend)).value_or(kind));
+  Engine other = bundled(parse_enum<Kind>(abilities().exports.at(settings.backend)).value_or(kind));
+  other.has_stand_in = has_stand_in;
+  return other;
 }
 
 std::string Engine::program() const {
   if (!worker.empty()) return fs::absolute(worker);
-  if (kind == Kind::kPython) return find_interpreter(python, variables);
+  if (runs_in_python()) return find_interpreter(python, variables);
   if (kind == Kind::kOnnxRuntime) return onnxruntime_worker();
   return program_folder() / kWorkerName;
 }
 
 std::vector<std::string> Engine::command() const {
-  if (is_python()) return {program(), python_engine_folder()};
+  if (runs_in_python()) return {program(), python_engine_folder()};
   return {program()};
 }
 
@@ -86,10 +90,23 @@ const Abilities& Engine::abilities() const {
   return answers.at(key);
 }
 
-void Engine::require_installed() const {
-  if (is_executable(program())) return;
-  throw InputError("{} is missing; build with {}, or name a worker with --worker", program(),
-                   kind == Kind::kOnnxRuntime ? "ONNX Runtime" : "LibTorch");
+void Engine::require_installed(std::string_view what) const {
+  if (!is_executable(program())) throw_needs_full_build(what);
+}
+
+const InstalledEngines& InstalledEngines::here() {
+  static const InstalledEngines installed{
+      .libtorch = is_executable(program_folder() / kWorkerName),
+      .onnxruntime = is_executable(program_folder() / kOnnxRuntimeWorkerName) ||
+                     !environment_variables()[kOnnxRuntimeSetUp].empty()};
+  return installed;
+}
+
+void throw_needs_full_build(std::string_view what) {
+  throw InputError(
+      "{} needs the full build, which has the C++ workers; clone userbench, and run "
+      "'scripts/userbench' in place of 'userbench'",
+      what);
 }
 
 }  // namespace userbench

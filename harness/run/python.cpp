@@ -25,15 +25,22 @@ std::optional<std::string> locate(const std::string& program, const std::string&
   return std::nullopt;
 }
 
-/// A variable that --env gives is a choice, so it comes before those that the shell happens to
-/// have.
+void add_active_interpreters(std::vector<std::string>& all, const Variables& variables) {
+  for (const char* name : {"VIRTUAL_ENV", "CONDA_PREFIX"})
+    if (variables.contains(name)) all.push_back(variables.at(name) + "/bin/python");
+  if (variables.contains("PATH")) all.emplace_back("python3");
+}
+
+/// A variable that --env gives is a choice, and so is the environment that userbench was installed
+/// in. Both come before what the shell happens to have.
 std::vector<std::string> usual_interpreters(const Variables& given) {
   std::vector<std::string> all;
-  for (const Variables& variables : {given, environment_variables()}) {
-    for (const char* name : {"VIRTUAL_ENV", "CONDA_PREFIX"})
-      if (variables.contains(name)) all.push_back(variables.at(name) + "/bin/python");
-    if (variables.contains("PATH")) all.emplace_back("python3");
-  }
+  add_active_interpreters(all, given);
+  const fs::path prefix = program_folder().parent_path();
+  if (fs::exists(prefix / "pyvenv.cfg") || fs::exists(prefix / "conda-meta"))
+    all.push_back(program_folder() / "python");
+  add_active_interpreters(all, environment_variables());
+  all.push_back(program_folder() / "python3");
   return all;
 }
 

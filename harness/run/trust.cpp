@@ -4,12 +4,10 @@
 #include "os/console.hpp"
 #include "os/files/marks.hpp"
 #include "run/options/run_options.hpp"
+#include "run/planning/model_options.hpp"
 
 namespace userbench {
 namespace {
-
-constexpr std::array kProgramKeys{"worker", "python",    "plugin", "config",
-                                  "model",  "reference", "env"};
 
 /// A model YAML that only sizes a built-in architecture is data.
 bool is_plain_yaml(const fs::path& file) try {
@@ -27,7 +25,7 @@ bool is_program(const std::string& key, const std::string& value) {
     return is_saved_variable(name) && (!is_tuning_variable(name) || name == "LD_PRELOAD" ||
                                        name.find("LIBRAR") != std::string::npos);
   }
-  if (key != "model") return has_item(kProgramKeys, key);
+  if (key != "model") return has_role(key, kNamesProgram);
   const std::size_t colon = value.rfind(':');
   if (colon != std::string::npos &&
       has_item(std::array{"torchvision", "timm", "transformers"}, value.substr(0, colon)))
@@ -69,6 +67,15 @@ bool is_model_of_repository(const std::string& key, const std::string& value) {
   });
 }
 
+std::string same_value_in_shell(const std::string& name, const Fields& environment) {
+  const char* value = std::getenv(name.c_str());
+  const auto hash = field<std::string>(environment, kVariableKeyStart + name);
+  if (value == nullptr || (hash && hash->find(hash_of_variable(value)) == std::string::npos))
+    throw InputError("the run had --env {0}, whose value was not saved; add --env {0}=VALUE", name);
+  if (!hash) print_warning("the value of --env {} was not saved, so this shell's is used", name);
+  return value;
+}
+
 }  // namespace
 
 void mark_programs(const std::string& run_id, const Plan& plan) {
@@ -98,7 +105,8 @@ void require_trusted_programs(const Options& saved, const Options& typed,
   std::vector<std::string> marked;
   for (const std::string& id : run_ids) marked += split(read_mark(subject_of(id)), '\0');
   std::vector<std::string> refused;
-  for (const char* key : kProgramKeys) {
+  for (const OptionSpec& spec : specs_with(model_options(), kNamesProgram)) {
+    const std::string& key = spec.key;
     for (const Value& value : saved.all(key)) {
       if (is_program(key, value.text) && !has_item(typed.all(key), value.text, &Value::text) &&
           !has_item(marked, flag_text(key, value.text)) && !is_model_of_repository(key, value.text))
@@ -112,13 +120,18 @@ void require_trusted_programs(const Options& saved, const Options& typed,
                             join(refused, " "))));
 }
 
-std::optional<std::string> same_value_in_shell(const std::string& name, const Fields& environment) {
-  const char* value = std::getenv(name.c_str());
-  if (value == nullptr) return std::nullopt;
-  const auto hash = field<std::string>(environment, kVariableKeyStart + name);
-  if (!hash) print_warning("the value of --env {} was not saved, so this shell's is used", name);
-  return !hash || hash->find(hash_of_variable(value)) != std::string::npos ? std::optional(value)
-                                                                           : std::nullopt;
+Options with_saved_variables(Options saved, const Options& typed, const Fields& environment) {
+  const Variables given = read_engine(typed).variables;
+  const std::vector<Value> assignments = saved.all("env");
+  saved.remove("env");
+  for (const Value& assignment : assignments) {
+    auto [name, value] = assignment.as_assignment();
+    if (given.contains(name)) continue;
+    if (!is_saved_variable(name)) value = same_value_in_shell(name, environment);
+    saved.add({.key = "env", .kind = kAccumulated},
+              {fmt::format("{}={}", name, value), assignment.origin});
+  }
+  return saved;
 }
 
 OptionSpecs program_options() {

@@ -17,9 +17,9 @@ std::vector<std::string> run_ids_of(const Result& result);
 void require_trusted_programs(const Options& saved, const Options& typed,
                               const std::vector<std::string>& run_ids);
 
-/// Returns this shell's value of a variable that --env gave to a run with that `environ`, unless
-/// the hash there shows it to be another.
-std::optional<std::string> same_value_in_shell(const std::string& name, const Fields& environment);
+/// Returns the options that a run with that `environ` saved, without the variables that are `typed`
+/// again. A variable whose value was not saved gets this shell's, which must have the saved hash.
+Options with_saved_variables(Options saved, const Options& typed, const Fields& environment);
 
 /// The flags by which a program is typed again.
 OptionSpecs program_options();

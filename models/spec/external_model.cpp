@@ -41,8 +41,6 @@ std::string source_as_given(const Value& source) {
   const auto parts = split_python_file(source.text);
   if (!parts) return source.text;
   const fs::path beside = Value{parts->first, source.origin, source.folder}.as_path();
-  // A YAML may still name a file from the current folder, if none of that name is beside it.
-  if (!fs::exists(beside) && fs::exists(Value{parts->first}.as_path())) return source.text;
   return beside.lexically_normal().string() + ':' + parts->second;
 }
 

@@ -147,3 +147,43 @@ def test_ab_compares_it_with_another_engine(run, userbench):
     sides = "--control='-m fixed.pt' --treatment='-m fixed.onnx'"
     flags = "--input 2x3x7x7 --require-same-output --budget 1 --threshold 90000%"
     assert userbench.json(f"ab {sides} {flags}")["rows"][0]["ratio"] > 0
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "fixed.onnx --group-by module",
+        "newer.onnx --input 2x3x7x7:-3..5 --group-by module",
+        "tagger.onnx -b 3 --dim seq_length=7 --profile-shapes",
+    ],
+)
+def test_the_python_engine_runs_a_file_as_the_cpp_worker_does(run, onnx_python, flags):
+    def seen(case):
+        rows = {
+            (x["name"], x.get("module"), x.get("shapes"), x["calls"])
+            for x in case["profile"]["rows"]
+        }
+        return case["id"], case["parameters"], case["workload"], rows
+
+    (native,) = run(flags)
+    (case,) = run(f"{flags} --engine python --python {onnx_python}")
+    assert seen(case) == seen(native)
+    assert case["settings"] == native["settings"] | {"engine": "python"}
+
+
+def test_the_python_engine_gives_a_file_the_same_inputs(run, userbench, onnx_python):
+    python = f"--engine python --python {onnx_python}"
+    flags = "-m tagger.onnx --input ids=4x9:int64:7..60 --require-same-output --budget 0.1"
+    assert userbench.json(f"ab {flags} --threshold 90000% --treatment='{python}'")["rows"][0][
+        "pairs"
+    ]
+    (case,) = run(f"fixed.onnx,tagger.onnx -b 4 --filter 'fixed*' {python}", status=3)
+    assert "fixes its batch size at 2" in case["error"]
+    (case,) = run(f"tagger.onnx {python}", status=3)
+    assert "is free; set it with --dim seq_length=N" in case["error"]
+
+
+def test_the_python_engine_serves_a_file_on_several_instances(run, userbench, onnx_python):
+    flags = "-m fixed.onnx --instances 2 --concurrency 4 --niter 50 --engine python"
+    (case,) = userbench.json(f"run serve {flags} --python {onnx_python}")["cases"]
+    assert (case["status"], case["settings"]["instances"]) == ("ok", 2)

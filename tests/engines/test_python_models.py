@@ -64,10 +64,10 @@ def test_python_and_native_resnet_compute_the_same_in_a_live_comparison(userbenc
     assert len(result["rows"][0]["pairs"]) == 2
 
 
-def test_the_engine_is_still_a_program_for_the_worker_flag(userbench):
+def test_a_module_without_inputs_of_its_own_trains_and_is_profiled(userbench):
     userbench.write("nets.py", NETS)
     flags = f"-m nets:bare --input 5x4 -t train {ONE_STEP} --profile-shapes"
-    (case,) = userbench.json(f"run cpu --worker {ROOT}/scripts/python_worker.py {flags}")["cases"]
+    (case,) = userbench.json(f"run cpu {flags}")["cases"]
     assert (case["id"], case["parameters"]) == ("nets.bare-train", 15)
     assert case["settings"]["batch_size"] == 5
     counts = {(row["name"], row["shapes"]): row["calls"] for row in case["profile"]["rows"]}
@@ -117,6 +117,12 @@ def test_a_model_gets_its_arguments_as_they_were_given(userbench, flags, batch_s
     userbench.write("echo.py", ECHO)
     (case,) = userbench.json(f"run cpu -m echo.py:{flags} {ONE_STEP}")["cases"]
     assert (case["settings"]["batch_size"], printed_by(userbench, case)) == (batch_size, arguments)
+
+
+def test_a_yaml_never_names_a_file_from_the_current_folder(userbench):
+    userbench.write("echo.py", ECHO)
+    userbench.write("models/net.yaml", "source: echo.py:Echo\n")
+    assert "models/echo.py" in userbench("run cpu -m models/net.yaml", status=2).stderr
 
 
 def test_a_yaml_names_a_file_beside_it_and_any_tree_of_inputs(userbench):

@@ -9,11 +9,11 @@
 #include "models/spec/external_model.hpp"
 #include "run/options/run_options.hpp"
 #include "run/placement/placement_options.hpp"
+#include "run/planning/matrix.hpp"
 #include "studies/cluster/shards.hpp"
 #include "studies/cluster/slurm_request.hpp"
 #include "studies/policy/policy_file.hpp"
 #include "tests/fuzz/parsers.hpp"
-#include "userbenchmark/cpu/matrix.hpp"
 #include "userbenchmark/suite.hpp"
 
 namespace userbench::fuzz {
@@ -54,7 +54,7 @@ void read_values(const Options& options) {
     ModelConfig model = external_model_config({"net"}, false, options.all("input"));
     model.dimensions["seq"] = ModelConfig{}.batch_size;
     for (const CaseSpec& placed : read_placements({}, options))
-      cpu::settings_matrix(model, options, placed);
+      settings_matrix(model, options, placed, true);
   });
   refusals.attempt([&] { select_cases(plan.cases, options); });
   refusals.attempt([&] { read_policy(options); });

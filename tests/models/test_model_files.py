@@ -4,7 +4,6 @@ import json
 import os
 import re
 import runpy
-import subprocess
 import sys
 import zipfile
 
@@ -54,17 +53,16 @@ class Checked(torch.nn.Module):
 
 def export(userbench, arguments):
     userbench.write("nets.py", NETS)
-    command = [str(ROOT / "scripts/export_model.py"), *arguments.split()]
     if ".pt2" in arguments:
         variables = os.environ | {"CXX": str(PREFIX / "bin/x86_64-conda-linux-gnu-g++")}
-        subprocess.run([sys.executable, *command], cwd=userbench.folder, env=variables, check=True)
+        userbench(f"export-model {arguments}", env=variables)
         return
     # The other formats need no compiler, and a new Python would spend seconds on its imports.
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(userbench.folder)
-        patch.setattr(sys, "argv", command)
-        patch.setattr(sys, "path", list(sys.path))
-        runpy.run_path(command[0], run_name="__main__")
+        patch.setattr(sys, "argv", ["engine", *arguments.split()])
+        patch.setattr(sys, "path", [str(ROOT / "harness/engines/python"), *sys.path])
+        runpy.run_path(str(ROOT / "harness/engines/python/__main__.py"), run_name="__main__")
     sys.modules.pop("nets", None)
 
 

@@ -3,6 +3,7 @@
 #include "base/errors.hpp"
 #include "run/exports/staging.hpp"
 #include "run/options/variant_options.hpp"
+#include "run/planning/resolver.hpp"
 #include "run/steps/outputs.hpp"
 
 namespace userbench::cpu {
@@ -10,19 +11,21 @@ namespace {
 
 CaseSpec reference_case(CaseSpec spec) {
   spec.settings = without_variants(spec.settings);
-  settle_engine(spec);
-  if (spec.reference->empty()) return spec;
-  // The file is run as it is.
-  spec.settings.precision = "";
-  const bool is_onnx = format_of(*spec.reference) == ModelFormat::kOnnx;
-  spec.engine.kind = is_onnx ? Engine::Kind::kOnnxRuntime : Engine::Kind::kLibtorch;
-  const ModelDefinition own = *spec.subject.model;
-  spec.subject.loader = is_onnx ? "cpu" : "cpu_reference";
-  spec.subject.model = {.inputs = own.inputs,
-                        .train = own.train,
-                        .file = fs::absolute(*spec.reference).lexically_normal(),
-                        .method = own.method,
-                        .plugins = own.plugins};
+  if (!spec.reference->empty()) {
+    // The file is run as it is.
+    spec.settings.precision = "";
+    const ModelDefinition own = *spec.subject.model;
+    spec.subject.loader =
+        format_of(*spec.reference) == ModelFormat::kOnnx ? "cpu" : "cpu_reference";
+    spec.subject.is_python_code = false;
+    spec.subject.model = {.inputs = own.inputs,
+                          .train = own.train,
+                          .file = fs::absolute(*spec.reference).lexically_normal(),
+                          .method = own.method,
+                          .plugins = own.plugins};
+  }
+  spec = resolve(std::move(spec));
+  spec.refusal.reset();  // what the user asked of the case itself does not bind its reference
   return spec;
 }
 
@@ -40,27 +43,6 @@ OutputTrace outputs_of(const CaseSpec& spec, const CaseRun& run) {
 }
 
 }  // namespace
-
-OptionSpecs accuracy_options() {
-  return {
-      {"accuracy", 0, kSwitch, kCase, "",
-       "Record how far each case's output is from the output of the unmodified model in fp32",
-       "Variants"},
-      {"reference", 0, kSingle, kCase, "FILE",
-       "Measure accuracy against this model's output, or against tensors saved in this file",
-       "Variants", "accuracy"},
-  };
-}
-
-std::optional<std::string> read_reference(const Options& options) {
-  const Value* file = options.find("reference");
-  if (options.find("accuracy") != nullptr ? !options.is_on("accuracy") : file == nullptr)
-    return std::nullopt;
-  if (file == nullptr) return "";
-  if (!format_of(file->text)) file->fail("expected a .pt, .ptl, .pt2 or .onnx file");
-  std::ignore = file->as_existing_file();
-  return file->as_path();
-}
 
 void check_accuracy(const CaseRun& run) {
   const CaseSpec& spec = run.spec;

@@ -1,7 +1,10 @@
+#include "userbenchmark/suite.hpp"
+
 #include "models/spec/pretrained.hpp"
 #include "os/machine/saved_peaks.hpp"
+#include "run/planning/model_cases.hpp"
+#include "run/planning/model_options.hpp"
 #include "run/steps/step_driver.hpp"
-#include "userbenchmark/cpu/derived.hpp"
 #include "userbenchmark/generate/figures.hpp"
 
 namespace userbench::generate {
@@ -35,9 +38,9 @@ OptionSpecs generate_options() {
                      "Start from a prompt of this many tokens (default: 128)", "Cases"},
                     {"tokens", 0, kSingle, kRun, "N",
                      "Generate this many tokens after the prompt (default: 32)", "Cases"}};
-  return specs += cpu::options_for_eval(
-             {"input", "dim", "plugin", "backend", "channels_last", "inference_mode", "no_ofi",
-              "fuser", kKeptLayers, "launcher", "launcher_args"},
+  return specs += with_helps(
+             eval_options({"input", "dim", "plugin", "backend", "channels_last", "inference_mode",
+                           "no_ofi", "fuser", kKeptLayers, "launcher", "launcher_args"}),
              {{"model",
                "Measure these language models: built-in ones, their YAMLs, or causal models of "
                "transformers, as in transformers:qwen2 or net.py:make (default: llama_135m)"},
@@ -63,7 +66,13 @@ Value default_model(const Options& options) {
   return {"transformers:" + fs::canonical(weights->as_path()).string()};
 }
 
-void require_generating(const CaseSpec& spec) {
+Axis length_axis(const char* key, int least) {
+  constexpr int kLongestText = 10'000'000;
+  return {key,
+          [least](const Value& value) { return Scalar(value.as_integer(least, kLongestText)); }};
+}
+
+void require_generating(const CaseSpec& spec, const Options& /*options*/) {
   const ModelDefinition& model = *spec.subject.model;
   if (spec.settings.precision.starts_with("amp"))
     throw InputError("--precision: autocast would convert the weights for every token; use bf16");
@@ -75,7 +84,7 @@ void require_generating(const CaseSpec& spec) {
         spec.subject.name);
   }
   const auto count = [&](const char* key) {
-    return std::get<std::int64_t>(spec.settings.others.at(key));
+    return field<std::int64_t>(spec.settings.others, key).value_or(0);
   };
   if (count("prompt") + count("tokens") > model.parameters.size("positions")) {
     throw InputError(
@@ -87,7 +96,6 @@ void require_generating(const CaseSpec& spec) {
 
 std::vector<CaseSpec> plan_generations(const SuiteFile& given, const Options& flags,
                                        Problems& problems) {
-  constexpr int kLongestText = 10'000'000;
   SuiteFile file = given;
   Options defaults;
   defaults.add({.key = "prompt"}, {"128"});
@@ -109,21 +117,11 @@ std::vector<CaseSpec> plan_generations(const SuiteFile& given, const Options& fl
     if (fs::exists(model.as_path() / "config.json"))
       model.fail("give a Hugging Face folder as --weights {}", model.text);
   }
-  std::vector<CaseSpec> cases = cpu::plan_evals(file, flags, problems);
-  for (CaseSpec& spec : cases) {
-    // The prompt takes the place of a model's own dimensions.
-    std::erase_if(spec.settings.others,
-                  [](const Fields::value_type& entry) { return entry.first != "engine"; });
-  }
-  const auto at_least = [](int least) {
-    return [least](const Value& value) { return Scalar(value.as_integer(least, kLongestText)); };
-  };
-  problems.attempt([&] {
-    cpu::vary_setting(cases, options, "prompt", at_least(1));
-    cpu::vary_setting(cases, options, "tokens", at_least(2));
-    std::ranges::for_each(cases, require_generating);
-  });
-  return cases;
+  return plan_models({.axes = {length_axis("prompt", 1), length_axis("tokens", 2)},
+                      .shapes = ModelSuite::Shapes::kUnused,
+                      .is_for_eval = true,
+                      .complete = require_generating},
+                     file, flags, problems);
 }
 
 }  // namespace

@@ -32,7 +32,7 @@ OptionSpecs google_benchmark_options() {
        "Write only the aggregates, such as the mean and median, to Google Benchmark's JSON, and "
        "not each repetition",
        group},
-      {"benchmark_out", 0, kSingle, kRun, "FILE",
+      {"benchmark_out", 0, kSingle, kRun | kForPlainRuns, "FILE",
        "Also write the result to this file in Google Benchmark's JSON format", group},
       {"benchmark_out_format", 0, kSingle, kRun, "FORMAT",
        "Choose the format of --benchmark-out; only json is supported", group},
@@ -99,19 +99,19 @@ OptionSpecs microbenchmark_options(const Method& defaults) {
                      "Measuring"}};
   if (defaults.tool != kCallgrind) {
     specs.push_back(
-        {"budget", 0, kSingle, kCase, "SECONDS",
+        {"budget", 0, kSingle, kForPacing, "SECONDS",
          fmt::format("Measure each case for this many seconds (default: {})", defaults.budget_s),
          "Measuring"});
   }
   if (defaults.tool == kTimer) {
-    specs.push_back({"callgrind", 0, kSwitch, kCase, "",
+    specs.push_back({"callgrind", 0, kSwitch, kForCounting, "",
                      "Count instructions under Valgrind instead of measuring time", "Measuring"});
   }
   if (defaults.tool == kGoogleBenchmark) {
     specs += google_benchmark_options();
   } else {
     specs.push_back(
-        {"number", 0, kSingle, kCase, "N",
+        {"number", 0, kSingle, kForCounting, "N",
          fmt::format("Count the instructions of this many runs of each case (default: {})",
                      defaults.number),
          "Measuring"});

@@ -26,7 +26,7 @@ bool is_plain_name(const std::string& name) {
 std::vector<std::pair<std::string, std::string>> cases_in(const Value& plugin,
                                                           const Options& options) {
   const Engine engine = read_engine(options);
-  engine.require_installed();
+  engine.require_installed("--plugin");
   std::vector<std::string> command{"env"};
   for (const auto& [name, value] : engine.variables)
     command.push_back(fmt::format("{}={}", name, value));

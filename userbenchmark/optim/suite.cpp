@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/sequences.hpp"
-#include "userbenchmark/cpu/model_choice.hpp"
+#include "run/planning/model_choice.hpp"
 #include "userbenchmark/microbenchmark/planning.hpp"
 
 namespace userbench::optim {
@@ -11,7 +11,7 @@ OptionSpec model_option() {
   return {"model",
           'm',
           kList,
-          kRun,
+          kRun | kChoosesWork,
           "LIST",
           "Use the parameters of these built-in models, model YAMLs or TorchScript files (default: "
           "resnet18)",
@@ -40,13 +40,13 @@ std::vector<Microbenchmark> cases(const Options& given) {
   Options options = given;
   if (options.find("model") == nullptr) options.add(model_option(), {"resnet18"});
   Problems problems;
-  const std::vector<cpu::ChosenModel> models = cpu::choose_models({}, options, problems);
+  const std::vector<ChosenModel> models = choose_models({}, options, problems);
   std::vector<std::string> optimizers;
   problems.attempt([&] { optimizers = read_optimizers(options); });
   problems.throw_if_any();
 
   std::vector<Microbenchmark> all;
-  for (cpu::ChosenModel model : models) {
+  for (ChosenModel model : models) {
     if (model.is_python) {
       options.find("model")->fail(
           "this suite times LibTorch's optimizers, so it needs a .pt file; save one with "

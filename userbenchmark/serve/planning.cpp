@@ -1,9 +1,7 @@
 #include "userbenchmark/serve/planning.hpp"
 
-#include "base/json.hpp"
-#include "base/text.hpp"
-#include "run/options/variant_options.hpp"
-#include "userbenchmark/cpu/derived.hpp"
+#include "run/planning/model_cases.hpp"
+#include "run/planning/model_options.hpp"
 #include "userbenchmark/serve/capacity.hpp"
 
 namespace userbench::serve {
@@ -24,47 +22,38 @@ Scalar read_amount(const Value& value, double lowest, const char* what) {
   return number == std::floor(number) ? Scalar(std::llround(number) + std::int64_t{0}) : number;
 }
 
-/// Cases that differ only in their dimensions become one, whose requests have all their shapes.
-std::vector<CaseSpec> with_shapes_mixed(const std::vector<CaseSpec>& cases) {
-  const OptionSpecs variants = variant_options();
-  std::vector<std::vector<const CaseSpec*>> groups;
-  std::map<Settings, std::size_t> positions;
-  const auto is_mixed = [&](const CaseSpec& spec, const std::string& key) {
-    return spec.keys_in_id.contains(key) && key != "engine" &&
-           !has_item(variants, key, &OptionSpec::key);
-  };
-  for (const CaseSpec& spec : cases) {
-    Settings common = spec.settings;
-    std::erase_if(common.others,
-                  [&](const Fields::value_type& entry) { return is_mixed(spec, entry.first); });
-    const auto [known, is_new] = positions.try_emplace(common, groups.size());
-    (is_new ? groups.emplace_back() : groups[known->second]).push_back(&spec);
-  }
-  return mapped(groups, [&](const std::vector<const CaseSpec*>& group) {
-    CaseSpec spec = *group.front();
-    spec.subject.loader = "cpu";
-    spec.subject.definition =
-        dump_line(mapped(group | std::views::drop(1),
-                         [](const CaseSpec* own) { return own->load_request().definition; }));
-    for (auto& setting : spec.settings.others) {
-      const std::string& key = setting.first;
-      Scalar& value = setting.second;
-      if (!is_mixed(spec, key)) continue;
-      std::vector<std::string> sizes;
-      for (const CaseSpec* own : group)
-        if (const std::string size = to_text(own->settings.others.at(key)); !has_item(sizes, size))
-          sizes.push_back(size);
-      value = join(sizes, ",");
-      spec.keys_in_id.erase(key);
-      std::erase_if(spec.subject.details, [&](const Flag& flag) {
-        return flag.name == "--dim" && flag.value.value_or("").starts_with(key + '=');
-      });
-      spec.subject.details.push_back({"--dim", key + '=' + to_text(value)});
-    }
-    if (group.size() > 1 && spec.runner().kind != spec.engine.kind)
-      spec.refusal = "an export has one shape; give each --dim one size, or use eager or compile";
-    return spec;
-  });
+Axis count_axis(const char* key, int most, bool is_of_running) {
+  return {key, [most](const Value& value) { return Scalar(value.as_integer(1, most)); },
+          is_of_running};
+}
+
+Scalar read_arrivals(const Value& value) {
+  const std::string kind = value.as_choice("kind", {"poisson", "constant"});
+  return kind == "poisson" ? Scalar() : Scalar(kind);
+}
+
+std::vector<Axis> load_axes() {
+  return {
+      {"rate", [](const Value& value) { return read_amount(value, 1e-3, "requests a second"); },
+       true},
+      count_axis("concurrency", kMostClients, true),
+      {"target", [](const Value& value) { return Scalar(Target::read(value).text()); }, true},
+      {"arrivals", read_arrivals, true},
+      count_axis("instances", kMostInstances, true),
+      count_axis("max_batch", kLargestBatch, false),
+      {"max_wait", [](const Value& value) { return read_amount(value, 0, "milliseconds"); }, true}};
+}
+
+void complete_service(CaseSpec& spec, const Options& options) {
+  Settings& settings = spec.settings;
+  if (options.find("threads") == nullptr)
+    settings.threads =
+        std::max<std::int64_t>(1, settings.threads.value_or(1) / settings.instances.value_or(1));
+  if (options.find("target") != nullptr && options.find("budget") == nullptr)
+    spec.pacing.budget_s = kSearchBudgetS;
+  // A stream is one request to the worker, which says nothing until it is over.
+  if (!spec.timeout_s && spec.pacing.budget_s > 5 * kSearchBudgetS)
+    spec.timeout_s = 3 * spec.pacing.budget_s;
 }
 
 void require_one_kind_of_load(const Options& options) {
@@ -114,8 +103,8 @@ OptionSpecs serve_options() {
       {"max_wait", 0, kSingle, kRun, "MS",
        "Let a request wait up to this many milliseconds for its batch to fill (default: 0)",
        "Load"}};
-  return specs += cpu::options_for_eval(
-             {"launcher", "launcher_args"},
+  return specs += with_helps(
+             eval_options({"launcher", "launcher_args"}),
              {{"model",
                "Serve these models: built-in ones, Python ones such as net.py:make, model YAMLs or "
                "saved models"},
@@ -133,45 +122,21 @@ OptionSpecs serve_options() {
                "--target)"}});
 }
 
-std::vector<CaseSpec> plan_services(const SuiteFile& file, const Options& flags,
+std::vector<CaseSpec> plan_services(const SuiteFile& given, const Options& flags,
                                     Problems& problems) {
-  Options options = file.options;
+  SuiteFile file = given;
   if (std::ranges::any_of(kLoadKeys, [&](const char* key) { return flags.find(key) != nullptr; }))
-    for (const char* key : kLoadKeys) options.remove(key);
-  options = options.overridden_by(flags);
+    for (const char* key : kLoadKeys) file.options.remove(key);
+  const Options options = file.options.overridden_by(flags);
   if (options.find("model") == nullptr && file.models.empty())
     throw InputError("name the model, as in 'userbench run serve --model resnet18 --rate 10'");
   problems.attempt([&] { require_one_kind_of_load(options); });
-  std::vector<CaseSpec> cases = with_shapes_mixed(cpu::plan_evals(file, flags, problems));
-  const auto vary = [&](const char* key, const auto& read) {
-    problems.attempt([&] { cpu::vary_setting(cases, options, key, read); });
-  };
-  const auto up_to = [](int most) {
-    return [most](const Value& value) { return Scalar(value.as_integer(1, most)); };
-  };
-  vary("rate", [](const Value& value) { return read_amount(value, 1e-3, "requests a second"); });
-  vary("concurrency", up_to(kMostClients));
-  vary("target", [](const Value& value) { return Scalar(Target::read(value).text()); });
-  vary("arrivals", [](const Value& value) {
-    const std::string kind = value.as_choice("kind", {"poisson", "constant"});
-    return kind == "poisson" ? Scalar() : Scalar(kind);
-  });
-  vary("instances", up_to(kMostInstances));
-  vary("max_batch", up_to(kLargestBatch));
-  vary("max_wait", [](const Value& value) { return read_amount(value, 0, "milliseconds"); });
-  for (CaseSpec& spec : cases) {
-    spec.keys_of_running = {"rate", "concurrency", "target", "arrivals", "max_wait"};
-    Settings& settings = spec.settings;
-    if (options.find("threads") == nullptr)
-      settings.threads =
-          std::max<std::int64_t>(1, settings.threads.value_or(1) / settings.instances.value_or(1));
-    if (options.find("target") != nullptr && options.find("budget") == nullptr)
-      spec.pacing.budget_s = kSearchBudgetS;
-    // A stream is one request to the worker, which says nothing until it is over.
-    if (!spec.timeout_s && spec.pacing.budget_s > 5 * kSearchBudgetS)
-      spec.timeout_s = 3 * spec.pacing.budget_s;
-  }
-  return cases;
+  return plan_models({.axes = load_axes(),
+                      .shapes = ModelSuite::Shapes::kMixedInOneCase,
+                      .is_for_eval = true,
+                      .loader = "cpu",
+                      .complete = complete_service},
+                     file, flags, problems);
 }
 
 }  // namespace userbench::serve

@@ -1,6 +1,5 @@
 #include "userbenchmark/serve/service.hpp"
 
-#include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "userbenchmark/serve/streams.hpp"
@@ -64,7 +63,8 @@ std::vector<Series> Served::series() const {
                    {value}});
   };
   if (capacity)
-    add(is_confirmed ? quantity::kCapacity : "unconfirmed_capacity", *capacity, kRate, is_confirmed);
+    add(is_confirmed ? quantity::kCapacity : "unconfirmed_capacity", *capacity, kRate,
+        is_confirmed);
   if (reached) add(fmt::format("p{:g}", reached->first), reached->second, "ms", false);
   add("p99", reported.p99_ms, "ms", !capacity);
   add("p90", reported.p90_ms, "ms", !capacity);
@@ -82,7 +82,7 @@ Service::Service(Worker& worker, const CaseSpec& spec, double warm_up_s, PhaseOb
     : worker_(worker), spec_(spec), observe_(std::move(observe)) {
   constexpr std::int64_t kFewestWarmUps = 3;
   constexpr std::int64_t kMostWarmUps = 2000;
-  common_.definitions = Json::parse(spec.subject.definition).get<std::vector<std::string>>();
+  common_.definitions = spec.subject.other_shapes;
   common_.shapes = shape_order(common_.definitions.size() + 1);
   common_.instances = static_cast<int>(spec.settings.instances.value_or(1));
   common_.max_batch = static_cast<int>(number_of(spec, "max_batch").value_or(1));
@@ -165,7 +165,8 @@ Served Service::search(const Target& target, double budget_s) {
       target, peak, budget_s - seconds_since(start), [&](double rate, std::int64_t requests) {
         observe_("searching", seconds_since(start) / budget_s);
         LoadPoint point = open_loop(rate, requests);
-        point.holds = !point.overloaded && meets(target, last_request_, last_, has_constant_arrivals());
+        point.holds =
+            !point.overloaded && meets(target, last_request_, last_, has_constant_arrivals());
         if (*point.holds)
           served.reached = {target.percentile, latency_percentile(last_, target.percentile)};
         return point;

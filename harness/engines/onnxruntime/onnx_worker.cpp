@@ -7,6 +7,7 @@
 #include "engines/onnxruntime/abilities.hpp"
 #include "engines/onnxruntime/elements.hpp"
 #include "engines/onnxruntime/inputs.hpp"
+#include "engines/onnxruntime/onnx_file.hpp"
 #include "engines/onnxruntime/recording.hpp"
 #include "os/machine/machine.hpp"
 #include "os/memory/memory.hpp"
@@ -54,9 +55,9 @@ class OnnxWorker : public Worker {
     if (format_of(definition.file) != ModelFormat::kOnnx)
       throw Unsupported("this worker runs only ONNX files");
     if (settings_.trains()) throw Unsupported("an ONNX file cannot train");
-    graph_ = read_graph(definition.file);
-    if (!settings_.precision.empty() && settings_.precision != graph_.precision)
-      throw Unsupported(fmt::format("the file is in {}, and has no {} form", graph_.precision,
+    file_ = read_onnx_file(definition.file);
+    if (!settings_.precision.empty() && settings_.precision != file_.precision)
+      throw Unsupported(fmt::format("the file is in {}, and has no {} form", file_.precision,
                                     settings_.precision));
     const Clock::time_point start = Clock::now();
     try {
@@ -71,9 +72,9 @@ class OnnxWorker : public Worker {
     output_names_ = session_.GetOutputNames();
     input_pointers_ = mapped(inputs_.names, &std::string::c_str);
     output_pointers_ = mapped(output_names_, &std::string::c_str);
-    Loaded loaded{seconds_since(start) * 1e3, graph_.parameters, inputs_.settings};
-    loaded.settings["precision"] = graph_.precision;
-    loaded.sources.files = {graph_.external_files.begin(), graph_.external_files.end()};
+    Loaded loaded{seconds_since(start) * 1e3, file_.parameters, inputs_.settings};
+    loaded.settings["precision"] = file_.precision;
+    loaded.sources.files = {file_.external_files.begin(), file_.external_files.end()};
     return loaded;
   }
 
@@ -89,7 +90,7 @@ class OnnxWorker : public Worker {
     }
     stepped.usage = process_usage().since(before);
     // The second session's memory cannot be told from the model's afterwards.
-    if (kernels_.empty()) stepped.peak_rss_bytes = peak_resident_bytes();
+    if (optimized_.nodes.empty()) stepped.peak_rss_bytes = peak_resident_bytes();
     return stepped;
   } catch (const Ort::Exception& error) {
     throw_plainly(error, settings_, steps_run_ == 0);
@@ -146,13 +147,13 @@ class OnnxWorker : public Worker {
 
   /// A session plans its memory in its first run, and has allocated it after its second.
   void start_recording(const RecordOptions& options) {
-    profiled_ = std::make_unique<ProfiledSession>(*maker_, graph_, kernels_, options);
+    profiled_ = std::make_unique<ProfiledSession>(*maker_, file_.graph, optimized_, options);
     for (int run = 0; run < std::min(steps_run_, 2); ++run) time_run(profiled_->session());
   }
 
   Settings settings_;
-  Graph graph_;
-  KernelModules kernels_;
+  OnnxFile file_;
+  Graph optimized_;
   std::unique_ptr<SessionMaker> maker_;
   Ort::Session session_{nullptr};
   std::vector<Ort::Session> other_sessions_;

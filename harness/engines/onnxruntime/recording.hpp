@@ -1,10 +1,9 @@
 #pragma once
 
-#include "engines/onnxruntime/graph.hpp"
-#include "engines/onnxruntime/kernel_modules.hpp"
 #include "engines/onnxruntime/sessions.hpp"
 #include "os/files/folders.hpp"
 #include "protocol/worker.hpp"
+#include "trace/onnx/onnx_recording.hpp"
 
 namespace userbench {
 
@@ -12,8 +11,8 @@ namespace userbench {
 /// session of their own.
 class ProfiledSession {
  public:
-  /// `kernels` is filled in if it is empty, which takes writing the optimized graph to disk.
-  ProfiledSession(const SessionMaker& maker, const Graph& graph, KernelModules& kernels,
+  /// `optimized` is filled in if it is empty, which takes writing that graph to disk.
+  ProfiledSession(const SessionMaker& maker, const Graph& graph, Graph& optimized,
                   const RecordOptions& options);
 
   Ort::Session& session() { return session_; }
@@ -22,19 +21,10 @@ class ProfiledSession {
   Profile finish(const ProfileRequest& request);
 
  private:
-  struct Step {
-    int index;
-    std::int64_t start_ns;
-  };
-
-  Timeline read_events();
-
-  const Graph& graph_;
-  const KernelModules& kernels_;
   RecordOptions options_;
   ScratchFolder folder_;
   Ort::Session session_{nullptr};
-  std::vector<Step> steps_;
+  OnnxRecording recording_;
 };
 
 }  // namespace userbench

@@ -15,4 +15,4 @@ if __name__ == "__main__":
         postpone_full_collections()
         from userbench_engine.export_command import export
 
-        export(sys.argv[1:], "userbench export-model")
+        export(sys.argv[1:])

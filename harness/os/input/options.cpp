@@ -8,6 +8,28 @@ std::string OptionSpec::flag() const {
   return name;
 }
 
+OptionSpecs specs_with(OptionSpecs specs, OptionRoles roles) {
+  std::erase_if(specs, [&](const OptionSpec& spec) { return !spec.has(roles); });
+  return specs;
+}
+
+OptionSpecs specs_without(OptionSpecs specs, OptionRoles roles) {
+  std::erase_if(specs, [&](const OptionSpec& spec) { return spec.has(roles); });
+  return specs;
+}
+
+OptionSpecs specs_without(OptionSpecs specs, const OptionSpecs& others) {
+  std::erase_if(
+      specs, [&](const OptionSpec& spec) { return has_item(others, spec.key, &OptionSpec::key); });
+  return specs;
+}
+
+OptionSpecs with_helps(OptionSpecs specs, const std::map<std::string, std::string>& helps) {
+  for (OptionSpec& spec : specs)
+    if (helps.contains(spec.key)) spec.help = helps.at(spec.key);
+  return specs;
+}
+
 void Options::add(const OptionSpec& spec, const Value& value) {
   Setting& setting = settings_[spec.key];
   setting.accumulates = spec.kind == kAccumulated;

@@ -12,6 +12,37 @@
 
 namespace userbench {
 
+/// Where an option may be set, and what it is for. Commands choose their options by these.
+struct OptionRoles {
+  unsigned bits = 0;
+
+  friend constexpr OptionRoles operator|(OptionRoles some, OptionRoles more) {
+    return {some.bits | more.bits};
+  }
+};
+
+/// An option with neither of the next two roles may differ from one model of a suite to the next.
+inline constexpr OptionRoles kCase{};
+inline constexpr OptionRoles kRun{1U << 0U};
+inline constexpr OptionRoles kCommandLine{1U << 1U};
+/// It says where a run goes, and not what it measures.
+inline constexpr OptionRoles kForOutput{1U << 2U};
+/// It says how long a case is measured, which an experiment decides by itself.
+inline constexpr OptionRoles kForPacing{1U << 3U};
+/// Only a case that runs by itself can honour it, and not one that takes turns.
+inline constexpr OptionRoles kForPlainRuns{1U << 4U};
+inline constexpr OptionRoles kForAccuracy{1U << 5U};
+inline constexpr OptionRoles kForCounting{1U << 6U};
+/// It needs a suite whose cases take steps.
+inline constexpr OptionRoles kForSteps{1U << 7U};
+/// It needs a suite, as opposed to cases that are typed whole.
+inline constexpr OptionRoles kForSuites{1U << 8U};
+/// Two cases that differ in it are not expected to have the same outputs.
+inline constexpr OptionRoles kChoosesWork{1U << 9U};
+/// Its value may name code that will run.
+inline constexpr OptionRoles kNamesProgram{1U << 10U};
+inline constexpr OptionRoles kNamesFile{1U << 11U};
+
 /// One option, which is both a flag (--batch-size) and a YAML key (batch_size).
 struct OptionSpec {
   enum class Kind : std::uint8_t {
@@ -24,17 +55,11 @@ struct OptionSpec {
     /// Repeated values that add to a file's values and do not replace them.
     kAccumulated,
   };
-  enum class Scope : std::uint8_t {
-    /// The option may differ from one model of a suite to the next.
-    kCase,
-    kRun,
-    kCommandLine,
-  };
 
   std::string key;
   char letter = 0;
   Kind kind = Kind::kSingle;
-  Scope scope = Scope::kCase;
+  OptionRoles roles;
   std::string value_name;
   /// An option without help is hidden.
   std::string help;
@@ -48,11 +73,20 @@ struct OptionSpec {
   bool can_be_shortened = false;
 
   [[nodiscard]] std::string flag() const;
+  [[nodiscard]] bool has(OptionRoles any) const { return (roles.bits & any.bits) != 0; }
 };
 
 using enum OptionSpec::Kind;
-using enum OptionSpec::Scope;
 using OptionSpecs = std::vector<OptionSpec>;
+
+/// These return the options that have any of the roles, and those that have none.
+OptionSpecs specs_with(OptionSpecs specs, OptionRoles roles);
+OptionSpecs specs_without(OptionSpecs specs, OptionRoles roles);
+/// Returns the options whose keys are not among those of `others`.
+OptionSpecs specs_without(OptionSpecs specs, const OptionSpecs& others);
+
+/// Returns the options with these texts of help, by key, in place of their own.
+OptionSpecs with_helps(OptionSpecs specs, const std::map<std::string, std::string>& helps);
 
 /// The values given for one option.
 struct Setting {

@@ -5,6 +5,7 @@
 #include "os/console.hpp"
 #include "os/machine/machine.hpp"
 #include "os/process/pauses.hpp"
+#include "run/planning/resolver.hpp"
 #include "run/workers/remote_worker.hpp"
 
 namespace userbench {
@@ -44,8 +45,7 @@ class Stager {
   void use_python_version() {
     if (!has_python_code(spec_))
       throw Unsupported(spec_.subject.name + " has no Python version, which these settings need");
-    if (!model_.weights.empty() || !is_executable(spec_.engine.bundled(Kind::kLibtorch).program()))
-      return;
+    if (!model_.weights.empty() || !InstalledEngines::here().libtorch) return;
     CaseSpec plain = spec_;
     plain.settings = {};
     const CachedExport& weights = save_tensors(plain);
@@ -125,7 +125,7 @@ class Stager {
 
   const CachedExport& save_tensors(const CaseSpec& spec) {
     const Launch launch = helper_launch(spec, Kind::kLibtorch);
-    spec.engine.bundled(Kind::kLibtorch).require_installed();
+    spec.engine.bundled(Kind::kLibtorch).require_installed("a saved input of an ONNX file");
     ExportDraft draft;
     const std::string key =
         dump_line({spec.workload(), spec.settings.batch_size, launch.variables,
@@ -179,15 +179,14 @@ double Staged::export_s() const {
 }
 
 Staged stage(const CaseSpec& spec, const fs::path& log, const CaseDeadline& deadline) {
-  if (!spec.refusal.empty()) throw Unsupported(spec.refusal);
+  if (spec.refusal) throw Unsupported(spec.refusal->text());
   if (!spec.subject.model || !spec.engine.worker.empty()) return {spec.load_request()};
   Stager stager(spec, log, deadline);
   if (spec.engine.is_python() && spec.subject.model->is_built_in()) stager.use_python_version();
   const bool is_onnx_file = spec.engine.kind == Kind::kOnnxRuntime;
-  if (spec.runner().kind != spec.engine.kind ||
-      (is_onnx_file && spec.settings.names_lower_precision()))
+  if (spec.is_exported() || (is_onnx_file && spec.settings.names_lower_precision()))
     stager.export_from_python();
-  if (is_onnx_file) stager.rewrite_saved_inputs();
+  if (is_onnx_file && !spec.engine.has_stand_in) stager.rewrite_saved_inputs();
   return stager.finish();
 }
 
@@ -198,17 +197,10 @@ std::vector<LayerError> find_layer_errors(const CaseSpec& spec, const fs::path& 
         "the error of each layer can be measured only for a model that has Python code");
   CaseSpec eager = spec;
   eager.settings.backend.clear();
-  eager.engine.kind = Kind::kPython;
+  eager.engine = spec.engine.bundled(Kind::kPython);
   const Staged staged = stage(eager, log, deadline);
   return RemoteWorker(helper_launch(eager, Kind::kPython), log, deadline)
       .layer_errors(staged.request);
-}
-
-bool has_python_code(const CaseSpec& spec) {
-  if (!spec.subject.model || !spec.engine.worker.empty()) return false;
-  if (!spec.subject.model->is_built_in()) return spec.engine.is_python();
-  return has_item(spec.engine.bundled(Kind::kPython).abilities().architectures,
-                  spec.subject.model->architecture);
 }
 
 }  // namespace userbench

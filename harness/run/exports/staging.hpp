@@ -28,7 +28,4 @@ Staged stage(const CaseSpec& spec, const fs::path& log, const CaseDeadline& dead
 std::vector<LayerError> find_layer_errors(const CaseSpec& spec, const fs::path& log,
                                           const CaseDeadline& deadline);
 
-/// Whether the case's model is in Python, or is a built-in one that has a Python version.
-bool has_python_code(const CaseSpec& spec);
-
 }  // namespace userbench

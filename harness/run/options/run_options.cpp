@@ -33,45 +33,45 @@ bool matches_any(const std::vector<Value>& patterns, const std::string& id) {
 
 OptionSpecs common_run_options() {
   OptionSpecs specs{
-      {"config", 'c', kSingle, kCommandLine, "FILE",
+      {"config", 'c', kSingle, kCommandLine | kForSuites | kNamesProgram, "FILE",
        "Read settings from this suite YAML, found in the current folder or in configs/; flags "
        "override its settings",
        "Cases"},
-      {"filter", 0, kRepeated, kRun, "GLOB", "Run only the cases whose id matches this pattern",
-       "Cases"},
-      {"skip", 0, kAccumulated, kRun, "GLOB", "Leave out the cases whose id matches this pattern",
-       "Cases"},
-      {"dryrun", 0, kSwitch, kRun, "",
+      {"filter", 0, kRepeated, kRun | kForSuites, "GLOB",
+       "Run only the cases whose id matches this pattern", "Cases"},
+      {"skip", 0, kAccumulated, kRun | kForSuites, "GLOB",
+       "Leave out the cases whose id matches this pattern", "Cases"},
+      {"dryrun", 0, kSwitch, kRun | kForOutput, "",
        "Print the command for each case, without running or writing anything", "Cases"},
 
-      {"nwarmup", 0, kSingle, kCase, "N",
+      {"nwarmup", 0, kSingle, kForPacing | kForSteps, "N",
        "Run this many warm-up steps before timing (default: until step times settle)", "Measuring"},
-      {"niter", 0, kSingle, kCase, "N",
+      {"niter", 0, kSingle, kForPacing | kForSteps, "N",
        "Time this many steps (default: until the median is known to within 1%, or --budget runs "
        "out)",
        "Measuring"},
-      {"budget", 0, kSingle, kCase, "SECONDS",
+      {"budget", 0, kSingle, kForPacing | kForSteps, "SECONDS",
        "Spend up to this many seconds on each case's steps, unless --niter is given (default: 10)",
        "Measuring"},
-      {"repeats", 0, kSingle, kCase, "N",
+      {"repeats", 0, kSingle, kForPlainRuns, "N",
        "Measure each case in this many fresh workers; only the first worker is profiled",
        "Measuring"},
-      {"timeout", 0, kSingle, kCase, "SECONDS",
+      {"timeout", 0, kSingle, kForPacing, "SECONDS",
        "Stop a case that takes longer than this many seconds (default: after 10 minutes without "
        "progress)",
        "Measuring"},
-      {"metrics", 0, kList, kCase, "LIST",
+      {"metrics", 0, kList, kForPlainRuns | kForSteps, "LIST",
        "Report these metrics: latencies, throughputs, cpu_peak_mem, sustained, p95, p99, load, "
        "first_step or compile (default: the first four)",
        "Measuring"},
-      {"output_iter_metrics", 0, kSwitch, kCase, "",
+      {"output_iter_metrics", 0, kSwitch, kForPlainRuns | kForSteps, "",
        "Also list each step's measurement among the summary's metrics", "Measuring"},
 
-      {"results", 0, kSingle, kRun, "DIR",
+      {"results", 0, kSingle, kRun | kForOutput, "DIR",
        "Save results in a tree under this folder (default: results)", "Results", "output"},
-      {"output", 'o', kSingle, kRun, "DIR",
+      {"output", 'o', kSingle, kRun | kForOutput, "DIR",
        "Write this run's files to DIR, and its summary next to DIR", "Results"},
-      {"json", 0, kSingle, kRun, "FILE",
+      {"json", 0, kSingle, kRun | kForOutput, "FILE",
        "Also write the run's summary as JSON to this file, or to stdout for -", "Results"},
       {"machine", 0, kSingle, kRun, "NAME",
        "Record this as the machine's name in the result (default: a fingerprint of the hardware)",
@@ -85,32 +85,27 @@ OptionSpecs common_run_options() {
       {"tag", 0, kAccumulated, kRun, "K=V",
        "Save this key and value with the result, as a label to filter by later", "Results"},
 
-      {"worker", 0, kSingle, kRun, "PATH",
+      {"worker", 0, kSingle, kRun | kNamesProgram | kNamesFile, "PATH",
        "Use this build of userbench-worker, the program that runs the cases", "Worker"},
-      {"env", 0, kAccumulated, kRun, "K=V",
+      {"env", 0, kAccumulated, kRun | kNamesProgram, "K=V",
        "Set this environment variable in the worker, the process that runs a case", "Worker"},
-      {"trace_harness", 0, kSwitch, kRun, "",
+      {"trace_harness", 0, kSwitch, kRun | kForPlainRuns | kForSteps, "",
        "Write a trace of userbench's own work, showing each worker's start, model load and steps",
        "Worker"},
-      {"in_process", 0, kSwitch, kRun, "",
+      {"in_process", 0, kSwitch, kRun | kForPlainRuns | kForSuites, "",
        "Run the cases inside one process instead of separate workers, for use with gdb, perf and "
        "sanitizers",
        "Worker"},
   };
-  specs += profile_options();
-  specs += view_options();
-  return specs;
+  OptionSpecs profiling = profile_options();
+  for (OptionSpec& spec : profiling += view_options())
+    spec.roles = spec.roles | kForPlainRuns | kForSteps;
+  return specs += profiling;
 }
 
 OptionSpecs basic_run_options() {
-  constexpr std::array kBasic{"config",  "filter", "skip", "dryrun",    "repeats", "timeout",
-                              "results", "output", "json", "machine",   "commit",  "branch",
-                              "tag",     "worker", "env",  "in_process"};
-  OptionSpecs specs = common_run_options();
-  std::erase_if(specs, [&](const OptionSpec& spec) { return !has_item(kBasic, spec.key); });
-  std::ranges::find(specs, "repeats", &OptionSpec::key)->help =
-      "Measure each case in this many fresh workers";
-  return specs;
+  return with_helps(specs_without(common_run_options(), kForSteps),
+                    {{"repeats", "Measure each case in this many fresh workers"}});
 }
 
 Plan read_run_options(const Options& options, Problems& problems) {
@@ -133,14 +128,13 @@ Plan read_run_options(const Options& options, Problems& problems) {
 }
 
 OptionSpec python_option() {
-  return {
-      "python",
-      0,
-      kSingle,
-      kCase,
-      "PATH",
-      "Run Python models with this interpreter (default: the active environment's, then python3)",
-      "Worker"};
+  return {.key = "python",
+          .roles = kNamesProgram | kNamesFile,
+          .value_name = "PATH",
+          .help =
+              "Run Python models with this interpreter (default: the one beside userbench, then "
+              "the active environment's, then python3)",
+          .group = "Worker"};
 }
 
 Engine read_engine(const Options& options) {
@@ -148,6 +142,10 @@ Engine read_engine(const Options& options) {
   if (const Value* path = options.find("worker")) {
     engine.worker = path->as_path();
     if (!is_executable(engine.program())) path->fail("'{}' is not an executable file", path->text);
+  }
+  if (const Value* name = options.find("engine")) {
+    engine.named =
+        parse_enum<Engine::Kind>(name->as_choice("engine", {"libtorch", "python", "onnxruntime"}));
   }
   if (const Value* path = options.find("python"))
     engine.python =

@@ -64,16 +64,13 @@ void add_entry(Options& options, const OptionSpec& spec, const YamlNode& entry) 
   }
 }
 
-/// Reads the maps at one level of the file, which may set only options up to the `widest` scope.
+/// Reads the maps at one level of the file, which may set no option with a `barred` role.
 class LevelReader {
  public:
-  LevelReader(OptionSpecs specs, OptionSpec::Scope widest, Problems& problems)
-      : specs_(std::move(specs)), problems_(&problems) {
-    const auto too_wide = std::ranges::stable_partition(
-        specs_, [&](const OptionSpec& spec) { return spec.scope <= widest; });
-    misplaced_.assign(too_wide.begin(), too_wide.end());
-    specs_.erase(too_wide.begin(), too_wide.end());
-  }
+  LevelReader(const OptionSpecs& specs, OptionRoles barred, Problems& problems)
+      : specs_(specs_without(specs, barred)),
+        misplaced_(specs_with(specs, barred)),
+        problems_(&problems) {}
 
   /// `keys` are the map's other entries, which the caller reads.
   [[nodiscard]] Options read(const YamlNode& map, std::vector<std::string> keys = {}) const {
@@ -88,7 +85,7 @@ class LevelReader {
       if (entry == nullptr) continue;
       keys.push_back(spec.key);
       problems_->add("{}: cannot be set here; move it to the {}", entry->value.origin,
-                     spec.scope == kRun ? "top of the file" : "command line");
+                     spec.has(kRun) ? "top of the file" : "command line");
     }
     keys.emplace_back("extra_args");
     problems_->attempt([&] { map.allow_only(keys); });
@@ -127,8 +124,8 @@ SuiteFile read_suite_file(const fs::path& file, const OptionSpecs& specs, Proble
     root.value.fail("the file sets nothing; start with a line such as 'model: resnet50'");
   if (root.find("inputs") != nullptr)
     root.value.fail("this is a model, not a suite; give it to --model");
-  const LevelReader top(specs, kRun, problems);
-  const LevelReader nested(specs, kCase, problems);
+  const LevelReader top(specs, kCommandLine, problems);
+  const LevelReader nested(specs, kRun | kCommandLine, problems);
 
   SuiteFile suite{.options = top.read(root, {"models", "test_group"})};
   if (const YamlNode* models = root.find("models")) {

@@ -8,6 +8,14 @@
 
 namespace userbench {
 
+/// What a command asks of planning, beside what the user has typed.
+struct PlanRules {
+  /// A built-in model has a batch of 1 unless the user sets another.
+  bool has_small_batches = false;
+  /// A case that cannot run is no error, as it never is in a list of backends or precisions.
+  bool keeps_refusals = false;
+};
+
 /// A suite YAML: a key for each flag, `extra_args` for flags as a string, `models` for settings
 /// per model, and the `test_group` of TorchBench's group_bench.
 struct SuiteFile {
@@ -22,6 +30,7 @@ struct SuiteFile {
   std::vector<Options> subgroups;
   /// The suite whose cases are planned from it.
   std::string suite;
+  PlanRules rules;
 };
 
 /// Adds the file's mistakes to `problems`, and returns the settings that are valid.

@@ -1,22 +1,11 @@
 #include "run/options/variant_options.hpp"
 
-#include <boost/algorithm/string/replace.hpp>
-
 #include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "engines/libtorch/abilities.hpp"
 
 namespace userbench {
 namespace {
-
-/// Every engine runs these, so none is asked about them.
-bool is_default_variant(std::string_view value) {
-  return value == kFullPrecision || value == kEagerBackend;
-}
-
-bool is_among(const std::vector<std::string>& values, const std::string& value) {
-  return values.empty() || has_item(values, value);
-}
 
 /// Returns the engine's spelling of a value, after checking that it knows that value. It may know a
 /// value only to refuse it.
@@ -26,8 +15,7 @@ std::string known_value(const Engine& engine, const std::string& key, const Valu
     return word;
   const Abilities& abilities = engine.abilities();
   for (const Conflict& conflict : abilities.conflicts) {
-    if (conflict.setting == key && conflict.with.empty() && is_among(conflict.values, word))
-      return word;
+    if (conflict.setting == key && conflict.with.empty() && conflict.covers(word)) return word;
   }
   if (!abilities.varies.contains(key))
     value.fail("this worker says that it has no such setting; drop it, or use another worker");
@@ -124,43 +112,6 @@ Settings without_variants(const Settings& settings) {
   Settings plain = Settings::from_saved(values);
   plain.precision = kFullPrecision;
   return plain;
-}
-
-std::optional<Conflict> find_conflict(const CaseSpec& spec) {
-  if (variant_flags(spec.settings).empty()) return std::nullopt;
-  const fs::path file = spec.subject.model ? spec.subject.model->file : "";
-  std::map<std::string, std::string> facts{{"backend", kEagerBackend},
-                                           {"file", lowercase(file.extension().string())}};
-  for (const auto& [key, value] : spec.settings.saved()) facts[key] = to_text(value);
-  for (Conflict conflict : spec.engine.abilities().conflicts) {
-    const std::string& value = facts[conflict.setting];
-    if (value.empty() || is_default_variant(value) || !is_among(conflict.values, value) ||
-        !is_among(conflict.with_values, facts[conflict.with]) ||
-        has_item(conflict.except_in, spec.suite))
-      continue;
-    boost::replace_first(conflict.reason, "{file}", file.filename().string());
-    if (conflict.with.empty() && !conflict.values.empty())
-      conflict.reason = fmt::format("'{}' is not supported; {}", value, conflict.reason);
-    return conflict;
-  }
-  return std::nullopt;
-}
-
-void settle_engine(CaseSpec& spec) {
-  using enum Engine::Kind;
-  if (!spec.engine.worker.empty() || !spec.subject.model || !spec.subject.model->is_built_in())
-    return;
-  spec.engine.kind = kLibtorch;
-  const std::optional<Conflict> conflict = find_conflict(spec);
-  const Engine python = spec.engine.bundled(kPython);
-  const Engine::Kind runner = python.runner(spec.settings).kind;
-  if (spec.engine.named == kPython) {
-    // The Python version must not pass for the native model.
-    if (!conflict) spec.settings.others["engine"] = std::string(to_string(kPython));
-    spec.engine.kind = kPython;
-  } else if (conflict && conflict->needs_python && spec.engine.named.value_or(runner) == runner) {
-    spec.engine.kind = kPython;
-  }
 }
 
 }  // namespace userbench

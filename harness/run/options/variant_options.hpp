@@ -9,6 +9,11 @@ namespace userbench {
 /// Precision, layout, grad mode, backend, and the options that only one engine has.
 OptionSpecs variant_options();
 
+/// Every engine runs these, so none is asked about them.
+inline bool is_default_variant(std::string_view value) {
+  return value == kFullPrecision || value == kEagerBackend;
+}
+
 /// Returns the values of a setting that the engine runs, or leaves to the Python engine.
 std::vector<std::string> offered_values(const Engine& engine, const std::string& key);
 
@@ -22,12 +27,5 @@ FlagList variant_flags(const Settings& settings);
 
 /// Returns the same case in eager fp32, with no other variant setting.
 Settings without_variants(const Settings& settings);
-
-/// Returns the conflict for which the case's engine refuses it, if there is one.
-std::optional<Conflict> find_conflict(const CaseSpec& spec);
-
-/// Chooses between a built-in model and its Python version. That runs if --engine names it, or if
-/// the settings need the model's Python code.
-void settle_engine(CaseSpec& spec);
 
 }  // namespace userbench

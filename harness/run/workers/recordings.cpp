@@ -97,6 +97,16 @@ void Recordings::add(const Recording& recording) {
   hide_in_labels(timeline, secrets_);
   if (recording.start_ns != 0) align(timeline, recording);
   attribute(timeline);
+  sum_and_keep(std::move(timeline));
+}
+
+void Recordings::add(OnnxRecording recording) {
+  Timeline timeline = read_onnx_recording(std::move(recording), options_.shapes);
+  if (timeline.modules.size() == 0) module_note_ = kOnnxHidesModules;
+  sum_and_keep(std::move(timeline));
+}
+
+void Recordings::sum_and_keep(Timeline timeline) {
   extend(summed_, summarize_steps(timeline, options_));
   if (!options_.trace) return;
   if (std::ssize(kept_.events) + std::ssize(timeline.events) <= options_.max_events) {
@@ -108,6 +118,7 @@ void Recordings::add(const Recording& recording) {
 
 void Recordings::complete(Profile& profile, const std::string& trace) {
   if (summed_.memory && profile.memory) profile.memory->activations = summed_.memory->activations;
+  if (profile.module_note.empty()) profile.module_note = module_note_;
   if (profile.steps.empty()) profile.steps = summed_.steps;
   const auto computed = [](Profile& whole) {
     return std::tie(whole.rows, whole.modules, whole.fused, whole.events, whole.has_flops,

@@ -3,6 +3,7 @@
 #include "os/process/secrets.hpp"
 #include "protocol/worker.hpp"
 #include "trace/events/timeline.hpp"
+#include "trace/onnx/onnx_recording.hpp"
 
 namespace userbench {
 
@@ -32,14 +33,18 @@ class Recordings {
       : options_(options), secrets_(std::move(secrets)) {}
 
   void add(const Recording& recording);
+  void add(OnnxRecording recording);
   /// Gives `profile`, which has only what the engine said of it, its rows. It also writes the
   /// trace, unless `trace` is empty.
   void complete(Profile& profile, const std::string& trace);
 
  private:
+  void sum_and_keep(Timeline timeline);
+
   RecordOptions options_;
   Secrets secrets_;
   Profile summed_;
+  std::string module_note_;
   /// The events that are kept for the trace.
   Timeline kept_;
 };

@@ -287,10 +287,9 @@ Profile RemoteWorker::profile(const ProfileRequest& request) {
   auto profile = read_reply<Profile>("profile", reply);
   std::optional<Recordings> recordings = std::exchange(recordings_, std::nullopt);
   if (!recordings) return profile;
-  // A worker that hands over all its events at the end writes the trace itself.
-  const std::optional<std::string> events = optional_member<std::string>(reply, "events_file");
-  if (events) recordings->add({.file = *events});
-  if (events || has_recordings_) recordings->complete(profile, events ? "" : request.trace);
+  if (reply.contains("onnx"))
+    recordings->add(read_reply<OnnxRecording>("profile", reply.at("onnx")));
+  if (has_recordings_) recordings->complete(profile, request.trace);
   return profile;
 }
 

@@ -12,16 +12,6 @@
 namespace userbench {
 namespace {
 
-/// A side cannot have these options to itself.
-constexpr std::array kSharedKeys{"results", "output", "json", "dryrun"};
-
-Options defaults(bool small_batches) {
-  Options options;
-  options.add({.key = "budget"}, {fmt::to_string(kDefaultExperimentBudgetS)});
-  if (small_batches) options.add({.key = kBuiltinBatchSize}, {"1"});
-  return options;
-}
-
 /// Returns the line as it is saved and printed, in which a variable that may be a secret has no
 /// value.
 std::string without_secrets(const std::string& line) {
@@ -99,24 +89,21 @@ void move_to_workspace(CaseSpec& spec, const Workspace& workspace) {
   }
 }
 
-/// Returns the plan, and whether it has smaller batches than `run` would use.
-std::pair<Plan, bool> plan_side(const Suite& suite, const Options& flags,
-                                const Workspace* workspace) {
+Plan plan_side(const Suite& suite, const Options& flags, const Workspace* workspace) {
   std::optional<PathRedirect> redirect;
   std::optional<AskingPlace> asking;
   if (workspace != nullptr) {
     redirect.emplace(std::bind_front(&Workspace::locate, workspace));
     asking.emplace(workspace->place());
   }
-  Plan plan = suite.plan(flags, defaults(true)).plan;
-  const bool is_lowered =
-      !std::ranges::equal(plan.cases, suite.plan(flags, defaults(false)).plan.cases, {},
-                          &CaseSpec::settings, &CaseSpec::settings);
-  if (workspace == nullptr) return {plan, is_lowered};
+  Options defaults;
+  defaults.add({.key = "budget"}, {fmt::to_string(kDefaultExperimentBudgetS)});
+  Plan plan = suite.plan(flags, defaults, {.has_small_batches = true}).plan;
+  if (workspace == nullptr) return plan;
   for (CaseSpec& spec : plan.cases) move_to_workspace(spec, *workspace);
   if (!workspace->commit().empty())
     plan.labels.insert({{"commit", workspace->commit()}, {"branch", {}}, {"dirty", false}});
-  return {plan, is_lowered};
+  return plan;
 }
 
 }  // namespace
@@ -124,8 +111,8 @@ std::pair<Plan, bool> plan_side(const Suite& suite, const Options& flags,
 Options side_options(const Suite& suite, const Options& shared, std::size_t side) {
   const Value* line = shared.find(kSideNames.at(side));
   Options own = line == nullptr ? Options{} : parse_flag_line(suite.options, *line);
-  for (const char* key : kSharedKeys) {
-    if (const Value* value = own.find(key))
+  for (const OptionSpec& spec : specs_with(suite.options, kForOutput)) {
+    if (const Value* value = own.find(spec.key))
       value->fail("is for the whole comparison; move it out of --control or --treatment");
   }
   return own;
@@ -174,9 +161,9 @@ AbPlan plan_ab(const Suite& suite, const Options& options, const SideWorkspaces&
     side.flags = without_secrets(options.text(name).value_or(""));
     side.workspace = workspaces.at(index);
     try {
-      bool is_lowered = false;
-      std::tie(side.plan, is_lowered) = plan_side(suite, flags.at(index), side.workspace.get());
-      batches_were_lowered = batches_were_lowered || is_lowered;
+      side.plan = plan_side(suite, flags.at(index), side.workspace.get());
+      for (const CaseSpec& spec : side.plan.cases)
+        batches_were_lowered = batches_were_lowered || spec.subject.has_lowered_batch;
       plan.may_extend = plan.may_extend && has_default_budget(side.plan, flags.at(index));
       plan.is_narrowed =
           plan.is_narrowed || narrows_cases(flag_words(suite.options, flags.at(index)));
@@ -190,11 +177,9 @@ AbPlan plan_ab(const Suite& suite, const Options& options, const SideWorkspaces&
     plan.notes.emplace_back(
         "Built-in models run at batch 1, for more pairs in the time; -b sets another.");
   // Two models that the user named, or two sizes, are not expected to agree.
-  const bool should_agree = std::ranges::all_of(
-      std::array{"model", "input", "batch_size", "dim", "weights"}, [&](const char* key) {
-        return std::ranges::equal(flags[kControl].all(key), flags[kTreatment].all(key), {},
-                                  &Value::text, &Value::text);
-      });
+  const OptionSpecs of_work = specs_with(suite.options, kChoosesWork);
+  const bool should_agree =
+      flag_words(of_work, flags[kControl]) == flag_words(of_work, flags[kTreatment]);
   // PyTorch keeps one build for each name of an extension, and the sides may have other sources.
   for (CaseSpec& spec : plan.sides[kTreatment].plan.cases) {
     const CaseSpec& control = plan.sides[kControl].plan.cases.front();

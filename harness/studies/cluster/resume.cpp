@@ -8,7 +8,6 @@
 #include "os/machine/machine.hpp"
 #include "results/documents.hpp"
 #include "results/tree/run_store.hpp"
-#include "run/options/run_options.hpp"
 #include "run/run_record.hpp"
 #include "run/trust.hpp"
 #include "studies/cluster/slurm_run.hpp"
@@ -17,9 +16,6 @@ namespace userbench {
 namespace {
 
 constexpr std::string_view kVariableFlag = "--env=";
-constexpr std::string_view kWithheld = "=...";
-/// These say where a run goes, not what it measures.
-constexpr std::array kUnrecordedKeys{"results", "output", "json", "dryrun", "resume", "slurm"};
 
 /// Returns the name in "--env=NAME=VALUE".
 std::string variable_in(const std::string& flag) {
@@ -77,16 +73,14 @@ bool may_hold_secret(const std::string& flag) {
   return flag.starts_with(kVariableFlag) && !is_saved_variable(variable_in(flag));
 }
 
-std::vector<std::string> measuring_flags(OptionSpecs specs, const Options& flags) {
-  std::erase_if(specs, [&](const OptionSpec& spec) { return has_item(kUnrecordedKeys, spec.key); });
-  return flag_words(specs, flags);
+std::vector<std::string> measuring_flags(const OptionSpecs& specs, const Options& flags) {
+  return flag_words(specs_without(specs, kForOutput), flags);
 }
 
 std::vector<std::string> flags_to_record(const OptionSpecs& specs, const Options& flags) {
   std::vector<std::string> words = measuring_flags(specs, flags);
   for (std::string& word : words) {
-    if (may_hold_secret(word))
-      word = fmt::format("{}{}{}", kVariableFlag, variable_in(word), kWithheld);
+    if (may_hold_secret(word)) word = fmt::format("{}{}=...", kVariableFlag, variable_in(word));
   }
   return words;
 }
@@ -103,32 +97,15 @@ Resumption::Resumption(Options flags) : given_(std::move(flags)), run_(find_run(
   run_ = read_runs(run_.file).front();  // another command may have finished it meanwhile
 }
 
-std::string Resumption::with_secret(const std::string& flag) const {
-  if (!flag.starts_with(kVariableFlag) || (!may_hold_secret(flag) && !flag.ends_with(kWithheld)))
-    return flag;
-  const std::string name = variable_in(flag);
-  Variables known = read_engine(given_).variables;
-  // Every shell has a PATH, and it need not be the one that the run was given.
-  if (!known.contains(name) && !is_saved_variable(name)) {
-    if (const auto value = same_value_in_shell(name, run_.result.environment)) known[name] = *value;
-  }
-  if (!known.contains(name)) {
-    given_.find("resume")->fail(
-        "the run had --env {0}, whose value was not saved; add --env {0}=VALUE", name);
-  }
-  return fmt::format("{}{}={}", kVariableFlag, name, known.at(name));
-}
-
 Options Resumption::options(const OptionSpecs& specs) const {
-  std::vector<std::string> words = *run_.result.flags;
-  for (std::string& word : words) word = with_secret(word);
-  const Options recorded = parse_flags(specs, words, {.origin = run_.file}).options;
+  const Options recorded = parse_flags(specs, *run_.result.flags, {.origin = run_.file}).options;
   // A summary may come from anywhere, so it must neither choose a destination nor talk to sbatch.
-  for (const char* key : kUnrecordedKeys) {
-    if (const Value* value = recorded.find(key))
+  for (const OptionSpec& spec : specs_with(specs, kForOutput)) {
+    if (const Value* value = recorded.find(spec.key))
       value->fail("no run records this flag; remove it from \"flags\"");
   }
-  Options options = recorded.overridden_by(given_);
+  Options options =
+      with_saved_variables(recorded, given_, run_.result.environment).overridden_by(given_);
   require_trusted_programs(options, given_, run_ids_of(run_.result));
   return options;
 }

@@ -15,7 +15,7 @@ namespace userbench {
 bool may_hold_secret(const std::string& flag);
 
 /// Returns the flags that decide what is measured and how, but not where it is saved or run.
-std::vector<std::string> measuring_flags(OptionSpecs specs, const Options& flags);
+std::vector<std::string> measuring_flags(const OptionSpecs& specs, const Options& flags);
 
 /// Returns those flags without the values of variables that may be secrets.
 std::vector<std::string> flags_to_record(const OptionSpecs& specs, const Options& flags);
@@ -32,7 +32,6 @@ class Resumption {
   void narrow(Plan& plan, bool is_dry_run);
 
  private:
-  [[nodiscard]] std::string with_secret(const std::string& flag) const;
   void require_same_work(const Plan& plan);
 
   Options given_;

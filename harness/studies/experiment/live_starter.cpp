@@ -9,9 +9,7 @@
 namespace userbench {
 namespace {
 
-bool can_be_forked(const CaseSpec& spec) {
-  return spec.engine.worker.empty() && spec.runner().abilities().forks;
-}
+bool can_be_forked(const CaseSpec& spec) { return spec.runner().runs_in_python(); }
 
 }  // namespace
 

@@ -32,7 +32,9 @@ void LiveVariant::start_loading() {
     const Description description = workers_->describe(variant_.spec.settings.allocator).front();
     facts_.environment = description.environment;
     facts_.environment.merge(variant_.spec.variable_hashes());
-    abilities_ = description.abilities;
+    // A stand-in can record only what the runtime of its file can.
+    const Engine runner = variant_.spec.runner();
+    abilities_ = runner.has_stand_in ? runner.abilities() : description.abilities;
     if (driver_->needs_loading()) workers_->start_loading(staged_.request);
   });
 }

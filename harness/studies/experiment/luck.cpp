@@ -20,13 +20,6 @@ bool chooses_heap(const CaseSpec* spec) {
          std::ranges::any_of(spec->engine.variables | std::views::keys, is_heap_variable);
 }
 
-/// A variable may be meant for PyTorch's own allocator, which the pool would replace.
-bool suits_pool(const CaseSpec& spec) {
-  const Engine runner = spec.runner();
-  return !spec.layout.names_allocator && spec.subject.model && runner.worker.empty() &&
-         runner.kind == Engine::Kind::kLibtorch && runner.variables.empty();
-}
-
 std::vector<CaseSpec*> cases_of(CaseGroups groups) {
   std::vector<CaseSpec*> all;
   for (std::vector<CaseSpec>* cases : groups)
@@ -59,9 +52,16 @@ bool may_steady_heaps(CaseGroups groups, const Options& options) {
   return !options.is_on("no_steady_heap") && std::ranges::none_of(cases_of(groups), chooses_heap);
 }
 
+/// A variable may be meant for PyTorch's own allocator, which the pool would replace.
+bool suits_pool(const CaseSpec& spec) {
+  const Engine runner = spec.runner();
+  return !spec.layout.names_allocator && spec.subject.model && runner.worker.empty() &&
+         runner.kind == Engine::Kind::kLibtorch && !runner.has_stand_in &&
+         runner.variables.empty() && !environment_variables().contains("LD_PRELOAD");
+}
+
 void steady_the_heaps(std::vector<Variant>& variants) {
-  const bool pools = std::ranges::all_of(variants, suits_pool, &Variant::spec) &&
-                     !environment_variables().contains("LD_PRELOAD");
+  const bool pools = std::ranges::all_of(variants, suits_pool, &Variant::spec);
   for (Variant& variant : variants) {
     variant.spec.layout.steadies_heap = true;
     if (pools) variant.spec.settings.allocator = kPoolAllocator;

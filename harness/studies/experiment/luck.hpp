@@ -17,9 +17,12 @@ void bind_threads(CaseGroups groups, const Options& options);
 /// Whether the user has left the heap of all these cases to us.
 bool may_steady_heaps(CaseGroups groups, const Options& options);
 
+/// Whether the case is a model in our own LibTorch worker, whose allocator is left to us.
+bool suits_pool(const CaseSpec& spec);
+
 /// Where malloc puts a step's tensors depends on all that was allocated before, so a model can be a
 /// few percent faster than a near twin in every one of its processes. So this also gives the
-/// variants the pool, provided that all of them are models in our own LibTorch worker.
+/// variants the pool, provided that it suits all of them.
 void steady_the_heaps(std::vector<Variant>& variants);
 
 /// These two take the logarithms of pairs' ratios of cost, and the smallest change that matters.

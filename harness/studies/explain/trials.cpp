@@ -4,9 +4,10 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "run/planning/resolver.hpp"
+#include "run/steps/outputs.hpp"
 #include "studies/experiment/experiment.hpp"
 #include "studies/experiment/saved_command.hpp"
-#include "studies/tune/space.hpp"
 
 namespace userbench {
 namespace {
@@ -21,34 +22,28 @@ std::string flags_for(const Fields& fix) {
   return shell_text(flags);
 }
 
-/// Returns the case without its profiling, which an experiment does not need.
-CaseSpec only_case(const Suite& suite, const Options& options) {
-  CaseSpec spec = suite.plan(options).plan.cases.at(0);
-  spec.profiling = {};
-  spec.repeats = 1;
-  spec.layout.binds_threads = true;
-  return spec;
-}
-
 }  // namespace
 
 void Trials::take_turns(const ObservedCase& observed, const Fields& fix, Trial& trial) const {
   const auto [suite, options] = read_saved_command(observed.command, programs_);
-  const TuningSpace space{.baseline = only_case(suite, options)};
-  const CaseSpec fixed = space.candidate(
-      {{.apply = [&](CaseSpec& spec) { spec.settings = spec.settings.with(fix); }}});
+  CaseSpec baseline = suite.plan(options).plan.cases.at(0);
+  baseline.layout.binds_threads = true;
+  CaseSpec fixed = baseline;
+  fixed.settings = fixed.settings.with(fix);
+  fixed = resolve(std::move(fixed));
+  require_runnable(fixed);
   trial.command = fixed.command();
 
   const std::unique_ptr<Driver> driver = suite.make_driver();
   const CaseFiles files =
       store_.open_case(fmt::format("{}-{}", fixed.id(), fmt::join(std::views::keys(fix), "-")));
   Experiment experiment(
-      {{"without the fix", space.baseline}, {"with the fix", fixed}}, *driver,
+      {{"without the fix", baseline}, {"with the fix", fixed}}, *driver,
       {.threshold = [](const ComparisonRow&) { return kSmallestGain; },
        .follows = quantity::kSustained,
        .budget = budget_,
        .outputs = OutputRule::kRefuseDifferent,
-       .tolerance = space.tolerance_for(fixed.settings),
+       .tolerance = rounding_tolerance(fixed.settings),
        .log_of =
            [&](std::size_t variant) { return files.log(variant == 0 ? "as it was" : "fixed"); }});
   Progress progress(fmt::format("{} with {}", observed.seen.id, trial.flags), 1, 1);

@@ -2,8 +2,8 @@
 
 #include "base/text.hpp"
 #include "os/machine/machine.hpp"
-#include "run/options/profile_options.hpp"
 #include "run/options/variant_options.hpp"
+#include "run/planning/resolver.hpp"
 #include "run/steps/outputs.hpp"
 #include "studies/experiment/luck.hpp"
 
@@ -42,32 +42,42 @@ std::vector<std::string> native_precisions(const Engine& engine, std::vector<std
   return native;
 }
 
-/// One of the two settings that a race lists by itself unless the user does.
-struct Axis {
-  std::string key;
-  std::vector<std::string> wanted;
-  bool is_given = false;
-
-  /// The reference's values come first, whether or not they are wanted.
-  void list_in(Options& flags, std::vector<std::string> words) const {
-    const OptionSpec spec{.key = key, .kind = kList};
-    flags.remove(key);
-    words += wanted;
-    for (std::set<std::string> seen; const std::string& word : words)
-      if (seen.insert(word).second) flags.add(spec, {word, spec.flag()});
-    flags.mark_listed(key);
-  }
-};
-
-Axis read_axis(const std::string& key, const Options& options, const auto& usual) {
-  if (options.find(key) == nullptr) return {key, usual()};
-  return {key,
-          mapped(options.all(key), [](const Value& value) { return lowercase(trim(value.text)); }),
-          true};
-}
-
 std::string backend_of(const CaseSpec& spec) {
   return spec.settings.backend.empty() ? kEagerBackend : spec.settings.backend;
+}
+
+std::string precision_of(const CaseSpec& spec) {
+  return spec.settings.precision.empty() ? kFullPrecision : spec.settings.precision;
+}
+
+/// The reference's value comes first, whether or not it is wanted.
+std::vector<std::string> values_after(const std::string& first,
+                                      const std::vector<std::string>& wanted) {
+  std::vector values{first};
+  for (const std::string& value : wanted)
+    if (!has_item(values, value)) values.push_back(value);
+  return values;
+}
+
+/// Returns a copy of each case for each backend and precision, in place of its own.
+std::vector<CaseSpec> in_each_variant(const std::vector<CaseSpec>& cases,
+                                      const std::vector<std::string>& backends,
+                                      const std::vector<std::string>& precisions) {
+  std::vector<CaseSpec> all;
+  for (std::set<std::string> seen; CaseSpec spec : cases) {
+    spec.keys_in_id.insert({"backend", "precision"});
+    spec.settings.backend = spec.settings.precision = "";
+    if (!seen.insert(spec.id() + shell_text(spec.subject.flags)).second) continue;
+    require_plannable(static_cast<double>(seen.size() * backends.size() * precisions.size()));
+    for (const std::string& backend : backends) {
+      for (const std::string& precision : precisions) {
+        spec.settings.backend = backend == kEagerBackend ? "" : backend;
+        spec.settings.precision = precision;
+        all.push_back(resolve(spec));
+      }
+    }
+  }
+  return all;
 }
 
 void require_one_workload(const Options& options) {
@@ -82,42 +92,38 @@ void require_one_workload(const Options& options) {
     if (Value{size.as_assignment().second}.as_list().size() > 1) refuse(size);
 }
 
-/// Plans every backend and precision that is wanted, after the reference: the first model as it is,
-/// in fp32.
-Plan plan_variants(const Suite& suite, Options flags, const Options& defaults,
-                   std::vector<std::string>& notes) {
-  require_one_workload(flags);
-  // In a list, a combination that cannot run is no error.
-  if (flags.find("backend") != nullptr) flags.mark_listed("backend");
-  const Suite::Planned given = suite.plan(flags, defaults);
-  require_one_workload(given.options);
-  const Engine& engine = given.plan.cases.front().engine;
-  const Axis backends = read_axis("backend", given.options, [&] { return every_backend(engine); });
-  const Axis precisions =
-      read_axis("precision", given.options, [&] { return native_precisions(engine, notes); });
-  const std::string own = own_backend(*given.plan.cases.front().subject.model);
-  backends.list_in(flags, {own});
-  precisions.list_in(flags, {kFullPrecision});
-  Plan plan = suite.plan(flags, defaults).plan;
+/// Returns every backend and precision that is wanted, after the reference: the first model as it
+/// is, in fp32.
+std::vector<CaseSpec> entries_for(const std::vector<CaseSpec>& given, const Options& options,
+                                  std::vector<std::string>& notes) {
+  const Engine& engine = given.front().engine;
+  const bool names_backends = options.find("backend") != nullptr;
+  const bool names_precisions = options.find("precision") != nullptr;
+  const auto backends = names_backends ? mapped(given, backend_of) : every_backend(engine);
+  const auto precisions =
+      names_precisions ? mapped(given, precision_of) : native_precisions(engine, notes);
+  const std::string own = own_backend(*given.front().subject.model);
+  std::vector<CaseSpec> all =
+      in_each_variant(given, values_after(own, backends), values_after(kFullPrecision, precisions));
+  select_cases(all, options);
 
-  const auto reference = std::ranges::find(plan.cases, "", &CaseSpec::refusal);
-  if (reference == plan.cases.end()) throw InputError(plan.cases.front().refusal);
+  const auto reference =
+      std::ranges::find_if(all, [](const CaseSpec& spec) { return !spec.refusal; });
+  if (reference == all.end()) throw InputError(all.front().refusal.value_or(Refusal{}).text());
   std::vector entries{*reference};
-  for (const CaseSpec& spec : plan.cases) {
-    const bool is_wanted = has_item(backends.wanted, backend_of(spec)) &&
-                           has_item(precisions.wanted, spec.settings.precision);
+  for (const CaseSpec& spec : all) {
+    const bool is_wanted =
+        has_item(backends, backend_of(spec)) && has_item(precisions, spec.settings.precision);
     // Nobody needs to hear of a combination that they did not ask for, and that cannot run.
-    const bool is_asked_for =
-        (backends.is_given && !spec.settings.backend.empty() &&
-         !spec.settings.names_lower_precision()) ||
-        (precisions.is_given && (backends.is_given || backend_of(spec) == own));
+    const bool is_asked_for = (names_backends && !spec.settings.backend.empty() &&
+                               !spec.settings.names_lower_precision()) ||
+                              (names_precisions && (names_backends || backend_of(spec) == own));
     const bool repeats_own =
         spec.settings.backend.empty() && own_backend(*spec.subject.model) != kEagerBackend;
-    if (&spec != &*reference && is_wanted && !repeats_own && (spec.refusal.empty() || is_asked_for))
+    if (&spec != &*reference && is_wanted && !repeats_own && (!spec.refusal || is_asked_for))
       entries.push_back(spec);
   }
-  plan.cases = std::move(entries);
-  return plan;
+  return entries;
 }
 
 }  // namespace
@@ -146,13 +152,8 @@ OptionSpecs race_options() {
 }
 
 OptionSpecs entry_options(const Suite& suite) {
-  std::vector<std::string> left_out{"repeats",    "metrics",   "output_iter_metrics",
-                                    "in_process", "accuracy",  "trace_harness",
-                                    "reference",  "callgrind", "number"};
-  for (const OptionSpecs& others : {race_options(), profile_options(), view_options()})
-    left_out += mapped(others, &OptionSpec::key);
-  OptionSpecs specs = suite.options;
-  std::erase_if(specs, [&](const OptionSpec& spec) { return has_item(left_out, spec.key); });
+  const OptionSpecs specs =
+      specs_without(suite.options, kForPlainRuns | kForAccuracy | kForCounting);
   const std::map<std::string, std::string> helps{
       {"model",
        "Measure this model: a built-in one, a Python one such as net.py:make, a model YAML or an "
@@ -166,25 +167,29 @@ OptionSpecs entry_options(const Suite& suite) {
        "Run every entry at this batch size (default: the model's own, or 1 for a built-in model)"},
       {"nwarmup", "Run this many warm-up steps in each worker before timing it (default: 3)"},
       {"niter", "Time this many steps in each worker (default: chosen from the time of a step)"}};
-  for (OptionSpec& spec : specs)
-    if (helps.contains(spec.key)) spec.help = helps.at(spec.key);
-  return specs;
+  return with_helps(specs_without(specs, race_options()), helps);
 }
 
 RacePlan plan_race(const Suite& suite, const Options& flags) {
+  const auto offers = [&](const char* key) {
+    return has_item(suite.options, key, &OptionSpec::key);
+  };
+  if (offers("backend")) require_one_workload(flags);
+  const Suite::Planned given = suite.plan_every_case(
+      flags.only(entry_options(suite)), {},
+      {.has_small_batches = true, .keeps_refusals = flags.find("backend") != nullptr});
   RacePlan plan;
-  Options defaults;
-  defaults.add({.key = kBuiltinBatchSize}, {"1"});
-  const Options entries = flags.only(entry_options(suite));
-  const bool has_backends = has_item(suite.options, "backend", &OptionSpec::key);
-  if (!has_backends && has_item(suite.options, "precision", &OptionSpec::key) &&
-      flags.find("precision") == nullptr) {
-    const Engine engine = suite.plan(entries, defaults).plan.cases.front().engine;
-    defaults.add({.key = "precision", .kind = kList},
-                 {join(native_precisions(engine, plan.notes), ","), "--precision"});
+  plan.run = given.plan;
+  std::vector<CaseSpec>& cases = plan.run.cases;
+  if (offers("backend")) {
+    require_one_workload(given.options);
+    cases = entries_for(cases, given.options, plan.notes);
+  } else {
+    if (offers("precision") && given.options.find("precision") == nullptr)
+      cases = in_each_variant(cases, {kEagerBackend},
+                              native_precisions(cases.front().engine, plan.notes));
+    select_cases(cases, given.options);
   }
-  plan.run = has_backends ? plan_variants(suite, entries, defaults, plan.notes)
-                          : suite.plan(entries, defaults).plan;
   if (plan.run.cases.size() > kMostEntries)
     throw InputError("these flags give {} entries, and a race takes {}; shorten the lists",
                      plan.run.cases.size(), kMostEntries);

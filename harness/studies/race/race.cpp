@@ -8,6 +8,7 @@
 #include "present/comparison/wording.hpp"
 #include "results/documents.hpp"
 #include "results/new_run.hpp"
+#include "run/planning/resolver.hpp"
 #include "run/run_record.hpp"
 #include "run/trust.hpp"
 #include "studies/experiment/experiment.hpp"
@@ -142,8 +143,7 @@ class RaceRun {
     Racer& racer = racers_[index];
     const Progress progress(racer.result.id, index + 1, racers_.size());
     const Outcome outcome = outcome_of([&] {
-      if (!racer.spec.refusal.empty()) throw Unsupported(racer.spec.refusal);
-      require_installed(racer.spec);
+      require_runnable(racer.spec);
       experiment_->take_sample(index == 0 ? Positions{0} : Positions{0, index});
     });
     if (outcome.status != Status::kOk) end(racer, outcome);
@@ -153,12 +153,6 @@ class RaceRun {
                         ? fmt::format("{:.2f}x", std::exp(-evidence->log_ratio))
                         : std::string(to_string(racer.result.status)));
     save();
-  }
-
-  static void require_installed(const CaseSpec& spec) try {
-    spec.require_engines();
-  } catch (const InputError& error) {
-    throw Unsupported(error.what());
   }
 
   void run_final() {

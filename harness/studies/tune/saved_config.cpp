@@ -9,21 +9,20 @@
 #include "os/files/destinations.hpp"
 #include "os/input/yaml.hpp"
 #include "os/machine/machine.hpp"
+#include "run/planning/model_options.hpp"
 #include "studies/tune/text.hpp"
 
 namespace userbench {
 namespace {
 
 constexpr std::string_view kFirstLine = "# Written by 'userbench tune'.";
-constexpr std::array<std::string_view, 6> kPathKeys{"python", "model",     "weights",
-                                                    "plugin", "reference", "worker"};
 
 /// In a YAML, a relative path starts from the YAML's folder.
 std::string as_seen_from(const fs::path& folder, const std::string& key, const std::string& text) {
   if (const auto source = key == "model" ? split_python_file(text) : std::nullopt)
     return as_seen_from(folder, key, source->first) + ':' + source->second;
   const fs::path path = text;
-  const bool is_path = has_item(kPathKeys, key) && fs::is_regular_file(path) &&
+  const bool is_path = has_role(key, kNamesFile) && fs::is_regular_file(path) &&
                        (key != "model" || path.has_extension());
   if (!is_path || path.is_absolute()) return text;
   // The file's own name stays even if it is a link, since a model is named after it.

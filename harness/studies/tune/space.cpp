@@ -8,9 +8,9 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "os/memory/allocators.hpp"
-#include "run/exports/staging.hpp"
 #include "run/options/variant_options.hpp"
 #include "run/placement/placement_options.hpp"
+#include "run/planning/resolver.hpp"
 #include "run/steps/outputs.hpp"
 
 namespace userbench {
@@ -34,10 +34,12 @@ Knob allocator_knob() {
     knob.choices.push_back({"--allocator " + name, cpp, python,
                             [name](CaseSpec& spec) { spec.settings.allocator = name; }});
   };
-  add(kPoolAllocator,
-      "userbench::use_pool_allocator(); first in main, from <userbench/pool_allocator.hpp>",
-      fmt::format("torch.ops.load_library({:?}) before loading the model",
-                  pool_library().string()));
+  if (InstalledEngines::here().libtorch) {
+    add(kPoolAllocator,
+        "userbench::use_pool_allocator(); first in main, from <userbench/pool_allocator.hpp>",
+        fmt::format("torch.ops.load_library({:?}) before loading the model",
+                    pool_library().string()));
+  }
   for (const char* name : {"tcmalloc", "jemalloc"})
     add(name, preload_advice(name), preload_advice(name));
   return knob;
@@ -100,8 +102,7 @@ void add_engine_knobs(std::vector<Knob>& knobs, const CaseSpec& baseline, Tuning
         tweak.least_s};
     CaseSpec changed = baseline;
     choice.apply(changed);
-    settle_engine(changed);
-    if (find_conflict(changed) || (changed.settings.trains() && !tweak.for_training) ||
+    if (resolve(changed).refusal || (changed.settings.trains() && !tweak.for_training) ||
         (!changes.precision.empty() && !licence.lower_precision) ||
         (changes.channels_last && !may_take_images(*baseline.subject.model)))
       continue;
@@ -115,11 +116,8 @@ void add_engine_knobs(std::vector<Knob>& knobs, const CaseSpec& baseline, Tuning
 CaseSpec TuningSpace::candidate(const std::vector<Choice>& choices) const try {
   CaseSpec spec = baseline;
   for (const Choice& choice : choices) choice.apply(spec);
-  settle_engine(spec);
-  if (const std::optional<Conflict> conflict = find_conflict(spec))
-    throw Unsupported(conflict->reason);
-  spec.require_engines();
-  std::ignore = spec.launch();  // which needs the allocator to be installed
+  spec = resolve(std::move(spec));
+  require_runnable(spec);
   return spec;
 } catch (const InputError& error) {
   throw Unsupported(error.what());

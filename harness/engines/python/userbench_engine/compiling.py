@@ -18,7 +18,7 @@ VISIBLE_KERNELS = {"cpp.enable_kernel_profile": True}
 
 def use_environments_compiler() -> None:
     """A conda environment names its own compiler only when it is activated."""
-    for compiler in Path(sys.prefix, "bin").glob("*-conda-linux-gnu-g++"):
+    for compiler in Path(sys.base_prefix, "bin").glob("*-conda-linux-gnu-g++"):
         os.environ.setdefault("CXX", str(compiler))
 
 

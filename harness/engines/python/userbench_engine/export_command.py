@@ -1,12 +1,7 @@
-"""Exports a Python model for userbench, with a model YAML beside it.
-
-MODEL is FILE.py:NAME, MODULE:NAME, or a torchvision, timm or transformers name.
-OUTPUT's ending chooses the format: .pt (TorchScript), .ptl (lite), .pt2 (AOTInductor) or .onnx.
-"""
+"""Does the work of `userbench export-model`: saves a model, with a model YAML beside it."""
 
 import argparse
 import json
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -21,17 +16,6 @@ from userbench_engine.exporting import EXPORTERS, Dynamic, TensorsOnly, save_com
 from userbench_engine.job import Job
 from userbench_engine.loading import load_recipe
 from userbench_engine.trees import PLAIN_VALUES, plain_values, tensors_in
-
-
-def parse_input(text: str) -> Message:
-    """userbench reads its own --input, and passes on the spec as JSON."""
-    if text.startswith("{"):
-        return dict(json.loads(text))
-    found = re.fullmatch(r"(\d+(?:x\d+)*)(?::(\w+))?(?::(-?\d+)\.\.(-?\d+))?", text)
-    if not found:
-        raise ValueError(text)
-    spec = {"shape": [int(size) for size in found[1].split("x")], "dtype": found[2] or "float32"}
-    return spec | ({"range": [int(found[3]), int(found[4])]} if found[3] else {})
 
 
 def parse_dynamic(text: str) -> tuple[str, int]:
@@ -78,48 +62,21 @@ def describe(name: str, example: Arguments, dynamic: Dynamic) -> Message:
     return {"file": name, "dims": dims, "inputs": specs, "batch_size": batch_size}
 
 
-def parse_arguments(words: list[str], program: str) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        program, description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("model", metavar="MODEL")
-    parser.add_argument("output", metavar="OUTPUT", type=Path)
-    parser.add_argument(
-        "--input",
-        type=parse_input,
-        action="append",
-        default=[],
-        metavar="1x3x224x224[:dtype][:0..50]",
-        help="one for each argument",
-    )
-    parser.add_argument(
-        "--dynamic",
-        type=parse_dynamic,
-        action="append",
-        default=[],
-        metavar="NAME=AXIS",
-        help="a size that may vary, in every input that has that axis: batch, seq=1",
-    )
-    parser.add_argument(
-        "--weights", action="store_true", help="write only the weights, for userbench's --weights"
-    )
-    parser.add_argument(
-        "--instrument",
-        action="store_true",
-        help="have a .pt2 package show its kernels to a profile, which slows every step",
-    )
-    parser.add_argument("--batch-size", type=int, help=argparse.SUPPRESS)
-    # userbench gives this when it knows that it wrote the files itself.
-    parser.add_argument("--replace", action="store_true", help=argparse.SUPPRESS)
+def parse_arguments(words: list[str]) -> argparse.Namespace:
+    """userbench has read the user's flags, and passes each input on as JSON."""
+    parser = argparse.ArgumentParser("userbench export-model", usage=argparse.SUPPRESS)
+    parser.add_argument("model")
+    parser.add_argument("output", type=Path)
+    parser.add_argument("--input", type=json.loads, action="append", default=[])
+    parser.add_argument("--dynamic", type=parse_dynamic, action="append", default=[])
+    parser.add_argument("--weights", action="store_true")
+    parser.add_argument("--instrument", action="store_true")
+    parser.add_argument("--batch-size", type=int)
     arguments = parser.parse_args(words)
     if not arguments.weights and arguments.output.suffix not in EXPORTERS:
         parser.error(f"OUTPUT must end in one of {', '.join(EXPORTERS)}")
     if arguments.instrument and arguments.output.suffix != ".pt2":
         parser.error("--instrument is only for a .pt2 package")
-    beside = [] if arguments.weights else [arguments.output.with_suffix(".yaml")]
-    for file in [arguments.output, *beside]:
-        if file.exists() and not arguments.replace:
-            parser.error(f"{file} exists; remove it, or choose another name")
     return arguments
 
 
@@ -148,8 +105,8 @@ def save(arguments: argparse.Namespace) -> None:
     print(f"userbench run cpu --model {config}")
 
 
-def export(words: list[str], program: str) -> None:
-    arguments = parse_arguments(words, program)
+def export(words: list[str]) -> None:
+    arguments = parse_arguments(words)
     use_environments_compiler()
     try:
         save(arguments)

@@ -74,6 +74,7 @@ class Job:
         # Compiling replaces the recipe's functions, which then hide what they use.
         self.given = dataclasses.replace(recipe)
         self.test = settings["test"]
+        self.file = loaded.file
         self.parameters = parameter_count(recipe.module)
         self.style = Style(settings, recipe)
         self.module = recipe.module
@@ -101,6 +102,8 @@ class Job:
         self.is_instrumented = bool(settings.get("instrumented"))
         if self.is_compiled:
             compile_recipe(recipe, self.is_instrumented)
+        if self.file is not None:
+            recipe.model = self.file.finish(recipe.model)
         self.called: Any = recipe.step or recipe.model
 
     def first_arguments(self) -> Arguments:
@@ -143,6 +146,7 @@ class Job:
         module = self.given.holder() if self.module is None else self.module
         precision = own_precision(module, self.feed.first_batch)
         found = {"precision": precision, "batch_size": self.batch_size}
+        found |= self.file.facts.get("settings", {}) if self.file else {}
         return {key: value for key, value in found.items() if value is not None}
 
     def take_series(self) -> list[Message]:

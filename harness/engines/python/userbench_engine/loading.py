@@ -14,6 +14,8 @@ from userbench_engine.errors import UsageError
 from userbench_engine.feeds import loader_batch_size
 from userbench_engine.importing import find_member, import_place
 from userbench_engine.libraries import LIBRARIES, find_in_libraries, python_version_of
+from userbench_engine.model_files import ModelFile, open_package, open_script
+from userbench_engine.onnx_sessions import open_onnx
 from userbench_engine.precisions import DTYPES
 from userbench_engine.recipe import SEED, Maker, Recipe, seed_everything
 from userbench_engine.safetensors_files import load_safetensors, shards_in
@@ -28,6 +30,7 @@ class Loaded:
     maker: Maker
     # The package of the user's own code, if the model is in one.
     package: str | None
+    file: ModelFile | None = None
 
 
 def find_maker(definition: Message, name: str, generates: bool) -> tuple[Maker, str | None]:
@@ -127,9 +130,33 @@ def files_named_in(part: Message) -> Iterator[str]:
         yield from files_named_in(inner)
 
 
-def load_recipe(definition: Message, settings: Message, notes: list[str]) -> Loaded:
+def load_plugins(definition: Message) -> None:
     for plugin in definition.get("plugins", []):
         torch.ops.load_library(plugin)
+
+
+def load_file(definition: Message, settings: Message) -> Loaded:
+    ending = Path(definition["file"]).suffix.lower()
+    inputs: Any
+    if ending == ".onnx":
+        seed_everything(SEED + 1)
+        file, inputs = open_onnx(definition, settings)
+        recipe = Recipe(file.model, inputs, batch_size=file.facts["settings"].get("batch_size"))
+    else:
+        load_plugins(definition)
+        file = (open_package if ending == ".pt2" else open_script)(definition, settings)
+        recipe = Recipe(file.model)
+        dtype = own_dtype(recipe.module) or torch.float32
+        seed_everything(SEED + 1)
+        specs = definition.get("inputs", [])
+        recipe.inputs = make_arguments(specs, settings.get("batch_size", 1), dtype)
+    return Loaded(recipe, Maker(definition["file"], lambda: recipe), None, file)
+
+
+def load_recipe(definition: Message, settings: Message, notes: list[str]) -> Loaded:
+    if "file" in definition:
+        return load_file(definition, settings)
+    load_plugins(definition)
     generates = "prompt" in settings and "tokens" in settings
     seed_everything(SEED)
     maker, package = find_maker(definition, settings.get("model", ""), generates)

@@ -49,10 +49,12 @@ def kept_nodes(model: Any, settings: Message) -> list[str]:
 
 
 def external_files(file: Path, precision: str) -> list[Path]:
+    onnx = require("onnx", f"converting a file to {precision}")
+    return external_files_of(onnx.load(file, load_external_data=False), file)
+
+
+def external_files_of(model: Any, file: Path) -> list[Path]:
     """Returns the files beside it that hold its weights."""
-    model = require("onnx", f"converting a file to {precision}").load(
-        file, load_external_data=False
-    )
     entries = (entry for weight in model.graph.initializer for entry in weight.external_data)
     return sorted({file.parent / entry.value for entry in entries if entry.key == "location"})
 

@@ -24,6 +24,7 @@ STACKS_SLOW = (
     "right here."
 )
 STACKS_HIDDEN = "torch.compile hides stacks; run the model eagerly to see them."
+FILE_HIDES_STACKS = "A model file hides its stacks from Python; the full build shows them."
 
 
 def profiler(shapes: bool = False, memory: bool = False) -> Any:
@@ -101,7 +102,7 @@ class Recorder:
             if self.memory:
                 stack.enter_context(register_optimizer_step_pre_hook(self.before_update))
             # A hook or a tracer would make Dynamo compile the model again.
-            if compilations_so_far() == 0 and not self.job.is_compiled:
+            if compilations_so_far() == 0 and not self.job.is_compiled and not self.job.file:
                 stack.enter_context(self.modules.hooked())
                 if self.stack_depth > 0:
                     stack.enter_context(self.lines.tracing())
@@ -120,7 +121,7 @@ class Recorder:
                         work()
             return (time.monotonic_ns() - self.start_ns) / 1e6
 
-    def hand_over(self) -> Message:
+    def hand_over(self) -> list[Message]:
         """Describes the last recording. Its file has no name, so nothing can be left behind."""
         if self.memory:
             self.count_gradients()
@@ -129,13 +130,14 @@ class Recorder:
             self.profiler.export_chrome_trace(str(file))
             self.files.append(file.open("rb"))
         del self.profiler
-        return {
+        recording = {
             "file": f"/proc/{os.getpid()}/fd/{self.files[-1].fileno()}",
             "start_ns": self.start_ns,
             "resident_bytes": self.resident_bytes,
-            "modules": self.modules.modules,
+            "modules": (self.job.file or self.modules).modules,
             "stacks": list(self.lines.labels),
         }
+        return [recording]
 
     def release_files(self) -> None:
         while self.files:
@@ -143,8 +145,12 @@ class Recorder:
 
     def conclude(self) -> Message:
         """Returns what a profile holds beside its events."""
+        self.release_files()
         profile: Message = {"rows": [], "event_cost_ns": event_cost_ns(self.shapes), "notes": []}
-        if compilations_so_far() > 0:
+        if self.job.file is not None:
+            profile["module_note"] = self.job.file.module_note
+            profile["notes"] += [FILE_HIDES_STACKS] if self.stack_depth > 0 else []
+        elif compilations_so_far() > 0:
             profile["module_note"] = "" if self.job.is_compiled else MODULES_HIDDEN
             profile["notes"] += [STACKS_HIDDEN] if self.stack_depth > 0 else []
         elif self.stack_depth > 0:

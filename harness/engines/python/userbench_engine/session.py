@@ -22,6 +22,8 @@ from userbench_engine.generation import Generation
 from userbench_engine.job import Job
 from userbench_engine.layer_errors import rank_layers
 from userbench_engine.loading import Loaded, files_named_in, load_recipe
+from userbench_engine.onnx_sessions import OnnxModel, OnnxRecorder
+from userbench_engine.precisions import DTYPES
 from userbench_engine.preparing import (
     draft_conversion,
     draft_export,
@@ -64,7 +66,9 @@ class Session:
         # What the user should know of how the model is run. Each reply takes those that are new.
         self.notes: list[str] = []
         self.steps_run = 0
-        self.recorder: Recorder | None = None
+        self.recorder: Recorder | OnnxRecorder | None = None
+        # userbench reads a recorder's files after its last reply, so it must live on.
+        self.concluded: Recorder | OnnxRecorder | None = None
         self.has_recorded = False
         self.variables = VariableWatch()
         # A built-in model has no files of the user's.
@@ -109,7 +113,7 @@ class Session:
         notes = list(dict.fromkeys(self.notes))
         self.notes.clear()
         # A built-in model is run just as the manual says.
-        return notes if "source" in self.definition else []
+        return [] if "architecture" in self.definition else notes
 
     def describe(self, _: Message) -> Message:
         environ = {
@@ -130,14 +134,17 @@ class Session:
 
     def open_model(self, request: Message) -> Loaded:
         self.definition, settings = request["definition"], request["settings"]
-        if request["suite"] not in ("cpu", "generate") or "file" in self.definition:
-            raise Unsupported("the Python engine runs only Python models")
-        self.settings = settings | {"instrumented": request.get("instrumented", False)}
+        if request["suite"] not in ("cpu", "cpu_reference", "generate"):
+            raise Unsupported("the Python engine runs only models")
+        self.settings = settings | {
+            "instrumented": request.get("instrumented", False),
+            "is_reference": request["suite"] == "cpu_reference",
+        }
         torch.set_num_threads(settings["threads"])
         if "source" in self.definition:
             self.read_files = ReadFiles(files_named_in(self.definition))
         with unbound_thread(), self.variables.watching():
-            self.loaded = load_recipe(self.definition, settings, self.notes)
+            self.loaded = load_recipe(self.definition, self.settings, self.notes)
         self.was_resized = bool(self.notes)
         return self.loaded
 
@@ -158,13 +165,17 @@ class Session:
         resume_full_collections()
         self.compilations = Compilations()
         found = self.job.found_settings()
-        if "batch_size" not in settings | found:
+        facts = loaded.file.facts if loaded.file else {}
+        wanted = settings.get("precision")
+        if loaded.file and wanted in DTYPES and wanted != found["precision"]:
+            raise Unsupported(f"the file is in {found['precision']}, and has no {wanted} form")
+        if "batch_size" not in settings | found and not loaded.file:
             self.notes.append("Its batch size is unknown; for a throughput, return a 'batch_size'.")
         return {
             "load_ms": (time.perf_counter_ns() - start) / 1e6,
-            "parameters": self.job.parameters,
+            "parameters": facts.get("parameters", self.job.parameters),
             "settings": found,
-            "sources": self.sources(),
+            "sources": facts.get("sources", self.sources()),
             "packages": installed_packages(),
             "notes": self.take_notes() + self.job.style.notes,
             "steps_vary": self.job.steps_vary() and "source" in self.definition,
@@ -274,6 +285,8 @@ class Session:
 
     def answer_traffic(self, request: Message) -> Message:
         self.requests = self.requests or Requests(self.job, self.settings, request["definitions"])
+        if isinstance(self.job.called, OnnxModel):
+            self.job.called.allow_callers(request["instances"])
         mode = functools.partial(gradient_mode, self.settings, self.job.recipe)
         reply = play_traffic(request, self.requests.answer, mode)
         return reply | {"peak_rss_bytes": peak_resident_bytes()}
@@ -293,25 +306,30 @@ class Session:
             self.job.prepare()
             self.job.step()
 
+    def make_recorder(self, options: Message) -> Recorder | OnnxRecorder:
+        if isinstance(self.job.called, OnnxModel):
+            return OnnxRecorder(self.job.called, self.job.first_arguments().keywords)
+        return Recorder(self.job, options)
+
     def record_steps(self, request: Message) -> Message:
         self.has_recorded = True
-        recorder = self.recorder = self.recorder or Recorder(self.job, request)
-        recorder.release_files()
+        recorder = self.recorder = self.recorder or self.make_recorder(request)
+        if isinstance(recorder, Recorder):
+            recorder.release_files()
         reply: Message = {"steps_ms": [], "recordings": []}
         for _ in range(request["count"]):
             self.use_up_prefetched_batches()
             if request.get("lead_in"):
                 self.lead_in()
             reply["steps_ms"].append(self.run_step(lambda: recorder.record(self.steps_run)))
-            reply["recordings"].append(recorder.hand_over())
+            reply["recordings"] += recorder.hand_over()
         return reply
 
     def profile(self, _: Message) -> Message:
-        recorder, self.recorder = self.recorder, None
-        if recorder is None:
+        self.concluded, self.recorder = self.recorder, None
+        if self.concluded is None:
             raise UsageError("'profile' came before any recorded step")
-        recorder.release_files()
-        return recorder.conclude()
+        return self.concluded.conclude()
 
     def outputs(self, request: Message) -> Message:
         most = request.get("most", OUTPUT_SAMPLE_SIZE)

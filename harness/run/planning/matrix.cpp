@@ -1,4 +1,4 @@
-#include "userbenchmark/cpu/matrix.hpp"
+#include "run/planning/matrix.hpp"
 
 #include "base/sequences.hpp"
 #include "base/text.hpp"
@@ -7,7 +7,7 @@
 #include "run/placement/placement_options.hpp"
 #include "run/plan.hpp"
 
-namespace userbench::cpu {
+namespace userbench {
 namespace {
 
 std::optional<int> threads_set_by(Variables variables) {
@@ -112,7 +112,7 @@ std::set<std::string> placement_keys_in_id(const std::vector<Options>& subgroups
 }  // namespace
 
 std::vector<Settings> settings_matrix(const ModelConfig& model, const Options& options,
-                                      const CaseSpec& placed) {
+                                      const CaseSpec& placed, bool has_shapes) {
   for (const auto& [key, value] : placed.settings.saved()) {
     if (!model.dimensions.contains(key)) continue;
     throw InputError(
@@ -128,12 +128,18 @@ std::vector<Settings> settings_matrix(const ModelConfig& model, const Options& o
     std::vector<Settings> cases = read_variants(base, placed.engine, options);
     require_resizable(model, options, test);
     multiply(cases, options, "batch_size", default_batch_size(model, test, placed.engine));
-    for (const auto& [name, sizes] : model.dimensions)
-      multiply(cases, options, name, sizes.at(test));
+    if (has_shapes) cases = with_each_shape(std::move(cases), model, options);
     multiply(cases, options, "threads", default_threads(placed));
     all.insert(all.end(), cases.begin(), cases.end());
   }
   return all;
+}
+
+std::vector<Settings> with_each_shape(std::vector<Settings> cases, const ModelConfig& model,
+                                      const Options& options) {
+  for (const auto& [name, sizes] : model.dimensions)
+    multiply(cases, options, name, sizes.at(cases.front().test));
+  return cases;
 }
 
 double matrix_size(const ModelConfig& model, const Options& options) {
@@ -160,7 +166,7 @@ std::set<std::string> keys_in_id(const ModelConfig& model, const std::vector<Opt
   });
   keys.merge(placement_keys_in_id(subgroups));
   for (const Options& subgroup : subgroups)
-    if (subgroup.text("engine") != subgroups.front().text("engine")) keys.insert("engine");
+    if (subgroup.text("engine") != subgroups.front().text("engine")) keys.insert(kEngineSetting);
   return keys;
 }
 
@@ -173,4 +179,4 @@ void require_known_dimensions(const Options& options, const std::set<std::string
   }
 }
 
-}  // namespace userbench::cpu
+}  // namespace userbench

@@ -1,20 +1,19 @@
-#include "userbenchmark/cpu/model_choice.hpp"
+#include "run/planning/model_choice.hpp"
 
 #include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "models/spec/external_model.hpp"
-#include "userbenchmark/cpu/engine_choice.hpp"
-#include "userbenchmark/suite.hpp"
+#include "run/options/run_options.hpp"
+#include "run/planning/resolver.hpp"
 
-namespace userbench::cpu {
+namespace userbench {
 namespace {
 
-ChosenModel read_builtin(const Value& name, const Options& options) {
+ChosenModel read_builtin(const Value& name) {
   const std::string builtin = name.as_choice("model", builtin_model_names());
-  ModelConfig config = read_model_config(builtin_models_folder() / (builtin + ".yaml"));
-  if (const Value* size = options.find(kBuiltinBatchSize))
-    for (auto& [test, batch_size] : config.batch_size) batch_size = size->as_integer(1);
-  return {.flags = {{"--model", builtin}}, .config = std::move(config)};
+  return {.flags = {{"--model", builtin}},
+          .config = read_model_config(builtin_models_folder() / (builtin + ".yaml")),
+          .is_shipped = true};
 }
 
 /// Returns --input as it reads from the current folder, where it may name a saved file.
@@ -33,7 +32,7 @@ ChosenModel read_external(const Value& name, const Options& options) {
   // A plugin, or an engine such as Python's, may know models that we do not.
   if (!is_file && !is_python && options.find("plugin") == nullptr &&
       !engine.abilities().can_load(kModelNames))
-    return read_builtin(name, options);
+    return read_builtin(name);
   const std::vector<Value> inputs = options.all("input");
   ChosenModel model{
       .flags = {{"--model", is_file ? name.as_path().string() : source_as_given(name)}},
@@ -47,8 +46,7 @@ ChosenModel read_external(const Value& name, const Options& options) {
 }
 
 ChosenModel read_model(const Value& name, const Options& options) {
-  if (has_item(builtin_model_names(), lowercase(name.text), lowercase))
-    return read_builtin(name, options);
+  if (has_item(builtin_model_names(), lowercase(name.text), lowercase)) return read_builtin(name);
   const std::string extension = lowercase(name.as_path().extension().string());
   const bool is_yaml = extension == ".yaml" || extension == ".yml";
   ChosenModel model;
@@ -117,6 +115,22 @@ std::vector<Value> names_to_run(const SuiteFile& file, const Options& flags) {
 
 }  // namespace
 
+bool names_python_model(const std::string& name, const Options& options) {
+  if (split_python_file(name) || name.ends_with(".py")) return true;
+  if (format_of(name)) return false;
+  const Engine engine = read_engine(options);
+  if (engine.named == Engine::Kind::kPython) return true;
+  if (options.find("plugin") != nullptr) return false;
+  return name.find(':') != std::string::npos || engine.abilities().can_load(kModelNames);
+}
+
+Engine loading_engine(const Options& options, const fs::path& file, bool is_python_model) {
+  Engine engine = read_engine(options);
+  engine.kind =
+      engine_for(file, is_python_model || (file.empty() && engine.named == Engine::Kind::kPython));
+  return engine;
+}
+
 void require_inputs(const ChosenModel& model) {
   if (!model.lacks_inputs) return;
   const Value& name = *model.lacks_inputs;
@@ -151,4 +165,4 @@ std::vector<ChosenModel> choose_models(const SuiteFile& file, const Options& fla
   return models;
 }
 
-}  // namespace userbench::cpu
+}  // namespace userbench

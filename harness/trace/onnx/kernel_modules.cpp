@@ -1,4 +1,4 @@
-#include "engines/onnxruntime/kernel_modules.hpp"
+#include "trace/onnx/kernel_modules.hpp"
 
 #include <unordered_map>
 

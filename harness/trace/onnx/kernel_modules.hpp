@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "engines/onnxruntime/graph.hpp"
+#include "trace/onnx/graph.hpp"
 
 namespace userbench {
 
