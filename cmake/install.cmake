@@ -14,21 +14,9 @@ endif()
 set_target_properties(${programs} PROPERTIES BUILD_WITH_INSTALL_RPATH ON
   INSTALL_RPATH "$ORIGIN/../lib" INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS ${programs} RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
-install(DIRECTORY configs harness/engines/python DESTINATION share/userbench
-  PATTERN __pycache__ EXCLUDE)
-install(PROGRAMS scripts/python_worker.py DESTINATION share/userbench)
 install(DIRECTORY harness/library/include/userbench DESTINATION include)
-install(DIRECTORY docs examples DESTINATION share/doc/userbench USE_SOURCE_PERMISSIONS
-  PATTERN __pycache__ EXCLUDE)
-install(FILES README.md CHANGELOG.md CONTRIBUTING.md DESTINATION share/doc/userbench)
-install(FILES packaging/completion.bash DESTINATION share/bash-completion/completions RENAME userbench)
-install(FILES packaging/completion.zsh DESTINATION share/zsh/site-functions RENAME _userbench)
-
-set(man_page "${PROJECT_BINARY_DIR}/share/man/man1/userbench.1")
-file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/man/man1")
-add_custom_command(OUTPUT "${man_page}" COMMAND userbench --man > "${man_page}" DEPENDS userbench)
-add_custom_target(userbench-man ALL DEPENDS "${man_page}")
-install(FILES "${man_page}" DESTINATION share/man/man1)
+set(share share)
+include(cmake/shared_files.cmake)
 
 # Exports userbench::COMPONENT, and the parts that it is made of which no earlier one has.
 function(userbench_export component)

@@ -21,6 +21,7 @@ from benchmarks import (
     trees,
     tuning,
     twins,
+    wheel,
     workspaces,
 )
 from benchmarks.measuring import Row
@@ -45,6 +46,8 @@ GROUPS: dict[str, Callable[[], Iterable[Row]]] = {
     "twins": twins.against_python,
     "python": python_models.python_engine,
     "race-bare": racing.against_bare_scripts,
+    "wheel": wheel.first_table,
+    "wheel-bare": partial(racing.against_bare_scripts, "--engine=python"),
     "race-distilbert": racing.distilbert,
     "race-resnet50": racing.resnet50,
     "race-time": racing.waiting,

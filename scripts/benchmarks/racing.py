@@ -47,7 +47,8 @@ def race(flags: str) -> dict[str, Any]:
     return result_of(f"race {flags} --python {python()}")
 
 
-def against_bare_scripts() -> Iterator[Row]:
+def against_bare_scripts(engine: str = "") -> Iterator[Row]:
+    """`engine` is a flag that only userbench's side gets."""
     Path("net.py").write_text(ENCODER)
     bare = Path("bare")
     compiler = Path(python()).with_name("x86_64-conda-linux-gnu-g++")
@@ -58,11 +59,14 @@ def against_bare_scripts() -> Iterator[Row]:
         *((x, "fp32") for x in BACKENDS),
         *((x, "int8") for x in QUANTIZING),
     ]:
+        if engine and backend in ("eager", "compile"):  # which run in Python in any build
+            continue
         case = f"-m net.py:make --backend {backend} --precision {precision} --python {python()}"
         if backend in ("compile", "aoti"):  # so that neither side compiles within the budget
-            for worker in ("", "--worker bare"):
+            for worker in (engine, "--worker bare"):
                 result_of(f"run cpu {case} --niter 1 {worker}")
         flags = f"ab {case} --control=--worker=bare --threshold 3% --budget 60"
+        flags += f" --treatment={engine}" if engine else ""
         row = result_of(flags, worst_status=1)["rows"][0]
         low, high = row["interval"]
         measured = f"{row['ratio']:.3f}x ({low:.3f} to {high:.3f}) of {row['control']:.3g} ms"

@@ -13,22 +13,28 @@ build_jobs() {
     jobs = int($2 / 2000000); print (jobs < 1 ? 1 : jobs < cpus ? jobs : cpus) }' /proc/meminfo
 }
 
-configure_and_compile() {
-  local build=$1 prefix=$2
-  shift 2
+# use_toolchain PREFIX: puts it on PATH, and sets toolchain_arguments to what CMake needs for it.
+use_toolchain() {
+  local prefix=$1
   # The caller's own toolchain settings must not leak into this one.
   unset CC CXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CPATH CPLUS_INCLUDE_PATH LIBRARY_PATH \
     LD_LIBRARY_PATH LD_PRELOAD CMAKE_PREFIX_PATH CMAKE_TOOLCHAIN_FILE TORCH_INSTALL_PREFIX
   export PATH=$prefix/bin:$PATH CCACHE_DIR=${prefix%/*}/ccache CCACHE_BASEDIR=$root
   export CCACHE_SLOPPINESS=locale # it changes only the language of messages
+  # CMake's default of -O3 takes longer to compile, and a step's time is LibTorch's.
+  toolchain_arguments=(-G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE="-O2 -DNDEBUG"
+    -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_CXX_COMPILER="$prefix/bin/x86_64-conda-linux-gnu-g++"
+    -DCMAKE_CXX_COMPILER_LAUNCHER="$prefix/bin/ccache" -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
+    -DCMAKE_PROJECT_INCLUDE="$root/scripts/lib/relative_paths.cmake")
+}
+
+configure_and_compile() {
+  local build=$1
+  use_toolchain "$2"
+  shift 2
   if [[ ! -e $build/.configured ]]; then
     say "configuring $build"
-    # CMake's default of -O3 takes longer to compile, and a step's time is LibTorch's.
-    cmake --fresh -S "$root" -B "$build" -G Ninja -DCMAKE_BUILD_TYPE=Release \
-      -DCMAKE_CXX_FLAGS_RELEASE="-O2 -DNDEBUG" \
-      -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_CXX_COMPILER="$prefix/bin/x86_64-conda-linux-gnu-g++" \
-      -DCMAKE_CXX_COMPILER_LAUNCHER="$prefix/bin/ccache" -DCMAKE_COMPILE_WARNING_AS_ERROR=ON \
-      -DCMAKE_PROJECT_INCLUDE="$root/scripts/lib/relative_paths.cmake" \
+    cmake --fresh -S "$root" -B "$build" "${toolchain_arguments[@]}" \
       "$@" >"$build/configure.log" 2>&1 || {
       cat -- "$build/configure.log" >&2
       die "CMake failed"
