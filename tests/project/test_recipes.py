@@ -7,10 +7,12 @@ import re
 import subprocess
 
 import pytest
+import yaml
 from nights import noisy, write_nights
 from support import BIN, QUICK, ROOT, TINY_MODEL, program
 
 RECIPES = ROOT / "examples/ci"
+ACTION = ROOT / "packaging/action"
 
 # Stands in for GitHub's client: it keeps the body of one open issue, or of one comment.
 GH = """\
@@ -134,3 +136,66 @@ def test_a_pull_request_has_one_comment_that_follows_its_verdict(new_job):
     job.step(f"{step} --threshold 900%")
     assert "**Verdict: unchanged**" in job.issue.read_text()
     assert len(job.run("git worktree list").splitlines()) == 1
+
+
+def as_pull_request(job, layers):
+    """Leaves a shallow clone of the merge, as GitHub checks it out, after the base has moved on."""
+    model = job.folder / "bench/net.yaml"
+    first = job.run("git rev-parse HEAD").strip()
+    job.run("git checkout -qb change")
+    model.write_text(model.read_text().replace("[1], width: 4", layers) + "\n")
+    job.commit()
+    head = job.run("git rev-parse HEAD").strip()
+    job.run("git checkout -q main && touch other")
+    job.commit()
+    base = job.run("git rev-parse HEAD").strip()
+    job.run("git -c user.name=a -c user.email=a@localhost merge -q --no-edit change")
+    job.run("git push -q origin HEAD:refs/heads/merge")
+    origin, job.folder = job.folder.parent / "origin", job.folder / "shallow"
+    subprocess.run(["git", "clone", "-q", "--depth=1", "-b", "merge", origin.as_uri(), job.folder])
+    job.variables |= {"PULL_REQUEST": "12", "PULL_REQUEST_BASE": first, "PULL_REQUEST_HEAD": head}
+    return base
+
+
+@pytest.mark.slow
+def test_the_action_gates_a_shallow_merge_against_its_first_parent(new_job):
+    job = new_job("change")
+    base = as_pull_request(job, "[8], width: 64")
+    job.variables["FLAGS"] = "-m bench/net.yaml --threads 1\n--niter 10 --tag 'a=b $c' --json out"
+    job.run(f"{ACTION} gate", status=1)
+    assert "**Verdict: regressed**" in job.summary.read_text() and not job.issue.exists()
+    assert base in (job.folder / "out").read_text()
+    job.run(f"COMMENT=true {ACTION} gate", status=1)
+    assert "**Verdict: regressed**" in job.issue.read_text()
+
+
+@pytest.mark.slow
+def test_the_action_passes_for_a_fork_that_may_not_comment(userbench, new_job):
+    job = new_job("change")
+    as_pull_request(job, "[1], width: 4")
+    userbench.write("bin/gh", "#!/bin/sh\nexit 1\n")
+    job.run(f"COMMENT=true FLAGS='-c bench/suite.yaml --niter 3 --threshold 900%' {ACTION} gate")
+    assert "**Verdict: unchanged**" in job.summary.read_text()
+
+
+@pytest.mark.parametrize(
+    ("variables", "words"),
+    [
+        ("FLAGS=", "say what to measure"),
+        ('FLAGS="-m \'a"', "is not closed"),
+        ("FLAGS='-m a'", "has no parent"),
+        ("FLAGS='-m a' BASE=absent", "could not be fetched"),
+    ],
+)
+def test_the_action_says_in_its_summary_why_it_cannot_compare(new_job, variables, words):
+    job = new_job("change")
+    job.run(f"{variables} {ACTION} gate", status=2)
+    assert words in job.summary.read_text()
+
+
+def test_the_action_gives_its_script_every_input(new_job):
+    action = yaml.safe_load((ROOT / "action.yml").read_text())
+    given = action["runs"]["steps"][-1]["env"]
+    assert {f"${{{{ inputs.{name} }}}}" for name in action["inputs"]} <= set(given.values())
+    assert all(name in ACTION.read_text() for name in given.keys() - {"GH_TOKEN"})
+    assert re.fullmatch(r"key=userbench-wheel-\w+\n", new_job("any").run(f"{ACTION} key"))
