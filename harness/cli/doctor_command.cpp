@@ -108,9 +108,10 @@ int doctor_command(const Words& words) {
   emit(options, render_diagnosis(diagnosis), versioned_document(diagnosis));
   if (!options.is_on("no_save")) keep_peaks(diagnosis);
   if (const std::optional<int> signal = stop_signal()) return kExitSignalBase + *signal;
-  // Without LibTorch there may be nothing to run the model with, which is no failure.
-  const bool has_worker = InstalledEngines::here().libtorch || !sample.engine.worker.empty();
-  return diagnosis.resolution || !has_worker ? kExitOk : kExitCaseFailed;
+  // Without LibTorch there may be nothing to run the default model with, which is no failure.
+  const bool is_excused = !InstalledEngines::here().libtorch && sample.engine.worker.empty() &&
+                          options.find("model") == nullptr;
+  return diagnosis.resolution || is_excused ? kExitOk : kExitCaseFailed;
 }
 
 }  // namespace userbench::cli

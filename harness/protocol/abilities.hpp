@@ -64,6 +64,8 @@ struct Abilities {
   std::vector<std::string> loads;
   /// The families of built-in models that it has a version of, if it does not have them all.
   std::vector<std::string> architectures;
+  /// Of these families it has only the built-in models themselves, with no other parameters.
+  std::vector<std::string> stock_architectures;
   /// The values that it takes for each setting. A switch takes "true", and so does free text.
   std::map<std::string, std::vector<std::string>> varies;
   /// The backends for which it only exports a model, each with the engine that runs the export.
@@ -78,7 +80,8 @@ struct Abilities {
 
   [[nodiscard]] bool can_load(std::string_view kind) const { return has_item(loads, kind); }
 
-  JSON_MEMBERS(loads, architectures, varies, exports, records, completes, conflicts, tweaks)
+  JSON_MEMBERS(loads, architectures, stock_architectures, varies, exports, records, completes,
+               conflicts, tweaks)
 };
 
 }  // namespace userbench

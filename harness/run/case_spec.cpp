@@ -111,6 +111,8 @@ void CaseSpec::require_engines() const {
   const std::string what = in_process ? "--in-process" : subject.model ? subject.name : suite;
   engine.require_installed(what);
   runner().require_installed(what);
+  if (format_of(reference.value_or("")) == ModelFormat::kLite && engine.worker.empty())
+    engine.bundled(Engine::Kind::kLibtorch).require_installed("--reference");
   if (settings.allocator == kPoolAllocator && engine.worker.empty() && !fs::exists(pool_library()))
     throw_needs_full_build("--allocator pool");
 }

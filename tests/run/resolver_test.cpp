@@ -54,8 +54,11 @@ TEST_CASE("what Python runs in any build is the same case in each") {
 TEST_CASE("what only LibTorch can run stays with it") {
   CaseSpec debugged = case_of({.architecture = "resnet"});
   debugged.in_process = true;
-  for (const CaseSpec& spec :
-       {case_of({.architecture = "dcgan"}), case_of({.file = "/a.ptl"}), debugged})
+  ModelDefinition narrower = read_model_config(builtin_models_folder() / "vgg16.yaml").definition;
+  CHECK(python_version_name(narrower) == "vgg16");
+  narrower.parameters.values["hidden"] = 8;
+  for (const CaseSpec& spec : {case_of({.architecture = "dcgan"}), case_of(narrower),
+                               case_of({.file = "/a.ptl"}), debugged})
     CHECK_FALSE(resolve(spec, kWheel).runner().runs_in_python());
 }
 

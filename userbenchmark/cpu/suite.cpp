@@ -25,12 +25,11 @@ OptionSpecs cpu_options() {
 }
 
 std::vector<CaseSpec> plan_cases(const SuiteFile& file, const Options& flags, Problems& problems) {
-  refuse_impossible(file.options.overridden_by(flags), problems);
-  for (const Options& subgroup : file.subgroups)
-    refuse_impossible(subgroup.overridden_by(flags), problems);
-  for (const SuiteFile::ModelSettings& entry : file.models)
-    refuse_impossible(entry.options.overridden_by(flags), problems);
-  return plan_models({}, file, flags, problems);
+  const auto refuse = [&](CaseSpec& /*spec*/, const Options& options) {
+    refuse_impossible(options, problems);
+  };
+  refuse_impossible(flags, problems);
+  return plan_models({.complete = refuse}, file, flags, problems);
 }
 
 }  // namespace

@@ -19,6 +19,8 @@ struct Observation {
   double timed_ms = 0;
   Usage usage;
   std::string allocator;
+  /// The wheel has no pool to advise.
+  bool has_pool = true;
   std::optional<double> cpus;
   std::optional<Compilation> compilation;
   std::optional<double> growth_bytes_per_step;

@@ -60,7 +60,7 @@ Found page_faults(const Observation& seen) {
       .share = share,
       .advice = "Keep freed tensors for the next step with --allocator pool.",
       .fix = {{"allocator", kPoolAllocator}}};
-  if (seen.allocator == kPoolAllocator) {
+  if (seen.allocator == kPoolAllocator || !seen.has_pool) {
     finding.advice = "Raise --nwarmup, or keep freed memory with --allocator tcmalloc.";
     finding.fix = {{"allocator", "tcmalloc"}};
   }

@@ -43,8 +43,10 @@ class Stager {
         deadline_(deadline) {}
 
   void use_python_version() {
-    if (!has_python_code(spec_))
+    const std::optional<std::string> name = python_version_name(model_);
+    if (!name)
       throw Unsupported(spec_.subject.name + " has no Python version, which these settings need");
+    spec_.settings.model = *name;
     if (!model_.weights.empty() || !InstalledEngines::here().libtorch) return;
     CaseSpec plain = spec_;
     plain.settings = {};

@@ -174,9 +174,9 @@ class ModelPlanner {
   /// Among the combinations that lists give, a refused case is only unsupported, so that the others
   /// still run.
   void report_refusal(const CaseSpec& spec, const Options& options) const {
-    if (!spec.refusal || file_.rules.keeps_refusals || options.is_listed("backend") ||
-        options.is_listed("precision"))
-      return;
+    const bool is_one_of_many = file_.rules.keeps_refusals || options.is_listed("backend") ||
+                                options.is_listed("precision");
+    if (!spec.refusal || (is_one_of_many && spec.refusal->key != "in_process")) return;
     if (const Value* blamed = options.find(spec.refusal->key)) blamed->fail(spec.refusal->reason);
     throw InputError(spec.refusal->text());
   }

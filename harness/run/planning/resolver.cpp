@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "run/options/profile_options.hpp"
 #include "run/options/variant_options.hpp"
+#include "run/python.hpp"
 
 namespace userbench {
 namespace {
@@ -119,8 +120,23 @@ Engine::Kind engine_for(const fs::path& file, bool is_python_code) {
 bool has_python_code(const CaseSpec& spec) {
   if (!spec.subject.model || !spec.engine.worker.empty()) return false;
   if (!spec.subject.model->is_built_in()) return spec.subject.is_python_code;
-  return has_item(spec.engine.bundled(Engine::Kind::kPython).abilities().architectures,
-                  spec.subject.model->architecture);
+  return python_version_name(*spec.subject.model).has_value();
+}
+
+std::optional<std::string> python_version_name(const ModelDefinition& model) {
+  const Abilities& python = python_abilities();
+  if (has_item(python.architectures, model.architecture)) return model.architecture;
+  if (!has_item(python.stock_architectures, model.architecture)) return std::nullopt;
+  static const std::vector<ModelConfig> stock =
+      mapped(builtin_model_names(), [](const std::string& name) {
+        return read_model_config(builtin_models_folder() / (name + ".yaml"));
+      });
+  for (const ModelConfig& known : stock) {
+    if (known.definition.architecture == model.architecture &&
+        known.definition.parameters.values == model.parameters.values)
+      return known.name;
+  }
+  return std::nullopt;
 }
 
 }  // namespace userbench

@@ -17,4 +17,7 @@ Engine::Kind engine_for(const fs::path& file, bool is_python_code);
 /// Whether the case's model is in Python, or is a built-in one that has a Python version.
 bool has_python_code(const CaseSpec& spec);
 
+/// Returns the name by which the Python engine knows a built-in model, if it has a version of it.
+std::optional<std::string> python_version_name(const ModelDefinition& model);
+
 }  // namespace userbench

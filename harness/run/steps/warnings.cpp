@@ -72,6 +72,12 @@ std::vector<std::string> build_warnings(const Fields& environment) {
   return warnings;
 }
 
+Observation observe_here(const CaseResult& result, const Fields& environment) {
+  Observation seen = observe_case(result, environment);
+  seen.has_pool = InstalledEngines::here().libtorch;
+  return seen;
+}
+
 std::vector<std::string> drift_warnings(const CaseResult& result, const Observation& seen) {
   std::vector<std::string> warnings = trend_warnings(result);
   if (const rules::Found growth = rules::memory_growth(seen))
@@ -83,7 +89,7 @@ std::vector<std::string> drift_warnings(const CaseResult& result, const Observat
 
 std::vector<std::string> find_lasting_warnings(const CaseResult& result,
                                                const Fields& environment) {
-  const Observation seen = observe_case(result, environment);
+  const Observation seen = observe_here(result, environment);
   std::vector<std::string> warnings = drift_warnings(result, seen);
   warnings += fault_warnings(seen, !warnings.empty());
   return warnings += build_warnings(environment);
@@ -91,7 +97,7 @@ std::vector<std::string> find_lasting_warnings(const CaseResult& result,
 
 std::vector<std::string> find_warnings(const CaseSpec& spec, const CaseResult& result,
                                        const Fields& environment) {
-  const Observation seen = observe_case(result, environment);
+  const Observation seen = observe_here(result, environment);
   std::vector<std::string> warnings = drift_warnings(result, seen);
   const bool has_trend = !warnings.empty();
   const std::vector<double> steps = result.steps_ms();

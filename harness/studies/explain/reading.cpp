@@ -36,6 +36,7 @@ std::vector<ObservedCase> observe_result(const Result& result, const fs::path& f
   for (const CaseResult& entry : result.cases) {
     const Fields& environment = result.environment_of(entry);
     Observation seen = observe_case(entry, environment);
+    seen.has_pool = InstalledEngines::here().libtorch;
     if (!entry.profile && find_faults(seen).empty()) {
       if (has_profile)
         print_warning("{} has no profile, as it is {}", entry.id,

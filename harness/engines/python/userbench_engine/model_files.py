@@ -1,5 +1,6 @@
 """Opens a TorchScript file or an AOTInductor package, in place of the C++ worker."""
 
+import importlib
 import json
 import os
 import re
@@ -31,14 +32,16 @@ class ModelFile:
     # The path and the class of each module that its kernels' marks name, or why there are none.
     modules: list[tuple[str, str]] = field(default_factory=list)
     module_note: str = ""
+    # No other thread of Python can run while it does.
+    holds_lock: bool = False
     # Returns what a step calls, once the model has its precision, layout and mode.
     finish: Callable[[Any], Any] = lambda model: model
 
 
-def read_record(file: str, ending: str) -> bytes | None:
+def read_record(file: str, pattern: str) -> bytes | None:
     try:
         with zipfile.ZipFile(file) as archive:
-            name = next((x for x in archive.namelist() if x.endswith(ending)), None)
+            name = next((x for x in archive.namelist() if re.search(f"{pattern}$", x)), None)
             return None if name is None else archive.read(name)
     except zipfile.BadZipFile as error:
         raise UsageError(f"{file} is cut off, or is no saved model; export it again") from error
@@ -97,17 +100,21 @@ def open_package(definition: Message, settings: Message) -> ModelFile:
     file = definition["file"]
     if settings["test"] == "train":
         raise Unsupported("this format cannot train; export the model as TorchScript (.pt)")
+    if read_record(file, r"data/aotinductor/.*\.so") is None:
+        raise UsageError(
+            f"{file} was never compiled; use torch._inductor.aoti_compile_and_package, or "
+            "'userbench export-model'"
+        )
     table = read_record(file, "/extra/userbench_modules.json")
     # Without this check, a package treats any input as if it had the exported shape.
     os.environ.setdefault("AOTI_RUNTIME_CHECK_INPUTS", "1")
     before = unpacked_packages()
-    # Importing this package takes seconds, so only a case that needs it does so.
-    from torch._inductor import aoti_load_package
-
-    model = aoti_load_package(file)
+    # This import takes seconds, so it is late. PyTorch 2.10 needs it, and forgets to do it.
+    importlib.import_module("torch._inductor.codecache")
+    model = torch._inductor.aoti_load_package(file)
     # PyTorch unpacks the package, weights and all, to a folder that a killed worker would leave.
     for folder in unpacked_packages() - before:
         shutil.rmtree(folder, ignore_errors=True)
     if table is None:
-        return ModelFile(model, module_note=PACKAGE_HIDES_MODULES)
-    return ModelFile(model, modules=json.loads(table))
+        return ModelFile(model, module_note=PACKAGE_HIDES_MODULES, holds_lock=True)
+    return ModelFile(model, modules=json.loads(table), holds_lock=True)

@@ -285,6 +285,11 @@ class Session:
 
     def answer_traffic(self, request: Message) -> Message:
         self.requests = self.requests or Requests(self.job, self.settings, request["definitions"])
+        if request["instances"] > 1 and self.job.file and self.job.file.holds_lock:
+            raise Unsupported(
+                "Python runs an AOTInductor package on one thread at a time; drop --instances, or "
+                "use the full build"
+            )
         if isinstance(self.job.called, OnnxModel):
             self.job.called.allow_callers(request["instances"])
         mode = functools.partial(gradient_mode, self.settings, self.job.recipe)
