@@ -169,6 +169,17 @@ TEST_CASE("only a default budget is extended, and only for an estimate past the 
   CHECK(run(swinging_about(1), Budget::of(60, true)).spent_s <= 70);
 }
 
+TEST_CASE("stalls at other steps in each process do not lengthen the lineups") {
+  const auto step_ms = [](const Process& process, int step) {
+    const int own = step + (7 * process.lineup) + (3 * static_cast<int>(process.variant));
+    const bool is_stalled = own * own % 29 == 4 || own % 41 == 0;
+    return (process.variant == 0 ? 35 : 37) * (is_stalled ? 12.0 : 1.0);
+  };
+  const Ran ran = run({.step_ms = step_ms, .start_s = 1});
+  CHECK(ran.verdict == Verdict::kRegressed);
+  CHECK(ran.spent_s < 40);
+}
+
 TEST_CASE("a change that only the ordinary heap shows is the one that counts") {
   const double ratio = GENERATE(1.06, 1.16, 0.7);
   CAPTURE(ratio);

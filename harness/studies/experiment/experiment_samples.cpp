@@ -128,7 +128,12 @@ void Experiment::add_sample(const Positions& positions, const Lineup& lineup,
     if (entrant.most_steps == 0) entrant.lost_values = lineup[place]->look_for_lost_values();
     const std::vector<double>& steps_ms = timed[place].steps.steps_ms;
     entrant.most_steps = std::max<std::int64_t>(entrant.most_steps, std::ssize(steps_ms));
-    entrant.pace.note(steps_ms);
+    if (const ProcessFacts& facts = timed[place].facts; facts.loaded.steps_vary) {
+      entrant.pace.note(steps_ms);
+    } else {
+      entrant.pace.note_alike(steps_ms,
+                              static_cast<std::size_t>(facts.steps_run) - steps_ms.size());
+    }
     if (limits_.times_steps && (rules_.shows_throughput || counts(quantity::kThroughput)))
       add_throughput(timed[place], entrant.variant.spec);
     if (!timed[place].facts.warning.empty()) warn(timed[place].facts.warning);

@@ -56,6 +56,8 @@ struct Needs {
   /// The time in which each takes one step.
   double all_step_s = 0;
   bool steps_vary = false;
+  /// Some step has been slow in each of several processes.
+  bool has_recurring_work = false;
   int ahead = 0;
   int least_steps = 0;
   double epoch_steps = 0;
@@ -67,6 +69,9 @@ struct Needs {
       slowest_ms = std::max(slowest_ms, step_ms);
       all_step_s += step_ms / 1e3;
       steps_vary = steps_vary || facts.loaded.steps_vary;
+      has_recurring_work =
+          has_recurring_work ||
+          std::ranges::any_of(paces[place].times_slow, [](int count) { return count > 1; });
       ahead = std::max(ahead, facts.batches_ahead);
       least_steps = std::max(least_steps, paces[place].least_steps);
       epoch_steps =
@@ -190,6 +195,19 @@ void Pace::note(std::span<const double> steps_ms) {
   }
 }
 
+void Pace::note_alike(std::vector<double> steps_ms, std::size_t first_step) {
+  const double mean_ms = mean(steps_ms);
+  const double usual_ms = median(steps_ms);
+  times_slow.resize(std::max(times_slow.size(), first_step + steps_ms.size()));
+  for (std::size_t index = 0; index < steps_ms.size(); ++index) {
+    int& count = times_slow[first_step + index];
+    count = count >= 0 && steps_ms[index] > 2 * usual_ms ? count + 1 : -1;
+    if (count < 0) steps_ms[index] = std::min(steps_ms[index], usual_ms);
+  }
+  note(steps_ms);
+  step_ms = mean_ms;
+}
+
 void warm_up(const Lineup& lineup, const TurnLimits& limits, std::span<Pace> paces) {
   for (std::size_t place = 0; place < lineup.size(); ++place)
     take_first_steps(*lineup[place], paces[place], limits.budget_s);
@@ -228,6 +246,7 @@ TurnPlan plan_turns(const Lineup& lineup, const TurnLimits& limits, std::span<co
                : plan_equal_steps(limits, needs, setup_s, scouts);
     plan.longest_s = kLongestShare * limits.budget_s;
     plan.least_steps = needs.least_steps;
+    plan.may_have_recurring_work = needs.steps_vary || needs.has_recurring_work;
   }
   plan.lead_in = kLeadInToAhead * needs.ahead;
   plan.times_steps = limits.times_steps;

@@ -33,8 +33,16 @@ struct Pace {
   int least_steps = 0;
   std::optional<int> warmup_steps;
 
+  /// Where steps are alike, this counts for each the processes in which it was slow. It is -1 for a
+  /// step that was not slow in one of them.
+  std::vector<int> times_slow;
+
   /// Learns from the timed steps of one process.
   void note(std::span<const double> steps_ms);
+  /// Does the same where every step should do the same work. A step that is slow only in some
+  /// processes is then a stall, and no reason for longer lineups. `first_step` is the first one's
+  /// index.
+  void note_alike(std::vector<double> steps_ms, std::size_t first_step);
 };
 
 struct TurnPlan {
@@ -47,6 +55,8 @@ struct TurnPlan {
   /// If the steps prove slower than was thought, the rounds end after this time and `least_steps`.
   /// Within it, more rounds may be added. Without it, the count is fixed.
   std::optional<double> longest_s;
+  /// Without this, a lone slow step is taken for a stall, and adds no rounds.
+  bool may_have_recurring_work = true;
   int least_steps = 0;
   bool times_steps = true;
 

@@ -50,8 +50,9 @@ class TurnTaking {
 
   [[nodiscard]] bool wants_more_rounds() const {
     constexpr int kMostPlans = 3;
-    return plan_.times_steps && rounds_ < kMostPlans * plan_.rounds &&
-           stepped_s_ < plan_.longest_s && std::ranges::any_of(timed_, has_lone_heavy_step);
+    return plan_.times_steps && plan_.may_have_recurring_work &&
+           rounds_ < kMostPlans * plan_.rounds && stepped_s_ < plan_.longest_s &&
+           std::ranges::any_of(timed_, has_lone_heavy_step);
   }
 
   std::vector<TimedProcess> finish() {
