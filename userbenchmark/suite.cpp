@@ -56,6 +56,11 @@ Suite find_suite(const Value& name, const std::vector<std::string>& words) {
 Suite suite_to_take_turns(const std::vector<std::string>& words) {
   Value name{suites().front().name, "--suite"};
   for (std::size_t index = 0; index < words.size(); ++index) {
+    // A side of a comparison may have a command of its own among its flags.
+    const std::string& word = words[index];
+    if (word == "--" || word.starts_with("-- ") || word.find("=-- ") != std::string::npos ||
+        word.find(" -- ") != std::string::npos)
+      return suite_named("command");
     if (words[index].starts_with("--suite="))
       name.text = words[index].substr(words[index].find('=') + 1);
     if (words[index] == "--suite" && index + 1 < words.size()) name.text = words[index + 1];

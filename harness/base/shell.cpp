@@ -42,4 +42,10 @@ std::string shell_quote(std::string_view word) {
   return "'" + boost::replace_all_copy(std::string(word), "'", R"('\'')") + "'";
 }
 
+std::string shell_line(const std::vector<std::string>& words) {
+  std::string line;
+  for (const std::string& word : words) line += (line.empty() ? "" : " ") + shell_quote(word);
+  return line;
+}
+
 }  // namespace userbench

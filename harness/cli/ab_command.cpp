@@ -11,6 +11,7 @@
 #include "studies/bisect/bisect.hpp"
 #include "studies/experiment/luck.hpp"
 #include "studies/policy/policy_file.hpp"
+#include "studies/revisions/command_workspaces.hpp"
 #include "userbenchmark/suite.hpp"
 
 namespace userbench::cli {
@@ -69,7 +70,7 @@ OptionSpecs live_options(const Suite& suite) {
        "--budget",
        "Measuring"}};
   specs += with_helps(
-      specs_without(specs_without(suite.options, kForCounting), own),
+      specs_without(specs_without(specs_without(suite.options, kForCounting), own), specs),
       {{"batch_size", "Measure each of these batch sizes (default: 1 for built-in models)"},
        {"nwarmup", "Run this many warm-up steps in each worker before timing it (default: 3)"},
        {"niter", "Time this many steps in each worker (default: chosen to fit --budget)"}});
@@ -91,11 +92,13 @@ void warn_of_idle_flags(const OptionSpecs& specs, const Options& flags) {
 }
 
 /// A dry run only checks the revisions, and then plans on the working tree.
-SideWorkspaces check_out_sides(const Options& options) {
+SideWorkspaces check_out_sides(const Suite& suite, const Options& options) {
   const Value* base = options.find("base");
   const Value* head = options.find("head");
   if (base == nullptr) {
-    for (const Value* stray : {head, options.find("build"), options.find("in_place")})
+    const bool is_of_commands = has_item(suite.options, kCommandKey, &OptionSpec::key);
+    for (const Value* stray :
+         {head, options.find("build"), is_of_commands ? nullptr : options.find("in_place")})
       if (stray != nullptr) stray->fail("is for comparing revisions; add --base REV");
     return {};
   }
@@ -131,7 +134,7 @@ void print_dry_run(const AbPlan& plan) {
 
 int compare_live(const Suite& suite, const Options& options) {
   if (!options.is_on("dryrun")) check_destinations(options);
-  AbPlan plan = plan_ab(suite, options, check_out_sides(options));
+  AbPlan plan = plan_ab(suite, options, check_out_sides(suite, options));
   if (options.is_on("dryrun")) {
     print_dry_run(plan);
     return kExitOk;
@@ -139,7 +142,10 @@ int compare_live(const Suite& suite, const Options& options) {
   for (const auto& [side, key] : {std::pair{kControl, "base"}, {kTreatment, "head"}})
     if (plan.sides.at(side).label.empty())
       plan.sides.at(side).label = options.text(key).value_or("");
-  for (const AbSide& side : plan.sides) side.plan.require_engines();
+  for (AbSide& side : plan.sides) {
+    side.plan.require_engines();
+    give_commands_workspaces(side.plan.cases, side.plan.destination.root);
+  }
   return run_ab(plan, *suite.make_driver(), [&](const Comparison& result) {
     return route_markdown(options, render_comparison(result), render_comparison_markdown(result));
   });

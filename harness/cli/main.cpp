@@ -3,6 +3,7 @@
 #include "base/errors.hpp"
 #include "cli/commands.hpp"
 #include "os/console.hpp"
+#include "run/commands/relay.hpp"
 #include "run/harness_trace.hpp"
 
 namespace userbench::cli {
@@ -34,6 +35,7 @@ int run(const Words& words) {
     print_result("userbench " USERBENCH_VERSION "\n");
     return kExitOk;
   }
+  if (words.size() > 1 && words.front() == kRelayFlag) return relay_command(words[1]);
   const Menu menu{
       "command", kCommands,
       "Benchmark and profile PyTorch models on LibTorch.\n\nUsage: userbench COMMAND [flags]\n\n"

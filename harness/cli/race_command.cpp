@@ -4,6 +4,7 @@
 #include "present/result/text.hpp"
 #include "results/documents.hpp"
 #include "studies/race/race.hpp"
+#include "studies/revisions/command_workspaces.hpp"
 
 namespace userbench::cli {
 namespace {
@@ -34,7 +35,7 @@ int race_command(const Words& words) {
                     words);
   if (!flags) return kExitOk;
   const Options& options = flags->options;
-  const RacePlan plan = plan_race(suite, options);
+  RacePlan plan = plan_race(suite, options);
   const std::unique_ptr<Driver> driver = suite.make_driver();
   if (options.is_on("dryrun")) {
     print_entries(plan, *driver);
@@ -42,6 +43,7 @@ int race_command(const Words& words) {
   }
   check_destinations(options);
   plan.run.cases.front().require_engines();
+  give_commands_workspaces(plan.run.cases, plan.run.destination.root);
   return run_race(plan, *driver, [&](const Result& summary) {
     return route_markdown(options, render_result(summary), to_markdown(summary));
   });

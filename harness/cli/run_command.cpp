@@ -11,6 +11,7 @@
 #include "studies/cluster/resume.hpp"
 #include "studies/cluster/shards.hpp"
 #include "studies/cluster/slurm_run.hpp"
+#include "studies/revisions/command_workspaces.hpp"
 #include "userbenchmark/microbenchmark/options.hpp"
 #include "userbenchmark/suite.hpp"
 
@@ -18,7 +19,8 @@ namespace userbench::cli {
 namespace {
 
 std::string suite_menu() {
-  std::string text = "Usage: userbench run SUITE [flags]\n\nSuites:\n";
+  std::string text =
+      "Usage: userbench run SUITE [flags]\n       userbench run [flags] -- COMMAND...\n\nSuites:\n";
   for (const Suite& suite : suites())
     text += fmt::format("  {:<19}{}\n", suite.name, suite.description);
   return text +
@@ -43,7 +45,9 @@ OptionSpecs run_options(const Suite& suite) {
 }
 
 Syntax run_syntax(const Suite& suite) {
-  return {fmt::format("run {} [flags]", suite.name), suite.description, run_options(suite)};
+  const bool has_command = has_item(suite.options, kCommandKey, &OptionSpec::key);
+  return {fmt::format("run {} [flags]{}", suite.name, has_command ? " -- COMMAND..." : ""),
+          suite.description, run_options(suite)};
 }
 
 void print_dry_run(const Plan& plan) {
@@ -86,10 +90,16 @@ int run_command(const Words& words) {
     for (const Suite& suite : suites()) print_result(man_page_part(run_syntax(suite)));
     return kExitOk;
   }
+  const auto flags_end = std::ranges::find(words, "--");
+  if (flags_end != words.end() && words.front().starts_with('-')) {
+    Words named{"command"};
+    return run_command(named += words);
+  }
   if (words.empty() || words.front().starts_with('-'))
     throw InputError("name a suite before the flags, as in 'userbench run cpu --model resnet50'");
   const Value name{.text = words.front(), .origin = "run"};
-  const Words rest = mapped(words | std::views::drop(1), with_our_spelling);
+  Words rest = mapped(std::span(words.begin() + 1, flags_end), with_our_spelling);
+  rest.insert(rest.end(), flags_end, words.end());
   const Suite suite = find_suite(name, rest);
   const Syntax syntax = run_syntax(suite);
   const OptionSpecs& specs = syntax.options;
@@ -110,6 +120,7 @@ int run_command(const Words& words) {
   }
   plan.require_engines();
   if (slurm) return run_on_slurm(plan, *slurm);
+  give_commands_workspaces(plan.cases, plan.destination.root);
   if (!plan.cases.empty() && plan.cases.front().in_process) become_worker(plan);
   return run_plan(plan, *suite.make_driver(), start_remote);
 }

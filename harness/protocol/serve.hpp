@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "protocol/worker.hpp"
 
 namespace userbench {
@@ -9,5 +11,9 @@ void serve(Worker& worker, int request_fd, int reply_fd);
 
 /// Does that as the main work of a program that was started with --serve.
 void serve_supervisor(Worker& worker);
+
+/// Returns the reply to a request, or null to end the serving. An exception becomes an error reply.
+using RequestHandler = std::function<Json(const Json& request)>;
+void serve_supervisor(const RequestHandler& handle);
 
 }  // namespace userbench

@@ -2,10 +2,12 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
+#include "base/json.hpp"
 #include "base/shell.hpp"
 #include "base/text.hpp"
 #include "os/memory/allocators.hpp"
 #include "os/memory/scattering.hpp"
+#include "run/commands/relay.hpp"
 #include "run/options/profile_options.hpp"
 #include "run/options/variant_options.hpp"
 
@@ -55,6 +57,8 @@ std::string CaseSpec::id() const {
   values.emplace("allocator", kSystemAllocator);
   for (const std::string& key : keys_in_id)
     if (values.contains(key)) text += fmt::format("-{}={}", key, to_text(values.at(key)));
+  // An id names a folder, and a parameter's value may be a path.
+  std::ranges::replace(text, '/', '_');
   return text;
 }
 
@@ -86,6 +90,8 @@ FlagList CaseSpec::flags() const {
   if (settings.batch_size) all.push_back({"--batch-size", fmt::to_string(*settings.batch_size)});
   if (settings.threads) all.push_back({"--threads", fmt::to_string(*settings.threads)});
   all += subject.details;
+  for (const auto& [name, value] : subject.parameters)
+    all.push_back({"--param", fmt::format("{}={}", name, value)});
   if (engine.named || settings.others.contains(kEngineSetting))
     all.push_back(
         {"--engine", std::string(to_string(engine.named.value_or(Engine::Kind::kPython)))});
@@ -100,6 +106,13 @@ FlagList CaseSpec::flags() const {
 }
 
 std::string CaseSpec::command() const {
+  if (!subject.command.empty()) {
+    FlagList own = flags();
+    const std::string line = own.front().value.value_or("");
+    own.erase(own.begin());
+    return fmt::format("userbench run {} {}{}-- {}", suite, shell_text(own), own.empty() ? "" : " ",
+                       line);
+  }
   if (subject.operand.empty())
     return fmt::format("userbench run {} {}", suite, shell_text(flags()));
   return fmt::format("userbench {} {} -- {}", suite, shell_text(flags()),
@@ -120,9 +133,17 @@ void CaseSpec::require_engines() const {
 Launch CaseSpec::launch() const {
   Launch launch{runner().command(),   {}, layout.instances, settings.allocator, layout.workspace,
                 layout.side_variables};
+  if (!subject.command.empty()) {
+    launch.command +=
+        {kRelayFlag,
+         dump_line(RelayOrder{subject.command,
+                              field<std::string>(settings.others, kStepSetting).value_or(kAutoStep),
+                              settings.threads})};
+  }
   Variables given = engine.variables;
   given.merge(environment_variables());
-  const Variables binding = thread_binding_variables(given);
+  // A command's own processes would all be bound to the same cores.
+  const Variables binding = subject.command.empty() ? thread_binding_variables(given) : Variables{};
   const bool is_pinned = !layout.instances.empty() && !layout.instances.front().cpus.empty();
   const bool share_a_process = settings.instances > 1 && layout.instances.size() <= 1;
   if (share_a_process || (!is_pinned && layout.instances.size() > 1)) {

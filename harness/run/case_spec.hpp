@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <set>
 
 #include "base/json_fwd.hpp"
@@ -16,6 +17,8 @@ inline constexpr int kMostSteps = 10'000'000;
 inline constexpr int kMostThreads = 4096;
 /// A case has this setting if the Python engine runs it in place of a C++ worker.
 inline constexpr const char* kEngineSetting = "engine";
+/// This setting says what ends a step of a command.
+inline constexpr const char* kStepSetting = "step";
 
 /// What a case runs, as its suite chose it.
 struct Subject {
@@ -42,9 +45,14 @@ struct Subject {
   bool has_lowered_batch = false;
   /// A case whose requests have several shapes has the model's definitions at the others here.
   std::vector<std::string> other_shapes;
+  /// The values of --param, as they were typed.
+  std::map<std::string, std::string> parameters;
+  /// The user's own command, with those values in it.
+  std::vector<std::string> command;
 
   JSON_MEMBERS(name, flags, details, loader, model, definition, content_hash, operand,
-               has_own_precision, is_python_code, has_lowered_batch, other_shapes)
+               has_own_precision, is_python_code, has_lowered_batch, other_shapes, parameters,
+               command)
 };
 
 /// Why a case cannot run.
@@ -94,11 +102,15 @@ struct Layout {
   /// The user chose the allocator. If that is the system's, the settings do not show it.
   bool names_allocator = false;
   std::optional<WorkspacePlace> workspace;
+  /// A workspace that only this case and its copies have lasts for as long as they hold this.
+  std::shared_ptr<const void> workspace_owner;
+  /// A command may run without a workspace.
+  bool runs_in_place = false;
   /// See Launch::side_variables.
   Variables side_variables;
 
   JSON_MEMBERS(instances, flags, binds_threads, steadies_heap, scatters_heap, names_allocator,
-               workspace, side_variables)
+               workspace, runs_in_place, side_variables)
 };
 
 /// Returns what a result saves in place of a value that --env gave.

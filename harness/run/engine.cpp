@@ -70,6 +70,7 @@ Engine Engine::runner(const Settings& settings) const {
 std::string Engine::program() const {
   if (!worker.empty()) return fs::absolute(worker);
   if (runs_in_python()) return find_interpreter(python, variables);
+  if (kind == Kind::kCommand) return program_path();
   if (kind == Kind::kOnnxRuntime) return onnxruntime_worker();
   return program_folder() / kWorkerName;
 }
@@ -81,7 +82,7 @@ std::vector<std::string> Engine::command() const {
 
 const Abilities& Engine::abilities() const {
   // A bundled engine's answer is known, which spares every run a start of its runtime.
-  if (is_python()) return python_abilities();
+  if (is_python() || kind == Kind::kCommand) return python_abilities();
   if (worker.empty())
     return kind == Kind::kOnnxRuntime ? onnxruntime_abilities() : libtorch_abilities();
   static std::map<std::pair<std::string, Variables>, Abilities> answers;

@@ -11,7 +11,7 @@ namespace userbench {
 
 /// The worker program that loads a case's model.
 struct Engine {
-  enum class Kind : std::uint8_t { kLibtorch, kPython, kOnnxRuntime };
+  enum class Kind : std::uint8_t { kLibtorch, kPython, kOnnxRuntime, kCommand };
 
   /// Which of the engines that come with userbench it is, unless --worker gave the path of another.
   Kind kind = Kind::kLibtorch;
@@ -71,8 +71,8 @@ class AskingPlace : NonCopyable {
   ~AskingPlace();
 };
 
-constexpr EnumNames<Engine::Kind, 3> names_of(Engine::Kind) {
-  return {{"libtorch", "python", "onnxruntime"}, Engine::Kind::kLibtorch};
+constexpr EnumNames<Engine::Kind, 4> names_of(Engine::Kind) {
+  return {{"libtorch", "python", "onnxruntime", "command"}, Engine::Kind::kLibtorch};
 }
 
 }  // namespace userbench

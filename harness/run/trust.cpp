@@ -3,6 +3,8 @@
 #include "base/errors.hpp"
 #include "os/console.hpp"
 #include "os/files/marks.hpp"
+#include "os/input/flags.hpp"
+#include "os/process/secrets.hpp"
 #include "run/options/run_options.hpp"
 #include "run/planning/model_options.hpp"
 
@@ -67,6 +69,14 @@ bool is_model_of_repository(const std::string& key, const std::string& value) {
   });
 }
 
+std::string as_typed(const std::string& command) {
+  const std::vector<std::string> words = split_words(command).value_or(std::vector<std::string>{});
+  if (std::ranges::any_of(words,
+                          [](const std::string& word) { return word.ends_with(kWithheldEnd); }))
+    throw InputError("the command was saved without its secrets; type it again after '--'");
+  return shell_line(mapped(words, without_tilde));
+}
+
 std::string same_value_in_shell(const std::string& name, const Fields& environment) {
   const char* value = std::getenv(name.c_str());
   const auto hash = field<std::string>(environment, kVariableKeyStart + name);
@@ -105,7 +115,8 @@ void require_trusted_programs(const Options& saved, const Options& typed,
   std::vector<std::string> marked;
   for (const std::string& id : run_ids) marked += split(read_mark(subject_of(id)), '\0');
   std::vector<std::string> refused;
-  for (const OptionSpec& spec : specs_with(model_options(), kNamesProgram)) {
+  OptionSpecs programs = specs_with(model_options(), kNamesProgram);
+  for (const OptionSpec& spec : programs += {command_option()}) {
     const std::string& key = spec.key;
     for (const Value& value : saved.all(key)) {
       if (is_program(key, value.text) && !has_item(typed.all(key), value.text, &Value::text) &&
@@ -120,7 +131,10 @@ void require_trusted_programs(const Options& saved, const Options& typed,
                             join(refused, " "))));
 }
 
-Options with_saved_variables(Options saved, const Options& typed, const Fields& environment) {
+Options with_withheld_parts(Options saved, const Options& typed, const Fields& environment) {
+  if (const Value* line = saved.find(kCommandKey);
+      line != nullptr && typed.find(kCommandKey) == nullptr)
+    saved.add(command_option(), {as_typed(line->text), line->origin});
   const Variables given = read_engine(typed).variables;
   const std::vector<Value> assignments = saved.all("env");
   saved.remove("env");
@@ -140,7 +154,8 @@ OptionSpecs program_options() {
           {"worker", 0, kSingle, kCommandLine, "PATH", "Run the cases in this worker"},
           {"plugin", 0, kRepeated, kCommandLine, "LIB", "Load this library in the worker"},
           {"env", 0, kAccumulated, kCommandLine, "K=V", "Set this variable in the worker"},
-          python_option()};
+          python_option(),
+          command_option()};
 }
 
 }  // namespace userbench

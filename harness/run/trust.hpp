@@ -18,8 +18,9 @@ void require_trusted_programs(const Options& saved, const Options& typed,
                               const std::vector<std::string>& run_ids);
 
 /// Returns the options that a run with that `environ` saved, without the variables that are `typed`
-/// again. A variable whose value was not saved gets this shell's, which must have the saved hash.
-Options with_saved_variables(Options saved, const Options& typed, const Fields& environment);
+/// again. A variable whose value was not saved gets this shell's, which must have the saved hash. A
+/// command must be typed again if it has lost a secret.
+Options with_withheld_parts(Options saved, const Options& typed, const Fields& environment);
 
 /// The flags by which a program is typed again.
 OptionSpecs program_options();

@@ -13,7 +13,8 @@ userbench_part(studies USES suites LINKS yaml-cpp::yaml-cpp
           explain/reading.cpp explain/trials.cpp
           policy/acknowledge.cpp policy/policy_file.cpp
           race/planning.cpp race/race.cpp race/standings.cpp race/summary.cpp
-          revisions/checkout.cpp revisions/repository.cpp revisions/workspace.cpp
+          revisions/checkout.cpp revisions/command_workspaces.cpp
+          revisions/repository.cpp revisions/workspace.cpp
           timeit/output.cpp timeit/snippet.cpp timeit/snippet_compiler.cpp
           tune/live_evaluator.cpp tune/saved_config.cpp tune/search.cpp tune/space.cpp
           tune/text.cpp tune/tune.cpp)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from benchmarks import (
+    commands,
     comparisons,
     costs,
     detection,
@@ -40,6 +41,7 @@ GROUPS: dict[str, Callable[[], Iterable[Row]]] = {
     "race-commands": training_loops.race_commands,
     "quiet-memory": training_loops.quiet_memory,
     "workspace": workspaces.costs,
+    "script": commands.against_own_clock,
     "pairs": detection.cheap_pairs,
     "bisect": detection.bisection,
     "saved": comparisons.saved,

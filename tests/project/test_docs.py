@@ -16,7 +16,7 @@ from support import BIN, ONE_STEP, QUICK, ROOT, Userbench, compile_library
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 # As the pages have them, these would measure for minutes. One test plans them as they stand, and
 # another really runs them, briefly and on small models.
-LONG = re.compile(r"(userbench (?:run )?((?<=run )[\w-]+|ab|bisect|race|tune))")
+LONG = re.compile(r"(userbench (?:run )?((?<=run )\w[\w-]*|ab|bisect|race|tune|run))")
 SLOW = re.compile(r"userbench (timeit|doctor|export-model|explain .*--try)")
 BUILT_IN = re.compile(r"\b(resnet18|resnet50|hf_Bert)\b")
 PRETRAINED = "SmolLM2-135M"
@@ -33,6 +33,7 @@ SMALLER = {
 }
 BRIEFLY = {
     "cpu": ONE_STEP,
+    "run": ONE_STEP,
     "serve": "--budget 0.5",
     "generate": f"{ONE_STEP} --tokens 2",
     "operators": "--budget 0.01",
@@ -56,6 +57,15 @@ import torch
 
 def make(batch_size=1):
     return torch.nn.Linear(8, 8), torch.randn(batch_size, 8)
+"""
+TRAIN = """\
+import torch
+
+model = torch.nn.Linear(8, 8)
+optimizer = torch.optim.SGD(model.parameters(), lr=0)
+while True:
+    model(torch.ones(8)).sum().backward()
+    optimizer.step()
 """
 SAVE_ONNX = """\
 from onnx import parser, save
@@ -123,6 +133,7 @@ def reader(tmp_path_factory):
     user.write("fast.yaml", "model: resnet50.yaml\n")
     user.write("small.yaml", "model: [old.yaml, new.yaml, net.yaml, good.yaml]\n")
     user.write("net.py", NET)
+    user.write("train.py", TRAIN)
     user.write("llama.yaml", LLAMA)
     shutil.copy(BIN / "example-plugin.so", folder / "my_net.so")
     shutil.copy(BIN / "example-suite.so", folder / "activations.so")
@@ -202,7 +213,7 @@ def on_small_models(command):
         line = re.sub(r"\b\d+,", "", line)
     if "run generate" in line and PRETRAINED not in line:
         line += " -m llama.yaml"
-    if line.startswith("userbench race") and "--backend" not in line:
+    if line.startswith("userbench race") and not re.search("--backend| -- ", line):
         line += " --backend torchscript"  # compiling would take minutes
     return line
 
@@ -226,7 +237,8 @@ def test_a_command_measures_a_small_model(copy_of_reader, onnx_python, command):
     if "onnxruntime" in line:
         line += f" --python {onnx_python}"
     if "--resume" not in line:
-        line += f" {BRIEFLY[kind]}"
+        flags, mark, command = line.partition(" -- ")
+        line = f"{flags} {BRIEFLY[kind]}{mark}{command}"
     if kind in CONCLUSIONS:
         assert re.search(CONCLUSIONS[kind], run_in_shell(user, line, VERDICT_STATUSES))
     else:

@@ -201,8 +201,8 @@ class Userbench:
         assert status in (None, done.returncode), done.stdout + done.stderr
         return done
 
-    def json(self, arguments, **options):
-        return json.loads(self(f"{arguments} --json -", **options).stdout)
+    def json(self, arguments, after="", **options):
+        return json.loads(self(f"{arguments} --json - {after}", **options).stdout)
 
     def start(self, arguments, prefix=(), **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}

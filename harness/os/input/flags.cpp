@@ -105,6 +105,14 @@ void reject_unknown_flags(const OptionSpecs& specs, const std::vector<std::strin
 
 Flags parse_flags(const OptionSpecs& specs, const std::vector<std::string>& words,
                   const Value& source) {
+  const OptionSpec* command = find_item(specs, kCommandKey, &OptionSpec::key);
+  if (const auto end = std::ranges::find(words, "--"); command != nullptr && end != words.end()) {
+    Flags flags = parse_flags(specs, {words.begin(), end}, source);
+    const Value line{shell_line({end + 1, words.end()}), within(source, "--"), source.folder};
+    if (line.text.empty()) line.fail("give the command after it, as in -- python train.py");
+    flags.options.add(*command, line);
+    return flags;
+  }
   CLI::App app;
   app.allow_extras();
   declare(app, specs);

@@ -7,6 +7,10 @@
 
 namespace userbench {
 
+/// If a command has an option of this key, the words after "--" are its value, quoted as for a
+/// shell.
+inline constexpr const char* kCommandKey = "command";
+
 struct Flags {
   Options options;
   /// The words that are not flags.

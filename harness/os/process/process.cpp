@@ -26,21 +26,12 @@ Descriptor spare_copy(int fd) {
   return Descriptor(fcntl(fd, F_DUPFD_CLOEXEC, kFirstSpareDescriptor));
 }
 
-std::vector<char*> null_terminated(std::vector<std::string>& strings) {
-  std::vector<char*> pointers = mapped(strings, [&](std::string& text) { return text.data(); });
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 /// A Command laid out for exec beforehand, since a forked child must not allocate.
 class Executable {
  public:
   explicit Executable(const Command& command)
       : arguments_(command.arguments), folder_(command.folder), entry_(command.confinement) {
-    Variables variables = command.variables;
-    variables.merge(environment_variables());
-    for (const auto& [name, value] : variables)
-      variables_.push_back(fmt::format("{}={}", name, value));
+    variables_ = assignments_over_ours(command.variables);
     argv_ = null_terminated(arguments_);
     envp_ = null_terminated(variables_);
     // The sources are copied, because one descriptor's target number may be another's source.
@@ -100,6 +91,17 @@ Variables environment_variables() {
       variables.emplace(text.substr(0, equals), text.substr(equals + 1));
   }
   return variables;
+}
+
+std::vector<std::string> assignments_over_ours(Variables variables) {
+  variables.merge(environment_variables());
+  return mapped(variables, [](const auto& own) { return own.first + '=' + own.second; });
+}
+
+std::vector<char*> null_terminated(std::vector<std::string>& strings) {
+  std::vector<char*> pointers = mapped(strings, [&](std::string& text) { return text.data(); });
+  pointers.push_back(nullptr);
+  return pointers;
 }
 
 Pipe make_pipe() {

@@ -18,6 +18,12 @@ using Variables = std::map<std::string, std::string>;
 /// This process's environment.
 Variables environment_variables();
 
+/// Returns this process's environment with these on top, each as NAME=VALUE.
+std::vector<std::string> assignments_over_ours(Variables variables);
+
+/// Returns the list that exec takes.
+std::vector<char*> null_terminated(std::vector<std::string>& strings);
+
 struct Pipe {
   Descriptor read_end;
   Descriptor write_end;

@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "base/sequences.hpp"
+#include "base/shell.hpp"
 #include "base/text.hpp"
 #include "os/machine/machine.hpp"
 
@@ -158,6 +159,32 @@ std::size_t Secrets::begun_at_end(std::string_view text) const {
       if (value.starts_with(text.substr(text.size() - size))) longest = size;
   }
   return longest;
+}
+
+bool is_flag_for_secret(std::string_view name) {
+  const std::string lower = lowercase(name);
+  return std::ranges::any_of(std::array{"token", "secret", "password", "key"},
+                             [&](const char* end) { return lower.ends_with(end); });
+}
+
+std::string line_without_secrets(const std::string& line) {
+  std::vector<std::string> words = split_words(line).value_or(std::vector<std::string>{});
+  // A shorter value is more likely a count, as that of --max-new-tokens is.
+  constexpr std::size_t kShortest = 12;
+  const Secrets secrets;
+  bool follows_name = false;
+  for (std::string& word : words) {
+    const std::size_t equals = word.find('=');
+    const bool is_named = is_flag_for_secret(word.substr(0, equals));
+    const std::size_t start = follows_name                              ? 0
+                              : is_named && equals != std::string::npos ? equals + 1
+                                                                        : word.size();
+    follows_name = is_named && equals == std::string::npos && word.starts_with('-');
+    if (word.size() - start >= kShortest && !word.substr(start).starts_with('-'))
+      word = word.substr(0, start) + kWithheldEnd;
+    if (const std::string hidden = secrets.hide(word); hidden != word) word = hidden + kWithheldEnd;
+  }
+  return shell_line(words);
 }
 
 }  // namespace userbench

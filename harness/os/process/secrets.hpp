@@ -15,6 +15,16 @@ std::string with_tilde(std::string text);
 /// Does the reverse for the value of a flag, where "~" starts a path.
 std::string without_tilde(std::string text);
 
+/// This is stricter than names_a_secret(), as what --tokenizer or --keypoints takes is no secret.
+bool is_flag_for_secret(std::string_view name);
+
+/// A word that has lost a secret ends in this.
+inline constexpr const char* kWithheldEnd = "...";
+
+/// Returns a command line without the secrets of our environment, and without the long value of a
+/// flag or variable that names a secret.
+std::string line_without_secrets(const std::string& line);
+
 /// Secret values from our environment and the variables `given` to a worker. They are never saved.
 class Secrets {
  public:

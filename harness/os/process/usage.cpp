@@ -67,7 +67,10 @@ Usage Usage::since(const Usage& earlier) const {
 
 Usage process_usage() {
   rusage counted{};
-  if (getrusage(RUSAGE_SELF, &counted) != 0) return {};
+  return getrusage(RUSAGE_SELF, &counted) == 0 ? usage_of(counted) : Usage{};
+}
+
+Usage usage_of(const rusage& counted) {
   return {.page_faults = counted.ru_minflt + counted.ru_majflt,
           .major_page_faults = counted.ru_majflt,
           .voluntary_context_switches = counted.ru_nvcsw,

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/resource.h>
+
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -48,6 +50,7 @@ struct Usage {
 
 /// Returns this process's figures so far, which are all but steal and throttling.
 Usage process_usage();
+Usage usage_of(const rusage& counted);
 
 /// Returns steal and throttling so far. `cpus` is empty for all that this process may use, and
 /// `root` is where /proc and /sys are found.

@@ -9,6 +9,7 @@
 #include "run/placement/placement_options.hpp"
 #include "run/planning/matrix.hpp"
 #include "run/planning/model_choice.hpp"
+#include "run/planning/parameters.hpp"
 #include "run/planning/resolver.hpp"
 
 namespace userbench {
@@ -219,9 +220,13 @@ class ModelPlanner {
       for (const Settings& settings :
            settings_matrix(model.config, options, placed, suite_.shapes == Shapes::kCaseForEach)) {
         cases.emplace_back(placed).settings = settings;
-        give_model(cases.back(), model, options);
       }
     }
+    if (const Value* parameter = options.find("param"); parameter != nullptr && !model.is_python)
+      parameter->fail("is for a Python model's function, or a command; {} is neither",
+                      model.config.name);
+    vary_parameters(cases, options);
+    for (CaseSpec& spec : cases) give_model(spec, model, options);
     for (const Axis& axis : suite_.axes)
       problems_.attempt([&] { vary_along(cases, axis, options); });
     for (CaseSpec& spec : cases) {
@@ -246,6 +251,8 @@ class ModelPlanner {
     if (suite_.shapes == Shapes::kMixedInOneCase) name_mixed_sizes(spec, shapes);
     for (const Settings& shape : shapes) {
       ModelDefinition definition = definition_at(shape, model, options);
+      for (const std::string& name : spec.subject.parameters | std::views::keys)
+        definition.dims[lowercase(name)] = settings.others.at(lowercase(name));
       require_possible_inputs(definition, settings.batch_size.value_or(1), spec.id());
       if (spec.subject.model) {
         spec.subject.other_shapes.push_back(serialize_definition(definition, false));

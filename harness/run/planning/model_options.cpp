@@ -1,8 +1,10 @@
 #include "run/planning/model_options.hpp"
 
+#include "os/input/flags.hpp"
 #include "run/options/run_options.hpp"
 #include "run/options/variant_options.hpp"
 #include "run/placement/placement_options.hpp"
+#include "run/planning/parameters.hpp"
 
 namespace userbench {
 namespace {
@@ -34,6 +36,7 @@ OptionSpecs subject_options() {
       {"dim", 0, kAccumulated, kChoosesWork, "K=V",
        "Measure each of these sizes of a named input dimension, as in seq=32,128 or image=64",
        "Cases"},
+      parameter_option(),
       {"threads", 0, kList, kCase, "LIST",
        "Run with each of these numbers of compute threads (default: one for each usable core)",
        "Cases"},
@@ -83,9 +86,13 @@ OptionSpecs eval_options(const std::vector<std::string>& unused) {
   return with_helps(specs, {{"test", ""}, {"metrics", ""}});
 }
 
+OptionSpec command_option() {
+  return {.key = kCommandKey, .roles = kChoosesWork | kNamesProgram, .value_name = "COMMAND"};
+}
+
 bool has_role(std::string_view key, OptionRoles roles) {
   const OptionSpec* spec = find_item(model_options(), key, &OptionSpec::key);
-  return spec != nullptr && spec->has(roles);
+  return spec == nullptr ? key == kCommandKey && command_option().has(roles) : spec->has(roles);
 }
 
 }  // namespace userbench

@@ -99,6 +99,11 @@ std::optional<Refusal> find_refusal(const CaseSpec& spec) try {
 }  // namespace
 
 CaseSpec resolve(CaseSpec spec, const InstalledEngines& installed) {
+  if (!spec.subject.model) {
+    if (const FlagList flags = variant_flags(spec.settings); !flags.empty())
+      spec.refusal = {"", flags.front().name + " can be applied only to a model"};
+    return spec;
+  }
   if (spec.engine.worker.empty()) choose_engine(spec, installed);
   spec.refusal = find_refusal(spec);
   return spec;

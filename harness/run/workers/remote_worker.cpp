@@ -14,6 +14,7 @@
 #include "os/memory/memory.hpp"
 #include "protocol/messages.hpp"
 #include "results/metrics.hpp"
+#include "run/commands/relay.hpp"
 
 namespace userbench {
 namespace {
@@ -76,6 +77,7 @@ RemoteWorker::RemoteWorker(const Launch& launch, fs::path log, CaseDeadline dead
     : log_(std::move(log)),
       variables_(launch.variables),
       confinement_(launch.workspace ? launch.workspace->confinement : Confinement{}),
+      is_relay_(has_item(launch.command, kRelayFlag)),
       secrets_(launch.variables),
       deadline_(deadline),
       oom_kills_before_(oom_kill_count()),
@@ -186,7 +188,8 @@ std::string RemoteWorker::with_cure(std::string error) const {
   const bool is_past_overlay =
       !confinement_.namespaces.empty() && (says("cross-device link") || says("Value too large"));
   if (is_refused || is_past_overlay)
-    error += "; a revision may not change your own files, unless you give --in-place";
+    error += fmt::format("; a {} may not change your own files, unless you give --in-place",
+                         is_relay_ ? "command" : "revision");
   return error;
 }
 
@@ -258,6 +261,7 @@ Stepped RemoteWorker::finish_steps() {
   const Json reply = receive<Json>("step");
   auto stepped = read_reply<Stepped>("step", reply);
   check_directions(reply);
+  described_pid_ = reply.value("pid", described_pid_);
   if (std::ssize(stepped.steps_ms) != steps_asked_ ||
       std::ranges::any_of(stepped.steps_ms, [](double ms) { return ms <= 0; })) {
     throw Failure("the worker's reply to 'step' breaks the protocol: expected {} times above 0",
@@ -331,6 +335,8 @@ void RemoteWorker::throw_cause_of_death() {
   // A scheduler that stops a job signals the worker too, and that is no crash.
   deadline_.check(Clock::now());
   std::string reason = explain_exit(status, oom_kill_count() != oom_kills_before_, settings_);
+  if (is_relay_ && status.signal == 0)
+    reason = fmt::format("the command failed with status {}", status.code);
   if (const std::string last = last_line_of(log_); !last.empty())
     reason += fmt::format("; {} ends with: {}", log_.string(), last);
   throw std::runtime_error(with_cure(reason));

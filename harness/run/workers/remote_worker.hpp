@@ -86,6 +86,8 @@ class RemoteWorker : public Worker {
   fs::path log_;
   Variables variables_;
   Confinement confinement_;
+  /// It runs a command, and exits with the status of one that fails.
+  bool is_relay_;
   FileHashes hashes_;
   Secrets secrets_;
   CaseDeadline deadline_;

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "os/files/folders.hpp"
 #include "present/comparison/wording.hpp"
+#include "run/commands/relay.hpp"
 
 namespace userbench {
 namespace {
@@ -13,8 +14,9 @@ namespace {
 FileHashes contents(const Experiment& experiment, std::size_t side) {
   const CaseSpec& spec = experiment.spec(side);
   FileHashes loaded = experiment.tally().facts(side).inputs();
+  std::error_code is_no_path;
   for (const Flag& flag : spec.subject.flags)
-    if (flag.value && fs::is_regular_file(*flag.value))
+    if (flag.value && fs::is_regular_file(*flag.value, is_no_path))
       loaded.emplace(fs::absolute(*flag.value).lexically_normal(), content_hash(*flag.value));
   const WorkspacePlace place = spec.layout.workspace.value_or(WorkspacePlace{});
   FileHashes hashes;
@@ -60,11 +62,13 @@ CodeCheck check_revisions(const Experiment& experiment, const Workspace& control
     check.notes.push_back(fmt::format(
         "git does not track {}, so the control ran the working tree's", list_briefly(shared)));
   }
-  if (changed.empty() && are_alike(experiment)) {
-    check.warning =
-        "both sides loaded the same code, so this says nothing about what else differs between the "
-        "revisions";
-  }
+  if (!changed.empty() || !are_alike(experiment)) return check;
+  check.warning =
+      field<std::string>(experiment.facts(kControl), kStepSetting) == kProcessStep
+          ? "the command names the same program on both sides, and what else it reads is not seen; "
+            "if each revision must build it, give --build"
+          : "both sides loaded the same code, so this says nothing about what else differs between "
+            "the revisions";
   return check;
 }
 

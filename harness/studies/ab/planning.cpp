@@ -5,6 +5,7 @@
 #include "base/shell.hpp"
 #include "base/text.hpp"
 #include "os/input/flags.hpp"
+#include "os/process/secrets.hpp"
 #include "studies/experiment/experiment.hpp"
 #include "studies/experiment/luck.hpp"
 #include "studies/policy/policy_file.hpp"
@@ -22,9 +23,8 @@ std::string without_secrets(const std::string& line) {
     if ((follows_env || name > 0) && !is_saved_variable(word.substr(name)))
       word = word.substr(0, word.find('=', name)) + "=...";
     follows_env = word == "--env";
-    word = shell_quote(word);
   }
-  return join(words, " ");
+  return has_item(words, "--") ? line_without_secrets(shell_line(words)) : shell_line(words);
 }
 
 /// The kinds that `run --metrics` takes are accepted too, though only some are series here.
@@ -121,13 +121,11 @@ Options side_options(const Suite& suite, const Options& shared, std::size_t side
 std::shared_ptr<const Workspace> workspace_of(const Repository& repository,
                                               const std::string& commit, const Options& options) {
   const fs::path results = options.text("results").value_or(kDefaultResultsRoot);
-  return std::make_shared<Workspace>(repository,
-                                     Checkout::Recipe{commit,
-                                                      options.text("build").value_or(""),
-                                                      {fs::weakly_canonical(fs::absolute(results)),
-                                                       fs::weakly_canonical(cache_folder())},
-                                                      options.text("python").value_or("")},
-                                     options.is_on("in_place"));
+  return std::make_shared<Workspace>(
+      repository,
+      Checkout::Recipe{commit, options.text("build").value_or(""), own_folders(results),
+                       options.text("python").value_or("")},
+      options.is_on("in_place"));
 }
 
 AbPlan plan_ab(const Suite& suite, const Options& options, const SideWorkspaces& workspaces) {

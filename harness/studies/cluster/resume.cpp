@@ -6,6 +6,7 @@
 #include "os/files/locks.hpp"
 #include "os/input/flags.hpp"
 #include "os/machine/machine.hpp"
+#include "os/process/secrets.hpp"
 #include "results/documents.hpp"
 #include "results/tree/run_store.hpp"
 #include "run/run_record.hpp"
@@ -16,6 +17,7 @@ namespace userbench {
 namespace {
 
 constexpr std::string_view kVariableFlag = "--env=";
+constexpr std::string_view kCommandFlag = "--command=";
 
 /// Returns the name in "--env=NAME=VALUE".
 std::string variable_in(const std::string& flag) {
@@ -70,7 +72,8 @@ bool needs_running(const CaseResult& entry) {
 }  // namespace
 
 bool may_hold_secret(const std::string& flag) {
-  return flag.starts_with(kVariableFlag) && !is_saved_variable(variable_in(flag));
+  return flag.starts_with(kCommandFlag) ||
+         (flag.starts_with(kVariableFlag) && !is_saved_variable(variable_in(flag)));
 }
 
 std::vector<std::string> measuring_flags(const OptionSpecs& specs, const Options& flags) {
@@ -80,7 +83,11 @@ std::vector<std::string> measuring_flags(const OptionSpecs& specs, const Options
 std::vector<std::string> flags_to_record(const OptionSpecs& specs, const Options& flags) {
   std::vector<std::string> words = measuring_flags(specs, flags);
   for (std::string& word : words) {
-    if (may_hold_secret(word)) word = fmt::format("{}{}=...", kVariableFlag, variable_in(word));
+    if (word.starts_with(kCommandFlag)) {
+      word = std::string(kCommandFlag) + line_without_secrets(word.substr(kCommandFlag.size()));
+    } else if (may_hold_secret(word)) {
+      word = fmt::format("{}{}={}", kVariableFlag, variable_in(word), kWithheldEnd);
+    }
   }
   return words;
 }
@@ -105,7 +112,7 @@ Options Resumption::options(const OptionSpecs& specs) const {
       value->fail("no run records this flag; remove it from \"flags\"");
   }
   Options options =
-      with_saved_variables(recorded, given_, run_.result.environment).overridden_by(given_);
+      with_withheld_parts(recorded, given_, run_.result.environment).overridden_by(given_);
   require_trusted_programs(options, given_, run_ids_of(run_.result));
   return options;
 }

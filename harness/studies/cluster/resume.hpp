@@ -11,7 +11,8 @@
 // files that they name still give the same work.
 namespace userbench {
 
-/// Whether a flag is "--env=NAME=VALUE" for a variable whose value is not saved.
+/// Whether a flag is the user's own command, or "--env=NAME=VALUE" for a variable whose value is
+/// not saved.
 bool may_hold_secret(const std::string& flag);
 
 /// Returns the flags that decide what is measured and how, but not where it is saved or run.

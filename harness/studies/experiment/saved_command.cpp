@@ -20,7 +20,7 @@ std::pair<Suite, Options> read_saved_command(const SavedCommand& command, const 
   const OptionSpecs in_turns =
       specs_without(suite.options, kForPacing | kForOutput | kForPlainRuns | kForAccuracy);
   const Options saved = parse_flags(suite.options, {words.begin() + 3, words.end()}).options;
-  Options options = with_saved_variables(saved.only(in_turns), typed, command.environment);
+  Options options = with_withheld_parts(saved.only(in_turns), typed, command.environment);
   // A model is typed to allow it, as each case has its own.
   Options overriding = typed;
   overriding.remove("model");

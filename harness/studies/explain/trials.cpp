@@ -8,6 +8,7 @@
 #include "run/steps/outputs.hpp"
 #include "studies/experiment/experiment.hpp"
 #include "studies/experiment/saved_command.hpp"
+#include "studies/revisions/command_workspaces.hpp"
 
 namespace userbench {
 namespace {
@@ -32,6 +33,8 @@ void Trials::take_turns(const ObservedCase& observed, const Fields& fix, Trial& 
   fixed.settings = fixed.settings.with(fix);
   fixed = resolve(std::move(fixed));
   require_runnable(fixed);
+  for (CaseSpec* spec : {&baseline, &fixed})
+    give_commands_workspaces({spec, 1}, store_.run_folder());
   trial.command = fixed.command();
 
   const std::unique_ptr<Driver> driver = suite.make_driver();

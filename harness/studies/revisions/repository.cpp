@@ -26,6 +26,11 @@ Repository Repository::of_current_folder() {
                               "comparing revisions needs a git repository; run this in one"));
 }
 
+Repository Repository::or_current_folder() {
+  return capture_output({"git", "rev-parse", "--verify", "HEAD"}) ? of_current_folder()
+                                                                  : Repository();
+}
+
 Repository::Repository(const fs::path& root)
     : root_(fs::canonical(root)),
       git_folder_(output_of(run_program({"git", "-C", root, "rev-parse", "--absolute-git-dir"}),
@@ -72,6 +77,11 @@ std::vector<fs::path> Repository::submodules() const {
 
 std::vector<std::string> Repository::untracked() const {
   std::vector<std::string> names;
+  if (!has_git()) {
+    for (const fs::directory_entry& entry : fs::directory_iterator(root_))
+      names.push_back(entry.path().filename());
+    return names;
+  }
   const auto add = [&](const Repository& owner, const fs::path& folder) {
     for (std::string& name :
          owner.files({"ls-files", "--others", "--directory", "--no-empty-directory"})) {

@@ -13,10 +13,14 @@ class Repository {
  public:
   /// Finds the one that holds the current folder, or throws an InputError.
   static Repository of_current_folder();
+  /// Does the same, but where git has no commit, this takes the current folder for a repository
+  /// that tracks nothing. Only root() and untracked() then work.
+  static Repository or_current_folder();
   /// `root` must be the top of a working tree.
   explicit Repository(const fs::path& root);
 
   [[nodiscard]] const fs::path& root() const { return root_; }
+  [[nodiscard]] bool has_git() const { return !git_folder_.empty(); }
 
   /// Returns the commit that a branch, tag or the like names, or throws an InputError.
   [[nodiscard]] std::string resolve(const Value& revision) const;
@@ -51,6 +55,8 @@ class Repository {
   [[nodiscard]] std::vector<std::string> files(std::vector<std::string> arguments) const;
 
  private:
+  Repository() : root_(fs::current_path()) {}
+
   [[nodiscard]] ProgramOutput run(const std::vector<std::string>& arguments,
                                   const Variables& variables = {},
                                   std::string_view input = {}) const;

@@ -56,6 +56,10 @@ bool has_part_of(const std::set<std::string>& names, fs::path name) {
 
 }  // namespace
 
+std::vector<fs::path> own_folders(const fs::path& results) {
+  return {fs::weakly_canonical(fs::absolute(results)), fs::weakly_canonical(cache_folder())};
+}
+
 Workspace::Workspace(const Repository& repository, const Checkout::Recipe& recipe, bool in_place)
     : repository_(repository), commit_(recipe.commit) {
   if (!commit_.empty() || !recipe.build.empty()) checkout_.emplace(repository, recipe);
@@ -161,7 +165,7 @@ void Workspace::make_copy(bool in_place) {
         copy_or_link(entry, to);
       }
     }
-  } else {
+  } else if (repository_.has_git()) {
     copy_tracked_files(repository_, place_.tree, [&](const std::string& name) {
       copy_or_link(from / name, place_.tree / name);
     });

@@ -7,6 +7,9 @@
 
 namespace userbench {
 
+/// Returns the folders that userbench itself writes to, which a workspace leaves out.
+std::vector<fs::path> own_folders(const fs::path& results);
+
 /// Where one side of a comparison runs: a revision's files, the working tree's untracked ones, and
 /// a disposable layer that takes all that the side writes to either. The layer is an overlay where
 /// the kernel allows one. Elsewhere it is a copy, in which large files are links that cannot be

@@ -10,7 +10,6 @@ import tempfile
 import threading
 import traceback
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -18,7 +17,7 @@ import torch
 from userbench_engine import Message
 from userbench_engine.confinement import confine
 from userbench_engine.errors import Unsupported, UsageError
-from userbench_engine.process import tune_malloc
+from userbench_engine.process import forget_openmp_process, tune_malloc
 from userbench_engine.user_files import imported_files, is_users_own
 
 # Each copy keeps blocks of random sizes, so that its tensors do not lie where the last one's did.
@@ -92,8 +91,7 @@ def fork_worker(request: Message) -> int:
     if middle := os.fork():
         os.close(writing)
         os.waitpid(middle, 0)
-        # OpenMP makes this file in every copy of a process, and removes it only at a normal exit.
-        Path(f"/dev/shm/__KMP_REGISTERED_LIB_{middle}_{os.getuid()}").unlink(missing_ok=True)
+        forget_openmp_process(middle)
         with os.fdopen(reading) as report:
             if worker := report.read():
                 return int(worker)

@@ -69,6 +69,8 @@ def parameter_count(module: torch.nn.Module | None) -> int | None:
 
 
 class Job:
+    is_script = False
+
     def __init__(self, loaded: Loaded, train: Message, settings: Message, notes: list[str]) -> None:
         self.recipe = recipe = loaded.recipe
         # Compiling replaces the recipe's functions, which then hide what they use.
@@ -152,6 +154,9 @@ class Job:
     def take_series(self) -> list[Message]:
         """Returns what the steps since the last call measured besides their time."""
         return []
+
+    def resident_inputs(self) -> Any:
+        return self.batch if self.recipe.data is None else None
 
     def steps_vary(self) -> bool:
         return self.recipe.data is not None or self.recipe.step is not None or self.test == "train"

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import os
 import sys
+import traceback
 from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any
@@ -44,7 +45,9 @@ def module_table(model: torch.nn.Module) -> list[tuple[str, str]]:
 class ModuleLabels:
     """Puts a label around each call of a module."""
 
-    def __init__(self, model: torch.nn.Module | None) -> None:
+    def __init__(self, model: torch.nn.Module | None, adopts_model: bool) -> None:
+        """With `adopts_model`, the first module that is called is the model, if there is none."""
+        self.adopts_model = adopts_model
         # The path and class of each module. A label holds a position in this list.
         self.modules: list[tuple[str, str]] = []
         self.labels: dict[int, str] = {}
@@ -64,7 +67,8 @@ class ModuleLabels:
         """A module that a step calls beside the model is named after its class."""
         if not any(self.open.values()) and next(module.parameters(), None) is not None:
             alike = sum(type(root) is type(module) for root in self.roots)
-            self.add(module, type(module).__name__ + (f"_{alike}" if alike else ""))
+            name = type(module).__name__ + (f"_{alike}" if alike else "")
+            self.add(module, "" if self.adopts_model and not self.roots else name)
 
     def enter(self, module: torch.nn.Module, _: Any) -> None:
         if id(module) not in self.labels:
@@ -131,13 +135,20 @@ class LineLabels:
         return on_line
 
     @contextlib.contextmanager
-    def tracing(self) -> Iterator[None]:
-        previous = sys.gettrace()
+    def tracing(self, includes_callers: bool) -> Iterator[None]:
+        """A script's loop is in a frame that is running already."""
+        previous, self.current = sys.gettrace(), ()
+        running = [frame for frame, _ in traceback.walk_stack(None)] if includes_callers else []
+        for frame in reversed(running):
+            if tracer := self.on_call(frame):
+                frame.f_trace = tracer(frame, "line", None)
         sys.settrace(self.on_call)
         try:
             yield
         finally:
             sys.settrace(previous)
+            for frame in running:
+                frame.f_trace = None
 
 
 # A DataLoader may start its workers in the middle of a recorded step.

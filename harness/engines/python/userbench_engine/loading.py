@@ -164,7 +164,7 @@ def load_recipe(definition: Message, settings: Message, notes: list[str]) -> Loa
     specs = definition.get("inputs", [])
     if unknown := maker.unknown_dimensions():
         raise UsageError(
-            f"--dim {unknown[0]}: {maker.name} has no argument of that name; add one, or drop it"
+            f"{maker.name} has no argument '{unknown[0]}'; add one, or drop that --dim or --param"
         )
     seed_everything(SEED)
     recipe = maker.make()

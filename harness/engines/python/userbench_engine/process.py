@@ -3,10 +3,14 @@
 import contextlib
 import ctypes
 import os
+import platform
 import re
 import resource
+import sys
 from collections.abc import Iterator
 from pathlib import Path
+
+import torch
 
 from userbench_engine import CPUS_AT_START, Message
 
@@ -59,6 +63,11 @@ def leave_cpus_to_helpers() -> None:
             os.environ.pop(name, None)
 
 
+def forget_openmp_process(pid: int) -> None:
+    """OpenMP makes this file for every process, and removes it only at a normal exit."""
+    Path(f"/dev/shm/__KMP_REGISTERED_LIB_{pid}_{os.getuid()}").unlink(missing_ok=True)
+
+
 def tune_malloc(tunables: str) -> None:
     """glibc reads GLIBC_TUNABLES only as a program starts, so a forked worker must apply it."""
     for name, _, value in (entry.partition("=") for entry in tunables.split(":")):
@@ -75,6 +84,21 @@ def usage_so_far() -> Message:
         "involuntary_context_switches": counted.ru_nivcsw,
         "user_ms": counted.ru_utime * 1e3,
         "system_ms": counted.ru_stime * 1e3,
+    }
+
+
+def usage_since(before: Message) -> Message:
+    return {key: now - before[key] for key, now in usage_so_far().items()}
+
+
+def describe_environment() -> Message:
+    return {
+        "frontend": f"Python {platform.python_version()}",
+        "python": sys.executable,
+        "pytorch_version": str(torch.__version__),
+        "pytorch_git_version": torch.version.git_version,
+        "pytorch_cpu_capability": torch.backends.cpu.get_cpu_capability(),
+        "allocator": take_up_allocator(),
     }
 
 

@@ -142,7 +142,7 @@ class Maker:
 
     name: str
     function: Callable[..., Any]
-    dimensions: dict[str, int] = dataclasses.field(default_factory=dict)
+    dimensions: dict[str, Any] = dataclasses.field(default_factory=dict)
     batch_size: int | None = None
 
     def batch_parameter(self) -> str | None:

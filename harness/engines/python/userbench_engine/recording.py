@@ -7,15 +7,15 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Protocol
 
 import torch
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 from userbench_engine import Message
 from userbench_engine.compiling import compilations_so_far
-from userbench_engine.job import Job
 from userbench_engine.labels import LineLabels, ModuleLabels, label
+from userbench_engine.model_files import ModelFile
 from userbench_engine.trees import bytes_held, tensors_in
 
 MODULES_HIDDEN = "Its own torch.compile hides its modules; use --backend compile in place of that."
@@ -25,6 +25,21 @@ STACKS_SLOW = (
 )
 STACKS_HIDDEN = "torch.compile hides stacks; run the model eagerly to see them."
 FILE_HIDES_STACKS = "A model file hides its stacks from Python; the full build shows them."
+# Steps that take longer than this in all leave the workers of a loader time to keep up.
+LONGEST_CATCHING_UP_S = 2
+
+
+class Recorded(Protocol):
+    """A model that we call, or a script that calls its own."""
+
+    test: str
+    module: torch.nn.Module | None
+    optimizers: list[Any]
+    is_compiled: bool
+    is_script: bool
+    file: ModelFile | None
+
+    def resident_inputs(self) -> Any: ...
 
 
 def profiler(shapes: bool = False, memory: bool = False) -> Any:
@@ -54,16 +69,17 @@ def event_cost_ns(shapes: bool) -> float:
 class Recorder:
     """No profiler or hook is active between its recordings."""
 
-    def __init__(self, job: Job, options: Message) -> None:
+    def __init__(self, job: Recorded, options: Message) -> None:
         self.job = job
         self.shapes = options.get("shapes", False) or options.get("flops", False)
         self.memory = options.get("memory", False)
         self.stack_depth = options.get("stack_depth", 0)
-        self.modules = ModuleLabels(job.module)
+        self.modules = ModuleLabels(job.module, job.is_script)
         self.lines = LineLabels(self.stack_depth)
         self.optimizers = [each for each in job.optimizers if hasattr(each, "param_groups")]
         self.gradient_bytes = 0
         self.start_ns = 0
+        self.step_ms = 0.0
         self.resident_bytes = 0
         self.files: list[IO[bytes]] = []
 
@@ -93,7 +109,7 @@ class Recorder:
                 if weight.grad is not None:
                     weight.grad = weight.grad.clone()
         gradients = [weight.grad for weight in weights]
-        inputs = self.job.batch if self.job.recipe.data is None else None
+        inputs = self.job.resident_inputs()
         return bytes_held([weights, gradients, self.optimizer_state(), inputs])
 
     @contextlib.contextmanager
@@ -105,21 +121,18 @@ class Recorder:
             if compilations_so_far() == 0 and not self.job.is_compiled and not self.job.file:
                 stack.enter_context(self.modules.hooked())
                 if self.stack_depth > 0:
-                    stack.enter_context(self.lines.tracing())
+                    stack.enter_context(self.lines.tracing(self.job.is_script))
             yield
 
-    def record(self, index: int) -> float:
-        """Runs one step under the profiler, and returns its time in milliseconds."""
-        job = self.job
-        job.output = job.loss = None
+    @contextlib.contextmanager
+    def recording(self, index: int) -> Iterator[None]:
+        """Has the profiler on for one step, and sets `step_ms`."""
         self.resident_bytes = self.count_resident_bytes() if self.memory else 0
         with profiler(self.shapes, self.memory) as self.profiler, self.instruments():
             self.start_ns = time.monotonic_ns()
-            with label(f"ProfilerStep#{index}"), label(job.test):
-                for name, work in job.phases:
-                    with label(name) if name else contextlib.nullcontext():
-                        work()
-            return (time.monotonic_ns() - self.start_ns) / 1e6
+            with label(f"ProfilerStep#{index}"), label(self.job.test):
+                yield
+            self.step_ms = (time.monotonic_ns() - self.start_ns) / 1e6
 
     def hand_over(self) -> list[Message]:
         """Describes the last recording. Its file has no name, so nothing can be left behind."""

@@ -1,10 +1,9 @@
 """Answers the requests of docs/protocol.md for one case."""
 
+import contextlib
 import functools
 import json
 import os
-import platform
-import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -20,6 +19,7 @@ from userbench_engine.forking import VariableWatch, fork_worker, import_all, ins
 from userbench_engine.garbage import resume_full_collections
 from userbench_engine.generation import Generation
 from userbench_engine.job import Job
+from userbench_engine.labels import label
 from userbench_engine.layer_errors import rank_layers
 from userbench_engine.loading import Loaded, files_named_in, load_recipe
 from userbench_engine.onnx_sessions import OnnxModel, OnnxRecorder
@@ -31,15 +31,16 @@ from userbench_engine.preparing import (
     require_exportable,
 )
 from userbench_engine.process import (
+    describe_environment,
     leave_cpus_to_helpers,
     limit_memory,
     peak_resident_bytes,
-    take_up_allocator,
     unbound_thread,
+    usage_since,
     usage_so_far,
 )
 from userbench_engine.read_files import ReadFiles, installed_packages
-from userbench_engine.recording import Recorder
+from userbench_engine.recording import LONGEST_CATCHING_UP_S, Recorder
 from userbench_engine.requests import Requests
 from userbench_engine.sampling import sample_outputs, sample_weights, trained_weights
 from userbench_engine.traffic import play_traffic
@@ -50,8 +51,6 @@ PROTOCOL = 1
 OUTPUT_SAMPLE_SIZE = 4096
 # Dynamo gives up on a function long before this, so more would be a model that resets it.
 MOST_TRIES_OF_A_STEP = 100
-# Steps that take longer than this in all leave the workers of a loader time to keep up.
-LONGEST_CATCHING_UP_S = 2
 
 
 class Session:
@@ -116,19 +115,11 @@ class Session:
         return [] if "architecture" in self.definition else notes
 
     def describe(self, _: Message) -> Message:
-        environ = {
-            "frontend": f"Python {platform.python_version()}",
-            "python": sys.executable,
-            "pytorch_version": str(torch.__version__),
-            "pytorch_git_version": torch.version.git_version,
-            "pytorch_cpu_capability": torch.backends.cpu.get_cpu_capability(),
-            "allocator": take_up_allocator(),
-        }
         abilities = json.loads((ENGINE / "abilities.json").read_text())
         return {
             "protocol": PROTOCOL,
             "pid": os.getpid(),
-            "environ": environ,
+            "environ": describe_environment(),
             "abilities": abilities,
         }
 
@@ -278,7 +269,7 @@ class Session:
         steps_ms = self.time_bare_steps(request["count"] - 1)
         once, left = request.get("once", False), request["count"] - len(steps_ms)
         steps_ms += [self.run_step(self.time_step, once) for _ in range(left)]
-        usage = {key: now - before[key] for key, now in usage_so_far().items()}
+        usage = usage_since(before)
         # The profiler's memory cannot be told from the model's afterwards.
         peak = None if self.has_recorded else peak_resident_bytes()
         return {"steps_ms": steps_ms, "peak_rss_bytes": peak, "usage": usage}
@@ -316,6 +307,16 @@ class Session:
             return OnnxRecorder(self.job.called, self.job.first_arguments().keywords)
         return Recorder(self.job, options)
 
+    def record_step(self, recorder: Recorder | OnnxRecorder) -> float:
+        if isinstance(recorder, OnnxRecorder):
+            return recorder.record(self.steps_run)
+        self.job.output = self.job.loss = None
+        with recorder.recording(self.steps_run):
+            for name, work in self.job.phases:
+                with label(name) if name else contextlib.nullcontext():
+                    work()
+        return recorder.step_ms
+
     def record_steps(self, request: Message) -> Message:
         self.has_recorded = True
         recorder = self.recorder = self.recorder or self.make_recorder(request)
@@ -326,7 +327,7 @@ class Session:
             self.use_up_prefetched_batches()
             if request.get("lead_in"):
                 self.lead_in()
-            reply["steps_ms"].append(self.run_step(lambda: recorder.record(self.steps_run)))
+            reply["steps_ms"].append(self.run_step(lambda: self.record_step(recorder)))
             reply["recordings"] += recorder.hand_over()
         return reply
 
