@@ -246,7 +246,7 @@ TurnPlan plan_turns(const Lineup& lineup, const TurnLimits& limits, std::span<co
                : plan_equal_steps(limits, needs, setup_s, scouts);
     plan.longest_s = kLongestShare * limits.budget_s;
     plan.least_steps = needs.least_steps;
-    plan.may_have_recurring_work = needs.steps_vary || needs.has_recurring_work;
+    plan.may_have_recurring_work = scouts || needs.steps_vary || needs.has_recurring_work;
   }
   plan.lead_in = kLeadInToAhead * needs.ahead;
   plan.times_steps = limits.times_steps;
