@@ -41,7 +41,8 @@ OptionSpecs command_options() {
 std::string name_of(const std::vector<std::string>& words) {
   const std::string program = fs::path(words.front()).filename();
   const bool runs_python = program.starts_with("python") || program == "torchrun";
-  for (std::size_t index = 0; index < words.size(); ++index) {
+  const bool runs_script = runs_python || program == "sh" || program == "bash";
+  for (std::size_t index = 0; index < (runs_script ? words.size() : 1); ++index) {
     if (words[index].ends_with(".py") || words[index].ends_with(".sh"))
       return fs::path(words[index]).stem();
     if (runs_python && words[index] == "-m" && index + 1 < words.size() &&

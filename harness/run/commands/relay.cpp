@@ -103,6 +103,8 @@ class Relay {
       stepped.usage += ending.usage;
       stepped.peak_rss_bytes = std::max(stepped.peak_rss_bytes.value_or(0), ending.peak_rss_bytes);
     }
+    // Every new process takes its pages from the kernel, so that is nothing to warn of.
+    stepped.usage.page_faults.reset();
     // The kernel counts our own peak as a new process's, so a smaller one cannot be told.
     if (stepped.peak_rss_bytes <= peak_resident_bytes()) stepped.peak_rss_bytes.reset();
     return stepped;

@@ -91,7 +91,9 @@ class ScriptSteps:
     def parts(self) -> ScriptParts:
         owner = self.owner()
         if isinstance(owner, torch.nn.Module):
-            return ScriptParts("eval", owner, [])
+            # A script may update its weights without an optimizer.
+            trains = owner.training and torch.is_grad_enabled()
+            return ScriptParts("train" if trains else "eval", owner, [])
         return ScriptParts("train", None, [owner])
 
     def begin(self) -> None:
