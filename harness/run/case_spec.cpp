@@ -121,7 +121,8 @@ std::string CaseSpec::command() const {
 
 void CaseSpec::require_engines() const {
   if (refusal) return;
-  const std::string what = in_process ? "--in-process" : subject.model ? subject.name : suite;
+  const std::string& name = subject.model ? subject.name : suite;
+  const std::string what = in_process ? "--in-process" : name;
   engine.require_installed(what);
   runner().require_installed(what);
   if (format_of(reference.value_or("")) == ModelFormat::kLite && engine.worker.empty())

@@ -9,6 +9,7 @@ import subprocess
 import flag_reference
 import pytest
 import torch
+import yaml
 from nights import noisy, write_nights
 from repositories import Repository
 from support import BIN, ONE_STEP, QUICK, ROOT, Userbench, compile_library
@@ -47,7 +48,7 @@ BRIEFLY = {
 VERDICT_STATUSES = (0, 1, 125)  # with the last, `ab --bisect` tells git to skip a commit
 CONCLUSIONS = {
     "ab": r"_latency .* paired",
-    "bisect": r"_latency went from",
+    "bisect": r"_(latency|sustained) went from",
     "race": "winner",
     "tune": r"tuned for latency[\s\S]*\d [um]s",
 }
@@ -248,6 +249,11 @@ def test_a_command_measures_a_small_model(copy_of_reader, onnx_python, command):
 
 @pytest.mark.parametrize(("page", "text"), blocks("yaml"), ids=lambda value: value.split()[0])
 def test_a_yaml_file_loads(copy_of_reader, page, text):
+    if page == "action.md":
+        given = yaml.safe_load(text)["jobs"]["speed"]["steps"][-1]["with"]
+        assert given.keys() <= yaml.safe_load((ROOT / "action.yml").read_text())["inputs"].keys()
+        assert copy_of_reader(f"ab --dryrun {given['flags']}").stdout
+        return
     copy_of_reader.write("shown.yaml", text)
     uses = {
         "comparing.md": "compare old.json old.json --policy shown.yaml",

@@ -123,8 +123,10 @@ TEST_CASE("each disturbance is named with its figure and a flag") {
     return warnings.front();
   };
   const Usage faulting{.page_faults = 200'000, .user_ms = 1200, .system_ms = 800};
-  CHECK_THAT(only_warning(faulting), ContainsSubstring("50000 page faults, and 40%") &&
-                                         ContainsSubstring("--allocator pool"));
+  CHECK_THAT(only_warning(faulting),
+             ContainsSubstring("50000 page faults, and 40%") &&
+                 ContainsSubstring(InstalledEngines::here().libtorch ? "--allocator pool"
+                                                                     : "--allocator tcmalloc"));
   CHECK_THAT(only_warning(faulting, "pool"), !ContainsSubstring("--allocator pool"));
   CHECK_THAT(only_warning({.major_page_faults = 70}), ContainsSubstring("70 page faults waited"));
   CHECK_THAT(only_warning({.involuntary_context_switches = 400}),

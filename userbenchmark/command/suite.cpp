@@ -39,7 +39,7 @@ OptionSpecs command_options() {
 
 /// A command is named after its script or its module, or else after its program.
 std::string name_of(const std::vector<std::string>& words) {
-  const std::string program = fs::path(words.front()).filename();
+  std::string program = fs::path(words.front()).filename();
   const bool runs_python = program.starts_with("python") || program == "torchrun";
   const bool runs_script = runs_python || program == "sh" || program == "bash";
   for (std::size_t index = 0; index < (runs_script ? words.size() : 1); ++index) {

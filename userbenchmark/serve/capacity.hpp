@@ -25,8 +25,8 @@ bool is_confirmed(double percentile, std::int64_t requests, std::int64_t over_li
 /// Returns the fewest requests that can confirm a percentile.
 std::int64_t requests_to_confirm(double percentile);
 
-/// Says whether a stream shows that its rate meets the target. Late requests come in bursts, which a
-/// short stream may lack by chance, so its batches' times must also hold for far more arrivals.
+/// Says whether a stream shows that its rate meets the target. Late requests come in bursts, which
+/// a short stream may lack by chance, so its batches' times must also hold for far more arrivals.
 bool meets(const Target& target, const TrafficRequest& request, const Traffic& traffic,
            bool are_arrivals_constant);
 

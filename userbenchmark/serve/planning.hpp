@@ -6,7 +6,7 @@ namespace userbench::serve {
 
 OptionSpecs serve_options();
 
-std::vector<CaseSpec> plan_services(const SuiteFile& file, const Options& flags,
+std::vector<CaseSpec> plan_services(const SuiteFile& given, const Options& flags,
                                     Problems& problems);
 
 }  // namespace userbench::serve

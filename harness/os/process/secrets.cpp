@@ -176,9 +176,9 @@ std::string line_without_secrets(const std::string& line) {
   for (std::string& word : words) {
     const std::size_t equals = word.find('=');
     const bool is_named = is_flag_for_secret(word.substr(0, equals));
-    const std::size_t start = follows_name                              ? 0
-                              : is_named && equals != std::string::npos ? equals + 1
-                                                                        : word.size();
+    const std::size_t own_value =
+        is_named && equals != std::string::npos ? equals + 1 : word.size();
+    const std::size_t start = follows_name ? 0 : own_value;
     follows_name = is_named && equals == std::string::npos && word.starts_with('-');
     if (word.size() - start >= kShortest && !word.substr(start).starts_with('-'))
       word = word.substr(0, start) + kWithheldEnd;

@@ -5,7 +5,7 @@
 #include "base/errors.hpp"
 #include "os/machine/machine.hpp"
 #include "os/memory/memory.hpp"
-#include "os/time/clock.hpp"
+#include "os/process/pauses.hpp"
 #include "protocol/messages.hpp"
 #include "protocol/serve.hpp"
 #include "run/commands/script.hpp"

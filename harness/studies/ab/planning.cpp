@@ -46,6 +46,11 @@ bool has_default_budget(const Plan& plan, const Options& flags) {
          });
 }
 
+bool has_lowered_batch(const Plan& plan) {
+  return std::ranges::any_of(plan.cases,
+                             [](const CaseSpec& spec) { return spec.subject.has_lowered_batch; });
+}
+
 /// Refuses what is known to fail before anything is measured.
 void require_measurable(const Suite& suite, const AbPlan& plan) {
   const auto is_bundled = [](const AbSide& side) {
@@ -99,6 +104,7 @@ Plan plan_side(const Suite& suite, const Options& flags, const Workspace* worksp
   Options defaults;
   defaults.add({.key = "budget"}, {fmt::to_string(kDefaultExperimentBudgetS)});
   Plan plan = suite.plan(flags, defaults, {.has_small_batches = true}).plan;
+  for (CaseSpec& spec : plan.cases) spec.layout.scatters_heap = true;
   if (workspace == nullptr) return plan;
   for (CaseSpec& spec : plan.cases) move_to_workspace(spec, *workspace);
   if (!workspace->commit().empty())
@@ -160,8 +166,7 @@ AbPlan plan_ab(const Suite& suite, const Options& options, const SideWorkspaces&
     side.workspace = workspaces.at(index);
     try {
       side.plan = plan_side(suite, flags.at(index), side.workspace.get());
-      for (const CaseSpec& spec : side.plan.cases)
-        batches_were_lowered = batches_were_lowered || spec.subject.has_lowered_batch;
+      batches_were_lowered = batches_were_lowered || has_lowered_batch(side.plan);
       plan.may_extend = plan.may_extend && has_default_budget(side.plan, flags.at(index));
       plan.is_narrowed =
           plan.is_narrowed || narrows_cases(flag_words(suite.options, flags.at(index)));
@@ -189,8 +194,6 @@ AbPlan plan_ab(const Suite& suite, const Options& options, const SideWorkspaces&
   require_measurable(suite, plan);
   const CaseGroups cases{&plan.sides[kControl].plan.cases, &plan.sides[kTreatment].plan.cases};
   bind_threads(cases, options);
-  for (AbSide& side : plan.sides)
-    for (CaseSpec& spec : side.plan.cases) spec.layout.scatters_heap = true;
   plan.may_steady_heap = may_steady_heaps(cases, options);
   return plan;
 }
