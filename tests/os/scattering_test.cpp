@@ -12,7 +12,8 @@
 namespace userbench {
 namespace {
 
-/// Each copy of this process says, as its exit status, where in a page a new block begins.
+/// Each copy of this process gives, as its exit status, a sum of the places of some new blocks.
+/// One block alone might fit a hole that an earlier test has left.
 std::set<int> places_in_copies(bool scatters) {
   std::vector<pid_t> copies(12);
   for (pid_t& copy : copies) {
@@ -20,8 +21,11 @@ std::set<int> places_in_copies(bool scatters) {
     if (copy != 0) continue;
     if (scatters) setenv(kScatterVariable, "1", 1);
     scatter_heap();
-    const std::vector<char> block(3000);
-    _exit(static_cast<int>(reinterpret_cast<std::uintptr_t>(block.data()) / 16 % 256));
+    std::vector<std::vector<char>> blocks;
+    std::uintptr_t sum = 0;
+    for (std::size_t size = 100; size < 30'000; size += 100)
+      sum += reinterpret_cast<std::uintptr_t>(blocks.emplace_back(size).data()) / 16;
+    _exit(static_cast<int>(sum % 251));
   }
   std::set<int> places;
   for (const pid_t copy : copies) {

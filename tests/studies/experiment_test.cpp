@@ -105,9 +105,13 @@ TEST_CASE("stalls do not keep equal sides from being unchanged, and hide no work
   enum Work : std::uint8_t { kNone, kAtOneStep, kAtRandom };
   const Work work = GENERATE(kNone, kAtOneStep, kAtRandom);
   CAPTURE(work);
-  std::mt19937 random(GENERATE(1U, 2U, 3U));
+  const unsigned seed = GENERATE(1U, 2U, 3U);
+  // The order of the turns is random, so each side has its own seeded draws.
+  std::array randoms{std::mt19937(seed), std::mt19937(seed + 100)};
   const auto step_ms = [&](const Process& process, int step) {
-    const auto in_one_of = [&](unsigned steps) { return random() % steps == 0; };
+    const auto in_one_of = [&](unsigned steps) {
+      return randoms.at(process.variant)() % steps == 0;
+    };
     const bool works = work == kAtOneStep ? step % 25 == 20 : work == kAtRandom && in_one_of(6);
     return 15.0 + (in_one_of(30) ? 6 : 0) + (process.variant == 1 && works ? 4 : 0);
   };
