@@ -10,6 +10,7 @@ dependencies:
   - torchvision=0.28.0=cpu*
   - timm
   - transformers
+  - cloudpickle
   - onnx=1.22
   - onnxruntime=1.24.2=*cpu*
   - gxx_linux-64=15.3.0
