@@ -12,6 +12,10 @@ dependencies:
   - torchvision=0.28.0=cpu*
   - timm
   - transformers
+  - accelerate
+  - lightning
+  - cloudpickle
+  - hyperfine=1.20
   - pytest=9.1.1
   - pytest-xdist=3.8.0
   - jsonschema=4

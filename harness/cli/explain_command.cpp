@@ -10,9 +10,13 @@
 #include "present/explanation/text.hpp"
 #include "results/documents.hpp"
 #include "results/tree/reading.hpp"
+#include "run/case_loop.hpp"
+#include "run/run_record.hpp"
 #include "run/trust.hpp"
+#include "run/workers/remote_instances.hpp"
 #include "studies/experiment/saved_command.hpp"
 #include "studies/explain/trials.hpp"
+#include "studies/revisions/command_workspaces.hpp"
 
 namespace userbench::cli {
 namespace {
@@ -20,21 +24,28 @@ namespace {
 constexpr double kTrialBudgetS = 120;
 
 OptionSpecs explain_options() {
-  OptionSpecs specs{
-      {.key = "try",
-       .kind = kSwitch,
-       .help = "Measure each suggested fix that a userbench flag can apply, and check the "
-               "model's outputs with it"},
-      {.key = "budget",
-       .value_name = "SECONDS",
-       .help = "Let --try spend this many seconds on each fix; it always runs two pairs of "
-               "processes, even if loading or compiling takes longer (default: 120)"},
-      {.key = "filter",
-       .value_name = "GLOB",
-       .help = "Explain only the cases whose id matches this pattern"},
-      latest_option(),
-      json_option()};
-  return specs += program_options();
+  return {{.key = "try",
+           .kind = kSwitch,
+           .help = "Measure each suggested fix that a userbench flag can apply, and check the "
+                   "model's outputs with it"},
+          {.key = "budget",
+           .value_name = "SECONDS",
+           .help = "Let --try spend this many seconds on each fix; it always runs two pairs of "
+                   "processes, even if loading or compiling takes longer (default: 120)"},
+          {.key = "filter",
+           .value_name = "GLOB",
+           .help = "Explain only the cases whose id matches this pattern"},
+          latest_option(),
+          json_option()};
+}
+
+/// Returns the flags of `run` with which `explain` makes a profile of its own.
+OptionSpecs profiling_options(const Suite& suite) {
+  OptionSpecs specs = specs_without(suite.options, explain_options());
+  std::erase_if(specs, [](const OptionSpec& spec) {
+    return spec.key == "dryrun" || spec.key == "in_process";
+  });
+  return specs;
 }
 
 std::vector<ObservedCase> chosen_cases(const fs::path& file, const Options& options) {
@@ -69,23 +80,8 @@ void try_fixes(const std::vector<ObservedCase>& cases, Explanation& explanation,
   print_note("Explanation: " + store.summary_path().string());
 }
 
-}  // namespace
-
-int explain_command(const Words& words) {
-  const std::optional<Flags> flags =
-      parse_command({"explain FILE [flags]",
-                     "Say where a step's time goes and what to fix. FILE is a profiled result, "
-                     "'latest', or a trace of torch.profiler.",
-                     explain_options(), 1, 1},
-                    words);
-  if (!flags) return kExitOk;
-  const Options& options = flags->options;
+int explain_file(const fs::path& file, const std::string& name, const Options& options) {
   const Budget budget = Budget::of(options, kTrialBudgetS);
-  const std::string& name = flags->operands.front();
-  const fs::path file = name == "-" ? "/dev/stdin" : file_named(name, results_root(options));
-  note_input(file);
-  check_destinations(options);
-
   const std::vector<ObservedCase> cases = chosen_cases(file, options);
   Explanation explanation;
   for (const ObservedCase& each : cases) {
@@ -102,6 +98,54 @@ int explain_command(const Words& words) {
   emit(options, render_explanation(explanation), versioned_document(explanation));
   const std::optional<int> signal = stop_signal();
   return signal ? kExitSignalBase + *signal : kExitOk;
+}
+
+int profile_and_explain(const Suite& suite, const Options& options) {
+  check_destinations(options);
+  std::ignore = Budget::of(options, kTrialBudgetS);
+  Options given = options.only(profiling_options(suite));
+  const Options defaults =
+      parse_flag_line(suite.options, {"--profile --profile-shapes --profile-flops --budget 3"});
+  if (const Value* root = options.find("results")) given.add(latest_option(), *root);
+  Plan plan = suite.plan(given, defaults).plan;
+  plan.require_engines();
+  give_commands_workspaces(plan.cases, plan.destination.root);
+  fs::path summary;
+  const int status = run_plan(plan, *suite.make_driver(), start_remote,
+                              [&](const Result& result, const RunStore& store) {
+                                if (!result.succeeded()) return conclude_run(result, store);
+                                summary = store.summary_path();
+                                print_note("Summary: " + summary.string());
+                                return kExitOk;
+                              });
+  return summary.empty() ? status : explain_file(summary, summary, options);
+}
+
+}  // namespace
+
+int explain_command(const Words& words) {
+  OptionSpecs specs = explain_options();
+  if (words != Words{kManFlag}) {
+    const Suite suite = has_item(words, "--") ? suite_named("command") : suites().front();
+    OptionSpecs all = profiling_options(suite);
+    all += specs;
+    const Flags given = parse_flags(all += specs_without(program_options(), all), words);
+    if (given.operands.empty() && (given.options.text("model") || given.options.text(kCommandKey)))
+      return profile_and_explain(suite, given.options);
+  }
+  const std::optional<Flags> flags =
+      parse_command({"explain FILE [flags]",
+                     "Say where a step's time goes and what to fix. FILE is a profiled result, "
+                     "'latest', or a trace of torch.profiler. In place of FILE, give --model or "
+                     "'-- COMMAND...' and any flags of 'run', to profile that first.",
+                     specs += program_options(), 1, 1},
+                    words);
+  if (!flags) return kExitOk;
+  const std::string& name = flags->operands.front();
+  const fs::path file = name == "-" ? "/dev/stdin" : file_named(name, results_root(flags->options));
+  note_input(file);
+  check_destinations(flags->options);
+  return explain_file(file, name, flags->options);
 }
 
 }  // namespace userbench::cli

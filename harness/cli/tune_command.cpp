@@ -4,6 +4,7 @@
 #include "os/console.hpp"
 #include "results/documents.hpp"
 #include "studies/experiment/rules.hpp"
+#include "studies/revisions/command_workspaces.hpp"
 #include "studies/tune/saved_config.hpp"
 #include "studies/tune/space.hpp"
 #include "studies/tune/tune.hpp"
@@ -68,9 +69,11 @@ TunePlan plan_tune(const Suite& suite, const Options& options) {
   TuningSpace& space = plan.space;
   space.baseline = given.plan.cases.front();
   space.baseline.layout.binds_threads = true;
-  space.knobs = knobs_for(space.baseline, given.options,
-                          {.lower_precision = options.is_on("allow_precision"),
-                           .several_instances = plan.objective == quantity::kThroughput});
+  const bool may_have_copies =
+      plan.objective == quantity::kThroughput && !space.baseline.is_command();
+  space.knobs = knobs_for(
+      space.baseline, given.options,
+      {.lower_precision = options.is_on("allow_precision"), .several_instances = may_have_copies});
   if (const Value* tolerance = options.find("tolerance"))
     space.tolerance = tolerance->as_fraction();
   return plan;
@@ -88,21 +91,23 @@ void print_dry_run(const TunePlan& plan) {
 }  // namespace
 
 int tune_command(const Words& words) {
-  const Suite& suite = suites().front();
+  const Suite suite = has_item(words, "--") ? suite_named("command") : suites().front();
   const std::optional<Flags> flags =
       parse_command({"tune --model MODEL [flags]",
                      "Search for the fastest settings that keep a model's outputs right. Any "
-                     "setting that you give stays fixed.",
+                     "setting that you give stays fixed. In place of a model, give a script as "
+                     "'-- COMMAND...'.",
                      tune_options(suite)},
                     words);
   if (!flags) return kExitOk;
-  const TunePlan plan = plan_tune(suite, flags->options);
+  TunePlan plan = plan_tune(suite, flags->options);
   if (flags->options.is_on("dryrun")) {
     print_dry_run(plan);
     return kExitOk;
   }
   if (!plan.config.empty()) check_config_destination(plan.config);
   plan.run.require_engines();
+  give_commands_workspaces({&plan.space.baseline, 1}, plan.run.destination.root);
   return run_tune(plan);
 }
 

@@ -148,6 +148,11 @@ void measure_cases(const Plan& plan, Driver& driver, const InstancesFactory& sta
 }
 
 int run_plan(const Plan& plan, Driver& driver, const InstancesFactory& start) {
+  return run_plan(plan, driver, start, conclude_run);
+}
+
+int run_plan(const Plan& plan, Driver& driver, const InstancesFactory& start,
+             const std::function<int(const Result&, const RunStore&)>& conclude) {
   catch_stop_signals();
   driver.prepare(plan);
   RunRecord record(plan);
@@ -161,7 +166,7 @@ int run_plan(const Plan& plan, Driver& driver, const InstancesFactory& start) {
                        if (trace) trace->flush();
                      }});
   record.save();
-  const int status = conclude_run(record.result(), record.store());
+  const int status = conclude(record.result(), record.store());
   driver.conclude();
   return status;
 }

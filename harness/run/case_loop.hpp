@@ -20,5 +20,8 @@ void measure_cases(const Plan& plan, Driver& driver, const InstancesFactory& sta
 /// Measures the plan into its results tree, saving as it goes, and then prints the result. Returns
 /// the exit status.
 int run_plan(const Plan& plan, Driver& driver, const InstancesFactory& start);
+/// Does the same, but leaves the printing and the exit status to `conclude`.
+int run_plan(const Plan& plan, Driver& driver, const InstancesFactory& start,
+             const std::function<int(const Result&, const RunStore&)>& conclude);
 
 }  // namespace userbench

@@ -106,7 +106,7 @@ FlagList CaseSpec::flags() const {
 }
 
 std::string CaseSpec::command() const {
-  if (!subject.command.empty()) {
+  if (is_command()) {
     FlagList own = flags();
     const std::string line = own.front().value.value_or("");
     own.erase(own.begin());
@@ -134,7 +134,7 @@ void CaseSpec::require_engines() const {
 Launch CaseSpec::launch() const {
   Launch launch{runner().command(),   {}, layout.instances, settings.allocator, layout.workspace,
                 layout.side_variables};
-  if (!subject.command.empty()) {
+  if (is_command()) {
     launch.command +=
         {kRelayFlag,
          dump_line(RelayOrder{subject.command,
@@ -144,7 +144,7 @@ Launch CaseSpec::launch() const {
   Variables given = engine.variables;
   given.merge(environment_variables());
   // A command's own processes would all be bound to the same cores.
-  const Variables binding = subject.command.empty() ? thread_binding_variables(given) : Variables{};
+  const Variables binding = is_command() ? Variables{} : thread_binding_variables(given);
   const bool is_pinned = !layout.instances.empty() && !layout.instances.front().cpus.empty();
   const bool share_a_process = settings.instances > 1 && layout.instances.size() <= 1;
   if (share_a_process || (!is_pinned && layout.instances.size() > 1)) {

@@ -158,6 +158,7 @@ struct CaseSpec {
   /// The flags and the command run this case alone, and measure it in the same way.
   [[nodiscard]] FlagList flags() const;
   [[nodiscard]] std::string command() const;
+  [[nodiscard]] bool is_command() const { return !subject.command.empty(); }
   [[nodiscard]] Engine runner() const { return engine.runner(settings); }
   /// Whether the Python engine makes a file of the model, which the runner then loads.
   [[nodiscard]] bool is_exported() const { return runner().kind != engine.kind; }

@@ -7,7 +7,7 @@ userbench_part(studies USES suites LINKS yaml-cpp::yaml-cpp
           doctor/checks.cpp doctor/diagnosis.cpp doctor/resolution.cpp
           experiment/cause_search.cpp experiment/experiment.cpp experiment/experiment_answers.cpp
           experiment/experiment_samples.cpp experiment/live_starter.cpp
-          experiment/live_variant.cpp experiment/luck.cpp experiment/rows.cpp
+          experiment/live_variant.cpp experiment/lone_starter.cpp experiment/luck.cpp experiment/rows.cpp
           experiment/saved_command.cpp experiment/stalls.cpp experiment/tally.cpp experiment/turn_plan.cpp
           experiment/turns.cpp
           explain/reading.cpp explain/trials.cpp

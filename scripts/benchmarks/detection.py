@@ -85,11 +85,12 @@ class Subject:
     write: Callable[[int], str]
     # About this many more outputs make it a tenth slower.
     guess: int
+    flags: tuple[str, ...] = ()
 
     def compare(self, extra: int, threshold: float, *flags: str) -> dict[str, Any]:
         sides = f"--control={self.write(0)}", f"--treatment={self.write(extra)}"
         start = time.perf_counter()
-        result = comparison("ab", *sides, f"--threshold={threshold}", *flags)
+        result = comparison("ab", *sides, f"--threshold={threshold}", *self.flags, *flags)
         took = time.perf_counter() - start
         counted = [row for row in result["rows"] if not row["report_only"]]
         # The verdict is that of both times, and an alarm in either is one.

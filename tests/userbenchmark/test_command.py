@@ -6,50 +6,7 @@ import sys
 import pytest
 from kernels import kernel
 from support import QUICK, calls, processes_in
-
-SCRIPT = """\
-import sys, time, torch
-
-class Net(torch.nn.Module):
-    def __init__(self):
-        super().__init__()
-        self.body = torch.nn.Sequential(torch.nn.Linear(4, 4), torch.nn.ReLU())
-        self.head = torch.nn.Linear(4, 1)
-
-    def forward(self, x):
-        return self.head(self.body(x))
-
-model, x = Net(), torch.ones(2, 4)
-"""
-TRAINING = """\
-first = torch.optim.SGD(model.body.parameters(), lr=0.01)
-second = torch.optim.Adam(model.head.parameters())
-for _ in range({steps}):
-    for part in range(3):
-        model(x).sum().backward()
-    first.step()
-    time.sleep({pause})
-    second.step()
-"""
-TWO_PAIRS = "--niter 5 --budget 0.1"
-
-
-def script(userbench, rest):
-    userbench.write("train.py", SCRIPT + rest)
-    return f"-- {sys.executable} train.py"
-
-
-def training(userbench, steps=10**9, pause=0):
-    return script(userbench, TRAINING.format(steps=steps, pause=pause))
-
-
-def result_of(userbench, name, rest, **options):
-    return userbench.json(name, after=rest, **options)
-
-
-def case_of(userbench, rest, **options):
-    (case,) = result_of(userbench, "run", rest, **options)["cases"]
-    return case
+from user_scripts import TWO_PAIRS, case_of, result_of, script, training
 
 
 def case_folder(userbench, name):
@@ -94,7 +51,7 @@ def test_a_script_that_ends_early_starts_again_unless_it_is_too_short(userbench)
     case = case_of(userbench, f"--nwarmup 0 --niter 12 {training(userbench, steps=10)}")
     assert len(steps_ms(case)) == 12 and max(steps_ms(case)) < 400
     assert any("started again" in note for note in case["notes"])
-    case = case_of(userbench, f"{QUICK} {training(userbench, steps=1)}", status=3)
+    case = case_of(userbench, f"{QUICK} {training(userbench, steps=2)}", status=3)
     assert "too few steps" in case["error"]
 
 
@@ -208,7 +165,7 @@ while True:
         ("-- sh -c 'echo broken; exit 7'", "failed with status 7"),
         ("-- sh -c 'read line'", "failed with status 1"),
         ("-- absent", "cannot start 'absent'"),
-        ("--step optimizer -- true", "ended before any optimizer's step"),
+        ("--step optimizer -- true", "before it had taken two steps"),
         ("--profile -- true", "only a Python script that takes steps"),
         ("--timeout 0.5 -- sleep 100", "0.5 s"),
     ],
@@ -222,6 +179,7 @@ def test_a_command_that_cannot_be_measured_says_why(userbench, rest, words):
     ("line", "words"),
     [
         ("run --", "give the command after it"),
+        ("run --step train: -- true", "name a module and its function"),
         ("run command", "give the command after '--'"),
         ("run --param n=1 -- true", "has no {n}"),
         ("run --param threads=1 -- echo {threads}", "cannot name"),

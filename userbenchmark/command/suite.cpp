@@ -20,7 +20,8 @@ OptionSpecs command_options() {
       command_option(),
       {"step", 0, kSingle, kCase, "KIND",
        "End a step at each update of an optimizer (optimizer), call of the outermost module "
-       "(forward) or end of the command (process) (default: auto, the first that it has)",
+       "(forward), end of the command (process) or return of MODULE:FUNCTION (default: auto, the "
+       "first of those three that it has)",
        "Cases"},
       parameter_option(),
       {"name", 0, kSingle, kRun, "NAME",
@@ -40,7 +41,7 @@ OptionSpecs command_options() {
 /// A command is named after its script or its module, or else after its program.
 std::string name_of(const std::vector<std::string>& words) {
   std::string program = fs::path(words.front()).filename();
-  const bool runs_python = program.starts_with("python") || program == "torchrun";
+  const bool runs_python = starts_python(words);
   const bool runs_script = runs_python || program == "sh" || program == "bash";
   for (std::size_t index = 0; index < (runs_script ? words.size() : 1); ++index) {
     if (words[index].ends_with(".py") || words[index].ends_with(".sh"))
@@ -76,6 +77,15 @@ void put_parameters_in(Subject& subject, const Options& options) {
   subject.definition = dump_line(shown == line ? line : shown + hash_of_variable(line));
 }
 
+std::string read_step(const Value& step) {
+  const std::size_t colon = step.text.find(':');
+  if (colon == std::string::npos)
+    return step.as_choice("kind of step", {kAutoStep, "optimizer", "forward", kProcessStep});
+  if (colon == 0 || colon + 1 == step.text.size())
+    step.fail("name a module and its function, as in train:train_step or loop:Trainer.step");
+  return step.text;
+}
+
 std::vector<CaseSpec> cases_of(const Options& options, Problems& problems) {
   const Value* line = options.find(kCommandKey);
   if (line == nullptr)
@@ -85,8 +95,7 @@ std::vector<CaseSpec> cases_of(const Options& options, Problems& problems) {
   common.subject = subject_of(*line, options);
   common.settings.model = common.subject.name;
   if (const Value* given = options.find("step")) {
-    const std::string step =
-        given->as_choice("kind of step", {kAutoStep, "optimizer", "forward", kProcessStep});
+    const std::string step = read_step(*given);
     if (step != kAutoStep) {
       common.settings.others[kStepSetting] = step;
       common.subject.details = {{"--step", step}};

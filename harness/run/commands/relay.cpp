@@ -54,6 +54,7 @@ class Relay {
     if (op == "load") return loaded_;
     if (op == "step") return script_ ? script_steps(request) : Json(whole_runs(request));
     if (op == "profile" && script_) return script_->profile(request);
+    if ((op == "outputs" || op == "weights") && script_) return script_->samples(request);
     throw Unsupported("a command does not know the request '" + op + "'");
   }
 
@@ -79,8 +80,9 @@ class Relay {
       order_.step = loaded_.at("settings").at("step");
     } else if (script_ && !is_auto) {
       throw Failure(
-          "the command ended before {}; drop --step, or give --step process",
-          order_.step == "forward" ? "it had called a module twice" : "any optimizer's step");
+          "the command ended before it had taken two steps of the kind '{}'; drop --step, or give "
+          "--step process",
+          order_.step);
     } else {
       script_.reset();
       loaded_ = {{"settings", {{"step", kProcessStep}}}, {"sources", code_named_in(order_.words)}};
@@ -126,6 +128,8 @@ class Relay {
       if (std::ssize(steps_ms) < count) continue;
       reply.update(
           {{"steps_ms", steps_ms}, {"usage", usage}, {"pid", script.greeting().at("pid")}});
+      if (reply.contains("batch_sizes"))
+        reply["batch_sizes"] = std::vector(steps_ms.size(), reply.at("batch_sizes").at(0));
       if (restarts_ > 0)
         reply["notes"].push_back(
             "The script ended too soon, so it was started again, which is not timed.");
@@ -168,6 +172,11 @@ class Relay {
 };
 
 }  // namespace
+
+bool starts_python(const std::vector<std::string>& words) {
+  const std::string program = fs::path(words.front()).filename();
+  return program.starts_with("python") || program == "torchrun";
+}
 
 int relay_command(const std::string& order) {
   Relay relay(parse_json(order, "the order").get<RelayOrder>());

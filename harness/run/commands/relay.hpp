@@ -24,6 +24,9 @@ struct RelayOrder {
   JSON_MEMBERS(words, step, threads)
 };
 
+/// Whether the command's own program is Python, or a launcher of it.
+bool starts_python(const std::vector<std::string>& words);
+
 /// Serves the supervisor with the order in that JSON text. If the command fails, this returns its
 /// exit status.
 int relay_command(const std::string& order);

@@ -51,8 +51,7 @@ Script::Script(const RelayOrder& order, Variables variables) {
 void Script::wait_for_ranks(int listener) {
   while (ranks_.empty() || std::ssize(ranks_) < greeting().value("ranks", 1)) {
     if (!wait_while_alive(listener, pid_)) {
-      wait_for_success(pid_);
-      ranks_.clear();
+      wait_for_end();
       return;
     }
     Rank rank{Descriptor(accept4(listener, nullptr, nullptr, SOCK_CLOEXEC))};
@@ -94,11 +93,22 @@ Json Script::step(const Json& request) {
     if (reply.is_null()) reply = std::move(own);
   }
   reply["steps_ms"] = slowest_ms;
-  if (slowest_ms.size() < wanted) {
-    ranks_.clear();
-    wait_for_success(pid_);
-  }
+  if (slowest_ms.size() < wanted) wait_for_end();
   return reply;
+}
+
+void Script::wait_for_end() {
+  ranks_.clear();
+  wait_for_success(pid_);
+}
+
+Json Script::samples(const Json& request) {
+  for (const Rank& rank : ranks_) write_to_pipe(rank.socket.get(), dump_line(request) + '\n');
+  std::vector<Json> replies;
+  for (Rank& rank : ranks_) replies.push_back(receive(rank));
+  const auto has_samples = [](const Json& reply) { return reply.contains("outputs"); };
+  if (!std::ranges::all_of(replies, has_samples)) wait_for_end();
+  return takes_steps() ? replies.front() : Json{{"outputs", Json::array()}};
 }
 
 Json Script::profile(const Json& request) {

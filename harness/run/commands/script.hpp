@@ -10,7 +10,7 @@
 namespace userbench {
 
 /// One start of a command, with a hook in each Python process that imports PyTorch. A process that
-/// comes to the end of its first step calls back, and then takes steps only as it is asked to.
+/// comes to the end of its second step calls back, and then takes steps only as it is asked to.
 class Script : NonCopyable {
  public:
   /// Returns once every rank has called back, or the command has succeeded without that.
@@ -26,6 +26,8 @@ class Script : NonCopyable {
   /// has fewer steps than were asked for, the command has ended.
   Json step(const Json& request);
   Json profile(const Json& request);
+  /// Answers `outputs` or `weights`, which may take a step. An ended script has none.
+  Json samples(const Json& request);
 
  private:
   struct Rank {
@@ -37,6 +39,7 @@ class Script : NonCopyable {
   /// Returns null if the process has ended.
   Json receive(Rank& rank) const;
   void wait_for_ranks(int listener);
+  void wait_for_end();
 
   int pid_ = 0;
   std::list<Rank> ranks_;

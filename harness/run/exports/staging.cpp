@@ -182,7 +182,7 @@ double Staged::export_s() const {
 
 Staged stage(const CaseSpec& spec, const fs::path& log, const CaseDeadline& deadline) {
   if (spec.refusal) throw Unsupported(spec.refusal->text());
-  if (!spec.subject.command.empty() && !spec.layout.workspace && !spec.layout.runs_in_place)
+  if (spec.is_command() && !spec.layout.workspace && !spec.layout.runs_in_place)
     throw Unsupported("a command has no workspace here; give --in-place to run it in your folder");
   if (!spec.subject.model || !spec.engine.worker.empty()) return {spec.load_request()};
   Stager stager(spec, log, deadline);

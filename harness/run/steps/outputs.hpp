@@ -62,6 +62,11 @@ struct OutputCheck {
 
 OutputCheck check_outputs(const OutputTrace& expected, const OutputTrace& actual, double tolerance);
 
+inline OutputCheck unrepeatable_outputs() {
+  return {Sameness::kUnchecked,
+          "two starts of the script differ from each other, for all our seeds"};
+}
+
 /// Returns a warning if some output of the worker's last step has no finite value at all. A mask
 /// may rightly leave it only a few.
 std::optional<std::string> look_for_lost_values(Worker& worker, const CaseSpec& spec);

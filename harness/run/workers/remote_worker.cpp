@@ -226,8 +226,14 @@ Outputs RemoteWorker::weights(const OutputsRequest& request) {
   return call<Outputs>("weights", request);
 }
 
+void RemoteWorker::start_describing() {
+  if (!std::exchange(is_describing_, true)) send("describe", {{"protocol", kProtocolVersion}});
+}
+
 Description RemoteWorker::describe() {
-  const Json reply = call<Json>("describe", {{"protocol", kProtocolVersion}});
+  start_describing();
+  is_describing_ = false;
+  const Json reply = receive<Json>("describe");
   if (reply.contains("protocol") && reply.at("protocol") != kProtocolVersion) {
     throw Failure(
         "the worker speaks protocol {} and this userbench speaks {}; build both from one release",

@@ -42,6 +42,9 @@ class RemoteWorker : public Worker {
   Export draft_export(const ExportRequest& request);
   std::vector<LayerError> layer_errors(const LoadRequest& request);
 
+  /// Has the worker begin on describe(), for which a command must start.
+  void start_describing();
+
   /// These are the halves of load() and step(), between which other workers can be asked too.
   void start_loading(const LoadRequest& request);
   Loaded finish_loading();
@@ -98,6 +101,7 @@ class RemoteWorker : public Worker {
   int described_pid_ = 0;
   ChildMemory children_;
   std::optional<std::int64_t> library_bytes_;
+  bool is_describing_ = false;
   bool wants_watching_ = false;
   std::optional<Recordings> recordings_;
   bool has_recordings_ = false;

@@ -80,6 +80,9 @@ class Starter : public Interface {
   virtual void note_warm() {}
   /// Returns the variant whose process failed, if one did.
   virtual std::optional<std::size_t> end() = 0;
+  /// If the last lineup may have failed because its processes were alive together, this returns a
+  /// starter whose processes never are.
+  [[nodiscard]] virtual std::unique_ptr<Starter> one_at_a_time() const { return nullptr; }
   /// This is called after the last lineup.
   virtual void close() {}
 

@@ -83,6 +83,12 @@ class Experiment {
     std::optional<std::string> lost_values;
     std::int64_t most_steps = 0;
   };
+  /// How a lineup ended, and which variant is out if that was badly.
+  struct Ending {
+    Outcome outcome;
+    std::size_t variant = 0;
+    bool is_to_blame = false;
+  };
   using LineupWork = std::function<void(const Lineup&, const TurnPlan&, double setup_s)>;
 
   [[nodiscard]] Positions next_positions() const;
@@ -97,9 +103,12 @@ class Experiment {
   [[nodiscard]] Heap next_heap() const;
   void choose_heap();
 
+  Ending sample_once(const Positions& positions, const RunStore* store);
+  Ending sample_apart(const Positions& positions, const RunStore* store, Ending together);
   Outcome with_warm_lineup(const Positions& positions, const RunStore* store,
                            const LineupWork& work, bool is_only_profiled = false);
   void check_outputs(const Positions& positions, const Lineup& lineup);
+  bool has_checked_repeats(const Lineup& lineup);
   void add_sample(const Positions& positions, const Lineup& lineup,
                   std::vector<TimedProcess> timed);
   void check_budget(double setup_s, const std::vector<TimedProcess>& timed);
@@ -116,6 +125,8 @@ class Experiment {
   SampleTally tally_;
   CauseSearch causes_;
   OutputTrace expected_;
+  /// Whether two processes of a command's baseline compute the same.
+  std::optional<bool> is_repeatable_;
   std::mt19937 random_{std::random_device{}()};
   std::optional<CaseFiles> files_;
   std::vector<std::string> warnings_;

@@ -46,6 +46,35 @@ void add_throughput(TimedProcess& process, const CaseSpec& spec) {
 
 void Experiment::take_sample(const Positions& positions, const RunStore* store) {
   heap_ = next_heap();
+  Ending ending = sample_once(positions, store);
+  if (ending.outcome.status == Status::kFailed && ending.is_to_blame)
+    ending = sample_apart(positions, store, ending);
+  if (ending.outcome.status != Status::kOk) {
+    Entrant& entrant = entrants_[ending.variant];
+    std::tie(entrant.outcome, entrant.is_to_blame) = std::tie(ending.outcome, ending.is_to_blame);
+  }
+  if (rules_.on_sample) rules_.on_sample();
+}
+
+/// If the variants can run only one at a time, they do so from now on.
+Experiment::Ending Experiment::sample_apart(const Positions& positions, const RunStore* store,
+                                            Ending together) {
+  std::unique_ptr<Starter> other = starter_->one_at_a_time();
+  if (other == nullptr) return together;
+  std::swap(starter_, other);
+  limits_.has_one_round = true;
+  Ending apart = sample_once(positions, store);
+  if (apart.outcome.status == Status::kOk) {
+    warn("the scripts ran one after the other, which is less exact, as together they failed: " +
+         together.outcome.error);
+  } else {
+    std::swap(starter_, other);
+    limits_.has_one_round = false;
+  }
+  return apart;
+}
+
+Experiment::Ending Experiment::sample_once(const Positions& positions, const RunStore* store) {
   bool has_mixed = false;
   const Outcome ending = with_warm_lineup(
       positions, store, [&](const Lineup& lineup, const TurnPlan& plan, double setup_s) {
@@ -60,20 +89,16 @@ void Experiment::take_sample(const Positions& positions, const RunStore* store) 
         if (rules_.explains) check_budget(setup_s, timed);
         add_sample(positions, lineup, std::move(timed));
         // Profiling after the timed turns, and only when it looks needed, costs no fresh processes.
-        if (causes_.wants_profiles() && tally_.size() > 1 && !spec(0).needs_instrumented_copy() &&
-            !spec(1).needs_instrumented_copy() &&
+        if (causes_.wants_profiles() && tally_.size() > 1 && !limits_.has_one_round &&
+            !spec(0).needs_instrumented_copy() && !spec(1).needs_instrumented_copy() &&
             contrast(1, primary_).leans_to_change(question_for(1, primary_)))
           causes_.profile(lineup, plan, random_);
       });
   const std::optional<std::size_t> failed = starter_->end();
   last_sample_s_ = starter_->lineup_s() - starter_->unrepeated_s();
   spent_s_ += starter_->lineup_s();
-  if (ending.status != Status::kOk) {
-    // The baseline's failure ends the experiment, and after an edit no variant can go on.
-    Entrant& entrant = entrants_[has_mixed ? 0 : failed.value_or(positions.back())];
-    std::tie(entrant.outcome, entrant.is_to_blame) = std::pair(ending, failed.has_value());
-  }
-  if (rules_.on_sample) rules_.on_sample();
+  // The baseline's failure ends the experiment, and after an edit no variant can go on.
+  return {ending, has_mixed ? 0 : failed.value_or(positions.back()), failed.has_value()};
 }
 
 /// The caller ends the lineup.
@@ -102,14 +127,29 @@ Outcome Experiment::with_warm_lineup(const Positions& positions, const RunStore*
   });
 }
 
-/// Each variant is checked once, in its first process.
+/// A script may draw numbers that no seed fixes. So the others are checked only from the baseline's
+/// second process on, which shows whether it does.
+bool Experiment::has_checked_repeats(const Lineup& lineup) {
+  if (!spec(0).is_command() || is_repeatable_) return true;
+  const OutputTrace trace = lineup.front()->trace_outputs();
+  std::optional<OutputCheck>& own = entrants_.front().output_check;
+  if (!own) expected_ = trace;
+  const OutputCheck check = userbench::check_outputs(expected_, trace, rules_.tolerance);
+  if (own) is_repeatable_ = check.sameness != Sameness::kDifferent;
+  own = own.value_or(check);
+  return is_repeatable_.has_value();
+}
+
+/// Each variant is checked once, at the start of a process.
 void Experiment::check_outputs(const Positions& positions, const Lineup& lineup) {
+  if (!has_checked_repeats(lineup)) return;
   for (std::size_t place = 0; place < positions.size(); ++place) {
     std::optional<OutputCheck>& check = entrants_[positions[place]].output_check;
     if (check) continue;
     const OutputTrace trace = lineup[place]->trace_outputs();
     if (place == 0) expected_ = trace;
-    check = userbench::check_outputs(expected_, trace, rules_.tolerance);
+    check = is_repeatable_ == false ? unrepeatable_outputs()
+                                    : userbench::check_outputs(expected_, trace, rules_.tolerance);
     if (place == 0 || check->sameness == Sameness::kSame || rules_.outputs == OutputRule::kRecord)
       continue;
     const bool differs = check->sameness == Sameness::kDifferent;

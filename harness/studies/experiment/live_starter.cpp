@@ -4,6 +4,8 @@
 #include <random>
 
 #include "base/sequences.hpp"
+#include "run/commands/relay.hpp"
+#include "studies/experiment/lone_starter.hpp"
 #include "studies/experiment/luck.hpp"
 
 namespace userbench {
@@ -42,6 +44,29 @@ RemoteWorker* LiveStarter::parent_for(const Positions& positions) {
   return parent;
 }
 
+bool LiveStarter::may_be_script(std::size_t variant) const {
+  const CaseSpec& spec = variants_[variant].spec;
+  return spec.is_command() && (scripts_.contains(variant) || starts_python(spec.subject.command)) &&
+         field<std::string>(spec.settings.others, kStepSetting) != kProcessStep;
+}
+
+/// A command that has taken no steps need not be searched for them again.
+void LiveStarter::note_kind_of_step(std::size_t variant, const ProcessFacts& facts) {
+  CaseSpec& spec = variants_[variant].spec;
+  if (!spec.is_command()) return;
+  if (facts.environment.contains("pytorch_version")) {
+    scripts_.insert(variant);
+  } else if (!scripts_.contains(variant)) {
+    spec.settings.others[kStepSetting] = kProcessStep;
+  }
+}
+
+std::unique_ptr<Starter> LiveStarter::one_at_a_time() const {
+  const auto is_script = [&](std::size_t variant) { return may_be_script(variant); };
+  if (positions_.size() < 2 || std::ranges::none_of(positions_, is_script)) return nullptr;
+  return std::make_unique<LoneStarter>(variants_, *driver_);
+}
+
 Lineup LiveStarter::start(const StartRequest& request) {
   watch_ = {};
   unrepeated_s_ = 0;
@@ -67,7 +92,13 @@ Lineup LiveStarter::start(const StartRequest& request) {
     live_[place].start(request.log_of(positions_[place]), request.deadline(),
                        can_be_forked(chosen[place].spec) ? parent : nullptr);
   }
-  for (const std::size_t place : order) live_[place].start_loading();
+  // Scripts will be alive together anyway, but another command may not bear a second copy.
+  for (const std::size_t place : order)
+    if (may_be_script(positions_[place])) live_[place].start_command();
+  for (const std::size_t place : order) {
+    live_[place].start_loading();
+    note_kind_of_step(positions_[place], live_[place].facts());
+  }
   // The baseline comes first, so that a case which no variant supports is blamed on it.
   for (LiveVariant& variant : live_) variant.finish_loading();
   return mapped(live_, [](LiveVariant& variant) -> Contender* { return &variant; });

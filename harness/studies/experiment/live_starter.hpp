@@ -26,6 +26,7 @@ class LiveStarter : public Starter {
   Lineup start(const StartRequest& request) override;
   void note_warm() override;
   std::optional<std::size_t> end() override;
+  [[nodiscard]] std::unique_ptr<Starter> one_at_a_time() const override;
   void close() override { forking_.server.reset(); }
 
   [[nodiscard]] double lineup_s() const override { return watch_.seconds(); }
@@ -34,11 +35,15 @@ class LiveStarter : public Starter {
 
  private:
   RemoteWorker* parent_for(const Positions& positions);
+  [[nodiscard]] bool may_be_script(std::size_t variant) const;
+  void note_kind_of_step(std::size_t variant, const ProcessFacts& facts);
 
   std::vector<Variant> variants_;
   Driver* driver_;
   Forking forking_;
   std::string method_;
+  /// The commands that have proved to take steps.
+  std::set<std::size_t> scripts_;
   /// The rest is of the current lineup.
   Positions positions_;
   std::deque<LiveVariant> live_;

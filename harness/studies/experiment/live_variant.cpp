@@ -27,6 +27,10 @@ void LiveVariant::start(const fs::path& log, const CaseDeadline& deadline, Remot
   taking_blame([&] { workers_.emplace(variant_.spec.launch(), log, deadline, parent); });
 }
 
+void LiveVariant::start_command() {
+  taking_blame([&] { workers_->at(0).start_describing(); });
+}
+
 void LiveVariant::start_loading() {
   taking_blame([&] {
     const Description description = workers_->describe(variant_.spec.settings.allocator).front();
@@ -97,8 +101,8 @@ OutputTrace LiveVariant::trace_outputs() {
     return reply;
   };
   awake([&] {
-    trace = userbench::trace_outputs(workers_->at(0), facts_.loaded,
-                                     variant_.spec.settings.trains(), step);
+    const Settings settings = variant_.spec.settings.completed_by(facts_.loaded.settings);
+    trace = userbench::trace_outputs(workers_->at(0), facts_.loaded, settings.trains(), step);
   });
   return trace;
 }

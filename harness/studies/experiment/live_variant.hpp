@@ -17,6 +17,8 @@ class LiveVariant : public Contender {
   void start(const fs::path& log, const CaseDeadline& deadline, RemoteWorker* parent = nullptr);
   void start_loading();
   void finish_loading();
+  /// After start(), this lets a command get going beside others.
+  void start_command();
   /// Does all four.
   void load(const fs::path& log, const CaseDeadline& deadline);
 

@@ -217,7 +217,9 @@ void warm_up(const Lineup& lineup, const TurnLimits& limits, std::span<Pace> pac
     Pace& pace = paces[place];
     const bool is_known = pace.step_ms > 0;
     if (!is_known) pace.step_ms = contender.facts().last_step_ms;
-    if (pace.warmup_steps || (is_known && limits.style == TurnStyle::kBrief)) continue;
+    if (pace.warmup_steps || limits.has_one_round ||
+        (is_known && limits.style == TurnStyle::kBrief))
+      continue;
     // Sides that take the same steps meet recurring work at the same time.
     const double step_ms = limits.style == TurnStyle::kEqualSteps ? needs.slowest_ms : pace.step_ms;
     std::vector<double> steps_ms;
@@ -247,6 +249,12 @@ TurnPlan plan_turns(const Lineup& lineup, const TurnLimits& limits, std::span<co
     plan.longest_s = kLongestShare * limits.budget_s;
     plan.least_steps = needs.least_steps;
     plan.may_have_recurring_work = scouts || needs.steps_vary || needs.has_recurring_work;
+  }
+  if (limits.has_one_round) {
+    plan.block *= plan.rounds;
+    for (int& block : plan.own_blocks) block *= plan.rounds;
+    plan.rounds = 1;
+    plan.may_have_recurring_work = false;
   }
   plan.lead_in = kLeadInToAhead * needs.ahead;
   plan.times_steps = limits.times_steps;

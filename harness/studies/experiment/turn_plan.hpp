@@ -23,6 +23,8 @@ struct TurnLimits {
   TurnStyle style = TurnStyle::kEqualSteps;
   /// Whether a unit of work is a step, and so has a sustained time.
   bool times_steps = true;
+  /// A turn may have to start its processes, so each contender gets only one.
+  bool has_one_round = false;
 };
 
 /// What is known of how a variant's steps go.

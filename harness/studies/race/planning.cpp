@@ -201,6 +201,7 @@ RacePlan plan_race(const Suite& suite, const Options& flags) {
     plan.run.view.group_by = key->as_choice("grouping", {"module"});
   const Value* tolerance = flags.find("tolerance");
   plan.tolerance = tolerance == nullptr ? kFloat32Tolerance : tolerance->as_fraction();
+  plan.accepts_other_outputs = cases.front().is_command() && tolerance == nullptr;
   plan.budget = Budget::of(flags, kDefaultRaceBudgetS);
   if (const Value* timeout = flags.find("timeout")) plan.patience_s = timeout->as_seconds();
   plan.may_fork = !flags.is_on("no_fork");

@@ -9,6 +9,8 @@ struct RacePlan {
   /// Its cases are the entries, and the first is the reference.
   Plan run;
   double tolerance = 0;
+  /// A parameter of a command, such as its number of workers, may well change its random numbers.
+  bool accepts_other_outputs = false;
   /// The time for the turns that follow each entry's first.
   Budget budget;
   std::optional<double> patience_s;

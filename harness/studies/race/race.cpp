@@ -241,6 +241,16 @@ class RaceRun {
 
   void judge_outputs(Racer& racer, const OutputCheck& check) {
     RaceEntry& entry = racer.entry;
+    if (plan_.accepts_other_outputs && check.sameness != Sameness::kSame) {
+      entry.accurate = true;
+      entry.unchecked = check.sameness == Sameness::kUnchecked;
+      if (!entry.unchecked) {
+        entry.notes.push_back(fmt::format(
+            "Its results differ from the reference's, which --tolerance would forbid: {}.",
+            check.reason));
+      }
+      return;
+    }
     entry.unchecked = check.sameness == Sameness::kUnchecked;
     if (entry.unchecked) {
       // An entry that returns nothing, where the reference does, may have left out the work.

@@ -59,7 +59,8 @@ LiveEvaluator::LiveEvaluator(const TuningSpace& space, Driver& driver, CaseFiles
       baseline_outputs_(std::move(best_.outputs)),
       baseline_environment_(best_.live->facts().environment),
       baseline_loaded_(best_.live->facts().loaded) {
-  if (!baseline_outputs_.is_checkable()) {
+  // What is tried on a command changes no arithmetic.
+  if (!baseline_outputs_.is_checkable() && !space.baseline.is_command()) {
     throw std::runtime_error(
         "it reports no finite output that other settings could be checked by; compare them with "
         "'userbench ab' instead");
@@ -108,9 +109,20 @@ std::vector<Choice> LiveEvaluator::milder_forms(const Choice& choice, const Atte
   return keeping_worst_layers(choice, layers, *attempt.tolerance / *attempt.output_error);
 }
 
-void LiveEvaluator::check_outputs(const OutputTrace& outputs, Attempt& attempt) const {
-  const OutputCheck check =
+bool LiveEvaluator::is_repeatable() {
+  if (space_.baseline.is_command() && !is_repeatable_) {
+    const OutputTrace again = start(space_.baseline, CaseDeadline(std::nullopt)).outputs;
+    is_repeatable_ =
+        userbench::check_outputs(baseline_outputs_, again, kFloat32Tolerance).sameness !=
+        Sameness::kDifferent;
+  }
+  return is_repeatable_.value_or(true);
+}
+
+void LiveEvaluator::check_outputs(const OutputTrace& outputs, Attempt& attempt) {
+  OutputCheck check =
       userbench::check_outputs(baseline_outputs_, outputs, attempt.tolerance.value_or(0));
+  if (check.sameness == Sameness::kDifferent && !is_repeatable()) check = unrepeatable_outputs();
   if (check.gap) attempt.output_error = check.gap->relative_error();
   if (check.sameness == Sameness::kDifferent) attempt.status = AttemptStatus::kOutputDiffers;
   if (!check.is_past_tolerance)

@@ -41,7 +41,8 @@ class LiveEvaluator : public Evaluator {
   };
 
   Candidate start(const CaseSpec& spec, const CaseDeadline& deadline);
-  void check_outputs(const OutputTrace& outputs, Attempt& attempt) const;
+  void check_outputs(const OutputTrace& outputs, Attempt& attempt);
+  bool is_repeatable();
   void race(Candidate& challenger, Attempt& attempt);
   [[nodiscard]] double search_s() const;
 
@@ -54,6 +55,7 @@ class LiveEvaluator : public Evaluator {
   Candidate best_;
   Cost baseline_;
   OutputTrace baseline_outputs_;
+  std::optional<bool> is_repeatable_;
   Fields baseline_environment_;
   Loaded baseline_loaded_;
   double last_attempt_s_ = 0;

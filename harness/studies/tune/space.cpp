@@ -7,6 +7,7 @@
 #include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "os/machine/cpu_limits.hpp"
 #include "os/memory/allocators.hpp"
 #include "run/options/variant_options.hpp"
 #include "run/placement/placement_options.hpp"
@@ -131,8 +132,9 @@ std::vector<Knob> knobs_for(const CaseSpec& baseline, const Options& options,
                             TuningLicence licence) {
   std::vector<Knob> knobs;
   if (!launchers_allocator(options)) knobs.push_back(allocator_knob());
-  add_engine_knobs(knobs, baseline, licence);
-  const auto threads = static_cast<int>(baseline.settings.threads.value_or(1));
+  if (baseline.subject.model) add_engine_knobs(knobs, baseline, licence);
+  const auto threads =
+      static_cast<int>(baseline.settings.threads.value_or(read_cpu_limits().usable_threads()));
   const Variables& variables = baseline.engine.variables;
   const bool are_threads_fixed = options.find("threads") != nullptr ||
                                  variables.contains("OMP_NUM_THREADS") ||

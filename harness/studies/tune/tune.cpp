@@ -106,7 +106,8 @@ int run_tune(const TunePlan& plan) {
   if (!plan.config.empty()) {
     save_config(plan.config, tuning,
                 plan.space.candidate(tuning.confirmed ? tuning.best : std::vector<Choice>{}));
-    print_note("Config: {0}; run it with 'userbench run cpu -c {0}'", plan.config.string());
+    print_note("Config: {0}; run it with 'userbench run {1} -c {0}'", plan.config.string(),
+               plan.run.suite);
   }
   return delivered ? kExitOk : kExitCaseFailed;
 }

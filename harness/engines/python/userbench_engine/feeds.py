@@ -17,8 +17,11 @@ USUAL_PREFETCH = 2
 
 
 def loader_batch_size(data: Any) -> int | None:
-    """Returns the size of a DataLoader's first batch."""
-    batches = getattr(data, "batch_sampler", None)
+    return size_of_batches(getattr(data, "batch_sampler", None))
+
+
+def size_of_batches(batches: Any) -> int | None:
+    """Returns the size of a batch sampler's first batch."""
     size, samples = getattr(batches, "batch_size", None), getattr(batches, "sampler", None)
     return min(size, len(samples)) if size and isinstance(samples, Sized) else size
 

@@ -1,4 +1,4 @@
-"""Finds the ends of a script's steps: its optimizer's updates, or its outermost module's calls."""
+"""Finds the ends of a script's steps: its updates, or the calls of a module or a function."""
 
 import atexit
 import collections
@@ -6,6 +6,7 @@ import functools
 import gc
 import json
 import os
+import sys
 import threading
 import time
 import weakref
@@ -16,6 +17,8 @@ import torch
 from torch.nn.modules.module import register_module_forward_hook, register_module_forward_pre_hook
 from torch.optim import Optimizer
 
+from userbench_engine.recipe import SEED, seed_everything
+from userbench_engine.script_functions import FunctionWatch
 from userbench_engine.script_steps import ScriptSteps
 
 # A script that trains may call its model a few times before it makes an optimizer. So it is taken
@@ -36,23 +39,22 @@ class StepFinder:
         self.known: weakref.WeakSet[Any] = weakref.WeakSet()
         self.thread: int | None = None
         self.has_optimizer = False
-        self.open_updates = 0
+        self.open_calls = 0
         self.calls: collections.Counter[int] = collections.Counter()
         self.first_call_s = 0.0
         self.module_hook: Any = None
-        if kind != "forward":
-            wrap_step = Optimizer.profile_hook_step
-            Optimizer.profile_hook_step = staticmethod(  # type: ignore[method-assign,assignment]
-                lambda step: self.followed_by_end(wrap_step(step))
-            )
-        if kind != "optimizer":
+        if kind in ("auto", "optimizer"):
+            self.await_optimizer()
+        if kind in ("auto", "forward"):
             self.await_module()
+        if ":" in kind:
+            sys.settrace(FunctionWatch(kind, self.followed_by_end, steps.fail).look)
 
-    def end_step(self, owner: Any) -> None:
+    def end_step(self, owner: Any, output: Any) -> None:
         if self.steps.owner() is not owner:
             self.consider(owner)
         if self.steps.owner() is owner and threading.get_ident() == self.thread:
-            self.steps.end_step()
+            self.steps.end_step(output)
 
     def consider(self, owner: Any) -> None:
         """A script may drop its optimizer for a new one in each fold or phase."""
@@ -65,32 +67,47 @@ class StepFinder:
             self.thread = threading.get_ident()
             self.steps.begin()
 
-    def followed_by_end(self, update: Callable[..., Any]) -> Callable[..., Any]:
+    def await_optimizer(self) -> None:
         """PyTorch's own hooks run inside the update's label, which a recording must not cut."""
-        self.has_optimizer = True
-        if self.thread is not None and isinstance(self.steps.owner(), torch.nn.Module):
-            self.steps.fail(TRAINS_AFTER_ALL)
-        if self.module_hook is not None:
-            self.module_hook.remove()
-        end_step = self.end_step
-        end_untraced_step = torch.compiler.disable(end_step)
+        wrap_step, scaler = Optimizer.profile_hook_step, torch.amp.GradScaler  # type: ignore[attr-defined]
 
-        @functools.wraps(update)
-        def update_and_end(optimizer: Optimizer, *arguments: Any, **keywords: Any) -> Any:
+        def wrap_update(step: Callable[..., Any]) -> Callable[..., Any]:
+            self.has_optimizer = True
+            if self.thread is not None and isinstance(self.steps.owner(), torch.nn.Module):
+                self.steps.fail(TRAINS_AFTER_ALL)
+            if self.module_hook is not None:
+                self.module_hook.remove()
+            return self.followed_by_end(wrap_step(step), owner_at=0)
+
+        Optimizer.profile_hook_step = staticmethod(wrap_update)  # type: ignore[method-assign,assignment]
+        # A scaler skips an update whose gradients overflow, and that step ends all the same.
+        scaler.step = self.followed_by_end(scaler.step, owner_at=1)  # type: ignore[method-assign]
+
+    def followed_by_end(
+        self, function: Callable[..., Any], owner_at: int | None = None
+    ) -> Callable[..., Any]:
+        """The steps belong to the argument at `owner_at`, or else to the function."""
+        end_step = self.end_step
+        # This imports the compiler only when it is called.
+        end_untraced_step = torch._disable_dynamo(lambda *arguments: end_step(*arguments))
+
+        @functools.wraps(function)
+        def call_and_end(*arguments: Any, **keywords: Any) -> Any:
+            owner = function if owner_at is None else (*arguments, *keywords.values())[owner_at]
             if torch.compiler.is_compiling():
-                result = update(optimizer, *arguments, **keywords)
-                end_untraced_step(optimizer)
+                result = function(*arguments, **keywords)
+                end_untraced_step(owner, result)
                 return result
-            self.open_updates += 1  # one optimizer may wrap another
+            self.open_calls += 1  # one optimizer may wrap another
             try:
-                result = update(optimizer, *arguments, **keywords)
+                result = function(*arguments, **keywords)
             finally:
-                self.open_updates -= 1
-            if self.open_updates == 0:
-                end_step(optimizer)
+                self.open_calls -= 1
+            if self.open_calls == 0:
+                end_step(owner, result)
             return result
 
-        return update_and_end
+        return call_and_end
 
     def await_module(self) -> None:
         self.module_hook = register_module_forward_pre_hook(self.before_module)
@@ -102,14 +119,16 @@ class StepFinder:
         self.module_hook.remove()
         if isinstance(module, torch.jit.ScriptModule):  # which refuses a hook of its own
             self.module_hook = register_module_forward_hook(
-                lambda called, *_: self.after_module(called) if called is module else None
+                lambda called, _, output: (
+                    after_module(called, _, output) if called is module else None
+                )
             )
         else:
             self.module_hook = module.register_forward_hook(after_module)
 
-    def after_module(self, module: torch.nn.Module, *_: Any) -> None:
+    def after_module(self, module: torch.nn.Module, output: Any) -> None:
         if self.thread is not None or self.is_inferring(module):
-            self.end_step(module)
+            self.end_step(module, output)
         else:
             self.module_hook.remove()
             self.await_module()
@@ -129,15 +148,17 @@ class StepFinder:
 FINDERS: list[StepFinder] = []
 
 
-def after_module(module: torch.nn.Module, *_: Any) -> None:
+def after_module(module: torch.nn.Module, _: Any, output: Any) -> None:
     """A script may copy or save its model with this hook on it, so it holds nothing of ours."""
     for finder in FINDERS:
-        finder.after_module(module)
+        finder.after_module(module, output)
 
 
 def hook_script() -> None:
     order = json.loads(os.environ.get("USERBENCH_SCRIPT", "null"))
     if order is not None:
-        steps = ScriptSteps(order["socket"], order["threads"])
+        # Two starts can then be checked against each other. A script's own seed comes later.
+        seed_everything(SEED + int(os.getenv("RANK", "0")))
+        steps = ScriptSteps(order["socket"], order["step"], order["threads"])
         FINDERS.append(StepFinder(order["step"], steps))
         atexit.register(FINDERS[0].end_script)

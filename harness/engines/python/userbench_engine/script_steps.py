@@ -26,7 +26,10 @@ from userbench_engine.process import (
     usage_so_far,
 )
 from userbench_engine.read_files import ReadFiles, installed_packages
+from userbench_engine.recipe import Recipe
 from userbench_engine.recording import LONGEST_CATCHING_UP_S, Recorder
+from userbench_engine.sampling import sample_outputs, sample_weights, trained_weights
+from userbench_engine.script_watch import BatchWatch, LossWatch
 
 # Each `yield` in one of these lets the script run to the end of its next step.
 Steps = Generator[None, None, Message]
@@ -56,12 +59,17 @@ def rank_and_ranks() -> tuple[int, int]:
 
 
 class ScriptSteps:
-    def __init__(self, socket_name: str, threads: int | None) -> None:
-        self.socket_name, self.threads = socket_name, threads
+    def __init__(self, socket_name: str, kind: str, threads: int | None) -> None:
+        self.socket_name, self.kind, self.threads = socket_name, kind, threads
         self.channel: IO[str] | None = None
         self.conversation: Generator[None, None, None] | None = None
-        # The optimizer or the module whose calls end the steps. The script may be done with it.
+        # What ends the steps: an optimizer, a module or a function. The script may be done with it.
         self.owner: Callable[[], Any] = lambda: None
+        self.trains = False
+        self.samples_per_step: float | None = None
+        # What the last step returned, and its loss if it was watched.
+        self.output: Any = None
+        self.last_watch: LossWatch | None = None
         self.is_copy = False
         self.uses_gpu = False
         self.read_files = ReadFiles([])
@@ -90,11 +98,13 @@ class ScriptSteps:
 
     def parts(self) -> ScriptParts:
         owner = self.owner()
-        if isinstance(owner, torch.nn.Module):
-            # A script may update its weights without an optimizer.
-            trains = owner.training and torch.is_grad_enabled()
-            return ScriptParts("train" if trains else "eval", owner, [])
-        return ScriptParts("train", None, [owner])
+        module = owner if isinstance(owner, torch.nn.Module) else None
+        optimizers = [owner] if hasattr(owner, "param_groups") else []
+        return ScriptParts("train" if self.trains else "eval", module, optimizers)
+
+    def weights(self) -> dict[str, torch.Tensor]:
+        parts = self.parts()
+        return trained_weights(Recipe(parts.module), parts.optimizers)
 
     def begin(self) -> None:
         if torch.utils.data.get_worker_info() is not None or not self.connect():
@@ -105,14 +115,16 @@ class ScriptSteps:
             torch.set_num_threads(self.threads)
         self.conversation = self.converse()
 
-    def end_step(self) -> None:
+    def end_step(self, output: Any) -> None:
         if self.conversation is not None and not self.is_copy:
             if self.uses_gpu:
                 torch.cuda.synchronize()
+            self.output, self.last_watch = output, None
             next(self.conversation, None)
+            self.output = None
 
     def fail(self, reason: str) -> None:
-        if self.channel is not None and not self.is_copy:
+        if not self.is_copy and (self.channel is not None or self.connect()):
             self.send({"error": reason})
             os._exit(1)
 
@@ -123,28 +135,35 @@ class ScriptSteps:
         elif may_only_infer and self.connect():
             self.send({"may_only_infer": True})
 
-    def greeting(self) -> Message:
-        parts = self.parts()
-        module, optimizers = parts.module, parts.optimizers
-        groups = (group["params"] for each in optimizers for group in each.param_groups)
-        weights = (x for group in groups for x in group) if module is None else module.parameters()
+    def greet(self) -> Steps:
+        """The first step may have held the script's set-up, so this goes by the second."""
+        losses, batches = LossWatch(), BatchWatch()
+        with losses.watching(), batches.watching():
+            yield
+        parts, (rank, ranks) = self.parts(), rank_and_ranks()
+        self.trains = bool(parts.optimizers) or losses.backward_passes > 0
+        found = "optimizer" if parts.optimizers else "forward"
+        settings = {
+            "step": found if self.kind == "auto" else self.kind,
+            "test": self.parts().test,
+            "threads": torch.get_num_threads(),
+        }
+        if sizes := batches.size(losses.backward_passes, ranks):
+            settings["batch_size"], self.samples_per_step = sizes
+        weights = self.weights().values() or {x for m in batches.roots for x in m.parameters()}
         script = getattr(sys.modules["__main__"], "__file__", None)
         if script and Path(script).is_file():
             self.read_files.note_read(script)
         sources = self.read_files.report("__main__")
         self.read_files.is_reading = False
-        rank, ranks = rank_and_ranks()
         loaded = {
-            "parameters": sum(weight.numel() for weight in weights),
-            "settings": {
-                "step": "optimizer" if optimizers else "forward",
-                "test": parts.test,
-                "threads": torch.get_num_threads(),
-            },
+            "parameters": sum(weight.numel() for weight in weights) or None,
+            "settings": settings,
             "sources": sources,
             "packages": installed_packages(),
             "notes": [f"A step ends with the slowest of {ranks} ranks."] if ranks > 1 else [],
             "steps_vary": True,
+            "shows_weights": self.trains and bool(self.weights()),
         }
         ids = {"pid": os.getpid(), "rank": rank, "ranks": ranks}
         return ids | {"environ": describe_environment(), "loaded": loaded}
@@ -152,20 +171,42 @@ class ScriptSteps:
     def converse(self) -> Generator[None, None, None]:
         assert self.channel is not None
         try:
-            self.send(self.greeting())
+            self.send((yield from self.greet()))
             for request in map(json.loads, self.channel):
-                if request["op"] == "profile":
-                    self.send(self.profile())
-                elif request.get("record"):
-                    self.send((yield from self.record_steps(request)))
-                else:
-                    self.send((yield from self.time_steps(request["count"])))
+                self.send((yield from self.answer(request)))
         except ConnectionResetError:  # another process is the one that is measured
             return
         except Exception as error:
             self.fail(explain(error))
         # Neither the script's own handlers nor its last checkpoint are wanted.
         os._exit(0)
+
+    def answer(self, request: Message) -> Steps:
+        if request["op"] == "profile":
+            return self.profile()
+        if request["op"] == "weights":
+            return {"outputs": sample_weights(self.weights(), request["most"])}
+        if request["op"] == "outputs":
+            return (yield from self.outputs(request["most"]))
+        if request.get("record"):
+            return (yield from self.record_steps(request))
+        if request.get("once"):
+            return (yield from self.watched(self.time_steps(request["count"])))
+        return (yield from self.time_steps(request["count"]))
+
+    def watched(self, steps: Steps) -> Steps:
+        watch = LossWatch()
+        with watch.watching():
+            reply = yield from steps
+        self.last_watch = watch
+        return reply
+
+    def outputs(self, most: int) -> Steps:
+        """No timed step is watched for its loss, so after one this takes another."""
+        if self.trains and self.last_watch is None:
+            yield from self.watched(self.time_steps(1))
+        loss = self.last_watch.loss() if self.last_watch else None
+        return {"outputs": sample_outputs(self.output if loss is None else loss, most)}
 
     def time_steps(self, count: int) -> Steps:
         before, clock = usage_so_far(), time.perf_counter_ns
@@ -183,6 +224,8 @@ class ScriptSteps:
             reply["sources"] = self.read_files.report("__main__")
         # The profiler's memory cannot be told from the script's afterwards.
         peak = None if self.has_recorded else peak_resident_bytes()
+        if self.samples_per_step:
+            reply["batch_sizes"] = [self.samples_per_step] * count
         return reply | {"peak_rss_bytes": peak, "batches_ahead": batches_ahead(None)}
 
     def record_steps(self, request: Message) -> Steps:

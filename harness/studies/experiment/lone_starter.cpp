@@ -1,0 +1,60 @@
+#include "studies/experiment/lone_starter.hpp"
+
+#include "base/sequences.hpp"
+#include "studies/experiment/turn_plan.hpp"
+
+namespace userbench {
+
+LoneStarter::LoneStarter(const std::vector<Variant>& variants, Driver& driver) : driver_(&driver) {
+  for (const Variant& variant : variants) variants_.emplace_back(*this, variants_.size(), variant);
+}
+
+Lineup LoneStarter::start(const StartRequest& request) {
+  request_ = request;
+  watch_ = {};
+  return mapped(request.positions,
+                [&](std::size_t position) -> Contender* { return &variants_.at(position); });
+}
+
+std::optional<std::size_t> LoneStarter::end() {
+  const bool has_failed = live_ && live_->has_failed();
+  live_.reset();
+  return has_failed ? std::optional(live_position_) : std::nullopt;
+}
+
+LiveVariant& LoneStarter::Lone::fresh() {
+  starter_->live_position_ = position_;
+  LiveVariant& live = starter_->live_.emplace(variant_, *starter_->driver_);
+  live.load(starter_->request_.log_of(position_), starter_->request_.deadline());
+  return live;
+}
+
+LiveVariant& LoneStarter::Lone::warm() {
+  if (starter_->live_ && starter_->live_position_ == position_) return *starter_->live_;
+  LiveVariant& live = fresh();
+  const Pacing& pacing = variant_.spec.pacing;
+  Pace pace{.warmup_steps = pacing.warmup_steps};
+  warm_up({&live}, {.budget_s = pacing.budget_s}, {&pace, 1});
+  return live;
+}
+
+Turn LoneStarter::Lone::take_turn(int count, int lead_in) {
+  LiveVariant& live = warm();
+  Turn turn = live.take_turn(count, lead_in);
+  if (!lost_values_) lost_values_ = live.look_for_lost_values();
+  facts_ = live.facts();
+  return turn;
+}
+
+OutputTrace LoneStarter::Lone::trace_outputs() {
+  LiveVariant& live = fresh();
+  OutputTrace trace = live.trace_outputs();
+  facts_ = live.facts();
+  return trace;
+}
+
+std::optional<std::string> LoneStarter::Lone::look_for_lost_values() {
+  return lost_values_.value_or(std::nullopt);
+}
+
+}  // namespace userbench
