@@ -162,17 +162,28 @@ double Experiment::heap_luck(std::size_t variant) const {
   return doubts ? tally_.gap_from_page_faults(variant) : 0;
 }
 
+bool Experiment::has_plain_change() const {
+  return is_plain_change(cost_ratios(cost_, Heap::kOrdinary),
+                         question_for(1, cost_).reported_from(), heap_luck(1));
+}
+
+Errand Experiment::next_errand() const {
+  if (rules_.style == TurnStyle::kBrief) return Errand::kMeasure;
+  if (tally_.size() == 0) return Errand::kScout;
+  const bool seeks_change =
+      rules_.question == Question::Kind::kChange || rules_.question == Question::Kind::kBisect;
+  return seeks_change && tally_.size() < kFirstCheck && has_plain_change() ? Errand::kConfirm
+                                                                           : Errand::kMeasure;
+}
+
 /// The first pair has the ordinary heap. A steady one is worth trying only for a small change, and
 /// only if there is time for enough pairs to show their own spread.
 Heap Experiment::next_heap() const {
   if (!rules_.may_steady_heap || tally_.size() == 0 || tally_.size() > samples())
     return tally_.heap();
-  const double threshold = question_for(1, cost_).reported_from();
   const bool has_time = spent_s_ + (kFirstCheck * last_sample_s_) <= rules_.budget.seconds;
-  return has_time && tally_.size() < kFirstCheck &&
-                 !is_plain_change(cost_ratios(cost_, Heap::kOrdinary), threshold, heap_luck(1))
-             ? Heap::kSteady
-             : Heap::kOrdinary;
+  return has_time && tally_.size() < kFirstCheck && !has_plain_change() ? Heap::kSteady
+                                                                        : Heap::kOrdinary;
 }
 
 void Experiment::choose_heap() {

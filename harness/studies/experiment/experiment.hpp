@@ -100,6 +100,8 @@ class Experiment {
   bool wants_sample(double left_s);
   [[nodiscard]] std::vector<double> cost_ratios(const Series& series, Heap heap) const;
   [[nodiscard]] double heap_luck(std::size_t variant) const;
+  [[nodiscard]] bool has_plain_change() const;
+  [[nodiscard]] Errand next_errand() const;
   [[nodiscard]] Heap next_heap() const;
   void choose_heap();
 

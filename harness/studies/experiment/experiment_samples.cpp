@@ -122,8 +122,7 @@ Outcome Experiment::with_warm_lineup(const Positions& positions, const RunStore*
     warm_up(lineup, limits_, paces);
     starter_->note_warm();
     const double setup_s = starter_->lineup_s() - starter_->unrepeated_s();
-    const bool scouts = tally_.size() == 0 && rules_.style != TurnStyle::kBrief;
-    work(lineup, plan_turns(lineup, limits_, paces, setup_s, scouts), setup_s);
+    work(lineup, plan_turns(lineup, limits_, paces, setup_s, next_errand()), setup_s);
   });
 }
 

@@ -56,6 +56,7 @@ struct Needs {
   /// The time in which each takes one step.
   double all_step_s = 0;
   bool steps_vary = false;
+  bool is_uneven = false;
   /// Some step has been slow in each of several processes.
   bool has_recurring_work = false;
   int ahead = 0;
@@ -69,6 +70,7 @@ struct Needs {
       slowest_ms = std::max(slowest_ms, step_ms);
       all_step_s += step_ms / 1e3;
       steps_vary = steps_vary || facts.loaded.steps_vary;
+      is_uneven = is_uneven || paces[place].is_uneven;
       has_recurring_work =
           has_recurring_work ||
           std::ranges::any_of(paces[place].times_slow, [](int count) { return count > 1; });
@@ -127,10 +129,10 @@ TurnPlan plan_given_count(int steps, const Needs& needs) {
 
 /// Returns how many steps in a row it takes to see recurring work, as far as there is time for
 /// them.
-double steps_in_a_row(const Needs& needs, double affordable_s, bool scouts) {
+double steps_in_a_row(const Needs& needs, double affordable_s, Errand errand) {
   const double affordable = affordable_s / needs.all_step_s;
-  double wanted = needs.steps_vary ? kStepsToSeeRecurringWork : 0;
-  if (scouts) wanted = needs.steps_vary ? kScoutingSteps : kScoutingStepsIfAlike;
+  double wanted = needs.steps_vary && errand != Errand::kConfirm ? kStepsToSeeRecurringWork : 0;
+  if (errand == Errand::kScout) wanted = needs.steps_vary ? kScoutingSteps : kScoutingStepsIfAlike;
   if (needs.ahead > 0) wanted = std::max(wanted, 2.0 * needs.shortest_block());
   // Two restarts show the length of an epoch, and one still shows that a restart is slow.
   if (needs.epoch_steps <= affordable) wanted = std::max(wanted, 2 * needs.epoch_steps);
@@ -138,20 +140,19 @@ double steps_in_a_row(const Needs& needs, double affordable_s, bool scouts) {
 }
 
 TurnPlan plan_equal_steps(const TurnLimits& limits, const Needs& needs, double setup_s,
-                          bool scouts) {
+                          Errand errand) {
   const bool is_brief = limits.style == TurnStyle::kBrief;
   const double spare_s = is_brief ? 0 : (limits.budget_s / kSamplesWanted) - setup_s;
   // Fewer pairs than the first check cannot decide a small change, so their number comes first.
   const double longest_s = std::max(setup_s / 4, (limits.budget_s / (kFirstCheck + 2)) - setup_s);
+  const double worth_s =
+      errand == Errand::kConfirm ? 0 : std::clamp(spare_s, setup_s, kMostTurnsToSetup * setup_s);
   const double rounds_s =
-      is_brief ? kBriefRoundsS
-               : std::max(kShortestRoundsS,
-                          std::min(longest_s,
-                                   std::clamp(spare_s, setup_s, kMostTurnsToSetup * setup_s)));
+      is_brief ? kBriefRoundsS : std::max(kShortestRoundsS, std::min(longest_s, worth_s));
   const double in_a_row =
       limits.times_steps
           ? steps_in_a_row(
-                needs, needs.steps_vary ? kShareForVaryingSteps * limits.budget_s : spare_s, scouts)
+                needs, needs.steps_vary ? kShareForVaryingSteps * limits.budget_s : spare_s, errand)
           : 0;
   const double steps = std::max(rounds_s / needs.all_step_s, in_a_row);
   if (needs.ahead > 0) {
@@ -173,7 +174,9 @@ void Pace::note(std::span<const double> steps_ms) {
   constexpr double kNotableShare = 0.015;
   // Another lineup may warm up for fewer steps, and so come to the same one later.
   constexpr int kMarginSteps = 16;
+  constexpr double kWidestEvenRange = 1.5;
   step_ms = mean(steps_ms);
+  is_uneven = quantile(steps_ms, 0.9) > kWidestEvenRange * quantile(steps_ms, 0.1);
   const auto slowest = std::ranges::max_element(steps_ms);
   const double usual_ms = median(steps_ms);
   std::size_t slow_steps = 0;
@@ -236,8 +239,9 @@ void warm_up(const Lineup& lineup, const TurnLimits& limits, std::span<Pace> pac
 }
 
 TurnPlan plan_turns(const Lineup& lineup, const TurnLimits& limits, std::span<const Pace> paces,
-                    double setup_s, bool scouts) {
+                    double setup_s, Errand errand) {
   const Needs needs(lineup, paces);
+  if (errand == Errand::kConfirm && needs.is_uneven) errand = Errand::kMeasure;
   TurnPlan plan;
   if (limits.timed_steps) {
     plan = plan_given_count(*limits.timed_steps, needs);
@@ -245,10 +249,11 @@ TurnPlan plan_turns(const Lineup& lineup, const TurnLimits& limits, std::span<co
     const bool are_steps_alike = !needs.steps_vary && needs.ahead == 0;
     plan = limits.style == TurnStyle::kEqualTimes && are_steps_alike
                ? plan_equal_times(paces)
-               : plan_equal_steps(limits, needs, setup_s, scouts);
+               : plan_equal_steps(limits, needs, setup_s, errand);
     plan.longest_s = kLongestShare * limits.budget_s;
     plan.least_steps = needs.least_steps;
-    plan.may_have_recurring_work = scouts || needs.steps_vary || needs.has_recurring_work;
+    plan.may_have_recurring_work =
+        errand == Errand::kScout || needs.steps_vary || needs.has_recurring_work;
   }
   if (limits.has_one_round) {
     plan.block *= plan.rounds;

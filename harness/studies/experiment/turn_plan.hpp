@@ -34,6 +34,8 @@ struct Pace {
   /// A lineup needs this many steps to see the recurring work that an earlier one saw.
   int least_steps = 0;
   std::optional<int> warmup_steps;
+  /// Its steps differ so much that the mean of a few would depend on which they are.
+  bool is_uneven = false;
 
   /// Where steps are alike, this counts for each the processes in which it was slow. It is -1 for a
   /// step that was not slow in one of them.
@@ -70,9 +72,16 @@ struct TurnPlan {
 /// Takes each contender through its warm-up, and fills in the paces that were unknown.
 void warm_up(const Lineup& lineup, const TurnLimits& limits, std::span<Pace> paces);
 
-/// `setup_s` is how long the lineup took to start and warm up. A lineup that `scouts` takes more
-/// steps, to find work that recurs only rarely.
+enum class Errand : std::uint8_t {
+  /// The lineup takes more steps, to find work that recurs only rarely.
+  kScout,
+  kMeasure,
+  /// A change is plain, and all that is left to show is that other processes have it too.
+  kConfirm
+};
+
+/// `setup_s` is how long the lineup took to start and warm up.
 TurnPlan plan_turns(const Lineup& lineup, const TurnLimits& limits, std::span<const Pace> paces,
-                    double setup_s, bool scouts = false);
+                    double setup_s, Errand errand = Errand::kMeasure);
 
 }  // namespace userbench
