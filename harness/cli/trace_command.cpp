@@ -15,6 +15,7 @@
 #include "trace/chrome/merge.hpp"
 #include "trace/chrome/reader.hpp"
 #include "trace/events/attribution.hpp"
+#include "trace/events/launches.hpp"
 #include "trace/profile/csv.hpp"
 #include "trace/profile/diff.hpp"
 #include "trace/profile/flame.hpp"
@@ -48,8 +49,9 @@ void check_outputs(const Flags& flags) {
 
 fs::path trace_named(const std::string& file) { return file == "-" ? "/dev/stdin" : file; }
 
+/// Only a plain table lists all that is in the file, as torch.profiler's does.
 ReadTrace load_trace(const std::string& file, const Options& options,
-                     const ReadOptions& wanted = {}) {
+                     const ReadOptions& wanted = {}, bool lists_all = false) {
   ReadTrace trace = read_chrome_trace(trace_named(file), wanted);
   Timeline& timeline = trace.timeline;
   for (const std::string& warning : trace.warnings) print_warning(warning);
@@ -58,6 +60,7 @@ ReadTrace load_trace(const std::string& file, const Options& options,
                   timeline.dropped_events);
   if (timeline.events.empty()) print_warning(file + " has no spans");
   attribute(timeline, wanted.stacks ? kDefaultStackDepth : 0);
+  if (!lists_all) leave_out_earlier_work(timeline);
   if (const Value* steps = options.find("steps")) {
     const std::vector<int> present = steps_of(timeline);
     const std::vector<int> chosen = read_steps(options.all("steps"));
@@ -71,14 +74,15 @@ ReadTrace load_trace(const std::string& file, const Options& options,
   return trace;
 }
 
-Profile load_profile(const std::string& file, const Options& options, const TableView& view) {
+Profile load_profile(const std::string& file, const Options& options, const TableView& view,
+                     bool lists_all = false) {
   const Grouping grouping{.shapes = view.group_by == "shape",
                           .modules = view.group_by == "module",
                           .stacks = view.group_by == "stack",
                           .threads = view.group_by == "thread"};
   const bool flops = options.is_on("flops") || view.sort_by == "flops";
-  const ReadTrace trace =
-      load_trace(file, options, {.inputs = grouping.shapes || flops, .stacks = grouping.stacks});
+  const ReadTrace trace = load_trace(
+      file, options, {.inputs = grouping.shapes || flops, .stacks = grouping.stacks}, lists_all);
   const Timeline& timeline = trace.timeline;
   if (grouping.shapes && timeline.inputs.size() == 0)
     print_warning(
@@ -119,7 +123,10 @@ int table_command(const Words& words) {
     throw InputError("--json and --csv cannot share stdout; give one of them a file");
   check_outputs(*flags);
   const TableView view = read_view(options);
-  const Profile profile = arranged(load_profile(flags->operands.front(), options, view), view);
+  const bool lists_all =
+      (view.group_by.empty() || view.group_by == "op") && options.find("steps") == nullptr;
+  const Profile profile =
+      arranged(load_profile(flags->operands.front(), options, view, lists_all), view);
   if (!csv.empty() && !means_stdout(csv)) write_file(csv, profile_csv(profile));
   emit(options,
        means_stdout(csv) ? profile_csv(profile) : render_profile(profile, view, terminal_width()),

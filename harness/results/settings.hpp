@@ -11,6 +11,9 @@ inline constexpr const char* kQuantizedPrecision = "int8";
 /// This setting names the layers that a lower precision leaves as they are, with commas between.
 inline constexpr const char* kKeptLayers = "keep_fp32";
 
+/// A case has this setting only if it runs on a GPU, as "cuda" or "cuda:1".
+inline constexpr const char* kDeviceSetting = "device";
+
 /// What tells a case from its neighbours, and matches it with the same case in other runs. A member
 /// that is empty or false is not saved, so a new member does not set a case apart from its past.
 struct Settings {
@@ -35,6 +38,9 @@ struct Settings {
   auto operator<=>(const Settings&) const = default;
 
   [[nodiscard]] bool trains() const { return test == "train"; }
+  [[nodiscard]] bool is_on_gpu() const {
+    return field<std::string>(others, kDeviceSetting).value_or("").starts_with("cuda");
+  }
   [[nodiscard]] bool names_lower_precision() const {
     return !precision.empty() && precision != kFullPrecision;
   }

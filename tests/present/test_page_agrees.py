@@ -5,7 +5,7 @@ import re
 
 import pytest
 from nights import file_of, noisy, profile, write_night
-from support import QUICK
+from support import QUICK, shared_data
 
 pytestmark = pytest.mark.slow
 
@@ -95,3 +95,16 @@ def test_a_filter_gives_one_count_of_cases(page, userbench):
     assert set(page.column("runs", 4)) == {"1"}
     page.click("tbody a")
     assert page.column("cases") == ["ranker-eval"]
+
+
+def test_a_gpus_time_is_shown_by_layer(page, userbench):
+    real = shared_data("gpu/bert_train_with_stack.json.gz")
+    table = userbench.json(f"trace table {real} --group-by module")
+    write_night(userbench, 0, {"bert": {"ms": 46, "profile": table}})
+    userbench("report tree")
+    page.open(userbench.folder / "report", view="runs")
+    run = page.all("tbody a")[0].get_dom_attribute("href").split("=")[1]
+    page.open(userbench.folder / "report", run=run, case="bert-eval")
+    printed = userbench(f"trace table {real} --group-by module").stdout.splitlines()
+    assert filled(page.rows("gpu-layers")[0]) == cells_of(printed[2])
+    assert "aten::mm" in page.rows("kernels")[0]

@@ -2,6 +2,9 @@
 
 #include <cmath>
 
+#include "base/sequences.hpp"
+#include "trace/profile/costs.hpp"
+
 namespace userbench {
 namespace {
 
@@ -177,10 +180,8 @@ class Sides {
   SideUsage treatment_;
 };
 
-}  // namespace
-
-std::vector<Cause> find_causes(const std::vector<Profile>& control,
-                               const std::vector<Profile>& treatment, double delta_ms) {
+std::vector<Cause> causes_in_rows(const std::vector<Profile>& control,
+                                  const std::vector<Profile>& treatment, double delta_ms) {
   const auto has_gaps = [](const Profile& profile) { return profile.dropped_events > 0; };
   if (std::ranges::any_of(control, has_gaps) || std::ranges::any_of(treatment, has_gaps))
     return {{.name = "(unknown, as a profile dropped events; raise --max-events)",
@@ -199,6 +200,23 @@ std::vector<Cause> find_causes(const std::vector<Profile>& control,
   for (const Cause& cause : causes) delta_ms -= cause.delta_ms;
   causes.push_back({.name = "(remainder)", .delta_ms = delta_ms});
   return causes;
+}
+
+}  // namespace
+
+std::vector<Cause> find_causes(const std::vector<Profile>& control,
+                               const std::vector<Profile>& treatment, double delta_ms) {
+  if (std::ranges::none_of(control, &Profile::has_device) ||
+      std::ranges::none_of(treatment, &Profile::has_device))
+    return causes_in_rows(control, treatment, delta_ms);
+  // One of the two hides the other's time, so the cause lies in the one that leaves less of a rest.
+  std::vector<Cause> on_device =
+      causes_in_rows(mapped(control, device_costs), mapped(treatment, device_costs), delta_ms);
+  const std::vector<Cause> on_host =
+      causes_in_rows(mapped(control, host_costs), mapped(treatment, host_costs), delta_ms);
+  if (std::abs(on_host.back().delta_ms) < std::abs(on_device.back().delta_ms)) return on_host;
+  for (Cause& cause : std::span(on_device).first(on_device.size() - 1)) cause.name += " on the GPU";
+  return on_device;
 }
 
 std::vector<Cause> find_causes_of_turns(const std::vector<Profile>& control,

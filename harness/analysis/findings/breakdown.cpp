@@ -1,5 +1,6 @@
 #include "analysis/findings/breakdown.hpp"
 
+#include "analysis/findings/device_time.hpp"
 #include "analysis/findings/ledger.hpp"
 #include "base/sequences.hpp"
 #include "trace/profile/grouping.hpp"
@@ -101,8 +102,9 @@ std::vector<std::string> missing_from(const Observation& seen) {
                                     : fmt::format("A run with {} {}.", flag, gain));
   };
   unless(any(&ProfileRow::shapes), "--profile-shapes", "record_shapes=True",
-         "would show any work in float64");
-  if (!has_countable_work(profile)) {
+         profile.has_device() ? "would show each kernel's dtype, sizes and rate"
+                              : "would show any work in float64");
+  if (!profile.has_device() && !has_countable_work(profile)) {
     missing.emplace_back(
         "These kernels do not tell their FLOPs, so their rates are unknown. An eager run with "
         "--profile-flops has them.");
@@ -113,6 +115,7 @@ std::vector<std::string> missing_from(const Observation& seen) {
          "with_stack=True",
          has_modules(profile) ? "would name source lines" : "would name modules");
   if (!profile.module_note.empty()) missing.push_back(profile.module_note);
+  if (profile.has_device()) return missing;
   if (seen.is_trace) {
     missing.emplace_back(
         "A trace has no page faults, and does not say what its machine can do. For those, use "
@@ -125,7 +128,9 @@ std::vector<std::string> missing_from(const Observation& seen) {
         "Page faults and growing memory were not recorded; 'userbench run cpu --profile' has "
         "them.");
   if (!profile.device_rows.empty())
-    missing.emplace_back("This covers the CPU's time only; 'userbench trace table' has the GPU's.");
+    missing.emplace_back(
+        "The trace does not say what launched the device's work, so this covers the CPU's time "
+        "only; 'userbench trace table' has the device's.");
   if (profile.dropped_events > 0)
     missing.emplace_back("The profile dropped events; a higher --max-events would keep them.");
   return missing;
@@ -136,6 +141,7 @@ std::vector<std::string> missing_from(const Observation& seen) {
 std::optional<std::string> describe_stall(const Observation& seen) {
   // A shared machine's speed often moves by less than this between two moments.
   constexpr double kLargeShare = 0.25;
+  if (seen.profile.has_device()) return std::nullopt;
   const Ledger ledger(seen.profile, seen.step_ms);
   const double stalled = ledger.share(ledger.stalled_us());
   if (stalled < kLargeShare) return std::nullopt;
@@ -151,13 +157,20 @@ std::optional<std::string> describe_stall(const Observation& seen) {
 }
 
 Breakdown break_down(const Observation& seen) {
-  return {.id = seen.id,
-          .step_ms = seen.step_ms,
-          .phases = phases_of(seen.profile),
-          .layers = layers_of(seen.profile),
-          .operators = operators_of(seen.profile),
-          .limits = seen.profile.limits,
-          .missing = missing_from(seen)};
+  const Profile costs = step_costs(seen);
+  Breakdown steps{.id = seen.id,
+                  .step_ms = seen.step_ms,
+                  .phases = phases_of(costs),
+                  .layers = layers_of(costs),
+                  .operators = operators_of(costs),
+                  .limits = costs.limits,
+                  .missing = missing_from(seen)};
+  if (!seen.profile.has_device()) return steps;
+  const DeviceTime time(seen);
+  steps.device_busy = time.busy;
+  steps.limit = time.is_limit() ? "gpu" : "host";
+  steps.is_busy_at_least = seen.is_trace || seen.steps == 0;
+  return steps;
 }
 
 std::vector<StepPart> roofline_points(const Profile& profile) {

@@ -76,6 +76,11 @@ struct StepPart {
 struct Breakdown {
   std::string id;
   std::optional<double> step_ms;
+  /// With a GPU, this is the share of a step in which it works, and the limit is "gpu" or "host".
+  /// The parts below are then of that one's time.
+  std::optional<double> device_busy;
+  std::string limit;
+  bool is_busy_at_least = false;
   std::vector<StepPart> phases;
   std::vector<StepPart> layers;
   std::vector<StepPart> operators;
@@ -85,7 +90,11 @@ struct Breakdown {
   /// All the fixes that helped, measured together.
   std::optional<Trial> together;
 
-  JSON_MEMBERS(id, step_ms, phases, layers, operators, limits, missing, together)
+  void json_members(auto& member) {
+    JSON_EACH(member, id, step_ms, device_busy);
+    JSON_EACH(member.if_set, limit, is_busy_at_least);
+    JSON_EACH(member, phases, layers, operators, limits, missing, together);
+  }
 };
 
 struct Explanation {

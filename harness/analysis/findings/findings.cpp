@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "analysis/findings/device_rules.hpp"
 #include "analysis/findings/rules.hpp"
 
 namespace userbench {
@@ -28,13 +29,16 @@ std::vector<Finding> find_faults(const Observation& seen) {
     found->case_id = seen.id;
     findings.push_back(std::move(*found));
   };
-  Ledger ledger(seen.profile, seen.step_ms);
-  // The compiler calls operators too, and a trace cannot tell those from the model's.
-  if (seen.is_trace && seen.compilation) ledger.claim(is_in_model);
-  for (const auto rule : kProfileRules) keep(rule(seen, ledger));
-  for (const auto rule :
-       {rules::recompiles, rules::threads, rules::page_faults, rules::memory_growth})
-    keep(rule(seen));
+  if (seen.profile.has_device()) {
+    for (Finding& finding : find_device_faults(seen)) keep(std::move(finding));
+  } else if (!seen.settings.is_on_gpu()) {
+    Ledger ledger(seen.profile, seen.step_ms);
+    // The compiler calls operators too, and a trace cannot tell those from the model's.
+    if (seen.is_trace && seen.compilation) ledger.claim(is_in_model);
+    for (const auto rule : kProfileRules) keep(rule(seen, ledger));
+    for (const auto rule : {rules::threads, rules::page_faults}) keep(rule(seen));
+  }
+  for (const auto rule : {rules::recompiles, rules::memory_growth}) keep(rule(seen));
   std::ranges::stable_sort(findings, std::greater{}, &Finding::share);
   return findings;
 }

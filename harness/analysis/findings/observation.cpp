@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "base/ranges.hpp"
+#include "base/sequences.hpp"
 #include "base/statistics.hpp"
 #include "os/machine/cpu_limits.hpp"
 #include "trace/events/nesting.hpp"
@@ -105,7 +106,9 @@ Observation observe_trace(const Timeline& timeline, const std::string& name) {
                    .growth_bytes_per_step = growth_of_tensors(timeline)};
   Profile& profile = seen.profile;
   seen.compilation = compilations_in(profile);
-  if (!profile.steps.empty()) {
+  if (!profile.steps.empty() && profile.has_device()) {
+    seen.step_ms = mean(mapped(profile.device_steps, &DeviceStep::span_us)) / 1e3;
+  } else if (!profile.steps.empty()) {
     double steps_us = 0;
     for (const ProfileRow& row : profile.rows)
       if (row.name == kAnyStep) steps_us += row.total_us;

@@ -56,11 +56,16 @@ Found unfused_attention(const Observation& seen, Ledger& ledger) {
       [&](const ProfileRow& row) { return modules.contains(row.module) && is_on_scores(row); });
   const Tally products = ledger.sum(
       [&](const ProfileRow& row) { return modules.contains(row.module) && is_product(row); });
-  const bool fell_back = ledger.sum(named({"aten::_scaled_dot_product_attention_math"})).calls > 0;
+  const bool fell_back =
+      has_item(seen.profile.rows, "aten::_scaled_dot_product_attention_math", &ProfileRow::name);
   std::string advice =
       "Call torch.nn.functional.scaled_dot_product_attention, or load a "
       "transformers model with attn_implementation='sdpa'.";
-  if (fell_back) {
+  if (fell_back && seen.profile.has_device()) {
+    advice =
+        "scaled_dot_product_attention fell back to separate operators. Under "
+        "torch.nn.attention.sdpa_kernel(SDPBackend.EFFICIENT_ATTENTION) it says why.";
+  } else if (fell_back) {
     advice =
         "scaled_dot_product_attention fell back to separate operators. On a CPU it is fused "
         "only without dropout, and with inputs of four dimensions.";

@@ -50,7 +50,8 @@ Found threads(const Observation& seen) {
 
 Found page_faults(const Observation& seen) {
   const double share = share_of_faults(seen);
-  if (share == 0 || seen.steps == 0 || seen.growth_bytes_per_step) return std::nullopt;
+  if (share == 0 || seen.steps == 0 || seen.growth_bytes_per_step || seen.settings.is_on_gpu())
+    return std::nullopt;
   Finding finding{
       .kind = "page_faults",
       .title = "Each step takes its memory from the kernel again",

@@ -6,6 +6,7 @@
 #include "base/units.hpp"
 #include "present/dashboard/cells.hpp"
 #include "present/explanation/text.hpp"
+#include "trace/profile/costs.hpp"
 #include "trace/profile/figures.hpp"
 #include "trace/profile/module_tree.hpp"
 #include "trace/profile/operator_table.hpp"
@@ -68,12 +69,25 @@ Json finding_json(const Finding& finding) {
           {"advice", finding.advice}};
 }
 
+Json device_details(const Observation& seen) {
+  if (!seen.profile.has_device()) return nullptr;
+  const Profile costs = device_costs(seen.profile);
+  const Profile kernels = arranged(seen.profile, {.group_by = "shape"});
+  return {{"limit", describe_limit(break_down(seen))},
+          {"layers", has_modules(costs) ? cells_json(module_table(costs, true).table) : Json()},
+          {"kernels", cells_json(device_table(kernels, kernels.device_rows.size()))},
+          {"flame", frame_json(frames_of(costs), costs.self_total_us())}};
+}
+
 }  // namespace
 
 Json profile_details(const Result& run, const CaseResult& entry) {
   const Profile& profile = *entry.profile;
   const Profile operators = arranged(profile, run.view);
   const ModuleTable layers = module_table(arranged(profile, {.group_by = "module"}), true);
+  const Observation seen = observe_case(entry, run.environment_of(entry));
+  const std::vector<StepPart> points =
+      roofline_points(profile.has_device() ? device_costs(profile) : profile);
   std::vector<std::string> layer_notes = layers.notes;
   // Other backends say in a note of their own what would show their modules.
   if (run.view.group_by != "module" && profile.module_note.empty() &&
@@ -82,9 +96,9 @@ Json profile_details(const Result& run, const CaseResult& entry) {
   return {{"span", fmt::format("Times and calls are sums over {}, as in profile.txt.",
                                format_count(static_cast<std::size_t>(profile.step_count()),
                                             "profiled step"))},
-          {"findings",
-           mapped(find_faults(observe_case(entry, run.environment_of(entry))), finding_json)},
-          {"roofline", {{"limits", profile.limits}, {"points", roofline_points(profile)}}},
+          {"findings", mapped(find_faults(seen), finding_json)},
+          {"gpu", device_details(seen)},
+          {"roofline", {{"limits", profile.limits}, {"points", points}}},
           {"operators", cells_json(operator_cells(operators))},
           {"notes", split(profile_notes(operators), '\n')},
           {"layers", has_modules(profile) ? cells_json(layers.table) : Json()},

@@ -58,7 +58,12 @@ std::string render_breakdown(const Breakdown& steps) {
     return fmt::format("{} {}", phase.name, format_percent(phase.share));
   });
   if (!phases.empty()) heading += fmt::format(" ({})", join(phases, ", "));
-  return paragraph("", heading) + render_parts("Layer", steps.layers) +
+  const std::string limit =
+      steps.device_busy
+          ? paragraph("", fmt::format("{} The shares below are of the {}'s time.",
+                                      describe_limit(steps), steps.limit == "gpu" ? "GPU" : "host"))
+          : "";
+  return limit + paragraph("", heading) + render_parts("Layer", steps.layers) +
          render_parts("Operator", steps.operators);
 }
 
@@ -87,6 +92,14 @@ std::string render_findings(std::span<const Finding> findings) {
 }
 
 }  // namespace
+
+std::string describe_limit(const Breakdown& steps) {
+  if (!steps.device_busy) return "";
+  return fmt::format(
+      "{} works for {}{} of a step.",
+      steps.limit == "gpu" ? "The GPU is the limit: it" : "The host is the limit: the GPU",
+      steps.is_busy_at_least ? "at least " : "", format_percent(*steps.device_busy));
+}
 
 std::string describe_place(const Finding& finding) {
   std::vector<std::string> parts;
@@ -134,7 +147,8 @@ std::string render_top_findings(const Observation& seen) {
   constexpr std::size_t kShown = 3;
   const std::vector<Finding> findings = find_faults(seen);
   const std::optional<std::string> stall = describe_stall(seen);
-  const std::string doubt = stall ? paragraph("", *stall) : "";
+  std::string doubt = stall ? paragraph("", *stall) : "";
+  if (seen.profile.has_device()) doubt += paragraph("", describe_limit(break_down(seen)));
   if (findings.empty())
     return '\n' + printable(fmt::format("In {}, nothing stands out.", seen.id)) + '\n' + doubt;
   const bool has_flag = std::ranges::any_of(findings, [](auto& each) { return !each.fix.empty(); });

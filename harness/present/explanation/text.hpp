@@ -5,6 +5,9 @@
 
 namespace userbench {
 
+/// Says whether the GPU or the host is the limit. It is empty without a GPU.
+std::string describe_limit(const Breakdown& steps);
+
 /// Returns words such as "the module head, at net.py(12): forward", or none if the place is
 /// unknown.
 std::string describe_place(const Finding& finding);

@@ -121,8 +121,9 @@ void Recordings::complete(Profile& profile, const std::string& trace) {
   if (profile.module_note.empty()) profile.module_note = module_note_;
   if (profile.steps.empty()) profile.steps = summed_.steps;
   const auto computed = [](Profile& whole) {
-    return std::tie(whole.rows, whole.modules, whole.fused, whole.events, whole.has_flops,
-                    whole.peak, whole.phases_us, whole.allocated_bytes, whole.unused_nodes);
+    return std::tie(whole.rows, whole.device_rows, whole.device_steps, whole.modules, whole.fused,
+                    whole.events, whole.has_flops, whole.peak, whole.phases_us,
+                    whole.allocated_bytes, whole.unused_nodes);
   };
   computed(profile) = computed(summed_);
   if (trace.empty()) return;

@@ -10,6 +10,7 @@
 #include "results/tree/result_file.hpp"
 #include "trace/chrome/reader.hpp"
 #include "trace/events/attribution.hpp"
+#include "trace/events/launches.hpp"
 #include "trace/profile/record_options.hpp"
 
 namespace userbench {
@@ -43,7 +44,8 @@ std::vector<ObservedCase> observe_result(const Result& result, const fs::path& f
                       entry.status == Status::kOk ? "only timed" : to_string(entry.status));
       continue;
     }
-    if (seen.profile.has_flops && !seen.profile.limits && is_this_machine(environment))
+    if (seen.profile.has_flops && !seen.profile.limits && !entry.settings.is_on_gpu() &&
+        is_this_machine(environment))
       seen.profile.limits = known_peaks().for_threads(entry.settings.threads.value_or(1));
     cases.push_back({std::move(seen), SavedCommand::of(result, entry), entry.workload});
   }
@@ -77,9 +79,11 @@ std::vector<ObservedCase> read_observations(const fs::path& file) {
     return observe_document(file, error.what());
   }
   for (const std::string& warning : trace.warnings) print_warning(warning);
-  if (!has_item(trace.timeline.events, Category::kOperator, &Event::category))
+  if (!has_item(trace.timeline.events, Category::kOperator, &Event::category) &&
+      !has_device_work(trace.timeline))
     refuse_file(file.string() + " has no operators of PyTorch");
   attribute(trace.timeline, kDefaultStackDepth);
+  leave_out_earlier_work(trace.timeline);
   std::vector<ObservedCase> cases;
   cases.push_back({observe_trace(trace.timeline, file.string())});
   return cases;

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <tuple>
 
+#include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "trace/chrome/event_keys.hpp"
@@ -50,8 +51,11 @@ struct RawEvent {
 
   explicit RawEvent(dom::object event) {
     EventKeys keys;
-    for (const auto [text, value] : event)
+    for (const auto [text, value] : event) {
       if (const std::optional<TraceKey> key = keys.take(text)) set(*key, value);
+      // A GPU's trace has two ends of an arrow for each kernel, which no table needs.
+      if (kind == "s" || kind == "f") return;
+    }
   }
 
   void set(TraceKey key, dom::element value) {
@@ -93,11 +97,9 @@ struct RawEvent {
   }
 };
 
-bool is_on_device(std::string_view category) {
-  constexpr std::array<std::string_view, 6> kCategories{"kernel", "Kernel",    "Memcpy",
-                                                        "Memset", "cuda_sync", "mtia_ccp_events"};
-  return category.starts_with("gpu_") ||
-         std::ranges::find(kCategories, category) != kCategories.end();
+/// Kineto draws each label and each wait again on a GPU's track, where they are no work.
+bool is_echo_on_device(std::string_view category) {
+  return category == "gpu_user_annotation" || category == "cuda_sync";
 }
 
 /// TensorFlow and XLA give each accelerator a process, with a name such as "/device:GPU:0".
@@ -121,14 +123,19 @@ std::string without_address(std::string_view name) {
 
 /// torch.profiler leaves these events out of its tables.
 bool is_bookkeeping(const RawEvent& raw) {
-  return raw.category == "Trace" || raw.name.starts_with("profiler::_record_function_") ||
-         raw.name == "aten::is_leaf" || raw.name == "aten::output_nr" ||
-         raw.name == "aten::_version";
+  return raw.category == "Trace" || is_echo_on_device(raw.category) ||
+         raw.name.starts_with("profiler::_record_function_") || raw.name == "aten::is_leaf" ||
+         raw.name == "aten::output_nr" || raw.name == "aten::_version";
 }
 
 Category category_of(std::string_view category) {
   if (category == "cpu_op" || category == "Operator") return Category::kOperator;
   if (category == "module") return Category::kModule;
+  constexpr std::array<std::string_view, 3> kCalls{"cuda_runtime", "cuda_driver", "Runtime"};
+  constexpr std::array<std::string_view, 5> kWork{"kernel", "Kernel", "Memcpy", "Memset",
+                                                  "mtia_ccp_events"};
+  if (has_item(kCalls, category)) return Category::kDeviceCall;
+  if (has_item(kWork, category) || category.starts_with("gpu_")) return Category::kDeviceWork;
   return category == "python_function" ? Category::kPythonFrame : Category::kAnnotation;
 }
 
@@ -224,8 +231,7 @@ class ChromeReader {
                 .end_ns = end_ns,
                 .name = name_of(raw),
                 .category = category_of(raw.category)};
-    event.thread =
-        thread_of(raw, event.category == Category::kAnnotation && is_on_device(raw.category));
+    event.thread = thread_of(raw, event.category == Category::kDeviceWork);
     if (event.category == Category::kModule && raw.text("class").empty())
       event.category = Category::kAnnotation;
     if (event.category == Category::kModule)
@@ -238,6 +244,8 @@ class ChromeReader {
     for (const auto [key, value] : arguments) {
       if (key == "Sequence number") {
         event.sequence = as_integer(value).value_or(-1);
+      } else if (key == "correlation") {
+        event.correlation = static_cast<std::uint32_t>(as_integer(value).value_or(0));
       } else if (options_.inputs && (key == "Input Dims" || key == "Input dims") &&
                  value.is_array()) {
         event.inputs = timeline_.inputs.intern(inputs_of(dom::array(value), arguments));

@@ -8,6 +8,7 @@
 #include "trace/chrome/events.hpp"
 #include "trace/chrome/trace_file.hpp"
 #include "trace/events/attribution.hpp"
+#include "trace/events/launches.hpp"
 
 namespace userbench {
 namespace {
@@ -44,6 +45,27 @@ std::string module_members(const ModuleInfo& module) {
                      chrome::quoted(module.type));
 }
 
+std::string_view category_of(const Event& event, std::string_view name) {
+  if (event.category == Category::kOperator) return "cpu_op";
+  if (event.category == Category::kDeviceCall) return "cuda_runtime";
+  if (event.category != Category::kDeviceWork) return "user_annotation";
+  if (name.starts_with("Memcpy")) return "gpu_memcpy";
+  return name.starts_with("Memset") ? "gpu_memset" : "kernel";
+}
+
+void write_launches(const Timeline& timeline, const std::vector<std::string>& places,
+                    TraceFile& file) {
+  const Launches launches(timeline);
+  for (std::size_t id = timeline.arrows.size() + 1; const Event& work : timeline.events) {
+    const DeviceLaunch* launch = launches.of(work);
+    if (launch == nullptr) continue;
+    chrome::append_arrow(
+        file.text(), {R"("ac2g")", "ac2g", places[launch->call->thread], launch->call->start_ns},
+        {R"("ac2g")", "ac2g", places[work.thread], work.start_ns}, id++);
+    file.spill();
+  }
+}
+
 void write_spans(const Timeline& timeline, const std::vector<std::string>& places,
                  TraceFile& file) {
   const auto names = render_each(timeline.names, chrome::quoted);
@@ -64,7 +86,8 @@ void write_spans(const Timeline& timeline, const std::vector<std::string>& place
       add(modules[event.module]);
     } else {
       common.name = names[event.name];
-      common.category = event.category == Category::kOperator ? "cpu_op" : "user_annotation";
+      common.category = category_of(event, timeline.names[event.name]);
+      if (event.correlation != 0) add(fmt::format(R"("correlation":{})", event.correlation));
       if (event.sequence >= 0) add(fmt::format(R"("Sequence number":{})", event.sequence));
       if (event.inputs != kNoId) add(inputs[event.inputs]);
       if (event.stack != kNoId) add(stacks[event.stack]);
@@ -105,6 +128,7 @@ void write_chrome_trace(const Timeline& timeline, const fs::path& path) {
                          {R"("fwdbwd")", "fwdbwd", places[arrow.to_thread], arrow.to_ns}, id++);
     file.spill();
   }
+  write_launches(timeline, places, file);
   write_memory(timeline, places, file);
   file.text() += chrome::closing(timeline.dropped_events);
   file.commit();

@@ -3,6 +3,7 @@
 #include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "trace/events/kernels.hpp"
+#include "trace/events/launches.hpp"
 #include "trace/events/nesting.hpp"
 
 namespace userbench {
@@ -151,6 +152,7 @@ void attribute(Timeline& timeline, int python_depth) {
   attribution.follow_autograd();
   std::erase_if(timeline.events,
                 [](const Event& event) { return event.category == Category::kModule; });
+  attribute_device_work(timeline);
 }
 
 std::vector<Event> with_module_spans(const Timeline& timeline) {
@@ -164,7 +166,8 @@ std::vector<Event> with_module_spans(const Timeline& timeline) {
   std::vector<Level> levels{{nullptr, {}}};
   visit_nested(timeline.events, [&](const Event& event, const Event* parent) {
     while (levels.back().event != parent) levels.pop_back();
-    std::vector<NameId> owners = timeline.modules.lineage(event.module);
+    std::vector<NameId> owners =
+        timeline.modules.lineage(event.category == Category::kDeviceWork ? kNoId : event.module);
     std::erase_if(owners, [&](NameId owner) {
       return parent != nullptr && timeline.modules.is_within(parent->module, owner);
     });

@@ -7,6 +7,7 @@
 
 #include "base/sequences.hpp"
 #include "base/text.hpp"
+#include "trace/events/launches.hpp"
 
 namespace userbench {
 namespace {
@@ -59,9 +60,12 @@ void append_timeline(Timeline& timeline, Timeline later) {
   const std::vector<NameId> inputs = intern_all(timeline.inputs, later.inputs);
   const std::vector<NameId> stacks = intern_all(timeline.stacks, later.stacks);
   const std::vector<NameId> threads = mapped(later.threads, [&](const Thread& thread) {
-    if (!has_item(timeline.threads, thread.id, &Thread::id)) timeline.threads.push_back(thread);
-    return static_cast<NameId>(find_item(timeline.threads, thread.id, &Thread::id) -
-                               timeline.threads.data());
+    const auto known = std::ranges::find_if(timeline.threads, [&](const Thread& other) {
+      return other.id == thread.id && other.is_device == thread.is_device;
+    });
+    const auto position = static_cast<NameId>(known - timeline.threads.begin());
+    if (position == timeline.threads.size()) timeline.threads.push_back(thread);
+    return position;
   });
   for (Event& event : later.events) {
     event.name = names[event.name];
@@ -103,8 +107,14 @@ void keep_steps(Timeline& timeline, const std::vector<int>& steps) {
     const auto own = spans_by_process.find(thread.process);
     spans.push_back(own == spans_by_process.end() ? &all_spans : &own->second);
   }
-  std::erase_if(timeline.events,
-                [&](const Event& event) { return !covers(*spans[event.thread], event.start_ns); });
+  const Launches launches(timeline);
+  std::vector<Event> kept;
+  std::ranges::copy_if(timeline.events, std::back_inserter(kept), [&](const Event& event) {
+    const DeviceLaunch* launch = launches.of(event);
+    const Event& cause = launch == nullptr ? event : *launch->call;
+    return covers(*spans[cause.thread], cause.start_ns);
+  });
+  timeline.events = std::move(kept);
   std::erase_if(timeline.allocations, [&](const Allocation& allocation) {
     return !covers(*spans[allocation.thread], allocation.time_ns);
   });

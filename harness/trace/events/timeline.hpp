@@ -27,6 +27,10 @@ enum class Category : std::uint8_t {
   kPythonFrame,
   /// A module span tells which module owns the events inside it. It is never a row of a table.
   kModule,
+  /// A call of a GPU's runtime or driver, which may launch work there or wait for it.
+  kDeviceCall,
+  /// A kernel, a copy or a fill on a GPU.
+  kDeviceWork,
 };
 
 enum class Phase : std::uint8_t { kForward, kBackward, kOptimizer, kData, kPrefill, kDecode };
@@ -48,6 +52,8 @@ struct Event {
   NameId inputs = kNoId;
   NameId module = kNoId;
   NameId stack = kNoId;
+  /// Work on a GPU shares this number with the call that launched it. It is 0 if there is none.
+  std::uint32_t correlation = 0;
   Category category = Category::kOperator;
   Phase phase = Phase::kForward;
   /// The span covers only the part of a call so far. The call is counted with its last part.
@@ -106,6 +112,8 @@ struct Timeline {
   FusedKernels fused;
   /// Events that were seen but could not be kept.
   std::int64_t dropped_events = 0;
+  /// The work on a GPU that was left out, as it was launched before the trace began.
+  std::int64_t earlier_launches = 0;
 
   /// Returns the index of a thread of this process, adding the thread if it is new.
   NameId local_thread(int thread_id);
@@ -118,6 +126,7 @@ void append_timeline(Timeline& timeline, Timeline later);
 std::vector<int> steps_of(const Timeline& timeline);
 
 /// Keeps only the events and allocations that start during one of `steps`, which must be sorted.
+/// Work on a GPU goes by when it was launched.
 void keep_steps(Timeline& timeline, const std::vector<int>& steps);
 
 }  // namespace userbench

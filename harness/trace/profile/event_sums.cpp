@@ -10,15 +10,6 @@
 namespace userbench {
 namespace {
 
-struct KeyHash {
-  std::size_t operator()(const EventKey& key) const noexcept {
-    auto hash = static_cast<std::size_t>(key.phase);
-    for (const NameId id : {key.name, key.thread, key.inputs, key.module, key.stack})
-      hash = (hash * 1'000'003) + id;
-    return hash;
-  }
-};
-
 /// Adds the figures that exclude children, and so can pass to a parent that absorbs the event.
 void add_own_part(EventSums& sums, const EventSums& other) {
   add_to(sums.self_ns, other.self_ns);
@@ -54,6 +45,7 @@ class Summation {
   std::vector<EventSums> run() {
     auto allocation = allocations_.begin();
     for (const Event& event : timeline_.events) {
+      if (event.category == Category::kDeviceWork) continue;
       while (allocation != allocations_.end() &&
              place_of(*allocation) < std::pair(event.thread, event.start_ns))
         add(*allocation++);
@@ -160,7 +152,7 @@ class Summation {
   std::vector<Allocation> allocations_;
   std::vector<OpenEvent> open_;
   std::vector<EventSums> sums_;
-  std::unordered_map<EventKey, std::size_t, KeyHash> positions_;
+  std::unordered_map<EventKey, std::size_t, EventKeyHash> positions_;
   /// Caches the FLOP counts, by an operator's name and inputs.
   std::map<std::pair<NameId, NameId>, std::optional<double>> flops_;
 };

@@ -17,8 +17,19 @@ struct EventKey {
   NameId module = kNoId;
   NameId stack = kNoId;
   Phase phase = Phase::kForward;
+  /// For work on a GPU, this is the name of the operator that launched it.
+  NameId launcher = kNoId;
 
   bool operator==(const EventKey&) const = default;
+};
+
+struct EventKeyHash {
+  std::size_t operator()(const EventKey& key) const noexcept {
+    auto hash = static_cast<std::size_t>(key.phase);
+    for (const NameId id : {key.name, key.thread, key.inputs, key.module, key.stack, key.launcher})
+      hash = (hash * 1'000'003) + id;
+    return hash;
+  }
 };
 
 struct EventSums {
@@ -33,8 +44,9 @@ struct EventSums {
   std::int64_t flops_ns = 0;
 };
 
-/// Sums the events of a timeline that is sorted by nesting. FLOPs are counted once: for the
-/// outermost operator with a formula, or for an operator inside it that does exactly that work.
+/// Sums the events, apart from the work on a GPU, of a timeline that is sorted by nesting. FLOPs
+/// are counted once: for the outermost operator with a formula, or for an operator inside it that
+/// does exactly that work.
 std::vector<EventSums> sum_events(const Timeline& timeline, bool with_flops);
 
 }  // namespace userbench

@@ -9,6 +9,7 @@
 #include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "trace/events/attribution.hpp"
+#include "trace/events/launches.hpp"
 #include "trace/events/nesting.hpp"
 #include "trace/profile/figures.hpp"
 
@@ -31,7 +32,7 @@ a { display: block; line-height: 20px; text-indent: 4px; overflow: hidden; white
 a:hover, a:focus-visible { filter: brightness(1.15) }
 span { padding: 2px 6px; color: #111 }
 .operator { background: #f4b268 } .label { background: #c3cbd6 }
-.python { background: #a5d6a0 } .module { background: #92c2f2 }
+.python { background: #a5d6a0 } .module { background: #92c2f2 } .kernel { background: #d9b3ee }
 .row > div:target, .row > div:has(:target) { width: 100% !important }
 .row:has(:target) > div:not(:target, :has(:target)) { display: none }
 )";
@@ -39,6 +40,7 @@ span { padding: 2px 6px; color: #111 }
 std::string_view class_of(Category category) {
   if (category == Category::kOperator) return "operator";
   if (category == Category::kModule) return "module";
+  if (category == Category::kDeviceWork) return "kernel";
   return category == Category::kPythonFrame ? "python" : "label";
 }
 
@@ -75,6 +77,28 @@ void fold(const FlameFrame& frame, const std::string& path, std::string& text) {
   for (const auto& [name, child] : frame.children) {
     const std::string word = folded_name(name);
     fold(child, path.empty() ? word : fmt::format("{};{}", path, word), text);
+  }
+}
+
+void add_device_work(const Timeline& timeline, FlameFrame& root) {
+  const Launches launches(timeline);
+  for (const Event& work : timeline.events) {
+    if (work.category != Category::kDeviceWork) continue;
+    FlameFrame* frame = &root;
+    const auto enter = [&](const std::string& name, Category category) {
+      frame = &frame->children[name];
+      frame->category = category;
+      add_to(frame->total_ns, saturating_difference(work.end_ns, work.start_ns));
+    };
+    enter("GPU", Category::kAnnotation);
+    if (const DeviceLaunch* launch = launches.of(work)) {
+      enter(std::string(to_string(work.phase)), Category::kAnnotation);
+      for (const NameId id : timeline.modules.lineage(work.module) | std::views::take(kDeepest))
+        enter(timeline.modules[id].label(), Category::kModule);
+      if (launch->launcher != nullptr)
+        enter(timeline.names[launch->launcher->name], Category::kOperator);
+    }
+    enter(timeline.names[work.name], Category::kDeviceWork);
   }
 }
 
@@ -119,6 +143,7 @@ FlameFrame flame_graph(const Timeline& timeline) {
     frame->category = event.category;
     add_to(frame->total_ns, saturating_difference(event.end_ns, event.start_ns));
   });
+  add_device_work(timeline, root);
   for (const auto& [name, frame] : root.children) add_to(root.total_ns, frame.total_ns);
   return root;
 }
@@ -139,6 +164,7 @@ std::string flame_page(const FlameFrame& root, const std::string& title) {
 <p>Width is wall time, {2} in all. Click a frame to zoom in, and the top one to zoom out.
 <p><span class="label">label</span> <span class="module">module</span>
 <span class="operator">operator</span> <span class="python">Python</span>
+<span class="kernel">work on a GPU</span>
 <div class="row">{3}</div></html>
 )",
                      html_text(printable(title)), kStyle, format_time(page.all_ns / 1e3),

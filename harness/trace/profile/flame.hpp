@@ -15,7 +15,8 @@ struct FlameFrame {
   std::map<std::string, FlameFrame> children;
 };
 
-/// Builds the graph of an attributed timeline's CPU events and modules. The root has no name.
+/// Builds the graph of an attributed timeline's events and modules. The root has no name. The work
+/// on a GPU is under the frame "GPU", by the phase, the modules and the operator that launched it.
 FlameFrame flame_graph(const Timeline& timeline);
 
 /// A line for each path, as in "step;forward;aten::mm 42", with its self time in microseconds.

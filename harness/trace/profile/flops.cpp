@@ -133,6 +133,10 @@ const std::map<std::string_view, double (*)(const Inputs&)>& formulas() {
        [](const Inputs& in) {
          return convolution(in, {.stride = 4, .padding = 3, .dilation = 5});
        }},
+      {"aten::cudnn_convolution",
+       [](const Inputs& in) {
+         return convolution(in, {.stride = 3, .padding = 2, .dilation = 4});
+       }},
       {"aten::convolution_backward", convolution_backward},
       {"aten::_scaled_dot_product_flash_attention_for_cpu",
        [](const Inputs& in) { return attention(in, 0, 1, 1); }},

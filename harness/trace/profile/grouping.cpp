@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/sequences.hpp"
+#include "trace/events/launches.hpp"
+
 namespace userbench {
 namespace {
 
@@ -13,6 +16,7 @@ ProfileRow key_of(const ProfileRow& row, const Grouping& grouping) {
   ProfileRow key{.name = row.name};
   if (grouping.shapes) key.shapes = row.shapes;
   if (grouping.modules) std::tie(key.phase, key.module) = std::tie(row.phase, row.module);
+  if (grouping.shapes || grouping.modules) key.launcher = row.launcher;
   if (grouping.stacks) key.stack = row.stack;
   if (grouping.threads) key.thread = row.thread;
   return key;
@@ -20,8 +24,8 @@ ProfileRow key_of(const ProfileRow& row, const Grouping& grouping) {
 
 struct KeyOrder {
   bool operator()(const ProfileRow& a, const ProfileRow& b) const {
-    return std::tie(a.name, a.module, a.phase, a.shapes, a.stack, a.thread) <
-           std::tie(b.name, b.module, b.phase, b.shapes, b.stack, b.thread);
+    return std::tie(a.name, a.module, a.phase, a.shapes, a.stack, a.thread, a.launcher) <
+           std::tie(b.name, b.module, b.phase, b.shapes, b.stack, b.thread, b.launcher);
   }
 };
 
@@ -52,6 +56,8 @@ void extend(Profile& profile, Profile later) {
   later.steps.insert(later.steps.begin(), profile.steps.begin(), profile.steps.end());
   std::ranges::move(later.rows, std::back_inserter(profile.rows));
   later.rows = regroup(profile.rows, kEverythingApart);
+  later.device_rows = regroup(profile.device_rows += later.device_rows, kEverythingApart);
+  later.device_steps = profile.device_steps += later.device_steps;
   if (profile.peak && (!later.peak || later.peak->bytes <= profile.peak->bytes))
     later.peak = profile.peak;
   if (profile.memory && later.memory)
@@ -78,7 +84,8 @@ void condense(Profile& profile, const Grouping& asked) {
   for (ProfileRow& row : profile.rows) {
     // A loop and a conversion are cheap in themselves, but a finding must name their module.
     const bool is_in_loop = static_cast<double>(row.calls) >= kCallsInLoop * profile.step_count();
-    if (cheapest.contains(row.name) && !is_in_loop && !row.is_conversion())
+    if (cheapest.contains(row.name) && !is_in_loop && !row.is_conversion() &&
+        !waits_for_device(row.name))
       std::tie(row.phase, row.module) = std::pair(std::nullopt, std::nullopt);
   }
   profile.rows = regroup(

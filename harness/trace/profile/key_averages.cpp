@@ -4,8 +4,11 @@
 
 #include <algorithm>
 
+#include "base/sequences.hpp"
+#include "base/units.hpp"
 #include "trace/events/nesting.hpp"
-#include "trace/profile/event_sums.hpp"
+#include "trace/profile/device_steps.hpp"
+#include "trace/profile/device_sums.hpp"
 #include "trace/profile/flops.hpp"
 
 namespace userbench {
@@ -44,6 +47,7 @@ ProfileRow row_of(const EventSums& sums, const Timeline& timeline, const Groupin
                  .self_bytes = sums.self_bytes,
                  .total_bytes = sums.total_bytes};
   if (step_named(row.name)) row.name = kAnyStep;
+  if (key.launcher != kNoId) row.launcher = timeline.names[key.launcher];
   if (grouping.shapes)
     row.shapes = key.inputs == kNoId ? "[]" : shapes_of(timeline.inputs[key.inputs]);
   if (grouping.shapes && key.inputs != kNoId) row.dtypes = dtypes_of(timeline.inputs[key.inputs]);
@@ -110,6 +114,38 @@ std::int64_t count_unused_nodes(const Timeline& timeline) {
   return nodes;
 }
 
+/// A GPU's backward pass has a thread of its own, and the thread that began it waits meanwhile.
+std::map<std::string, double> time_by_phase(const std::vector<ProfileRow>& rows) {
+  std::map<std::optional<RowThread>, std::map<Phase, double>> threads;
+  std::set<std::optional<RowThread>> working;
+  for (const ProfileRow& row : rows) {
+    if (!waits_for_device(row.name))
+      threads[row.thread][row.phase.value_or(Phase{})] += row.self_us;
+    if (row.name == kAnyStep || row.name.find("::") != std::string::npos)
+      working.insert(row.thread);
+  }
+  // With stacks, a trace also has the frames in which Python's other threads sleep.
+  if (!working.empty())
+    std::erase_if(threads, [&](const auto& own) { return !working.contains(own.first); });
+  std::map<Phase, double> phases;
+  double aside_us = 0;
+  for (const auto& [thread, own] : threads) {
+    if (threads.size() > 1 && own.size() == 1 && own.contains(Phase::kBackward)) {
+      aside_us += own.at(Phase::kBackward);
+    } else {
+      for (const auto& [phase, us] : own) phases[phase] += us;
+    }
+  }
+  if (aside_us > 0) {
+    const double unlabelled_us = std::max(0.0, aside_us - phases[Phase::kBackward]);
+    phases[Phase::kBackward] += unlabelled_us;
+    phases[Phase::kForward] = std::max(0.0, phases[Phase::kForward] - unlabelled_us);
+  }
+  std::map<std::string, double> named;
+  for (const auto& [phase, us] : phases) named[std::string(to_string(phase))] = us;
+  return named;
+}
+
 }  // namespace
 
 Profile summarize_steps(const Timeline& timeline, const RecordOptions& options) {
@@ -136,7 +172,20 @@ Profile key_averages(const Timeline& timeline, const Wanted& wanted) {
                   .dropped_events = timeline.dropped_events};
   const std::vector<RowThread> threads = row_threads(timeline.threads);
   std::set<int> steps;
-  for (const EventSums& sums : sum_events(timeline, wanted.flops)) {
+  // The time of a launch says nothing of the rate at which a GPU computes.
+  const bool has_device = has_device_work(timeline);
+  std::vector<EventSums> all = sum_events(timeline, wanted.flops && !has_device);
+  if (has_device) {
+    const Launches launches(timeline);
+    all += sum_device_work(timeline, launches, wanted.flops);
+    profile.device_steps = follow_device(timeline, launches);
+  }
+  if (timeline.earlier_launches > 0) {
+    profile.notes.push_back(
+        fmt::format("Left out: {} on the GPU that the host had launched before the trace began.",
+                    format_count(static_cast<std::size_t>(timeline.earlier_launches), "event")));
+  }
+  for (const EventSums& sums : all) {
     const bool is_device = timeline.threads[sums.key.thread].is_device;
     ProfileRow row = row_of(sums, timeline, wanted.grouping);
     row.thread = threads[sums.key.thread];
@@ -144,12 +193,12 @@ Profile key_averages(const Timeline& timeline, const Wanted& wanted) {
       if (const std::optional<int> step = step_named(timeline.names[sums.key.name]))
         steps.insert(*step);
     }
-    if (!is_device) profile.phases_us[std::string(to_string(sums.key.phase))] += row.self_us;
     (is_device ? profile.device_rows : profile.rows).push_back(std::move(row));
   }
   profile.steps.assign(steps.begin(), steps.end());
+  profile.phases_us = time_by_phase(profile.rows);
   profile.rows = regroup(profile.rows, wanted.grouping);
-  profile.device_rows = regroup(profile.device_rows, {});
+  profile.device_rows = regroup(profile.device_rows, wanted.grouping);
   for (std::vector<ProfileRow>* rows : {&profile.rows, &profile.device_rows})
     std::ranges::stable_sort(*rows, std::greater{}, &ProfileRow::self_us);
   return profile;

@@ -36,6 +36,7 @@ void profile_members(auto& profile, auto&& member) {
   // Eval has one phase, which says nothing.
   if (profile.phases_us.size() != 1) member.if_set("phases_us", profile.phases_us);
   member.if_set("unused_nodes", profile.unused_nodes);
+  member.if_set("device_steps", profile.device_steps);
   member.if_set("limits", profile.limits);
   member.if_set("notes", profile.notes);
   member.if_set("trace_error", profile.trace_error);
@@ -53,6 +54,7 @@ void fused_members(auto& kernel, auto& us, auto&& member) {
 Json row_json(const ProfileRow& row, const Profile& profile) {
   Json json;
   row_members(row, JsonWriter{json});
+  if (row.launcher) json["operator"] = *row.launcher;
   if (row.shapes) json.update({{"shapes", *row.shapes}, {"dtypes", row.dtypes}});
   if (row.phase) json.update({{"module", row.module}, {"phase", to_string(*row.phase)}});
   if (row.stack) json["stack"] = row.stack->empty() ? Json() : Json(split(*row.stack, '\n'));
@@ -91,6 +93,7 @@ ProfileRow parse_row(const Json& json) {
   constexpr double kLongestUs = 1e18;  // far past any clock, and far from overflowing a sum
   if (std::max(std::abs(row.self_us), std::abs(row.total_us)) > kLongestUs)
     throw std::out_of_range(printable(row.name) + " has a time that no clock could give");
+  member("operator", row.launcher);
   member("shapes", row.shapes);
   member("module", row.module);
   if (json.contains("module"))
@@ -166,8 +169,9 @@ void to_json(Json& json, const Profile& profile) {
   }
   Json& rows = json["rows"] = Json::array();
   for (const ProfileRow& row : profile.rows) rows.push_back(row_json(row, profile));
+  const Profile of_device{.has_flops = profile.has_flops, .limits = profile.limits};
   for (const ProfileRow& row : profile.device_rows)
-    json["device_rows"].push_back(row_json(row, {}));
+    json["device_rows"].push_back(row_json(row, of_device));
 }
 
 void from_json(const Json& json, Profile& profile) {

@@ -53,6 +53,8 @@ struct ProfileRow {
   /// Frames from the innermost outwards, one to a line.
   std::optional<std::string> stack;
   std::optional<RowThread> thread;
+  /// For work on a GPU, this is the operator that launched it, whose `shapes` it has.
+  std::optional<std::string> launcher;
 
   std::set<std::string> dtypes;
   std::optional<CountedWork> work;
@@ -93,6 +95,26 @@ struct MemoryUse {
   JSON_MEMBERS(weights, gradients, optimizer_state, activations)
 };
 
+/// What a GPU did in one step, and what the host was doing whenever the GPU waited for it.
+struct DeviceStep {
+  /// The time that the host or the GPU spent on the step, whichever is longer.
+  double span_us = 0;
+  /// The time in which any stream worked.
+  double busy_us = 0;
+  double data_us = 0;
+  double optimizer_us = 0;
+  /// The host had itself just waited for the GPU.
+  double after_syncs_us = 0;
+  /// The waits were short ones, each for the next launch, or else long ones.
+  double launching_us = 0;
+  double host_work_us = 0;
+  std::int64_t launches = 0;
+  std::int64_t syncs = 0;
+
+  JSON_MEMBERS(span_us, busy_us, data_us, optimizer_us, after_syncs_us, launching_us, host_work_us,
+               launches, syncs)
+};
+
 /// An operator that a module calls this often in one step is taken to be in a loop.
 inline constexpr double kCallsInLoop = 16;
 
@@ -102,6 +124,8 @@ struct Profile {
   std::vector<ProfileRow> rows;
   /// What ran on a GPU, which is no part of the CPU's time.
   std::vector<ProfileRow> device_rows;
+  /// There are none unless the work on a GPU could be linked to its launches.
+  std::vector<DeviceStep> device_steps;
   Modules modules;
   FusedKernels fused;
   /// Why the modules are missing, or how far they can be trusted.
@@ -133,6 +157,7 @@ struct Profile {
   [[nodiscard]] double step_count() const {
     return std::max(1.0, static_cast<double>(steps.size()));
   }
+  [[nodiscard]] bool has_device() const { return !device_steps.empty(); }
   [[nodiscard]] double self_total_us() const;
   [[nodiscard]] std::optional<double> overhead_us() const;
   [[nodiscard]] std::optional<LimitShare> share_of_limit(const ProfileRow& row) const;

@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "base/text_table.hpp"
 #include "base/units.hpp"
+#include "trace/profile/costs.hpp"
 #include "trace/profile/figures.hpp"
 #include "trace/profile/grouping.hpp"
 #include "trace/profile/module_tree.hpp"
@@ -45,12 +46,14 @@ std::string describe_peak(const Profile& profile, const MemoryPeak& peak) {
 
 std::string describe_phases(const Profile& profile) {
   if (profile.phases_us.size() < 2) return "";
+  double all_us = 0;
+  for (const auto& [phase, us] : profile.phases_us) all_us += us;
   std::vector<std::string> parts;
   for (const Phase phase : kPhasesInOrder) {
     const auto found = profile.phases_us.find(std::string(to_string(phase)));
     if (found == profile.phases_us.end()) continue;
     parts.push_back(fmt::format("{} {} ({})", found->first, format_time(found->second),
-                                format_share(found->second, profile.self_total_us())));
+                                format_share(found->second, all_us)));
   }
   return fmt::format("Time by phase: {}\n", join(parts, ", "));
 }
@@ -77,27 +80,24 @@ std::string render_module_tree(const Profile& profile, bool whole,
   return text;
 }
 
-std::string render_devices(const std::vector<ProfileRow>& rows, const TableView& view,
+std::string render_module_trees(const Profile& profile, bool whole,
+                                std::optional<std::size_t> width) {
+  const std::string host = render_module_tree(profile, whole, width) + '\n';
+  if (!profile.has_device()) return host;
+  return fmt::format("GPU time by module\n{}\nHost time by module\n{}",
+                     render_module_tree(device_costs(profile), whole, width), host);
+}
+
+std::string render_devices(const Profile& profile, const TableView& view,
                            std::optional<std::size_t> width) {
-  constexpr std::size_t kLongestName = 80;
+  const std::vector<ProfileRow>& rows = profile.device_rows;
   if (rows.empty()) return "";
-  double all_us = 0;
-  for (const ProfileRow& row : rows) all_us += row.self_us;
-  TextTable table({{"Device event", TextTable::Align::kLeft},
-                   {"Self %"},
-                   {"Self"},
-                   {"Total"},
-                   {"Average"},
-                   {"Calls"}});
   const std::size_t shown = view.shown_of(rows.size());
-  for (const ProfileRow& row : std::span(rows).first(shown)) {
-    table.add_row({std::string(truncate_to_width(row.name, kLongestName)),
-                   format_share(row.self_us, all_us), format_time(row.self_us),
-                   format_time(row.total_us), format_time(row.average_us()),
-                   fmt::to_string(row.calls)});
-  }
-  return fmt::format("\n{}Self device time total: {}\n{}", table.fitted(width).render(),
-                     format_time(all_us), hidden_rows(shown, rows.size()));
+  const TextTable table = device_table(profile, shown);
+  return fmt::format("\n{}Self device time total: {}\n{}",
+                     table.fitted(width, {"Input shapes", "Total", "Average", "Operator"}).render(),
+                     format_time(device_costs(profile).self_total_us()),
+                     hidden_rows(shown, rows.size()));
 }
 
 }  // namespace
@@ -109,6 +109,7 @@ std::vector<std::string> sort_keys() {
 Profile arranged(Profile profile, const TableView& view) {
   const Grouping grouping = Grouping::named(view.group_by);
   profile.rows = regroup(profile.rows, grouping);
+  profile.device_rows = regroup(profile.device_rows, grouping);
   if (!grouping.modules && !(profile.peak && profile.peak->module)) profile.modules = {};
   if (!grouping.modules) profile.fused.clear();
   for (const SortKey& key : kSortKeys) {
@@ -119,18 +120,46 @@ Profile arranged(Profile profile, const TableView& view) {
   return profile;
 }
 
+TextTable device_table(const Profile& profile, std::size_t shown) {
+  constexpr std::size_t kLongestName = 80;
+  constexpr auto kLeft = TextTable::Align::kLeft;
+  double all_us = 0;
+  for (const ProfileRow& row : profile.device_rows) all_us += row.self_us;
+  TextTable table({{"Device event", kLeft},
+                   {"Self %"},
+                   {"Self"},
+                   {"Total"},
+                   {"Average"},
+                   {"Calls"},
+                   {"GFLOP/s"},
+                   {"Operator", kLeft},
+                   {"Phase", kLeft},
+                   {"Module", kLeft},
+                   {"Input shapes", kLeft}});
+  for (const ProfileRow& row : std::span(profile.device_rows).first(shown)) {
+    table.add_row({std::string(truncate_to_width(row.name, kLongestName)),
+                   format_share(row.self_us, all_us), format_time(row.self_us),
+                   format_time(row.total_us), format_time(row.average_us()),
+                   fmt::to_string(row.calls),
+                   row.work ? format_significant(row.work->gigaflops_per_second()) : "",
+                   row.launcher.value_or(""), std::string(row.phase ? to_string(*row.phase) : ""),
+                   row.module ? module_label(profile, row.module) : "", row.shapes.value_or("")});
+  }
+  return table;
+}
+
 std::string profile_notes(const Profile& profile) {
   std::string text = describe_phases(profile);
   if (profile.peak) text += describe_peak(profile, *profile.peak);
   if (profile.memory) text += describe_memory(*profile.memory);
-  if (profile.has_flops && std::ranges::none_of(profile.rows, [](const ProfileRow& row) {
-        return row.work.has_value();
-      }))
+  const auto is_counted = [](const ProfileRow& row) { return row.work.has_value(); };
+  if (profile.has_flops && std::ranges::none_of(profile.rows, is_counted) &&
+      std::ranges::none_of(profile.device_rows, is_counted))
     text += "FLOPs are unknown: no operator here has a formula and recorded inputs.\n";
   if (profile.limits) {
     text += fmt::format(
-        "The machine's limit on these threads: {} GFLOP/s in float32, or {} GB/s from memory "
-        "(mem)\n",
+        "The {}: {} GFLOP/s in float32, or {} GB/s from memory (mem)\n",
+        profile.has_device() ? "GPU's limit, with TF32" : "machine's limit on these threads",
         format_significant(profile.limits->gigaflops),
         format_significant(profile.limits->gigabytes));
   }
@@ -155,10 +184,10 @@ std::string render_profile(const Profile& profile, const TableView& view,
   const std::size_t shown = view.shown_of(table.rows.size());
   return fmt::format(
       "{}{}Self CPU time total: {}\n{}{}{}",
-      view.group_by == "module" ? render_module_tree(table, view.rows < 0, width) + '\n' : "",
+      view.group_by == "module" ? render_module_trees(table, view.rows < 0, width) : "",
       render_operator_table(table, shown, width), format_time(table.self_total_us()),
       hidden_rows(shown, table.rows.size()), profile_notes(table),
-      render_devices(table.device_rows, view, width));
+      render_devices(table, view, width));
 }
 
 }  // namespace userbench

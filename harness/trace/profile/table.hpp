@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/json_fwd.hpp"
+#include "base/text_table.hpp"
 #include "trace/profile/profile.hpp"
 
 namespace userbench {
@@ -32,6 +33,9 @@ std::vector<std::string> sort_keys();
 
 /// Returns the profile with its rows grouped as `view` says, and the largest first.
 Profile arranged(Profile profile, const TableView& view);
+
+/// Lists the first of the profile's `device_rows`.
+TextTable device_table(const Profile& profile, std::size_t shown);
 
 /// Returns the lines that go below the table: phases, memory, and what recording left out or cost.
 std::string profile_notes(const Profile& profile);

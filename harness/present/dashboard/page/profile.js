@@ -66,19 +66,28 @@ function flameGraph(root) {
 }
 
 /** @param {Profile} profile */
-export function profileSections({ span, layers, layer_notes, operators, notes, flame }) {
+export function profileSections({ span, layers, layer_notes, operators, notes, flame, gpu }) {
+  const host = gpu ? " on the host" : "";
   return [
+    gpu &&
+      section(
+        "GPU time",
+        hint(gpu.limit, " ", span),
+        gpu.layers && cellsTable("gpu-layers", gpu.layers, 25),
+        cellsTable("kernels", gpu.kernels, 12),
+        flameGraph(gpu.flame),
+      ),
     section(
-      "Layers",
+      `Layers${host}`,
       layers && [hint(span), cellsTable("layers", layers, 25)],
       layer_notes.map((note) => hint(note)),
     ),
     section(
-      "Operators",
+      `Operators${host}`,
       hint(span),
       cellsTable("operators", operators, 12),
       notes.map((note) => hint(note)),
     ),
-    section("Flame graph", flameGraph(flame)),
+    section(`Flame graph${host}`, flameGraph(flame)),
   ];
 }

@@ -174,6 +174,7 @@ interface Profile {
   layers: Cells | null;
   layer_notes: string[];
   flame: Frame;
+  gpu: { limit: string; layers: Cells | null; kernels: Cells; flame: Frame } | null;
 }
 
 /** A phase, a module or an operator, with all that is below it. */

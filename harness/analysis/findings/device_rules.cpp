@@ -1,0 +1,265 @@
+#include "analysis/findings/device_rules.hpp"
+
+#include "analysis/findings/device_time.hpp"
+#include "analysis/findings/rules.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "trace/events/launches.hpp"
+#include "trace/profile/costs.hpp"
+
+namespace userbench {
+namespace {
+
+using rules::Found;
+
+/// Shorter kernels are mostly their own start, whatever they compute.
+constexpr double kShortestKernelUs = 20;
+
+bool mentions(const ProfileRow& row, std::initializer_list<std::string_view> parts) {
+  const std::string name = lowercase(row.name);
+  return std::ranges::any_of(parts,
+                             [&](auto part) { return name.find(part) != std::string::npos; });
+}
+
+bool is_product(const ProfileRow& row) {
+  const std::string name = row.launcher.value_or("");
+  const bool multiplies = name.starts_with("aten::") && name.find("mm") != std::string::npos;
+  return multiplies && row.average_us() >= kShortestKernelUs && (row.work || row.dtypes.empty());
+}
+
+/// Names drift between releases, so they count only where the dtype and the rate leave a doubt.
+bool lacks_tensor_cores(const ProfileRow& row) {
+  constexpr double kFastestPlainGigaflops = 130'000;
+  constexpr double kFewestFlopsPerByte = 30;
+  if (row.average_us() < kShortestKernelUs || mentions(row, {"tf32", "tensorop", "1688", "gmma"}))
+    return false;
+  if (!row.work || !is_product(row)) return mentions(row, {"sgemm", "f32f32_f32f32"});
+  return row.work->input_bytes && row.work->gigaflops_per_second() < kFastestPlainGigaflops &&
+         row.work->flops > kFewestFlopsPerByte * *row.work->input_bytes;
+}
+
+/// Returns a size of the product's last matrix that keeps its 16-bit rows from being aligned.
+std::optional<std::int64_t> odd_size(const ProfileRow& row) {
+  const std::string shapes = row.shapes.value_or("");
+  const std::size_t end = shapes.find_last_of("0123456789");
+  if (end == std::string::npos) return std::nullopt;
+  const std::size_t start = shapes.rfind('[', end) + 1;
+  const std::vector<std::string> sizes = split(shapes.substr(start, end + 1 - start), ',');
+  // In the backward pass that matrix has a row for each sample, of which any number will do.
+  for (const std::string& text :
+       sizes | std::views::reverse | std::views::take(row.phase == Phase::kBackward ? 1 : 2)) {
+    if (const std::int64_t size = parse_integer(trim(text)).value_or(0); size % 8 != 0 && size > 8)
+      return size;
+  }
+  return std::nullopt;
+}
+
+bool has_odd_shape(const ProfileRow& row) {
+  const bool is_narrow =
+      row.dtypes.contains("bfloat16") || row.dtypes.contains("float16") || mentions(row, {"f16"});
+  return is_product(row) && is_narrow &&
+         (odd_size(row) || row.name.find("_align1>") != std::string::npos ||
+          row.name.find("_align2>") != std::string::npos);
+}
+
+class DeviceRules {
+ public:
+  explicit DeviceRules(const Observation& seen)
+      : seen_(seen),
+        time_(seen),
+        step_(time_.step),
+        kernel_rows_{.steps = seen.profile.steps, .rows = seen.profile.device_rows},
+        kernels_(kernel_rows_, std::nullopt),
+        host_(seen.profile, std::nullopt) {}
+
+  std::vector<Found> all() {
+    return {data_loading(),
+            optimizer_loop(),
+            host_syncs(),
+            launch_bound(),
+            host_work(),
+            pageable_copies(),
+            odd_shapes(),
+            no_tensor_cores(),
+            layout_conversions(),
+            on_kernels(rules::float64),
+            on_kernels(rules::unfused_attention)};
+  }
+
+ private:
+  [[nodiscard]] std::string describe_wait(double us) const {
+    return "the GPU waits for " + host_.describe_time({.us = us});
+  }
+
+  Found data_loading() {
+    Found found = rules::data_loading(seen_, host_);
+    if (!found) return found;
+    found->evidence = describe_wait(step_.data_us) + " while the host fetches batches";
+    found->share = time_.share(step_.data_us);
+    return found;
+  }
+
+  Found optimizer_loop() {
+    // A fused update reads and writes each weight once, where a loop does so several times.
+    constexpr double kSavedOfKernels = 0.6;
+    Found found = rules::optimizer_loop(seen_, host_);
+    if (!found) return found;
+    const Tally update =
+        kernels_.claim([](const ProfileRow& row) { return row.phase == Phase::kOptimizer; });
+    found->evidence =
+        fmt::format("it launches kernels in {}, and between them {}",
+                    kernels_.describe_calls(update.calls), describe_wait(step_.optimizer_us));
+    found->share =
+        time_.share(step_.optimizer_us) + time_.share_of_kernels(kSavedOfKernels * update.us);
+    return found;
+  }
+
+  Found host_syncs() {
+    return Ledger::placed(
+        {.kind = "host_syncs",
+         .title = "The host keeps waiting for the GPU, and the GPU then waits for it",
+         .evidence = fmt::format("the host waits in {}, after which {}",
+                                 host_.describe_calls(static_cast<double>(step_.syncs)),
+                                 describe_wait(step_.after_syncs_us)),
+         .share = time_.share(step_.after_syncs_us),
+         .advice = "Take .item(), .cpu(), prints and branches on a tensor's value out of the step. "
+                   "torch.cuda.set_sync_debug_mode('warn') names each one."},
+        host_.sum([](const ProfileRow& row) {
+          return waits_for_device(row.name) &&
+                 (row.module || row.name.find("Stream") != std::string::npos);
+        }));
+  }
+
+  Found launch_bound() {
+    // Every step has the wait for its first launch, and a graph leaves gaps between kernels too.
+    constexpr double kFewestLaunches = 8;
+    constexpr double kUsualShare = 0.15;
+    constexpr double kSavedByGraph = 0.8;
+    const auto launches = static_cast<double>(step_.launches);
+    if (launches < kFewestLaunches || time_.share(step_.launching_us) < kUsualShare)
+      return std::nullopt;
+    Finding finding{
+        .kind = "launch_bound",
+        .title = "The GPU finishes its kernels faster than the host can launch them",
+        .evidence = fmt::format("the host launches work in {}, of {} each, and between them {}",
+                                host_.describe_calls(launches),
+                                format_duration(step_.busy_us / launches / 1e3),
+                                describe_wait(step_.launching_us)),
+        .share = kSavedByGraph * time_.share(step_.launching_us),
+        .advice =
+            "Use a larger batch, or launch the whole step as one CUDA graph, as "
+            "torch.compile(model, mode='reduce-overhead') does."};
+    if (seen_.settings.backend.empty())
+      finding.fix = {{"backend", rules::trains(seen_) ? kCompileBackend : "cudagraph"}};
+    return finding;
+  }
+
+  [[nodiscard]] Found host_work() const {
+    return Finding{
+        .kind = "host_work",
+        .title = "The GPU waits while the host does other work",
+        .evidence = describe_wait(step_.host_work_us) + ", in pauses of over a millisecond",
+        .share = time_.share(step_.host_work_us),
+        .advice = "Move that work to the GPU or to a DataLoader's workers, or do it less often."};
+  }
+
+  Found pageable_copies() {
+    // Pinned memory is copied about four times as fast. The host waits, so nothing hides a copy.
+    constexpr double kSaved = 0.75;
+    const Tally copies = kernels_.claim([](const ProfileRow& row) {
+      return mentions(row, {"pageable"}) && row.average_us() >= kShortestKernelUs;
+    });
+    return Ledger::placed(
+        {.kind = "pageable_copies",
+         .title = "Tensors are copied through memory that is not pinned",
+         .evidence =
+             fmt::format("such copies take {1}, in {0}", kernels_.describe_calls(copies.calls),
+                         kernels_.describe_time(copies)),
+         .share = time_.share(kSaved * copies.us),
+         .advice = "Give the DataLoader pin_memory=True, or call .pin_memory() once, and copy with "
+                   "non_blocking=True."},
+        copies);
+  }
+
+  Found odd_shapes() {
+    constexpr double kSaved = 0.7;
+    const Tally odd = kernels_.claim(has_odd_shape);
+    if (odd.longest == nullptr) return std::nullopt;
+    const std::optional<std::int64_t> size = odd_size(*odd.longest);
+    return Ledger::placed(
+        {.kind = "odd_shapes",
+         .title = "A matrix has a size that the fastest kernels cannot take",
+         .evidence = fmt::format("products with a size{} that is no multiple of 8 take {}",
+                                 size ? fmt::format(", such as {},", *size) : "",
+                                 kernels_.describe_time(odd)),
+         .share = time_.share_of_kernels(kSaved * odd.us),
+         .advice = size ? fmt::format("Pad {} to {}.", *size, (*size + 63) / 64 * 64)
+                        : "Pad the layer's sizes to multiples of 64."},
+        odd);
+  }
+
+  Found no_tensor_cores() {
+    constexpr double kSaved = 0.75;
+    const Tally plain = kernels_.claim(lacks_tensor_cores);
+    if (seen_.settings.precision == "tf32") return std::nullopt;
+    return Ledger::placed(
+        {.kind = "no_tensor_cores",
+         .title = "Matrix products in float32 leave the tensor cores idle",
+         .evidence = "such products take " + kernels_.describe_time(plain),
+         .share = time_.share_of_kernels(kSaved * plain.us),
+         .advice = "Call torch.set_float32_matmul_precision('high'), which lets them use TF32, or "
+                   "run the model under torch.autocast('cuda').",
+         .fix = {{"precision", "tf32"}}},
+        plain);
+  }
+
+  Found layout_conversions() {
+    // The layers between two convolutions are faster in their layout too.
+    constexpr double kSaved = 1.25;
+    const Tally copies = kernels_.claim([](const ProfileRow& row) {
+      return mentions(row, {"tonhwc", "tonchw", "tondhwc", "toncdhw"});
+    });
+    Finding finding{.kind = "layout_conversions",
+                    .title = "Each convolution converts its tensors to another layout and back",
+                    .evidence = fmt::format("those conversions take {1}, in {0}",
+                                            kernels_.describe_calls(copies.calls),
+                                            kernels_.describe_time(copies)),
+                    .share = time_.share_of_kernels(kSaved * copies.us),
+                    .advice = "Look for a layer that gives up the channels-last layout."};
+    if (!seen_.settings.channels_last) {
+      finding.advice =
+          "Convert the model and its inputs once, with .to(memory_format=torch.channels_last).";
+      finding.fix = {{"channels_last", true}};
+    }
+    return Ledger::placed(finding, copies);
+  }
+
+  /// Applies a rule for a CPU's operators to the time of the kernels that each launched.
+  Found on_kernels(Found (*rule)(const Observation&, Ledger&)) const {
+    const Profile costs = device_costs(seen_.profile);
+    Ledger ledger(costs, std::nullopt);
+    Found found = rule(seen_, ledger);
+    if (found)
+      found->share =
+          time_.share_of_kernels(found->share * costs.self_total_us() / costs.step_count());
+    return found;
+  }
+
+  const Observation& seen_;
+  DeviceTime time_;
+  const DeviceStep& step_;
+  Profile kernel_rows_;
+  Ledger kernels_;
+  Ledger host_;
+};
+
+}  // namespace
+
+std::vector<Finding> find_device_faults(const Observation& seen) {
+  std::vector<Finding> findings;
+  for (Found& found : DeviceRules(seen).all())
+    if (found) findings.push_back(std::move(*found));
+  return findings;
+}
+
+}  // namespace userbench
