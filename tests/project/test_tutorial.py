@@ -26,7 +26,7 @@ def apply_edit(path, diff):
 
 def follow_the_page(folder):
     """Returns each finished userbench command. Any other command must succeed."""
-    model = folder / "classifier.py"
+    model = folder / "train.py"
     model.write_text(MODEL)
     variables = os.environ | GIT_IDENTITY | {"PATH": f"{BIN}:{os.environ['PATH']}"}
     finished = []
@@ -45,7 +45,7 @@ def follow_the_page(folder):
 
 
 def test_the_page_shows_the_example_as_it_is():
-    assert (ROOT / "examples/python/classifier.py").read_text() == MODEL
+    assert (ROOT / "examples/python/train.py").read_text() == MODEL
 
 
 @pytest.mark.slow
@@ -53,17 +53,16 @@ def test_the_page_shows_the_example_as_it_is():
 @pytest.mark.usefixtures("usual_heap")
 def test_the_tutorial_leads_from_a_first_number_to_a_gate(tmp_path):
     program("git")
-    first, profiled, explained, fixed, gate = follow_the_page(tmp_path)
+    first, explained, fixed, gate = follow_the_page(tmp_path)
 
-    for done in (first, profiled, explained, fixed):
+    for done in (first, explained, fixed):
         assert done.returncode == 0, done.stdout + done.stderr
-    assert "classifier.make-eval" in first.stdout
-    assert "Profile of classifier.make-eval" in profiled.stdout
+    assert re.search(r"^train +1024 ", first.stdout, re.M)
     assert "1. A loop reads a tensor" in explained.stdout and "module head" in explained.stdout
 
-    # Each edit changes the step's time about fourfold. A busy machine may still fit too few pairs
+    # Each edit changes the step's time severalfold. A busy machine may still fit too few pairs
     # in the budget for a verdict, so only the direction is required of it.
     faster, slower = map(load, sorted(tmp_path.glob("results/ab/comparison-*.json")))
     assert faster["rows"][0]["ratio"] < 1 < slower["rows"][0]["ratio"]
     assert (slower["verdict"], gate.returncode) in (("regressed", 1), ("inconclusive", 0))
-    assert "classifier.make-eval_latency" in (tmp_path / "comment.md").read_text()
+    assert "train_latency" in (tmp_path / "comment.md").read_text()
