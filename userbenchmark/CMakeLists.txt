@@ -1,6 +1,7 @@
 include(suites.cmake)
 
 userbench_suite(cpu accuracy.cpp torchbench_flags.cpp)
+userbench_suite(cuda)
 userbench_suite(command)
 userbench_suite(serve capacity.cpp planning.cpp service.cpp streams.cpp)
 userbench_suite(generate figures.cpp)

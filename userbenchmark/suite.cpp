@@ -45,6 +45,7 @@ Suite find_suite(const Value& name, const std::vector<std::string>& words) {
   };
   std::string spelt = lowercase(trim(name.text));
   std::ranges::replace(spelt, '_', '-');
+  if (spelt == "gpu") name.fail("unknown suite '{}'; did you mean 'cuda'?", name.text);
   if (has_item(names, spelt)) return suite_named(spelt);
   // A file, or a run that is resumed, may name the plugin too.
   const bool has_file = has("-c") || has("--config") || has("--resume");

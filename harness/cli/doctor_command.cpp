@@ -26,7 +26,11 @@ OptionSpecs case_options() {
                    "(default: resnet18)"},
           {.key = "worker",
            .value_name = "PATH",
-           .help = "Use this build of userbench-worker, the program that runs the cases"}};
+           .help = "Use this build of userbench-worker, the program that runs the cases"},
+          {.key = kDeviceSetting,
+           .value_name = "DEVICE",
+           .help = "Measure noise on this GPU, cuda or cuda:N, and measure its limits too"},
+          python_option()};
 }
 
 OptionSpecs doctor_options() {
@@ -99,6 +103,7 @@ int doctor_command(const Words& words) {
   catch_stop_signals();
   diagnosis.resolution_error = outcome_of([&] {
                                  sample.require_engines();
+                                 if (sample.settings.is_on_gpu()) add_gpu(diagnosis, sample);
                                  diagnosis.resolution = measure_resolution(sample, budget_s);
                                }).error;
   diagnosis.checks.push_back(
@@ -110,7 +115,7 @@ int doctor_command(const Words& words) {
   if (const std::optional<int> signal = stop_signal()) return kExitSignalBase + *signal;
   // Without LibTorch there may be nothing to run the default model with, which is no failure.
   const bool is_excused = !InstalledEngines::here().libtorch && sample.engine.worker.empty() &&
-                          options.find("model") == nullptr;
+                          options.find("model") == nullptr && !sample.settings.is_on_gpu();
   return diagnosis.resolution || is_excused ? kExitOk : kExitCaseFailed;
 }
 

@@ -20,6 +20,8 @@ inline constexpr const char* kLatency = "latency";
 inline constexpr const char* kSustained = "sustained";
 inline constexpr const char* kThroughput = "throughput";
 inline constexpr const char* kPeakMemory = "cmem";
+inline constexpr const char* kDeviceMemory = "gmem";
+inline constexpr const char* kEnergy = "energy";
 inline constexpr const char* kAllocated = "allocated";
 inline constexpr const char* kGigaflops = "gflops";
 inline constexpr const char* kBandwidth = "bandwidth";
@@ -32,6 +34,11 @@ inline constexpr std::string_view kCounterPrefix = "counter:";
 /// Whether a quantity is a fixed amount of work divided by the latency, and so says nothing new.
 inline bool is_work_rate(std::string_view name) {
   return name == quantity::kGigaflops || name == quantity::kBandwidth;
+}
+
+/// Whether every suite has this quantity on a GPU.
+inline bool is_of_device(std::string_view name) {
+  return name == quantity::kDeviceMemory || name == quantity::kEnergy;
 }
 
 /// Whether a quantity is one of the ways to say how fast the steps are.

@@ -89,10 +89,14 @@ FlagList CaseSpec::flags() const {
   if (!settings.test.empty()) all.push_back({"--test", settings.test});
   if (settings.batch_size) all.push_back({"--batch-size", fmt::to_string(*settings.batch_size)});
   if (settings.threads) all.push_back({"--threads", fmt::to_string(*settings.threads)});
+  const std::optional<std::string> device =
+      layout.hides_gpus ? "cpu" : field<std::string>(settings.others, kDeviceSetting);
+  if (device && device != suite && !subject.parameters.contains(kDeviceSetting))
+    all.push_back({"--device", device});
   all += subject.details;
   for (const auto& [name, value] : subject.parameters)
     all.push_back({"--param", fmt::format("{}={}", name, value)});
-  if (engine.named || settings.others.contains(kEngineSetting))
+  if (engine.named || (settings.others.contains(kEngineSetting) && !settings.is_on_gpu()))
     all.push_back(
         {"--engine", std::string(to_string(engine.named.value_or(Engine::Kind::kPython)))});
   if (reference) all.push_back({"--accuracy"});
@@ -131,6 +135,22 @@ void CaseSpec::require_engines() const {
     throw_needs_full_build("--allocator pool");
 }
 
+Variables CaseSpec::own_variables() const {
+  constexpr const char* kVisible = "CUDA_VISIBLE_DEVICES";
+  Variables own = engine.variables;
+  const std::vector<std::string> device =
+      split(field<std::string>(settings.others, kDeviceSetting).value_or(""), ':');
+  if (layout.hides_gpus) own[kVisible] = "";
+  if (!is_command() || device.size() < 2 || subject.parameters.contains(kDeviceSetting)) return own;
+  // A script chooses its own device, so it is shown only that one.
+  const std::vector<std::string> visible =
+      split(own.contains(kVisible) ? own[kVisible] : environment_variables()[kVisible], ',');
+  const auto index = static_cast<std::size_t>(parse_integer(device.back()).value_or(0));
+  own[kVisible] = index < visible.size() ? visible[index] : "";
+  if (visible.empty()) own[kVisible] = device.back();
+  return own;
+}
+
 Launch CaseSpec::launch() const {
   Launch launch{runner().command(),   {}, layout.instances, settings.allocator, layout.workspace,
                 layout.side_variables};
@@ -157,7 +177,7 @@ Launch CaseSpec::launch() const {
     launch.variables.merge(allocator_variables(settings.allocator, given));
   if (layout.steadies_heap) launch.variables.merge(steady_heap_variables(given));
   if (layout.scatters_heap) launch.variables[kScatterVariable] = "1";
-  launch.variables.insert(engine.variables.begin(), engine.variables.end());
+  launch.variables.merge(own_variables());
   return launch;
 }
 

@@ -99,6 +99,7 @@ struct Layout {
   bool steadies_heap = false;
   /// Give each process another layout of its heap, so that the luck of one does not last.
   bool scatters_heap = false;
+  bool hides_gpus = false;
   /// The user chose the allocator. If that is the system's, the settings do not show it.
   bool names_allocator = false;
   std::optional<WorkspacePlace> workspace;
@@ -109,8 +110,8 @@ struct Layout {
   /// See Launch::side_variables.
   Variables side_variables;
 
-  JSON_MEMBERS(instances, flags, binds_threads, steadies_heap, scatters_heap, names_allocator,
-               workspace, runs_in_place, side_variables)
+  JSON_MEMBERS(instances, flags, binds_threads, steadies_heap, scatters_heap, hides_gpus,
+               names_allocator, workspace, runs_in_place, side_variables)
 };
 
 /// Returns what a result saves in place of a value that --env gave.
@@ -168,6 +169,8 @@ struct CaseSpec {
     return !instrumented && engine.is_python() &&
            (settings.backend == kCompileBackend || settings.backend == "aoti");
   }
+  /// Returns the variables of --env, and the one that says which GPUs a process may see.
+  [[nodiscard]] Variables own_variables() const;
   /// Throws an InputError if a program that the case needs is missing.
   void require_engines() const;
   /// Throws an InputError if the case's allocator is not installed.

@@ -12,6 +12,7 @@ from benchmarks import (
     costs,
     detection,
     explaining,
+    gpu,
     growth,
     instruments,
     python_models,
@@ -67,6 +68,7 @@ GROUPS: dict[str, Callable[[], Iterable[Row]]] = {
     "pool": tuning.pool,
     "profiler": instruments.profiler,
     "trace-table": instruments.trace_table,
+    "trace-of-gpu": gpu.large_trace,
     "tracer": instruments.tracer,
     "timer": timers.against_google_benchmark,
     "timeit": timers.first_answer,
@@ -74,13 +76,18 @@ GROUPS: dict[str, Callable[[], Iterable[Row]]] = {
     "history": trees.history,
     "profiled-history": trees.profiled_history,
     "growth": growth.tenfold,
+    "gpu-step": gpu.against_bare_loop,
+    "gpu-find": gpu.small_changes,
+    "gpu-layers": gpu.layers,
+    "gpu-race": gpu.races,
+    "gpu-generate": gpu.generation,
 }
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
     parser.add_argument("groups", nargs="*", metavar="NAME", help=f"of {', '.join(GROUPS)}")
-    names = parser.parse_args().groups or list(GROUPS)
+    names = parser.parse_args().groups or [x for x in GROUPS if not x.startswith("gpu-")]
     if unknown := [name for name in names if name not in GROUPS]:
         parser.error(f"no group '{unknown[0]}'; choose from {', '.join(GROUPS)}")
 

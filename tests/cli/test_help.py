@@ -26,7 +26,7 @@ def test_the_man_page_is_clean_roff_and_has_every_flag(userbench):
     [
         ("t", ["tune", "trace", "timeit"]),
         ("u", []),
-        ("run c", ["command", "cpu"]),
+        ("run c", ["command", "cpu", "cuda"]),
         ("trace f", ["flame"]),
         ("run cpu --profile-s", ["--profile-schedule", "--profile-shapes", "--profile-stack"]),
         ("tune -b 1 --mo", ["--model"]),

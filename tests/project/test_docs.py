@@ -18,7 +18,7 @@ PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 # As the pages have them, these would measure for minutes. One test plans them as they stand, and
 # another really runs them, briefly and on small models.
 LONG = re.compile(r"(userbench (?:run )?((?<=run )\w[\w-]*|ab|bisect|race|tune|run))")
-SLOW = re.compile(r"userbench (timeit|doctor|export-model|explain .*--try)")
+SLOW = re.compile(r"userbench (timeit|doctor|export-model|explain .*(--try|-- ))")
 BUILT_IN = re.compile(r"\b(resnet18|resnet50|hf_Bert)\b")
 PRETRAINED = "SmolLM2-135M"
 SMALLER = {

@@ -105,8 +105,8 @@ def test_a_named_function_ends_the_steps(userbench, step):
 from helper import Loop
 def decode():
     return Loop.decode(model, x)
-while True:
-    decode()
+for step in [decode] * 1000:
+    step()
 """
     case = case_of(userbench, f"{QUICK} --profile --step {step} {script(userbench, loop)}")
     assert (case["settings"]["step"], case["parameters"]) == (step, 25)

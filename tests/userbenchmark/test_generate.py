@@ -177,3 +177,10 @@ def test_the_packed_linear_layers_have_their_flops(userbench):
         for finding in userbench.json("explain latest")["findings"]
         if finding["kind"] == "tiny_operators"
     )
+
+
+@pytest.mark.slow
+def test_compiled_decoding_with_a_static_cache_computes_the_same(userbench):
+    sides = "--treatment='--backend compile' --require-same-output --threshold 90000%"
+    pretrained(userbench, "qwen2")
+    userbench(f"ab --suite generate --weights qwen2 {SHORT} {sides} --budget 0.1")

@@ -116,19 +116,18 @@ def test_a_shipped_config_is_found_from_any_folder(userbench):
     assert "resnet18-train" in plan(userbench, "-c smoke")
 
 
-def test_group_bench_config_is_refused_for_its_device_and_model(userbench):
+def test_group_bench_config_is_refused_for_its_model_alone(userbench):
     config = shared_data("torchbench/group_bench_bmm.yaml")
     errors = userbench(f"run cpu -c {config}", status=2).stderr
     assert "yaml:2: model: unknown model 'test_module'" in errors
-    assert "yaml:4: device: 'cuda' is not supported" in errors
-    assert "unknown key" not in errors
+    assert "device" not in errors and "unknown key" not in errors
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ("rnu cpu", "did you mean 'run'?"),
-        ("run gpu", "did you mean 'cpu'?"),
+        ("run gpu", "did you mean 'cuda'?"),
         ("run activations", "needs its --plugin"),
         ("run --model resnet50", "name a suite before the flags"),
         ("run cpu -m tiny.yaml,resnet05", "did you mean 'resnet50'?"),
@@ -143,7 +142,7 @@ def test_group_bench_config_is_refused_for_its_device_and_model(userbench):
         ("run cpu --profile-iters 7-5", "such as 0,5-7"),
         ("run cpu -m hf_Bert --dim sqe=4", "did you mean 'seq'?"),
         ("run cpu -m hf_Bert --dim seq=0", "--dim: expected a whole number"),
-        ("run cpu -d cuda", "'cuda' is not supported"),
+        ("run cpu -d cpu,cuda", "give one device"),
         ("run cpu --num-batch 2", "always one batch"),
         ("run cpu -m resnet18 -b 2,2", "two cases have the id 'resnet18-eval-batch_size=2'"),
         ("run cpu -m resnet18 --filter resnet18", "a whole id: resnet18-eval"),

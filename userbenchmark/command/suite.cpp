@@ -7,6 +7,7 @@
 #include "os/input/flags.hpp"
 #include "os/process/secrets.hpp"
 #include "run/commands/relay.hpp"
+#include "run/options/device_options.hpp"
 #include "run/placement/placement_options.hpp"
 #include "run/planning/model_options.hpp"
 #include "run/planning/parameters.hpp"
@@ -24,6 +25,7 @@ OptionSpecs command_options() {
        "first of those three that it has)",
        "Cases"},
       parameter_option(),
+      device_option(),
       {"name", 0, kSingle, kRun, "NAME",
        "Give the command this name in results (default: that of its script or program)", "Cases"},
       {"threads", 0, kList, kCase, "LIST",

@@ -29,7 +29,7 @@ std::vector<CaseSpec> plan_cases(const SuiteFile& file, const Options& flags, Pr
     refuse_impossible(options, problems);
   };
   refuse_impossible(flags, problems);
-  return plan_models({.complete = refuse}, file, flags, problems);
+  return plan_models({.loader = "cpu", .complete = refuse}, file, flags, problems);
 }
 
 }  // namespace

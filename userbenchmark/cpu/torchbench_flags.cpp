@@ -2,8 +2,6 @@
 
 #include <array>
 
-#include "base/text.hpp"
-
 namespace userbench::cpu {
 namespace {
 
@@ -70,10 +68,6 @@ void allow_torchbench_abbreviations(OptionSpecs& specs) {
 }
 
 void refuse_impossible(const Options& options, Problems& problems) {
-  for (const Value& device : options.all("device")) {
-    if (lowercase(device.text) != "cpu")
-      problems.add("{}: '{}' is not supported; use cpu", device.origin, device.text);
-  }
   for (const Refusal& refusal : kRefusals) {
     const Value* value = options.find(refusal.key);
     problems.attempt([&] {

@@ -47,7 +47,9 @@ std::vector<Series> figures_of(const std::vector<Series>& reported, const Settin
   Series cache = cost_series("cache", "GB");
   weights.samples = {samples_named(reported, "weight_bytes").back() / 1e9};
   cache.samples = {samples_named(reported, "cache_bytes").back() / 1e9};
-  return {decode, prefill, ttft, typical, tail, weights, cache};
+  std::vector figures{decode, prefill, ttft, typical, tail, weights, cache};
+  std::ranges::copy_if(reported, std::back_inserter(figures), is_of_device, &Series::name);
+  return figures;
 }
 
 std::vector<std::string> describe_limits(const std::vector<Series>& reported,

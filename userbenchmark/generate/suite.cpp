@@ -13,10 +13,12 @@ namespace {
 class GenerateDriver : public StepDriver {
  public:
   void measure(const CaseRun& run) override {
-    const Limits limits = known_peaks().for_threads(run.spec.settings.threads.value_or(1));
+    const Limits limits = run.spec.settings.is_on_gpu()
+                              ? Limits{}
+                              : known_peaks().for_threads(run.spec.settings.threads.value_or(1));
     StepDriver::measure(run);
     std::vector<Series>& series = run.result.processes.back().series;
-    if (run.result.processes.size() == 1)
+    if (run.result.processes.size() == 1 && !run.result.settings.is_on_gpu())
       run.result.notes += describe_limits(series, run.result.settings, limits);
     series = figures_of(series, run.result.settings);
   }
@@ -39,12 +41,15 @@ OptionSpecs generate_options() {
                     {"tokens", 0, kSingle, kRun, "N",
                      "Generate this many tokens after the prompt (default: 32)", "Cases"}};
   return specs += with_helps(
-             eval_options({"input", "dim", "plugin", "backend", "channels_last", "inference_mode",
-                           "no_ofi", "fuser", kKeptLayers, "launcher", "launcher_args"}),
+             eval_options({"input", "dim", "plugin", "channels_last", "inference_mode", "no_ofi",
+                           "fuser", kKeptLayers, "launcher", "launcher_args"}),
              {{"model",
                "Measure these language models: built-in ones, their YAMLs, or causal models of "
                "transformers, as in transformers:qwen2 or net.py:make (default: llama_135m)"},
               {"batch_size", "Generate this many texts at once (default: 1)"},
+              {"backend",
+               "Decode with each of these backends: eager, or compile with a static cache "
+               "(default: eager)"},
               {"precision",
                "Run in each of these precisions: fp32, bf16, fp16 or int8 (default: fp32, or a "
                "Python model's own)"},
@@ -76,6 +81,9 @@ void require_generating(const CaseSpec& spec, const Options& /*options*/) {
   const ModelDefinition& model = *spec.subject.model;
   if (spec.settings.precision.starts_with("amp"))
     throw InputError("--precision: autocast would convert the weights for every token; use bf16");
+  if (!spec.settings.backend.empty() && spec.settings.backend != kCompileBackend)
+    throw InputError("--backend: {} has no cache to generate with; use eager or compile",
+                     spec.settings.backend);
   if (!model.is_built_in() && model.file.empty()) return;  // only loading can tell
   if (!has_item(std::array{"llama", "gpt2", "nanogpt"}, model.architecture)) {
     throw InputError(

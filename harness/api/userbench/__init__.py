@@ -16,7 +16,8 @@ __all__ = ["Error", "Result", "ab", "explain", "race", "run"]
 def run(model: Any, inputs: Any = None, **flags: Any) -> Result:
     """Times the model, as `userbench run cpu` does."""
     folder = ModelFolder()
-    return call(["run", "cpu", folder.flag_for(model, inputs), *flags_of(flags)], folder)
+    named = folder.flag_for(model, inputs)
+    return call(["run", "cpu", named, *flags_of(folder.placement | flags)], folder)
 
 
 def ab(control: Any, treatment: Any, **flags: Any) -> Result:
@@ -30,7 +31,8 @@ def ab(control: Any, treatment: Any, **flags: Any) -> Result:
 def race(model: Any, inputs: Any = None, **flags: Any) -> Result:
     """Ranks the runtimes and precisions that can run the model."""
     folder = ModelFolder()
-    return call(["race", folder.flag_for(model, inputs), *flags_of(flags)], folder)
+    named = folder.flag_for(model, inputs)
+    return call(["race", named, *flags_of(folder.placement | flags)], folder)
 
 
 def explain(model: Any, inputs: Any = None, *, try_fixes: bool = False, **flags: Any) -> Result:

@@ -2,8 +2,10 @@
 
 import os
 import pickle
+import re
 import sys
 import tempfile
+import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -34,6 +36,8 @@ class ModelFolder:
 
     def __init__(self) -> None:
         self.folder = tempfile.TemporaryDirectory(prefix="userbench-")
+        # This is the flag `device` for a live model that is on a GPU.
+        self.placement: dict[str, str] = {}
 
     def flag_for(self, model: Any, inputs: Any = None) -> str:
         if not isinstance(model, str | os.PathLike):
@@ -55,6 +59,10 @@ class ModelFolder:
                 f"the model cannot be copied to another process ({error}); make it in a function "
                 "of a file, and name that, as in 'net.py:make'"
             ) from error
+        with zipfile.ZipFile(own / "model.pt") as saved:
+            place = re.search(rb"cuda:\d+", saved.read("model/data.pkl"))
+        if place and torch.cuda.is_initialized():
+            self.placement = {"device": place[0].decode()}
         folders = [str(Path(folder).absolute()) for folder in sys.path]
         source = LOADER.format(folders=folders, name=name_of(made))
         (own / "live.py").write_text(source, encoding="utf-8")

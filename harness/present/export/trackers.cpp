@@ -120,6 +120,7 @@ Json hud_record(const Result& result, const CaseResult& entry, Json metric) {
   for (const auto& [key, value] : rest.saved()) about[key] = to_text(value);
   if (const auto cpu = field<std::string>(result.environment_of(entry), "cpu_model"))
     about["arch"] = *cpu;
+  if (about.contains("gpu")) about["arch"] = about.at("gpu");
   // TorchBench's files have only the id to go by.
   const std::size_t dash = entry.id.rfind('-');
   const bool names_test = entry.id.ends_with("-eval") || entry.id.ends_with("-train");

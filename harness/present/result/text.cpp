@@ -24,6 +24,10 @@ std::string heading(const Result& result) {
     parts.push_back("PyTorch " + *version);
   if (const auto version = field<std::string>(result.environment, "onnxruntime_version"))
     parts.push_back("ONNX Runtime " + *version);
+  for (const CaseResult& entry : result.cases) {
+    const auto gpu = field<std::string>(entry.settings.others, "gpu");
+    if (gpu && !has_item(parts, *gpu)) parts.push_back(*gpu);
+  }
   for (const char* key : {"cpu_model", "timestamp"})
     if (const auto value = field<std::string>(result.environment, key)) parts.push_back(*value);
   if (result.shard)
@@ -75,7 +79,9 @@ std::vector<std::string> measured_cells(const CaseResult& entry) {
               ? ""
               : fmt::format("{:.1f}%", 100 * relative_spread(steps)),
           percentile_cell(90), percentile_cell(95), percentile_cell(99),
-          last.series.empty() ? number_cell(quantity::kThroughput) : "",
+          std::ranges::all_of(last.series, is_of_device, &Series::name)
+              ? number_cell(quantity::kThroughput)
+              : "",
           gigabytes ? format_bytes(*gigabytes * 1e9) : "",
           // Load and first-step times are shown only when they were asked for.
           metric_cell(entry, "load"), metric_cell(entry, "first_step"),

@@ -28,7 +28,7 @@ Settings without(const Settings& settings, const auto& keys) {
 
 Launch helper_launch(const CaseSpec& spec, Kind kind) {
   return {.command = spec.engine.bundled(kind).command(),
-          .variables = spec.engine.variables,
+          .variables = spec.own_variables(),
           .workspace = spec.layout.workspace,
           .side_variables = spec.layout.side_variables};
 }
@@ -79,7 +79,10 @@ class Stager {
       use_inputs_of(made);
     }
     model_.file = made.folder / made.files.file;
+    // TF32 is a mode of the process, and no part of a file.
+    const bool uses_tf32 = spec_.settings.precision == "tf32";
     spec_.settings = without(spec_.settings, kSettingsOfExporting);
+    if (uses_tf32) spec_.settings.precision = "tf32";
     staged_.notes.push_back(
         fmt::format("It ran as {}, which took {:.1f} s to export.", model_.file, made.seconds));
   }

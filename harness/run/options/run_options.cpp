@@ -3,6 +3,7 @@
 #include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "protocol/worker.hpp"
+#include "run/options/device_options.hpp"
 #include "run/options/profile_options.hpp"
 
 namespace userbench {
@@ -160,6 +161,7 @@ Engine read_engine(const Options& options) {
 CaseSpec read_case_options(const Options& options, Problems& problems) {
   CaseSpec spec;
   problems.attempt([&] { spec.engine = read_engine(options); });
+  problems.attempt([&] { read_device(spec, options); });
   if (const Value* timeout = options.find("timeout"))
     problems.attempt([&] { spec.timeout_s = timeout->as_seconds(); });
   spec.engine.patience_s = spec.timeout_s.value_or(spec.engine.patience_s);

@@ -15,7 +15,8 @@ std::string known_value(const Engine& engine, const std::string& key, const Valu
     return word;
   const Abilities& abilities = engine.abilities();
   for (const Conflict& conflict : abilities.conflicts) {
-    if (conflict.setting == key && conflict.with.empty() && conflict.covers(word)) return word;
+    const bool is_of_value = conflict.with.empty() || conflict.with == kDeviceSetting;
+    if (conflict.setting == key && is_of_value && conflict.covers(word)) return word;
   }
   if (!abilities.varies.contains(key))
     value.fail("this worker says that it has no such setting; drop it, or use another worker");
@@ -46,8 +47,8 @@ void vary(std::vector<Settings>& cases, const Engine& engine, const Options& opt
 OptionSpecs variant_options() {
   OptionSpecs specs{
       {"precision", 0, kList, kCase, "LIST",
-       "Run in each of these precisions: fp32, bf16, fp16, int8, amp or amp_bf16 (default: the "
-       "model's own)",
+       "Run in each of these precisions: fp32, bf16, fp16, int8, amp, amp_bf16 or, on a GPU, tf32 "
+       "(default: the model's own)",
        "Variants"},
       {kKeptLayers, 0, kSingle, kCase, "LAYERS",
        "Keep these modules in fp32 while the rest run in a lower precision, as in head,blocks.0",
@@ -58,8 +59,9 @@ OptionSpecs variant_options() {
        "Run eval steps in PyTorch's inference mode, instead of only turning gradients off",
        "Variants"},
       {"backend", 0, kList, kCase, "LIST",
-       "Run on each of these backends: eager, torchscript, compile, aoti or onnxruntime (default: "
-       "eager)",
+       "Run on each of these backends: eager, torchscript, compile, aoti, onnxruntime or, on a "
+       "GPU, "
+       "cudagraph (default: eager)",
        "Variants"}};
   return specs += libtorch_options();
 }

@@ -1,6 +1,7 @@
 #include "run/planning/model_options.hpp"
 
 #include "os/input/flags.hpp"
+#include "run/options/device_options.hpp"
 #include "run/options/run_options.hpp"
 #include "run/options/variant_options.hpp"
 #include "run/placement/placement_options.hpp"
@@ -40,8 +41,7 @@ OptionSpecs subject_options() {
       {"threads", 0, kList, kCase, "LIST",
        "Run with each of these numbers of compute threads (default: one for each usable core)",
        "Cases"},
-      {"device", 'd', kList, kCase, "LIST", "Choose the device to run on; only cpu is supported",
-       "Cases"},
+      device_option(),
   };
 }
 
@@ -80,7 +80,7 @@ const OptionSpecs& model_options() {
 OptionSpecs eval_options(const std::vector<std::string>& unused) {
   OptionSpecs specs = specs_without(model_options(), kForAccuracy);
   std::erase_if(specs, [&](const OptionSpec& spec) {
-    return has_item(unused, spec.key) || spec.key == "device" || spec.key == "output_iter_metrics";
+    return has_item(unused, spec.key) || spec.key == "output_iter_metrics";
   });
   // A saved command names these two, but the user has no choice to make.
   return with_helps(specs, {{"test", ""}, {"metrics", ""}});

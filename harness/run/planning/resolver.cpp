@@ -17,6 +17,7 @@ std::optional<Conflict> find_conflict(const CaseSpec& spec) {
   std::map<std::string, std::string> facts{{"backend", kEagerBackend},
                                            {"file", lowercase(file.extension().string())}};
   for (const auto& [key, value] : spec.settings.saved()) facts[key] = to_text(value);
+  facts[kDeviceSetting] = spec.settings.is_on_gpu() ? "cuda" : "";
   for (Conflict conflict : spec.engine.abilities().conflicts) {
     const std::string& value = facts[conflict.setting];
     const bool is_combined =
@@ -44,6 +45,9 @@ void choose_engine(CaseSpec& spec, const InstalledEngines& installed) {
   engine.kind = engine_for(model.file, spec.subject.is_python_code);
   engine.has_stand_in = false;
   spec.settings.others.erase(kEngineSetting);
+  // Only the user's own PyTorch has CUDA.
+  const bool is_on_gpu = spec.settings.is_on_gpu();
+  if (is_on_gpu && model.is_built_in()) engine.kind = kPython;
   if (const std::optional<Conflict> conflict = find_conflict(spec)) {
     const Engine::Kind runner = engine.bundled(kPython).runner(spec.settings).kind;
     const bool allows_python = engine.named == kPython || engine.named.value_or(runner) == runner;
@@ -53,8 +57,9 @@ void choose_engine(CaseSpec& spec, const InstalledEngines& installed) {
 
   const Engine::Kind runner = spec.runner().kind;
   const bool wants_python =
-      engine.named ? engine.named == kPython && (model.is_built_in() || python_can_run(spec))
-                   : !installed.has(runner) && !spec.in_process && python_can_run(spec);
+      engine.named
+          ? engine.named == kPython && (model.is_built_in() || python_can_run(spec))
+          : (is_on_gpu || !installed.has(runner)) && !spec.in_process && python_can_run(spec);
   if (runner == kPython || !wants_python) return;
   if (model.is_built_in()) engine.kind = kPython;
   engine.has_stand_in = spec.runner().kind != kPython;
@@ -65,6 +70,13 @@ void choose_engine(CaseSpec& spec, const InstalledEngines& installed) {
 std::optional<Refusal> refusal_of_engine(const CaseSpec& spec) {
   using enum Engine::Kind;
   const Engine& engine = spec.engine;
+  if (spec.settings.is_on_gpu() &&
+      (!spec.runner().runs_in_python() || engine.kind == kOnnxRuntime ||
+       engine.named.value_or(kPython) != kPython)) {
+    return Refusal{kDeviceSetting,
+                   "a GPU needs the Python engine, and a model that is built in, in Python, or a "
+                   ".pt or .pt2 file"};
+  }
   if (engine.kind == kOnnxRuntime && spec.settings.backend.empty())
     return Refusal{"backend", "only onnxruntime can run an ONNX file"};
   if (!spec.subject.other_shapes.empty() && spec.is_exported())

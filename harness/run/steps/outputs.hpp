@@ -17,8 +17,13 @@ inline constexpr double kFloat32Tolerance = 1e-3;
 /// The tolerance for bfloat16, which has 8 bits of precision, in a deep model that rounds often.
 inline constexpr double kReducedTolerance = 0.1;
 
+/// On a GPU, PyTorch's float32 convolutions use TF32, which alone gives an error of 0.0005.
+inline double full_precision_tolerance(const Settings& settings) {
+  return (settings.is_on_gpu() ? 5 : 1) * kFloat32Tolerance;
+}
+
 inline double rounding_tolerance(const Settings& settings) {
-  return settings.names_lower_precision() ? kReducedTolerance : kFloat32Tolerance;
+  return settings.names_lower_precision() ? kReducedTolerance : full_precision_tolerance(settings);
 }
 
 /// What a fresh process computed in its first steps.
@@ -64,7 +69,7 @@ OutputCheck check_outputs(const OutputTrace& expected, const OutputTrace& actual
 
 inline OutputCheck unrepeatable_outputs() {
   return {Sameness::kUnchecked,
-          "two starts of the script differ from each other, for all our seeds"};
+          "two starts of the script differ from each other, so give it a seed"};
 }
 
 /// Returns a warning if some output of the worker's last step has no finite value at all. A mask

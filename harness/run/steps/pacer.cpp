@@ -68,6 +68,16 @@ void Pacer::accept(const Instances::Reply& reply) {
   if (!samples_->rival_pid) samples_->rival_pid = rival_process();
 }
 
+int Pacer::steps_to_overlap() const {
+  constexpr int kEnough = 32;
+  if (!plan_.steps_overlap || phase_ != Phase::kTiming) return 1;
+  if (const std::optional<int> count = plan_.pacing.timed_steps)
+    return std::min(kEnough, *count - static_cast<int>(samples_->steps_ms.size()));
+  if (last_step_ms_ <= 0) return 1;
+  return static_cast<int>(
+      std::min<double>(kEnough, plan_.pacing.budget_s * 1e3 / 2 / last_step_ms_));
+}
+
 int Pacer::steps_wanted() {
   if (phase_ == Phase::kProfiling) {
     if (to_record_.empty()) return 0;
@@ -80,7 +90,7 @@ int Pacer::steps_wanted() {
                                       : decide_timing(plan_.pacing, samples_->warmup_ms,
                                                       samples_->steps_ms, plan_.wanted_steps);
   progress_ = decision.progress;
-  if (decision.more_steps > 0) return decision.more_steps;
+  if (decision.more_steps > 0) return std::max(decision.more_steps, steps_to_overlap());
   (is_warmup ? samples_->warmup_stop_reason : samples_->stop_reason) = decision.reason;
   if (is_warmup) return 0;
   samples_->usage += machine_usage(plan_.cpus).since(machine_before_timing_);

@@ -19,6 +19,8 @@ struct StepPlan {
   std::size_t wanted_steps = 0;
   /// The CPUs that the process is pinned to, if it is.
   std::vector<int> cpus;
+  /// On a GPU the host's work on a step overlaps the one before, but only within one request.
+  bool steps_overlap = false;
 };
 
 /// Decides which steps one process runs next, and files what they give.
@@ -49,6 +51,7 @@ class Pacer {
 
  private:
   int steps_wanted();
+  [[nodiscard]] int steps_to_overlap() const;
   /// Records the next step instead if that is due, and else stops short of the next that is.
   StepRequest request(int count, std::vector<double>* kept_ms);
 

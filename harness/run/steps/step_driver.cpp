@@ -2,6 +2,7 @@
 
 #include "os/machine/saved_peaks.hpp"
 #include "run/exports/staging.hpp"
+#include "run/options/device_options.hpp"
 #include "run/steps/outputs.hpp"
 #include "run/steps/step_loop.hpp"
 #include "run/steps/stopping.hpp"
@@ -12,6 +13,8 @@
 namespace userbench {
 namespace {
 
+bool is_on_gpu(const Loaded& loaded) { return Settings::from_saved(loaded.settings).is_on_gpu(); }
+
 StepPlan step_plan(const CaseSpec& spec, const Loaded& loaded, std::size_t instance,
                    bool is_profiled) {
   StepPlan steps{spec.pacing, spec.profiling, steps_wanted_for(spec.metrics)};
@@ -21,6 +24,7 @@ StepPlan step_plan(const CaseSpec& spec, const Loaded& loaded, std::size_t insta
   }
   steps.pacing.budget_s /= spec.repeats;
   steps.profiling.enabled = is_profiled;
+  steps.steps_overlap = is_on_gpu(loaded) && (loaded.steps_vary || spec.settings.trains());
   if (!spec.layout.instances.empty()) steps.cpus = spec.layout.instances.at(instance).cpus;
   return steps;
 }
@@ -41,6 +45,7 @@ void note_loading(const CaseRun& run, const Loaded& loaded) {
   CaseResult& result = run.result;
   result.parameters = loaded.parameters;
   result.settings = run.spec.settings.completed_by(loaded.settings);
+  result.command = with_found_device(run.spec, result.settings).command();
   const Fields planned = run.spec.settings.saved();
   for (const auto& [key, value] : loaded.settings)
     if (!planned.contains(key)) result.found_at_load.insert(key);
@@ -79,7 +84,8 @@ void collect_profile(const CaseRun& run, Worker& worker, const Pacer& pacer,
       {.trace = profiling.record.trace ? run.files.prepare_trace(profiling.gzip) : ""}));
   for (const int step : pacer.paused_recordings())
     profile.notes.push_back(fmt::format("Step {} was paused, which may show in its times.", step));
-  if (profile.has_flops) add_machine_limits(profile, run.spec.settings);
+  if (profile.has_flops && !run.result.settings.is_on_gpu())
+    add_machine_limits(profile, run.spec.settings);
   run.files.save_profile(profile, view);
   condense(profile, Grouping::named(view.group_by));
   if (!profile.trace_error.empty()) throw std::runtime_error(profile.trace_error);
@@ -103,7 +109,10 @@ FileHashes StepDriver::run_and_profile(const CaseRun& run, const CaseSpec& spec,
                                        const Loaded& loaded,
                                        std::span<ProcessSamples> samples) const {
   const bool wants_profile = spec.profiling.enabled && !run.result.profile;
-  const bool profiles = wants_profile && !spec.needs_instrumented_copy();
+  // On a GPU a profile slows its process for good, and chosen steps may come before timed ones.
+  const bool would_slow =
+      is_on_gpu(loaded) && !spec.profiling.steps.empty() && spec.pacing.timed_steps != 0;
+  const bool profiles = wants_profile && !spec.needs_instrumented_copy() && !would_slow;
   std::vector<Pacer> pacers;
   pacers.reserve(workers.count());
   for (std::size_t index = 0; index < workers.count(); ++index)
@@ -119,7 +128,7 @@ FileHashes StepDriver::run_and_profile(const CaseRun& run, const CaseSpec& spec,
 
 void StepDriver::profile_instrumented_copy(const CaseRun& run, CaseSpec spec) const {
   constexpr int kWarmupSteps = 3;
-  spec.instrumented = true;
+  spec.instrumented = spec.needs_instrumented_copy();
   spec.pacing = {.warmup_steps = kWarmupSteps, .timed_steps = 0};
   if (!spec.layout.instances.empty()) spec.layout.instances.resize(1);
   run.observe("preparing to profile", 0);
@@ -165,6 +174,8 @@ Turn StepDriver::take_turn(Instances& workers, const CaseSpec& /*spec*/, int cou
   turn.reply = replies.front();
   turn.series = {latency_series(turn.steps_ms)};
   for (const Stepped& reply : replies) append_series(turn.series, reply.series);
+  // Only a long turn has it, so most samples would lack it.
+  std::erase_if(turn.series, [](const Series& own) { return own.name == quantity::kEnergy; });
   for (const Stepped& reply : replies)
     if (reply.peak_rss_bytes)
       append_series(turn.series,

@@ -204,6 +204,8 @@ void RemoteWorker::start_loading(const LoadRequest& request) {
 
 Loaded RemoteWorker::finish_loading() {
   auto loaded = receive<Loaded>("load");
+  if (settings_.is_on_gpu() && !Settings::from_saved(loaded.settings).is_on_gpu())
+    throw Failure("--device names a GPU, but the steps were not seen to use one; drop it");
   wants_watching_ = loaded.steps_vary;
   hash(loaded.sources);
   for (std::string& note : loaded.notes) note = secrets_.hide(note);

@@ -65,6 +65,8 @@ void require_measurable(const Suite& suite, const AbPlan& plan) {
   if (driver->needs_loading())
     known +=
         {quantity::kSustained, quantity::kThroughput, quantity::kPeakMemory, quantity::kAllocated};
+  if (plan.sides[kTreatment].plan.cases.front().settings.is_on_gpu())
+    known.emplace_back(quantity::kDeviceMemory);
   for (const std::string& name : plan.counted) {
     if (!has_item(known, name))
       throw InputError("--metrics: unknown series '{}'; in turns, '{}' measures only {}", name,

@@ -3,6 +3,8 @@
 #include "base/text.hpp"
 #include "base/text_table.hpp"
 #include "base/units.hpp"
+#include "run/steps/step_driver.hpp"
+#include "studies/experiment/live_variant.hpp"
 
 namespace userbench {
 namespace {
@@ -27,7 +29,8 @@ std::string render_checks(const std::vector<Check>& checks) {
   return table.render() + fixes;
 }
 
-std::string render_peaks(const MachinePeaks& peaks) {
+std::string render_peaks(const Diagnosis& diagnosis) {
+  const MachinePeaks& peaks = diagnosis.peaks;
   TextTable table({{"Peak", kLeft}, {"float32 GFLOP/s"}, {"Memory GB/s"}});
   const auto add = [&](int threads, const Limits& limits) {
     table.add_row({format_count(static_cast<std::size_t>(threads), "thread"),
@@ -35,6 +38,10 @@ std::string render_peaks(const MachinePeaks& peaks) {
   };
   add(1, peaks.one_thread);
   if (peaks.threads > 1) add(peaks.threads, peaks.all_threads);
+  if (const std::optional<Limits>& gpu = diagnosis.gpu_limits) {
+    table.add_row({diagnosis.gpu + ", with TF32", format_significant(gpu->gigaflops),
+                   format_significant(gpu->gigabytes)});
+  }
   return table.render();
 }
 
@@ -53,11 +60,19 @@ std::string render_resolution(const Diagnosis& diagnosis) {
 
 }  // namespace
 
+void add_gpu(Diagnosis& diagnosis, const CaseSpec& spec) {
+  StepDriver driver;
+  LiveVariant live({.spec = spec}, driver);
+  live.load("/dev/null", CaseDeadline(std::nullopt));
+  diagnosis.gpu = field<std::string>(live.facts().loaded.settings, "gpu").value_or("");
+  diagnosis.gpu_limits = live.record(1, {.flops = true, .trace = false}).limits;
+}
+
 std::string render_diagnosis(const Diagnosis& diagnosis) {
   return fmt::format("{} ({})\n\n{}\n{}\n{}",
                      field<std::string>(diagnosis.machine, "cpu_model").value_or("Unknown CPU"),
                      to_text(diagnosis.machine.at("machine")), render_checks(diagnosis.checks),
-                     render_peaks(diagnosis.peaks), render_resolution(diagnosis));
+                     render_peaks(diagnosis), render_resolution(diagnosis));
 }
 
 }  // namespace userbench

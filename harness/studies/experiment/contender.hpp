@@ -82,7 +82,9 @@ class Starter : public Interface {
   virtual std::optional<std::size_t> end() = 0;
   /// If the last lineup may have failed because its processes were alive together, this returns a
   /// starter whose processes never are.
-  [[nodiscard]] virtual std::unique_ptr<Starter> one_at_a_time() const { return nullptr; }
+  [[nodiscard]] virtual std::unique_ptr<Starter> one_at_a_time(std::string_view /*error*/) const {
+    return nullptr;
+  }
   /// This is called after the last lineup.
   virtual void close() {}
 

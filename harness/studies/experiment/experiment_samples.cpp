@@ -59,13 +59,13 @@ void Experiment::take_sample(const Positions& positions, const RunStore* store) 
 /// If the variants can run only one at a time, they do so from now on.
 Experiment::Ending Experiment::sample_apart(const Positions& positions, const RunStore* store,
                                             Ending together) {
-  std::unique_ptr<Starter> other = starter_->one_at_a_time();
+  std::unique_ptr<Starter> other = starter_->one_at_a_time(together.outcome.error);
   if (other == nullptr) return together;
   std::swap(starter_, other);
   limits_.has_one_round = true;
   Ending apart = sample_once(positions, store);
   if (apart.outcome.status == Status::kOk) {
-    warn("the scripts ran one after the other, which is less exact, as together they failed: " +
+    warn("the sides ran one after the other, which is less exact, as together they failed: " +
          together.outcome.error);
   } else {
     std::swap(starter_, other);

@@ -61,9 +61,12 @@ void LiveStarter::note_kind_of_step(std::size_t variant, const ProcessFacts& fac
   }
 }
 
-std::unique_ptr<Starter> LiveStarter::one_at_a_time() const {
+std::unique_ptr<Starter> LiveStarter::one_at_a_time(std::string_view error) const {
   const auto is_script = [&](std::size_t variant) { return may_be_script(variant); };
-  if (positions_.size() < 2 || std::ranges::none_of(positions_, is_script)) return nullptr;
+  const auto says = [&](const char* words) { return error.find(words) != std::string_view::npos; };
+  const bool may_have_clashed = std::ranges::any_of(positions_, is_script) ||
+                                says("GPU is out of memory") || says("busy or unavailable");
+  if (positions_.size() < 2 || !may_have_clashed) return nullptr;
   return std::make_unique<LoneStarter>(variants_, *driver_);
 }
 

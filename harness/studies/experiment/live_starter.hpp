@@ -26,7 +26,7 @@ class LiveStarter : public Starter {
   Lineup start(const StartRequest& request) override;
   void note_warm() override;
   std::optional<std::size_t> end() override;
-  [[nodiscard]] std::unique_ptr<Starter> one_at_a_time() const override;
+  [[nodiscard]] std::unique_ptr<Starter> one_at_a_time(std::string_view error) const override;
   void close() override { forking_.server.reset(); }
 
   [[nodiscard]] double lineup_s() const override { return watch_.seconds(); }

@@ -7,8 +7,8 @@
 
 namespace userbench {
 
-/// Keeps one variant's processes alive at a time, for scripts that need the same port or most of
-/// the memory. A call to another variant ends them, and starts and warms up that one's.
+/// Keeps one variant's processes alive at a time, for those that need the same port or most of
+/// a memory. A call to another variant ends them, and starts and warms up that one's.
 class LoneStarter : public Starter {
  public:
   LoneStarter(const std::vector<Variant>& variants, Driver& driver);

@@ -2,6 +2,7 @@
 
 #include "base/shell.hpp"
 #include "os/input/flags.hpp"
+#include "run/options/device_options.hpp"
 #include "run/trust.hpp"
 
 namespace userbench {
@@ -24,7 +25,7 @@ std::pair<Suite, Options> read_saved_command(const SavedCommand& command, const 
   // A model is typed to allow it, as each case has its own.
   Options overriding = typed;
   overriding.remove("model");
-  options = options.overridden_by(overriding);
+  options = defaults_of_run(suite.name).overridden_by(options).overridden_by(overriding);
   require_trusted_programs(options, typed, command.run_ids);
   return {std::move(suite), options};
 }

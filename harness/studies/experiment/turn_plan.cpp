@@ -131,7 +131,8 @@ TurnPlan plan_given_count(int steps, const Needs& needs) {
 /// them.
 double steps_in_a_row(const Needs& needs, double affordable_s, Errand errand) {
   const double affordable = affordable_s / needs.all_step_s;
-  double wanted = needs.steps_vary && errand != Errand::kConfirm ? kStepsToSeeRecurringWork : 0;
+  // Where the first lineup saw even steps, more lineups tell more than longer ones.
+  double wanted = needs.steps_vary && needs.is_uneven ? kStepsToSeeRecurringWork : 0;
   if (errand == Errand::kScout) wanted = needs.steps_vary ? kScoutingSteps : kScoutingStepsIfAlike;
   if (needs.ahead > 0) wanted = std::max(wanted, 2.0 * needs.shortest_block());
   // Two restarts show the length of an epoch, and one still shows that a restart is slow.

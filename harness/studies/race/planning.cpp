@@ -16,7 +16,10 @@ constexpr int kDefaultLayerRows = 30;
 constexpr std::size_t kMostEntries = 64;
 
 /// Among those of userbench's own engines, the backends that are quickest to prepare come first.
-std::vector<std::string> every_backend(const Engine& engine) {
+std::vector<std::string> every_backend(const CaseSpec& spec) {
+  const Engine& engine = spec.engine;
+  if (engine.worker.empty() && spec.settings.is_on_gpu())
+    return {kEagerBackend, "cudagraph", "torchscript", kCompileBackend, "aoti"};
   if (engine.worker.empty())
     return {kEagerBackend, "onnxruntime", "torchscript", kCompileBackend, "aoti"};
   std::vector<std::string> backends{kEagerBackend};
@@ -24,7 +27,9 @@ std::vector<std::string> every_backend(const Engine& engine) {
 }
 
 /// Emulated 16-bit arithmetic is many times slower than fp32, and would take most of the race.
-std::vector<std::string> native_precisions(const Engine& engine, std::vector<std::string>& notes) {
+std::vector<std::string> native_precisions(const CaseSpec& spec, std::vector<std::string>& notes) {
+  if (spec.settings.is_on_gpu()) return {kFullPrecision, "tf32", "bf16", "fp16"};
+  const Engine& engine = spec.engine;
   const std::string extensions = to_text(describe_machine().at("cpu_isa"));
   std::vector<std::string> native{kFullPrecision};
   std::vector<std::string> emulated;
@@ -96,12 +101,11 @@ void require_one_workload(const Options& options) {
 /// is, in fp32.
 std::vector<CaseSpec> entries_for(const std::vector<CaseSpec>& given, const Options& options,
                                   std::vector<std::string>& notes) {
-  const Engine& engine = given.front().engine;
   const bool names_backends = options.find("backend") != nullptr;
   const bool names_precisions = options.find("precision") != nullptr;
-  const auto backends = names_backends ? mapped(given, backend_of) : every_backend(engine);
+  const auto backends = names_backends ? mapped(given, backend_of) : every_backend(given.front());
   const auto precisions =
-      names_precisions ? mapped(given, precision_of) : native_precisions(engine, notes);
+      names_precisions ? mapped(given, precision_of) : native_precisions(given.front(), notes);
   const std::string own = own_backend(*given.front().subject.model);
   std::vector<CaseSpec> all =
       in_each_variant(given, values_after(own, backends), values_after(kFullPrecision, precisions));
@@ -174,20 +178,21 @@ RacePlan plan_race(const Suite& suite, const Options& flags) {
   const auto offers = [&](const char* key) {
     return has_item(suite.options, key, &OptionSpec::key);
   };
-  if (offers("backend")) require_one_workload(flags);
+  const bool races_backends = offers("backend") && suite.name != "generate";
+  if (races_backends) require_one_workload(flags);
   const Suite::Planned given = suite.plan_every_case(
       flags.only(entry_options(suite)), {},
       {.has_small_batches = true, .keeps_refusals = flags.find("backend") != nullptr});
   RacePlan plan;
   plan.run = given.plan;
   std::vector<CaseSpec>& cases = plan.run.cases;
-  if (offers("backend")) {
+  if (races_backends) {
     require_one_workload(given.options);
     cases = entries_for(cases, given.options, plan.notes);
   } else {
     if (offers("precision") && given.options.find("precision") == nullptr)
-      cases = in_each_variant(cases, {kEagerBackend},
-                              native_precisions(cases.front().engine, plan.notes));
+      cases = in_each_variant(cases, values_after(kEagerBackend, mapped(cases, backend_of)),
+                              native_precisions(cases.front(), plan.notes));
     select_cases(cases, given.options);
   }
   if (plan.run.cases.size() > kMostEntries)
@@ -200,7 +205,8 @@ RacePlan plan_race(const Suite& suite, const Options& flags) {
   if (const Value* key = flags.find("group_by"))
     plan.run.view.group_by = key->as_choice("grouping", {"module"});
   const Value* tolerance = flags.find("tolerance");
-  plan.tolerance = tolerance == nullptr ? kFloat32Tolerance : tolerance->as_fraction();
+  plan.tolerance = tolerance == nullptr ? full_precision_tolerance(cases.front().settings)
+                                        : tolerance->as_fraction();
   plan.accepts_other_outputs = cases.front().is_command() && tolerance == nullptr;
   plan.budget = Budget::of(flags, kDefaultRaceBudgetS);
   if (const Value* timeout = flags.find("timeout")) plan.patience_s = timeout->as_seconds();

@@ -8,6 +8,7 @@
 #include "present/comparison/wording.hpp"
 #include "results/documents.hpp"
 #include "results/new_run.hpp"
+#include "run/options/device_options.hpp"
 #include "run/planning/resolver.hpp"
 #include "run/run_record.hpp"
 #include "run/trust.hpp"
@@ -230,6 +231,9 @@ class RaceRun {
     if (!result.environment.empty()) result.environment.merge(describe_new_run(plan_.run.labels));
     result.status = Status::kOk;
     result.settings = racer.spec.settings.completed_by(facts.loaded.settings);
+    result.command = with_found_device(racer.spec, result.settings).command();
+    if (result.settings.is_on_gpu() && !racer.spec.settings.is_on_gpu() && !racer.spec.is_command())
+      note("The model is on a GPU; with --device cuda, the entries are those that suit one.");
     result.parameters = facts.loaded.parameters;
     result.workload = racer.spec.workload(facts.loaded.sources.hashes);
     racer.entry.notes = result.notes = experiment_->remarks(index);

@@ -100,8 +100,9 @@ bool LiveEvaluator::can_combine(const std::vector<Choice>& choices) const {
 std::vector<Choice> LiveEvaluator::milder_forms(const Choice& choice, const Attempt& attempt) {
   const CaseSpec spec = space_.candidate({choice});
   if (spec.settings.precision == space_.baseline.settings.precision ||
-      spec.settings.precision.starts_with("amp") || !attempt.output_error || !attempt.tolerance ||
-      *attempt.output_error <= *attempt.tolerance || !has_time({choice}))
+      spec.settings.precision.starts_with("amp") || spec.settings.precision == "tf32" ||
+      !attempt.output_error || !attempt.tolerance || *attempt.output_error <= *attempt.tolerance ||
+      !has_time({choice}))
     return {};
   std::vector<LayerError> layers;
   // If they cannot be found, the choice is dropped.

@@ -131,7 +131,8 @@ double TuningSpace::tolerance_for(const Settings& candidate) const {
 std::vector<Knob> knobs_for(const CaseSpec& baseline, const Options& options,
                             TuningLicence licence) {
   std::vector<Knob> knobs;
-  if (!launchers_allocator(options)) knobs.push_back(allocator_knob());
+  const bool is_on_gpu = baseline.settings.is_on_gpu();
+  if (!launchers_allocator(options) && !is_on_gpu) knobs.push_back(allocator_knob());
   if (baseline.subject.model) add_engine_knobs(knobs, baseline, licence);
   const auto threads =
       static_cast<int>(baseline.settings.threads.value_or(read_cpu_limits().usable_threads()));
@@ -139,7 +140,8 @@ std::vector<Knob> knobs_for(const CaseSpec& baseline, const Options& options,
   const bool are_threads_fixed = options.find("threads") != nullptr ||
                                  variables.contains("OMP_NUM_THREADS") ||
                                  variables.contains("MKL_NUM_THREADS");
-  if (!baseline.settings.instances && (licence.several_instances || !are_threads_fixed))
+  if (!baseline.settings.instances && !is_on_gpu &&
+      (licence.several_instances || !are_threads_fixed))
     knobs.push_back(licence.several_instances ? instances_knob(threads, are_threads_fixed)
                                               : threads_knob(threads));
   std::erase_if(knobs, [&](const Knob& knob) { return options.find(knob.name) != nullptr; });

@@ -7,6 +7,7 @@
 #include "os/process/presence.hpp"
 #include "results/documents.hpp"
 #include "results/new_run.hpp"
+#include "run/options/device_options.hpp"
 #include "run/progress.hpp"
 #include "run/steps/disturbances.hpp"
 #include "run/steps/step_driver.hpp"
@@ -29,6 +30,7 @@ void find_best(const TunePlan& plan, Driver& driver, RunStore& store, Tuning& tu
   tuning.environment.insert(evaluator.baseline_environment().begin(),
                             evaluator.baseline_environment().end());
   tuning.settings = tuning.settings.completed_by(evaluator.baseline_loaded().settings);
+  tuning.command = with_found_device(plan.space.baseline, tuning.settings).command();
   tuning.baseline_ms = evaluator.baseline_ms();
   SearchResult found = search(plan.space.knobs, evaluator);
   tuning.best = std::move(found.best);
@@ -60,7 +62,7 @@ void confirm(const TunePlan& plan, Driver& driver, const RunStore& store, double
   tuning.speedup = 1 / *row.ratio;
   tuning.interval = {1 / row.interval->high, 1 / row.interval->low};
   tuning.confirmed = row.verdict == Verdict::kImproved;
-  if (tuning.confirmed) tuning.command = best.command();
+  if (tuning.confirmed) tuning.command = with_found_device(best, tuning.settings).command();
 }
 
 }  // namespace
@@ -104,8 +106,9 @@ int run_tune(const TunePlan& plan) {
   if (const std::optional<int> signal = stop_signal()) return kExitSignalBase + *signal;
   if (tuning.status != Status::kOk) return kExitCaseFailed;
   if (!plan.config.empty()) {
-    save_config(plan.config, tuning,
-                plan.space.candidate(tuning.confirmed ? tuning.best : std::vector<Choice>{}));
+    const CaseSpec kept =
+        plan.space.candidate(tuning.confirmed ? tuning.best : std::vector<Choice>{});
+    save_config(plan.config, tuning, with_found_device(kept, tuning.settings));
     print_note("Config: {0}; run it with 'userbench run {1} -c {0}'", plan.config.string(),
                plan.run.suite);
   }

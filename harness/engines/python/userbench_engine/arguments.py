@@ -130,7 +130,7 @@ def resized(batch: Any, old_size: int, new_size: int, changes: list[str]) -> Any
     def resize(tensor: torch.Tensor) -> torch.Tensor:
         if old_size not in tensor.shape:
             return tensor
-        samples = torch.arange(new_size) % old_size
+        samples = torch.arange(new_size, device=tensor.device) % old_size
         result = tensor.detach().index_select(tensor.shape.index(old_size), samples)
         if tensor.dim() == 4 and tensor.stride(1) == 1 and not tensor.is_contiguous():
             result = result.contiguous(memory_format=torch.channels_last)

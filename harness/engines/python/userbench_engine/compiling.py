@@ -22,9 +22,13 @@ def use_environments_compiler() -> None:
         os.environ.setdefault("CXX", str(compiler))
 
 
-def compile_recipe(recipe: Recipe, instrumented: bool) -> None:
+def compile_recipe(recipe: Recipe, instrumented: bool, uses_graphs: bool) -> None:
+    """A CUDA graph would hide from a profile which module launched each kernel."""
+    graphs = {"triton.cudagraphs": True} if uses_graphs else {}
+    options = VISIBLE_KERNELS if instrumented else graphs
+
     def compiled(function: Any) -> Any:
-        return torch.compile(function, options=dict(VISIBLE_KERNELS) if instrumented else None)
+        return torch.compile(function, options=dict(options) or None)
 
     if recipe.module is not None and instrumented:
         mark_kernels(recipe.module)

@@ -1,5 +1,6 @@
 """Turns an exception into one sentence. Its whole traceback goes to the log."""
 
+import os
 import re
 import sys
 import traceback
@@ -8,6 +9,7 @@ from types import FrameType
 from userbench_engine.user_files import is_users_own, short_path
 
 LONGEST_MESSAGE = 300
+GPU_IS_FULL = re.compile("CUDA (error: )?out of memory|_STATUS_ALLOC_FAILED")
 QUOTING = "Original Traceback"
 QUOTED_FRAME = re.compile(r'File "(.+)", line (\d+), in (\S+)')
 
@@ -59,12 +61,21 @@ def is_out_of_memory(error: BaseException) -> bool:
     return isinstance(error, MemoryError) or "can't allocate memory" in str(error)
 
 
+def gpu_advice(error: BaseException) -> str:
+    if os.getenv("CUDA_VISIBLE_DEVICES") == "" and re.search("CUDA|NVIDIA", str(error)):
+        return "; 'run cpu' and --device cpu hide the GPUs, so use 'run cuda' or --device cuda"
+    is_split = "on the same device" in str(error)
+    return "; --device cuda puts the model and its inputs on the GPU" if is_split else ""
+
+
 def explain(error: BaseException) -> str:
     if isinstance(error, UsageError):
         return str(error)
+    if GPU_IS_FULL.search(str(error)):
+        return f"{place_in_user_code(error)}the GPU is out of memory; use a smaller batch or model"
     if is_out_of_memory(error):
         return f"{place_in_user_code(error)}out of memory; use smaller inputs or a smaller model"
     cause = ": ".join(filter(None, [type(error).__name__, first_sentence(error)]))
     if isinstance(error, ModuleNotFoundError):
         cause += f"; install it for {sys.executable}, or choose another interpreter with --python"
-    return place_in_user_code(error) + cause
+    return place_in_user_code(error) + cause + gpu_advice(error)

@@ -10,6 +10,7 @@ import tempfile
 import threading
 import traceback
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -61,6 +62,8 @@ def import_all(modules: list[str]) -> None:
                 importlib.import_module(name)
     if threads := threading.enumerate()[1:]:
         raise Unsupported(f"an import started the thread {threads[0].name}")
+    if any(x.resolve().name == "nvidia-uvm" for x in list(Path("/proc/self/fd").iterdir())):
+        raise Unsupported("an import started CUDA, which a copy of its process cannot use")
     if own := next(filter(is_users_own, imported_files().values()), None):
         raise Unsupported(f"your own code in {own} ran before the model was loaded")
     # A collection writes to each object that it goes over, so every copy would copy all the pages.

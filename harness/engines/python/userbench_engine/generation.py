@@ -49,6 +49,12 @@ def require_generating(model: Any, length: int) -> None:
         )
 
 
+def make_static_cache(model: Any, length: int) -> Any:
+    import transformers
+
+    return transformers.StaticCache(config=model.config, max_cache_len=length)
+
+
 class Generation(Job):
     def __init__(self, loaded: Loaded, settings: Message, notes: list[str]) -> None:
         self.prompt, tokens = settings["prompt"], settings["tokens"]
@@ -59,11 +65,16 @@ class Generation(Job):
         self.text = torch.randint(model.config.get_text_config().vocab_size, shape)
         loaded.recipe = Recipe(model, self.text)
         super().__init__(loaded, {}, settings, notes)
+        self.text = self.feed.first_batch
         self.phases = [("generate.prefill", self.prefill), ("generate.decode", self.decode)]
         parameters = inspect.signature(model.forward).parameters
         self.cache_name = next((x for x in CACHE_NAMES if x in parameters), CACHE_NAMES[0])
         self.options = {"use_cache": True} | {x: 1 for x in ["logits_to_keep"] if x in parameters}
         self.cache: Any = None
+        # Compiled code needs a cache whose tensors keep their shapes and places.
+        self.static_cache = make_static_cache(model, shape[1]) if self.is_compiled else None
+        self.takes_positions = self.is_compiled and "cache_position" in parameters
+        self.positions = torch.arange(shape[1], device=self.text.device)
         self.times_ms: dict[str, list[float]] = {"prefill_ms": [], "decode_ms": []}
         self.sizes = self.count_sizes(model)
 
@@ -91,15 +102,24 @@ class Generation(Job):
         """The likeliest token is chosen, but the seeded text goes on, so that logits compare."""
         start = time.perf_counter_ns()
         tokens = self.text[:, first : first + count]
-        output = self.called(tokens, **{self.cache_name: self.cache}, **self.options)
+        options = self.options | {self.cache_name: self.cache}
+        if self.takes_positions:
+            options["cache_position"] = self.positions[first : first + count]
+        if self.is_compiled:  # a slice's strides and offset would be compiled in
+            tokens = tokens.clone(memory_format=torch.contiguous_format)
+        output = (self.given.model if first == 0 else self.called)(tokens, **options)  # type: ignore[misc]
         logits: torch.Tensor = output.logits[:, -1]
         logits.argmax(-1)
+        if self.gpu is not None:
+            self.gpu.wait()
         self.cache = getattr(output, self.cache_name, None)
         self.times_ms[series].append((time.perf_counter_ns() - start) / 1e6)
         return logits
 
     def prefill(self) -> None:
-        self.cache = None
+        self.cache = self.static_cache
+        if self.cache is not None:
+            self.cache.reset()
         self.output = [self.next_logits(0, self.prompt, "prefill_ms"), None]
         if self.cache is None:
             raise UsageError("it returns no cache, so it cannot generate a token at a time")

@@ -12,7 +12,8 @@ import torch
 from userbench_engine import Message
 from userbench_engine.arguments import Arguments, batch_size_of
 from userbench_engine.compiling import compile_recipe
-from userbench_engine.errors import UsageError
+from userbench_engine.cuda_graphs import Graphed
+from userbench_engine.errors import Unsupported, UsageError
 from userbench_engine.eval_mode import EvalMode
 from userbench_engine.feeds import BatchSizes, Feed, Replay, Stream, loader_batch_size
 from userbench_engine.loading import Loaded
@@ -76,7 +77,7 @@ class Job:
         # Compiling replaces the recipe's functions, which then hide what they use.
         self.given = dataclasses.replace(recipe)
         self.test = settings["test"]
-        self.file = loaded.file
+        self.file, self.gpu = loaded.file, loaded.gpu
         self.parameters = parameter_count(recipe.module)
         self.style = Style(settings, recipe)
         self.module = recipe.module
@@ -103,10 +104,15 @@ class Job:
         self.is_compiled = settings.get("backend") == "compile"
         self.is_instrumented = bool(settings.get("instrumented"))
         if self.is_compiled:
-            compile_recipe(recipe, self.is_instrumented)
+            is_forward = self.test == "eval" and recipe.step is None
+            compile_recipe(recipe, self.is_instrumented, is_forward and self.gpu is not None)
         if self.file is not None:
             recipe.model = self.file.finish(recipe.model)
         self.called: Any = recipe.step or recipe.model
+        if settings.get("backend") == "cudagraph":
+            if self.test == "train" or recipe.step is not None:
+                raise Unsupported("cudagraph is for a model's forward pass; use --backend compile")
+            self.called = Graphed(self.called)
 
     def first_arguments(self) -> Arguments:
         return Arguments.of(self.feed.first_batch)
@@ -149,6 +155,7 @@ class Job:
         precision = own_precision(module, self.feed.first_batch)
         found = {"precision": precision, "batch_size": self.batch_size}
         found |= self.file.facts.get("settings", {}) if self.file else {}
+        found |= self.gpu.settings() if self.gpu else {}
         return {key: value for key, value in found.items() if value is not None}
 
     def take_series(self) -> list[Message]:

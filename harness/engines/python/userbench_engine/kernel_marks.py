@@ -81,12 +81,14 @@ def write_label(label: str) -> None:
 def mark_kernels(model: torch.nn.Module) -> None:
     """This holds for all that the process compiles from now on."""
     from torch._inductor.codegen.cpp import KernelGroup
+    from torch._inductor.codegen.triton import TritonKernel
     from torch._inductor.pattern_matcher import LoweringPatternEntry
     from torch._inductor.scheduler import Scheduler
 
     finder = ModuleFinder(model)
     call_library = Scheduler.codegen_extern_call
     call_loop: Any = KernelGroup.call_kernel
+    call_triton: Any = TritonKernel.call_kernel
     merge = LoweringPatternEntry.apply
 
     def noted_merge(pattern: Any, match: Any, graph: Any, node: Any) -> None:
@@ -104,10 +106,15 @@ def mark_kernels(model: torch.nn.Module) -> None:
         write_label(finder.label(group.scheduled_nodes))
         return call_loop(group, *arguments)
 
+    def marked_triton(kernel: Any, *arguments: Any, **keywords: Any) -> Any:
+        write_label(finder.label(kernel.features.scheduler_nodes()))
+        return call_triton(kernel, *arguments, **keywords)
+
     for owner, name, replacement in (
         (LoweringPatternEntry, "apply", noted_merge),
         (Scheduler, "codegen_extern_call", marked_library_call),
         (KernelGroup, "call_kernel", marked_loop),
+        (TritonKernel, "call_kernel", marked_triton),
     ):
         setattr(owner, name, replacement)
     # Inductor's cache would take two models that differ only in their names for the same.

@@ -10,6 +10,7 @@ import torch
 
 from userbench_engine import Message
 from userbench_engine.arguments import batch_size_of, load_as_data, make_arguments, resized
+from userbench_engine.device import Gpu
 from userbench_engine.errors import UsageError
 from userbench_engine.feeds import loader_batch_size
 from userbench_engine.importing import find_member, import_place
@@ -31,6 +32,7 @@ class Loaded:
     # The package of the user's own code, if the model is in one.
     package: str | None
     file: ModelFile | None = None
+    gpu: Gpu | None = None
 
 
 def find_maker(definition: Message, name: str, generates: bool) -> tuple[Maker, str | None]:

@@ -36,6 +36,12 @@ class ModelFile:
     holds_lock: bool = False
     # Returns what a step calls, once the model has its precision, layout and mode.
     finish: Callable[[Any], Any] = lambda model: model
+    # PyTorch unpacks a package, weights and all, to folders that a killed worker would leave.
+    unpacked: set[str] = field(default_factory=set)
+
+    def remove_unpacked(self) -> None:
+        while self.unpacked:
+            shutil.rmtree(self.unpacked.pop(), ignore_errors=True)
 
 
 def read_record(file: str, pattern: str) -> bytes | None:
@@ -68,7 +74,7 @@ def open_script(definition: Message, settings: Message) -> ModelFile:
         raise UsageError(
             f"{file} is not TorchScript; give a state dict as --weights, beside the model's code"
         )
-    module = torch.jit.load(file, map_location="cpu")
+    module = torch.jit.load(file, map_location=settings.get("device", "cpu"))
     if not hasattr(module, method):
         raise UsageError(f"the model has no method '{method}'; name another in its YAML")
     trains = settings["test"] == "train"
@@ -112,9 +118,11 @@ def open_package(definition: Message, settings: Message) -> ModelFile:
     # This import takes seconds, so it is late. PyTorch 2.10 needs it, and forgets to do it.
     importlib.import_module("torch._inductor.codecache")
     model = torch._inductor.aoti_load_package(file)
-    # PyTorch unpacks the package, weights and all, to a folder that a killed worker would leave.
-    for folder in unpacked_packages() - before:
-        shutil.rmtree(folder, ignore_errors=True)
+    opened = ModelFile(model, holds_lock=True, unpacked=unpacked_packages() - before)
     if table is None:
-        return ModelFile(model, module_note=PACKAGE_HIDES_MODULES, holds_lock=True)
-    return ModelFile(model, modules=json.loads(table), holds_lock=True)
+        opened.module_note = PACKAGE_HIDES_MODULES
+    else:
+        opened.modules = json.loads(table)
+    if not torch.cuda.is_initialized():  # a GPU's kernels are read only in the first step
+        opened.remove_unpacked()
+    return opened

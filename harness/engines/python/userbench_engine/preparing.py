@@ -140,6 +140,8 @@ def noting_fixed_branches(notes: list[str]) -> Iterator[None]:
 
 
 def draft_export(loaded: Loaded, settings: Message, folder: Path, notes: list[str]) -> Draft:
+    if loaded.gpu is not None and "device" not in settings:
+        raise Unsupported("its export would run on the CPU; add --device cuda")
     is_onnx = settings["backend"] == "onnxruntime"
     # ONNX Runtime's own tools lower the precision of its file.
     converts_file = is_onnx and settings.get("precision") in ("int8", "fp16")

@@ -13,6 +13,7 @@ from pathlib import Path
 import torch
 
 from userbench_engine import CPUS_AT_START, Message
+from userbench_engine.nvml import driver_version
 
 # A worker leaves the rest of the available memory, so that it fails before the machine swaps.
 MEMORY_SHARE = 0.95
@@ -92,7 +93,9 @@ def usage_since(before: Message) -> Message:
 
 
 def describe_environment() -> Message:
-    return {
+    may_use_gpu = torch.version.cuda and os.getenv("CUDA_VISIBLE_DEVICES") != ""
+    driver = driver_version() if may_use_gpu else None
+    return ({"gpu_driver": driver} if driver else {}) | {
         "frontend": f"Python {platform.python_version()}",
         "python": sys.executable,
         "pytorch_version": str(torch.__version__),

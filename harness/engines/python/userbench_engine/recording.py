@@ -14,6 +14,7 @@ from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 from userbench_engine import Message
 from userbench_engine.compiling import compilations_so_far
+from userbench_engine.device import Gpu
 from userbench_engine.labels import LineLabels, ModuleLabels, label
 from userbench_engine.model_files import ModelFile
 from userbench_engine.trees import bytes_held, tensors_in
@@ -38,14 +39,15 @@ class Recorded(Protocol):
     is_compiled: bool
     is_script: bool
     file: ModelFile | None
+    gpu: Gpu | None
 
     def resident_inputs(self) -> Any: ...
 
 
-def profiler(shapes: bool = False, memory: bool = False) -> Any:
+def profiler(shapes: bool = False, memory: bool = False, gpu: Gpu | None = None) -> Any:
     """torch.profiler is a wrapper of this, and spends a second on imports when it first starts."""
     return torch.autograd.profiler.profile(
-        use_kineto=True, record_shapes=shapes, profile_memory=memory
+        use_kineto=True, use_device=gpu and "cuda", record_shapes=shapes, profile_memory=memory
     )
 
 
@@ -71,7 +73,11 @@ class Recorder:
 
     def __init__(self, job: Recorded, options: Message) -> None:
         self.job = job
-        self.shapes = options.get("shapes", False) or options.get("flops", False)
+        if job.gpu is not None:  # as torch.profiler does, or CUDA graphs may crash a second one
+            os.environ.setdefault("DISABLE_CUPTI_LAZY_REINIT", "1")
+            os.environ.setdefault("TEARDOWN_CUPTI", "0")
+        self.flops = options.get("flops", False)
+        self.shapes = options.get("shapes", False) or self.flops
         self.memory = options.get("memory", False)
         self.stack_depth = options.get("stack_depth", 0)
         self.modules = ModuleLabels(job.module, job.is_script)
@@ -128,10 +134,14 @@ class Recorder:
     def recording(self, index: int) -> Iterator[None]:
         """Has the profiler on for one step, and sets `step_ms`."""
         self.resident_bytes = self.count_resident_bytes() if self.memory else 0
-        with profiler(self.shapes, self.memory) as self.profiler, self.instruments():
+        gpu = self.job.gpu
+        wait = gpu.wait if gpu else lambda: None
+        wait()
+        with profiler(self.shapes, self.memory, gpu) as self.profiler, self.instruments():
             self.start_ns = time.monotonic_ns()
             with label(f"ProfilerStep#{index}"), label(self.job.test):
                 yield
+                wait()
             self.step_ms = (time.monotonic_ns() - self.start_ns) / 1e6
 
     def hand_over(self) -> list[Message]:
@@ -168,6 +178,8 @@ class Recorder:
             profile["notes"] += [STACKS_HIDDEN] if self.stack_depth > 0 else []
         elif self.stack_depth > 0:
             profile["notes"].append(STACKS_SLOW)
+        if self.flops and self.job.gpu is not None:
+            profile["limits"] = self.job.gpu.limits()
         if self.memory:
             profile["memory"] = {
                 "weights": bytes_held(self.weights()),

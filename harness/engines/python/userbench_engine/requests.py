@@ -24,7 +24,7 @@ class Requests:
         self.job = job
         job.prepare()
         self.copies = isinstance(job.feed, Replay) and job.feed.copies
-        batches = [clone_tree(job.feed.first_batch)]
+        batches = [job.style.convert_batch(clone_tree(job.feed.first_batch))]
         for text in definitions:
             other = load_recipe(json.loads(text), settings, []).recipe
             batch = other.inputs if other.data is None else next(iter(other.data))
@@ -38,6 +38,8 @@ class Requests:
         output: Any = self.job.called(*arguments.positional, **arguments.keywords)
         if type(output) is GeneratorType:  # it has done no work yet
             list(output)
+        if self.job.gpu is not None:
+            self.job.gpu.wait()
 
     def answer(self, shape: int, count: int) -> None:
         arguments = self.shapes[shape]

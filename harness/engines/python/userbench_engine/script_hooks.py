@@ -6,7 +6,6 @@ import functools
 import gc
 import json
 import os
-import sys
 import threading
 import time
 import weakref
@@ -17,7 +16,7 @@ import torch
 from torch.nn.modules.module import register_module_forward_hook, register_module_forward_pre_hook
 from torch.optim import Optimizer
 
-from userbench_engine.recipe import SEED, seed_everything
+from userbench_engine.recipe import SEED
 from userbench_engine.script_functions import FunctionWatch
 from userbench_engine.script_steps import ScriptSteps
 
@@ -48,7 +47,7 @@ class StepFinder:
         if kind in ("auto", "forward"):
             self.await_module()
         if ":" in kind:
-            sys.settrace(FunctionWatch(kind, self.followed_by_end, steps.fail).look)
+            FunctionWatch(kind, self.followed_by_end, steps.fail).begin()
 
     def end_step(self, owner: Any, output: Any) -> None:
         if self.steps.owner() is not owner:
@@ -158,7 +157,7 @@ def hook_script() -> None:
     order = json.loads(os.environ.get("USERBENCH_SCRIPT", "null"))
     if order is not None:
         # Two starts can then be checked against each other. A script's own seed comes later.
-        seed_everything(SEED + int(os.getenv("RANK", "0")))
+        torch.manual_seed(SEED + int(os.getenv("RANK", "0")))
         steps = ScriptSteps(order["socket"], order["step"], order["threads"])
         FINDERS.append(StepFinder(order["step"], steps))
         atexit.register(FINDERS[0].end_script)

@@ -14,6 +14,7 @@ from typing import IO, Any
 import torch
 
 from userbench_engine import Message
+from userbench_engine.device import Gpu, StepClock
 from userbench_engine.errors import explain
 from userbench_engine.feeds import batches_ahead
 from userbench_engine.model_files import ModelFile
@@ -42,6 +43,7 @@ class ScriptParts:
     test: str
     module: torch.nn.Module | None
     optimizers: list[Any]
+    gpu: Gpu | None
     is_compiled: bool = False
     is_script: bool = True
     file: ModelFile | None = None
@@ -71,12 +73,12 @@ class ScriptSteps:
         self.output: Any = None
         self.last_watch: LossWatch | None = None
         self.is_copy = False
-        self.uses_gpu = False
+        self.gpu: Gpu | None = None
         self.read_files = ReadFiles([])
         self.recorder: Recorder | None = None
         self.has_recorded = False
         self.steps_run = 0
-        self.steps_ms: list[float] = []
+        self.clock: StepClock | None = None
         take_up_allocator()
         os.register_at_fork(after_in_child=self.note_fork)
 
@@ -100,7 +102,7 @@ class ScriptSteps:
         owner = self.owner()
         module = owner if isinstance(owner, torch.nn.Module) else None
         optimizers = [owner] if hasattr(owner, "param_groups") else []
-        return ScriptParts("train" if self.trains else "eval", module, optimizers)
+        return ScriptParts("train" if self.trains else "eval", module, optimizers, self.gpu)
 
     def weights(self) -> dict[str, torch.Tensor]:
         parts = self.parts()
@@ -110,15 +112,15 @@ class ScriptSteps:
         if torch.utils.data.get_worker_info() is not None or not self.connect():
             return
         forget_openmp_process(os.getpid())
-        self.uses_gpu = torch.cuda.is_initialized()
+        self.gpu = Gpu.in_use()
         if self.threads:
             torch.set_num_threads(self.threads)
         self.conversation = self.converse()
 
     def end_step(self, output: Any) -> None:
         if self.conversation is not None and not self.is_copy:
-            if self.uses_gpu:
-                torch.cuda.synchronize()
+            if self.gpu is not None and torch.cuda.is_current_stream_capturing():
+                return  # a step that a CUDA graph only records does no work
             self.output, self.last_watch = output, None
             next(self.conversation, None)
             self.output = None
@@ -131,7 +133,7 @@ class ScriptSteps:
     def end_script(self, may_only_infer: bool) -> None:
         if self.conversation is not None and not self.is_copy:
             self.conversation.close()
-            self.send({"steps_ms": self.steps_ms})
+            self.send({"steps_ms": self.clock.steps_ms() if self.clock else []})
         elif may_only_infer and self.connect():
             self.send({"may_only_infer": True})
 
@@ -148,6 +150,7 @@ class ScriptSteps:
             "test": self.parts().test,
             "threads": torch.get_num_threads(),
         }
+        settings |= self.gpu.settings() if self.gpu else {}
         if sizes := batches.size(losses.backward_passes, ranks):
             settings["batch_size"], self.samples_per_step = sizes
         weights = self.weights().values() or {x for m in batches.roots for x in m.parameters()}
@@ -209,24 +212,26 @@ class ScriptSteps:
         return {"outputs": sample_outputs(self.output if loss is None else loss, most)}
 
     def time_steps(self, count: int) -> Steps:
-        before, clock = usage_so_far(), time.perf_counter_ns
-        steps_ms = self.steps_ms
-        start = clock()
+        if self.gpu is not None:
+            self.gpu.begin_steps()
+        before = usage_so_far()
+        clock = self.clock = StepClock(self.gpu)
         for _ in range(count):
             yield
-            now = clock()
-            steps_ms.append((now - start) / 1e6)
-            start = now
-        self.steps_ms = []
+            clock.end_step()
+        reply: Message = {"steps_ms": clock.finish(), "usage": usage_since(before)}
+        self.clock = None
         self.steps_run += count
-        reply = {"steps_ms": steps_ms, "usage": usage_since(before)}
+        if self.gpu is not None:
+            reply["series"], reply["notes"] = self.gpu.end_steps(count)
         if self.read_files.is_outdated:
             reply["sources"] = self.read_files.report("__main__")
         # The profiler's memory cannot be told from the script's afterwards.
         peak = None if self.has_recorded else peak_resident_bytes()
         if self.samples_per_step:
             reply["batch_sizes"] = [self.samples_per_step] * count
-        return reply | {"peak_rss_bytes": peak, "batches_ahead": batches_ahead(None)}
+        ahead = max(batches_ahead(None), 1 if self.gpu else 0)
+        return reply | {"peak_rss_bytes": peak, "batches_ahead": ahead}
 
     def record_steps(self, request: Message) -> Steps:
         reply: Message = {"steps_ms": [], "recordings": []}

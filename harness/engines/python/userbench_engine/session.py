@@ -13,6 +13,7 @@ import torch
 from userbench_engine import NO_REPLY, Message
 from userbench_engine.arguments import INTEGER_LIMIT, draws_any_integers
 from userbench_engine.compiling import Compilations, compilations_so_far, use_environments_compiler
+from userbench_engine.device import Gpu, StepClock
 from userbench_engine.errors import Unsupported, UsageError, explain, is_out_of_memory
 from userbench_engine.feeds import RanOut, batches_ahead, epoch_steps
 from userbench_engine.forking import VariableWatch, fork_worker, import_all, installed_modules
@@ -134,8 +135,11 @@ class Session:
         torch.set_num_threads(settings["threads"])
         if "source" in self.definition:
             self.read_files = ReadFiles(files_named_in(self.definition))
+        with unbound_thread():
+            gpu = Gpu.named(settings["device"]) if "device" in settings else None
         with unbound_thread(), self.variables.watching():
             self.loaded = load_recipe(self.definition, self.settings, self.notes)
+        self.loaded.gpu = gpu or Gpu.in_use()
         self.was_resized = bool(self.notes)
         return self.loaded
 
@@ -147,7 +151,7 @@ class Session:
                 f"The model's code asked for {torch.get_num_threads()} threads, and --threads won."
             )
             torch.set_num_threads(settings["threads"])
-        if loaded.recipe.may_have_helpers():
+        if self.may_have_helpers():
             leave_cpus_to_helpers()
         if request["suite"] == "generate":
             self.job = Generation(loaded, settings, self.notes)
@@ -173,6 +177,11 @@ class Session:
             "epoch_steps": epoch_steps(loaded.recipe.data),
             "shows_weights": settings["test"] == "train" and bool(self.trained_weights()),
         }
+
+    def may_have_helpers(self) -> bool:
+        """Many processes compile for a GPU."""
+        compiles = self.loaded.gpu is not None and self.settings.get("backend") == "compile"
+        return compiles or self.loaded.recipe.may_have_helpers()
 
     def sources(self) -> list[str]:
         package = self.loaded.package if hasattr(self, "loaded") else ""
@@ -203,9 +212,13 @@ class Session:
             return {"layers": rank_layers(job, request["settings"]["precision"])}
 
     def time_step(self) -> float:
-        step = self.job.step
+        step, gpu = self.job.step, self.job.gpu
+        if gpu is not None:
+            gpu.wait()
         start = time.perf_counter_ns()
         step()
+        if gpu is not None:
+            gpu.wait()
         return (time.perf_counter_ns() - start) / 1e6
 
     def run_step(self, attempt: Callable[[], float], once: bool = False) -> float:
@@ -224,6 +237,8 @@ class Session:
         raise UsageError("the model is compiled anew in every step, so none can be timed")
 
     def step(self, request: Message) -> Message:
+        if gpu := self.job.gpu:
+            gpu.begin_steps()
         with self.job.mode:
             reply = (
                 self.record_steps(request) if request.get("record") else self.time_steps(request)
@@ -233,14 +248,28 @@ class Session:
             reply["sources"] = self.sources()
             files.is_reading = False
         self.check_steps()
-        if self.job.recipe.may_have_helpers():
+        if self.job.file is not None:
+            self.job.file.remove_unpacked()
+        if self.may_have_helpers():
             leave_cpus_to_helpers()  # OpenMP may bind this thread only as it first works
+        if self.job.recipe.may_have_helpers():
             reply["batches_ahead"] = batches_ahead(self.job.recipe.data)
-        reply |= {"series": self.job.take_series(), "batch_sizes": self.job.batch_sizes.take()}
-        return reply | {"compilation": self.compilations.report(), "notes": self.take_notes()}
+        if gpu and self.job.steps_vary():
+            reply["batches_ahead"] = max(1, reply.get("batches_ahead", 0))
+        series, notes = gpu.end_steps(request["count"]) if gpu else ([], [])
+        return reply | {
+            "series": self.job.take_series() + series,
+            "batch_sizes": self.job.batch_sizes.take(),
+            "compilation": self.compilations.report(),
+            "notes": self.take_notes() + notes,
+        }
 
     def check_steps(self) -> None:
         """Fails a case whose steps were not what it is saved as."""
+        if self.job.gpu is None and Gpu.in_use():
+            raise UsageError("its step uses a GPU that loading it did not; add --device cuda")
+        if self.job.gpu is not None and self.job.gpu.peak_bytes() == 0:
+            raise UsageError("it has nothing on the GPU; return its 'model', or move that yourself")
         if self.job.eval_mode is not None:
             self.job.eval_mode.check()
         if self.job.is_compiled and compilations_so_far() == 0:
@@ -252,7 +281,7 @@ class Session:
     def time_bare_steps(self, count: int) -> list[float]:
         """Our own work between steps costs the next one a few microseconds, so this does none."""
         step = self.job.bare_step()
-        if step is None or compilations_so_far() > 0:
+        if step is None or compilations_so_far() > 0 or self.job.gpu is not None:
             return []
         self.job.output = None
         clock, steps_ns = time.perf_counter_ns, []
@@ -263,10 +292,33 @@ class Session:
         self.steps_run += count
         return [ns / 1e6 for ns in steps_ns]
 
+    def time_overlapping_steps(self, count: int) -> list[float]:
+        """The host may prepare a step while the GPU is still at work on the one before."""
+        clock, counted, has_run_out = StepClock(self.job.gpu), [], False
+
+        def attempt() -> float:
+            nonlocal has_run_out
+            if has_run_out or getattr(self.job.feed, "copies", False):
+                clock.end_step()  # what prepare() did then is no part of a step
+            has_run_out = True
+            self.job.step()
+            has_run_out = False
+            clock.end_step()
+            return (clock.ends_ns[-1] - clock.ends_ns[-2]) / 1e6
+
+        for _ in range(count):
+            self.run_step(attempt)
+            counted.append(len(clock.ends_ns) - 2)
+        attempts_ms = clock.finish()
+        return [attempts_ms[index] for index in counted]
+
     def time_steps(self, request: Message) -> Message:
         before = usage_so_far()
-        # The last step goes the long way, which keeps its output.
-        steps_ms = self.time_bare_steps(request["count"] - 1)
+        if self.job.gpu is not None and self.job.steps_vary() and request["count"] > 1:
+            steps_ms = self.time_overlapping_steps(request["count"])
+        else:
+            # The last step goes the long way, which keeps its output.
+            steps_ms = self.time_bare_steps(request["count"] - 1)
         once, left = request.get("once", False), request["count"] - len(steps_ms)
         steps_ms += [self.run_step(self.time_step, once) for _ in range(left)]
         usage = usage_since(before)
@@ -335,7 +387,10 @@ class Session:
         self.concluded, self.recorder = self.recorder, None
         if self.concluded is None:
             raise UsageError("'profile' came before any recorded step")
-        return self.concluded.conclude()
+        profile = self.concluded.conclude()
+        if self.settings.get("backend") == "cudagraph":
+            profile["module_note"] = "A CUDA graph hides its modules; an eager run shows them."
+        return profile
 
     def outputs(self, request: Message) -> Message:
         most = request.get("most", OUTPUT_SAMPLE_SIZE)

@@ -118,5 +118,6 @@ class DefaultLoss:
             self.name = "mse"
         self.notes.append(f"It has no loss of its own, so {self.name} to a fixed target is used.")
         if self.name == "cross_entropy":
-            return torch.randint(scores.size(1), (scores.size(0), *scores.shape[2:]))
+            shape = (scores.size(0), *scores.shape[2:])
+            return torch.randint(scores.size(1), shape).to(scores.device)
         return torch.rand_like(scores) if self.name == "mse" else torch.ones_like(scores)

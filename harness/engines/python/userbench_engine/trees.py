@@ -74,7 +74,7 @@ def plain_values(tensor: torch.Tensor) -> torch.Tensor:
 
 def raw_bytes(tensor: torch.Tensor) -> bytes:
     """Returns the values in row-major order. NumPy may not be installed."""
-    dense = plain_values(tensor).contiguous()
+    dense = plain_values(tensor).cpu().contiguous()
     size = dense.numel() * dense.element_size()
     return bytes((ctypes.c_char * size).from_address(dense.data_ptr())) if size else b""
 

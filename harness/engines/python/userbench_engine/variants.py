@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from userbench_engine import Message
+from userbench_engine.device import Gpu
 from userbench_engine.errors import Unsupported
 from userbench_engine.precisions import (
     DTYPES,
@@ -18,7 +19,7 @@ from userbench_engine.precisions import (
     quantized,
     shield,
 )
-from userbench_engine.recipe import Recipe
+from userbench_engine.recipe import Recipe, values_used_by
 from userbench_engine.trees import map_tensors, tensors_in
 
 
@@ -47,6 +48,9 @@ class Style:
     def __init__(self, settings: Message, recipe: Recipe) -> None:
         precision = settings.get("precision", "")
         self.uses_autocast = precision.startswith("amp")
+        self.device = settings.get("device")
+        if precision == "tf32":
+            torch.set_float32_matmul_precision("high")
         self.channels_last = settings.get("channels_last", False)
         self.old_dtype = own_dtype(recipe.module) or torch.float32
         self.dtype = DTYPES.get(precision, self.old_dtype)
@@ -58,6 +62,8 @@ class Style:
         if quantizes:
             self.dtype = torch.float32
         self.converts = self.channels_last or self.dtype != self.old_dtype
+        if self.device is not None:
+            self.place(recipe)
         if not self.converts and not quantizes:
             return
         if recipe.module is None:
@@ -70,6 +76,11 @@ class Style:
             recipe.loss._apply(self.convert_tensor)
         if quantizes:
             self.quantize(recipe, kept, settings["test"])
+
+    def place(self, recipe: Recipe) -> None:
+        for part in (recipe.holder(), recipe.loss, *values_used_by(recipe.step)):
+            if isinstance(part, torch.nn.Module):
+                part.to(self.device)
 
     def convert_layers(self, module: torch.nn.Module, kept: set[str]) -> None:
         layers = dict(module.named_modules())
@@ -99,13 +110,21 @@ class Style:
         return tensor
 
     def convert_batch(self, batch: Any) -> Any:
-        def convert(tensor: torch.Tensor) -> torch.Tensor:
-            return self.convert_tensor(tensor.detach()).requires_grad_(tensor.requires_grad)
+        # Whoever has put some of it on a GPU may have reason to keep the rest, such as lengths.
+        is_placed = self.device is None or any(x.is_cuda for x in tensors_in(batch))
 
-        return map_tensors(batch, convert) if self.converts else batch
+        def convert(tensor: torch.Tensor) -> torch.Tensor:
+            placed = tensor.detach().to(None if is_placed else self.device, non_blocking=True)
+            return self.convert_tensor(placed).requires_grad_(tensor.requires_grad)
+
+        return map_tensors(batch, convert) if self.converts or not is_placed else batch
 
     def with_autocast(self, work: Callable[[], None]) -> Callable[[], None]:
-        return torch.autocast("cpu", torch.bfloat16)(work) if self.uses_autocast else work
+        if not self.uses_autocast:
+            return work
+        return torch.autocast("cuda" if self.device or Gpu.in_use() else "cpu", torch.bfloat16)(
+            work
+        )
 
 
 def gradient_mode(settings: Message, recipe: Recipe) -> contextlib.AbstractContextManager[Any]:
