@@ -11,6 +11,7 @@
 #include "results/documents.hpp"
 #include "results/tree/reading.hpp"
 #include "run/case_loop.hpp"
+#include "run/options/device_options.hpp"
 #include "run/run_record.hpp"
 #include "run/trust.hpp"
 #include "run/workers/remote_instances.hpp"
@@ -108,6 +109,7 @@ int profile_and_explain(const Suite& suite, const Options& options) {
       parse_flag_line(suite.options, {"--profile --profile-shapes --profile-flops --budget 3"});
   if (const Value* root = options.find("results")) given.add(latest_option(), *root);
   Plan plan = suite.plan(given, defaults).plan;
+  name_after_device(plan);
   plan.require_engines();
   give_commands_workspaces(plan.cases, plan.destination.root);
   fs::path summary;
@@ -130,16 +132,17 @@ int explain_command(const Words& words) {
     OptionSpecs all = profiling_options(suite);
     all += specs;
     const Flags given = parse_flags(all += specs_without(program_options(), all), words);
-    if (given.operands.empty() && (given.options.text("model") || given.options.text(kCommandKey)))
+    if (!given.wants_help && given.operands.empty() &&
+        (given.options.text("model") || given.options.text(kCommandKey)))
       return profile_and_explain(suite, given.options);
   }
-  const std::optional<Flags> flags =
-      parse_command({"explain FILE [flags]",
-                     "Say where a step's time goes and what to fix. FILE is a profiled result, "
-                     "'latest', or a trace of torch.profiler. In place of FILE, give --model or "
-                     "'-- COMMAND...' and any flags of 'run', to profile that first.",
-                     specs += program_options(), 1, 1},
-                    words);
+  const std::optional<Flags> flags = parse_command(
+      {"explain FILE [flags]",
+       "Say where a step's time goes and what to fix. FILE is a profiled result, "
+       "'latest', or a trace of torch.profiler. In place of FILE, give --model or "
+       "'-- COMMAND...', with the flags that choose a case in 'run', to profile that first.",
+       specs += program_options(), 1, 1},
+      words);
   if (!flags) return kExitOk;
   const std::string& name = flags->operands.front();
   const fs::path file = name == "-" ? "/dev/stdin" : file_named(name, results_root(flags->options));

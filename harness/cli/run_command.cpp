@@ -111,11 +111,7 @@ int run_command(const Words& words) {
   if (flags->options.find("resume") != nullptr)
     flags->options = resumption.emplace(flags->options).options(specs);
   auto [plan, options] = suite.plan(flags->options, defaults_of_run(suite.name));
-  const auto is_on_gpu = [](const CaseSpec& spec) { return spec.settings.is_on_gpu(); };
-  if (plan.suite == "cpu" && std::ranges::all_of(plan.cases, is_on_gpu)) {
-    plan.suite = "cuda";
-    for (CaseSpec& spec : plan.cases) spec.suite = plan.suite;
-  }
+  name_after_device(plan);
   plan.flags = flags_to_record(specs, flags->options);
   if (const Value* shard = options.find("shard")) keep_shard(plan, *shard);
   const std::optional<SlurmRequest> slurm = read_slurm_request(specs, flags->options);

@@ -36,7 +36,8 @@ OptionSpecs tune_options(const Suite& suite) {
        "stay within --tolerance",
        "Tuning"},
       {"tolerance", 0, kSingle, kCommandLine, "SHARE",
-       "Allow an output error up to this fraction of the largest output value (default: 0.001, or "
+       "Allow an output error up to this fraction of the largest output value (default: 0.001, "
+       "0.005 on a GPU, or "
        "0.1 in a lower precision)",
        "Tuning"},
       {"save", 0, kSingle, kCommandLine, "FILE",

@@ -11,6 +11,8 @@ inline constexpr const char* kQuantizedPrecision = "int8";
 /// This setting names the layers that a lower precision leaves as they are, with commas between.
 inline constexpr const char* kKeptLayers = "keep_fp32";
 
+/// This setting says what ends a step of a command.
+inline constexpr const char* kStepSetting = "step";
 /// A case has this setting only if it runs on a GPU, as "cuda" or "cuda:1".
 inline constexpr const char* kDeviceSetting = "device";
 

@@ -17,8 +17,6 @@ inline constexpr int kMostSteps = 10'000'000;
 inline constexpr int kMostThreads = 4096;
 /// A case has this setting if the Python engine runs it in place of a C++ worker.
 inline constexpr const char* kEngineSetting = "engine";
-/// This setting says what ends a step of a command.
-inline constexpr const char* kStepSetting = "step";
 
 /// What a case runs, as its suite chose it.
 struct Subject {

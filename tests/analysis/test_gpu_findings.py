@@ -100,3 +100,19 @@ def test_attention_is_judged_by_its_kernels(userbench):
         "findings"
     ]
     assert finding["kind"] == "unfused_attention" and 0.4 < finding["share"] < 0.6
+
+
+def test_an_odd_batch_is_no_odd_shape_where_the_output_is_an_argument(userbench):
+    def as_compiled(event):
+        if event["name"] == "aten::addmm":
+            sizes = [[50304], [8191, 1024], [1024, 50304], [], [], [8191, 50304]]
+            event["args"] = {"Input Dims": sizes, "Input type": ["c10::BFloat16"] * 6}
+
+    assert kinds(explain_edited(userbench, "odd_shapes_mended", as_compiled)) == []
+
+
+def test_a_merged_trace_is_judged_by_one_rank(userbench):
+    ranks = " ".join(str(shared_data(f"gpu/{x}.json.gz")) for x in ("odd_shapes", "clean"))
+    userbench(f"trace merge {ranks} --from-zero -o all.json")
+    (case,) = userbench.json("explain all.json")["cases"]
+    assert case["step_ms"] == pytest.approx(true_ms("odd_shapes"), rel=0.03)

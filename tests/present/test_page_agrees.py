@@ -106,5 +106,5 @@ def test_a_gpus_time_is_shown_by_layer(page, userbench):
     run = page.all("tbody a")[0].get_dom_attribute("href").split("=")[1]
     page.open(userbench.folder / "report", run=run, case="bert-eval")
     printed = userbench(f"trace table {real} --group-by module").stdout.splitlines()
-    assert filled(page.rows("gpu-layers")[0]) == cells_of(printed[2])
+    assert filled(page.rows('"GPU layers"')[0]) == cells_of(printed[2])
     assert "aten::mm" in page.rows("kernels")[0]

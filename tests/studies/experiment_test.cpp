@@ -101,6 +101,24 @@ TEST_CASE("work in one step of many regresses the sustained time by its true rat
     CHECK(ran.sustained.note == fmt::format("the treatment has a slow step in every {}", period));
 }
 
+TEST_CASE("work that makes a step less than twice as long counts too, if it recurs") {
+  const double usual_ms = GENERATE(15.0, 100.0);
+  const double factor = GENERATE(1.4, 1.9);
+  CAPTURE(usual_ms, factor);
+  const auto step_ms = [&](const Process& process, int step) {
+    return usual_ms * (process.variant == 1 && step % 20 == 19 ? factor : 1);
+  };
+  const Ran ran = run({.step_ms = step_ms, .start_s = 0.3, .steps_vary = true}, {60}, false, 0.01);
+  CHECK(ran.sustained.verdict == Verdict::kRegressed);
+}
+
+TEST_CASE("a plain change in even steps is confirmed by short pairs") {
+  const auto step_ms = [](const Process& process, int) { return process.variant == 1 ? 24 : 20; };
+  const Ran ran = run({.step_ms = step_ms, .steps_vary = true});
+  CHECK(ran.verdict == Verdict::kRegressed);
+  CHECK(ran.spent_s < 25);
+}
+
 TEST_CASE("stalls do not keep equal sides from being unchanged, and hide no work of a side's own") {
   enum Work : std::uint8_t { kNone, kAtOneStep, kAtRandom };
   const Work work = GENERATE(kNone, kAtOneStep, kAtRandom);

@@ -99,3 +99,8 @@ def test_tune_finds_the_threads_of_a_script(userbench):
     assert result["confirmed"] and "--threads 1" in result["command"]
     assert result["command"].endswith(f"{sys.executable} train.py".rpartition("/")[2])
     assert userbench.json("run command -c best.yaml --niter 3")["metrics"]["train_latency"] < 30
+
+
+def test_asking_for_help_starts_nothing(userbench):
+    assert "Usage" in userbench("explain --help -- touch started").stdout
+    assert not (userbench.folder / "results").exists()

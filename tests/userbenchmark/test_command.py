@@ -188,3 +188,13 @@ def test_a_command_that_cannot_be_measured_says_why(userbench, rest, words):
 )
 def test_bad_input_is_refused(userbench, line, words):
     assert words in userbench(line, status=2).stderr
+
+
+def test_a_commands_results_have_a_history_exports_and_a_dashboard(userbench):
+    for _ in range(2):
+        userbench(f"run {QUICK} -- true")
+    history = userbench.json("history results")
+    assert history["runs"] == 2 and history["series"] >= 3
+    assert "true,ok,true_sustained" in userbench("export latest --format csv").stdout
+    userbench("report results")
+    assert "true_latency" in (userbench.folder / "report/index.html").read_text()

@@ -209,12 +209,15 @@ std::vector<Cause> find_causes(const std::vector<Profile>& control,
   if (std::ranges::none_of(control, &Profile::has_device) ||
       std::ranges::none_of(treatment, &Profile::has_device))
     return causes_in_rows(control, treatment, delta_ms);
-  // One of the two hides the other's time, so the cause lies in the one that leaves less of a rest.
+  // One of the two hides the other's time. The host's rows may grow by waiting for the GPU, so
+  // they are the cause only if the GPU's leave most of the change unexplained.
   std::vector<Cause> on_device =
       causes_in_rows(mapped(control, device_costs), mapped(treatment, device_costs), delta_ms);
   const std::vector<Cause> on_host =
       causes_in_rows(mapped(control, host_costs), mapped(treatment, host_costs), delta_ms);
-  if (std::abs(on_host.back().delta_ms) < std::abs(on_device.back().delta_ms)) return on_host;
+  const double rest_ms = std::abs(on_device.back().delta_ms);
+  if (2 * rest_ms > std::abs(delta_ms) && std::abs(on_host.back().delta_ms) < rest_ms)
+    return on_host;
   for (Cause& cause : std::span(on_device).first(on_device.size() - 1)) cause.name += " on the GPU";
   return on_device;
 }

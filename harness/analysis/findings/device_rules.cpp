@@ -27,24 +27,31 @@ bool is_product(const ProfileRow& row) {
   return multiplies && row.average_us() >= kShortestKernelUs && (row.work || row.dtypes.empty());
 }
 
+bool is_convolution(const ProfileRow& row) {
+  return row.launcher.value_or("").find("conv") != std::string::npos;
+}
+
+bool names_tensor_cores(const ProfileRow& row) {
+  return mentions(row, {"tf32", "tensorop", "1688", "gmma", "nvjet", "f16"});
+}
+
 /// Names drift between releases, so they count only where the dtype and the rate leave a doubt.
 bool lacks_tensor_cores(const ProfileRow& row) {
-  constexpr double kFastestPlainGigaflops = 130'000;
+  constexpr double kFastestPlainGigaflops = 90'000;
   constexpr double kFewestFlopsPerByte = 30;
-  if (row.average_us() < kShortestKernelUs || mentions(row, {"tf32", "tensorop", "1688", "gmma"}))
-    return false;
+  if (row.average_us() < kShortestKernelUs || names_tensor_cores(row)) return false;
   if (!row.work || !is_product(row)) return mentions(row, {"sgemm", "f32f32_f32f32"});
   return row.work->input_bytes && row.work->gigaflops_per_second() < kFastestPlainGigaflops &&
          row.work->flops > kFewestFlopsPerByte * *row.work->input_bytes;
 }
 
-/// Returns a size of the product's last matrix that keeps its 16-bit rows from being aligned.
+/// Returns a size of the product's right matrix that keeps its 16-bit rows from being aligned.
 std::optional<std::int64_t> odd_size(const ProfileRow& row) {
-  const std::string shapes = row.shapes.value_or("");
-  const std::size_t end = shapes.find_last_of("0123456789");
-  if (end == std::string::npos) return std::nullopt;
-  const std::size_t start = shapes.rfind('[', end) + 1;
-  const std::vector<std::string> sizes = split(shapes.substr(start, end + 1 - start), ',');
+  const std::vector<std::string> inputs = split(row.shapes.value_or(""), ']');
+  const std::size_t right = row.launcher.value_or("").find("add") == std::string::npos ? 1 : 2;
+  if (right >= inputs.size()) return std::nullopt;
+  const std::vector<std::string> sizes =
+      split(inputs[right].substr(inputs[right].rfind('[') + 1), ',');
   // In the backward pass that matrix has a row for each sample, of which any number will do.
   for (const std::string& text :
        sizes | std::views::reverse | std::views::take(row.phase == Phase::kBackward ? 1 : 2)) {
@@ -77,6 +84,7 @@ class DeviceRules {
             optimizer_loop(),
             host_syncs(),
             launch_bound(),
+            graph_breaks(),
             host_work(),
             pageable_copies(),
             odd_shapes(),
@@ -149,9 +157,18 @@ class DeviceRules {
         .advice =
             "Use a larger batch, or launch the whole step as one CUDA graph, as "
             "torch.compile(model, mode='reduce-overhead') does."};
+    const bool is_forward_pass =
+        !rules::trains(seen_) && !has_item(seen_.profile.rows, Phase::kDecode, &ProfileRow::phase);
     if (seen_.settings.backend.empty())
-      finding.fix = {{"backend", rules::trains(seen_) ? kCompileBackend : "cudagraph"}};
+      finding.fix = {{"backend", is_forward_pass ? "cudagraph" : kCompileBackend}};
     return finding;
+  }
+
+  /// The breaks cost what the GPU waits for launches, at most.
+  Found graph_breaks() {
+    Found found = rules::graph_breaks(seen_, host_);
+    if (found) found->share *= time_.share(step_.launching_us);
+    return found;
   }
 
   [[nodiscard]] Found host_work() const {
@@ -200,17 +217,30 @@ class DeviceRules {
 
   Found no_tensor_cores() {
     constexpr double kSaved = 0.75;
-    const Tally plain = kernels_.claim(lacks_tensor_cores);
-    if (seen_.settings.precision == "tf32") return std::nullopt;
-    return Ledger::placed(
-        {.kind = "no_tensor_cores",
-         .title = "Matrix products in float32 leave the tensor cores idle",
-         .evidence = "such products take " + kernels_.describe_time(plain),
-         .share = time_.share_of_kernels(kSaved * plain.us),
-         .advice = "Call torch.set_float32_matmul_precision('high'), which lets them use TF32, or "
-                   "run the model under torch.autocast('cuda').",
-         .fix = {{"precision", "tf32"}}},
-        plain);
+    // cuDNN uses TF32 unless that is turned off, but finds a plain kernel faster for some layers.
+    const bool has_cudnn_tf32 = std::ranges::any_of(kernel_rows_.rows, [](const ProfileRow& row) {
+      return is_convolution(row) && names_tensor_cores(row);
+    });
+    const Tally plain = kernels_.claim([&](const ProfileRow& row) {
+      return lacks_tensor_cores(row) && !(has_cudnn_tf32 && is_convolution(row));
+    });
+    if (plain.longest == nullptr || seen_.settings.precision == "tf32") return std::nullopt;
+    Finding finding{
+        .kind = "no_tensor_cores",
+        .title = "Products in float32 leave the tensor cores idle",
+        .evidence = "such products take " + kernels_.describe_time(plain),
+        .share = time_.share_of_kernels(kSaved * plain.us),
+        .advice =
+            "Call torch.set_float32_matmul_precision('high'), which lets them use TF32, or "
+            "run the model under torch.autocast('cuda').",
+        .fix = {{"precision", "tf32"}}};
+    if (is_convolution(*plain.longest)) {
+      finding.advice =
+          "Leave torch.backends.cudnn.allow_tf32 on, or run the model under "
+          "torch.autocast('cuda').";
+      finding.fix = {{"precision", "amp_bf16"}};
+    }
+    return Ledger::placed(finding, plain);
   }
 
   Found layout_conversions() {

@@ -17,6 +17,8 @@ constexpr std::array kOtherTimes{&DeviceStep::span_us, &DeviceStep::busy_us, &De
 /// A few steps cannot tell a stall from work that recurs, so of those this takes the middle one.
 DeviceStep usual_step(std::vector<DeviceStep> steps) {
   constexpr std::size_t kFewestForMean = 8;
+  // A trace may end with the stub of one more step.
+  if (steps.size() > 1 && steps.back().launches == 0) steps.pop_back();
   if (steps.size() < kFewestForMean) {
     std::ranges::sort(steps, {}, &DeviceStep::span_us);
     return steps[(steps.size() - 1) / 2];
@@ -49,7 +51,9 @@ DeviceTime::DeviceTime(const Observation& seen)
   // Timed steps overlap as the user's do, so the GPU may wait for less than a profiled one shows.
   const double timed_us = std::max(step.busy_us, seen.timed_ms * 1e3 / seen.steps);
   const double idle_us = step.span_us - step.busy_us;
-  const double scale = idle_us > 0 ? (timed_us - step.busy_us) / idle_us : 0;
+  // Timed steps may also have rare work that no profiled one had, which stays unexplained.
+  const double scale =
+      idle_us > 0 ? std::min(kProfiledLaunchCost, (timed_us - step.busy_us) / idle_us) : 0;
   for (const auto member : kWaitsForOperators) step.*member *= scale;
   step.data_us *= scale;
   step.host_work_us *= scale;

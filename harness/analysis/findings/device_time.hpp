@@ -15,6 +15,8 @@ struct DeviceTime {
   double busy = 0;
 
   [[nodiscard]] bool is_limit() const { return share(step.busy_us) >= 0.7; }
+  /// Whether the step is a CPU's work, which only touches the GPU.
+  [[nodiscard]] bool is_incidental() const { return step.launches < 8 && busy < 0.05; }
   [[nodiscard]] double share(double us) const { return step.span_us > 0 ? us / step.span_us : 0; }
   /// Returns the share of a step that is saved by taking this time off its kernels. That is none if
   /// the GPU would only wait longer for the next launch.

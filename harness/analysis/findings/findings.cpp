@@ -3,6 +3,7 @@
 #include <array>
 
 #include "analysis/findings/device_rules.hpp"
+#include "analysis/findings/device_time.hpp"
 #include "analysis/findings/rules.hpp"
 
 namespace userbench {
@@ -27,11 +28,15 @@ std::vector<Finding> find_faults(const Observation& seen) {
   const auto keep = [&](rules::Found found) {
     if (!found || !is_worth_showing(*found)) return;
     found->case_id = seen.id;
+    // No flag reaches the model inside a script.
+    if (seen.settings.others.contains(kStepSetting) && !found->fix.contains("allocator") &&
+        !found->fix.contains("threads"))
+      found->fix.clear();
     findings.push_back(std::move(*found));
   };
-  if (seen.profile.has_device()) {
+  if (seen.profile.has_device() && !DeviceTime(seen).is_incidental()) {
     for (Finding& finding : find_device_faults(seen)) keep(std::move(finding));
-  } else if (!seen.settings.is_on_gpu()) {
+  } else if (seen.profile.has_device() || !seen.settings.is_on_gpu()) {
     Ledger ledger(seen.profile, seen.step_ms);
     // The compiler calls operators too, and a trace cannot tell those from the model's.
     if (seen.is_trace && seen.compilation) ledger.claim(is_in_model);

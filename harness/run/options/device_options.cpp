@@ -39,6 +39,13 @@ Options defaults_of_run(const std::string& suite) {
   return defaults;
 }
 
+void name_after_device(Plan& plan) {
+  const auto is_on_gpu = [](const CaseSpec& spec) { return spec.settings.is_on_gpu(); };
+  if (plan.suite != "cpu" || !std::ranges::all_of(plan.cases, is_on_gpu)) return;
+  plan.suite = "cuda";
+  for (CaseSpec& spec : plan.cases) spec.suite = plan.suite;
+}
+
 CaseSpec with_found_device(CaseSpec spec, const Settings& found) {
   if (found.is_on_gpu() && spec.subject.model)
     spec.settings.others.emplace(kDeviceSetting, found.others.at(kDeviceSetting));

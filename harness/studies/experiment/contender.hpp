@@ -93,6 +93,8 @@ class Starter : public Interface {
   [[nodiscard]] virtual double lineup_s() const = 0;
   /// Returns the part of that time which later lineups will not need.
   [[nodiscard]] virtual double unrepeated_s() const { return 0; }
+  /// Returns about how long the processes that have yet to start will take to do so.
+  [[nodiscard]] virtual double pending_s() const { return 0; }
   /// Returns a sentence on how processes were made, if there is anything to say.
   [[nodiscard]] virtual std::string method() const { return ""; }
 };

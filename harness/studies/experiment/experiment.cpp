@@ -162,18 +162,20 @@ double Experiment::heap_luck(std::size_t variant) const {
   return doubts ? tally_.gap_from_page_faults(variant) : 0;
 }
 
-bool Experiment::has_plain_change() const {
-  return is_plain_change(cost_ratios(cost_, Heap::kOrdinary),
-                         question_for(1, cost_).reported_from(), heap_luck(1));
+bool Experiment::is_plain(std::span<const double> ratios, double luck) const {
+  return is_plain_change(ratios, question_for(1, cost_).reported_from(), luck);
 }
 
+/// Longer turns would not tell whether a large gap is luck; only more pairs do.
 Errand Experiment::next_errand() const {
   if (rules_.style == TurnStyle::kBrief) return Errand::kMeasure;
   if (tally_.size() == 0) return Errand::kScout;
   const bool seeks_change =
       rules_.question == Question::Kind::kChange || rules_.question == Question::Kind::kBisect;
-  return seeks_change && tally_.size() < kFirstCheck && has_plain_change() ? Errand::kConfirm
-                                                                           : Errand::kMeasure;
+  if (!seeks_change || tally_.size() > kFirstCheck) return Errand::kMeasure;
+  std::vector<double> ratios = cost_ratios(cost_, Heap::kOrdinary);
+  ratios += cost_ratios(cost_, Heap::kSteady);
+  return is_plain(ratios, 0) ? Errand::kConfirm : Errand::kMeasure;
 }
 
 /// The first pair has the ordinary heap. A steady one is worth trying only for a small change, and
@@ -182,8 +184,10 @@ Heap Experiment::next_heap() const {
   if (!rules_.may_steady_heap || tally_.size() == 0 || tally_.size() > samples())
     return tally_.heap();
   const bool has_time = spent_s_ + (kFirstCheck * last_sample_s_) <= rules_.budget.seconds;
-  return has_time && tally_.size() < kFirstCheck && !has_plain_change() ? Heap::kSteady
-                                                                        : Heap::kOrdinary;
+  return has_time && tally_.size() < kFirstCheck &&
+                 !is_plain(cost_ratios(cost_, Heap::kOrdinary), heap_luck(1))
+             ? Heap::kSteady
+             : Heap::kOrdinary;
 }
 
 void Experiment::choose_heap() {

@@ -100,7 +100,7 @@ class Experiment {
   bool wants_sample(double left_s);
   [[nodiscard]] std::vector<double> cost_ratios(const Series& series, Heap heap) const;
   [[nodiscard]] double heap_luck(std::size_t variant) const;
-  [[nodiscard]] bool has_plain_change() const;
+  [[nodiscard]] bool is_plain(std::span<const double> ratios, double luck) const;
   [[nodiscard]] Errand next_errand() const;
   [[nodiscard]] Heap next_heap() const;
   void choose_heap();
@@ -136,6 +136,7 @@ class Experiment {
   Heap heap_ = Heap::kOrdinary;
   /// This is decided when the budget first runs out.
   std::optional<bool> is_extended_;
+  std::size_t most_alive_ = 0;
   bool has_checked_budget_ = false;
   double spent_s_ = 0;
   double last_sample_s_ = 0;

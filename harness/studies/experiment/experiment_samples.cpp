@@ -47,7 +47,10 @@ void add_throughput(TimedProcess& process, const CaseSpec& spec) {
 void Experiment::take_sample(const Positions& positions, const RunStore* store) {
   heap_ = next_heap();
   Ending ending = sample_once(positions, store);
-  if (ending.outcome.status == Status::kFailed && ending.is_to_blame)
+  if (ending.outcome.status == Status::kOk) most_alive_ = std::max(most_alive_, positions.size());
+  // If as many have run together before, a failure is the variant's own.
+  if (ending.outcome.status == Status::kFailed && ending.is_to_blame &&
+      positions.size() > most_alive_)
     ending = sample_apart(positions, store, ending);
   if (ending.outcome.status != Status::kOk) {
     Entrant& entrant = entrants_[ending.variant];
@@ -121,7 +124,7 @@ Outcome Experiment::with_warm_lineup(const Positions& positions, const RunStore*
         mapped(positions, [&](std::size_t variant) { return entrants_[variant].pace; });
     warm_up(lineup, limits_, paces);
     starter_->note_warm();
-    const double setup_s = starter_->lineup_s() - starter_->unrepeated_s();
+    const double setup_s = starter_->lineup_s() - starter_->unrepeated_s() + starter_->pending_s();
     work(lineup, plan_turns(lineup, limits_, paces, setup_s, next_errand()), setup_s);
   });
 }

@@ -1,6 +1,7 @@
 #include "studies/experiment/lone_starter.hpp"
 
 #include "base/sequences.hpp"
+#include "studies/experiment/luck.hpp"
 #include "studies/experiment/turn_plan.hpp"
 
 namespace userbench {
@@ -24,8 +25,15 @@ std::optional<std::size_t> LoneStarter::end() {
 
 LiveVariant& LoneStarter::Lone::fresh() {
   starter_->live_position_ = position_;
-  LiveVariant& live = starter_->live_.emplace(variant_, *starter_->driver_);
-  live.load(starter_->request_.log_of(position_), starter_->request_.deadline());
+  const StartRequest& request = starter_->request_;
+  std::vector chosen{variant_};
+  if (request.heap == Heap::kSteady) steady_the_heaps(chosen);
+  CaseSpec& spec = chosen.front().spec;
+  spec.instrumented = request.is_only_profiled && spec.needs_instrumented_copy();
+  const Stopwatch watch;
+  LiveVariant& live = starter_->live_.emplace(chosen.front(), *starter_->driver_);
+  live.load(request.log_of(position_), request.deadline());
+  starter_->last_start_s_ = watch.seconds();
   return live;
 }
 

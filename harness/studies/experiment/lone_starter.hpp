@@ -16,6 +16,9 @@ class LoneStarter : public Starter {
   Lineup start(const StartRequest& request) override;
   std::optional<std::size_t> end() override;
   [[nodiscard]] double lineup_s() const override { return watch_.seconds(); }
+  [[nodiscard]] double pending_s() const override {
+    return last_start_s_ * static_cast<double>(request_.positions.size() - (live_ ? 1 : 0));
+  }
 
  private:
   class Lone : public Contender {
@@ -47,6 +50,7 @@ class LoneStarter : public Starter {
   Stopwatch watch_;
   std::optional<LiveVariant> live_;
   std::size_t live_position_ = 0;
+  double last_start_s_ = 0;
 };
 
 }  // namespace userbench

@@ -50,6 +50,21 @@ int steps_in_turn(double step_ms, double turn_ms = kShortestTurnMs) {
   return static_cast<int>(std::min(kLargestBlock, std::ceil(turn_ms / step_ms)));
 }
 
+/// Whether the steps at some fixed distance are all clearly slower than the usual one.
+bool has_mild_period(std::span<const double> steps_ms) {
+  constexpr double kClearlySlower = 1.15;
+  const double slow_ms = kClearlySlower * median(steps_ms);
+  for (std::size_t period = 2; 3 * period <= steps_ms.size() && period <= kStepsToSeeRecurringWork;
+       ++period) {
+    for (std::size_t first = 0; first < period; ++first) {
+      std::size_t index = first;
+      while (index < steps_ms.size() && steps_ms[index] > slow_ms) index += period;
+      if (index >= steps_ms.size()) return true;
+    }
+  }
+  return false;
+}
+
 /// What a lineup's contenders ask of its plan, taken together.
 struct Needs {
   double slowest_ms = 0;
@@ -57,6 +72,7 @@ struct Needs {
   double all_step_s = 0;
   bool steps_vary = false;
   bool is_uneven = false;
+  bool has_seen_enough = true;
   /// Some step has been slow in each of several processes.
   bool has_recurring_work = false;
   int ahead = 0;
@@ -71,6 +87,7 @@ struct Needs {
       all_step_s += step_ms / 1e3;
       steps_vary = steps_vary || facts.loaded.steps_vary;
       is_uneven = is_uneven || paces[place].is_uneven;
+      has_seen_enough = has_seen_enough && paces[place].most_steps >= kStepsToSeeRecurringWork;
       has_recurring_work =
           has_recurring_work ||
           std::ranges::any_of(paces[place].times_slow, [](int count) { return count > 1; });
@@ -131,8 +148,10 @@ TurnPlan plan_given_count(int steps, const Needs& needs) {
 /// them.
 double steps_in_a_row(const Needs& needs, double affordable_s, Errand errand) {
   const double affordable = affordable_s / needs.all_step_s;
-  // Where the first lineup saw even steps, more lineups tell more than longer ones.
-  double wanted = needs.steps_vary && needs.is_uneven ? kStepsToSeeRecurringWork : 0;
+  // Once enough steps have proved even, more lineups tell more than longer ones.
+  const bool may_be_short =
+      errand == Errand::kConfirm || (needs.has_seen_enough && !needs.is_uneven);
+  double wanted = needs.steps_vary && !may_be_short ? kStepsToSeeRecurringWork : 0;
   if (errand == Errand::kScout) wanted = needs.steps_vary ? kScoutingSteps : kScoutingStepsIfAlike;
   if (needs.ahead > 0) wanted = std::max(wanted, 2.0 * needs.shortest_block());
   // Two restarts show the length of an epoch, and one still shows that a restart is slow.
@@ -177,7 +196,9 @@ void Pace::note(std::span<const double> steps_ms) {
   constexpr int kMarginSteps = 16;
   constexpr double kWidestEvenRange = 1.5;
   step_ms = mean(steps_ms);
-  is_uneven = quantile(steps_ms, 0.9) > kWidestEvenRange * quantile(steps_ms, 0.1);
+  most_steps = std::max(most_steps, steps_ms.size());
+  has_period = has_period || find_period(steps_ms) || has_mild_period(steps_ms);
+  is_uneven = has_period || quantile(steps_ms, 0.9) > kWidestEvenRange * quantile(steps_ms, 0.1);
   const auto slowest = std::ranges::max_element(steps_ms);
   const double usual_ms = median(steps_ms);
   std::size_t slow_steps = 0;

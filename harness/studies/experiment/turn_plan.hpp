@@ -36,6 +36,10 @@ struct Pace {
   std::optional<int> warmup_steps;
   /// Its steps differ so much that the mean of a few would depend on which they are.
   bool is_uneven = false;
+  /// A slower step has recurred at a fixed distance, which a short lineup might not reach.
+  bool has_period = false;
+  /// The most steps that one process has taken.
+  std::size_t most_steps = 0;
 
   /// Where steps are alike, this counts for each the processes in which it was slow. It is -1 for a
   /// step that was not slow in one of them.

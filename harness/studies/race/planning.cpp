@@ -138,7 +138,7 @@ OptionSpecs race_options() {
        "Racing"},
       {"tolerance", 0, kSingle, kCommandLine, "SHARE",
        "Let an entry win only if its output error is within this fraction of the largest fp32 "
-       "output (default: 0.001)",
+       "output (default: 0.001, or 0.005 on a GPU)",
        "Racing"},
       {"group_by", 0, kSingle, kCommandLine, "module",
        "Also show each layer's time for every backend and precision in the race", "Racing"},

@@ -61,14 +61,23 @@ class DeviceFollower {
  public:
   DeviceFollower(const Timeline& timeline, const Launches& launches)
       : origin_ns_(std::ranges::min(timeline.events, {}, &Event::start_ns).start_ns) {
+    // A merged trace has several ranks, and this follows the first that launched anything.
+    const auto launched = std::ranges::find_if(
+        timeline.events, [&](const Event& event) { return launches.of(event) != nullptr; });
+    if (launched == timeline.events.end()) return;
+    const std::string& rank = timeline.threads[launches.of(*launched)->call->thread].process;
+    const auto is_own = [&](const Event& event) {
+      const Thread& thread = timeline.threads[event.thread];
+      return !thread.is_device && thread.process == rank;
+    };
     double last_us = 0;
     visit_nested(timeline.events, [&](const Event& event, const Event* parent) {
       const Span span = span_of(event);
       last_us = std::max(last_us, span.end);
-      if (const DeviceLaunch* launch = launches.of(event))
+      if (const DeviceLaunch* launch = launches.of(event);
+          launch != nullptr && is_own(*launch->call))
         work_.push_back({span, launch->call, span_of(*launch->call).start});
-      if (!timeline.threads[event.thread].is_device)
-        note_host(event, parent, timeline.names[event.name]);
+      if (is_own(event)) note_host(event, parent, timeline.names[event.name]);
     });
     if (steps_.empty()) steps_.push_back({0, last_us});
     std::ranges::sort(steps_, {}, &Span::start);
@@ -79,7 +88,7 @@ class DeviceFollower {
   std::vector<DeviceStep> follow() {
     std::vector<DeviceStep> all;
     auto next = work_.begin();
-    for (const Span& step : work_.empty() ? std::vector<Span>{} : steps_) {
+    for (const Span& step : steps_) {
       const auto first =
           std::ranges::lower_bound(next, work_.end(), step.start, {}, &Work::launched);
       next = std::ranges::upper_bound(first, work_.end(), step.end, {}, &Work::launched);
@@ -118,8 +127,9 @@ class DeviceFollower {
     double last_start = start;
     for (const Work& each : work) {
       // Work that was queued in time leaves a short gap too, which is the GPU's own.
-      if (each.span.start > busy_until_ && each.launched > last_start)
-        blame({busy_until_, each.span.start}, {last_start, each.launched}, own);
+      const double ready = std::min(each.span.start, each.launched + kLongestLaunchUs);
+      if (ready > busy_until_ && each.launched > last_start)
+        blame({busy_until_, ready}, {last_start, each.launched}, own);
       own.busy_us += std::max(0.0, each.span.end - std::max(busy_until_, each.span.start));
       busy_until_ = std::max(busy_until_, each.span.end);
       last_start = each.span.start;

@@ -110,9 +110,9 @@ class Job:
             recipe.model = self.file.finish(recipe.model)
         self.called: Any = recipe.step or recipe.model
         if settings.get("backend") == "cudagraph":
-            if self.test == "train" or recipe.step is not None:
+            if self.test == "train" or recipe.step is not None or recipe.model is None:
                 raise Unsupported("cudagraph is for a model's forward pass; use --backend compile")
-            self.called = Graphed(self.called)
+            self.called = Graphed(recipe.model)
 
     def first_arguments(self) -> Arguments:
         return Arguments.of(self.feed.first_batch)

@@ -68,7 +68,7 @@ class StepFinder:
 
     def await_optimizer(self) -> None:
         """PyTorch's own hooks run inside the update's label, which a recording must not cut."""
-        wrap_step, scaler = Optimizer.profile_hook_step, torch.amp.GradScaler  # type: ignore[attr-defined]
+        wrap_step, scaler = Optimizer.profile_hook_step, torch.amp.GradScaler
 
         def wrap_update(step: Callable[..., Any]) -> Callable[..., Any]:
             self.has_optimizer = True
@@ -88,7 +88,7 @@ class StepFinder:
         """The steps belong to the argument at `owner_at`, or else to the function."""
         end_step = self.end_step
         # This imports the compiler only when it is called.
-        end_untraced_step = torch._disable_dynamo(lambda *arguments: end_step(*arguments))
+        end_untraced_step = torch._compile._disable_dynamo(lambda *arguments: end_step(*arguments))
 
         @functools.wraps(function)
         def call_and_end(*arguments: Any, **keywords: Any) -> Any:

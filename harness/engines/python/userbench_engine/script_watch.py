@@ -58,7 +58,7 @@ class LossWatch:
     def watching(self) -> Iterator[None]:
         with (
             overhearing(torch.autograd, "backward", self.note_backward),
-            overhearing(torch.amp.GradScaler, "scale", self.note_scaling),  # type: ignore[attr-defined]
+            overhearing(torch.amp.GradScaler, "scale", self.note_scaling),
         ):
             yield
 

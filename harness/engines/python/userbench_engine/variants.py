@@ -120,11 +120,10 @@ class Style:
         return map_tensors(batch, convert) if self.converts or not is_placed else batch
 
     def with_autocast(self, work: Callable[[], None]) -> Callable[[], None]:
-        if not self.uses_autocast:
-            return work
-        return torch.autocast("cuda" if self.device or Gpu.in_use() else "cpu", torch.bfloat16)(
-            work
-        )
+        if self.uses_autocast:
+            kind = "cuda" if self.device or Gpu.in_use() else "cpu"
+            work = torch.autocast(kind, torch.bfloat16)(work)
+        return work
 
 
 def gradient_mode(settings: Message, recipe: Recipe) -> contextlib.AbstractContextManager[Any]:

@@ -73,7 +73,7 @@ export function profileSections({ span, layers, layer_notes, operators, notes, f
       section(
         "GPU time",
         hint(gpu.limit, " ", span),
-        gpu.layers && cellsTable("gpu-layers", gpu.layers, 25),
+        gpu.layers && cellsTable("GPU layers", gpu.layers, 25),
         cellsTable("kernels", gpu.kernels, 12),
         flameGraph(gpu.flame),
       ),
