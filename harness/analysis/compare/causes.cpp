@@ -213,7 +213,7 @@ std::vector<Cause> find_causes(const std::vector<Profile>& control,
   // they are the cause only if the GPU's leave most of the change unexplained.
   std::vector<Cause> on_device =
       causes_in_rows(mapped(control, device_costs), mapped(treatment, device_costs), delta_ms);
-  const std::vector<Cause> on_host =
+  std::vector<Cause> on_host =
       causes_in_rows(mapped(control, host_costs), mapped(treatment, host_costs), delta_ms);
   const double rest_ms = std::abs(on_device.back().delta_ms);
   if (2 * rest_ms > std::abs(delta_ms) && std::abs(on_host.back().delta_ms) < rest_ms)

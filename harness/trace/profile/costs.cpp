@@ -1,5 +1,7 @@
 #include "trace/profile/costs.hpp"
 
+#include <utility>
+
 #include "trace/events/launches.hpp"
 #include "trace/profile/grouping.hpp"
 

@@ -1,6 +1,7 @@
 #include "trace/profile/device_steps.hpp"
 
 #include <span>
+#include <utility>
 
 #include "base/saturating.hpp"
 #include "trace/events/nesting.hpp"

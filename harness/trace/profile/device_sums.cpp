@@ -10,6 +10,7 @@ namespace {
 
 /// What one call of an operator launched.
 struct LaunchedWork {
+  double flops = 0;
   std::int64_t all_ns = 0;
   std::int64_t longest_ns = -1;
   std::size_t position_of_longest = 0;
@@ -38,7 +39,8 @@ std::vector<EventSums> sum_device_work(const Timeline& timeline, const Launches&
                                        bool with_flops) {
   std::vector<EventSums> all;
   std::unordered_map<EventKey, std::size_t, EventKeyHash> positions;
-  std::unordered_map<const Event*, LaunchedWork> counted;
+  // These go by the operator's position in the timeline.
+  std::unordered_map<std::ptrdiff_t, LaunchedWork> counted;
   FlopCounts flops(timeline);
   for (const Event& work : timeline.events) {
     if (work.category != Category::kDeviceWork) continue;
@@ -57,15 +59,17 @@ std::vector<EventSums> sum_device_work(const Timeline& timeline, const Launches&
     ++sums.calls;
     add_to(sums.self_ns, ns);
     add_to(sums.total_ns, ns);
-    if (!with_flops || !flops.of(launcher)) continue;
-    LaunchedWork& own = counted[launcher];
+    const std::optional<double> count = with_flops ? flops.of(launcher) : std::nullopt;
+    if (!count) continue;
+    LaunchedWork& own = counted[launcher - timeline.events.data()];
+    own.flops = *count;
     add_to(own.all_ns, ns);
     if (ns > own.longest_ns)
       std::tie(own.longest_ns, own.position_of_longest) = std::pair(ns, position->second);
   }
-  for (const auto& [launcher, own] : counted) {
+  for (const auto& [position, own] : counted) {
     EventSums& sums = all[own.position_of_longest];
-    sums.flops = sums.flops.value_or(0) + flops.of(launcher).value_or(0);
+    sums.flops = sums.flops.value_or(0) + own.flops;
     add_to(sums.flops_ns, own.all_ns);
   }
   return all;

@@ -82,7 +82,7 @@ std::string render_module_tree(const Profile& profile, bool whole,
 
 std::string render_module_trees(const Profile& profile, bool whole,
                                 std::optional<std::size_t> width) {
-  const std::string host = render_module_tree(profile, whole, width) + '\n';
+  std::string host = render_module_tree(profile, whole, width) + '\n';
   if (!profile.has_device()) return host;
   return fmt::format("GPU time by module\n{}\nHost time by module\n{}",
                      render_module_tree(device_costs(profile), whole, width), host);
