@@ -30,6 +30,8 @@ Result starting_result(const Plan& plan) {
 }
 
 RunStore open_store(const Plan& plan, Result& result) {
+  // A run that is killed just after its first summary must still count as made here.
+  mark_programs(result.run_id, plan);
   if (!plan.resumes.empty())
     return {plan.destination, plan.resumes, plan.resumes.parent_path() / result.folder};
   return {plan.destination, {plan.suite}, [&](const std::string& folder) {
@@ -54,7 +56,6 @@ Result pending_result(const Plan& plan) {
 
 RunRecord::RunRecord(const Plan& plan)
     : result_(starting_result(plan)), store_(open_store(plan, result_)) {
-  mark_programs(result_.run_id, plan);
   // A journal only fills in cases that its summary has as pending.
   if (!plan.resumes.empty() && !plan.cases.empty()) save();
 }

@@ -116,11 +116,12 @@ def test_a_shipped_config_is_found_from_any_folder(userbench):
     assert "resnet18-train" in plan(userbench, "-c smoke")
 
 
-def test_group_bench_config_is_refused_for_its_model_alone(userbench):
+def test_group_bench_config_is_refused_for_its_device_and_model(userbench):
     config = shared_data("torchbench/group_bench_bmm.yaml")
     errors = userbench(f"run cpu -c {config}", status=2).stderr
     assert "yaml:2: model: unknown model 'test_module'" in errors
-    assert "device" not in errors and "unknown key" not in errors
+    assert "yaml:4: device: a GPU needs the Python engine" in errors
+    assert "unknown key" not in errors
 
 
 @pytest.mark.parametrize(
