@@ -20,6 +20,7 @@ userbench_tests(unit-tests LINKS userbench-registry userbench_studies SOURCES
   run/trends_test.cpp
   studies/bisect_test.cpp studies/doctor_test.cpp studies/experiment_test.cpp studies/search_test.cpp
   studies/standings_test.cpp studies/turns_test.cpp
+  studies/untouched_runs_test.cpp
   trace/flops_test.cpp trace/profile_test.cpp
   userbenchmark/serving_test.cpp)
 

@@ -7,6 +7,7 @@
 #include "cli/commands.hpp"
 #include "os/console.hpp"
 #include "present/comparison/text.hpp"
+#include "run/options/profile_options.hpp"
 #include "studies/ab/planning.hpp"
 #include "studies/bisect/bisect.hpp"
 #include "studies/experiment/luck.hpp"
@@ -53,6 +54,7 @@ OptionSpecs live_options(const Suite& suite) {
        "Sides"},
       build_option(),
       in_place_option(),
+      unfold_option("Verdicts"),
       {"require_same_output", 0, kSwitch, kCommandLine, "",
        "Fail a case if the control and the treatment compute different outputs", "Verdicts"},
   };

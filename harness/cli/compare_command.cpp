@@ -5,6 +5,7 @@
 #include "present/comparison/text.hpp"
 #include "results/documents.hpp"
 #include "results/tree/run_store.hpp"
+#include "run/options/profile_options.hpp"
 #include "studies/policy/policy_file.hpp"
 
 namespace userbench::cli {
@@ -15,6 +16,7 @@ int compare_command(const Words& words) {
              .value_name = "DIR",
              .help = "Estimate each metric's noise from the earlier results in this folder",
              .group = "Verdicts"},
+            unfold_option("Verdicts"),
             latest_option(),
             json_option(),
             markdown_option()};
@@ -43,7 +45,8 @@ int compare_command(const Words& words) {
       });
     });
   }
-  const Comparison comparison = compare_saved(control, treatment, std::move(history), policy);
+  const Comparison comparison =
+      compare_saved(control, treatment, std::move(history), policy, read_blocks(options));
   Coverage coverage{.is_narrowed = policy.subset};
   coverage.add(comparison);
   for (const SavedRun& run : treatment.runs) coverage.add(run.result);

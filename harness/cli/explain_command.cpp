@@ -12,6 +12,7 @@
 #include "results/tree/reading.hpp"
 #include "run/case_loop.hpp"
 #include "run/options/device_options.hpp"
+#include "run/options/profile_options.hpp"
 #include "run/run_record.hpp"
 #include "run/trust.hpp"
 #include "run/workers/remote_instances.hpp"
@@ -22,20 +23,21 @@
 namespace userbench::cli {
 namespace {
 
-constexpr double kTrialBudgetS = 120;
+constexpr double kTrialBudgetS = 45;
 
 OptionSpecs explain_options() {
   return {{.key = "try",
            .kind = kSwitch,
-           .help = "Measure each suggested fix that a userbench flag can apply, and check the "
-                   "model's outputs with it"},
+           .help = "Apply each likely fix from outside, check that the losses or outputs still "
+                   "hold, and print the lines that give the best speed-up"},
           {.key = "budget",
            .value_name = "SECONDS",
-           .help = "Let --try spend this many seconds on each fix; it always runs two pairs of "
-                   "processes, even if loading or compiling takes longer (default: 120)"},
+           .help = "Let --try spend this many seconds on a case, beside a first pair of processes "
+                   "for each fix (default: 45, or up to 135 while a gain is likely but undecided)"},
           {.key = "filter",
            .value_name = "GLOB",
            .help = "Explain only the cases whose id matches this pattern"},
+          unfold_option(),
           latest_option(),
           json_option()};
 }
@@ -51,6 +53,7 @@ OptionSpecs profiling_options(const Suite& suite) {
 
 std::vector<ObservedCase> chosen_cases(const fs::path& file, const Options& options) {
   std::vector<ObservedCase> cases = read_observations(file);
+  for (ObservedCase& each : cases) each.seen.blocks = read_blocks(options);
   const Value* filter = options.find("filter");
   if (filter == nullptr) return cases;
   const std::string example = cases.front().seen.id;
@@ -64,9 +67,13 @@ void try_fixes(const std::vector<ObservedCase>& cases, Explanation& explanation,
   const Options programs = options.only(program_options());
   // What a result may not start is refused before anything is measured.
   for (const ObservedCase& each : cases) read_saved_command(each.command, programs);
-  if (std::ranges::all_of(explanation.findings, &Fields::empty, &Finding::fix)) {
-    print_note(
-        "No suggested fix can be applied with a userbench flag, so there is nothing to try.");
+  const auto findings = findings_by_case(explanation);
+  const auto has_fixes = [&](std::size_t index) {
+    return !fixes_to_try(cases[index].seen, findings[index]).empty();
+  };
+  auto to_try = std::views::iota(std::size_t{0}, cases.size()) | std::views::filter(has_fixes);
+  if (to_try.empty()) {
+    print_note("Every fix that userbench can apply is already so, or does not suit this case.");
     return;
   }
   catch_stop_signals();
@@ -74,10 +81,11 @@ void try_fixes(const std::vector<ObservedCase>& cases, Explanation& explanation,
   const auto document = [&](auto&&...) { return versioned_document(explanation); };
   RunStore store({.root = results_root(options)}, {.suite = "explain", .prefix = "explanation"},
                  document);
-  const Trials trials(store, budget, programs, [&] { store.save(document()); });
-  const auto findings = findings_by_case(explanation);
-  for (std::size_t index = 0; index < cases.size(); ++index)
-    trials.run(cases[index], findings[index], explanation.cases[index]);
+  for (const std::size_t index : to_try) {
+    if (stop_signal()) break;
+    Trials(cases[index], programs, store, budget)
+        .run(findings[index], explanation.cases[index], [&] { store.save(document()); });
+  }
   print_note("Explanation: " + store.summary_path().string());
 }
 

@@ -2,18 +2,10 @@
 #include "base/sequences.hpp"
 #include "cli/commands.hpp"
 #include "models/spec/external_model.hpp"
-#include "os/files/content_hash.hpp"
 #include "os/files/marks.hpp"
 #include "run/options/run_options.hpp"
 
 namespace userbench::cli {
-namespace {
-
-bool may_replace(const fs::path& file) {
-  return !fs::exists(file) || read_mark(fs::canonical(file)) == content_hash(file);
-}
-
-}  // namespace
 
 int export_model_command(const Words& words) {
   const OptionSpecs options{
@@ -23,6 +15,8 @@ int export_model_command(const Words& words) {
       {"dynamic", 0, kRepeated, kCommandLine, "NAME=AXIS",
        "Let the exported model accept any size along this axis of its inputs, as in batch or "
        "seq=1"},
+      {"precision", 0, kSingle, kCommandLine, "NAME",
+       "Save the model in this precision: fp32, bf16, fp16 or int8 (default: its own)"},
       {"weights", 0, kSwitch, kCommandLine, "",
        "Write only the model's weights, in a file that 'run cpu --weights' can load"},
       {"instrument", 0, kSwitch, kCommandLine, "",
@@ -46,22 +40,21 @@ int export_model_command(const Words& words) {
     arguments.push_back(fmt::format("--batch-size={}", model.batch_size.at("eval")));
   for (const Value& size : flags->options.all("dynamic"))
     arguments.push_back("--dynamic=" + size.text);
+  if (const Value* precision = flags->options.find("precision"))
+    arguments.push_back(
+        "--precision=" +
+        precision->as_choice("precision", {kFullPrecision, "bf16", "fp16", kQuantizedPrecision}));
   if (flags->options.is_on("weights")) arguments.emplace_back("--weights");
   if (flags->options.is_on("instrument")) arguments.emplace_back("--instrument");
   std::vector<fs::path> files{flags->operands.back()};
   if (!flags->options.is_on("weights"))
     files.push_back(fs::path(files.front()).replace_extension(".yaml"));
-  for (const fs::path& file : files) {
-    if (!may_replace(file))
-      throw InputError(
-          "{} exists, and userbench did not write it; remove it, or choose another name",
-          file.string());
-  }
+  for (const fs::path& file : files) require_replaceable(file);
   arguments += {"--", model.definition.source, flags->operands.back()};
   Words command = engine.command();
   const ExitStatus status = ChildProcess({.arguments = command += arguments}).wait();
   for (const fs::path& file : files)
-    if (fs::exists(file)) leave_mark(fs::canonical(file), content_hash(file));
+    if (fs::exists(file)) mark_as_written(file);
   return status.signal == 0 ? status.code : kExitSignalBase + status.signal;
 }
 

@@ -34,7 +34,7 @@ std::string list_models(Json& entries) {
                        {"batch_size", model.batch_size},
                        {"dims", model.dimensions}});
   }
-  return table.render();
+  return table.fitted(terminal_width()).render();
 }
 
 std::string list_suites(Json& entries) {
@@ -43,7 +43,7 @@ std::string list_suites(Json& entries) {
     table.add_row({suite.name, suite.description});
     entries.push_back({{"name", suite.name}, {"description", suite.description}});
   }
-  return fmt::format("{}\nConfigs for -c: {}\n", table.render(),
+  return fmt::format("{}\nConfigs for -c: {}\n", table.fitted(terminal_width()).render(),
                      join(yaml_names_in(shipped_configs()), ", "));
 }
 

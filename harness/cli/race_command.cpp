@@ -4,6 +4,7 @@
 #include "present/result/text.hpp"
 #include "results/documents.hpp"
 #include "studies/race/race.hpp"
+#include "studies/race/saving.hpp"
 #include "studies/revisions/command_workspaces.hpp"
 
 namespace userbench::cli {
@@ -42,6 +43,7 @@ int race_command(const Words& words) {
     return kExitOk;
   }
   check_destinations(options);
+  if (!plan.saved_winner.empty()) require_savable(plan.saved_winner);
   plan.run.cases.front().require_engines();
   give_commands_workspaces(plan.run.cases, plan.run.destination.root);
   return run_race(plan, *driver, [&](const Result& summary) {

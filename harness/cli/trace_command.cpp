@@ -153,7 +153,7 @@ int diff_command(const Words& words) {
   const TableView view = read_view(options);
   const Profile before = load_profile(flags->operands[0], options, view);
   const ProfileDiff diff(before, load_profile(flags->operands[1], options, view));
-  emit(options, diff.render(view), dump_document(diff.json()));
+  emit(options, diff.render(view, terminal_width()), dump_document(diff.json()));
   return kExitOk;
 }
 

@@ -82,12 +82,15 @@ struct Loaded {
   std::optional<std::int64_t> epoch_steps;
   /// It trains, and answers `weights`.
   bool shows_weights = false;
+  /// The changes to the user's own code that do what the worker has done from outside.
+  std::string edit;
 
   void json_members(auto& member) {
     member.required("load_ms", load_ms);
     member("parameters", parameters);
     member.if_set("sources", sources.files);
-    JSON_EACH(member.if_set, settings, packages, notes, steps_vary, epoch_steps, shows_weights);
+    JSON_EACH(member.if_set, settings, packages, notes, steps_vary, epoch_steps, shows_weights,
+              edit);
   }
 };
 
@@ -127,6 +130,10 @@ struct Stepped {
   std::vector<double> batch_sizes;
   /// How many batches other processes or threads may prepare before a step asks for them.
   int batches_ahead = 0;
+  /// A step of training that ran `once` may tell its loss if that is finite, and a checksum of each
+  /// generator of random numbers.
+  std::optional<double> loss;
+  std::vector<std::int64_t> random_states;
   /// The supervisor adds this: the most that the worker's child processes have held so far.
   std::int64_t children_peak_bytes = 0;
   /// It adds this too: the resident part of the worker's libraries after its first step.
@@ -135,7 +142,8 @@ struct Stepped {
   void json_members(auto& member) {
     member.required("steps_ms", steps_ms);
     member.if_set("sources", sources.files);
-    JSON_EACH(member.if_set, series, compilation, notes, batch_sizes, batches_ahead);
+    JSON_EACH(member.if_set, series, compilation, notes, batch_sizes, batches_ahead, loss,
+              random_states);
     JSON_EACH(member, peak_rss_bytes, usage);
   }
 };

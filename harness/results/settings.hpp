@@ -11,6 +11,18 @@ inline constexpr const char* kQuantizedPrecision = "int8";
 /// This setting names the layers that a lower precision leaves as they are, with commas between.
 inline constexpr const char* kKeptLayers = "keep_fp32";
 
+/// These settings change the optimizers and the loaders that the user's own code makes.
+inline constexpr const char* kFusedOptimizer = "fused_optimizer";
+inline constexpr const char* kLoaderWorkers = "loader_workers";
+inline constexpr const char* kPinMemory = "pin_memory";
+
+/// A run with this number has other random numbers from its model's first call on. None is saved.
+inline constexpr const char* kOtherSeed = "other_seed";
+
+inline bool is_loop_setting(std::string_view key) {
+  return key == kFusedOptimizer || key == kLoaderWorkers || key == kPinMemory;
+}
+
 /// This setting says what ends a step of a command.
 inline constexpr const char* kStepSetting = "step";
 /// A case has this setting only if it runs on a GPU, as "cuda" or "cuda:1".

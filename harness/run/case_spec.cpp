@@ -155,11 +155,16 @@ Launch CaseSpec::launch() const {
   Launch launch{runner().command(),   {}, layout.instances, settings.allocator, layout.workspace,
                 layout.side_variables};
   if (is_command()) {
+    Fields fixes = settings.saved();
+    std::erase_if(fixes, [&](const auto& own) {
+      const bool applies = own.first == kOtherSeed || engine.abilities().varies.contains(own.first);
+      return !applies || is_default_variant(to_text(own.second));
+    });
     launch.command +=
         {kRelayFlag,
          dump_line(RelayOrder{subject.command,
                               field<std::string>(settings.others, kStepSetting).value_or(kAutoStep),
-                              settings.threads})};
+                              settings.threads, fixes})};
   }
   Variables given = engine.variables;
   given.merge(environment_variables());

@@ -82,7 +82,8 @@ std::vector<std::string> Engine::command() const {
 
 const Abilities& Engine::abilities() const {
   // A bundled engine's answer is known, which spares every run a start of its runtime.
-  if (is_python() || kind == Kind::kCommand) return python_abilities();
+  if (is_python()) return python_abilities();
+  if (kind == Kind::kCommand) return script_abilities();
   if (worker.empty())
     return kind == Kind::kOnnxRuntime ? onnxruntime_abilities() : libtorch_abilities();
   static std::map<std::pair<std::string, Variables>, Abilities> answers;

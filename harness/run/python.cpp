@@ -4,6 +4,7 @@
 #include "base/json.hpp"
 #include "base/sequences.hpp"
 #include "base/text.hpp"
+#include "results/settings.hpp"
 #include "run/set_up.hpp"
 
 namespace userbench {
@@ -87,6 +88,17 @@ std::string find_interpreter(const std::string& chosen, const Variables& variabl
   const std::pair key(chosen, variables);
   if (!found.contains(key)) found.emplace(key, search_for_interpreter(chosen, variables));
   return found.at(key);
+}
+
+const Abilities& script_abilities() {
+  static const Abilities abilities{.varies = {{"precision", {kFullPrecision, "amp_bf16", "tf32"}},
+                                              {"backend", {kEagerBackend, kCompileBackend}},
+                                              {"channels_last", {"true"}},
+                                              {kFusedOptimizer, {"true"}},
+                                              {kLoaderWorkers, {"true"}},
+                                              {kPinMemory, {"true"}}},
+                                   .records = python_abilities().records};
+  return abilities;
 }
 
 }  // namespace userbench

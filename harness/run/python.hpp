@@ -9,6 +9,8 @@ namespace userbench {
 fs::path python_engine_folder();
 
 const Abilities& python_abilities();
+/// What that engine can do from inside a script.
+const Abilities& script_abilities();
 
 /// Returns the path of `chosen`, or else of the first interpreter that has PyTorch: that of the
 /// active environment, python3, or one that scripts/userbench sets up. `variables` are those of

@@ -10,9 +10,10 @@ userbench_part(studies USES suites LINKS yaml-cpp::yaml-cpp
           experiment/live_variant.cpp experiment/lone_starter.cpp experiment/luck.cpp experiment/rows.cpp
           experiment/saved_command.cpp experiment/stalls.cpp experiment/tally.cpp experiment/turn_plan.cpp
           experiment/turns.cpp
-          explain/reading.cpp explain/trials.cpp
+          explain/edits.cpp explain/fix_contest.cpp explain/reading.cpp explain/trials.cpp
+          explain/untouched_runs.cpp
           policy/acknowledge.cpp policy/policy_file.cpp
-          race/planning.cpp race/race.cpp race/standings.cpp race/summary.cpp
+          race/planning.cpp race/race.cpp race/saving.cpp race/standings.cpp race/summary.cpp
           revisions/checkout.cpp revisions/command_workspaces.cpp
           revisions/repository.cpp revisions/workspace.cpp
           timeit/output.cpp timeit/snippet.cpp timeit/snippet_compiler.cpp

@@ -5,7 +5,8 @@ userbench_part(trace USES os LINKS simdjson::simdjson ZLIB::ZLIB
           events/modules.cpp
           events/timeline.cpp
           onnx/graph.cpp onnx/kernel_modules.cpp onnx/onnx_recording.cpp
-          profile/costs.cpp profile/csv.cpp profile/device_steps.cpp profile/device_sums.cpp
-          profile/diff.cpp profile/event_sums.cpp profile/flame.cpp
+          profile/corrections.cpp profile/costs.cpp profile/csv.cpp profile/device_steps.cpp
+          profile/device_sums.cpp profile/diff.cpp profile/event_sums.cpp profile/flame.cpp
           profile/flops.cpp profile/grouping.cpp profile/key_averages.cpp profile/module_tree.cpp
-          profile/operator_table.cpp profile/profile.cpp profile/schedule.cpp profile/table.cpp)
+          profile/operator_table.cpp profile/profile.cpp profile/roll_up.cpp profile/schedule.cpp
+          profile/table.cpp)

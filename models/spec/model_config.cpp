@@ -170,9 +170,10 @@ std::string read_dimension_name(const Value& given) {
 }
 
 bool is_reserved_setting(const std::string& key) {
-  constexpr std::array kReserved{
-      "backend", "batch",  "batch_size", "channels_last", "fuser",   "inference_mode", "keep_fp32",
-      "model",   "no_ofi", "precision",  "test",          "threads", "workload"};
+  constexpr std::array kReserved{"backend",  "batch",           "batch_size",     "channels_last",
+                                 "fuser",    "inference_mode",  "keep_fp32",      "model",
+                                 "no_ofi",   "precision",       "test",           "threads",
+                                 "workload", "fused_optimizer", "loader_workers", "pin_memory"};
   return has_item(kReserved, key);
 }
 

@@ -37,7 +37,8 @@ def shares() -> Iterator[Row]:
 def headline() -> Iterator[Row]:
     result_of("run cpu --model resnet50 --profile")
     found = result_of("explain latest --try")
-    trials = [finding["tried"] for finding in found["findings"]] + [found["cases"][0]["together"]]
+    (case,) = found["cases"]
+    trials = [*(x["tried"] for x in found["findings"]), *case["also_tried"], case["together"]]
     timed = [trial for trial in trials if trial and trial["ratio"]]
     for trial in timed:
         low, high = trial["interval"]

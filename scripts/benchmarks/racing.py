@@ -33,6 +33,19 @@ def make():
 """
 BACKENDS = ("eager", "torchscript", "compile", "aoti", "onnxruntime")
 QUANTIZING = ("eager", "torchscript", "onnxruntime")
+# No test uses any of these.
+UNSEEN = (
+    "timm:convnext_atto",
+    "timm:regnetx_002",
+    "timm:mixer_s32_224",
+    "timm:levit_128s",
+    "timm:pit_ti_224",
+    "transformers:electra",
+    "transformers:squeezebert",
+    "transformers:mpnet",
+    "transformers:opt",
+    "transformers:convbert",
+)
 # These rows of a profile hold the time between kernels.
 NOT_KERNELS = ("ProfilerStep*", "eval")
 
@@ -143,3 +156,15 @@ def waiting() -> Iterator[Row]:
             measured = f"{took:.0f} s, in which {ran} of {len(entries)} entries ran"
             is_met = took <= limit and ran == len(entries)
             yield Row(f"A race of a two-layer BERT, {state}", measured, f"{limit} s", is_met)
+
+
+def unseen_architectures() -> Iterator[Row]:
+    """An entry counts if the race planned it, which is if its runtime has that precision."""
+    ran = planned = 0
+    for model in UNSEEN:
+        entries = result_of(f"race -m {model} --python {python()}", worst_status=3)["entries"]
+        failed = [entry for entry in entries if entry["status"] != "ok"]
+        ran, planned = ran + len(entries) - len(failed), planned + len(entries)
+        reasons = "".join(f"; {entry['name']}: {entry['error'][:200]}" for entry in failed)
+        yield Row(f"`{model}`", f"{len(entries) - len(failed)} of {len(entries)} ran{reasons}")
+    yield Row("All entries", f"{ran} of {planned} ran", "90%", ran >= 0.9 * planned)

@@ -264,7 +264,10 @@ def test_a_fix_that_does_not_help_or_spoils_the_outputs_is_reported_so(userbench
     assert "did not help" in text and "changes the outputs" in text
 
 
-@pytest.mark.parametrize("command", ["explain latest", "show latest --group-by module --rows 5"])
+@pytest.mark.parametrize(
+    "command",
+    ["explain latest", "show latest --group-by module --rows 5", "compare latest latest", "list"],
+)
 def test_tables_fit_a_terminal(userbench, command):
     userbench(f"run cpu -m tiny.yaml -t train {QUICK} --profile-shapes --profile-flops")
     ours, theirs = pty.openpty()
@@ -277,7 +280,7 @@ def test_tables_fit_a_terminal(userbench, command):
             chunks.append(chunk)
     os.close(ours)
     rows = [line for line in b"".join(chunks).decode().splitlines() if "  " in line]
-    assert len(rows) > 8 and max(map(len, rows)) <= 80
+    assert len(rows) > (4 if "compare" in command else 8) and max(map(len, rows)) <= 80
 
 
 def test_python_between_operators_is_named_and_a_stock_encoder_is_not(userbench):

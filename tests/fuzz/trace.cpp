@@ -32,7 +32,7 @@ void analyse(const fs::path& file) {
 
   const std::vector<int> steps = steps_of(timeline);
   if (!steps.empty()) keep_steps(timeline, {steps.front()});
-  std::ignore = ProfileDiff(profile, key_averages(timeline)).render({});
+  std::ignore = ProfileDiff(profile, key_averages(timeline)).render({}, 80);
 }
 
 void merge(const fs::path& file, bool from_zero) {

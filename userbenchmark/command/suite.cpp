@@ -8,6 +8,7 @@
 #include "os/process/secrets.hpp"
 #include "run/commands/relay.hpp"
 #include "run/options/device_options.hpp"
+#include "run/options/variant_options.hpp"
 #include "run/placement/placement_options.hpp"
 #include "run/planning/model_options.hpp"
 #include "run/planning/parameters.hpp"
@@ -32,6 +33,7 @@ OptionSpecs command_options() {
        "Run with each of these numbers of compute threads (default: the command's own)", "Cases"},
       {"in_place", 0, kSwitch, kCommandLine, "",
        "Run the command in your own folder, and keep what it writes there", "Cases"}};
+  specs += script_variant_options();
   specs += placement_options();
   specs += common_run_options();
   std::erase_if(specs, [](const OptionSpec& spec) {
@@ -103,15 +105,20 @@ std::vector<CaseSpec> cases_of(const Options& options, Problems& problems) {
       common.subject.details = {{"--step", step}};
     }
   }
-  for (const char* key : {"threads", "allocator"})
+  for (const char* key : {"threads", "allocator", "precision", "backend"})
     if (options.is_listed(key)) common.keys_in_id.insert(key);
 
   std::vector<CaseSpec> cases;
   for (CaseSpec spec : read_placements(common, options)) {
     spec.layout.runs_in_place = options.is_on("in_place");
-    if (options.find("threads") == nullptr) cases.push_back(spec);
-    for (const Value& threads : options.all("threads"))
-      cases.emplace_back(spec).settings.threads = threads.as_integer(1, kMostThreads);
+    for (const Settings& variant : read_variants(spec.settings, spec.engine, options)) {
+      spec.settings = variant;
+      // Nobody knows the precision of a script that is left as it is.
+      if (!variant.names_lower_precision()) spec.settings.precision.clear();
+      if (options.find("threads") == nullptr) cases.push_back(spec);
+      for (const Value& threads : options.all("threads"))
+        cases.emplace_back(spec).settings.threads = threads.as_integer(1, kMostThreads);
+    }
   }
   vary_parameters(cases, options);
   for (CaseSpec& spec : cases) put_parameters_in(spec.subject, options);

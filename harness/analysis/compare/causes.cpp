@@ -1,16 +1,23 @@
 #include "analysis/compare/causes.hpp"
 
+#include <array>
 #include <cmath>
 
 #include "base/sequences.hpp"
+#include "trace/profile/corrections.hpp"
 #include "trace/profile/costs.hpp"
+#include "trace/profile/module_tree.hpp"
 
 namespace userbench {
 namespace {
 
-constexpr std::size_t kMostCauses = 5;
-/// A part smaller than this share of the change is left in the remainder.
-constexpr double kSmallestShare = 0.03;
+/// These many causes are named if each has this share of the change.
+constexpr std::size_t kUsualCauses = 5;
+constexpr double kUsualCauseShare = 0.03;
+/// More and smaller ones follow for as long as the remainder is large.
+constexpr std::size_t kMostCauses = 12;
+constexpr double kSmallestShare = 0.01;
+constexpr double kLargeRemainder = 0.15;
 /// A module with kProminentShare of an operator's change is a cause of its own. If there is none, a
 /// subtree of modules with kSubtreeShare of the change is named.
 constexpr double kProminentShare = 0.2;
@@ -180,41 +187,87 @@ class Sides {
   SideUsage treatment_;
 };
 
-std::vector<Cause> causes_in_rows(const std::vector<Profile>& control,
-                                  const std::vector<Profile>& treatment, double delta_ms) {
+/// A block that changed unlike the others of its list is a cause of its own.
+RollUp blocks_that_changed_alike(const std::vector<Profile>& control,
+                                 const std::vector<Profile>& treatment, double delta_ms) {
+  constexpr double kNotableShare = 0.1;
+  Modules modules;
+  std::map<std::string, std::array<Observations, 2>> ms;
+  for (std::size_t side = 0; const auto* profiles : {&control, &treatment}) {
+    for (std::size_t index = 0; const Profile& profile : *profiles) {
+      for (const ModuleInfo& module : profile.modules) modules.add(module.path, module.type);
+      for (const ModuleTime& time : module_times(profile))
+        ms[time.path].at(side).add(index, time.us / 1e3 / profile.step_count());
+      ++index;
+    }
+    ++side;
+  }
+  std::map<std::string, double> changes;
+  for (const auto& [path, sides] : ms)
+    changes[path] = typical_change(sides[0].over(control.size()), sides[1].over(treatment.size()));
+  return RollUp(modules, changes, kNotableShare * std::abs(delta_ms));
+}
+
+/// The largest changes in either direction are kept, as one operator may have replaced another.
+/// Those in the direction of the overall change then come first.
+std::vector<Cause> largest_causes(std::vector<Cause> all, double delta_ms) {
+  std::ranges::sort(all, std::greater{},
+                    [](const Cause& cause) { return std::abs(cause.delta_ms); });
+  std::vector<Cause> causes;
+  double rest_ms = delta_ms;
+  for (Cause& cause : all) {
+    const double share = cause.delta_ms / delta_ms;
+    const bool is_usual = causes.size() < kUsualCauses && std::abs(share) > kUsualCauseShare;
+    const bool is_needed =
+        causes.size() < kMostCauses && share > 0 && rest_ms / delta_ms > kLargeRemainder;
+    if (!is_usual && !is_needed) continue;
+    rest_ms -= cause.delta_ms;
+    causes.push_back(std::move(cause));
+  }
+  std::ranges::stable_partition(causes,
+                                [&](const Cause& cause) { return cause.delta_ms * delta_ms > 0; });
+  causes.push_back({.name = "(remainder)", .delta_ms = rest_ms});
+  return causes;
+}
+
+std::vector<Cause> causes_in_rows(std::vector<Profile> control, std::vector<Profile> treatment,
+                                  double delta_ms, Blocks blocks) {
   const auto has_gaps = [](const Profile& profile) { return profile.dropped_events > 0; };
   if (std::ranges::any_of(control, has_gaps) || std::ranges::any_of(treatment, has_gaps))
     return {{.name = "(unknown, as a profile dropped events; raise --max-events)",
              .delta_ms = delta_ms}};
-  const double smallest_ms = kSmallestShare * std::abs(delta_ms);
-  const std::set<Part> apart = Sides(control, treatment, {}).prominent_parts(smallest_ms);
-  std::vector<Cause> causes = Sides(control, treatment, apart).causes(smallest_ms);
-  // The largest changes in either direction are kept, as one operator may have replaced another.
-  // Those in the direction of the overall change then come first.
-  std::ranges::sort(causes, std::greater{},
-                    [](const Cause& cause) { return std::abs(cause.delta_ms); });
-  causes.resize(std::min(causes.size(), kMostCauses));
-  std::ranges::stable_partition(causes,
-                                [&](const Cause& cause) { return cause.delta_ms * delta_ms > 0; });
-
-  for (const Cause& cause : causes) delta_ms -= cause.delta_ms;
-  causes.push_back({.name = "(remainder)", .delta_ms = delta_ms});
+  const auto change_each = [&](const auto& change) {
+    for (std::vector<Profile>* side : {&control, &treatment})
+      for (Profile& profile : *side) profile = change(std::move(profile));
+  };
+  change_each(without_stall);
+  const RollUp roll_up = blocks == Blocks::kRolledUp
+                             ? blocks_that_changed_alike(control, treatment, delta_ms)
+                             : RollUp();
+  change_each([&](Profile profile) { return roll_up.applied_to(std::move(profile)); });
+  const std::set<Part> apart =
+      Sides(control, treatment, {}).prominent_parts(kUsualCauseShare * std::abs(delta_ms));
+  std::vector<Cause> causes = largest_causes(
+      Sides(control, treatment, apart).causes(kSmallestShare * std::abs(delta_ms)), delta_ms);
+  for (Cause& cause : causes)
+    if (cause.module) cause.module = roll_up.name_of(*cause.module);
   return causes;
 }
 
 }  // namespace
 
 std::vector<Cause> find_causes(const std::vector<Profile>& control,
-                               const std::vector<Profile>& treatment, double delta_ms) {
+                               const std::vector<Profile>& treatment, double delta_ms,
+                               Blocks blocks) {
   if (std::ranges::none_of(control, &Profile::has_device) ||
       std::ranges::none_of(treatment, &Profile::has_device))
-    return causes_in_rows(control, treatment, delta_ms);
+    return causes_in_rows(control, treatment, delta_ms, blocks);
   // One of the two hides the other's time. The host's rows may grow by waiting for the GPU, so
   // they are the cause only if the GPU's leave most of the change unexplained.
-  std::vector<Cause> on_device =
-      causes_in_rows(mapped(control, device_costs), mapped(treatment, device_costs), delta_ms);
+  std::vector<Cause> on_device = causes_in_rows(mapped(control, device_costs),
+                                                mapped(treatment, device_costs), delta_ms, blocks);
   std::vector<Cause> on_host =
-      causes_in_rows(mapped(control, host_costs), mapped(treatment, host_costs), delta_ms);
+      causes_in_rows(mapped(control, host_costs), mapped(treatment, host_costs), delta_ms, blocks);
   const double rest_ms = std::abs(on_device.back().delta_ms);
   if (2 * rest_ms > std::abs(delta_ms) && std::abs(on_host.back().delta_ms) < rest_ms)
     return on_host;
@@ -223,8 +276,9 @@ std::vector<Cause> find_causes(const std::vector<Profile>& control,
 }
 
 std::vector<Cause> find_causes_of_turns(const std::vector<Profile>& control,
-                                        const std::vector<Profile>& treatment, double delta_ms) {
-  std::vector<Cause> causes = find_causes(control, treatment, delta_ms);
+                                        const std::vector<Profile>& treatment, double delta_ms,
+                                        Blocks blocks) {
+  std::vector<Cause> causes = find_causes(control, treatment, delta_ms, blocks);
   const double explained = 1 - (causes.back().delta_ms / delta_ms);
   if (explained <= 1) return causes;
   for (Cause& cause : causes) cause.delta_ms /= explained;

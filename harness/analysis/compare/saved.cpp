@@ -151,7 +151,8 @@ std::vector<std::string> remarks_on(const CaseSeries& series) {
 }
 
 /// `matches` has the case of each of the comparison's rows.
-void add_causes(Comparison& comparison, const std::vector<const CaseMatch*>& matches) {
+void add_causes(Comparison& comparison, const std::vector<const CaseMatch*>& matches,
+                Blocks blocks) {
   std::vector<SavedChange> changes;
   for (std::size_t index = 0; index < matches.size(); ++index) {
     ComparisonRow& row = comparison.rows[index];
@@ -160,7 +161,7 @@ void add_causes(Comparison& comparison, const std::vector<const CaseMatch*>& mat
                        matches[index]->treatment->find(quantity::kLatency)->readings,
                        *row.treatment - *row.control, &row.causes});
   }
-  fill_in_causes(std::move(changes));
+  fill_in_causes(std::move(changes), blocks);
 }
 
 void add_notes(Comparison& comparison, bool had_history) {
@@ -190,7 +191,8 @@ void add_notes(Comparison& comparison, bool had_history) {
 }  // namespace
 
 Comparison compare_saved(const SavedSide& control, const SavedSide& treatment,
-                         std::optional<std::vector<SavedRun>> history, const Policy& policy) {
+                         std::optional<std::vector<SavedRun>> history, const Policy& policy,
+                         Blocks blocks) {
   const std::vector<CaseSeries> before = series_by_case(control.runs);
   const std::vector<CaseSeries> after = current_series(treatment, policy.subset);
   const std::vector<CaseMatch> matches = match_cases(before, after);
@@ -225,7 +227,7 @@ Comparison compare_saved(const SavedSide& control, const SavedSide& treatment,
                            : rows_of_absence(match);
     match_of_row.resize(comparison.rows.size(), &match);
   }
-  add_causes(comparison, match_of_row);
+  add_causes(comparison, match_of_row, blocks);
   comparison.differences += differences.all();
   comparison.notes += remarks.all();
   policy.enforce(comparison);

@@ -6,6 +6,7 @@
 #include "analysis/compare/comparison.hpp"
 #include "analysis/compare/policy.hpp"
 #include "results/tree/reading.hpp"
+#include "trace/profile/roll_up.hpp"
 
 namespace userbench {
 
@@ -17,6 +18,7 @@ struct SavedSide {
 
 /// Judges each metric on the best evidence that there is for it.
 Comparison compare_saved(const SavedSide& control, const SavedSide& treatment,
-                         std::optional<std::vector<SavedRun>> history, const Policy& policy);
+                         std::optional<std::vector<SavedRun>> history, const Policy& policy,
+                         Blocks blocks = Blocks::kRolledUp);
 
 }  // namespace userbench

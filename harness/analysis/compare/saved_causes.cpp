@@ -9,7 +9,7 @@ namespace userbench {
 namespace {
 
 /// Reads each run of these changes once.
-void explain_together(const std::vector<SavedChange>& changes) {
+void explain_together(const std::vector<SavedChange>& changes, Blocks blocks) {
   std::map<const SavedRun*, std::set<std::string>> wanted;
   for (const SavedChange& change : changes)
     for (const auto* side : {&change.before, &change.after})
@@ -33,13 +33,13 @@ void explain_together(const std::vector<SavedChange>& changes) {
     const std::vector<Profile> before = profiles_of(change.before);
     const std::vector<Profile> after = profiles_of(change.after);
     if (!before.empty() && !after.empty())
-      *change.causes = find_causes(before, after, change.delta_ms);
+      *change.causes = find_causes(before, after, change.delta_ms, blocks);
   }
 }
 
 }  // namespace
 
-void fill_in_causes(std::vector<SavedChange> changes) {
+void fill_in_causes(std::vector<SavedChange> changes, Blocks blocks) {
   // Changes that begin with the same run share their files, and only a few groups' profiles are in
   // memory at once.
   std::map<const SavedRun*, std::vector<SavedChange>> by_run;
@@ -51,7 +51,8 @@ void fill_in_causes(std::vector<SavedChange> changes) {
     by_run[first].push_back(std::move(change));
   }
   const auto groups = mapped(by_run, [](const auto& group) { return &group.second; });
-  for_each_in_parallel(groups.size(), [&](std::size_t index) { explain_together(*groups[index]); });
+  for_each_in_parallel(groups.size(),
+                       [&](std::size_t index) { explain_together(*groups[index], blocks); });
 }
 
 }  // namespace userbench

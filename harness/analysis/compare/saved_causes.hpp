@@ -4,6 +4,7 @@
 
 #include "analysis/compare/case_series.hpp"
 #include "analysis/compare/comparison.hpp"
+#include "trace/profile/roll_up.hpp"
 
 namespace userbench {
 
@@ -18,6 +19,6 @@ struct SavedChange {
 
 /// Finds the causes of all the changes together, since the profiles that a run was read without
 /// have to be fetched from its file.
-void fill_in_causes(std::vector<SavedChange> changes);
+void fill_in_causes(std::vector<SavedChange> changes, Blocks blocks = Blocks::kRolledUp);
 
 }  // namespace userbench

@@ -161,7 +161,7 @@ Breakdown break_down(const Observation& seen) {
   Breakdown steps{.id = seen.id,
                   .step_ms = seen.step_ms,
                   .phases = phases_of(costs),
-                  .layers = layers_of(costs),
+                  .layers = layers_of(with_blocks(costs, seen.blocks)),
                   .operators = operators_of(costs),
                   .limits = costs.limits,
                   .missing = missing_from(seen)};

@@ -80,18 +80,25 @@ class DeviceRules {
         host_(seen.profile, std::nullopt) {}
 
   std::vector<Found> all() {
-    return {data_loading(),
-            optimizer_loop(),
-            host_syncs(),
-            launch_bound(),
-            graph_breaks(),
-            host_work(),
-            pageable_copies(),
-            odd_shapes(),
-            no_tensor_cores(),
-            layout_conversions(),
-            on_kernels(rules::float64),
-            on_kernels(rules::unfused_attention)};
+    std::vector<Found> found{data_loading(),
+                             optimizer_loop(),
+                             host_syncs(),
+                             launch_bound(),
+                             graph_breaks(),
+                             host_work(),
+                             pageable_copies(),
+                             odd_shapes(),
+                             no_tensor_cores(),
+                             layout_conversions(),
+                             on_kernels(rules::float64),
+                             on_kernels(rules::unfused_attention)};
+    // Both are about the same kernels, and TF32 is the smaller change.
+    const auto is_about_tf32 = [](const Found& own) {
+      return own && own->kind == "no_tensor_cores";
+    };
+    if (std::ranges::none_of(found, is_about_tf32))
+      found.push_back(on_kernels(rules::full_precision));
+    return found;
   }
 
  private:
@@ -160,7 +167,8 @@ class DeviceRules {
     const bool is_forward_pass =
         !rules::trains(seen_) && !has_item(seen_.profile.rows, Phase::kDecode, &ProfileRow::phase);
     if (seen_.settings.backend.empty())
-      finding.fix = {{"backend", is_forward_pass ? "cudagraph" : kCompileBackend}};
+      finding.fix = {
+          {"backend", is_forward_pass && !seen_.is_script() ? "cudagraph" : kCompileBackend}};
     return finding;
   }
 
@@ -172,12 +180,14 @@ class DeviceRules {
   }
 
   [[nodiscard]] Found host_work() const {
+    const std::vector<OutsideFunction> functions = outside_functions(seen_.profile);
     return Finding{
         .kind = "host_work",
         .title = "The GPU waits while the host does other work",
         .evidence = describe_wait(step_.host_work_us) + ", in pauses of over a millisecond",
         .share = time_.share(step_.host_work_us),
-        .advice = "Move that work to the GPU or to a DataLoader's workers, or do it less often."};
+        .advice = "Move that work to the GPU or to a DataLoader's workers, or do it less often.",
+        .source = functions.empty() ? std::nullopt : std::optional(functions.front().frame)};
   }
 
   Found pageable_copies() {
@@ -194,7 +204,8 @@ class DeviceRules {
                          kernels_.describe_time(copies)),
          .share = time_.share(kSaved * copies.us),
          .advice = "Give the DataLoader pin_memory=True, or call .pin_memory() once, and copy with "
-                   "non_blocking=True."},
+                   "non_blocking=True.",
+         .fix = fixes::pinned_memory()},
         copies);
   }
 
@@ -256,7 +267,7 @@ class DeviceRules {
                                             kernels_.describe_time(copies)),
                     .share = time_.share_of_kernels(kSaved * copies.us),
                     .advice = "Look for a layer that gives up the channels-last layout."};
-    if (!seen_.settings.channels_last) {
+    if (is_open(seen_, fixes::channels_last())) {
       finding.advice =
           "Convert the model and its inputs once, with .to(memory_format=torch.channels_last).";
       finding.fix = {{"channels_last", true}};

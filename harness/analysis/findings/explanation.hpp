@@ -28,10 +28,23 @@ struct Trial {
   std::string flags;
   std::string command;
   std::string note;
+  Fields fix;
+  /// If it helped, these are the lines that give the same in the user's own code or shell.
+  std::string edit;
+  /// The file that holds the best trial's edit, if `patch` can apply some of that.
+  std::string patch;
+  /// How far its first losses are from those without it, and how far they may be.
+  std::optional<double> loss_gap;
+  std::optional<double> allowed_loss_gap;
+  bool changes_arithmetic = false;
+  bool changes_random_numbers = false;
+
+  [[nodiscard]] bool has_helped() const { return outcome == TrialOutcome::kFaster; }
 
   void json_members(auto& member) {
-    JSON_EACH(member, ratio, interval, outcome, flags);
-    JSON_EACH(member.or_null, command, note);
+    JSON_EACH(member, ratio, interval, outcome, flags, fix);
+    JSON_EACH(member.or_null, command, note, edit, patch);
+    JSON_EACH(member, loss_gap, allowed_loss_gap, changes_arithmetic, changes_random_numbers);
   }
 };
 
@@ -49,6 +62,8 @@ struct Finding {
   std::optional<std::string> source;
   std::optional<Trial> tried;
   std::string case_id;
+  /// Its time in each module, from which `module` is chosen. This is not saved.
+  std::map<std::optional<std::string>, double> us_by_module;
 
   void json_members(auto& member) {
     JSON_EACH(member, kind, title, module, source, evidence, share, advice, fix, tried);
@@ -87,13 +102,17 @@ struct Breakdown {
   std::optional<Limits> limits;
   /// What was not recorded, and how to record it.
   std::vector<std::string> missing;
+  /// The fixes that were tried although no finding has them.
+  std::vector<Trial> also_tried;
   /// All the fixes that helped, measured together.
   std::optional<Trial> together;
+  /// The fastest of all the trials that helped.
+  std::optional<Trial> best;
 
   void json_members(auto& member) {
     JSON_EACH(member, id, step_ms, device_busy);
     JSON_EACH(member.if_set, limit, is_busy_at_least);
-    JSON_EACH(member, phases, layers, operators, limits, missing, together);
+    JSON_EACH(member, phases, layers, operators, limits, missing, also_tried, together, best);
   }
 };
 

@@ -10,10 +10,20 @@ namespace userbench {
 namespace {
 
 /// A rule that names a cause comes before one that would see only its symptom.
-constexpr std::array kProfileRules{
-    rules::data_loading, rules::optimizer_loop,    rules::graph_breaks,        rules::scalar_reads,
-    rules::float64,      rules::unfused_attention, rules::unfolded_batch_norm, rules::conversions,
-    rules::slow_kernel,  rules::gradients_in_eval, rules::tiny_operators};
+constexpr std::array kProfileRules{rules::data_loading,
+                                   rules::optimizer_loop,
+                                   rules::graph_breaks,
+                                   rules::scalar_reads,
+                                   rules::float64,
+                                   rules::unfused_attention,
+                                   rules::unfolded_batch_norm,
+                                   rules::conversions,
+                                   rules::slow_kernel,
+                                   rules::dropout,
+                                   rules::gradients_in_eval,
+                                   rules::outside_model,
+                                   rules::tiny_operators,
+                                   rules::full_precision};
 
 /// Growing memory and recompiling do more harm the longer a program runs.
 bool is_worth_showing(const Finding& finding) {
@@ -21,17 +31,38 @@ bool is_worth_showing(const Finding& finding) {
          finding.kind == "recompiles";
 }
 
+/// Returns the module that has most of that time. Repeated blocks count as one, unless one of them
+/// has far more than its part.
+std::optional<std::string> main_module(const std::map<std::optional<std::string>, double>& times,
+                                       const RollUp& roll_up) {
+  constexpr double kDominantShare = 2.0 / 3;
+  std::map<std::string, double> rolled_us;
+  double all_us = 0;
+  double nowhere_us = 0;
+  for (const auto& [module, us] : times) {
+    all_us += us;
+    (module ? rolled_us[roll_up.path_of(*module)] : nowhere_us) += us;
+  }
+  if (rolled_us.empty()) return std::nullopt;
+  const auto [path, most_us] =
+      *std::ranges::max_element(rolled_us, {}, [](const auto& own) { return own.second; });
+  // Naming a module would mislead if most of the time lies outside every module.
+  if (most_us <= 0 || nowhere_us > (all_us + most_us) / 2) return std::nullopt;
+  for (const auto& [module, us] : times)
+    if (module && us > kDominantShare * most_us && roll_up.path_of(*module) == path) return module;
+  return roll_up.name_of(path);
+}
+
 }  // namespace
 
 std::vector<Finding> find_faults(const Observation& seen) {
   std::vector<Finding> findings;
+  const RollUp roll_up = seen.blocks == Blocks::kRolledUp ? RollUp(seen.profile.modules) : RollUp();
   const auto keep = [&](rules::Found found) {
     if (!found || !is_worth_showing(*found)) return;
     found->case_id = seen.id;
-    // No flag reaches the model inside a script.
-    if (seen.settings.others.contains(kStepSetting) && !found->fix.contains("allocator") &&
-        !found->fix.contains("threads"))
-      found->fix.clear();
+    found->module = main_module(found->us_by_module, roll_up);
+    if (!is_open(seen, found->fix)) found->fix.clear();
     findings.push_back(std::move(*found));
   };
   if (seen.profile.has_device() && !DeviceTime(seen).is_incidental()) {

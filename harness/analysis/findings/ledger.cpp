@@ -59,7 +59,8 @@ Ledger::Ledger(const Profile& profile, std::optional<double> timed_ms)
   const double profiled_us = profile.self_total_us() / steps;
   const double estimate_us = profile.overhead_us().value_or(0) / steps;
   const double added_us = timed_ms ? profiled_us - (*timed_ms * 1e3) : 0;
-  if (added_us > 0 && std::ranges::any_of(profile.rows, has_python_stack)) {
+  if (added_us > 0 && !profile.has_plain_times &&
+      std::ranges::any_of(profile.rows, has_python_stack)) {
     // Following Python's lines for stacks can make its code hundreds of times slower.
     remove_overhead(added_us, 0.001);
   } else {
@@ -165,13 +166,7 @@ std::string Ledger::describe_time(const Tally& tally) const {
 Finding Ledger::placed(Finding finding, const Tally& tally) {
   if (tally.longest == nullptr) return finding;
   finding.source = users_frame(*tally.longest);
-  double most_us = 0;
-  for (const auto& [module, us] : tally.us_by_module)
-    if (module && us > most_us) std::tie(finding.module, most_us) = std::pair(module, us);
-  // Naming a module would mislead if most of the time lies outside every module.
-  const auto nowhere = tally.us_by_module.find(std::nullopt);
-  if (nowhere != tally.us_by_module.end() && nowhere->second > (tally.us + most_us) / 2)
-    finding.module.reset();
+  finding.us_by_module = tally.us_by_module;
   return finding;
 }
 

@@ -52,7 +52,7 @@ class Ledger {
   [[nodiscard]] std::string describe_calls(double calls) const;
   /// Returns words such as "4.10 ms a step, in 53 modules".
   [[nodiscard]] std::string describe_time(const Tally& tally) const;
-  /// Returns the finding with the module and the source line that have most of the tally's time.
+  /// Returns the finding with the tally's modules, and the source line that has most of its time.
   [[nodiscard]] static Finding placed(Finding finding, const Tally& tally);
 
  private:

@@ -7,6 +7,7 @@
 #include "base/statistics.hpp"
 #include "os/machine/cpu_limits.hpp"
 #include "trace/events/nesting.hpp"
+#include "trace/profile/corrections.hpp"
 #include "trace/profile/key_averages.hpp"
 
 namespace userbench {
@@ -76,13 +77,16 @@ Observation observe_case(const CaseResult& entry, const Fields& environment) {
   const std::vector<double> steps_ms = entry.steps_ms();
   Observation seen{
       .id = entry.id,
-      .profile = entry.profile.value_or(Profile{}),
+      .profile = without_stall(entry.profile.value_or(Profile{})),
       .is_python = field<std::string>(environment, "frontend").value_or("").starts_with("Python"),
       .settings = entry.settings,
       .steps = static_cast<double>(steps_ms.size()),
       .step_ms = steps_ms.empty() ? std::nullopt : std::optional(median(steps_ms)),
       .timed_ms = std::reduce(steps_ms.begin(), steps_ms.end()),
       .allocator = field<std::string>(environment, "allocator").value_or(""),
+      .has_native_bf16 =
+          entry.settings.is_on_gpu() ||
+          field<std::string>(environment, "cpu_isa").value_or("").find("bf16") != std::string::npos,
       .cpus = available_cpus(entry, environment)};
   for (const ProcessSamples& process : entry.good_processes()) {
     Usage own = process.usage;
@@ -108,6 +112,9 @@ Observation observe_trace(const Timeline& timeline, const std::string& name) {
   seen.compilation = compilations_in(profile);
   if (!profile.steps.empty() && profile.has_device()) {
     seen.step_ms = mean(mapped(profile.device_steps, &DeviceStep::span_us)) / 1e3;
+  } else if (profile.stalled_step() && !seen.compilation) {
+    seen.step_ms = median(profile.steps_us) / 1e3;
+    profile = without_stall(std::move(profile));
   } else if (!profile.steps.empty()) {
     double steps_us = 0;
     for (const ProfileRow& row : profile.rows)

@@ -2,6 +2,7 @@
 
 #include "results/result.hpp"
 #include "trace/events/timeline.hpp"
+#include "trace/profile/roll_up.hpp"
 
 namespace userbench {
 
@@ -21,9 +22,14 @@ struct Observation {
   std::string allocator;
   /// The wheel has no pool to advise.
   bool has_pool = true;
+  bool has_native_bf16 = false;
   std::optional<double> cpus;
   std::optional<Compilation> compilation;
   std::optional<double> growth_bytes_per_step;
+  /// How findings and layers name repeated blocks.
+  Blocks blocks = Blocks::kRolledUp;
+
+  [[nodiscard]] bool is_script() const { return settings.others.contains(kStepSetting); }
 };
 
 /// Returns the CPUs that one of the case's processes may use, within its container's quota.

@@ -1,4 +1,5 @@
 #include "analysis/findings/rules.hpp"
+#include "base/text.hpp"
 #include "base/units.hpp"
 
 namespace userbench::rules {
@@ -27,6 +28,20 @@ std::set<std::optional<std::string>> attending_modules(const Ledger& ledger) {
       modules.insert({module, owner});
   }
   return modules;
+}
+
+bool has_odd_size(const ProfileRow& row) {
+  std::string sizes = row.shapes.value_or("");
+  std::ranges::replace_if(sizes, [](char letter) { return letter < '0' || letter > '9'; }, ' ');
+  return std::ranges::any_of(split(sizes, ' '), [](const std::string& size) {
+    return parse_integer(size).value_or(0) % 16 != 0;
+  });
+}
+
+bool multiplies_matrices(const ProfileRow& row) {
+  const auto mentions = [&](const char* part) { return row.name.find(part) != std::string::npos; };
+  return is_in_model(row) && is_pytorch_operator(row) &&
+         (row.name.ends_with("mm") || mentions("convolution") || mentions("mkldnn_rnn"));
 }
 
 }  // namespace
@@ -164,13 +179,51 @@ Found slow_kernel(const Observation& seen, Ledger& ledger) {
                       reached.is_memory_bound ? "memory" : "compute", ledger.describe_time(slow)),
                   .share = ledger.share(unstalled_us) * (1 - (reached.fraction / kUsualFraction)),
                   .advice =
-                      "Make its inputs contiguous and its sizes multiples of 16, and check that no "
-                      "value is denormal, with torch.set_flush_denormal(True)."};
-  if (row.name.find("conv") != std::string::npos && !seen.settings.channels_last) {
+                      "Check that its inputs are contiguous, and that no value is denormal, with "
+                      "torch.set_flush_denormal(True)."};
+  if (row.name.ends_with("mm") && has_odd_size(row))
+    finding.advice += " Sizes that are multiples of 16 suit its kernels best.";
+  if (row.name.find("conv") != std::string::npos && is_open(seen, fixes::channels_last())) {
     finding.advice = "Try the channels-last layout, for which convolutions have better kernels.";
-    finding.fix = {{"channels_last", true}};
+    finding.fix = fixes::channels_last();
   }
   return Ledger::placed(finding, slow);
+}
+
+Found dropout(const Observation& seen, Ledger& ledger) {
+  const Tally masks = ledger.claim(named({"aten::bernoulli_", "aten::native_dropout"}));
+  Finding finding{.kind = "dropout",
+                  .title = "Dropout draws a random number for every value",
+                  .evidence = "drawing its masks takes " + ledger.describe_time(masks),
+                  .share = ledger.share(masks.us),
+                  .advice = "Check that model.eval() was called, which turns dropout off."};
+  if (trains(seen)) {
+    finding.advice =
+        "Leave dropout out where the model does well without it, above all in attention, which has "
+        "the most values.";
+    if (!has_item(seen.profile.rows, "aten::bmm", &ProfileRow::name))
+      finding.advice = "Leave dropout out where the model does well without it.";
+    finding.fix = fixes::compile();
+    if (is_open(seen, finding.fix))
+      finding.advice += " torch.compile can draw the masks inside other kernels.";
+  }
+  return Ledger::placed(finding, masks);
+}
+
+Found full_precision(const Observation& seen, Ledger& ledger) {
+  // The products take about half the time, and converting their inputs takes back a little.
+  constexpr double kSaved = 0.45;
+  if (!trains(seen) || !is_open(seen, fixes::mixed_precision())) return std::nullopt;
+  const Tally products = ledger.claim(multiplies_matrices);
+  return Ledger::placed({.kind = "full_precision",
+                         .title = "Training runs in float32 on hardware that has bfloat16",
+                         .evidence = "matrix products and convolutions in float32 take " +
+                                     ledger.describe_time(products),
+                         .share = ledger.share(kSaved * products.us),
+                         .advice = "Run the forward pass under torch.autocast with torch.bfloat16. "
+                                   "The weights and their updates stay in float32.",
+                         .fix = fixes::mixed_precision()},
+                        products);
 }
 
 }  // namespace userbench::rules

@@ -60,10 +60,11 @@ Found page_faults(const Observation& seen) {
                               faults_of(seen) / seen.steps, 100 * share),
       .share = share,
       .advice = "Keep freed tensors for the next step with --allocator pool.",
-      .fix = {{"allocator", kPoolAllocator}}};
-  if (seen.allocator == kPoolAllocator || !seen.has_pool) {
-    finding.advice = "Raise --nwarmup, or keep freed memory with --allocator tcmalloc.";
-    finding.fix = {{"allocator", "tcmalloc"}};
+      .fix = fixes::keeping_allocator(seen)};
+  if (finding.fix.empty()) {
+    finding.advice = "Raise --nwarmup, or write into tensors that last from step to step.";
+  } else if (!has_item(finding.fix | std::views::values, Scalar(kPoolAllocator))) {
+    finding.advice = "Keep freed memory for the next step with --allocator tcmalloc.";
   }
   return finding;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "analysis/findings/fixes.hpp"
 #include "analysis/findings/ledger.hpp"
-#include "analysis/findings/observation.hpp"
 #include "base/sequences.hpp"
 
 // Each rule looks for one kind of fault, and is named after it.
@@ -21,6 +21,7 @@ Found optimizer_loop(const Observation& seen, Ledger& ledger);
 Found graph_breaks(const Observation& seen, Ledger& ledger);
 Found scalar_reads(const Observation& seen, Ledger& ledger);
 Found gradients_in_eval(const Observation& seen, Ledger& ledger);
+Found outside_model(const Observation& seen, Ledger& ledger);
 Found tiny_operators(const Observation& seen, Ledger& ledger);
 
 // These look at what its operators do.
@@ -29,6 +30,8 @@ Found unfused_attention(const Observation& seen, Ledger& ledger);
 Found unfolded_batch_norm(const Observation& seen, Ledger& ledger);
 Found conversions(const Observation& seen, Ledger& ledger);
 Found slow_kernel(const Observation& seen, Ledger& ledger);
+Found dropout(const Observation& seen, Ledger& ledger);
+Found full_precision(const Observation& seen, Ledger& ledger);
 
 inline bool trains(const Observation& seen) {
   return seen.settings.trains() ||

@@ -4,8 +4,6 @@
 namespace userbench::rules {
 namespace {
 
-constexpr std::string_view kCompiledRegion = "Torch-Compiled Region";
-
 RowTest in_phase(Phase phase) {
   return [phase](const ProfileRow& row) { return row.phase == phase; };
 }
@@ -20,19 +18,24 @@ bool is_tiny_in_model(const ProfileRow& row) { return is_in_model(row) && is_tin
 
 }  // namespace
 
-Found data_loading(const Observation& /*seen*/, Ledger& ledger) {
+Found data_loading(const Observation& seen, Ledger& ledger) {
   const Tally loading = ledger.claim(in_phase(Phase::kData));
-  return Finding{
-      .kind = "data_loading",
-      .title = "The step waits for its data",
-      .evidence = "fetching batches takes " + ledger.describe_time(loading),
-      .share = ledger.share(loading.us),
-      .advice = has_name_with(loading, "MultiProcessing")
-                    ? "Raise the DataLoader's num_workers, or prepare the samples ahead of time."
-                    : "Give the DataLoader num_workers, or prepare the samples ahead of time."};
+  const Fields workers = fixes::loader_workers(seen);
+  std::string advice =
+      has_name_with(loading, "MultiProcessing")
+          ? "Raise the DataLoader's num_workers, or prepare the samples ahead of time."
+          : "Give the DataLoader num_workers, or prepare the samples ahead of time.";
+  if (seen.profile.open_fixes && !is_open(seen, workers))
+    advice = "Prepare the samples ahead of time, or a whole batch in one call.";
+  return Finding{.kind = "data_loading",
+                 .title = "The step waits for its data",
+                 .evidence = "fetching batches takes " + ledger.describe_time(loading),
+                 .share = ledger.share(loading.us),
+                 .advice = advice,
+                 .fix = workers};
 }
 
-Found optimizer_loop(const Observation& /*seen*/, Ledger& ledger) {
+Found optimizer_loop(const Observation& seen, Ledger& ledger) {
   constexpr double kFewestCalls = 16;
   const Tally operators = ledger.sum(
       [](const ProfileRow& row) { return row.phase == Phase::kOptimizer && !is_glue(row); });
@@ -42,15 +45,23 @@ Found optimizer_loop(const Observation& /*seen*/, Ledger& ledger) {
     return std::nullopt;
   // A fused update still makes one pass over the weights.
   const double one_pass_us = std::ranges::max(operators.us_by_name | std::views::values);
+  std::string advice =
+      "Pass fused=True to torch.optim's Adam, AdamW, Adagrad or SGD, which "
+      "then do the whole update in one pass. For another optimizer, try foreach=True.";
+  if (seen.profile.open_fixes) {
+    advice = is_open(seen, fixes::fused_optimizer())
+                 ? "Pass fused=True to the optimizer, which then does the whole update in one pass."
+                 : "This optimizer has no fused form, as Adam, AdamW, Adagrad and SGD have; try "
+                   "foreach=True.";
+  }
   return Finding{
       .kind = "optimizer_loop",
       .title = "The optimizer updates one tensor at a time",
       .evidence = fmt::format("it makes {}, which take {}", ledger.describe_calls(operators.calls),
                               ledger.describe_time(update)),
       .share = ledger.share(update.us - one_pass_us),
-      .advice =
-          "Pass fused=True to torch.optim's Adam, AdamW, Adagrad or SGD, which "
-          "then do the whole update in one pass. For another optimizer, try foreach=True."};
+      .advice = advice,
+      .fix = fixes::fused_optimizer()};
 }
 
 Found graph_breaks(const Observation& seen, Ledger& ledger) {
@@ -133,6 +144,22 @@ Found gradients_in_eval(const Observation& seen, Ledger& ledger) {
           "turn autograd off."};
 }
 
+Found outside_model(const Observation& seen, Ledger& ledger) {
+  // Every loop has a little work of its own.
+  constexpr double kUsualShare = 0.1;
+  if (ledger.share(ledger.sum(in_phase(Phase::kOther)).us) < kUsualShare) return std::nullopt;
+  const Tally outside = ledger.claim(in_phase(Phase::kOther));
+  const std::vector<OutsideFunction> functions = outside_functions(seen.profile);
+  return Finding{
+      .kind = "outside_model",
+      .title = "The step spends time outside its model",
+      .evidence = "code that is not the model, a DataLoader or the optimizer takes " +
+                  ledger.describe_time(outside),
+      .share = ledger.share(outside.us),
+      .advice = "Do that work once before the loop, less often, or in a DataLoader's workers.",
+      .source = functions.empty() ? std::nullopt : std::optional(functions.front().frame)};
+}
+
 namespace {
 
 /// Giving tensors back to the kernel lies between operators too, but takes less than this.
@@ -173,9 +200,9 @@ Found tiny_operators(const Observation& seen, Ledger& ledger) {
       .share = ledger.share(tiny.us),
       .advice = "Do the work of a loop in one call on a stacked tensor, or use a larger batch."};
   // Generation has no other backend.
-  if (seen.settings.backend.empty() &&
+  const char* backend = seen.is_python ? kCompileBackend : "torchscript";
+  if (seen.settings.backend.empty() && is_open(seen, {{"backend", backend}}) &&
       !has_item(seen.profile.rows, Phase::kDecode, &ProfileRow::phase)) {
-    const char* backend = seen.is_python ? kCompileBackend : "torchscript";
     finding.advice += seen.is_python ? " torch.compile can also join such operators."
                                      : " TorchScript can also drop some of them.";
     finding.fix = {{"backend", backend}};

@@ -32,9 +32,9 @@ int checked_threads(const TaskSpec& task) {
 }
 
 /// Times the blocks of one measurement, with the task's number of threads.
-class Blocks {
+class TimedBlocks {
  public:
-  Blocks(const TaskSpec& task, const Loop& loop, const std::function<double()>& clock)
+  TimedBlocks(const TaskSpec& task, const Loop& loop, const std::function<double()>& clock)
       : task_(task), loop_(loop), clock_(clock), threads_(checked_threads(task)) {}
 
   [[nodiscard]] double time(std::int64_t number) const {
@@ -106,14 +106,14 @@ Timer& Timer::set_clock(std::function<double()> clock) {
 
 Measurement Timer::timeit(std::int64_t number) const {
   require(number >= 1, "number must be 1 or more");
-  const Blocks blocks(task_, loop_, clock_);
+  const TimedBlocks blocks(task_, loop_, clock_);
   loop_(std::max<std::int64_t>(number / 100, 2));
   return {number, {blocks.time(number)}, task_};
 }
 
 Measurement Timer::blocked_autorange(const BlockedOptions& options) const {
   require(is_duration(options.min_run_time), "min_run_time must be finite, and not negative");
-  return Blocks(task_, loop_, clock_)
+  return TimedBlocks(task_, loop_, clock_)
       .take(options.min_run_time, options.callback,
             [&](const Measurement&, double total) { return total >= options.min_run_time; });
 }
@@ -131,7 +131,7 @@ Measurement Timer::adaptive_autorange(const AdaptiveOptions& options) const {
     next_check = blocks + 1 + (blocks / 100);
     return result.meets_confidence(options.threshold);
   };
-  return Blocks(task_, loop_, clock_).take(kAdaptiveSizingTime, options.callback, is_enough);
+  return TimedBlocks(task_, loop_, clock_).take(kAdaptiveSizingTime, options.callback, is_enough);
 }
 
 }  // namespace userbench

@@ -2,6 +2,7 @@
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
+#include "os/files/content_hash.hpp"
 #include "os/files/folders.hpp"
 
 namespace userbench {
@@ -26,5 +27,13 @@ std::string read_mark(const std::string& subject) try {
 } catch (const InputError&) {
   return "";
 }
+
+void require_replaceable(const fs::path& file) {
+  if (fs::exists(file) && read_mark(fs::canonical(file)) != content_hash(file))
+    throw InputError("{} exists, and userbench did not write it; remove it, or choose another name",
+                     file.string());
+}
+
+void mark_as_written(const fs::path& file) { leave_mark(fs::canonical(file), content_hash(file)); }
 
 }  // namespace userbench

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 
 // What this user's own commands have made, noted in the cache folder, where no result can reach.
@@ -10,5 +11,9 @@ void leave_mark(const std::string& subject, const std::string& text);
 
 /// Returns an empty text if there is no such mark.
 std::string read_mark(const std::string& subject);
+
+/// Throws an InputError if the file exists, and is not as mark_as_written() saw it.
+void require_replaceable(const std::filesystem::path& file);
+void mark_as_written(const std::filesystem::path& file);
 
 }  // namespace userbench

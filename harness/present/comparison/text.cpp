@@ -3,6 +3,7 @@
 #include "base/escaping.hpp"
 #include "base/text.hpp"
 #include "base/text_table.hpp"
+#include "os/console.hpp"
 #include "present/comparison/wording.hpp"
 
 namespace userbench {
@@ -77,8 +78,13 @@ TextTable causes_table(const std::vector<Cause>& causes) {
   return table;
 }
 
-std::string render_causes(const std::vector<Cause>& causes) {
-  return causes_table(causes).render().append(doubt_about(causes));
+std::string render_causes(const std::vector<Cause>& causes, std::size_t indent) {
+  std::optional<std::size_t> width = terminal_width();
+  if (width > indent) *width -= indent;
+  return causes_table(causes)
+      .fitted(width, {"Mostly with inputs", "Calls"})
+      .render()
+      .append(doubt_about(causes));
 }
 
 std::string render_causes_markdown(const std::vector<Cause>& causes) {
@@ -104,7 +110,7 @@ std::string render_comparison(const Comparison& comparison) {
 
   TextTable table = table_of(kRowHeadings, 1, 4);
   for (const ComparisonRow& row : comparison.rows) table.add_row(row_cells(row));
-  text += '\n' + table.render();
+  text += '\n' + table.fitted(terminal_width(), {"Basis", "Control", "Treatment"}).render();
 
   for (const ComparisonRow& row : comparison.rows) {
     if (row.causes.empty()) continue;

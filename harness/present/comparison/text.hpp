@@ -16,7 +16,8 @@ std::string render_comparison(const Comparison& comparison);
 std::string render_comparison_markdown(const Comparison& comparison);
 
 /// These render a table of causes in each of the two forms.
-std::string render_causes(const std::vector<Cause>& causes);
+/// The table fits the terminal once the caller has moved it in by `indent`.
+std::string render_causes(const std::vector<Cause>& causes, std::size_t indent = 0);
 std::string render_causes_markdown(const std::vector<Cause>& causes);
 
 }  // namespace userbench

@@ -83,7 +83,7 @@ Json device_details(const Observation& seen) {
 
 Json profile_details(const Result& run, const CaseResult& entry) {
   const Profile& profile = *entry.profile;
-  const Profile operators = arranged(profile, run.view);
+  const Profile operators = arranged_to_show(profile, run.view);
   const ModuleTable layers = module_table(arranged(profile, {.group_by = "module"}), true);
   const Observation seen = observe_case(entry, run.environment_of(entry));
   const std::vector<StepPart> points =
@@ -93,6 +93,8 @@ Json profile_details(const Result& run, const CaseResult& entry) {
   if (run.view.group_by != "module" && profile.module_note.empty() &&
       entry.settings.backend.empty())
     layer_notes.emplace_back("Run with --group-by module to give every operator its layer.");
+  std::vector<std::string> notes = split(profile_notes(operators), '\n');
+  if (const std::optional<std::string> stall = describe_stall(seen)) notes.push_back(*stall);
   return {{"span", fmt::format("Times and calls are sums over {}, as in profile.txt.",
                                format_count(static_cast<std::size_t>(profile.step_count()),
                                             "profiled step"))},
@@ -100,7 +102,7 @@ Json profile_details(const Result& run, const CaseResult& entry) {
           {"gpu", device_details(seen)},
           {"roofline", {{"limits", profile.limits}, {"points", points}}},
           {"operators", cells_json(operator_cells(operators))},
-          {"notes", split(profile_notes(operators), '\n')},
+          {"notes", notes},
           {"layers", has_modules(profile) ? cells_json(layers.table) : Json()},
           {"layer_notes", layer_notes},
           {"flame", frame_json(frames_of(profile), profile.self_total_us())}};

@@ -1,10 +1,12 @@
 #include "present/explanation/text.hpp"
 
+#include <boost/algorithm/string.hpp>
 #include <span>
 
 #include "analysis/findings/breakdown.hpp"
 #include "analysis/findings/findings.hpp"
 #include "base/sequences.hpp"
+#include "base/shell.hpp"
 #include "base/text.hpp"
 #include "base/text_table.hpp"
 #include "base/units.hpp"
@@ -67,14 +69,62 @@ std::string render_breakdown(const Breakdown& steps) {
          render_parts("Operator", steps.operators);
 }
 
-/// A command stays on one line, so that it can be copied.
-std::string render_trial(const std::string& lead, const Trial& trial) {
-  const bool helped = trial.outcome == TrialOutcome::kFaster;
-  return paragraph(lead, fmt::format("Tried {}: {}.", trial.flags, describe_trial(trial))) +
-         (helped ? lead + printable(trial.command) + '\n' : "");
+/// Code stays on its own lines, so that it can be copied.
+std::string render_code(const std::string& lead, std::string code) {
+  boost::erase_all(code, "\r");
+  boost::replace_all(code, "\t", "    ");
+  std::string text;
+  for (const auto line : std::views::split(code, '\n'))
+    if (!line.empty()) text += lead + printable(std::string_view(line.begin(), line.end())) + '\n';
+  return text;
 }
 
-std::string render_findings(std::span<const Finding> findings) {
+/// Says how a fix that helped was checked, and what it changes beside the speed.
+std::string describe_proof(const Trial& trial) {
+  std::vector<std::string> changes;
+  if (trial.changes_arithmetic) changes.emplace_back("the arithmetic");
+  if (trial.changes_random_numbers) changes.emplace_back("the order of random numbers");
+  std::string text = changes.empty() ? "" : fmt::format(" It changes {}.", join(changes, " and "));
+  if (trial.loss_gap == 0) return text + " The first losses are the same.";
+  if (!trial.loss_gap || !trial.allowed_loss_gap) return text;
+  return text + fmt::format(" The first losses differ by {:.2g}%, where {:.2g}% is allowed.",
+                            100 * *trial.loss_gap, 100 * *trial.allowed_loss_gap);
+}
+
+/// The best trial has its lines at the end of the whole text.
+std::string render_trial(const std::string& lead, const Trial& trial,
+                         const std::optional<Trial>& best) {
+  const std::string result = fmt::format("Tried {}: {}.", trial.flags, describe_trial(trial));
+  if (!trial.has_helped() || (best && best->fix == trial.fix)) return paragraph(lead, result);
+  return paragraph(lead, result + describe_proof(trial)) +
+         render_code(lead + "  ", trial.edit.empty() ? trial.command : trial.edit);
+}
+
+std::string render_best(const Trial& best) {
+  std::string text = paragraph("", fmt::format("The best is {}: {}.{}", best.flags,
+                                               describe_trial(best), describe_proof(best)));
+  text += "To measure it again:\n" + render_code("  ", best.command);
+  text += "To have it in your own program:\n" + render_code("  ", best.edit);
+  if (!best.patch.empty())
+    text += "To apply that diff:\n" + render_code("  ", "patch -p0 < " + shell_quote(best.patch));
+  return text;
+}
+
+std::string render_other_trials(const Breakdown& steps, std::span<const Finding> findings) {
+  std::string text;
+  for (const Trial& trial : steps.also_tried) text += render_trial("", trial, steps.best);
+  if (steps.together) text += render_trial("", *steps.together, steps.best);
+  if (!text.empty()) text.insert(0, "\n");
+  if (steps.best) return text + '\n' + render_best(*steps.best);
+  std::vector<Trial> trials = steps.also_tried;
+  for (const Finding& finding : findings)
+    if (finding.tried) trials.push_back(*finding.tried);
+  const bool is_in_vain = !trials.empty() && std::ranges::none_of(trials, &Trial::has_helped);
+  return is_in_vain ? text + "\nNo fix proved to be faster.\n" : text;
+}
+
+std::string render_findings(std::span<const Finding> findings,
+                            const std::optional<Trial>& best = std::nullopt) {
   std::string text;
   for (std::size_t rank = 1; const Finding& finding : findings) {
     const std::string lead = fmt::format("{}. ", rank++);
@@ -86,7 +136,7 @@ std::string render_findings(std::span<const Finding> findings) {
                                               format_percent(finding.share)));
     if (!place.empty()) text += paragraph(indent, fmt::format("Its largest part is in {}.", place));
     text += paragraph(indent, describe_evidence(finding)) + paragraph(indent, finding.advice);
-    if (finding.tried) text += render_trial(indent, *finding.tried);
+    if (finding.tried) text += render_trial(indent, *finding.tried, best);
   }
   return text;
 }
@@ -118,7 +168,8 @@ std::string describe_evidence(const Finding& finding) {
 }
 
 std::string describe_trial(const Trial& trial) {
-  if (trial.outcome == TrialOutcome::kOutputDiffers) return "it changes the outputs: " + trial.note;
+  if (trial.outcome == TrialOutcome::kOutputDiffers)
+    return "it changes the outputs, so it is not offered: " + trial.note;
   if (!trial.ratio || !trial.interval) return "it could not be measured: " + trial.note;
   const std::string note = trial.note.empty() ? "" : "; " + trial.note;
   const std::string range =
@@ -136,9 +187,9 @@ std::string render_explanation(const Explanation& explanation) {
     const Breakdown& steps = explanation.cases[index];
     std::string& text = screens.emplace_back(render_breakdown(steps) + '\n');
     text += findings[index].empty() ? "Findings: nothing stands out.\n"
-                                    : render_findings(findings[index]);
-    if (steps.together) text += '\n' + render_trial("", *steps.together);
+                                    : render_findings(findings[index], steps.best);
     if (!steps.missing.empty()) text += '\n' + paragraph("", join(steps.missing, " "));
+    text += render_other_trials(steps, findings[index]);
   }
   return join(screens, "\n");
 }
@@ -155,7 +206,9 @@ std::string render_top_findings(const Observation& seen) {
   return '\n' + paragraph("", fmt::format("What to fix in {}:", seen.id)) +
          render_findings(std::span(findings).first(std::min(kShown, findings.size()))) + doubt +
          (has_flag
-              ? paragraph("", "'userbench explain latest --try' measures each fix that is a flag.")
+              ? paragraph(
+                    "",
+                    "'userbench explain latest --try' measures the fixes, and prints their lines.")
               : "");
 }
 

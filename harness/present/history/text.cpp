@@ -128,7 +128,7 @@ std::string render_change(const Change& change) {
     text += fmt::format("  {:<11}{}\n", label, printable(fact));
   if (change.causes.empty()) return text;
   text += '\n';
-  const std::string table = render_causes(change.causes);
+  const std::string table = render_causes(change.causes, 2);
   for (const auto line : std::views::split(table, '\n'))
     if (!line.empty()) text += fmt::format("  {}\n", std::string_view(line.begin(), line.end()));
   return text;

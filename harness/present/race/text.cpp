@@ -6,6 +6,7 @@
 #include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "base/text_table.hpp"
+#include "os/console.hpp"
 #include "present/race/wording.hpp"
 
 namespace userbench {
@@ -32,7 +33,7 @@ std::string text_grid(const Grid& grid) {
                              is_text ? TextTable::Align::kLeft : TextTable::Align::kRight};
   }));
   for (const std::vector<std::string>& row : grid | std::views::drop(1)) table.add_row(row);
-  return table.render();
+  return table.fitted(terminal_width(), {"Peak memory", "Prepare", "Interval"}).render();
 }
 
 std::string markdown_grid(const Grid& grid) {
@@ -63,9 +64,10 @@ std::string render_race(const Race& race, const TableView& view) {
     parts.push_back(text_grid(layers) + lines_of({kLayerLegend}));
   if (const Grid ranking = ranking_grid(race); ranking.size() > 1)
     parts.push_back(text_grid(ranking));
-  parts += {lines_of(remark_sentences(race)), lines_of(verdict_sentences(race))};
+  parts.push_back(lines_of(verdict_sentences(race)));
   if (const RaceEntry* winner = find_item(race.entries, race.winner, &RaceEntry::id))
     parts.push_back(lines_of({winner->command}, "  "));
+  parts.push_back(lines_of(remark_sentences(race)));
   std::erase(parts, "");
   return join(parts, "\n");
 }

@@ -70,9 +70,12 @@ class Grouped {
     find_item(groups_, text, &Group::text)->names.push_back(name);
   }
 
-  [[nodiscard]] std::vector<std::string> sentences() const {
-    return mapped(groups_,
-                  [](const Group& group) { return join(group.names, ", ") + ": " + group.text; });
+  /// `ran` names the entries that ran, which need no list if there are many.
+  [[nodiscard]] std::vector<std::string> sentences(const std::vector<std::string>& ran) const {
+    return mapped(groups_, [&](const Group& group) {
+      return (group.names == ran && ran.size() > 2 ? "Every entry" : join(group.names, ", ")) +
+             ": " + group.text;
+    });
   }
 
  private:
@@ -167,10 +170,19 @@ double bar_share(const Race& race, const RaceEntry& entry) {
 std::vector<std::string> verdict_sentences(const Race& race, const Quoter& quote) {
   const RaceEntry* winner = find_item(race.entries, race.winner, &RaceEntry::id);
   if (winner == nullptr) return {"There is no winner, as the reference has not been timed."};
-  std::vector<std::string> sentences;
-  for (const RaceEntry& entry : std::span(race.entries.data(), winner)) {
-    // An accurate entry may be ahead of the winner too, when it ties with the reference.
-    if (entry.output_error.value_or(0) <= race.tolerance) continue;
+  const auto ran = std::ranges::count(race.entries, Status::kOk, &RaceEntry::status);
+  const std::string count = ran == std::ssize(race.entries)
+                                ? fmt::format("All {} entries ran.", ran)
+                                : fmt::format("{}{} of {} entries ran.", ran == 1 ? "Only " : "",
+                                              ran, race.entries.size());
+  std::vector sentences{describe_win(race, *winner, quote) +
+                        (race.entries.size() > 1 ? ' ' + count : "")};
+  // An entry is worth a sentence if it is far more accurate than every faster one.
+  for (double least_error = std::numeric_limits<double>::infinity();
+       const RaceEntry& entry : std::span(race.entries.data(), winner)) {
+    const double error = entry.output_error.value_or(0);
+    if (error <= race.tolerance || error > least_error / 2) continue;
+    least_error = error;
     sentences.push_back(
         fmt::format("{} reaches {}, but its error of {} is past the tolerance of {:g}; --tolerance "
                     "{} would accept it.",
@@ -178,14 +190,15 @@ std::vector<std::string> verdict_sentences(const Race& race, const Quoter& quote
                     format_error(entry.output_error.value_or(0)), race.tolerance,
                     format_error(tolerance_for(entry.output_error.value_or(1)))));
   }
-  sentences.push_back(describe_win(race, *winner, quote));
   return sentences;
 }
 
 std::vector<std::string> remark_sentences(const Race& race, const Quoter& quote) {
   Grouped remarks;
+  std::vector<std::string> ran;
   for (const RaceEntry& entry : race.entries) {
     const std::string name = quote(entry.name);
+    if (entry.status == Status::kOk) ran.push_back(name);
     if (entry.status == Status::kPending) {
       remarks.add(name, "it has not been measured yet");
     } else if (entry.status != Status::kOk) {
@@ -195,7 +208,7 @@ std::vector<std::string> remark_sentences(const Race& race, const Quoter& quote)
     for (const std::string& note : entry.notes) remarks.add(name, quote(note));
     if (!entry.error_layers.empty()) remarks.add(name, describe_error_layers(entry, quote));
   }
-  std::vector<std::string> sentences = remarks.sentences();
+  std::vector<std::string> sentences = remarks.sentences(ran);
   return sentences += mapped(race.notes, quote);
 }
 

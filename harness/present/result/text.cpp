@@ -111,7 +111,7 @@ std::string render_cases(const Result& result) {
 
 std::string render_metrics(const Result& result) {
   const TextTable table = metrics_table(result.cases);
-  return table.rows().empty() ? "No metrics.\n" : table.render();
+  return table.rows().empty() ? "No metrics.\n" : table.fitted(terminal_width()).render();
 }
 
 }  // namespace
@@ -194,9 +194,12 @@ std::string render_result(const Result& result) {
   text += heading(result);
   if (result.producer != Producer::kUserbench) return text + render_metrics(result);
   text += render_cases(result) + render_loads(result);
-  for (const CaseResult& entry : result.cases)
-    if (entry.profile)
-      text += render_top_findings(observe_case(entry, result.environment_of(entry)));
+  for (const CaseResult& entry : result.cases) {
+    if (!entry.profile) continue;
+    Observation seen = observe_case(entry, result.environment_of(entry));
+    seen.blocks = result.view.blocks();
+    text += render_top_findings(seen);
+  }
   return text;
 }
 

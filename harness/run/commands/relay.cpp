@@ -83,6 +83,10 @@ class Relay {
           "the command ended before it had taken two steps of the kind '{}'; drop --step, or give "
           "--step process",
           order_.step);
+    } else if (!order_.fixes.empty()) {
+      throw Unsupported(
+          "only a Python script that takes steps can be changed from outside, and this command "
+          "took none");
     } else {
       script_.reset();
       loaded_ = {{"settings", {{"step", kProcessStep}}}, {"sources", code_named_in(order_.words)}};

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/fields.hpp"
 #include "base/json_fwd.hpp"
 
 // The worker of a command is userbench itself. It starts the command, and passes requests on to the
@@ -20,8 +21,10 @@ struct RelayOrder {
   /// A value of --step.
   std::string step;
   std::optional<std::int64_t> threads;
+  /// The settings that the hook applies to the script's models, optimizers and loaders.
+  Fields fixes;
 
-  JSON_MEMBERS(words, step, threads)
+  JSON_MEMBERS(words, step, threads, fixes)
 };
 
 /// Whether the command's own program is Python, or a launcher of it.

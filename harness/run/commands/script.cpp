@@ -42,8 +42,8 @@ Script::Script(const RelayOrder& order, Variables variables) {
   const std::string own_path = environment_variables()["PYTHONPATH"];
   variables["PYTHONPATH"] =
       (python_engine_folder() / "hook").string() + (own_path.empty() ? "" : ":") + own_path;
-  variables["USERBENCH_SCRIPT"] =
-      dump_line({{"socket", name}, {"step", order.step}, {"threads", order.threads}});
+  variables["USERBENCH_SCRIPT"] = dump_line(
+      {{"socket", name}, {"step", order.step}, {"threads", order.threads}, {"fixes", order.fixes}});
   pid_ = Spawner(order.words, std::move(variables)).start();
   wait_for_ranks(listener.get());
 }

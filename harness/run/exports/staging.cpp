@@ -83,8 +83,9 @@ class Stager {
     const bool uses_tf32 = spec_.settings.precision == "tf32";
     spec_.settings = without(spec_.settings, kSettingsOfExporting);
     if (uses_tf32) spec_.settings.precision = "tf32";
-    staged_.notes.push_back(
-        fmt::format("It ran as {}, which took {:.1f} s to export.", model_.file, made.seconds));
+    staged_.notes.push_back(fmt::format("{}{}, which took {:.1f} s to export.", kExportNoteStart,
+                                        model_.file, made.seconds));
+    staged_.is_exported = true;
   }
 
   Staged finish() {

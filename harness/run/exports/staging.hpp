@@ -8,11 +8,16 @@
 // built-in model's weights for its Python version, or an ONNX file in another precision.
 namespace userbench {
 
+/// The note that names the cache's file starts so.
+inline constexpr std::string_view kExportNoteStart = "It ran as ";
+
 /// A case that its runner can load.
 struct Staged {
   LoadRequest request;
   std::vector<CachedExport> exports;
   std::vector<std::string> notes;
+  /// The model ran as the last of the exports.
+  bool is_exported = false;
 
   /// Returns what the runner said as it loaded, with what the files no longer tell.
   [[nodiscard]] Loaded completed(Loaded loaded) const;

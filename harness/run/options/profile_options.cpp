@@ -154,8 +154,24 @@ void require_recordable(const Profiling& profiling, const Engine& engine) {
   }
 }
 
+OptionSpec unfold_option(const char* group) {
+  return {
+      "unfold",
+      0,
+      kSwitch,
+      kRun,
+      "",
+      "Show each of a model's repeated blocks by itself, and not as one row such as h.*.attn x12",
+      group};
+}
+
+Blocks read_blocks(const Options& options) {
+  return options.is_on("unfold") ? Blocks::kUnfolded : Blocks::kRolledUp;
+}
+
 OptionSpecs view_options() {
   return {
+      unfold_option("Profiling"),
       {"group_by", 0, kSingle, kRun, "KEY",
        "Group the rows of the profile table by one of these keys: " + join(grouping_names(), ", "),
        "Profiling", "profile"},
@@ -172,6 +188,7 @@ TableView read_view(const Options& options, TableView view) {
   if (const Value* key = options.find("group_by"))
     view.group_by = key->as_choice("grouping", grouping_names());
   if (const Value* rows = options.find("rows")) view.rows = rows->as_integer(kAllRows);
+  view.unfold = view.unfold || options.is_on("unfold");
   return view;
 }
 

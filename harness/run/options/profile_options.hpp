@@ -18,6 +18,8 @@ void require_recordable(const Profiling& profiling, const Engine& engine);
 
 /// These options say how to print a profile.
 OptionSpecs view_options();
+OptionSpec unfold_option(const char* group = "");
+Blocks read_blocks(const Options& options);
 /// Returns `view` with the changes that the options ask for.
 TableView read_view(const Options& options, TableView view = {});
 

@@ -3,6 +3,7 @@
 #include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "engines/libtorch/abilities.hpp"
+#include "run/python.hpp"
 
 namespace userbench {
 namespace {
@@ -62,8 +63,33 @@ OptionSpecs variant_options() {
        "Run on each of these backends: eager, torchscript, compile, aoti, onnxruntime or, on a "
        "GPU, "
        "cudagraph (default: eager)",
-       "Variants"}};
+       "Variants"},
+      {kFusedOptimizer, 0, kSwitch, kCase, "",
+       "Pass fused=True to each Adam, AdamW, Adagrad and SGD that the Python code makes",
+       "Variants"},
+      {kLoaderWorkers, 0, kSingle, kCase, "N",
+       "Give this many workers to each DataLoader that the Python code makes, unless its data set "
+       "is an IterableDataset",
+       "Variants"},
+      {kPinMemory, 0, kSwitch, kCase, "",
+       "Pass pin_memory=True to each DataLoader that the Python code makes", "Variants"}};
   return specs += libtorch_options();
+}
+
+OptionSpecs script_variant_options() {
+  OptionSpecs specs = with_helps(
+      variant_options(),
+      {{"precision",
+        "Run the script's models in each of these precisions: fp32, which leaves them as they are, "
+        "amp_bf16 or, on a GPU, tf32"},
+       {"backend",
+        "Run the script's models on each of these backends: eager, which leaves them as they are, "
+        "or compile"},
+       {"channels_last",
+        "Store the 4-D weights of the script's models in the channels-last (NHWC) memory layout"}});
+  std::erase_if(
+      specs, [](const OptionSpec& spec) { return !script_abilities().varies.contains(spec.key); });
+  return specs;
 }
 
 std::vector<std::string> offered_values(const Engine& engine, const std::string& key) {
@@ -86,6 +112,10 @@ std::vector<Settings> read_variants(const Settings& base, const Engine& engine,
     if (spec.key == kKeptLayers) {
       known_value(engine, spec.key, {"true", value->origin});
       shared.others[spec.key] = join(split(value->text, ','), ",");
+    } else if (spec.key == kLoaderWorkers) {
+      constexpr int kMostWorkers = 1024;
+      known_value(engine, spec.key, {"true", value->origin});
+      shared.others[spec.key] = std::int64_t{value->as_integer(0, kMostWorkers)};
     } else if (spec.kind != kSwitch) {
       shared = shared.with({{spec.key, known_value(engine, spec.key, *value)}});
     } else if (value->as_switch()) {
@@ -98,12 +128,21 @@ std::vector<Settings> read_variants(const Settings& base, const Engine& engine,
   return all;
 }
 
+FlagList flags_for(const Fields& settings) {
+  return mapped(settings, [](const auto& setting) -> Flag {
+    const auto& [key, value] = setting;
+    const bool is_switch = std::holds_alternative<bool>(value);
+    return {OptionSpec{.key = key}.flag(),
+            is_switch ? std::nullopt : std::optional(to_text(value))};
+  });
+}
+
 FlagList variant_flags(const Settings& settings) {
   const Fields values = settings.saved();
   FlagList flags;
   for (const OptionSpec& spec : variant_options()) {
     if (!values.contains(spec.key) || is_default_variant(to_text(values.at(spec.key)))) continue;
-    flags.push_back({spec.flag(), field<std::string>(values, spec.key)});
+    flags += flags_for({{spec.key, values.at(spec.key)}});
   }
   return flags;
 }

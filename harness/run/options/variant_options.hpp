@@ -9,6 +9,9 @@ namespace userbench {
 /// Precision, layout, grad mode, backend, and the options that only one engine has.
 OptionSpecs variant_options();
 
+/// Those of them that can be applied to an unchanged script.
+OptionSpecs script_variant_options();
+
 /// Every engine runs these, so none is asked about them.
 inline bool is_default_variant(std::string_view value) {
   return value == kFullPrecision || value == kEagerBackend;
@@ -21,6 +24,9 @@ std::vector<std::string> offered_values(const Engine& engine, const std::string&
 /// Throws an InputError for a value that the engine does not know.
 std::vector<Settings> read_variants(const Settings& base, const Engine& engine,
                                     const Options& options);
+
+/// Returns a flag for each of these settings.
+FlagList flags_for(const Fields& settings);
 
 /// Returns the flags that give the variant settings again.
 FlagList variant_flags(const Settings& settings);

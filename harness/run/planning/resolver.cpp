@@ -108,12 +108,22 @@ std::optional<Refusal> find_refusal(const CaseSpec& spec) try {
   return Refusal{"", error.what()};
 }
 
+bool applies_to_script(const Flag& flag) {
+  return std::ranges::any_of(script_abilities().varies, [&](const auto& setting) {
+    const auto& [key, values] = setting;
+    return OptionSpec{.key = key}.flag() == flag.name &&
+           (has_item(values, "true") || has_item(values, flag.value));
+  });
+}
+
 }  // namespace
 
 CaseSpec resolve(CaseSpec spec, const InstalledEngines& installed) {
   if (!spec.subject.model) {
-    if (const FlagList flags = variant_flags(spec.settings); !flags.empty())
-      spec.refusal = {"", flags.front().name + " can be applied only to a model"};
+    for (const Flag& flag : variant_flags(spec.settings)) {
+      if (!spec.is_command() || !applies_to_script(flag))
+        spec.refusal = {"", flag.name + " can be applied only to a model"};
+    }
     return spec;
   }
   if (spec.engine.worker.empty()) choose_engine(spec, installed);

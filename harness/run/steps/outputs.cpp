@@ -18,6 +18,7 @@ constexpr int kLaterStep = 3;
 /// Gradients may be accumulated for many steps before the first update.
 constexpr int kMostStepsToUpdate = 64;
 constexpr double kLongestWaitForUpdateMs = 10'000;
+constexpr double kLongestWaitForLossesMs = 5'000;
 
 /// A backward pass and the updates magnify rounding errors, by up to this factor. The limit keeps
 /// the tolerance below the error of a value that is missing altogether.
@@ -176,14 +177,25 @@ bool OutputTrace::is_checkable() const {
   return has_finite_values(first) || has_finite_values(later) || has_finite_values(update);
 }
 
+bool OutputTrace::has_losses() const {
+  return std::ranges::any_of(losses, [](double loss) { return std::isfinite(loss); });
+}
+
 OutputTrace trace_outputs(Worker& worker, const Loaded& loaded, bool trains,
-                          const std::function<Stepped(const StepRequest&)>& step) {
+                          const std::function<Stepped(const StepRequest&)>& step, int losses) {
   OutputTrace trace{.trains = trains};
   bool awaits_update = trains && loaded.shows_weights;
   Outputs weights = awaits_update ? worker.weights(kFewValues) : Outputs{};
   double spent_ms = 0;
-  for (int number = 1; number <= kLaterStep || awaits_update; ++number) {
-    spent_ms += step({.once = true}).steps_ms.front() * (number > 1 ? 1 : 0);
+  const auto awaits_loss = [&] {
+    return trace.has_losses() && std::ssize(trace.losses) < losses &&
+           spent_ms < kLongestWaitForLossesMs;
+  };
+  for (int number = 1; number <= kLaterStep || awaits_update || awaits_loss(); ++number) {
+    const Stepped reply = step({.once = true});
+    spent_ms += reply.steps_ms.front() * (number > 1 ? 1 : 0);
+    trace.losses.push_back(reply.loss.value_or(std::nan("")));
+    trace.random_states.push_back(reply.random_states);
     if (number == 1) trace.first = outputs_if_any(worker);
     if (number == kLaterStep) trace.later = outputs_if_any(worker);
     if (!awaits_update) continue;

@@ -36,14 +36,19 @@ struct OutputTrace {
   Outputs update;
   /// How many steps were watched for that update.
   int watched_steps = 0;
+  /// The loss of each step, or NaN for one that told none, and the generators after each.
+  std::vector<double> losses;
+  std::vector<std::vector<std::int64_t>> random_states;
 
   /// Whether it has any finite value to compare.
   [[nodiscard]] bool is_checkable() const;
+  [[nodiscard]] bool has_losses() const;
 };
 
-/// Takes the first steps of a worker that has just loaded its case, each through `step`.
+/// Takes the first steps of a worker that has just loaded its case, each through `step`. If they
+/// are quick and tell their loss, it goes on until it has that many `losses`.
 OutputTrace trace_outputs(Worker& worker, const Loaded& loaded, bool trains,
-                          const std::function<Stepped(const StepRequest&)>& step);
+                          const std::function<Stepped(const StepRequest&)>& step, int losses = 0);
 
 /// The distance between two outputs, in the tensor whose relative error is the largest.
 struct OutputGap {

@@ -7,6 +7,7 @@
 #include "run/steps/step_loop.hpp"
 #include "run/steps/stopping.hpp"
 #include "run/steps/warnings.hpp"
+#include "trace/profile/corrections.hpp"
 #include "trace/profile/grouping.hpp"
 #include "userbench/record.hpp"
 
@@ -77,11 +78,23 @@ void add_machine_limits(Profile& profile, const Settings& settings) {
   }
 }
 
+/// Only Python's stacks slow the code between operators.
+void undo_cost_of_stacks(Profile& profile, const CaseSpec& spec, Worker& worker) {
+  constexpr int kPlainSteps = 3;
+  const auto has_stack = [](const ProfileRow& row) { return !row.stack.value_or("").empty(); };
+  if (!(spec.is_command() || spec.runner().runs_in_python()) ||
+      std::ranges::none_of(profile.rows, has_stack))
+    return;
+  worker.step({.count = kPlainSteps, .record = true, .options = {.trace = false}});
+  take_python_times(profile, worker.profile({}));
+}
+
 void collect_profile(const CaseRun& run, Worker& worker, const Pacer& pacer,
                      const TableView& view) {
   const Profiling& profiling = run.spec.profiling;
   Profile& profile = run.result.profile.emplace(worker.profile(
       {.trace = profiling.record.trace ? run.files.prepare_trace(profiling.gzip) : ""}));
+  undo_cost_of_stacks(profile, run.spec, worker);
   for (const int step : pacer.paused_recordings())
     profile.notes.push_back(fmt::format("Step {} was paused, which may show in its times.", step));
   if (profile.has_flops && !run.result.settings.is_on_gpu())

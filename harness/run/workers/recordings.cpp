@@ -86,6 +86,24 @@ void align(Timeline& timeline, const Recording& recording) {
   }
 }
 
+/// A sample in the phase `other` stands for all of that phase since the sample before it.
+void add_outside_time(Profile& profile, const Timeline& timeline, const Recording& recording) {
+  std::vector<const Event*> inside;
+  visit_nested(timeline.events, [&](const Event& event, const Event* parent) {
+    if (parent != nullptr && parent->phase == Phase::kOther && event.phase != Phase::kOther)
+      inside.push_back(&event);
+  });
+  auto next = inside.begin();
+  std::int64_t since_ns = recording.start_ns;
+  for (const auto& [time_ns, frame] : recording.samples) {
+    for (; next != inside.end() && (*next)->start_ns <= time_ns; ++next)
+      since_ns = std::max(since_ns, (*next)->end_ns);
+    if (time_ns <= since_ns) continue;
+    profile.outside_us[frame] += static_cast<double>(time_ns - since_ns) / 1e3;
+    since_ns = time_ns;
+  }
+}
+
 }  // namespace
 
 void Recordings::add(const Recording& recording) {
@@ -97,6 +115,7 @@ void Recordings::add(const Recording& recording) {
   hide_in_labels(timeline, secrets_);
   if (recording.start_ns != 0) align(timeline, recording);
   attribute(timeline);
+  add_outside_time(summed_, timeline, recording);
   sum_and_keep(std::move(timeline));
 }
 
@@ -123,7 +142,7 @@ void Recordings::complete(Profile& profile, const std::string& trace) {
   const auto computed = [](Profile& whole) {
     return std::tie(whole.rows, whole.device_rows, whole.device_steps, whole.modules, whole.fused,
                     whole.events, whole.has_flops, whole.peak, whole.phases_us,
-                    whole.allocated_bytes, whole.unused_nodes);
+                    whole.allocated_bytes, whole.unused_nodes, whole.steps_us, whole.outside_us);
   };
   computed(profile) = computed(summed_);
   if (trace.empty()) return;

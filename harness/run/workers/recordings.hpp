@@ -19,10 +19,12 @@ struct Recording {
   /// The path and class of each module, with parents first.
   std::vector<std::pair<std::string, std::string>> modules;
   std::vector<std::vector<std::string>> stacks;
+  /// Times by the same clock, each with the innermost frame that the user's own code was in then.
+  std::vector<std::pair<std::int64_t, std::string>> samples;
 
   void json_members(auto& member) {
     member.required("file", file);
-    JSON_EACH(member, start_ns, resident_bytes, modules, stacks);
+    JSON_EACH(member, start_ns, resident_bytes, modules, stacks, samples);
   }
 };
 

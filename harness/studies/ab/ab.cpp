@@ -250,6 +250,7 @@ class AbRun {
             .doubts_page_faults = true,
             .outputs = plan_.outputs,
             .explains = plan_.explains,
+            .blocks = plan_.blocks,
             .forking = plan_.forking,
             .vet =
                 [this, cases](std::size_t side, const ProcessFacts& facts) {

@@ -47,6 +47,7 @@ struct AbPlan {
   bool is_narrowed = false;
   /// Whether to profile a change for its causes.
   bool explains = true;
+  Blocks blocks = Blocks::kRolledUp;
   bool warns_of_same_code = true;
   /// Lines of progress start with this, which tells apart the comparisons of one command.
   std::string title;

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "os/input/flags.hpp"
 #include "os/process/secrets.hpp"
+#include "run/options/profile_options.hpp"
 #include "studies/experiment/experiment.hpp"
 #include "studies/experiment/luck.hpp"
 #include "studies/policy/policy_file.hpp"
@@ -151,6 +152,7 @@ AbPlan plan_ab(const Suite& suite, const Options& options, const SideWorkspaces&
       total->fail("takes the place of --budget; give one of them");
     plan.total_budget_s = total->as_seconds();
   }
+  plan.blocks = read_blocks(options);
   add_counted(plan.counted, options);
   std::array<Options, 2> flags;
   bool batches_were_lowered = false;

@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "base/text_table.hpp"
 #include "base/units.hpp"
+#include "os/console.hpp"
 #include "run/steps/step_driver.hpp"
 #include "studies/experiment/live_variant.hpp"
 
@@ -26,7 +27,7 @@ std::string render_checks(const std::vector<Check>& checks) {
       fixes += fmt::format("\n{}: {}\n", title_of(check), check.harm);
     if (!check.command.empty()) fixes += fmt::format("  {}\n", check.command);
   }
-  return table.render() + fixes;
+  return table.fitted(terminal_width()).render() + fixes;
 }
 
 std::string render_peaks(const Diagnosis& diagnosis) {
@@ -42,7 +43,7 @@ std::string render_peaks(const Diagnosis& diagnosis) {
     table.add_row({diagnosis.gpu + ", with TF32", format_significant(gpu->gigaflops),
                    format_significant(gpu->gigabytes)});
   }
-  return table.render();
+  return table.fitted(terminal_width()).render();
 }
 
 std::string render_resolution(const Diagnosis& diagnosis) {

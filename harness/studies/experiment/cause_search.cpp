@@ -53,9 +53,9 @@ void CauseSearch::add_allocations(const Lineup& lineup, std::vector<TimedProcess
   }
 }
 
-std::vector<Cause> CauseSearch::causes(double change_ms) const {
+std::vector<Cause> CauseSearch::causes(double change_ms, Blocks blocks) const {
   if (profiles_.empty()) return {};
-  return find_causes_of_turns(profiles_.front(), profiles_.back(), change_ms);
+  return find_causes_of_turns(profiles_.front(), profiles_.back(), change_ms, blocks);
 }
 
 }  // namespace userbench

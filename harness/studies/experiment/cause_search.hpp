@@ -1,6 +1,7 @@
 #pragma once
 
 #include "studies/experiment/turns.hpp"
+#include "trace/profile/roll_up.hpp"
 
 namespace userbench {
 
@@ -20,7 +21,7 @@ class CauseSearch {
   /// Adds the series `allocated` to each process, if all the workers can tell it.
   void add_allocations(const Lineup& lineup, std::vector<TimedProcess>& timed);
 
-  [[nodiscard]] std::vector<Cause> causes(double change_ms) const;
+  [[nodiscard]] std::vector<Cause> causes(double change_ms, Blocks blocks) const;
 
  private:
   bool attempt(const std::function<void()>& work);

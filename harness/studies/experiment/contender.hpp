@@ -51,7 +51,7 @@ class Contender : public Interface {
   [[nodiscard]] virtual const ProcessFacts& facts() const = 0;
 
   /// This must come before any turn.
-  virtual OutputTrace trace_outputs() { return {}; }
+  virtual OutputTrace trace_outputs(int /*losses*/) { return {}; }
   /// Returns a warning if the last step's output was not finite.
   virtual std::optional<std::string> look_for_lost_values() { return std::nullopt; }
   virtual Profile profile(int /*count*/) { throw Unsupported("it cannot be profiled"); }

@@ -136,7 +136,8 @@ std::vector<ComparisonRow> Experiment::rows(std::size_t variant) const {
   ComparisonRow& primary = all.front();
   if (changed != all.end() && changed->ratio &&
       std::log(primary.ratio.value_or(1)) / std::log(*changed->ratio) > 0.5)
-    changed->causes = causes_.causes(changed->treatment.value_or(0) - changed->control.value_or(0));
+    changed->causes = causes_.causes(changed->treatment.value_or(0) - changed->control.value_or(0),
+                                     rules_.blocks);
   const std::optional<OutputCheck>& check = output_check(variant);
   primary.outputs = check ? check->sameness : Sameness::kUnchecked;
 

@@ -120,6 +120,8 @@ Outcome Experiment::with_warm_lineup(const Positions& positions, const RunStore*
   return outcome_of([&] {
     const Lineup lineup = starter_->start({positions, heap_, log_of, deadline, is_only_profiled});
     if (rules_.outputs != OutputRule::kIgnore) check_outputs(positions, lineup);
+    for (std::size_t place = 0; rules_.on_start && place < positions.size(); ++place)
+      rules_.on_start(positions[place], *lineup[place]);
     std::vector<Pace> paces =
         mapped(positions, [&](std::size_t variant) { return entrants_[variant].pace; });
     warm_up(lineup, limits_, paces);
@@ -133,7 +135,7 @@ Outcome Experiment::with_warm_lineup(const Positions& positions, const RunStore*
 /// second process on, which shows whether it does.
 bool Experiment::has_checked_repeats(const Lineup& lineup) {
   if (!spec(0).is_command() || is_repeatable_) return true;
-  const OutputTrace trace = lineup.front()->trace_outputs();
+  const OutputTrace trace = lineup.front()->trace_outputs(/*losses=*/0);
   std::optional<OutputCheck>& own = entrants_.front().output_check;
   if (!own) expected_ = trace;
   const OutputCheck check = userbench::check_outputs(expected_, trace, rules_.tolerance);
@@ -148,7 +150,7 @@ void Experiment::check_outputs(const Positions& positions, const Lineup& lineup)
   for (std::size_t place = 0; place < positions.size(); ++place) {
     std::optional<OutputCheck>& check = entrants_[positions[place]].output_check;
     if (check) continue;
-    const OutputTrace trace = lineup[place]->trace_outputs();
+    const OutputTrace trace = lineup[place]->trace_outputs(/*losses=*/0);
     if (place == 0) expected_ = trace;
     check = is_repeatable_ == false ? unrepeatable_outputs()
                                     : userbench::check_outputs(expected_, trace, rules_.tolerance);

@@ -87,7 +87,7 @@ Turn LiveVariant::take_turn(int count, int lead_in) {
   return turn;
 }
 
-OutputTrace LiveVariant::trace_outputs() {
+OutputTrace LiveVariant::trace_outputs(int losses) {
   OutputTrace trace;
   if (!driver_->needs_loading()) return trace;
   // Only the first instance takes these steps, so they are a warm-up only if it is the only one.
@@ -102,7 +102,8 @@ OutputTrace LiveVariant::trace_outputs() {
   };
   awake([&] {
     const Settings settings = variant_.spec.settings.completed_by(facts_.loaded.settings);
-    trace = userbench::trace_outputs(workers_->at(0), facts_.loaded, settings.trains(), step);
+    trace =
+        userbench::trace_outputs(workers_->at(0), facts_.loaded, settings.trains(), step, losses);
   });
   return trace;
 }

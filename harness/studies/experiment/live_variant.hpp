@@ -24,7 +24,7 @@ class LiveVariant : public Contender {
 
   Turn take_turn(int count, int lead_in = 0) override;
   [[nodiscard]] const ProcessFacts& facts() const override { return facts_; }
-  OutputTrace trace_outputs() override;
+  OutputTrace trace_outputs(int losses) override;
   std::optional<std::string> look_for_lost_values() override;
   Profile profile(int count) override;
   std::optional<std::int64_t> allocated_bytes() override;

@@ -54,9 +54,9 @@ Turn LoneStarter::Lone::take_turn(int count, int lead_in) {
   return turn;
 }
 
-OutputTrace LoneStarter::Lone::trace_outputs() {
+OutputTrace LoneStarter::Lone::trace_outputs(int losses) {
   LiveVariant& live = fresh();
-  OutputTrace trace = live.trace_outputs();
+  OutputTrace trace = live.trace_outputs(losses);
   facts_ = live.facts();
   return trace;
 }

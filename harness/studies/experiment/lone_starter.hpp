@@ -28,7 +28,7 @@ class LoneStarter : public Starter {
 
     Turn take_turn(int count, int lead_in) override;
     [[nodiscard]] const ProcessFacts& facts() const override { return facts_; }
-    OutputTrace trace_outputs() override;
+    OutputTrace trace_outputs(int losses) override;
     std::optional<std::string> look_for_lost_values() override;
     Profile profile(int count) override { return warm().profile(count); }
 

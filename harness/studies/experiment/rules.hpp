@@ -4,6 +4,7 @@
 #include "os/input/options.hpp"
 #include "studies/experiment/live_starter.hpp"
 #include "studies/experiment/turn_plan.hpp"
+#include "trace/profile/roll_up.hpp"
 
 namespace userbench {
 
@@ -68,6 +69,7 @@ struct ExperimentRules {
   double tolerance = kFloat32Tolerance;
   /// Whether to profile a change for its causes, and to say when the budget is too small.
   bool explains = false;
+  Blocks blocks = Blocks::kRolledUp;
 
   Forking forking;
   /// How long a worker may be silent, if the cases have no timeout.
@@ -76,6 +78,8 @@ struct ExperimentRules {
   std::function<fs::path(std::size_t variant)> log_of;
   /// Whether a variant is left out of the next lineup.
   std::function<bool(std::size_t variant)> sits_out;
+  /// This sees every process before its first step.
+  std::function<void(std::size_t variant, Contender&)> on_start;
   /// This sees each variant's first process once it is warm, and throws if that must not be judged.
   std::function<void(std::size_t variant, const ProcessFacts&)> vet;
   /// This is called after each sample, whether or not it succeeded.

@@ -11,6 +11,7 @@
 #include "trace/chrome/reader.hpp"
 #include "trace/events/attribution.hpp"
 #include "trace/events/launches.hpp"
+#include "trace/profile/corrections.hpp"
 #include "trace/profile/record_options.hpp"
 
 namespace userbench {
@@ -59,8 +60,8 @@ std::vector<ObservedCase> observe_document(const fs::path& file, const std::stri
   try {
     const Json document = read_document(file);
     if (document.contains("self_total_us") && document.contains("rows")) {
-      return {
-          {{.id = file.string(), .profile = parse_versioned<Profile>(document, file, "profile")}}};
+      return {{{.id = file.string(),
+                .profile = without_stall(parse_versioned<Profile>(document, file, "profile"))}}};
     }
     result = parse_result(document, file);
   } catch (const InputError& error) {

@@ -1,103 +1,131 @@
 #include "studies/explain/trials.hpp"
 
-#include <fmt/ranges.h>
-
-#include "base/text.hpp"
-#include "base/units.hpp"
+#include "analysis/findings/fixes.hpp"
+#include "os/process/signals.hpp"
+#include "run/options/variant_options.hpp"
 #include "run/planning/resolver.hpp"
-#include "run/steps/outputs.hpp"
-#include "studies/experiment/experiment.hpp"
-#include "studies/experiment/saved_command.hpp"
+#include "studies/explain/edits.hpp"
 #include "studies/revisions/command_workspaces.hpp"
 
 namespace userbench {
+
 namespace {
 
-std::string flags_for(const Fields& fix) {
-  FlagList flags;
-  for (const auto& [key, value] : fix) {
-    const bool is_switch = std::holds_alternative<bool>(value);
-    flags.push_back(
-        {OptionSpec{.key = key}.flag(), is_switch ? std::nullopt : std::optional(to_text(value))});
+/// A few pairs cannot prove a change of this size, but seldom show it by chance.
+constexpr double kLikelyChange = 0.05;
+
+void note_trials(const std::vector<Trial>& trials, std::span<Finding> findings,
+                 Breakdown& breakdown) {
+  breakdown.also_tried.clear();
+  breakdown.best.reset();
+  for (const Trial& trial : trials) {
+    for (Finding& finding : findings)
+      if (finding.fix == trial.fix) finding.tried = trial;
+    if (trial.fix.size() > 1) {
+      breakdown.together = trial;
+    } else if (!has_item(findings, trial.fix, &Finding::fix)) {
+      breakdown.also_tried.push_back(trial);
+    }
+    if (trial.has_helped() && (!breakdown.best || trial.ratio < breakdown.best->ratio))
+      breakdown.best = trial;
   }
-  return shell_text(flags);
 }
 
 }  // namespace
 
-void Trials::take_turns(const ObservedCase& observed, const Fields& fix, Trial& trial) const {
-  const auto [suite, options] = read_saved_command(observed.command, programs_);
-  CaseSpec baseline = suite.plan(options).plan.cases.at(0);
-  baseline.layout.binds_threads = true;
-  CaseSpec fixed = baseline;
+std::vector<Fields> fixes_to_try(const Observation& seen, std::span<const Finding> findings) {
+  std::vector<Fields> fixes;
+  for (std::vector all = mapped(findings, &Finding::fix);
+       const Fields& fix : all += likely_fixes(seen))
+    if (!fix.empty() && !has_item(fixes, fix)) fixes.push_back(fix);
+  return fixes;
+}
+
+Trials::Trials(const ObservedCase& observed, const Options& programs, const RunStore& store,
+               Budget budget)
+    : observed_(observed),
+      store_(store),
+      files_(store.open_case(observed.seen.id)),
+      budget_(budget) {
+  const auto [suite, options] = read_saved_command(observed.command, programs);
+  baseline_ = suite.plan(options).plan.cases.at(0);
+  baseline_.layout.binds_threads = true;
+  driver_ = suite.make_driver();
+}
+
+CaseSpec Trials::with_fix(const Fields& fix) const {
+  CaseSpec fixed = baseline_;
   fixed.settings = fixed.settings.with(fix);
   fixed = resolve(std::move(fixed));
   require_runnable(fixed);
-  for (CaseSpec* spec : {&baseline, &fixed})
-    give_commands_workspaces({spec, 1}, store_.run_folder());
-  trial.command = fixed.command();
-
-  const std::unique_ptr<Driver> driver = suite.make_driver();
-  const CaseFiles files =
-      store_.open_case(fmt::format("{}-{}", fixed.id(), fmt::join(std::views::keys(fix), "-")));
-  Experiment experiment(
-      {{"without the fix", baseline}, {"with the fix", fixed}}, *driver,
-      {.threshold = [](const ComparisonRow&) { return kSmallestGain; },
-       .follows = quantity::kSustained,
-       .budget = budget_,
-       .outputs = OutputRule::kRefuseDifferent,
-       .tolerance = rounding_tolerance(fixed.settings),
-       .log_of =
-           [&](std::size_t variant) { return files.log(variant == 0 ? "as it was" : "fixed"); }});
-  Progress progress(fmt::format("{} with {}", observed.seen.id, trial.flags), 1, 1);
-  experiment.run(nullptr, &progress);
-  progress.finish(format_count(experiment.samples(), "pair"));
-  const OutputCheck check = experiment.output_check().value_or(OutputCheck{});
-  if (check.sameness == Sameness::kDifferent) {
-    trial.outcome = TrialOutcome::kOutputDiffers;
-    throw std::runtime_error(check.reason);
-  }
-  experiment.outcome().throw_unless_ok();
-  const Series& cost = experiment.cost_series();
-  const ComparisonRow row = experiment.contrast(1, cost).row;
-  if (!row.ratio || !row.interval) throw std::runtime_error("it was interrupted");
-  // A trial's ratio is one of times, whichever way its series is better.
-  const bool is_time = cost.better == Better::kLower;
-  trial.ratio = is_time ? *row.ratio : 1 / *row.ratio;
-  trial.interval =
-      is_time ? *row.interval : Interval{1 / row.interval->high, 1 / row.interval->low};
-  trial.outcome =
-      row.verdict == Verdict::kImproved ? TrialOutcome::kFaster : TrialOutcome::kNoFaster;
-  if (*trial.ratio < 1 - kSmallestGain && trial.outcome == TrialOutcome::kNoFaster)
-    trial.note = "that gain is within the noise, which a larger --budget would narrow";
-  if (check.sameness == Sameness::kUnchecked)
-    trial.note = "its outputs are unchecked: " + check.reason;
-  if (field<std::string>(experiment.facts(0), "workload") != observed.workload)
-    trial.note = "the model has changed since it was profiled";
+  return fixed;
 }
 
-Trial Trials::measure(const ObservedCase& observed, const Fields& fix) const {
-  Trial trial{.flags = flags_for(fix)};
-  const Outcome outcome = outcome_of([&] { take_turns(observed, fix, trial); });
-  if (outcome.status != Status::kOk) trial.note = join(split(outcome.error, '\n'), "; ");
-  return trial;
+std::vector<Trial> Trials::measure(const std::vector<Fields>& fixes, Question::Kind question,
+                                   Budget budget) {
+  std::vector<Trial> refused;
+  std::vector<Candidate> candidates;
+  for (const Fields& fix : fixes) {
+    const Outcome outcome = outcome_of([&] { candidates.push_back({fix, with_fix(fix)}); });
+    if (outcome.status != Status::kOk)
+      refused.push_back({.flags = shell_text(flags_for(fix)), .note = outcome.error, .fix = fix});
+  }
+  if (candidates.empty()) return refused;
+  CaseSpec baseline = baseline_;
+  give_commands_workspaces({&baseline, 1}, store_.run_folder());
+  for (Candidate& candidate : candidates)
+    give_commands_workspaces({&candidate.spec, 1}, store_.run_folder());
+  FixContest contest(baseline, std::move(candidates), *driver_, untouched_, question, budget,
+                     files_);
+  std::vector<Trial> trials = contest.run(observed_.workload);
+  return trials += refused;
 }
 
-void Trials::run(const ObservedCase& observed, std::span<Finding> findings,
-                 Breakdown& breakdown) const {
-  std::map<Fields, Trial> measured;
-  Fields helpful;
-  for (Finding& finding : findings) {
-    if (finding.fix.empty() || stop_signal()) continue;
-    if (!measured.contains(finding.fix)) measured[finding.fix] = measure(observed, finding.fix);
-    finding.tried = measured[finding.fix];
-    if (finding.tried->outcome == TrialOutcome::kFaster)
-      helpful.insert(finding.fix.begin(), finding.fix.end());
-    save_();
+/// Takes the fixes that helped or are within that ratio. Of two that exclude each other, the better
+/// one stays.
+Fields Trials::combine(std::vector<Trial> trials, double worst_ratio) const {
+  std::erase_if(trials, [&](const Trial& trial) {
+    return !trial.ratio || (!trial.has_helped() && *trial.ratio > worst_ratio);
+  });
+  std::ranges::stable_sort(trials, {}, &Trial::ratio);
+  Fields all;
+  for (const Trial& trial : trials) {
+    Fields more = all;
+    more.insert(trial.fix.begin(), trial.fix.end());
+    if (outcome_of([&] { std::ignore = with_fix(more); }).status == Status::kOk) all = more;
   }
-  if (helpful.empty() || measured.contains(helpful) || stop_signal()) return;
-  breakdown.together = measure(observed, helpful);
-  save_();
+  return all;
+}
+
+void Trials::run(std::span<Finding> findings, Breakdown& breakdown,
+                 const std::function<void()>& save) {
+  const double sifting_s = budget_.seconds / 3;
+  std::vector<Trial> trials =
+      measure(fixes_to_try(observed_.seen, findings), Question::Kind::kChange, {sifting_s});
+  note_trials(trials, findings, breakdown);
+  save();
+  // Even a single fix is measured anew, as the best of several has often had some luck. Once the
+  // largest cost is gone, fixes that made little difference may make one.
+  std::vector sets{combine(trials, 1 - kLikelyChange)};
+  if (sets.front().empty() || stop_signal()) return;
+  if (Fields harmless = combine(trials, 1 + kLikelyChange); harmless != sets.front())
+    sets.push_back(std::move(harmless));
+  const std::vector<Trial> finalists =
+      measure(sets, Question::Kind::kSize, {budget_.seconds - sifting_s, budget_.extension_s});
+  // More lines to write must be worth it.
+  const bool takes_more =
+      finalists.back().has_helped() &&
+      finalists.back().ratio < finalists.front().ratio.value_or(1) * (1 - kSmallestGain);
+  const Trial& last = takes_more ? finalists.back() : finalists.front();
+  if (stop_signal() && !last.has_helped()) return;
+  Trial* earlier = find_item(trials, last.fix, &Trial::fix);
+  (earlier == nullptr ? trials.emplace_back() : *earlier) = last;
+  note_trials(trials, findings, breakdown);
+  if (breakdown.best && has_diff(breakdown.best->edit)) {
+    breakdown.best->patch = files_.folder() / "fix.patch";
+    write_file(breakdown.best->patch, breakdown.best->edit);
+  }
+  save();
 }
 
 }  // namespace userbench

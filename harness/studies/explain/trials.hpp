@@ -2,31 +2,38 @@
 
 #include <span>
 
-#include "analysis/findings/explanation.hpp"
-#include "results/tree/run_store.hpp"
-#include "studies/experiment/rules.hpp"
+#include "studies/explain/fix_contest.hpp"
 #include "studies/explain/reading.hpp"
 
 namespace userbench {
 
-/// Measures each of a case's fixes that a flag can apply, and then all that helped together.
+/// Returns the fixes of a case's findings, and then the others that are worth a try.
+std::vector<Fields> fixes_to_try(const Observation& seen, std::span<const Finding> findings);
+
+/// Measures each of a case's fixes briefly, and then for longer all that helped together.
 class Trials {
  public:
-  /// Each experiment has `budget`. The explanation in `store` is saved by `save` after each.
-  Trials(const RunStore& store, Budget budget, Options programs, std::function<void()> save)
-      : store_(store), budget_(budget), programs_(std::move(programs)), save_(std::move(save)) {}
+  /// `programs` has the flags of program_options() that the user typed.
+  Trials(const ObservedCase& observed, const Options& programs, const RunStore& store,
+         Budget budget);
 
-  void run(const ObservedCase& observed, std::span<Finding> findings, Breakdown& breakdown) const;
+  /// Fills in the trials, and calls `save` whenever it has more.
+  void run(std::span<Finding> findings, Breakdown& breakdown, const std::function<void()>& save);
 
  private:
-  [[nodiscard]] Trial measure(const ObservedCase& observed, const Fields& fix) const;
-  void take_turns(const ObservedCase& observed, const Fields& fix, Trial& trial) const;
+  /// Throws Unsupported if the case cannot have that fix.
+  [[nodiscard]] CaseSpec with_fix(const Fields& fix) const;
+  std::vector<Trial> measure(const std::vector<Fields>& fixes, Question::Kind question,
+                             Budget budget);
+  [[nodiscard]] Fields combine(std::vector<Trial> trials, double worst_ratio) const;
 
+  const ObservedCase& observed_;
   const RunStore& store_;
+  CaseFiles files_;
   Budget budget_;
-  /// The flags of program_options() that the user typed.
-  Options programs_;
-  std::function<void()> save_;
+  CaseSpec baseline_;
+  std::unique_ptr<Driver> driver_;
+  UntouchedRuns untouched_;
 };
 
 }  // namespace userbench

@@ -104,8 +104,11 @@ std::vector<CaseSpec> entries_for(const std::vector<CaseSpec>& given, const Opti
   const bool names_backends = options.find("backend") != nullptr;
   const bool names_precisions = options.find("precision") != nullptr;
   const auto backends = names_backends ? mapped(given, backend_of) : every_backend(given.front());
-  const auto precisions =
+  auto precisions =
       names_precisions ? mapped(given, precision_of) : native_precisions(given.front(), notes);
+  if (!names_precisions && has_item(precisions, "bf16") &&
+      has_item(offered_values(given.front().engine, "precision"), "amp_bf16"))
+    precisions.emplace_back("amp_bf16");
   const std::string own = own_backend(*given.front().subject.model);
   std::vector<CaseSpec> all =
       in_each_variant(given, values_after(own, backends), values_after(kFullPrecision, precisions));
@@ -140,6 +143,9 @@ OptionSpecs race_options() {
        "Let an entry win only if its output error is within this fraction of the largest fp32 "
        "output (default: 0.001, or 0.005 on a GPU)",
        "Racing"},
+      {"save", 0, kSingle, kCommandLine, "FILE",
+       "Keep the file that the winner ran as, under this name and the ending of its format",
+       "Racing"},
       {"group_by", 0, kSingle, kCommandLine, "module",
        "Also show each layer's time for every backend and precision in the race", "Racing"},
       {"rows", 0, kSingle, kCommandLine, "N",
@@ -165,7 +171,8 @@ OptionSpecs entry_options(const Suite& suite) {
       {"backend",
        "Race these backends: eager, torchscript, compile, aoti or onnxruntime (default: all)"},
       {"precision",
-       "Race these precisions: fp32, int8, bf16, fp16 or amp (default: those that this CPU has "
+       "Race these precisions: fp32, int8, bf16, fp16 or amp_bf16 (default: those that this CPU "
+       "has "
        "instructions for)"},
       {"batch_size",
        "Run every entry at this batch size (default: the model's own, or 1 for a built-in model)"},
@@ -176,7 +183,8 @@ OptionSpecs entry_options(const Suite& suite) {
 
 RacePlan plan_race(const Suite& suite, const Options& flags) {
   const auto offers = [&](const char* key) {
-    return has_item(suite.options, key, &OptionSpec::key);
+    // A script runs in a precision or on a backend only if the user lists it.
+    return has_item(suite.options, key, &OptionSpec::key) && suite.name != "command";
   };
   const bool races_backends = offers("backend") && suite.name != "generate";
   if (races_backends) require_one_workload(flags);
@@ -210,6 +218,7 @@ RacePlan plan_race(const Suite& suite, const Options& flags) {
   plan.accepts_other_outputs = cases.front().is_command() && tolerance == nullptr;
   plan.budget = Budget::of(flags, kDefaultRaceBudgetS);
   if (const Value* timeout = flags.find("timeout")) plan.patience_s = timeout->as_seconds();
+  plan.saved_winner = flags.text("save").value_or("");
   plan.may_fork = !flags.is_on("no_fork");
   return plan;
 }

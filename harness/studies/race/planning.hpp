@@ -15,6 +15,8 @@ struct RacePlan {
   Budget budget;
   std::optional<double> patience_s;
   bool may_fork = true;
+  /// Where to keep the winner's file, if anywhere.
+  fs::path saved_winner;
   std::vector<std::string> notes;
 };
 

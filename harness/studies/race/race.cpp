@@ -13,6 +13,7 @@
 #include "run/run_record.hpp"
 #include "run/trust.hpp"
 #include "studies/experiment/experiment.hpp"
+#include "studies/race/saving.hpp"
 #include "studies/race/summary.hpp"
 #include "trace/profile/grouping.hpp"
 #include "trace/profile/module_tree.hpp"
@@ -53,6 +54,20 @@ class RaceRun {
       if (can_go_on()) add_error_layers(racer);
     if (!stop_signal() && !can_go_on()) explain_unrun();
     save();
+  }
+
+  void save_winner() {
+    const auto winner = std::ranges::find(racers_, summary_.race.value_or(Race{}).winner,
+                                          [](const Racer& racer) { return racer.result.id; });
+    if (winner == racers_.end()) return;
+    const Staged staged = stage(winner->spec, "/dev/null", patience());
+    if (staged.is_exported) {
+      print_note("Winner: " + save_export(staged.exports.back(), plan_.saved_winner).string());
+    } else {
+      print_warning(
+          "--save: the winner runs the model as it is, without an export, so there is no file to "
+          "keep; 'userbench export-model --precision' writes that of another entry");
+    }
   }
 
   [[nodiscard]] const Result& summary() const { return summary_; }
@@ -237,6 +252,8 @@ class RaceRun {
     result.parameters = facts.loaded.parameters;
     result.workload = racer.spec.workload(facts.loaded.sources.hashes);
     racer.entry.notes = result.notes = experiment_->remarks(index);
+    std::erase_if(racer.entry.notes,
+                  [](const std::string& note) { return note.starts_with(kExportNoteStart); });
     racer.entry.prepare_s = facts.prepare_s;
     if (const auto period = experiment_->longest_period(index); period && index == 0)
       note(describe_period(*period, facts.loaded.epoch_steps));
@@ -361,6 +378,7 @@ int run_race(const RacePlan& plan, Driver& driver,
   const bool delivered = run.store().deliver(render(summary), summary_document(summary));
   print_note("Summary: " + run.store().summary_path().string());
   if (const std::optional<int> signal = stop_signal()) return kExitSignalBase + *signal;
+  if (!plan.saved_winner.empty()) run.save_winner();
   return delivered && summary.race && !summary.race->winner.empty() ? kExitOk : kExitCaseFailed;
 }
 

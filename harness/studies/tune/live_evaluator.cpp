@@ -74,7 +74,7 @@ LiveEvaluator::Candidate LiveEvaluator::start(const CaseSpec& spec, const CaseDe
   live->start(files_.log(), deadline);
   live->start_loading();
   live->finish_loading();
-  OutputTrace outputs = live->trace_outputs();
+  OutputTrace outputs = live->trace_outputs(/*losses=*/0);
   Pace pace;
   warm_up({live.get()}, {.budget_s = budget_s_}, {&pace, 1});
   return {std::move(live), spec, {watch.seconds(), pace.step_ms}, std::move(outputs)};

@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "base/text_table.hpp"
 #include "base/units.hpp"
+#include "os/console.hpp"
 
 namespace userbench {
 namespace {
@@ -40,7 +41,7 @@ std::string render_attempts(const Tuning& tuning) {
   }
   if (!tuning.untried.empty())
     notes += printable("Not tried, for lack of time: " + join(tuning.untried, ", ")) + '\n';
-  return table.render() +
+  return table.fitted(terminal_width(), {"Tolerance"}).render() +
          "\nEach gain is against the best settings before it, from one pair of processes. Each "
          "error is a\nfraction of the baseline's largest output.\n" +
          notes;

@@ -1,5 +1,7 @@
 #include "trace/events/attribution.hpp"
 
+#include <set>
+
 #include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "trace/events/kernels.hpp"
@@ -13,11 +15,12 @@ constexpr std::string_view kNodePrefix = "autograd::engine::evaluate_function: "
 constexpr std::int64_t kEndless = std::numeric_limits<std::int64_t>::max();
 constexpr std::string_view kPythonModulePrefix = "nn.Module: ";
 
-enum class Role : std::uint8_t { kNone, kNode, kPhaseLabel, kPythonModule };
+enum class Role : std::uint8_t { kNone, kNode, kPhaseLabel, kPythonModule, kCompiled };
 
 /// Returns the phase that a label of ours or of PyTorch's opens.
 Phase phase_labelled(std::string_view name) {
   if (name == "backward") return Phase::kBackward;
+  if (name == kOwnStep) return Phase::kOther;
   // A user's own scope may well be called "decode", so these two have a prefix.
   if (name == "generate.prefill") return Phase::kPrefill;
   if (name == "generate.decode") return Phase::kDecode;
@@ -30,6 +33,7 @@ Phase phase_labelled(std::string_view name) {
 Role role_of(std::string_view name) {
   if (name.starts_with(kNodePrefix)) return Role::kNode;
   if (name.starts_with(kPythonModulePrefix)) return Role::kPythonModule;
+  if (name.starts_with(kCompiledRegion) || name.starts_with("TorchDynamo")) return Role::kCompiled;
   return phase_labelled(name) == Phase::kForward ? Role::kNone : Role::kPhaseLabel;
 }
 
@@ -54,6 +58,11 @@ class Attribution {
       inherit(event, parent);
       if (roles_[event.name] != Role::kNone) play_role(event);
       if (event.phase == Phase::kOptimizer) event.module = kNoId;
+      if (event.phase == Phase::kOther &&
+          (event.module != kNoId || roles_[event.name] == Role::kCompiled)) {
+        event.phase = Phase::kForward;
+        has_seen_model_ = true;
+      }
       if (event.category == Category::kPythonFrame && python_depth_ > 0) push_frame(event);
       // The autograd engine's event may lack the sequence number that the node inside it has.
       if (parent != nullptr && is_node(*parent) && parent->sequence < 0)
@@ -90,6 +99,27 @@ class Attribution {
     });
   }
 
+  /// An operator outside every module is still forward work if a gradient flows through it, as
+  /// through a loss, or if the model is made of plain functions.
+  void find_loose_forward_work() {
+    if (!has_item(timeline_.events, Phase::kOther, &Event::phase)) return;
+    std::set<std::pair<NameId, std::int64_t>> origins;
+    for (const Arrow& arrow : timeline_.arrows) origins.emplace(arrow.from_thread, arrow.from_ns);
+    const auto is_forward_work = [&](const Event& event) {
+      const auto origin = origins.lower_bound({event.thread, event.start_ns});
+      const bool makes_node =
+          origin != origins.end() && *origin < std::pair(event.thread, event.end_ns);
+      return event.category == Category::kOperator && (makes_node || !has_seen_model_);
+    };
+    const Event* call = nullptr;
+    for (Event& event : timeline_.events) {
+      if (event.phase != Phase::kOther) continue;
+      if (call == nullptr || !contains(*call, event))
+        call = is_forward_work(event) ? &event : nullptr;
+      if (call != nullptr) event.phase = Phase::kForward;
+    }
+  }
+
  private:
   [[nodiscard]] bool is_node(const Event& event) const { return roles_[event.name] == Role::kNode; }
 
@@ -103,7 +133,7 @@ class Attribution {
       const std::string name = timeline_.names[event.name].substr(kPythonModulePrefix.size());
       event.module =
           timeline_.modules.add_child(event.module, name, name.substr(0, name.rfind('_')));
-    } else if (event.category == Category::kAnnotation) {
+    } else if (role == Role::kPhaseLabel && event.category == Category::kAnnotation) {
       event.phase = phase_labelled(timeline_.names[event.name]);
     }
   }
@@ -136,6 +166,8 @@ class Attribution {
   Timeline& timeline_;
   int python_depth_;
   std::vector<Role> roles_;
+  /// The user's own step has called a module or compiled code.
+  bool has_seen_model_ = false;
   /// The operator that made each autograd node, by sequence number and thread.
   std::map<std::pair<std::int64_t, NameId>, const Event*> makers_;
   /// The stack of each Python frame, by the frame's name and its caller's stack.
@@ -150,6 +182,7 @@ void attribute(Timeline& timeline, int python_depth) {
   Attribution attribution(timeline, python_depth);
   attribution.follow_nesting();
   attribution.follow_autograd();
+  attribution.find_loose_forward_work();
   std::erase_if(timeline.events,
                 [](const Event& event) { return event.category == Category::kModule; });
   attribute_device_work(timeline);

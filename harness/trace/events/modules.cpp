@@ -6,11 +6,15 @@
 
 namespace userbench {
 
-std::string ModuleInfo::label() const {
-  return path.empty() ? type : fmt::format("{} ({})", path, type);
+std::string ModuleInfo::name() const {
+  return copies > 1 ? fmt::format("{} x{}", path, copies) : path;
 }
 
-NameId Modules::add(std::string_view path, std::string_view type) {
+std::string ModuleInfo::label() const {
+  return path.empty() ? type : fmt::format("{} ({})", name(), type);
+}
+
+NameId Modules::add(std::string_view path, std::string_view type, int copies) {
   if (const NameId known = find(path); known != kNoId) return known;
   // Each path repeats its parent's, so deep nesting takes quadratic memory.
   constexpr std::size_t kLongestPath = 16'384;
@@ -22,7 +26,7 @@ NameId Modules::add(std::string_view path, std::string_view type) {
   for (auto above = parent_path(path); above && parent == kNoId; above = parent_path(*above))
     parent = find(*above);
   ids_.emplace(path, size());
-  all_.push_back({std::string(path), std::string(type), parent});
+  all_.push_back({std::string(path), std::string(type), parent, copies});
   return size() - 1;
 }
 

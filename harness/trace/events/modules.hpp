@@ -15,7 +15,11 @@ struct ModuleInfo {
   std::string path;
   std::string type;
   NameId parent = kNoId;
+  /// How many modules it stands for, once repeated blocks are rolled up.
+  int copies = 1;
 
+  /// Returns its path, and the number of copies if it has several, as in "h.*.attn x12".
+  [[nodiscard]] std::string name() const;
   /// Returns a label such as "layer1.0.conv1 (Conv2d)", or just the type for the model itself.
   [[nodiscard]] std::string label() const;
 };
@@ -24,7 +28,7 @@ struct ModuleInfo {
 class Modules {
  public:
   /// A known path keeps its id. A new path's parent is its nearest ancestor added so far.
-  NameId add(std::string_view path, std::string_view type);
+  NameId add(std::string_view path, std::string_view type, int copies = 1);
   NameId add_child(NameId parent, std::string_view name, std::string_view type);
 
   [[nodiscard]] NameId find(std::string_view path) const;

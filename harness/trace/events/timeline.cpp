@@ -12,8 +12,8 @@
 namespace userbench {
 namespace {
 
-constexpr std::array<std::string_view, 6> kPhaseNames{"forward", "backward", "optimizer",
-                                                      "data",    "prefill",  "decode"};
+constexpr std::array<std::string_view, 7> kPhaseNames{"forward", "backward", "optimizer", "data",
+                                                      "prefill", "decode",   "other"};
 
 /// Maps each span's start to its end.
 using Spans = std::map<std::int64_t, std::int64_t>;

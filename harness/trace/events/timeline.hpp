@@ -19,6 +19,11 @@ inline constexpr std::string_view kStepPrefix = "ProfilerStep#";
 /// The name that all steps share in a table.
 inline constexpr const char* kAnyStep = "ProfilerStep*";
 
+/// The name of the span around a step that is the user's own code.
+inline constexpr std::string_view kOwnStep = "outside the model";
+/// torch.compile puts a span whose name starts so around each piece that it has compiled.
+inline constexpr std::string_view kCompiledRegion = "Torch-Compiled Region";
+
 std::optional<int> step_named(std::string_view name);
 
 enum class Category : std::uint8_t {
@@ -33,10 +38,20 @@ enum class Category : std::uint8_t {
   kDeviceWork,
 };
 
-enum class Phase : std::uint8_t { kForward, kBackward, kOptimizer, kData, kPrefill, kDecode };
+enum class Phase : std::uint8_t {
+  kForward,
+  kBackward,
+  kOptimizer,
+  kData,
+  kPrefill,
+  kDecode,
+  /// What the user's own step does outside its model, its loader and its optimizer.
+  kOther
+};
 
 inline constexpr std::array kPhasesInOrder{Phase::kData,   Phase::kForward,  Phase::kPrefill,
-                                           Phase::kDecode, Phase::kBackward, Phase::kOptimizer};
+                                           Phase::kDecode, Phase::kBackward, Phase::kOptimizer,
+                                           Phase::kOther};
 
 std::string_view to_string(Phase phase);
 Phase parse_phase(std::string_view text);

@@ -57,7 +57,8 @@ ProfileDiff::Row ProfileDiff::total(bool is_device) const {
   return sum;
 }
 
-std::string ProfileDiff::render_part(bool is_device, const TableView& view) const {
+std::string ProfileDiff::render_part(bool is_device, const TableView& view,
+                                     std::optional<std::size_t> width) const {
   constexpr auto kLeft = TextTable::Align::kLeft;
   constexpr std::size_t kLongestName = 70;
   std::vector<Row> rows;
@@ -90,14 +91,15 @@ std::string ProfileDiff::render_part(bool is_device, const TableView& view) cons
                    std::string(key.phase ? to_string(*key.phase) : ""),
                    key.module == "" ? "(the model itself)" : module, key.shapes.value_or("")});
   }
-  return '\n' + table.render() + hidden_rows(shown, count);
+  return '\n' + table.fitted(width, {"Input shapes", "Calls", "Phase"}).render() +
+         hidden_rows(shown, count);
 }
 
-std::string ProfileDiff::render(const TableView& view) const {
+std::string ProfileDiff::render(const TableView& view, std::optional<std::size_t> width) const {
   return fmt::format(
       "Self time: A is {}, and B {}. Two single traces cannot tell a change from noise.\n{}{}",
-      describe_steps(steps_before_), describe_steps(steps_after_), render_part(false, view),
-      render_part(true, view));
+      describe_steps(steps_before_), describe_steps(steps_after_), render_part(false, view, width),
+      render_part(true, view, width));
 }
 
 Json ProfileDiff::json() const {

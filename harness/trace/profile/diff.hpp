@@ -13,7 +13,7 @@ class ProfileDiff {
  public:
   ProfileDiff(const Profile& before, const Profile& after);
 
-  [[nodiscard]] std::string render(const TableView& view) const;
+  [[nodiscard]] std::string render(const TableView& view, std::optional<std::size_t> width) const;
   [[nodiscard]] Json json() const;
 
  private:
@@ -32,7 +32,8 @@ class ProfileDiff {
   };
 
   [[nodiscard]] Row total(bool is_device) const;
-  [[nodiscard]] std::string render_part(bool is_device, const TableView& view) const;
+  [[nodiscard]] std::string render_part(bool is_device, const TableView& view,
+                                        std::optional<std::size_t> width) const;
 
   std::size_t steps_before_;
   std::size_t steps_after_;

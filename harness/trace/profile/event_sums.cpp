@@ -13,6 +13,7 @@ namespace {
 /// Adds the figures that exclude children, and so can pass to a parent that absorbs the event.
 void add_own_part(EventSums& sums, const EventSums& other) {
   add_to(sums.self_ns, other.self_ns);
+  add_to(sums.slowest_ns, other.slowest_ns);
   add_to(sums.self_bytes, other.self_bytes);
   add_to(sums.flops_ns, other.flops_ns);
   if (other.flops) sums.flops = sums.flops.value_or(0) + *other.flops;
@@ -37,8 +38,11 @@ struct OpenEvent {
 
 class Summation {
  public:
-  Summation(const Timeline& timeline, bool with_flops)
-      : timeline_(timeline), with_flops_(with_flops), allocations_(timeline.allocations) {
+  Summation(const Timeline& timeline, bool with_flops, const Event* slowest_step)
+      : timeline_(timeline),
+        with_flops_(with_flops),
+        slowest_step_(slowest_step),
+        allocations_(timeline.allocations) {
     std::ranges::stable_sort(allocations_, {}, place_of);
   }
 
@@ -121,6 +125,9 @@ class Summation {
     OpenEvent& closing = open_.back();
     EventSums& own = closing.own;
     if (own.flops) own.flops_ns = own.total_ns;
+    if (slowest_step_ != nullptr && closing.event->start_ns >= slowest_step_->start_ns &&
+        closing.event->start_ns < slowest_step_->end_ns)
+      own.slowest_ns = own.self_ns;
     if (const auto& child = closing.first_child; child && closing.children == 1) {
       add_own_part(own, *child);
       if (own.key.inputs == kNoId) own.key.inputs = child->key.inputs;
@@ -149,6 +156,7 @@ class Summation {
 
   const Timeline& timeline_;
   bool with_flops_;
+  const Event* slowest_step_;
   std::vector<Allocation> allocations_;
   std::vector<OpenEvent> open_;
   std::vector<EventSums> sums_;
@@ -159,8 +167,9 @@ class Summation {
 
 }  // namespace
 
-std::vector<EventSums> sum_events(const Timeline& timeline, bool with_flops) {
-  return Summation(timeline, with_flops).run();
+std::vector<EventSums> sum_events(const Timeline& timeline, bool with_flops,
+                                  const Event* slowest_step) {
+  return Summation(timeline, with_flops, slowest_step).run();
 }
 
 }  // namespace userbench

@@ -42,11 +42,14 @@ struct EventSums {
   std::optional<double> flops;
   /// The time of the calls that `flops` counts.
   std::int64_t flops_ns = 0;
+  /// The self time of the calls that start in the slowest step.
+  std::int64_t slowest_ns = 0;
 };
 
 /// Sums the events, apart from the work on a GPU, of a timeline that is sorted by nesting. FLOPs
 /// are counted once: for the outermost operator with a formula, or for an operator inside it that
 /// does exactly that work.
-std::vector<EventSums> sum_events(const Timeline& timeline, bool with_flops);
+std::vector<EventSums> sum_events(const Timeline& timeline, bool with_flops,
+                                  const Event* slowest_step = nullptr);
 
 }  // namespace userbench

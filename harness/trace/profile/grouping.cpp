@@ -54,6 +54,12 @@ std::vector<ProfileRow> regroup(const std::vector<ProfileRow>& rows, const Group
 
 void extend(Profile& profile, Profile later) {
   later.steps.insert(later.steps.begin(), profile.steps.begin(), profile.steps.end());
+  const auto slowest_us = [](const Profile& own) {
+    return own.steps_us.empty() ? 0 : std::ranges::max(own.steps_us);
+  };
+  for (ProfileRow& row : slowest_us(later) > slowest_us(profile) ? profile.rows : later.rows)
+    row.slowest_us = 0;
+  later.steps_us = profile.steps_us += later.steps_us;
   std::ranges::move(later.rows, std::back_inserter(profile.rows));
   later.rows = regroup(profile.rows, kEverythingApart);
   later.device_rows = regroup(profile.device_rows += later.device_rows, kEverythingApart);
@@ -64,6 +70,7 @@ void extend(Profile& profile, Profile later) {
     later.memory->activations = std::max(later.memory->activations, profile.memory->activations);
   if (later.allocated_bytes) *later.allocated_bytes += profile.allocated_bytes.value_or(0);
   for (const auto& [phase, us] : profile.phases_us) later.phases_us[phase] += us;
+  for (const auto& [frame, us] : profile.outside_us) later.outside_us[frame] += us;
   for (const auto& [kernel, us] : profile.fused) later.fused[kernel] += us;
   later.unused_nodes += profile.unused_nodes;
   later.events += profile.events;

@@ -45,7 +45,8 @@ ProfileRow row_of(const EventSums& sums, const Timeline& timeline, const Groupin
                  .phase = key.phase,
                  .module = path_of(timeline, key.module),
                  .self_bytes = sums.self_bytes,
-                 .total_bytes = sums.total_bytes};
+                 .total_bytes = sums.total_bytes,
+                 .slowest_us = as_us(sums.slowest_ns)};
   if (step_named(row.name)) row.name = kAnyStep;
   if (key.launcher != kNoId) row.launcher = timeline.names[key.launcher];
   if (grouping.shapes)
@@ -77,9 +78,12 @@ MemoryPeak peak_of(const Timeline& timeline) {
 std::int64_t activation_bytes(const Timeline& timeline) {
   // This maps the start of each step and of each other phase to when the forward phase goes on.
   std::map<std::int64_t, std::int64_t> other_phases;
+  const auto goes_forward = [](const Event& event) {
+    return event.phase == Phase::kForward || event.phase == Phase::kOther;
+  };
   visit_nested(timeline.events, [&](const Event& event, const Event* parent) {
     const bool leaves_forward =
-        event.phase != Phase::kForward && (parent == nullptr || parent->phase == Phase::kForward);
+        !goes_forward(event) && (parent == nullptr || goes_forward(*parent));
     if (leaves_forward || parent == nullptr)
       other_phases[event.start_ns] = leaves_forward ? event.end_ns : event.start_ns;
   });
@@ -112,6 +116,21 @@ std::int64_t count_unused_nodes(const Timeline& timeline) {
     last = &event;
   }
   return nodes;
+}
+
+/// Returns the span of each step in order, or none if several processes have the same step.
+std::vector<const Event*> step_spans(const Timeline& timeline) {
+  std::vector<std::optional<int>> indexes;
+  indexes.reserve(timeline.names.size());
+  for (NameId name = 0; name < timeline.names.size(); ++name)
+    indexes.push_back(step_named(timeline.names[name]));
+  std::map<int, const Event*> spans;
+  for (const Event& event : timeline.events) {
+    const std::optional<int> index = indexes[event.name];
+    if (index && !timeline.threads[event.thread].is_device && !spans.emplace(*index, &event).second)
+      return {};
+  }
+  return mapped(spans, [](const auto& span) { return span.second; });
 }
 
 /// A GPU's backward pass has a thread of its own, and the thread that began it waits meanwhile.
@@ -174,7 +193,12 @@ Profile key_averages(const Timeline& timeline, const Wanted& wanted) {
   std::set<int> steps;
   // The time of a launch says nothing of the rate at which a GPU computes.
   const bool has_device = has_device_work(timeline);
-  std::vector<EventSums> all = sum_events(timeline, wanted.flops && !has_device);
+  const std::vector<const Event*> spans = step_spans(timeline);
+  const auto length_us = [](const Event* span) { return as_us(span->end_ns - span->start_ns); };
+  profile.steps_us = mapped(spans, length_us);
+  std::vector<EventSums> all =
+      sum_events(timeline, wanted.flops && !has_device,
+                 spans.empty() ? nullptr : std::ranges::max(spans, {}, length_us));
   if (has_device) {
     const Launches launches(timeline);
     all += sum_device_work(timeline, launches, wanted.flops);

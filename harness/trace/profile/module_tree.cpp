@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "base/text_table.hpp"
 #include "base/units.hpp"
+#include "trace/profile/corrections.hpp"
 #include "trace/profile/figures.hpp"
 
 namespace userbench {
@@ -45,7 +46,8 @@ class Tree {
     }
     for (const ProfileRow& row : profile.rows) {
       const NameId id = row.module ? profile.modules.find(*row.module) : kNoId;
-      const bool stands_apart = row.phase == Phase::kData || row.phase == Phase::kOptimizer;
+      const bool stands_apart =
+          row.phase == Phase::kData || row.phase == Phase::kOptimizer || row.phase == Phase::kOther;
       Node& outside =
           outside_[stands_apart ? row.phase.value_or(Phase::kForward) : Phase::kForward];
       (id == kNoId ? outside : nodes_[id]).own_us[row.name] += row.self_us;
@@ -70,6 +72,7 @@ class Tree {
     add_subtrees(roots_, 0);
     add_row(module_label(profile_, std::nullopt), outside_[Phase::kForward]);
     add_row("(optimizer)", outside_[Phase::kOptimizer]);
+    add_row("(other)", outside_[Phase::kOther]);
     if (hidden_ == 0) return {table_};
     return {table_,
             {fmt::format("Left out: {} below {}% each; --rows -1 shows all.",
@@ -104,7 +107,8 @@ class Tree {
 
   void add_row(const std::string& label, const Node& node) {
     if (node.sum.calls == 0 && node.fused_us.empty()) return;
-    const auto time = [](double us) { return us > 0 ? format_time(us) : ""; };
+    const double steps = profile_.step_count();
+    const auto time = [&](double us) { return us > 0 ? format_time(us / steps) : ""; };
     const auto time_in = [&](Phase phase) {
       return time(node.phases_us.contains(phase) ? node.phases_us.at(phase) : 0);
     };
@@ -114,13 +118,14 @@ class Tree {
     const auto largest =
         std::ranges::max_element(named, {}, [](const auto& entry) { return entry.second; });
     const std::optional<CountedWork>& work = node.sum.work;
-    table_.add_row({label, time_in(Phase::kForward), time_in(Phase::kPrefill),
-                    time_in(Phase::kDecode), time_in(Phase::kBackward),
-                    format_time(node.sum.self_us), format_share(node.sum.self_us, all_us_),
-                    profile_.peak ? format_memory(node.sum.self_bytes) : "",
-                    work ? format_significant(work->flops / 1e9) : "",
-                    work ? format_significant(work->gigaflops_per_second()) : "", time(own_us),
-                    time(node.all_fused_us()), largest == named.end() ? "" : largest->first});
+    table_.add_row(
+        {label, time_in(Phase::kForward), time_in(Phase::kPrefill), time_in(Phase::kDecode),
+         time_in(Phase::kBackward), format_time(node.sum.self_us / steps),
+         format_share(node.sum.self_us, all_us_),
+         profile_.peak ? format_memory(node.sum.self_bytes / static_cast<std::int64_t>(steps)) : "",
+         work ? format_significant(work->flops / 1e9 / steps) : "",
+         work ? format_significant(work->gigaflops_per_second()) : "", time(own_us),
+         time(node.all_fused_us()), largest == named.end() ? "" : largest->first});
   }
 
   const Profile& profile_;
@@ -155,14 +160,18 @@ bool has_modules(const Profile& profile) {
                              [](const ProfileRow& row) { return row.module.has_value(); });
 }
 
-ModuleTable module_table(const Profile& profile, bool whole) {
+ModuleTable module_table(const Profile& profile, bool whole, Blocks blocks) {
   std::string note = profile.module_note;
   if (note.empty() && !has_modules(profile)) note = "No modules were recorded.";
   if (!profile.fused.empty()) {
     note += note.empty() ? "" : " ";
     note += "Fused is the time of kernels that do a module's work but count under another module.";
   }
-  ModuleTable table = Tree(profile, whole).table();
+  const Profile shown = with_blocks(without_stall(profile), blocks);
+  ModuleTable table = Tree(shown, whole).table();
+  if (!profile.steps.empty()) table.notes.emplace_back("These times are those of one step.");
+  if (shown.modules.size() < profile.modules.size())
+    table.notes.emplace_back("A row with * sums repeated blocks; --unfold lists each.");
   if (!note.empty()) table.notes.push_back(printable(note));
   return table;
 }

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "base/text_table.hpp"
-#include "trace/profile/profile.hpp"
+#include "trace/profile/roll_up.hpp"
 
 namespace userbench {
 
@@ -26,8 +26,8 @@ struct ModuleTable {
   std::vector<std::string> notes;
 };
 
-/// Lists each module with its time, including its submodules', and then the time in no module.
-/// Unless `whole` is set, modules with next to no time are left out.
-ModuleTable module_table(const Profile& profile, bool whole);
+/// Lists each module with its time in one step, including its submodules', and then the time in no
+/// module. Unless `whole` is set, modules with next to no time are left out.
+ModuleTable module_table(const Profile& profile, bool whole, Blocks blocks = Blocks::kRolledUp);
 
 }  // namespace userbench

@@ -5,6 +5,7 @@
 #include "base/fields.hpp"
 #include "base/json.hpp"
 #include "base/saturating.hpp"
+#include "base/statistics.hpp"
 #include "base/text.hpp"
 
 namespace userbench {
@@ -35,6 +36,9 @@ void profile_members(auto& profile, auto&& member) {
   member.if_set("allocated_bytes", profile.allocated_bytes);
   // Eval has one phase, which says nothing.
   if (profile.phases_us.size() != 1) member.if_set("phases_us", profile.phases_us);
+  member.if_set("outside_us", profile.outside_us);
+  member.if_set("has_plain_times", profile.has_plain_times);
+  member.if_set("open_fixes", profile.open_fixes);
   member.if_set("unused_nodes", profile.unused_nodes);
   member.if_set("device_steps", profile.device_steps);
   member.if_set("limits", profile.limits);
@@ -108,6 +112,7 @@ ProfileRow parse_row(const Json& json) {
                 optional_member<double>(json, "input_bytes")};
   }
   member("dtypes", row.dtypes);
+  member("slowest_us", row.slowest_us);
   member("self_bytes", row.self_bytes);
   member("total_bytes", row.total_bytes);
   return row;
@@ -123,6 +128,7 @@ void ProfileRow::add(const ProfileRow& other) {
   add_to(calls, other.calls);
   self_us = whole_ns(self_us + other.self_us);
   total_us = whole_ns(total_us + other.total_us);
+  slowest_us = whole_ns(slowest_us + other.slowest_us);
   add_to(self_bytes, other.self_bytes);
   add_to(total_bytes, other.total_bytes);
   dtypes.insert(other.dtypes.begin(), other.dtypes.end());
@@ -131,6 +137,16 @@ void ProfileRow::add(const ProfileRow& other) {
   work = {own.flops + other.work->flops, own.us + other.work->us};
   if (own.input_bytes && other.work->input_bytes)
     work->input_bytes = *own.input_bytes + *other.work->input_bytes;
+}
+
+std::optional<std::size_t> Profile::stalled_step() const {
+  constexpr std::size_t kFewestSteps = 3;
+  constexpr double kClearlyLonger = 1.2;
+  const auto slowest = std::ranges::max_element(steps_us);
+  if (steps_us.size() < kFewestSteps || has_device() ||
+      *slowest <= kClearlyLonger * median(steps_us))
+    return std::nullopt;
+  return static_cast<std::size_t>(slowest - steps_us.begin());
 }
 
 double Profile::self_total_us() const {
@@ -154,6 +170,26 @@ std::optional<LimitShare> Profile::share_of_limit(const ProfileRow& row) const {
   return LimitShare{is_memory_bound ? of_memory : of_compute, is_memory_bound};
 }
 
+std::vector<OutsideFunction> outside_functions(const Profile& profile) {
+  constexpr double kSmallestShare = 0.1;
+  double all_us = 0;
+  for (const auto& [frame, us] : profile.outside_us) all_us += us;
+  std::map<std::string, OutsideFunction> by_function;
+  for (const auto& [frame, us] : profile.outside_us) {
+    // A frame reads "train.py(12): main".
+    const std::size_t name = std::min(frame.rfind("): "), frame.size());
+    OutsideFunction& own =
+        by_function[frame.substr(0, frame.rfind('(', name)) + frame.substr(name)];
+    if (own.frame.empty() || us > profile.outside_us.at(own.frame)) own.frame = frame;
+    own.share += us / all_us;
+  }
+  std::vector<OutsideFunction> functions;
+  for (const auto& [function, own] : by_function)
+    if (own.share >= kSmallestShare) functions.push_back(own);
+  std::ranges::stable_sort(functions, std::greater{}, &OutsideFunction::share);
+  return functions;
+}
+
 std::string module_label(const Profile& profile, const std::optional<std::string>& path) {
   if (!path) return profile.unknown_module.empty() ? "(no module)" : profile.unknown_module;
   const NameId id = profile.modules.find(*path);
@@ -167,8 +203,13 @@ void to_json(Json& json, const Profile& profile) {
     const double rounded = whole_ns(us);
     fused_members(kernel, rounded, JsonWriter{json["fused"].emplace_back(Json::object())});
   }
+  const bool has_stall = profile.stalled_step().has_value();
+  if (has_stall) json["steps_us"] = profile.steps_us;
   Json& rows = json["rows"] = Json::array();
-  for (const ProfileRow& row : profile.rows) rows.push_back(row_json(row, profile));
+  for (const ProfileRow& row : profile.rows) {
+    rows.push_back(row_json(row, profile));
+    if (has_stall) rows.back()["slowest_us"] = row.slowest_us;
+  }
   const Profile of_device{.has_flops = profile.has_flops, .limits = profile.limits};
   for (const ProfileRow& row : profile.device_rows)
     json["device_rows"].push_back(row_json(row, of_device));
@@ -176,6 +217,7 @@ void to_json(Json& json, const Profile& profile) {
 
 void from_json(const Json& json, Profile& profile) {
   profile_members(profile, JsonReader{json});
+  JsonReader{json}("steps_us", profile.steps_us);
   if (const auto modules = json.find("modules"); modules != json.end()) {
     for (const auto& [path, type] : modules->items())
       add_with_parents(profile.modules, *modules, path);

@@ -61,6 +61,8 @@ struct ProfileRow {
   /// The bytes allocated less those freed.
   std::int64_t self_bytes = 0;
   std::int64_t total_bytes = 0;
+  /// The part of `self_us` that lies in the profile's slowest step.
+  double slowest_us = 0;
 
   [[nodiscard]] double average_us() const;
   /// Whether the operator copies a tensor, as a change of dtype or layout does.
@@ -121,6 +123,8 @@ inline constexpr double kCallsInLoop = 16;
 struct Profile {
   /// Indexes from the process's first step.
   std::vector<int> steps;
+  /// The time of each. It is saved only if one of them stalled.
+  std::vector<double> steps_us;
   std::vector<ProfileRow> rows;
   /// What ran on a GPU, which is no part of the CPU's time.
   std::vector<ProfileRow> device_rows;
@@ -142,6 +146,13 @@ struct Profile {
   std::optional<std::int64_t> allocated_bytes;
   /// The self time of all rows, by the name of their phase.
   std::map<std::string, double> phases_us;
+  /// The sampled time of the phase `other`, by the innermost frame of the user's own code.
+  std::map<std::string, double> outside_us;
+  /// Stacks were recorded, and the times of Python code come from other steps, without them.
+  bool has_plain_times = false;
+  /// The fixes that would change how the model runs, such as "compile", if its engine could tell.
+  /// Any other that the engine can apply is so already, or has nothing to apply to.
+  std::optional<std::vector<std::string>> open_fixes;
   /// The nodes that autograd made, if no backward pass ran any.
   std::int64_t unused_nodes = 0;
   std::int64_t events = 0;
@@ -158,10 +169,22 @@ struct Profile {
     return std::max(1.0, static_cast<double>(steps.size()));
   }
   [[nodiscard]] bool has_device() const { return !device_steps.empty(); }
+  /// Returns the position in `steps_us` of a step that took clearly longer than the usual one.
+  [[nodiscard]] std::optional<std::size_t> stalled_step() const;
   [[nodiscard]] double self_total_us() const;
   [[nodiscard]] std::optional<double> overhead_us() const;
   [[nodiscard]] std::optional<LimitShare> share_of_limit(const ProfileRow& row) const;
 };
+
+/// One of the user's functions, by its line that has the most time, and its share of the phase
+/// `other`.
+struct OutsideFunction {
+  std::string frame;
+  double share = 0;
+};
+
+/// Returns those that have at least a tenth of that phase, with the largest first.
+std::vector<OutsideFunction> outside_functions(const Profile& profile);
 
 /// Returns a label such as "layer1.0.conv1 (Conv2d)" or "(no module)".
 std::string module_label(const Profile& profile, const std::optional<std::string>& path);

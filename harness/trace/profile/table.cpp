@@ -7,9 +7,11 @@
 #include <span>
 
 #include "base/sequences.hpp"
+#include "base/statistics.hpp"
 #include "base/text.hpp"
 #include "base/text_table.hpp"
 #include "base/units.hpp"
+#include "trace/profile/corrections.hpp"
 #include "trace/profile/costs.hpp"
 #include "trace/profile/figures.hpp"
 #include "trace/profile/grouping.hpp"
@@ -44,6 +46,36 @@ std::string describe_peak(const Profile& profile, const MemoryPeak& peak) {
   return printable(text) + '\n';
 }
 
+std::string describe_stalled_step(const Profile& profile) {
+  const std::optional<std::size_t> place = profile.stalled_step();
+  if (!place || *place >= profile.steps.size()) return "";
+  return fmt::format(
+      "Step {} took {:.1f} times as long as usual, so layers and phases leave it out.\n",
+      profile.steps[*place], profile.steps_us[*place] / median(profile.steps_us));
+}
+
+/// Rows that are kept apart may each be small, while a label has all its time in one.
+std::string describe_largest_operators(const Profile& profile) {
+  constexpr std::size_t kNamed = 3;
+  std::vector<ProfileRow> operators = regroup(profile.rows, {});
+  if (operators.size() == profile.rows.size()) return "";
+  std::erase_if(operators,
+                [](const ProfileRow& row) { return row.name.find("::") == std::string::npos; });
+  std::ranges::stable_sort(operators, std::greater{}, &ProfileRow::self_us);
+  const auto parts = mapped(operators | std::views::take(kNamed), [&](const ProfileRow& row) {
+    return fmt::format("{} ({})", row.name, format_share(row.self_us, profile.self_total_us()));
+  });
+  return parts.empty() ? ""
+                       : printable("Operators over all their rows: " + join(parts, ", ")) + '\n';
+}
+
+std::string describe_outside(const Profile& profile) {
+  const auto parts = mapped(outside_functions(profile), [](const OutsideFunction& function) {
+    return fmt::format("{} ({})", function.frame, format_percent(function.share));
+  });
+  return parts.empty() ? "" : printable("The phase other is in " + join(parts, ", ")) + '\n';
+}
+
 std::string describe_phases(const Profile& profile) {
   if (profile.phases_us.size() < 2) return "";
   double all_us = 0;
@@ -69,9 +101,9 @@ std::string describe_memory(const MemoryUse& memory) {
   return parts.empty() ? "" : fmt::format("Memory by use: {}\n", join(parts, ", "));
 }
 
-std::string render_module_tree(const Profile& profile, bool whole,
+std::string render_module_tree(const Profile& profile, const TableView& view,
                                std::optional<std::size_t> width) {
-  const ModuleTable modules = module_table(profile, whole);
+  const ModuleTable modules = module_table(profile, view.rows < 0, view.blocks());
   std::string text =
       modules.table
           .fitted(width, {"Largest own operator", "Known GFLOPs", "Own", "Forward", "Backward"})
@@ -80,12 +112,12 @@ std::string render_module_tree(const Profile& profile, bool whole,
   return text;
 }
 
-std::string render_module_trees(const Profile& profile, bool whole,
+std::string render_module_trees(const Profile& profile, const TableView& view,
                                 std::optional<std::size_t> width) {
-  std::string host = render_module_tree(profile, whole, width) + '\n';
+  std::string host = render_module_tree(profile, view, width) + '\n';
   if (!profile.has_device()) return host;
   return fmt::format("GPU time by module\n{}\nHost time by module\n{}",
-                     render_module_tree(device_costs(profile), whole, width), host);
+                     render_module_tree(device_costs(profile), view, width), host);
 }
 
 std::string render_devices(const Profile& profile, const TableView& view,
@@ -120,6 +152,11 @@ Profile arranged(Profile profile, const TableView& view) {
   return profile;
 }
 
+Profile arranged_to_show(const Profile& profile, const TableView& view) {
+  const bool is_by_module = Grouping::named(view.group_by).modules;
+  return arranged(is_by_module ? with_blocks(profile, view.blocks()) : profile, view);
+}
+
 TextTable device_table(const Profile& profile, std::size_t shown) {
   constexpr std::size_t kLongestName = 80;
   constexpr auto kLeft = TextTable::Align::kLeft;
@@ -149,7 +186,8 @@ TextTable device_table(const Profile& profile, std::size_t shown) {
 }
 
 std::string profile_notes(const Profile& profile) {
-  std::string text = describe_phases(profile);
+  std::string text = describe_largest_operators(profile) + describe_phases(without_stall(profile)) +
+                     describe_outside(profile) + describe_stalled_step(profile);
   if (profile.peak) text += describe_peak(profile, *profile.peak);
   if (profile.memory) text += describe_memory(*profile.memory);
   const auto is_counted = [](const ProfileRow& row) { return row.work.has_value(); };
@@ -180,11 +218,11 @@ std::string profile_notes(const Profile& profile) {
 
 std::string render_profile(const Profile& profile, const TableView& view,
                            std::optional<std::size_t> width) {
-  const Profile table = arranged(profile, view);
+  const Profile table = arranged_to_show(profile, view);
   const std::size_t shown = view.shown_of(table.rows.size());
   return fmt::format(
       "{}{}Self CPU time total: {}\n{}{}{}",
-      view.group_by == "module" ? render_module_trees(table, view.rows < 0, width) : "",
+      view.group_by == "module" ? render_module_trees(arranged(profile, view), view, width) : "",
       render_operator_table(table, shown, width), format_time(table.self_total_us()),
       hidden_rows(shown, table.rows.size()), profile_notes(table),
       render_devices(table, view, width));

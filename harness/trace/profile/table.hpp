@@ -5,7 +5,7 @@
 
 #include "base/json_fwd.hpp"
 #include "base/text_table.hpp"
-#include "trace/profile/profile.hpp"
+#include "trace/profile/roll_up.hpp"
 
 namespace userbench {
 
@@ -17,7 +17,9 @@ struct TableView {
   int rows = 15;
   /// Set to one of grouping_names(), or left empty.
   std::string group_by;
+  bool unfold = false;
 
+  [[nodiscard]] Blocks blocks() const { return unfold ? Blocks::kUnfolded : Blocks::kRolledUp; }
   [[nodiscard]] std::size_t shown_of(std::size_t count) const {
     return rows < 0 ? count : std::min(count, static_cast<std::size_t>(rows));
   }
@@ -25,6 +27,7 @@ struct TableView {
   void json_members(auto& member) {
     JSON_EACH(member, sort_by, rows);
     member.or_null("group_by", group_by);
+    member.if_set("unfold", unfold);
   }
 };
 
@@ -33,6 +36,9 @@ std::vector<std::string> sort_keys();
 
 /// Returns the profile with its rows grouped as `view` says, and the largest first.
 Profile arranged(Profile profile, const TableView& view);
+
+/// Does the same for a table, in which repeated blocks may be rolled up.
+Profile arranged_to_show(const Profile& profile, const TableView& view);
 
 /// Lists the first of the profile's `device_rows`.
 TextTable device_table(const Profile& profile, std::size_t shown);

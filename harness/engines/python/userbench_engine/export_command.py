@@ -2,17 +2,18 @@
 
 import argparse
 import json
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from userbench_engine import Message
+from userbench_engine import Message, onnx_files
 from userbench_engine.arguments import Arguments, batch_size_of
 from userbench_engine.compiling import use_environments_compiler
 from userbench_engine.errors import UsageError, explain
-from userbench_engine.exporting import EXPORTERS, Dynamic, TensorsOnly, save_compiled
+from userbench_engine.exporting import EXPORTERS, Dynamic, TensorsOnly, save_compiled, save_onnx
 from userbench_engine.job import Job
 from userbench_engine.loading import load_recipe
 from userbench_engine.trees import PLAIN_VALUES, plain_values, tensors_in
@@ -72,7 +73,14 @@ def parse_arguments(words: list[str]) -> argparse.Namespace:
     parser.add_argument("--weights", action="store_true")
     parser.add_argument("--instrument", action="store_true")
     parser.add_argument("--batch-size", type=int)
+    parser.add_argument("--precision")
     arguments = parser.parse_args(words)
+    if arguments.precision and arguments.weights:
+        parser.error("--weights saves them as they are; drop --precision")
+    if (arguments.precision, arguments.output.suffix) in (("int8", ".pt2"), ("bf16", ".onnx")):
+        parser.error(
+            f"a {arguments.output.suffix} file cannot be in {arguments.precision}; try fp16"
+        )
     if not arguments.weights and arguments.output.suffix not in EXPORTERS:
         parser.error(f"OUTPUT must end in one of {', '.join(EXPORTERS)}")
     if arguments.instrument and arguments.output.suffix != ".pt2":
@@ -92,11 +100,20 @@ def save(arguments: argparse.Namespace) -> None:
         torch.save(dict(model.state_dict()), output)
         return
     loaded.recipe.step = None
+    # ONNX Runtime's own tools lower the precision of its file.
+    precision = arguments.precision
+    converts_file = output.suffix == ".onnx" and precision in ("int8", "fp16")
+    settings |= {"precision": "fp32" if converts_file else precision} if precision else {}
     job = Job(loaded, {}, settings, [])
     job.fetch()
     flat = TensorsOnly(job.recipe, job.arguments)
     if arguments.instrument:
         example = save_compiled(flat, dynamic, output, instrumented=True)
+    elif converts_file:
+        with tempfile.TemporaryDirectory(dir=output.parent) as folder:
+            whole = Path(folder, output.name)
+            example = save_onnx(flat, dynamic, whole)
+            onnx_files.convert(whole, output, {"precision": precision})
     else:
         example = EXPORTERS[output.suffix](flat, dynamic, output)
     entries = describe(output.name, example, dynamic)

@@ -3,11 +3,12 @@
 import json
 import re
 import sys
+import traceback
 import warnings
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch.nn.parameter import is_lazy
@@ -15,9 +16,10 @@ from torch.nn.parameter import is_lazy
 from userbench_engine import onnx_files
 from userbench_engine.arguments import Arguments
 from userbench_engine.compiling import VISIBLE_KERNELS
-from userbench_engine.errors import Unsupported, first_sentence
+from userbench_engine.errors import Unsupported, UsageError, explain, first_sentence
 from userbench_engine.kernel_marks import mark_kernels
 from userbench_engine.labels import module_table
+from userbench_engine.plain_layers import fold_computed_weights
 from userbench_engine.recipe import Recipe
 from userbench_engine.trees import is_same_tree, map_tensors, tensors_in
 
@@ -25,6 +27,7 @@ from userbench_engine.trees import is_same_tree, map_tensors, tensors_in
 Dynamic = dict[str, int]
 # This is the first to have LayerNormalization as one operator.
 ONNX_OPSET = 17
+Made = TypeVar("Made")
 
 
 class TensorsOnly(torch.nn.Module):
@@ -33,6 +36,8 @@ class TensorsOnly(torch.nn.Module):
     def __init__(self, recipe: Recipe, example: Arguments) -> None:
         super().__init__()
         self.model = recipe.holder()
+        if not self.model.training:
+            fold_computed_weights(self.model)
         self.recipe = recipe
         self.example = example
         self.training = self.model.training
@@ -54,51 +59,105 @@ class TensorsOnly(torch.nn.Module):
         return outputs
 
 
-def traced(flat: TensorsOnly) -> Any:
-    # TorchScript names a class after its module, and cannot load a name such as "<run_path>".
+def use_loadable_names(flat: TensorsOnly) -> None:
+    """TorchScript names a class after its module, and can load only plain ASCII names."""
+
+    def plain(name: str) -> str:
+        is_plain = name.isascii() and all(part.isidentifier() for part in name.split("."))
+        return name if is_plain else "_" + re.sub(r"\W", "_", name, flags=re.ASCII)
+
     for kind in {type(module) for module in flat.modules()}:
-        if not all(part.isidentifier() for part in kind.__module__.split(".")):
-            kind.__module__ = "_" + re.sub(r"\W", "_", kind.__module__)
+        place = plain(kind.__module__)
+        if kind.__module__ in sys.modules:  # where scripting looks for its source
+            sys.modules.setdefault(place, sys.modules[kind.__module__])
+        kind.__module__, kind.__name__ = place, plain(kind.__name__)
+
+
+def by_any_exporter(flat: TensorsOnly, target: str, *exporters: Callable[[], Made]) -> Made:
+    """Returns what the first exporter that succeeds makes. The log has each failure."""
+    failures = []
+    for export in exporters:
+        try:
+            return export()
+        except UsageError:
+            raise
+        except Exception as error:
+            traceback.print_exc()
+            failures.append(error)
+    with torch.no_grad():
+        flat(*flat.inputs())  # a model that fails by itself is to blame
+    hint = "try --backend compile, which needs no export"
+    if match := re.search(r"must be (bool|int|float), not Tensor", str(failures[0])):
+        hint = f"tracing makes a tensor of each size, so write {match[1]}(...) around that value"
+    raise UsageError(
+        f"the model runs, but its export to {target} fails: {explain(failures[0])}; {hint}"
+    ) from failures[0]
+
+
+def as_plain_graph(flat: TensorsOnly, dynamic: Dynamic) -> torch.nn.Module:
+    """torch.export keeps sizes as Python numbers, and leaves only operators for a tracer."""
+    graph = exported_program(flat, dynamic).module()
+    # It refuses eval(), and checks sizes in ways that a tracer cannot follow.
+    del graph.train, graph.eval
+    graph._forward_pre_hooks.clear()
+    for node in graph.graph.find_nodes(op="call_module"):
+        if node.target == "_guards_fn":
+            graph.graph.erase_node(node)
+    graph.recompile()
+    return TensorsOnly(Recipe(graph), Arguments(flat.inputs()))
+
+
+def traced(flat: TensorsOnly, dynamic: Dynamic) -> Any:
+    use_loadable_names(flat)
     # Tracing runs the model, and one that keeps state must be saved as it was before that.
     state = [(buffer, buffer.clone()) for buffer in flat.buffers() if not is_lazy(buffer)]
-    module = torch.jit.trace(flat.eval(), flat.inputs(), check_trace=False)
-    for buffer, before in state:
-        if not is_same_tree(buffer, before):
-            buffer.detach().copy_(before)
-    return module
+
+    def trace(module: torch.nn.Module) -> Any:
+        try:
+            made = torch.jit.trace(module.eval(), flat.inputs(), check_trace=False)
+        finally:
+            for buffer, before in state:
+                if not is_same_tree(buffer, before):
+                    buffer.detach().copy_(before)
+        return made
+
+    return by_any_exporter(
+        flat, "TorchScript", lambda: trace(flat), lambda: trace(as_plain_graph(flat, dynamic))
+    )
 
 
-def scripted(flat: TensorsOnly) -> tuple[Any, Arguments]:
+def scripted(flat: TensorsOnly, dynamic: Dynamic) -> tuple[Any, Arguments]:
     """Scripting keeps both train and eval behaviour; a trace keeps only eval's."""
+    use_loadable_names(flat)
     try:
         return torch.jit.script(flat.model), flat.example
     except Exception as error:
         reason = first_sentence(error)
         print(f"warning: traced in eval mode, as scripting failed: {reason}", file=sys.stderr)
-    return traced(flat), Arguments(flat.inputs())
+    return traced(flat, dynamic), Arguments(flat.inputs())
 
 
-def save_script(flat: TensorsOnly, _: Dynamic, path: Path) -> Arguments:
-    module, taken = scripted(flat)
+def save_script(flat: TensorsOnly, dynamic: Dynamic, path: Path) -> Arguments:
+    module, taken = scripted(flat, dynamic)
     is_traced = isinstance(module, torch.jit._trace.TopLevelTracedModule)
     module.save(str(path), _extra_files={"traced_in_eval": "1"} if is_traced else {})
     return taken
 
 
-def save_trace(flat: TensorsOnly, _: Dynamic, path: Path) -> Arguments:
+def save_trace(flat: TensorsOnly, dynamic: Dynamic, path: Path) -> Arguments:
     with torch.no_grad():
-        traced(flat).save(str(path))
+        traced(flat, dynamic).save(str(path))
     return Arguments(flat.inputs())
 
 
-def save_lite(flat: TensorsOnly, _: Dynamic, path: Path) -> Arguments:
-    module, taken = scripted(flat)
+def save_lite(flat: TensorsOnly, dynamic: Dynamic, path: Path) -> Arguments:
+    module, taken = scripted(flat, dynamic)
     module._save_for_lite_interpreter(str(path), _save_mobile_debug_info=True)
     return taken
 
 
 def exported_program(
-    flat: TensorsOnly, dynamic: Dynamic, instrumented: bool
+    flat: TensorsOnly, dynamic: Dynamic, strict: bool = False
 ) -> torch.export.ExportedProgram:
     inputs = flat.inputs()
     if 0 in dynamic.values():  # a size of 1 would be taken for a constant
@@ -107,10 +166,21 @@ def exported_program(
         {axis: torch.export.Dim.DYNAMIC for axis in dynamic.values() if axis < x.dim()}
         for x in inputs
     )
+    with torch.no_grad():
+        return torch.export.export(flat, inputs, dynamic_shapes=(varying,), strict=strict)
+
+
+def program_to_compile(
+    flat: TensorsOnly, dynamic: Dynamic, instrumented: bool
+) -> torch.export.ExportedProgram:
     if instrumented:
         mark_kernels(flat.model)
-    with torch.no_grad():
-        return torch.export.export(flat, inputs, dynamic_shapes=(varying,), strict=False)
+    return by_any_exporter(
+        flat,
+        "AOTInductor",
+        lambda: exported_program(flat, dynamic),
+        lambda: exported_program(flat, dynamic, strict=True),
+    )
 
 
 def compile_program(
@@ -141,7 +211,9 @@ def compile_program(
 def save_compiled(
     flat: TensorsOnly, dynamic: Dynamic, path: Path, instrumented: bool = False
 ) -> Arguments:
-    compile_program(exported_program(flat, dynamic, instrumented), flat, path, False, instrumented)
+    compile_program(
+        program_to_compile(flat, dynamic, instrumented), flat, path, False, instrumented
+    )
     return Arguments(flat.inputs())
 
 
@@ -153,17 +225,21 @@ def save_onnx(flat: TensorsOnly, dynamic: Dynamic, path: Path) -> Arguments:
         for name, tensor in inputs.items()
     }
     torch.backends.mha.set_fastpath_enabled(False)  # ONNX has no operator for that path
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DeprecationWarning)
-        torch.onnx.export(
-            flat.eval(),
-            flat.inputs(),
-            str(path),
-            input_names=list(inputs),
-            dynamic_axes=axes,
-            opset_version=ONNX_OPSET,
-            dynamo=False,
-        )
+
+    def write(module: torch.nn.Module, **options: Any) -> None:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", DeprecationWarning)
+            torch.onnx.export(module, flat.inputs(), str(path), input_names=list(inputs), **options)
+
+    by_tracing = {"dynamic_axes": axes, "opset_version": ONNX_OPSET, "dynamo": False}
+    by_any_exporter(
+        flat,
+        "ONNX",
+        lambda: write(flat.eval(), **by_tracing),
+        # This one needs the package onnxscript.
+        lambda: write(flat, dynamic_axes=axes, dynamo=True, external_data=False),
+        lambda: write(as_plain_graph(flat, dynamic), **by_tracing),
+    )
     model = onnx.load(path, load_external_data=False)
     model.metadata_props.add(key=onnx_files.MODULES_KEY, value=json.dumps(module_table(flat.model)))
     path.write_bytes(model.SerializeToString())

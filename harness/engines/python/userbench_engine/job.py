@@ -16,9 +16,12 @@ from userbench_engine.cuda_graphs import Graphed
 from userbench_engine.errors import Unsupported, UsageError
 from userbench_engine.eval_mode import EvalMode
 from userbench_engine.feeds import BatchSizes, Feed, Replay, Stream, loader_batch_size
+from userbench_engine.labels import OWN_STEP
 from userbench_engine.loading import Loaded
+from userbench_engine.plain_layers import has_lazy_weights
 from userbench_engine.recipe import Recipe, parameters_of, required_parameters
 from userbench_engine.training import DefaultLoss, make_optimizers
+from userbench_engine.trees import clone_tree
 from userbench_engine.variants import Style, gradient_mode, own_precision
 
 # The label of a part of a step in the profile, and its work.
@@ -62,6 +65,24 @@ def target_key(batch: Arguments) -> str | None:
     return keys[0] if keys else None
 
 
+def make_lazy_weights(loaded: Loaded) -> None:
+    """A lazy module has no weights to convert, export or count until it has been called."""
+    recipe = loaded.recipe
+    module, call = recipe.module, recipe.model
+    if module is None or call is None or recipe.step is not None or not has_lazy_weights(module):
+        return
+    batch = clone_tree(make_feed(loaded, Style({}, recipe), []).first_batch)
+    arguments = Arguments.of(batch)
+    if has_target(recipe, arguments):
+        arguments = arguments.split_off(target_key(arguments))[0]
+    modes = [(layer, layer.training) for layer in module.modules()]
+    module.eval()  # or a batch norm would learn from this call
+    with torch.no_grad():
+        call(*arguments.positional, **arguments.keywords)
+    for layer, training in modes:
+        layer.training = training
+
+
 def parameter_count(module: torch.nn.Module | None) -> int | None:
     parameters = [] if module is None else list(module.parameters())
     if module is None or any(map(torch.nn.parameter.is_lazy, parameters)):
@@ -77,7 +98,9 @@ class Job:
         # Compiling replaces the recipe's functions, which then hide what they use.
         self.given = dataclasses.replace(recipe)
         self.test = settings["test"]
+        self.has_own_step = recipe.step is not None
         self.file, self.gpu = loaded.file, loaded.gpu
+        make_lazy_weights(loaded)
         self.parameters = parameter_count(recipe.module)
         self.style = Style(settings, recipe)
         self.module = recipe.module
@@ -120,7 +143,7 @@ class Job:
     def plan_work(self, train: Message, notes: list[str]) -> list[Phase]:
         recipe, autocast = self.recipe, self.style.with_autocast
         if recipe.step is not None:
-            return [("", autocast(self.own_step))]
+            return [(OWN_STEP, autocast(self.own_step))]
         if self.test == "eval":
             if recipe.loss is not None or recipe.optimizer is not None:
                 notes.append(

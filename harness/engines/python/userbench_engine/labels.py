@@ -1,4 +1,4 @@
-"""Marks modules and source lines in a recording, by labels that userbench then resolves."""
+"""Marks phases and source lines in a recording, by labels that userbench then resolves."""
 
 import contextlib
 import functools
@@ -10,7 +10,6 @@ from types import FrameType
 from typing import Any
 
 import torch
-from torch.nn.modules import module as torch_modules
 
 from userbench_engine.errors import function_name
 from userbench_engine.user_files import ENGINE, short_path
@@ -18,6 +17,9 @@ from userbench_engine.user_files import ENGINE, short_path
 # These cost a tenth of what torch.profiler.record_function does, and add no operator of their own.
 open_label = torch.autograd._record_function_with_args_enter  # type: ignore[attr-defined]
 close_label = torch.autograd._record_function_with_args_exit  # type: ignore[attr-defined]
+
+# The label around a step that is the user's own code.
+OWN_STEP = "outside the model"
 
 Tracer = Callable[[FrameType, str, Any], Any]
 # Frames from the innermost outwards.
@@ -40,54 +42,6 @@ def class_name(module: torch.nn.Module) -> str:
 def module_table(model: torch.nn.Module) -> list[tuple[str, str]]:
     """Returns the path and the class of each module, with parents first."""
     return [(path, class_name(module)) for path, module in model.named_modules()]
-
-
-class ModuleLabels:
-    """Puts a label around each call of a module."""
-
-    def __init__(self, model: torch.nn.Module | None, adopts_model: bool) -> None:
-        """With `adopts_model`, the first module that is called is the model, if there is none."""
-        self.adopts_model = adopts_model
-        # The path and class of each module. A label holds a position in this list.
-        self.modules: list[tuple[str, str]] = []
-        self.labels: dict[int, str] = {}
-        self.roots: list[torch.nn.Module] = []
-        self.open: dict[int, list[Any]] = {}
-        if model is not None:
-            self.add(model, "")
-
-    def add(self, root: torch.nn.Module, prefix: str) -> None:
-        self.roots.append(root)
-        for path, module in root.named_modules(prefix=prefix):
-            if id(module) not in self.labels:
-                self.labels[id(module)] = f"userbench.module#{len(self.modules)}"
-                self.modules.append((path, class_name(module)))
-
-    def adopt(self, module: torch.nn.Module) -> None:
-        """A module that a step calls beside the model is named after its class."""
-        if not any(self.open.values()) and next(module.parameters(), None) is not None:
-            alike = sum(type(root) is type(module) for root in self.roots)
-            name = type(module).__name__ + (f"_{alike}" if alike else "")
-            self.add(module, "" if self.adopts_model and not self.roots else name)
-
-    def enter(self, module: torch.nn.Module, _: Any) -> None:
-        if id(module) not in self.labels:
-            self.adopt(module)
-        if name := self.labels.get(id(module)):
-            self.open.setdefault(id(module), []).append(open_label(name))
-
-    def leave(self, module: torch.nn.Module, *_: Any) -> None:
-        if handles := self.open.get(id(module)):
-            close_label(handles.pop())
-
-    @contextlib.contextmanager
-    def hooked(self) -> Iterator[None]:
-        # A hook on a module itself would turn off the fast path of nn.TransformerEncoderLayer.
-        with (
-            torch_modules.register_module_forward_pre_hook(self.enter),
-            torch_modules.register_module_forward_hook(self.leave, always_call=True),
-        ):
-            yield
 
 
 @functools.cache

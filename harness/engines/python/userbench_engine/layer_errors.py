@@ -9,6 +9,7 @@ import torch
 
 from userbench_engine import Message
 from userbench_engine.job import Job
+from userbench_engine.plain_layers import fold_computed_weights, make_plain_linear
 from userbench_engine.precisions import DTYPES, QUANTIZABLE, cast_floats, quantized
 from userbench_engine.trees import clone_tree, plain_values, tensors_in
 
@@ -33,25 +34,16 @@ def relative_error(expected: Any, actual: Any) -> float:
     return max(errors)
 
 
-def as_linear(layer: Any) -> Any:
-    """GPT-2's Conv1D is a Linear whose weight is transposed, and ONNX Runtime quantizes it."""
-    if type(layer).__name__ != "Conv1D":
-        return layer
-    linear = torch.nn.Linear(*layer.weight.shape)
-    linear.load_state_dict({"weight": layer.weight.T, "bias": layer.bias})
-    return linear
-
-
 def can_lower(layer: torch.nn.Module, precision: str) -> bool:
     if precision in DTYPES:
         return bool(layer._parameters) and not layer._modules
-    return type(layer) in QUANTIZABLE or type(layer).__name__ == "Conv1D"
+    return make_plain_linear(layer) or type(layer) in QUANTIZABLE
 
 
 def lowered(layer: torch.nn.Module, precision: str) -> Callable[..., Any]:
     """Returns what the layer computes in that precision, from and to float32."""
     if precision not in DTYPES:
-        return quantized(copy.deepcopy(as_linear(layer)), set())[0].forward
+        return quantized(copy.deepcopy(layer), set())[0].forward
     twin = copy.deepcopy(layer).to(DTYPES[precision])
     return lambda *inputs, **keywords: cast_floats(
         twin.forward(*cast_floats(inputs, DTYPES[precision]), **keywords), torch.float32
@@ -62,6 +54,7 @@ def rank_layers(job: Job, precision: str) -> list[Message]:
     """Lowers one layer at a time, and returns each with the output's error, the worst first."""
     assert job.module is not None
     torch.backends.mha.set_fastpath_enabled(False)  # which would pass the layers by
+    fold_computed_weights(job.module)
     layers = {path: x for path, x in job.module.named_modules() if can_lower(x, precision)}
     own_errors: dict[str, float] = {}
 

@@ -12,6 +12,11 @@ import torch
 
 from userbench_engine import Message
 from userbench_engine.errors import Unsupported, UsageError
+from userbench_engine.plain_layers import (
+    fold_computed_weights,
+    is_kind_of_linear,
+    make_plain_linear,
+)
 from userbench_engine.trees import map_tensors
 
 DTYPES = {
@@ -76,10 +81,24 @@ def is_quantized(module: torch.nn.Module | None) -> bool:
     return quantization_of(module) is not None
 
 
+def describe_unusual_linears(module: torch.nn.Module, kept: set[str]) -> str:
+    """Returns a clause on the layers that int8 has passed over, if there are any."""
+    layers = module.named_modules()
+    paths = [path for path, layer in layers if is_kind_of_linear(layer) and path not in kept]
+    if not paths:
+        return ""
+    more = f" and {len(paths) - 1} more" if paths[1:] else ""
+    return f"; it skips '{paths[0]}'{more}, whose class computes more than a Linear does"
+
+
 def quantized(module: torch.nn.Module, kept: set[str]) -> tuple[torch.nn.Module, int]:
     """Gives each layer int8 weights, and returns how many have them. Inputs are scaled per call."""
     from torch.ao import quantization
 
+    fold_computed_weights(module.eval())
+    for path, layer in module.named_modules():
+        if path not in kept:
+            make_plain_linear(layer)
     # The holder lets a model that is itself one layer be replaced.
     holder = torch.nn.ModuleDict({"model": module})
     layers = {
@@ -88,7 +107,10 @@ def quantized(module: torch.nn.Module, kept: set[str]) -> tuple[torch.nn.Module,
         if type(layer) in QUANTIZABLE and path not in kept
     }
     if not layers:
-        raise Unsupported("int8 is for Linear, LSTM and GRU layers, and none is left to quantize")
+        raise Unsupported(
+            "int8 is for Linear, LSTM and GRU layers, and none is left to quantize"
+            + describe_unusual_linears(module, kept)
+        )
     # The fused path of nn.TransformerEncoderLayer cannot read quantized weights.
     torch.backends.mha.set_fastpath_enabled(False)
     with warnings.catch_warnings():

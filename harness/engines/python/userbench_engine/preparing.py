@@ -21,7 +21,7 @@ from userbench_engine.errors import Unsupported
 from userbench_engine.exporting import (
     TensorsOnly,
     compile_program,
-    exported_program,
+    program_to_compile,
     save_onnx,
     save_trace,
 )
@@ -179,7 +179,7 @@ def draft_export(loaded: Loaded, settings: Message, folder: Path, notes: list[st
             save_trace(flat, dynamic, folder / draft.file)
         return draft
     instrumented = settings["instrumented"]
-    program = exported_program(flat, dynamic, instrumented)
+    program = program_to_compile(flat, dynamic, instrumented)
 
     def compile_it() -> list[str]:
         compile_program(program, flat, folder / draft.file, True, instrumented)

@@ -15,14 +15,19 @@ from torch.optim.optimizer import register_optimizer_step_pre_hook
 from userbench_engine import Message
 from userbench_engine.compiling import compilations_so_far
 from userbench_engine.device import Gpu
-from userbench_engine.labels import LineLabels, ModuleLabels, label
+from userbench_engine.labels import OWN_STEP, LineLabels, label
 from userbench_engine.model_files import ModelFile
+from userbench_engine.module_labels import ModuleLabels
+from userbench_engine.open_fixes import open_fixes
+from userbench_engine.own_code import FrameSampler
+from userbench_engine.patching import replaced
 from userbench_engine.trees import bytes_held, tensors_in
 
 MODULES_HIDDEN = "Its own torch.compile hides its modules; use --backend compile in place of that."
+SCRIPT_HIDES_MODULES = "torch.compile hides its modules; profile it uncompiled to see them."
 STACKS_SLOW = (
-    "Recording stacks makes Python code many times slower, so only the operators' own times are "
-    "right here."
+    "Recording stacks slows Python code, as the trace shows. The tables give that code the time "
+    "that it took in other steps, without stacks."
 )
 STACKS_HIDDEN = "torch.compile hides stacks; run the model eagerly to see them."
 FILE_HIDES_STACKS = "A model file hides its stacks from Python; the full build shows them."
@@ -38,6 +43,7 @@ class Recorded(Protocol):
     optimizers: list[Any]
     is_compiled: bool
     is_script: bool
+    has_own_step: bool
     file: ModelFile | None
     gpu: Gpu | None
 
@@ -81,6 +87,7 @@ class Recorder:
         self.memory = options.get("memory", False)
         self.stack_depth = options.get("stack_depth", 0)
         self.modules = ModuleLabels(job.module, job.is_script)
+        self.sampler = FrameSampler()
         self.lines = LineLabels(self.stack_depth)
         self.optimizers = [each for each in job.optimizers if hasattr(each, "param_groups")]
         self.gradient_bytes = 0
@@ -121,11 +128,16 @@ class Recorder:
     @contextlib.contextmanager
     def instruments(self) -> Iterator[None]:
         with contextlib.ExitStack() as stack:
+            if self.job.has_own_step:
+                stack.enter_context(self.sampler.sampling())
             if self.memory:
                 stack.enter_context(register_optimizer_step_pre_hook(self.before_update))
             # A hook or a tracer would make Dynamo compile the model again.
             if compilations_so_far() == 0 and not self.job.is_compiled and not self.job.file:
                 stack.enter_context(self.modules.hooked())
+                if self.job.has_own_step:
+                    backward = label("backward")(torch.autograd.backward)
+                    stack.enter_context(replaced(torch.autograd, "backward", backward))
                 if self.stack_depth > 0:
                     stack.enter_context(self.lines.tracing(self.job.is_script))
             yield
@@ -140,7 +152,8 @@ class Recorder:
         with profiler(self.shapes, self.memory, gpu) as self.profiler, self.instruments():
             self.start_ns = time.monotonic_ns()
             with label(f"ProfilerStep#{index}"), label(self.job.test):
-                yield
+                with label(OWN_STEP) if self.job.is_script else contextlib.nullcontext():
+                    yield
                 wait()
             self.step_ms = (time.monotonic_ns() - self.start_ns) / 1e6
 
@@ -159,6 +172,7 @@ class Recorder:
             "resident_bytes": self.resident_bytes,
             "modules": (self.job.file or self.modules).modules,
             "stacks": list(self.lines.labels),
+            "samples": self.sampler.take_samples(),
         }
         return [recording]
 
@@ -174,10 +188,16 @@ class Recorder:
             profile["module_note"] = self.job.file.module_note
             profile["notes"] += [FILE_HIDES_STACKS] if self.stack_depth > 0 else []
         elif compilations_so_far() > 0:
-            profile["module_note"] = "" if self.job.is_compiled else MODULES_HIDDEN
+            hidden = SCRIPT_HIDES_MODULES if self.job.is_script else MODULES_HIDDEN
+            profile["module_note"] = "" if self.job.is_compiled else hidden
             profile["notes"] += [STACKS_HIDDEN] if self.stack_depth > 0 else []
         elif self.stack_depth > 0:
             profile["notes"].append(STACKS_SLOW)
+        if self.job.file is None:
+            has_autocast = self.modules.has_seen_autocast
+            profile["open_fixes"] = open_fixes(
+                self.weights(), self.job.test, self.job.gpu, has_autocast
+            )
         if self.flops and self.job.gpu is not None:
             profile["limits"] = self.job.gpu.limits()
         if self.memory:

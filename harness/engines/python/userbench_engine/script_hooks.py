@@ -17,6 +17,7 @@ from torch.nn.modules.module import register_module_forward_hook, register_modul
 from torch.optim import Optimizer
 
 from userbench_engine.recipe import SEED
+from userbench_engine.script_fixes import ScriptFixes
 from userbench_engine.script_functions import FunctionWatch
 from userbench_engine.script_steps import ScriptSteps
 
@@ -158,6 +159,6 @@ def hook_script() -> None:
     if order is not None:
         # Two starts can then be checked against each other. A script's own seed comes later.
         torch.manual_seed(SEED + int(os.getenv("RANK", "0")))
-        steps = ScriptSteps(order["socket"], order["step"], order["threads"])
-        FINDERS.append(StepFinder(order["step"], steps))
+        fixes = ScriptFixes(order["fixes"], trains=lambda: FINDERS[0].has_optimizer)
+        FINDERS.append(StepFinder(order["step"], ScriptSteps(order, fixes)))
         atexit.register(FINDERS[0].end_script)

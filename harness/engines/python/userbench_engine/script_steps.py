@@ -14,9 +14,11 @@ from typing import IO, Any
 import torch
 
 from userbench_engine import Message
+from userbench_engine.compiling import compilations_so_far
 from userbench_engine.device import Gpu, StepClock
 from userbench_engine.errors import explain
 from userbench_engine.feeds import batches_ahead
+from userbench_engine.first_steps import watching_step
 from userbench_engine.model_files import ModelFile
 from userbench_engine.process import (
     describe_environment,
@@ -30,6 +32,7 @@ from userbench_engine.read_files import ReadFiles, installed_packages
 from userbench_engine.recipe import Recipe
 from userbench_engine.recording import LONGEST_CATCHING_UP_S, Recorder
 from userbench_engine.sampling import sample_outputs, sample_weights, trained_weights
+from userbench_engine.script_fixes import ScriptFixes
 from userbench_engine.script_watch import BatchWatch, LossWatch
 
 # Each `yield` in one of these lets the script run to the end of its next step.
@@ -46,6 +49,7 @@ class ScriptParts:
     gpu: Gpu | None
     is_compiled: bool = False
     is_script: bool = True
+    has_own_step: bool = True
     file: ModelFile | None = None
 
     def resident_inputs(self) -> None:
@@ -61,8 +65,9 @@ def rank_and_ranks() -> tuple[int, int]:
 
 
 class ScriptSteps:
-    def __init__(self, socket_name: str, kind: str, threads: int | None) -> None:
-        self.socket_name, self.kind, self.threads = socket_name, kind, threads
+    def __init__(self, order: Message, fixes: ScriptFixes) -> None:
+        self.socket_name, self.kind, self.threads = order["socket"], order["step"], order["threads"]
+        self.fixes = fixes
         self.channel: IO[str] | None = None
         self.conversation: Generator[None, None, None] | None = None
         # What ends the steps: an optimizer, a module or a function. The script may be done with it.
@@ -113,6 +118,8 @@ class ScriptSteps:
             return
         forget_openmp_process(os.getpid())
         self.gpu = Gpu.in_use()
+        if self.threads and torch.get_num_threads() != self.threads:
+            self.fixes.edits.say(f"Call torch.set_num_threads({self.threads}) before the loop.")
         if self.threads:
             torch.set_num_threads(self.threads)
         self.conversation = self.converse()
@@ -166,6 +173,7 @@ class ScriptSteps:
             "packages": installed_packages(),
             "notes": [f"A step ends with the slowest of {ranks} ranks."] if ranks > 1 else [],
             "steps_vary": True,
+            "edit": self.fixes.conclude(self.gpu is not None),
             "shows_weights": self.trains and bool(self.weights()),
         }
         ids = {"pid": os.getpid(), "rank": rank, "ranks": ranks}
@@ -194,32 +202,39 @@ class ScriptSteps:
         if request.get("record"):
             return (yield from self.record_steps(request))
         if request.get("once"):
-            return (yield from self.watched(self.time_steps(request["count"])))
-        return (yield from self.time_steps(request["count"]))
+            return (yield from self.watched(request["count"]))
+        # Our own compiling is no part of the script's steps, but ranks could not agree on that.
+        skips_compiling = self.fixes.compiles and rank_and_ranks()[1] == 1
+        return (yield from self.time_steps(request["count"], skips_compiling))
 
-    def watched(self, steps: Steps) -> Steps:
-        watch = LossWatch()
-        with watch.watching():
-            reply = yield from steps
+    def watched(self, count: int) -> Steps:
+        reply: Message = {}
+        with watching_step(reply) as watch:
+            reply |= yield from self.time_steps(count)
         self.last_watch = watch
         return reply
 
     def outputs(self, most: int) -> Steps:
         """No timed step is watched for its loss, so after one this takes another."""
         if self.trains and self.last_watch is None:
-            yield from self.watched(self.time_steps(1))
+            yield from self.watched(1)
         loss = self.last_watch.loss() if self.last_watch else None
         return {"outputs": sample_outputs(self.output if loss is None else loss, most)}
 
-    def time_steps(self, count: int) -> Steps:
+    def time_steps(self, count: int, skips_compiling: bool = False) -> Steps:
         if self.gpu is not None:
             self.gpu.begin_steps()
         before = usage_so_far()
         clock = self.clock = StepClock(self.gpu)
-        for _ in range(count):
+        counted: list[int] = []
+        while len(counted) < count:
+            compiled = skips_compiling and compilations_so_far()
             yield
             clock.end_step()
-        reply: Message = {"steps_ms": clock.finish(), "usage": usage_since(before)}
+            if not skips_compiling or compiled == compilations_so_far():
+                counted.append(len(clock.ends_ns) - 2)
+        all_ms = clock.finish()
+        reply: Message = {"steps_ms": [all_ms[x] for x in counted], "usage": usage_since(before)}
         self.clock = None
         self.steps_run += count
         if self.gpu is not None:

@@ -1,8 +1,7 @@
 """Finds a script's loss and batch size, in steps that are not timed."""
 
 import contextlib
-import threading
-from collections.abc import Callable, Iterator, Sized
+from collections.abc import Iterator, Sized
 from typing import Any
 
 import torch
@@ -12,24 +11,8 @@ from torch.utils.data.dataloader import _BaseDataLoaderIter
 from userbench_engine.arguments import first_shape_of
 from userbench_engine.compiling import compilations_so_far
 from userbench_engine.feeds import size_of_batches
+from userbench_engine.patching import overhearing
 from userbench_engine.trees import tensors_in
-
-
-@contextlib.contextmanager
-def overhearing(owner: Any, name: str, listen: Callable[..., None]) -> Iterator[None]:
-    """Gives `listen` the positional arguments of each call that this thread makes."""
-    function, thread = getattr(owner, name), threading.get_ident()
-
-    def overheard(*arguments: Any, **keywords: Any) -> Any:
-        if not torch.compiler.is_compiling() and threading.get_ident() == thread:
-            listen(*arguments)
-        return function(*arguments, **keywords)
-
-    setattr(owner, name, overheard)
-    try:
-        yield
-    finally:
-        setattr(owner, name, function)
 
 
 class LossWatch:

@@ -14,8 +14,10 @@ from userbench_engine import NO_REPLY, Message
 from userbench_engine.arguments import INTEGER_LIMIT, draws_any_integers
 from userbench_engine.compiling import Compilations, compilations_so_far, use_environments_compiler
 from userbench_engine.device import Gpu, StepClock
+from userbench_engine.edits import Edits
 from userbench_engine.errors import Unsupported, UsageError, explain, is_out_of_memory
 from userbench_engine.feeds import RanOut, batches_ahead, epoch_steps
+from userbench_engine.first_steps import take_other_seed, watching_step
 from userbench_engine.forking import VariableWatch, fork_worker, import_all, installed_modules
 from userbench_engine.garbage import resume_full_collections
 from userbench_engine.generation import Generation
@@ -23,6 +25,7 @@ from userbench_engine.job import Job
 from userbench_engine.labels import label
 from userbench_engine.layer_errors import rank_layers
 from userbench_engine.loading import Loaded, files_named_in, load_recipe
+from userbench_engine.loop_fixes import LoopFixes
 from userbench_engine.onnx_sessions import OnnxModel, OnnxRecorder
 from userbench_engine.precisions import DTYPES
 from userbench_engine.preparing import (
@@ -145,6 +148,7 @@ class Session:
 
     def load(self, request: Message) -> Message:
         settings, start = request["settings"], time.perf_counter_ns()
+        fixes = LoopFixes(settings, Edits())
         loaded = self.open_model(request)
         if torch.get_num_threads() != settings["threads"]:
             self.notes.append(
@@ -157,6 +161,9 @@ class Session:
             self.job = Generation(loaded, settings, self.notes)
         else:
             self.job = Job(loaded, self.definition.get("train", {}), self.settings, self.notes)
+        fixes.require_applied()
+        if "other_seed" in settings:
+            take_other_seed(settings["other_seed"])
         resume_full_collections()
         self.compilations = Compilations()
         found = self.job.found_settings()
@@ -174,6 +181,7 @@ class Session:
             "packages": installed_packages(),
             "notes": self.take_notes() + self.job.style.notes,
             "steps_vary": self.job.steps_vary() and "source" in self.definition,
+            "edit": fixes.edits.text(),
             "epoch_steps": epoch_steps(loaded.recipe.data),
             "shows_weights": settings["test"] == "train" and bool(self.trained_weights()),
         }
@@ -239,10 +247,13 @@ class Session:
     def step(self, request: Message) -> Message:
         if gpu := self.job.gpu:
             gpu.begin_steps()
-        with self.job.mode:
-            reply = (
-                self.record_steps(request) if request.get("record") else self.time_steps(request)
-            )
+        reply: Message = {}
+        is_watched = request.get("once") and self.job.test == "train"
+        with (
+            self.job.mode,
+            watching_step(reply) if is_watched else contextlib.nullcontext(),
+        ):
+            reply |= (self.record_steps if request.get("record") else self.time_steps)(request)
         # The first step may read more, and any may write a file that seemed to be an input.
         if (files := self.read_files) and (files.is_reading or files.is_outdated):
             reply["sources"] = self.sources()

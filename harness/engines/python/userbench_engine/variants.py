@@ -13,6 +13,7 @@ from userbench_engine.errors import Unsupported
 from userbench_engine.precisions import (
     DTYPES,
     NO_FP32_FORM,
+    describe_unusual_linears,
     is_quantized,
     kept_paths,
     quantization_of,
@@ -98,8 +99,9 @@ class Style:
         module, count = quantized(recipe.module, kept)
         if recipe.model is recipe.module:
             recipe.model = module
+        skipped = describe_unusual_linears(module, kept)
         self.notes.append(
-            f"int8 covers {count} of its Linear, LSTM and GRU layers, and nothing else."
+            f"int8 covers {count} of its Linear, LSTM and GRU layers, and nothing else{skipped}."
         )
 
     def convert_tensor(self, tensor: torch.Tensor) -> torch.Tensor:

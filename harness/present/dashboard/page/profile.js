@@ -72,14 +72,15 @@ export function profileSections({ span, layers, layer_notes, operators, notes, f
     gpu &&
       section(
         "GPU time",
-        hint(gpu.limit, " ", span),
-        gpu.layers && cellsTable("GPU layers", gpu.layers, 25),
+        hint(gpu.limit),
+        gpu.layers && [hint("These times are those of one step."), cellsTable("GPU layers", gpu.layers, 25)],
+        hint(span),
         cellsTable("kernels", gpu.kernels, 12),
         flameGraph(gpu.flame),
       ),
     section(
       `Layers${host}`,
-      layers && [hint(span), cellsTable("layers", layers, 25)],
+      layers && cellsTable("layers", layers, 25),
       layer_notes.map((note) => hint(note)),
     ),
     section(

@@ -1,0 +1,56 @@
+"""Tells which fixes would change a program, so that nobody is advised what is already so."""
+
+import functools
+import gc
+import os
+from typing import Any
+
+import torch
+from torch.utils.data import DataLoader, IterableDataset
+
+from userbench_engine.compiling import compilations_so_far
+from userbench_engine.device import Gpu
+
+MOST_LOADER_WORKERS = 8
+
+
+@functools.cache
+def open_in_loop() -> set[str]:
+    """The user's own step may hold a loader or an optimizer that we were never given."""
+    kinds = DataLoader, torch.optim.Optimizer
+    names = set()
+    for each in (x for x in gc.get_objects() if issubclass(type(x), kinds)):
+        if isinstance(each, DataLoader):
+            # Each worker would give all of a stream, unless its code splits that up.
+            is_stream = isinstance(each.dataset, IterableDataset)
+            if not is_stream and each.num_workers < min(MOST_LOADER_WORKERS, os.cpu_count() or 1):
+                names.add("loader_workers")
+            if not each.pin_memory:
+                names.add("pin_memory")
+        elif not getattr(each, "defaults", {}).get("fused", True):
+            names.add("fused_optimizer")
+    return names
+
+
+def open_fixes(weights: list[Any], test: str, gpu: Gpu | None, has_autocast: bool) -> list[str]:
+    is_float32 = not has_autocast and any(x.dtype == torch.float32 for x in weights)
+    filters = [x for x in weights if x.dim() == 4]
+    is_ampere = gpu is not None and gpu.properties.major >= 8
+    is_open = {
+        "amp_bf16": is_float32 and (gpu is None or is_ampere),
+        "tf32": is_float32 and is_ampere and not uses_tf32(),
+        "compile": compilations_so_far() == 0,
+        "channels_last": not all(
+            x.is_contiguous(memory_format=torch.channels_last) for x in filters
+        ),
+    }
+    idle = ({"pin_memory"} if gpu is None else set()) | (
+        set() if test == "train" else {"fused_optimizer"}
+    )
+    return sorted({name for name in is_open if is_open[name]} | open_in_loop() - idle)
+
+
+def uses_tf32() -> bool:
+    """PyTorch refuses to answer by the older name once the newer one has been set."""
+    matmul = torch.backends.cuda.matmul
+    return getattr(matmul, "fp32_precision", None) == "tf32" or bool(matmul.allow_tf32)
