@@ -8,7 +8,7 @@ from support import ONE_STEP, unavailable
 pytestmark = pytest.mark.slow
 
 MODELS = """\
-import torch
+import copy, torch
 from torch import nn
 from torch.nn import functional as F
 
@@ -31,7 +31,8 @@ class Opaque(nn.Module):
 
 def unusual():
     old, new = nn.utils.weight_norm, nn.utils.parametrizations.weight_norm
-    layers = nn.LazyLinear(64), Casting(64, 64), old(nn.Linear(64, 64)), new(nn.Linear(64, 64))
+    first = new(nn.Linear(64, 64))
+    layers = nn.LazyLinear(64), Casting(64, 64), old(nn.Linear(64, 64)), first, copy.deepcopy(first)
     return nn.Sequential(*layers, Doubling(64, 8)), torch.randn(8, 64)
 
 def causal():
@@ -60,7 +61,7 @@ def test_subclasses_lazy_modules_and_weight_norm_run_everywhere(userbench, pytho
         is_int8 = case["settings"]["precision"] == "int8"
         assert case["accuracy"]["relative_error"] < (0.08 if is_int8 else 1e-5)
         if is_int8 and "backend" not in case["settings"]:
-            assert "int8 covers 4 of" in case["notes"][0] and "skips '4'" in case["notes"][0]
+            assert "int8 covers 5 of" in case["notes"][0] and "skips '5'" in case["notes"][0]
 
 
 def test_the_other_exporter_takes_over_when_tracing_fails(userbench, python):

@@ -84,8 +84,8 @@ def train(net, loader, optimizer):
         if step == 2:
             layout = net.conv.weight.is_contiguous(memory_format=torch.channels_last)
             is_rounded = torch.equal(output, output.bfloat16().float())
-            facts = layout, is_rounded, output.dtype, optimizer.defaults["fused"], loader.num_workers
-            print("found", *facts, flush=True)
+            loop = optimizer.defaults["fused"], loader.num_workers
+            print("found", layout, is_rounded, output.dtype, *loop, flush=True)
 
 def main():
     options = {"batch_size": 2, "num_workers": 0}
@@ -107,23 +107,24 @@ FIXES = {
     "loader_workers": 1,
 }
 EDITING = """\
-import json, runpy, sys, torch
+import json, os, runpy, sys, torch
 from userbench_engine.script_fixes import ScriptFixes
 
-fixes = ScriptFixes(json.loads(sys.argv[1]), trains=lambda: True)
+fixes = ScriptFixes(json.loads(sys.argv[1]), trains=lambda: "OPTIMIZER" in os.environ)
 runpy.run_path("train.py")
 open("fix.patch", "w", newline="").write(fixes.conclude(is_on_gpu=False))
 """
 
 
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
-def test_a_diff_does_what_the_flags_do(userbench, newline):
-    def python(*words):
-        variables = os.environ | {"PYTHONPATH": str(ROOT / "harness/engines/python")}
-        return subprocess.check_output(
-            [sys.executable, *words], cwd=userbench.folder, env=variables, text=True
-        )
+@pytest.fixture
+def python(userbench):
+    variables = os.environ | {"PYTHONPATH": str(ROOT / "harness/engines/python")}
+    options = {"cwd": userbench.folder, "env": variables, "text": True}
+    return lambda *words: subprocess.check_output([sys.executable, *words], **options)
 
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_diff_does_what_the_flags_do(userbench, python, newline):
     userbench.write("train.py", TELLING.replace("\n", newline))
     fixed = "found True True torch.float32 True 1"
     assert "found False False torch.float32 None 0" in python("train.py")
@@ -137,6 +138,65 @@ def test_a_diff_does_what_the_flags_do(userbench, newline):
     assert fixed in python("train.py")
     edited = (userbench.folder / "train.py").read_text()
     assert "    model.to(memory_format=torch.channels_last)\n    for _ in range(2):" in edited
+
+
+# The sums tell any difference in precision, in training or in the evaluation that shares its line.
+UNUSUAL = """\
+import os, torch
+from torch import nn
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.body = nn.Sequential(nn.Linear(8, 8), nn.Tanh())
+
+    def loss(self, x):
+        return (self.body(x) @ x.T).sum() + self.body(2 * x).sum()
+
+def run(trains):
+    with torch.set_grad_enabled(trains):
+        scores = head(x)
+        return scores.sum() + net.loss(x)
+
+torch.manual_seed(0)
+net, head, x = Net(), nn.Linear(8, 8), torch.randn(4, 8)
+with torch.no_grad():
+    head(x)
+first, second = torch.optim.Adam(net.parameters()), torch.optim.Adam(head.parameters())
+os.environ["OPTIMIZER"] = "made"
+for _ in range(2):
+    run(True).backward()
+    print(run(True).item(), run(False).item(), first.defaults["fused"], second.defaults["fused"])
+print(torch._dynamo.utils.counters["stats"]["unique_graphs"] > 0)
+"""
+
+
+@pytest.mark.parametrize(
+    "fixes", [{"precision": "amp_bf16", "fused_optimizer": True}, {"backend": "compile"}]
+)
+def test_a_diff_of_unusual_code_computes_just_what_was_measured(userbench, python, fixes):
+    userbench.write("train.py", UNUSUAL)
+    untouched, measured = python("train.py"), python("-c", EDITING, json.dumps(fixes))
+    subprocess.run(["patch", "-p0", "-i", "fix.patch"], cwd=userbench.folder, check=True)
+    assert python("train.py") == measured != untouched
+    assert "compile" not in (userbench.folder / "train.py").read_text().partition("manual_seed")[0]
+
+
+def test_workers_are_not_given_to_a_data_set_whose_draws_they_would_repeat(userbench):
+    loop = """\
+import random
+
+class Noisy(torch.utils.data.Dataset):
+    def __init__(self): self.steps = [lambda: draws.random()]
+    def __len__(self): return 10**6
+    def __getitem__(self, _): return torch.full([4], self.steps[0]())
+
+draws = random.Random()
+for x in torch.utils.data.DataLoader(Noisy()):
+    model(x)
+"""
+    error = case_of(userbench, f"--loader-workers 2 {script(userbench, loop)}", status=3)["error"]
+    assert "random generator" in error
 
 
 def test_a_script_is_compiled_from_outside_and_its_compiling_is_not_timed(userbench):

@@ -60,7 +60,8 @@ class Wait(nn.Module):
         return x + 1
 
 def net(attention, head=lambda step: 0):
-    blocks = [nn.Sequential(OrderedDict(attn=Wait(attention), mlp=nn.Linear(4, 4))) for _ in range(12)]
+    layers = [OrderedDict(attn=Wait(attention), mlp=nn.Linear(4, 4)) for _ in range(12)]
+    blocks = map(nn.Sequential, layers)
     return nn.Sequential(OrderedDict(h=nn.Sequential(*blocks), head=Wait(head))), torch.randn(2, 4)
 
 def quick():

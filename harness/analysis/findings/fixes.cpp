@@ -11,6 +11,7 @@ std::optional<std::string> surveyed_name(const Fields& fix) {
   const auto& [key, value] = *fix.begin();
   if (fix == fixes::mixed_precision() || fix == fixes::tf32() || fix == fixes::compile())
     return to_text(value);
+  if (key == kLoaderWorkers) return key + '=' + to_text(value);
   return key == "channels_last" || is_loop_setting(key) ? std::optional(key) : std::nullopt;
 }
 

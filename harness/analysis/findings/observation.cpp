@@ -88,6 +88,9 @@ Observation observe_case(const CaseResult& entry, const Fields& environment) {
           entry.settings.is_on_gpu() ||
           field<std::string>(environment, "cpu_isa").value_or("").find("bf16") != std::string::npos,
       .cpus = available_cpus(entry, environment)};
+  // A loader's workers deliver in bursts, so the median step does not wait for them at all.
+  if (!steps_ms.empty() && std::ranges::any_of(seen.profile.rows, &ProfileRow::waits_for_workers))
+    seen.step_ms = mean(steps_ms);
   for (const ProcessSamples& process : entry.good_processes()) {
     Usage own = process.usage;
     if (process.instance > 0) own.throttled_ms.reset();  // instances share one quota

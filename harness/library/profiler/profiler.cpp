@@ -116,7 +116,8 @@ void Profiler::stop() {
 }
 
 std::string Profiler::table(const TableOptions& options) {
-  const TableView view = view_of(options);
+  TableView view = view_of(options);
+  view.unfold = true;  // its options cannot ask for that, so it must hide no module
   stop();
   return render_profile(state_->session->profile(), view);
 }

@@ -176,8 +176,10 @@ std::string describe_trial(const Trial& trial) {
       fmt::format("{:.2f}x to {:.2f}x", 1 / trial.interval->high, 1 / trial.interval->low);
   return trial.outcome == TrialOutcome::kFaster
              ? fmt::format("{:.2f}x faster ({}){}", 1 / *trial.ratio, range, note)
-             : fmt::format("it did not help, at {:.2f}x the speed ({}){}", 1 / *trial.ratio, range,
-                           note);
+             : fmt::format(
+                   "{}, at {:.2f}x the speed ({}){}",
+                   trial.note.empty() || *trial.ratio >= 1 ? "it did not help" : "it is undecided",
+                   1 / *trial.ratio, range, note);
 }
 
 std::string render_explanation(const Explanation& explanation) {

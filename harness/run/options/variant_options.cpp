@@ -68,8 +68,8 @@ OptionSpecs variant_options() {
        "Pass fused=True to each Adam, AdamW, Adagrad and SGD that the Python code makes",
        "Variants"},
       {kLoaderWorkers, 0, kSingle, kCase, "N",
-       "Give this many workers to each DataLoader that the Python code makes, unless its data set "
-       "is an IterableDataset",
+       "Give this many workers to each DataLoader that the Python code makes, unless they would "
+       "repeat each other",
        "Variants"},
       {kPinMemory, 0, kSwitch, kCase, "",
        "Pass pin_memory=True to each DataLoader that the Python code makes", "Variants"}};

@@ -144,7 +144,7 @@ Trial FixContest::trial_of(std::size_t variant) const {
   trial.outcome = is_faster ? TrialOutcome::kFaster : TrialOutcome::kNoFaster;
   if (is_faster) trial.edit = edit_for(fix, experiment_.spec(0), experiment_.loaded(variant));
   if (!is_faster && *trial.ratio < 1 - kSmallestGain)
-    trial.note = "that gain is within the noise, which a larger --budget would narrow";
+    trial.note = "a larger --budget would narrow that";
   if (proof.check.sameness == Sameness::kUnchecked)
     trial.note = "its outputs are unchecked: " + proof.check.reason;
   return trial;

@@ -26,7 +26,7 @@ Profile without_stall(Profile profile) {
   const auto steps = static_cast<double>(profile.steps_us.size());
   for (ProfileRow& row : profile.rows) {
     const double others_us = row.self_us - row.slowest_us;
-    if (others_us > 0 && row.name.find("_MultiProcessingDataLoaderIter") == std::string::npos)
+    if (others_us > 0 && !row.waits_for_workers())
       set_self_time(profile, row, others_us * steps / (steps - 1));
   }
   profile.steps_us.clear();

@@ -65,6 +65,9 @@ struct ProfileRow {
   double slowest_us = 0;
 
   [[nodiscard]] double average_us() const;
+  [[nodiscard]] bool waits_for_workers() const {
+    return name.find("_MultiProcessingDataLoaderIter") != std::string::npos;
+  }
   /// Whether the operator copies a tensor, as a change of dtype or layout does.
   [[nodiscard]] bool is_conversion() const {
     return name == "aten::_to_copy" || name == "aten::clone";

@@ -2,6 +2,7 @@
 
 import ast
 import difflib
+import inspect
 import os
 import re
 import traceback
@@ -9,6 +10,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import FrameType
 from typing import Any
+
+from torch.nn import Module
 
 from userbench_engine.user_files import is_users_own
 
@@ -86,6 +89,16 @@ def own_frames() -> list[FrameType]:
     return [x for x, _ in traceback.walk_stack(None) if is_users_own(x.f_code.co_filename)]
 
 
+def names_for(module: Module, frame: FrameType) -> Iterator[str]:
+    """Gives the frame's own names for it first, and then those by way of a module that holds it."""
+    owners = {name: x for name, x in frame.f_locals.items() if issubclass(type(x), Module)}
+    yield from (name for name, owner in owners.items() if owner is module)
+    for name, owner in owners.items():
+        for path in (path for path, part in owner.named_modules() if path and part is module):
+            is_plain = all(part.isidentifier() for part in path.split("."))
+            yield f"{name}.{path}" if is_plain else f'{name}.get_submodule("{path}")'
+
+
 def assigns(loop: ast.stmt, name: str) -> bool:
     targets = (x for x in ast.walk(loop) if isinstance(getattr(x, "ctx", None), ast.Store))
     return any(f"{name}.".startswith(f"{ast.unparse(target)}.") for target in targets)
@@ -113,63 +126,60 @@ class Edits:
         if sentence not in self.sentences:
             self.sentences.append(sentence)
 
-    def find_call(self, is_wanted: Callable[[Any], bool]) -> tuple[FrameType, ast.Call] | None:
+    def find_calls(self, is_wanted: Callable[[Any], bool]) -> list[tuple[FrameType, ast.Call]]:
+        """Before Python 3.11 a frame tells only its line, so this gives all such calls in that."""
+        calls = []
         for frame in own_frames()[:1]:
+            at = getattr(inspect.getframeinfo(frame, 0), "positions", None)
             for node in self.source_of(frame).nodes_around(frame.f_lineno):
-                if isinstance(node, ast.Call) and is_wanted(value_of(node.func, frame)):
-                    return frame, node
-        return None
+                is_it = at is None or at.end_col_offset in (None, node.end_col_offset)
+                if isinstance(node, ast.Call) and is_it and is_wanted(value_of(node.func, frame)):
+                    calls.append((frame, node))
+        return calls
 
     def set_keyword(self, made: Any, name: str, value: Any, was_given: bool) -> None:
         """`made` is the object whose constructor is running."""
-        if found := self.find_call(lambda called: called is type(made)):
-            source = self.source_of(found[0])
-            splices = keyword_splices(source, found[1], name, value, was_given)
-            if splices and source.change(splices):
-                return
-        self.say(f"Pass {name}={value!r} to {type(made).__name__}.")
-
-    def wrap_call(self, module: Any, context: str, around: tuple[str, str]) -> None:
-        """Puts the statement that calls the module under `with context:`."""
-        if found := self.find_call(lambda called: called is module):
-            frame, call = found
+        done = []
+        for frame, call in self.find_calls(lambda called: called is type(made)):
             source = self.source_of(frame)
-            statement = [x for x in source.nodes_around(call.lineno) if isinstance(x, ast.stmt)][-1]
-            indent, (start, end) = source.indent_of(statement), source.span(call)
-            step, top = "\t" if "\t" in indent else "    ", source.offset(statement.lineno)
-            lines = range(statement.lineno + 1, (statement.end_lineno or 0) + 1)
-            head = f"{import_for(frame, indent)}{indent}with {context}:\n{step}"
-            splices = [(top, top, head), (start, start, around[0]), (end, end, around[1])]
-            splices += [(source.offset(x), source.offset(x), step) for x in lines]
-            if not hasattr(statement, "body") and not indent.strip() and source.change(splices):
-                return
-        self.say(f"Call the model under 'with {context}:'.")
+            splices = keyword_splices(source, call, name, value, was_given)
+            done.append(bool(splices) and source.change(splices))
+        if not done or not all(done):
+            self.say(f"Pass {name}={value!r} to {type(made).__name__}.")
+
+    def wrap_call(self, module: Any, context: str, around: tuple[str, str], trains: bool) -> None:
+        """Puts the call of the module under a context, whose last argument may be `enabled`."""
+        done = []
+        for frame, call in self.find_calls(lambda called: called is module):
+            source = self.source_of(frame)
+            is_shared = trains and may_run_without_gradients(source, call)
+            own = f"{context[:-1]}, enabled=torch.is_grad_enabled())" if is_shared else context
+            done.append(source.change(wrapping_splices(source, frame, call, own, around)))
+        if not done or not all(done):
+            self.say(f"Call the {type(module).__name__} under 'with {context}:'.")
 
     def set_up(self, module: Any, line: str) -> None:
-        """Adds a line, in which {} is the module's name, as far outside the loops as it can go."""
-        call = self.find_call(lambda called: called is module)
-        frames = own_frames()
+        """Adds a line, in which {0} is the module, as far outside the loops as it can go."""
+        calls, frames = self.find_calls(lambda called: called is module), own_frames()
         for frame in reversed(frames):
-            names = [name for name, value in frame.f_locals.items() if value is module]
-            if call and value_of(call[1].func, frame) is module:
-                names.insert(0, ast.unparse(call[1].func))
+            names = [ast.unparse(x.func) for _, x in calls if value_of(x.func, frame) is module]
+            names += names_for(module, frame)
             source = self.source_of(frame)
             around = [x for x in source.nodes_around(frame.f_lineno) if isinstance(x, ast.stmt)]
             scope = max((i for i, x in enumerate(around) if isinstance(x, SCOPES)), default=-1)
-            # A function without a loop that calls the model may itself be called in every step.
-            last = around[-1:] if call is None or frame is not frames[0] else []
             loops = [x for x in around[scope + 1 :] if isinstance(x, LOOPS)]
-            for anchor in loops or last if names else []:
+            # A function without a loop may itself be called in every step. A main() is not.
+            runs_once = frame in frames[-2:] and not (calls and frame is frames[0])
+            for anchor in (loops or around[-1:] * runs_once) if names else []:
                 indent, top = source.indent_of(anchor), source.offset(anchor.lineno)
                 needed = import_for(frame, indent) if "torch." in line else ""
                 text = f"{needed}{indent}{line.format(names[0])}\n"
-                if (
-                    not assigns(anchor, names[0])
-                    and not indent.strip()
-                    and source.change([(top, top, text)])
-                ):
+                is_too_early = assigns(anchor, names[0]) or indent.strip()
+                if not is_too_early and source.change([(top, top, text)]):
                     return
-        self.say(f"Call {line.format('model')} before the first step.")
+        self.say(
+            f"Before the first step, run {line.format('model')} for the {type(module).__name__}."
+        )
 
     def text(self) -> str:
         diffs = [x.diff(os.path.relpath(file, self.folder)) for file, x in self.sources.items()]
@@ -180,6 +190,34 @@ def import_for(frame: FrameType, indent: str) -> str:
     return (
         "" if "torch" in frame.f_globals or "torch" in frame.f_locals else f"{indent}import torch\n"
     )
+
+
+def may_run_without_gradients(source: Source, call: ast.Call) -> bool:
+    """A script's evaluation may share a function with its training."""
+    scopes = [x for x in source.nodes_around(call.lineno) if isinstance(x, SCOPES)]
+    code = ast.unparse(scopes[-1] if scopes else source.tree)
+    return "set_grad_enabled" in code or ".backward(" not in code
+
+
+def wrapping_splices(
+    source: Source, frame: FrameType, call: ast.Call, context: str, around: tuple[str, str]
+) -> list[Splice]:
+    """A `with` suits only a statement that does no other work, which it would cover too."""
+    statements = [x for x in source.nodes_around(call.lineno) if isinstance(x, ast.stmt)]
+    statement, (start, end) = statements[-1], source.span(call)
+    indent, top = source.indent_of(statement), source.offset(statement.lineno)
+    if getattr(statement, "value", None) is not call or indent.strip():
+        name = source.span(call.func)[1]
+        top = source.offset(
+            statements[0].lineno - len(getattr(statements[0], "decorator_list", ()))
+        )
+        calling = [(start, start, f"{around[0]}{context}("), (name, name, ")")]
+        return [(top, top, import_for(frame, "")), *calling, (end, end, around[1])]
+    step = "\t" if "\t" in indent else "    "
+    head = f"{import_for(frame, indent)}{indent}with {context}:\n{step}"
+    lines = map(source.offset, range(statement.lineno + 1, (statement.end_lineno or 0) + 1))
+    splices = [(top, top, head), (start, start, around[0]), (end, end, around[1])]
+    return splices + [(offset, offset, step) for offset in lines]
 
 
 def keyword_splices(
@@ -194,7 +232,7 @@ def keyword_splices(
         return [(start, start, "dict("), (end, end, f", {name}={value!r})")]
     if was_given or not (call.args or call.keywords):
         return []
-    start = max(source.span(x)[1] for x in (*call.args, *call.keywords))
+    start = max(end for _, end in [*map(source.span, call.args), *map(source.span, call.keywords)])
     tail = source.data[start : source.span(call)[1] - 1]
     end = start + len(tail.partition(b"#")[0].rstrip().removesuffix(b","))
     return [(end, end, f", {name}={value!r}")]

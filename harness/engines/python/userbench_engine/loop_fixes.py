@@ -11,13 +11,41 @@ from torch.utils.data import DataLoader, IterableDataset
 from userbench_engine import Message
 from userbench_engine.edits import Edits
 from userbench_engine.errors import Unsupported
+from userbench_engine.recipe import values_used_by
 
 FUSABLE = optim.Adam, optim.AdamW, optim.Adagrad, optim.SGD
+FIRST_ITEMS, DEEPEST_PART = 16, 6
 NEEDS = {
     "fused_optimizer": "an Adam, AdamW, Adagrad or SGD of torch.optim",
-    "loader_workers": "a DataLoader whose data set is no IterableDataset",
+    "loader_workers": "a DataLoader over a data set that is no stream and has no random generator of its own",
     "pin_memory": "a DataLoader",
 }
+
+
+def parts_of(value: Any) -> list[Any]:
+    """Returns its attributes, the first items of a list, and what its code reads."""
+    if inspect.ismodule(value) or inspect.isclass(value):
+        return []
+    parts = list(value[:FIRST_ITEMS]) if isinstance(value, list | tuple) else []
+    codes = value, *(getattr(type(value), name, None) for name in ("__getitem__", "__call__"))
+    parts += [used for code in codes for used in values_used_by(code)]
+    return [*parts, *getattr(value, "__dict__", {}).values()]
+
+
+def holds_generator(dataset: Any) -> bool:
+    """PyTorch gives each worker a seed only for the global generators."""
+    level = [dataset]
+    for _ in range(DEEPEST_PART):
+        level = list({id(part): part for each in level for part in parts_of(each)}.values())
+        if any(type(each).__name__ in ("Generator", "RandomState", "Random") for each in level):
+            return True
+    return False
+
+
+def suits_workers(dataset: Any, worker_init_fn: Any) -> bool:
+    """Each worker has a copy of the data set, so all would give one stream, or the same draws."""
+    repeats_draws = worker_init_fn is None and holds_generator(dataset)
+    return not isinstance(dataset, IterableDataset) and not repeats_draws
 
 
 class LoopFixes:
@@ -36,7 +64,9 @@ class LoopFixes:
 
     def loader_keywords(self, given: Message) -> Message:
         keywords = {}
-        if "loader_workers" in self.settings and not isinstance(given["dataset"], IterableDataset):
+        if "loader_workers" in self.settings and suits_workers(
+            given["dataset"], given.get("worker_init_fn")
+        ):
             self.unapplied.discard("loader_workers")
             keywords["num_workers"] = self.settings["loader_workers"]
         if "pin_memory" in self.settings:

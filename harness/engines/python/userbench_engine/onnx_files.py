@@ -1,5 +1,6 @@
 """Changes the precision of an ONNX file, with ONNX Runtime's own tools."""
 
+import collections
 import importlib
 import logging
 import re
@@ -59,6 +60,18 @@ def external_files_of(model: Any, file: Path) -> list[Path]:
     return sorted({file.parent / entry.value for entry in entries if entry.key == "location"})
 
 
+def unshare_transposed_weights(model: Any) -> None:
+    """The quantizer transposes a Gemm's weight in place, which spoils it for any other node."""
+    weights = {weight.name: weight for weight in model.graph.initializer}
+    uses = collections.Counter(name for node in model.graph.node for name in node.input)
+    for node in model.graph.node:
+        if node.op_type == "Gemm" and (name := node.input[1]) in weights and uses[name] > 1:
+            uses[name] -= 1
+            own = model.graph.initializer.add()
+            own.CopyFrom(weights[name])
+            own.name = node.input[1] = f"{name}_copy{uses[name]}"
+
+
 def convert(source: Path, target: Path, settings: Message) -> list[str]:
     """Writes the file in the precision of the settings, and returns notes for the user."""
     precision = settings["precision"]
@@ -78,6 +91,7 @@ def convert(source: Path, target: Path, settings: Message) -> list[str]:
         model = float16.convert_float_to_float16(model, keep_io_types=True, node_block_list=kept)
         onnx.save(model, target, save_as_external_data=is_large)
         return []
+    unshare_transposed_weights(model)
     # The quantizer first turns each Gemm into a MatMul, under a longer name.
     quantization.quantize_dynamic(
         model,

@@ -2,14 +2,14 @@
 
 import functools
 import gc
-import os
 from typing import Any
 
 import torch
-from torch.utils.data import DataLoader, IterableDataset
+from torch.utils.data import DataLoader
 
 from userbench_engine.compiling import compilations_so_far
 from userbench_engine.device import Gpu
+from userbench_engine.loop_fixes import suits_workers
 
 MOST_LOADER_WORKERS = 8
 
@@ -18,17 +18,12 @@ MOST_LOADER_WORKERS = 8
 def open_in_loop() -> set[str]:
     """The user's own step may hold a loader or an optimizer that we were never given."""
     kinds = DataLoader, torch.optim.Optimizer
-    names = set()
-    for each in (x for x in gc.get_objects() if issubclass(type(x), kinds)):
-        if isinstance(each, DataLoader):
-            # Each worker would give all of a stream, unless its code splits that up.
-            is_stream = isinstance(each.dataset, IterableDataset)
-            if not is_stream and each.num_workers < min(MOST_LOADER_WORKERS, os.cpu_count() or 1):
-                names.add("loader_workers")
-            if not each.pin_memory:
-                names.add("pin_memory")
-        elif not getattr(each, "defaults", {}).get("fused", True):
-            names.add("fused_optimizer")
+    found = [x for x in gc.get_objects() if issubclass(type(x), kinds)]
+    loaders = [x for x in found if isinstance(x, DataLoader)]
+    names = {"pin_memory" for x in loaders if not x.pin_memory}
+    names |= {"fused_optimizer" for x in found if not getattr(x, "defaults", {}).get("fused", True)}
+    if workers := [x.num_workers for x in loaders if suits_workers(x.dataset, x.worker_init_fn)]:
+        names |= {f"loader_workers={x + 1}" for x in range(max(workers), MOST_LOADER_WORKERS)}
     return names
 
 

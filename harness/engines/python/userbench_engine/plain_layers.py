@@ -18,8 +18,12 @@ def has_lazy_weights(module: nn.Module | None) -> bool:
 def fold_computed_weights(module: nn.Module) -> None:
     """Weight and spectral normalisation compute the same weight in every step of eval."""
     for layer in list(module.modules()):
-        for name in list(layer.parametrizations) if parametrize.is_parametrized(layer) else []:  # type: ignore[arg-type]
-            parametrize.remove_parametrizations(layer.eval(), name)
+        if parametrize.is_parametrized(layer):
+            # PyTorch is about to change its class, which copies of the layer have too.
+            kind = type(layer)
+            layer.__class__ = type(kind.__name__, kind.__bases__, dict(vars(kind)))
+            for name in list(layer.parametrizations):  # type: ignore[arg-type]
+                parametrize.remove_parametrizations(layer.eval(), name)
         for hook in list(layer._forward_pre_hooks.values()):
             if type(hook).__module__ == "torch.nn.utils.weight_norm":
                 nn.utils.remove_weight_norm(layer, hook.name)  # type: ignore[attr-defined]

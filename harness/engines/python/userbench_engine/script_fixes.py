@@ -35,16 +35,16 @@ class FixedCall:
     """Takes the place that Module.compile() gives its own call, which no copy or checkpoint has.
     The module's hooks stay outside the compiled code, as one of them may end a step."""
 
-    def __init__(self, module: Module, compiles: bool, device: str | None) -> None:
-        """It runs under autocast for `device`, if there is one."""
-        self.module, self.device = module, device
+    def __init__(
+        self, module: Module, compiles: bool, device: str | None, counts: Callable[[], bool]
+    ) -> None:
+        """It runs under autocast for `device`, if there is one, in each call that `counts`."""
+        self.module, self.device, self.counts = module, device, counts
         self.forward = torch.compile(module.forward) if compiles else module.forward
-        self.has_gradients = torch.is_grad_enabled()
         self.widening: Widening | None = None
 
     def fixed_forward(self, *arguments: Any, **keywords: Any) -> Any:
-        # The edit is of the calls that train, and leaves a script's evaluation as it is.
-        if self.device is None or torch.is_grad_enabled() != self.has_gradients:
+        if self.device is None or not self.counts():
             return self.forward(*arguments, **keywords)
         with torch.autocast(self.device, torch.bfloat16):
             output = self.forward(*arguments, **keywords)
@@ -80,18 +80,22 @@ class ScriptFixes:
         def outermost_call(module: Module, /, *arguments: Any, **keywords: Any) -> Any:
             if torch.compiler.is_compiling():
                 return self.plain_call(module, *arguments, **keywords)
-            Module.__call__ = self.plain_call
+            Module.__call__ = self.plain_call  # type: ignore[method-assign]
             try:
                 return self.call_model(module, arguments, keywords)
             finally:
                 self.watch()
 
-        Module.__call__ = outermost_call if self.is_watching else self.plain_call
+        call = outermost_call if self.is_watching else self.plain_call
+        Module.__call__ = call  # type: ignore[method-assign]
+
+    def counts(self) -> bool:
+        """In a script that trains, an evaluation stays as it is."""
+        return torch.is_grad_enabled() or not self.trains()
 
     def call_model(self, module: Module, arguments: Any, keywords: Any) -> Any:
         weight = next(module.parameters(), None)
-        # Compiling an evaluation that comes before the training would only cost time.
-        if weight is None or (self.trains() and not torch.is_grad_enabled()):
+        if weight is None or not self.counts():
             return module(*arguments, **keywords)
         if not isinstance(module._compiled_call_impl, FixedCall):
             self.apply_to(module, weight.device.type)
@@ -99,7 +103,7 @@ class ScriptFixes:
         output = module(*arguments, **keywords)
         if call.widening is not None:
             context = f'torch.autocast("{call.device}", torch.bfloat16)'
-            self.edits.wrap_call(module, context, call.widening[1])
+            self.edits.wrap_call(module, context, call.widening[1], self.trains())
         return output
 
     def apply_to(self, module: Module, device: str) -> None:
@@ -111,12 +115,15 @@ class ScriptFixes:
             self.edits.set_up(module, 'torch.set_float32_matmul_precision("high")')
         if self.channels_last:
             module.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-            self.edits.set_up(module, "{}.to(memory_format=torch.channels_last)")
+            self.edits.set_up(module, "{0}.to(memory_format=torch.channels_last)")
         if self.compiles:
-            self.edits.set_up(module, "{}.compile()")
+            # Module.compile() passes over a forward that is PyTorch's own, such as Sequential's.
+            is_stock = getattr(module.forward, "__module__", "").startswith("torch.")
+            line = "{0}.forward = torch.compile({0}.forward)" if is_stock else "{0}.compile()"
+            self.edits.set_up(module, line)
         compiles = self.compiles or module._compiled_call_impl is not None
         casts_on = device if self.precision == "amp_bf16" else None
-        module._compiled_call_impl = FixedCall(module, compiles, casts_on)
+        module._compiled_call_impl = FixedCall(module, compiles, casts_on, self.counts)
 
     def conclude(self, is_on_gpu: bool) -> str:
         """Stops looking for models, and returns the lines that do what was done."""
