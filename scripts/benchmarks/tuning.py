@@ -27,7 +27,8 @@ def result_of(arguments: str | list[str], worst_status: int = 0) -> dict[str, An
     # A cache of its own, so that the peaks which the user has saved stay.
     variables = os.environ | {"USERBENCH_CACHE": str(Path.cwd())}
     words = arguments.split() if isinstance(arguments, str) else arguments
-    command = [str(USERBENCH), *words, "--json", "-"]
+    end = words.index("--") if "--" in words else len(words)
+    command = [str(USERBENCH), *words[:end], "--json", "-", *words[end:]]
     done = subprocess.run(command, capture_output=True, text=True, env=variables)
     if not 0 <= done.returncode <= worst_status:
         raise SystemExit(f"{arguments} failed:\n{done.stdout}{done.stderr}")

@@ -17,7 +17,9 @@ FUSABLE = optim.Adam, optim.AdamW, optim.Adagrad, optim.SGD
 FIRST_ITEMS, DEEPEST_PART = 16, 6
 NEEDS = {
     "fused_optimizer": "an Adam, AdamW, Adagrad or SGD of torch.optim",
-    "loader_workers": "a DataLoader over a data set that is no stream and has no random generator of its own",
+    "loader_workers": (
+        "a DataLoader over a data set that is no stream and has no random generator of its own"
+    ),
     "pin_memory": "a DataLoader",
 }
 
