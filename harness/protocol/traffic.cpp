@@ -7,6 +7,7 @@
 #include <mutex>
 #include <thread>
 
+#include "base/errors.hpp"
 #include "os/memory/memory.hpp"
 #include "os/time/clock.hpp"
 
@@ -116,16 +117,19 @@ class RequestQueue {
                     queue.size() < full ? end_ms : queue[full - 1]);
   }
 
-  bool fill(Batch& batch, std::deque<double>& queue) {
-    const double wait_ms = batch.start_ms - queue.front();
+  bool is_overloaded(double wait_ms) {
     if (wait_ms < request_.backlog_ms) {
       first_long_wait_ms_ = 0;
     } else if (first_long_wait_ms_ == 0) {
       first_long_wait_ms_ = wait_ms;
-    } else if (request_.clients == 0 && wait_ms > 2 * first_long_wait_ms_) {
-      traffic_.gave_up = true;
-      return false;
     }
+    return request_.clients == 0 && first_long_wait_ms_ > 0 && wait_ms > 2 * first_long_wait_ms_;
+  }
+
+  bool fill(Batch& batch, std::deque<double>& queue) {
+    traffic_.gave_up = is_overloaded(batch.start_ms - queue.front()) ||
+                       batch.start_ms > request_.latest_start_ms.value_or(HUGE_VAL);
+    if (traffic_.gave_up) return false;
     batch.due_ms.clear();
     for (; !queue.empty() && queue.front() <= batch.start_ms &&
            std::ssize(batch.due_ms) < request_.max_batch;
@@ -178,8 +182,16 @@ Traffic play_traffic(const TrafficRequest& request, const BatchHandler& handle,
   };
   {
     std::vector<std::jthread> others;
-    for (int instance = 1; instance < request.instances; ++instance)
-      others.emplace_back(run, instance);
+    try {
+      for (int instance = 1; instance < request.instances; ++instance)
+        others.emplace_back(run, instance);
+    } catch (const std::system_error& error) {
+      queue.traffic().gave_up = true;
+      for (auto absent = request.instances - std::ssize(others); absent > 0; --absent)
+        ready.arrive_and_drop();
+      throw Failure("cannot start {} threads: {}; lower --instances", request.instances,
+                    error.what());
+    }
     run(0);
   }
   return std::move(queue.traffic());

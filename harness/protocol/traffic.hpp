@@ -32,9 +32,11 @@ struct TrafficRequest {
   double max_wait_ms = 0;
   /// The worker gives up once a wait has passed this, and has then doubled. A stall does not do so.
   double backlog_ms = 0;
+  /// It also gives up on the requests that have not started by this time.
+  std::optional<double> latest_start_ms;
 
   JSON_MEMBERS(due_ms, clients, duration_ms, fewest, most, shapes, definitions, instances,
-               max_batch, max_wait_ms, backlog_ms)
+               max_batch, max_wait_ms, backlog_ms, latest_start_ms)
 };
 
 /// Each list has an entry for every request that was answered, whether or not it failed.

@@ -111,10 +111,12 @@ IValue map_tensors(const IValue& value,
   return dict;
 }
 
-Values batched(const Values& request, int count) {
+Values batched(const Values& request, int count, std::int64_t batch_size) {
   const auto join = [&](const at::Tensor& tensor) {
     if (tensor.dim() == 0) return tensor.clone();
-    return at::cat(std::vector(static_cast<std::size_t>(count), tensor));
+    const at::IntArrayRef sizes = tensor.sizes();
+    const auto axis = std::ranges::find(sizes, batch_size) - sizes.begin();
+    return at::cat(std::vector(static_cast<std::size_t>(count), tensor), axis % tensor.dim());
   };
   Values batch;
   for (const c10::IValue& value : request) batch.push_back(map_tensors(value, join));

@@ -25,8 +25,9 @@ std::vector<at::Tensor> tensors_in(const Values& values);
 c10::IValue map_tensors(const c10::IValue& value,
                         const std::function<at::Tensor(const at::Tensor&)>& change);
 
-/// Joins `count` copies of a request along each tensor's first axis, as a server makes a batch.
-Values batched(const Values& request, int count);
+/// Joins `count` copies of a request as a server makes a batch: along each tensor's first axis of
+/// `batch_size`, or else its very first.
+Values batched(const Values& request, int count, std::int64_t batch_size);
 
 /// Returns a hash that changes with any tensor's shape or content, and with any container's size.
 std::size_t fingerprint(const Values& values);

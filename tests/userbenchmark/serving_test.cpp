@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <catch2/catch_approx.hpp>
+#include <cmath>
 #include <random>
 
 #include "tests/support/catch.hpp"
@@ -125,7 +126,7 @@ TEST_CASE("a rate that fails its target does not pass by the luck of a short str
       const TrafficRequest request = random_stream(rate, 500);
       const Traffic traffic = simulate(request, ten_ms);
       by_count_and_all.first += is_confirmed(99, 500, count_over(traffic, target.limit_ms)) ? 1 : 0;
-      by_count_and_all.second += meets(target, request, traffic, false) ? 1 : 0;
+      by_count_and_all.second += meets(target, rate, traffic, {request, traffic, false}) ? 1 : 0;
     }
     return by_count_and_all;
   };
@@ -144,17 +145,83 @@ TEST_CASE("a simulated stream is shared by its instances") {
   CHECK(simulate_traffic(request, ten_ms).end_ms == simulate(request, ten_ms).end_ms);
 }
 
-TEST_CASE("a search comes near the capacity, within its budget") {
+TEST_CASE("a stream ends soon after its time, however many requests are waiting") {
+  TrafficRequest open = stream_at(1000, 2000);
+  open.backlog_ms = HUGE_VAL;
+  for (TrafficRequest request : {open, {.clients = 2000, .duration_ms = 2000, .most = 9000}}) {
+    request.latest_start_ms = 3000;
+    const Traffic traffic = simulate(request, ten_ms);
+    CHECK(traffic.gave_up);
+    CHECK(traffic.end_ms.back() == Catch::Approx(3010));
+  }
+}
+
+namespace {
+
+struct Searched {
+  double capacity = 0;
+  double estimate = 0;
+  double spent_s = 0;
+  std::size_t tries = 0;
+};
+
+/// The first model has batches of `guess_ms`, and those of live streams take `live_ms`.
+Searched search(const Target& target, double budget_s, double guess_ms,
+                const std::function<double(int, int)>& live_ms) {
+  const TrafficRequest closed{.clients = 2, .fewest = 50, .most = 50};
+  const QueueModel guess(closed, simulate(closed, [&](int, int) { return guess_ms; }), false);
+  Searched found;
+  const auto try_rate = [&](double rate, std::int64_t requests) {
+    const TrafficRequest request = stream_at(rate, requests);
+    const Traffic traffic = simulate(request, live_ms);
+    Trial trial{summarize(request, traffic), {request, traffic, false}};
+    trial.point.holds = !trial.point.overloaded && meets(target, rate, traffic, trial.model);
+    found.spent_s += static_cast<double>(trial.point.requests) / rate;
+    if (trial.point.holds == true) {
+      found.capacity = rate;
+      found.estimate = estimate_capacity(target, trial.model, 1e3 / guess_ms);
+    }
+    return trial;
+  };
+  found.tries = search_capacity(target, guess, 1e3 / guess_ms, budget_s, try_rate).size();
+  return found;
+}
+
+/// Erlang's formula gives the share of an M/D/1 queue's requests that wait for at most that long.
+double share_within(double wait_ms, double rate, double service_ms) {
+  const double per_ms = rate / 1e3;
+  double sum = 0;
+  for (int ahead = 0; ahead * service_ms <= wait_ms; ++ahead) {
+    const double exponent = per_ms * ((ahead * service_ms) - wait_ms);
+    sum += std::exp(-exponent) * std::pow(exponent, ahead) / std::tgamma(ahead + 1);
+  }
+  return (1 - (per_ms * service_ms)) * sum;
+}
+
+}  // namespace
+
+TEST_CASE("a search confirms a rate near the true capacity at once, and estimates that") {
+  double truth = 1;
+  while (share_within(40, truth + 0.1, 10) >= 0.99) truth += 0.1;
+  const Searched found = search({99, 50}, 240, 10, ten_ms);
+  CHECK(found.estimate == Catch::Approx(truth).epsilon(0.04));
+  CHECK((found.capacity > 0.85 * truth && found.capacity <= truth));
+  CHECK(found.tries == 1);
+  CHECK(found.spent_s <= 80);
+}
+
+TEST_CASE("a search recovers from a wrong first model and from a stall, within its budget") {
+  const auto one_ms = [](int, int) { return 1.0; };
+  const double usual = search({99, 10}, 60, 1, one_ms).capacity;
   for (const double budget_s : {5.0, 60.0, 600.0}) {
-    double spent_s = 0;
-    double found = 0;
-    search_capacity({99, 50}, 1000, budget_s, [&](double rate, std::int64_t requests) {
-      spent_s += static_cast<double>(requests) / rate;
-      if (rate <= 640) found = std::max(found, rate);
-      return LoadPoint{.rate = rate, .requests = requests, .holds = rate <= 640};
-    });
-    CHECK(spent_s <= budget_s * 1.0001);
-    CHECK(found >= 0.97 * 640);
+    int calls = 0;
+    const auto stalling = [&](int, int) { return ++calls == 100 ? 150.0 : 1.0; };
+    for (const Searched& found :
+         {search({99, 10}, budget_s, 0.6, one_ms), search({99, 10}, budget_s, 1, stalling)}) {
+      CAPTURE(budget_s, usual, found.capacity, found.tries);
+      CHECK(found.spent_s <= budget_s * 1.0001);
+      CHECK(found.capacity >= (budget_s < 60 ? 0.5 : 0.85) * usual);
+    }
   }
 }
 

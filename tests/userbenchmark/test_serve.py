@@ -35,6 +35,9 @@ def rare():
     calls = iter(range(10**9))
     return lambda x: time.sleep(0.001) or 1 / (next(calls) != 900), torch.ones(3, 4)
 
+def sequence():
+    return dict(model=sleeper(1), inputs=torch.ones(20, 1, 8), batch_size=1)
+
 def linear():
     return torch.nn.Linear(8, 8), torch.ones(1, 8)
 """
@@ -167,6 +170,8 @@ def test_a_target_as_people_type_it(userbench):
 def test_only_the_capacity_of_a_search_can_regress(userbench):
     summary = userbench.json(f"{TINY} --target p95=5s --budget 0.3")
     assert "tiny-eval_p95" in summary["metrics"]
+    found = figures(summary, summary["cases"][0])
+    assert found["estimated_capacity"] >= found["capacity"]
     userbench.write("a.json", json.dumps(summary))
     summary["metrics"] = {
         key: x * (1 if "cmem" in key else 9) for key, x in summary["metrics"].items()
@@ -214,3 +219,29 @@ def test_ab_sees_a_lost_capacity_and_says_when_a_stream_was_overloaded(userbench
     assert (found["rows"][0]["verdict"], found["rows"][0]["treatment"]) == ("regressed", 0)
     done = userbench(f"{flags} -m net.py:slow --rate 1e4 --treatment=--inference-mode", status=None)
     assert done.stderr.count("a stream was overloaded") == 1
+
+
+def test_requests_are_joined_along_the_axis_that_has_the_batch(userbench):
+    serve(userbench, "sequence", "--concurrency 4 --max-batch 4 --max-wait 50 --niter 8")
+    (log,) = userbench.folder.glob("results/serve/*/*/log.txt")
+    assert "call (20, 4, 8)" in log.read_text() and "call (80" not in log.read_text()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("load", ["--concurrency 2000", "--rate 1000 --dim seq=4"])
+def test_a_stream_that_its_budget_cannot_answer_ends_and_says_so(userbench, load):
+    _, (case,) = serve(userbench, "slow", f"{load} --budget 1")
+    (point,) = case["processes"][0]["loads"]
+    assert point["overloaded"] and point["requests"] <= 110
+    assert "raise --budget" in case["warnings"][0] or "lower --rate" in case["warnings"][0]
+
+
+@pytest.mark.parametrize("model", ["tiny.yaml", "net.py:linear"])
+def test_instances_that_cannot_start_fail_at_once(userbench, model):
+    userbench.write("net.py", MODELS)
+    limited = ["sh", "-c", 'ulimit -s 8192; ulimit -d 2000000; exec "$@"', "sh"]
+    flags = f"-m {model} --threads 1 --rate 100 --instances 1024 --budget 1 --timeout 60"
+    assert (
+        "cannot start 1024 threads"
+        in userbench(f"run serve {flags}", status=3, prefix=limited).stdout
+    )

@@ -36,6 +36,7 @@ class ModelSteps : public Workload {
   ModelSteps(const ModelDefinition& definition, const RunStyle& style, std::int64_t batch_size,
              bool training)
       : loaded_(load_model(definition, style, batch_size, training)),
+        batch_size_(batch_size),
         loss_name_(definition.train.loss),
         draws_any_integers_(std::ranges::any_of(definition.inputs, &InputSpec::draws_any_integers)),
         autocast_(style.precision.starts_with("amp")),
@@ -60,7 +61,8 @@ class ModelSteps : public Workload {
     return [this, shapes, copies = loaded_.inputs.are_changed()](int, int shape, int count) {
       const Values& one = shapes.at(static_cast<std::size_t>(shape));
       without_gradients([&] {
-        std::ignore = call(&Model::run, count > 1 || copies ? batched(one, count) : one);
+        std::ignore =
+            call(&Model::run, count > 1 || copies ? batched(one, count, batch_size_) : one);
       });
     };
   }
@@ -181,6 +183,7 @@ class ModelSteps : public Workload {
   }
 
   LoadedModel loaded_;
+  std::int64_t batch_size_;
   std::string loss_name_;
   bool draws_any_integers_;
   bool autocast_;

@@ -1,6 +1,7 @@
 #include "userbenchmark/serve/capacity.hpp"
 
 #include <boost/math/distributions/binomial.hpp>
+#include <cmath>
 
 #include "base/text.hpp"
 #include "userbenchmark/serve/streams.hpp"
@@ -10,48 +11,45 @@ namespace {
 
 constexpr double kDoubt = 0.01;
 
-/// Gives out the times that a stream's batches took, in their order, again and again.
-class BatchTimes {
- public:
-  explicit BatchTimes(const Traffic& traffic) {
-    const std::vector<double>& starts = traffic.start_ms;
-    for (std::size_t first = 0, next = 0; first < starts.size(); first = next) {
-      while (next < starts.size() && starts[next] == starts[first]) ++next;
-      by_size_[static_cast<int>(next - first)].ms.push_back(traffic.end_ms[first] - starts[first] +
-                                                            traffic.late_ms[first]);
-    }
-  }
+bool is_within(const Target& target, const Traffic& traffic) {
+  const std::int64_t requests = std::ssize(traffic.due_ms);
+  const std::int64_t over = count_over(traffic, target.limit_ms);
+  return requests < requests_to_confirm(target.percentile)
+             ? over == 0
+             : is_confirmed(target.percentile, requests, over);
+}
 
-  /// A batch that is larger than any before is taken to cost as much for each request.
-  double next_ms(int count) {
-    auto known = by_size_.lower_bound(count);
-    if (known == by_size_.end()) --known;
-    Times& times = known->second;
-    return times.ms[times.used++ % times.ms.size()] *
-           std::max(1.0, static_cast<double>(count) / known->first);
-  }
-
- private:
-  struct Times {
-    std::vector<double> ms;
-    std::size_t used = 0;
-  };
-
-  std::map<int, Times> by_size_;
-};
-
-bool holds_in_the_long_run(const Target& target, TrafficRequest request, const Traffic& traffic,
-                           bool are_arrivals_constant) {
+bool holds_in_the_long_run(const Target& target, const QueueModel& model, double rate) {
   constexpr std::int64_t kFewestRequests = 100'000;
-  const double rate = static_cast<double>(request.due_ms.size()) / request.duration_ms * 1e3;
   const std::int64_t count =
       std::clamp(100 * requests_to_confirm(target.percentile), kFewestRequests, kMostRequests);
-  request.due_ms = arrival_times_ms(rate, count, are_arrivals_constant);
-  request.backlog_ms = HUGE_VAL;
-  BatchTimes times(traffic);
-  const Traffic replayed =
-      simulate_traffic(request, [&](int /*shape*/, int size) { return times.next_ms(size); });
-  return is_confirmed(target.percentile, count, count_over(replayed, target.limit_ms));
+  return is_within(target, model.play(rate, count));
+}
+
+/// Bisects to within a percent. Returns 0 if even a thousandth of `high` does not hold.
+double highest_that_holds(double high, const std::function<bool(double rate)>& holds) {
+  constexpr int kMostHalvings = 10;
+  constexpr double kCloseEnough = 1.01;
+  double low = 0;
+  for (int done = 0; high > low * kCloseEnough && (low > 0 || done < kMostHalvings); ++done) {
+    const double rate = (low + high) / 2;
+    (holds(rate) ? low : high) = rate;
+  }
+  return low;
+}
+
+/// A stream leaves time for others, but a longer one that can confirm the target is worth more than
+/// two that cannot.
+std::int64_t stream_length(const Target& target, double rate, double left_s, bool has_held) {
+  // This many times the least count confirms a rate within a few percent of the capacity.
+  constexpr double kAmple = 10;
+  constexpr double kShortestS = 2;
+  const auto least = static_cast<double>(requests_to_confirm(target.percentile));
+  const double wanted =
+      std::min(std::max(kAmple * least, kShortestS * rate), rate * left_s / (has_held ? 2 : 3));
+  const bool can_confirm = least / rate <= (has_held ? left_s : left_s / 2);
+  return std::clamp<std::int64_t>(
+      static_cast<std::int64_t>(std::max(wanted, can_confirm ? least : 0)), 1, kMostRequests);
 }
 
 }  // namespace
@@ -87,39 +85,47 @@ std::int64_t requests_to_confirm(double percentile) {
   return static_cast<std::int64_t>(std::log(kDoubt) / std::log(percentile / 100)) + 1;
 }
 
-bool meets(const Target& target, const TrafficRequest& request, const Traffic& traffic,
-           bool are_arrivals_constant) {
-  const std::int64_t requests = std::ssize(traffic.due_ms);
-  const std::int64_t over = count_over(traffic, target.limit_ms);
-  const bool is_within = requests < requests_to_confirm(target.percentile)
-                             ? over == 0
-                             : is_confirmed(target.percentile, requests, over);
-  return is_within && holds_in_the_long_run(target, request, traffic, are_arrivals_constant);
+bool meets(const Target& target, double rate, const Traffic& traffic, const QueueModel& model) {
+  return is_within(target, traffic) && holds_in_the_long_run(target, model, rate);
 }
 
-std::vector<LoadPoint> search_capacity(const Target& target, double highest_rate, double budget_s,
-                                       const TryRate& try_rate) {
-  constexpr int kUsualTries = 6;
-  constexpr int kMostTries = 12;
-  constexpr double kCloseEnough = 1.02;
-  const auto confirming = static_cast<double>(requests_to_confirm(target.percentile));
-  std::vector<LoadPoint> tries;
-  double low = 0;
-  double high = highest_rate;
+double estimate_capacity(const Target& target, const QueueModel& model, double highest_rate) {
+  return highest_that_holds(
+      highest_rate, [&](double rate) { return holds_in_the_long_run(target, model, rate); });
+}
+
+std::vector<Trial> search_capacity(const Target& target, const QueueModel& first_model,
+                                   double highest_rate, double budget_s, const TryRate& try_rate) {
+  constexpr std::size_t kMostTries = 12;
+  // Live times vary, so a stream aims a little below what the model allows.
+  constexpr double kMargin = 0.97;
+  constexpr double kWorthATry = 1.05;
+  const std::int64_t confirming = requests_to_confirm(target.percentile);
+  std::vector<Trial> tries;
+  double held = 0;
+  std::optional<double> failed;
   double left_s = budget_s;
   bool has_confirmed = false;
-  for (int done = 0; done < kMostTries && high > low * kCloseEnough; ++done) {
-    const double rate = (low + high) / 2;
-    const double share_s = left_s / std::max(kUsualTries - done, low == 0 ? 2 : 1);
-    // A longer try that can confirm the target is worth more than two that cannot.
-    const bool can_confirm = confirming / rate <= (low == 0 ? left_s / 2 : left_s);
-    const double requests = std::floor(std::max(rate * share_s, can_confirm ? confirming : 0));
-    if ((has_confirmed && !can_confirm) || (done > 0 && requests < 2)) break;
-    const LoadPoint& point =
-        tries.emplace_back(try_rate(rate, std::max<std::int64_t>(1, std::llround(requests))));
-    const bool holds = point.holds.value_or(false);
-    (holds ? low : high) = rate;
-    has_confirmed = has_confirmed || (holds && requests >= confirming);
+  while (tries.size() < kMostTries) {
+    const QueueModel& model = tries.empty() ? first_model : tries.back().model;
+    const auto length = [&](double rate) { return stream_length(target, rate, left_s, held > 0); };
+    double rate = kMargin * highest_that_holds(highest_rate, [&](double own) {
+                    return meets(target, own, model.play(own, length(own)), model);
+                  });
+    // What made a stream fail may not be in the model, so the next one is well below it.
+    if (failed) rate = std::min(rate, std::lerp(held, *failed, held > 0 ? 0.5 : 0.85));
+    if (rate == 0 && held == 0) rate = failed.value_or(highest_rate) / 2;
+    if (rate < kWorthATry * held) break;
+    const std::int64_t requests = length(rate);
+    if ((has_confirmed && requests < confirming) || (!tries.empty() && requests < 2)) break;
+
+    const LoadPoint& point = tries.emplace_back(try_rate(rate, requests)).point;
+    if (point.holds == true) {
+      held = rate;
+      has_confirmed = has_confirmed || requests >= confirming;
+    } else {
+      failed = rate;
+    }
     left_s -= static_cast<double>(point.requests) /
               (point.overloaded && point.throughput > 0 ? point.throughput : rate);
   }

@@ -4,8 +4,8 @@
 #include <string>
 
 #include "os/input/value.hpp"
-#include "protocol/traffic.hpp"
 #include "results/load_point.hpp"
+#include "userbenchmark/serve/queue_model.hpp"
 
 namespace userbench::serve {
 
@@ -26,15 +26,23 @@ bool is_confirmed(double percentile, std::int64_t requests, std::int64_t over_li
 std::int64_t requests_to_confirm(double percentile);
 
 /// Says whether a stream shows that its rate meets the target. Late requests come in bursts, which
-/// a short stream may lack by chance, so its batches' times must also hold for far more arrivals.
-bool meets(const Target& target, const TrafficRequest& request, const Traffic& traffic,
-           bool are_arrivals_constant);
+/// a short stream may lack by chance, so `model`, which has its batches' times, must also hold for
+/// far more arrivals.
+bool meets(const Target& target, double rate, const Traffic& traffic, const QueueModel& model);
 
-/// Sends that many requests at that rate, and says whether the target held.
-using TryRate = std::function<LoadPoint(double rate, std::int64_t requests)>;
+/// Returns the highest rate up to `highest_rate` at which the model holds in the long run.
+double estimate_capacity(const Target& target, const QueueModel& model, double highest_rate);
 
-/// Bisects below `highest_rate` until the budget is spent. Returns each try, in order.
-std::vector<LoadPoint> search_capacity(const Target& target, double highest_rate, double budget_s,
-                                       const TryRate& try_rate);
+/// A live stream, which says whether the target held, and the model that has its times.
+struct Trial {
+  LoadPoint point;
+  QueueModel model;
+};
+using TryRate = std::function<Trial(double rate, std::int64_t requests)>;
+
+/// Tries the highest rate that the model says a stream can confirm. It goes on, within the budget,
+/// only while the streams prove the model wrong. Returns each try, in order.
+std::vector<Trial> search_capacity(const Target& target, const QueueModel& first_model,
+                                   double highest_rate, double budget_s, const TryRate& try_rate);
 
 }  // namespace userbench::serve

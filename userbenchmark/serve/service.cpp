@@ -1,5 +1,8 @@
 #include "userbenchmark/serve/service.hpp"
 
+#include <ranges>
+
+#include "base/sequences.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "userbenchmark/serve/streams.hpp"
@@ -16,6 +19,11 @@ std::optional<double> number_of(const CaseSpec& spec, const char* key) {
 
 std::vector<std::string> doubts_about(const LoadPoint& point) {
   constexpr double kLargeLateShare = 0.1;
+  if (point.overloaded && !point.rate) {
+    return {
+        "its clients were not all answered within the budget, so their latencies are higher "
+        "than these; raise --budget, or lower --concurrency"};
+  }
   if (point.overloaded) {
     return {fmt::format(
         "it was overloaded: it answered {} of the {} requests a second that came, so latencies "
@@ -65,6 +73,7 @@ std::vector<Series> Served::series() const {
   if (capacity)
     add(is_confirmed ? quantity::kCapacity : "unconfirmed_capacity", *capacity, kRate,
         is_confirmed);
+  if (estimate) add("estimated_capacity", *estimate, kRate, false);
   if (reached) add(fmt::format("p{:g}", reached->first), reached->second, "ms", false);
   add("p99", reported.p99_ms, "ms", !capacity);
   add("p90", reported.p90_ms, "ms", !capacity);
@@ -107,7 +116,7 @@ Service::Service(Worker& worker, const CaseSpec& spec, double warm_up_s, PhaseOb
 }
 
 LoadPoint Service::play(const TrafficRequest& request) {
-  last_ = worker_.answer(last_request_ = request);
+  last_ = worker_.answer(request);
   const LoadPoint point = summarize(request, last_);
   if (point.failed > 0) first_error_ = last_.first_error;
   if (point.failed == point.requests && point.requests > 1) {
@@ -147,6 +156,7 @@ LoadPoint Service::open_loop(double rate, std::int64_t requests) {
 
 Served Service::search(const Target& target, double budget_s) {
   constexpr double kShareForPeak = 0.08;
+  constexpr double kLongestPeakS = 2;
   Served served{.reported = alone_, .capacity = 0};
   const auto shapes = static_cast<double>(shapes_alone_ms_.size());
   const auto shapes_within = static_cast<std::size_t>(std::ceil(target.percentile / 100 * shapes));
@@ -158,22 +168,27 @@ Served Service::search(const Target& target, double budget_s) {
   }
   const Clock::time_point start = Clock::now();
   const int clients = 2 * common_.instances * common_.max_batch;
-  const double peak =
-      closed_loop(clients, kShareForPeak * budget_s, clients, kMostRequests).throughput;
+  const double peak_s = std::min(kLongestPeakS, kShareForPeak * budget_s);
+  const double peak = closed_loop(clients, peak_s, clients, kMostRequests).throughput;
   const std::int64_t confirming = requests_to_confirm(target.percentile);
-  served.loads = search_capacity(
-      target, peak, budget_s - seconds_since(start), [&](double rate, std::int64_t requests) {
-        observe_("searching", seconds_since(start) / budget_s);
-        LoadPoint point = open_loop(rate, requests);
-        point.holds =
-            !point.overloaded && meets(target, last_request_, last_, has_constant_arrivals());
-        if (*point.holds)
-          served.reached = {target.percentile, latency_percentile(last_, target.percentile)};
-        return point;
-      });
-  for (const LoadPoint& point : served.loads)
-    if (point.holds == true)
-      std::tie(served.reported, served.capacity) = std::pair(point, point.rate);
+  const auto try_rate = [&](double rate, std::int64_t requests) {
+    observe_("searching", seconds_since(start) / budget_s);
+    Trial trial{open_loop(rate, requests), model_of_last()};
+    trial.point.holds = !trial.point.overloaded && meets(target, rate, last_, trial.model);
+    if (trial.point.holds == true)
+      served.reached = {target.percentile, latency_percentile(last_, target.percentile)};
+    return trial;
+  };
+  const std::vector<Trial> tries =
+      search_capacity(target, model_of_last(), peak, budget_s - seconds_since(start), try_rate);
+  served.loads = mapped(tries, &Trial::point);
+  for (const Trial& trial : tries | std::views::reverse) {
+    if (trial.point.holds != true) continue;
+    std::tie(served.reported, served.capacity) = std::pair(trial.point, trial.point.rate);
+    served.estimate =
+        std::max(served.capacity, std::optional(estimate_capacity(target, trial.model, peak)));
+    break;
+  }
   if (served.capacity == 0) {
     served.reported = served.loads.back();
     served.warnings = {
@@ -198,6 +213,9 @@ Served Service::measure(double budget_s) {
   } else {
     const std::optional<double> rate = number_of(spec_, "rate");
     const auto clients = static_cast<int>(number_of(spec_, "concurrency").value_or(1));
+    // The last requests get this long to be answered.
+    const double grace_ms = std::max(1e3, budget_s * 1e3 / 4) + (2 * alone_.mean_ms);
+    if (!fixed) common_.latest_start_ms = (budget_s * 1e3) + grace_ms + common_.max_wait_ms;
     const double in_budget = std::min<double>(rate.value_or(0) * budget_s, kMostRequests);
     served.reported =
         rate ? open_loop(*rate, fixed.value_or(static_cast<int>(in_budget)))

@@ -13,6 +13,8 @@ struct Served {
   std::vector<LoadPoint> loads;
   LoadPoint reported;
   std::optional<double> capacity;
+  /// The capacity that a simulation gives for the times of the reported stream.
+  std::optional<double> estimate;
   /// A capacity that rests on too few requests has another name, and no gate counts it.
   bool is_confirmed = true;
   /// The target's percentile, and the latency at it when the target last held.
@@ -38,6 +40,9 @@ class Service {
   Served measure(double budget_s);
 
  private:
+  [[nodiscard]] QueueModel model_of_last() const {
+    return {common_, last_, has_constant_arrivals()};
+  }
   [[nodiscard]] bool has_constant_arrivals() const {
     return spec_.settings.others.contains("arrivals");
   }
@@ -54,7 +59,6 @@ class Service {
   LoadPoint alone_;
   /// The usual latency of one request alone at each shape, with the shortest first.
   std::vector<double> shapes_alone_ms_;
-  TrafficRequest last_request_;
   Traffic last_;
   std::string first_error_;
 };

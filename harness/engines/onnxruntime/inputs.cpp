@@ -1,6 +1,7 @@
 #include "engines/onnxruntime/inputs.hpp"
 
 #include <cstring>
+#include <numeric>
 
 #include "base/errors.hpp"
 #include "base/text.hpp"
@@ -193,17 +194,23 @@ class InputMaker {
 
 }  // namespace
 
-std::vector<Ort::Value> batched(const std::vector<Ort::Value>& request, int count) {
+std::vector<Ort::Value> batched(const std::vector<Ort::Value>& request, int count,
+                                std::int64_t batch_size) {
   return mapped(request, [&](const Ort::Value& tensor) {
     const Ort::TensorTypeAndShapeInfo info = tensor.GetTensorTypeAndShapeInfo();
     const ElementType& type = *find_element_type(info.GetElementType());
     Sizes shape = info.GetShape();
     const auto copies = static_cast<std::size_t>(shape.empty() ? 1 : count);
-    if (!shape.empty()) shape.front() *= count;
+    auto axis = std::ranges::find(shape, batch_size);
+    if (axis == shape.end()) axis = shape.begin();
+    const std::size_t slices =
+        std::accumulate(shape.begin(), axis, std::size_t{1}, std::multiplies{});
+    if (!shape.empty()) *axis *= count;
     Ort::Value joined = empty_tensor(type, shape);
-    const std::size_t bytes = info.GetElementCount() * type.size;
-    for (std::size_t copy = 0; copy < copies; ++copy)
-      std::memcpy(joined.GetTensorMutableData<char>() + (copy * bytes), tensor.GetTensorRawData(),
+    const std::size_t bytes = info.GetElementCount() * type.size / std::max<std::size_t>(1, slices);
+    for (std::size_t place = 0; place < slices * copies; ++place)
+      std::memcpy(joined.GetTensorMutableData<char>() + (place * bytes),
+                  static_cast<const char*>(tensor.GetTensorRawData()) + (place / copies * bytes),
                   bytes);
     return joined;
   });

@@ -19,7 +19,9 @@ struct GraphInputs {
 GraphInputs make_graph_inputs(const Ort::Session& session, const ModelDefinition& definition,
                               std::optional<std::int64_t> batch_size);
 
-/// Joins `count` copies of a request along each tensor's first axis, as a server makes a batch.
-std::vector<Ort::Value> batched(const std::vector<Ort::Value>& request, int count);
+/// Joins `count` copies of a request as a server makes a batch: along each tensor's first axis of
+/// `batch_size`, or else its very first.
+std::vector<Ort::Value> batched(const std::vector<Ort::Value>& request, int count,
+                                std::int64_t batch_size);
 
 }  // namespace userbench

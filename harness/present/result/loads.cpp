@@ -64,7 +64,9 @@ std::vector<LoadCurve> load_curves(const Result& result) {
   }
   std::vector<LoadCurve> curves;
   for (auto& [name, points] : by_name) {
-    std::ranges::sort(points, {}, &LoadPoint::throughput);
+    // Under overload the throughput can fall, so the points go by their load.
+    std::ranges::sort(points, {},
+                      [](const LoadPoint& own) { return std::pair(own.rate, own.mean_ms); });
     if (count > 1) curves.push_back({name, std::move(points)});
   }
   return curves;

@@ -22,6 +22,7 @@ class Requests:
         if job.recipe.step is not None:
             raise Unsupported("a 'step' cannot take requests; return the model and its inputs")
         self.job = job
+        self.batch_size = settings.get("batch_size") or job.recipe.batch_size
         job.prepare()
         self.copies = isinstance(job.feed, Replay) and job.feed.copies
         batches = [job.style.convert_batch(clone_tree(job.feed.first_batch))]
@@ -41,12 +42,15 @@ class Requests:
         if self.job.gpu is not None:
             self.job.gpu.wait()
 
+    def joined(self, one: torch.Tensor, count: int) -> torch.Tensor:
+        """The batch axis is the first one that has the batch size, or else the very first."""
+        axis = one.shape.index(self.batch_size) if self.batch_size in one.shape else 0
+        return torch.cat([one] * count, axis) if one.dim() > 0 else one.clone()
+
     def answer(self, shape: int, count: int) -> None:
         arguments = self.shapes[shape]
         if count > 1 or self.copies:
-            arguments = map_tensors(
-                arguments, lambda x: torch.cat([x] * count) if x.dim() > 0 else x.clone()
-            )
+            arguments = map_tensors(arguments, lambda x: self.joined(x, count))
         if self.job.style.uses_autocast:
             self.job.style.with_autocast(lambda: self.call(arguments))()
         else:

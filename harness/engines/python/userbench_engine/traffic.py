@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from userbench_engine import Message
-from userbench_engine.errors import explain
+from userbench_engine.errors import UsageError, explain
 
 # This answers a number of requests of one shape, as a batch.
 BatchHandler = Callable[[int, int], object]
@@ -78,7 +78,8 @@ class RequestQueue:
 
     def gather(self, shape: int, now: float, late_ms: float) -> Batch | None:
         queue, due_ms = self.waiting[shape], list[float]()
-        self.gave_up = self.is_overloaded(now - queue[0])
+        is_too_late = now > (self.request.get("latest_start_ms") or math.inf)
+        self.gave_up = self.is_overloaded(now - queue[0]) or is_too_late
         if self.gave_up:
             return None
         while queue and queue[0] <= now and len(due_ms) < self.request["max_batch"]:
@@ -136,7 +137,7 @@ def play_traffic(
     ready = threading.Barrier(request["instances"], queue.start)
 
     def run(is_new_thread: bool) -> None:
-        with make_mode():
+        with make_mode(), contextlib.suppress(threading.BrokenBarrierError):
             if is_new_thread:  # it starts its own compute threads in its first call
                 with contextlib.suppress(Exception):
                     handle(0, 1)
@@ -149,8 +150,13 @@ def play_traffic(
                     queue.finish(batch, explain(error))
 
     others = [threading.Thread(target=run, args=[True]) for _ in range(request["instances"] - 1)]
-    for thread in others:
-        thread.start()
+    try:
+        for thread in others:
+            thread.start()
+    except RuntimeError as error:
+        ready.abort()
+        count = request["instances"]
+        raise UsageError(f"cannot start {count} threads: {error}; lower --instances") from error
     run(False)
     for thread in others:
         thread.join()
