@@ -90,4 +90,17 @@ TEST_CASE("equal entries are tied, and only a clear loser is dropped") {
   CHECK_FALSE(heats.standings().is_clearly_slower(2, 0));
 }
 
+TEST_CASE("a contest is settled by enough turns together, and seldom wrongly") {
+  std::mt19937 random(3);
+  CHECK_FALSE(simulate({10, 2}, 4, random).standings().settled_verdict(0, 1));
+  CHECK(simulate({10, 5}, 5, random).standings().settled_verdict(0, 1) == Verdict::kImproved);
+  int wrong = 0;
+  for (int race = 0; race < 200; ++race) {
+    const std::optional<Verdict> verdict =
+        simulate({10, 5, 5}, 20, random).standings().settled_verdict(1, 2);
+    wrong += verdict && is_change(*verdict) ? 1 : 0;
+  }
+  CHECK(wrong <= 4);
+}
+
 }  // namespace userbench

@@ -82,6 +82,13 @@ void remove_beyond(double most_bytes, const fs::path& cache) {
   }
 }
 
+CachedExport take_in_use(const fs::path& home, const Manifest& manifest, Descriptor claim) {
+  std::error_code read_only;
+  fs::last_write_time(home / kManifestName, fs::file_time_type::clock::now(), read_only);
+  return {home / kFilesFolder, manifest.files, manifest.seconds,
+          std::make_shared<Descriptor>(std::move(claim))};
+}
+
 }  // namespace
 
 fs::path exports_folder() {
@@ -98,24 +105,29 @@ ExportDraft::ExportDraft() : folder_(exports_folder() / ("draft-" + new_run_id()
 
 ExportDraft::~ExportDraft() { remove_tree(folder_); }
 
-CachedExport ExportDraft::keep_as(const std::string& key, const std::function<Export()>& finish) {
+std::optional<CachedExport> find_export(const std::string& key) {
+  const fs::path home = exports_folder() / stable_hash(key);
+  Descriptor claim = claim_folder(home);
+  const std::optional<Manifest> manifest = claim ? read_manifest(home) : std::nullopt;
+  return manifest ? std::optional(take_in_use(home, *manifest, std::move(claim))) : std::nullopt;
+}
+
+CachedExport ExportDraft::keep_as(const std::string& key, const Export& files) {
   const double most_bytes = most_cached_bytes();
   const fs::path home = exports_folder() / stable_hash(key);
   create_folders(home);
-  auto claim = std::make_shared<Descriptor>(claim_folder(home));
+  Descriptor claim = claim_folder(home);
   const Descriptor lock = lock_file(home / ".lock");
   std::optional<Manifest> manifest = read_manifest(home);
   if (!manifest) {
-    manifest = Manifest{finish(), watch_.seconds(), checksums_in(folder_)};
+    manifest = Manifest{files, watch_.seconds(), checksums_in(folder_)};
     remove_tree(home / kFilesFolder);
     fs::rename(folder_, home / kFilesFolder);
     write_file(home / kManifestName, dump_document(*manifest));
     const Descriptor tidying = lock_file(cache_folder() / "exports.lock");
     remove_beyond(most_bytes, home.parent_path());
   }
-  std::error_code read_only;
-  fs::last_write_time(home / kManifestName, fs::file_time_type::clock::now(), read_only);
-  return {home / kFilesFolder, manifest->files, manifest->seconds, std::move(claim)};
+  return take_in_use(home, *manifest, std::move(claim));
 }
 
 }  // namespace userbench

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <functional>
 #include <memory>
+#include <optional>
 
 #include "os/files/files.hpp"
 #include "os/process/pauses.hpp"
@@ -26,15 +26,18 @@ class ExportDraft : NonCopyable {
 
   [[nodiscard]] const fs::path& folder() const { return folder_; }
 
-  /// Returns the export that `key` describes. If there is no whole one, `finish` completes the
-  /// draft, and those that were used least lately are removed until the cache is within its bound.
-  CachedExport keep_as(const std::string& key, const std::function<Export()>& finish);
+  /// Makes the draft the export that `key` describes, unless another command has been quicker.
+  /// Those that were used least lately are removed until the cache is within its bound.
+  CachedExport keep_as(const std::string& key, const Export& files);
 
  private:
   fs::path folder_;
   Descriptor claim_;
   Stopwatch watch_;
 };
+
+/// Returns the export that `key` describes, if the cache has a whole one.
+std::optional<CachedExport> find_export(const std::string& key);
 
 /// The folder that holds all exports and drafts. It is created if need be.
 fs::path exports_folder();

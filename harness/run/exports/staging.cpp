@@ -2,9 +2,9 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
-#include "os/console.hpp"
+#include "os/machine/cpu_limits.hpp"
 #include "os/machine/machine.hpp"
-#include "os/process/pauses.hpp"
+#include "os/memory/memory.hpp"
 #include "run/planning/resolver.hpp"
 #include "run/workers/remote_worker.hpp"
 
@@ -13,32 +13,13 @@ namespace {
 
 using Kind = Engine::Kind;
 
-/// These settings apply as an export runs, and so one export serves all their values.
-constexpr std::array kSettingsOfRunning{"model",          "threads", "allocator",
-                                        "cores",          "engine",  "instances",
-                                        "inference_mode", "no_ofi",  "fuser"};
-/// These are fixed once a model has been exported.
-constexpr std::array kSettingsOfExporting{"precision", "channels_last", kKeptLayers};
-
-Settings without(const Settings& settings, const auto& keys) {
-  Fields values = settings.saved();
-  for (const auto& key : keys) values.erase(key);
-  return Settings::from_saved(values);
-}
-
-Launch helper_launch(const CaseSpec& spec, Kind kind) {
-  return {.command = spec.engine.bundled(kind).command(),
-          .variables = spec.own_variables(),
-          .workspace = spec.layout.workspace,
-          .side_variables = spec.layout.side_variables};
-}
-
 /// Replaces the model of a case, step by step, with the files that engines make of it.
 class Stager {
  public:
   Stager(CaseSpec spec, fs::path log, const CaseDeadline& deadline)
       : spec_(std::move(spec)),
         model_(*spec_.subject.model),
+        is_exported_(spec_.is_exported()),
         log_(std::move(log)),
         deadline_(deadline) {}
 
@@ -63,26 +44,25 @@ class Stager {
     if (has_saved) use_inputs_of(save_tensors(spec_));
   }
 
-  void export_from_python() {
+  /// Does what comes before the export, and returns its order if the case needs one.
+  std::optional<ExportOrder> prepare_export() {
+    if (spec_.engine.is_python() && model_.is_built_in()) use_python_version();
+    const bool converts_file =
+        spec_.engine.kind == Kind::kOnnxRuntime && spec_.settings.names_lower_precision();
+    if (!is_exported_ && !converts_file) return std::nullopt;
     if (spec_.settings.trains())
       throw Unsupported("an exported model cannot train; use the backend eager or compile");
-    const Launch launch = helper_launch(spec_, Kind::kPython);
-    const Json target{without(without(spec_.settings, kSettingsOfRunning), spec_.keys_of_running),
-                      spec_.instrumented, describe_machine().at("cpu_isa")};
-    // A draft takes loading the model, so one serves all the processes of a command.
-    static std::map<std::string, CachedExport> known;
-    const std::string model = identity(spec_, launch) + dump_line(target);
-    if (!known.contains(model)) known.emplace(model, export_as(target, launch));
-    const CachedExport& made = keep(known.at(model));
+    return ExportOrder{spec_, log_};
+  }
+
+  void use_export(const ExportOrder& order) {
+    const CachedExport& made = keep(export_from_python(order, deadline_));
     if (model_.file.empty()) {
       model_ = {.plugins = model_.plugins};
       use_inputs_of(made);
     }
     model_.file = made.folder / made.files.file;
-    // TF32 is a mode of the process, and no part of a file.
-    const bool uses_tf32 = spec_.settings.precision == "tf32";
-    spec_.settings = without(spec_.settings, kSettingsOfExporting);
-    if (uses_tf32) spec_.settings.precision = "tf32";
+    spec_.settings = settings_after_export(spec_.settings);
     staged_.notes.push_back(fmt::format("{}{}, which took {:.1f} s to export.", kExportNoteStart,
                                         model_.file, made.seconds));
     staged_.is_exported = true;
@@ -94,52 +74,16 @@ class Stager {
   }
 
  private:
-  /// Files count by their content, and a Python model's sources by where they are.
-  static std::string identity(const CaseSpec& spec, const Launch& launch) {
-    return dump_line({spec.workload(), spec.subject.model->source, spec.settings.batch_size,
-                      launch.command, launch.variables, launch.workspace, launch.side_variables});
-  }
-
-  /// The key is what the exporter made of the model, so nothing that went into that is missed.
-  CachedExport export_as(const Json& target, const Launch& launch) {
-    ExportDraft draft;
-    RemoteWorker python(launch, log_, deadline_);
-    const ExportRequest request{spec_.load_request(), draft.folder()};
-    const std::string what =
-        printable(fmt::format("{} for {}", spec_.subject.name, describe_target()));
-    const Stopwatch watch;
-    const Export begun = python.draft_export(request);
-    // A graph only names the user's own operators, whose code a compiler may then take in.
-    const std::string key = dump_line({begun.fingerprint, target, begun.loaded.settings,
-                                       spec_.workload(begun.loaded.sources.hashes)});
-    CachedExport made = draft.keep_as(key, [&] {
-      print_note("Exporting {} ...", what);
-      Export files = python.export_files(request);
-      print_note("Exported {} in {:.1f} s", what, watch.seconds());
-      return files;
-    });
-    made.files.fingerprint = begun.fingerprint;
-    made.files.loaded.sources = begun.loaded.sources;
-    made.files.loaded.packages = begun.loaded.packages;
-    return made;
-  }
-
-  [[nodiscard]] std::string describe_target() const {
-    const Settings& settings = spec_.settings;
-    return settings.backend + (settings.names_lower_precision() ? " in " + settings.precision : "");
-  }
-
   const CachedExport& save_tensors(const CaseSpec& spec) {
     const Launch launch = helper_launch(spec, Kind::kLibtorch);
     spec.engine.bundled(Kind::kLibtorch).require_installed("a saved input of an ONNX file");
-    ExportDraft draft;
     const std::string key =
         dump_line({spec.workload(), spec.settings.batch_size, launch.variables,
                    file_stamp(launch.command.front()), describe_machine().at("cpu_isa")});
-    return keep(draft.keep_as(key, [&] {
-      return RemoteWorker(launch, log_, deadline_)
-          .export_files({spec.load_request(), draft.folder()});
-    }));
+    if (std::optional<CachedExport> cached = find_export(key)) return keep(std::move(*cached));
+    ExportDraft draft;
+    RemoteWorker worker(launch, log_, deadline_);
+    return keep(draft.keep_as(key, worker.export_files({spec.load_request(), draft.folder()})));
   }
 
   void use_inputs_of(const CachedExport& made) {
@@ -154,10 +98,13 @@ class Stager {
 
   CaseSpec spec_;
   ModelDefinition& model_;
+  bool is_exported_;
   fs::path log_;
   CaseDeadline deadline_;
   Staged staged_;
 };
+
+bool is_staged(const CaseSpec& spec) { return spec.subject.model && spec.engine.worker.empty(); }
 
 }  // namespace
 
@@ -188,14 +135,34 @@ Staged stage(const CaseSpec& spec, const fs::path& log, const CaseDeadline& dead
   if (spec.refusal) throw Unsupported(spec.refusal->text());
   if (spec.is_command() && !spec.layout.workspace && !spec.layout.runs_in_place)
     throw Unsupported("a command has no workspace here; give --in-place to run it in your folder");
-  if (!spec.subject.model || !spec.engine.worker.empty()) return {spec.load_request()};
+  if (!is_staged(spec)) return {spec.load_request()};
   Stager stager(spec, log, deadline);
-  if (spec.engine.is_python() && spec.subject.model->is_built_in()) stager.use_python_version();
-  const bool is_onnx_file = spec.engine.kind == Kind::kOnnxRuntime;
-  if (spec.is_exported() || (is_onnx_file && spec.settings.names_lower_precision()))
-    stager.export_from_python();
-  if (is_onnx_file && !spec.engine.has_stand_in) stager.rewrite_saved_inputs();
+  if (const std::optional<ExportOrder> order = stager.prepare_export()) stager.use_export(*order);
+  if (spec.engine.kind == Kind::kOnnxRuntime && !spec.engine.has_stand_in)
+    stager.rewrite_saved_inputs();
   return stager.finish();
+}
+
+void export_ahead(std::vector<ExportOrder> cases, std::int64_t model_bytes,
+                  const CaseDeadline& deadline,
+                  const std::optional<std::vector<std::string>>& imports) {
+  // An exporter holds the model, its graph and its file.
+  constexpr std::int64_t kCopiesOfModel = 4;
+  const std::int64_t fitting = available_memory_bytes().value_or(0) /
+                               std::max<std::int64_t>(1, kCopiesOfModel * model_bytes);
+  const auto at_once = std::min<std::int64_t>(read_cpu_limits().usable_threads(), fitting);
+  if (at_once < 2) return;
+  // Compiling takes longest, so it starts first. On a GPU it times kernels, and must be alone.
+  std::ranges::stable_partition(
+      cases, [](const ExportOrder& own) { return own.spec.settings.backend == "aoti"; });
+  std::vector<ExportOrder> orders;
+  for (const auto& [spec, log] : cases) {
+    if (spec.refusal || !is_staged(spec) || spec.settings.is_on_gpu()) continue;
+    outcome_of([&] {
+      if (auto order = Stager(spec, log, deadline).prepare_export()) orders.push_back(*order);
+    });
+  }
+  export_together(orders, static_cast<std::size_t>(at_once), deadline, imports);
 }
 
 std::vector<LayerError> find_layer_errors(const CaseSpec& spec, const fs::path& log,

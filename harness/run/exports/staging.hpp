@@ -1,8 +1,6 @@
 #pragma once
 
-#include "run/case_spec.hpp"
-#include "run/case_stop.hpp"
-#include "run/exports/export_cache.hpp"
+#include "run/exports/python_exports.hpp"
 
 // Some cases need files from one engine before another can load them: a Python model's export, a
 // built-in model's weights for its Python version, or an ONNX file in another precision.
@@ -27,6 +25,13 @@ struct Staged {
 
 /// Makes the files that the case needs, or finds them in the cache. It throws as a worker does.
 Staged stage(const CaseSpec& spec, const fs::path& log, const CaseDeadline& deadline);
+
+/// Makes the exports of these cases side by side, as far as there are cores and memory for
+/// processes of `model_bytes`, so that stage() finds them ready. With `imports`, the exporters are
+/// forked from one process that has those modules.
+void export_ahead(std::vector<ExportOrder> cases, std::int64_t model_bytes,
+                  const CaseDeadline& deadline,
+                  const std::optional<std::vector<std::string>>& imports);
 
 /// Returns the layers whose lower precision adds error to the case's output, with the worst first.
 /// Throws Unsupported unless the model has Python code.

@@ -18,6 +18,7 @@ class ForkServer {
   /// From now on, workers start with these modules imported too.
   void add_imports(std::vector<std::string> modules);
   [[nodiscard]] bool knows_imports() const { return knows_imports_; }
+  [[nodiscard]] const std::vector<std::string>& imports() const { return imports_; }
   /// Says why it cannot fork, once it has found that it cannot.
   [[nodiscard]] const std::string& obstacle() const { return obstacle_; }
   [[nodiscard]] const Launch& launch() const { return launch_; }

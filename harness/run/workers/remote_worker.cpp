@@ -159,11 +159,18 @@ Traffic RemoteWorker::answer(const TrafficRequest& request) {
 }
 
 Export RemoteWorker::export_files(const ExportRequest& request) {
-  return call<Export>("export", request);
+  start_export(request);
+  return finish_export();
 }
 
-Export RemoteWorker::draft_export(const ExportRequest& request) {
-  auto draft = call<Export>("draft", request);
+void RemoteWorker::start_export(const ExportRequest& request) { send("export", request); }
+
+Export RemoteWorker::finish_export() { return receive<Export>("export"); }
+
+void RemoteWorker::start_draft(const ExportRequest& request) { send("draft", request); }
+
+Export RemoteWorker::finish_draft() {
+  auto draft = receive<Export>("draft");
   hash(draft.loaded.sources);
   return draft;
 }

@@ -36,10 +36,13 @@ class RemoteWorker : public Worker {
   Export export_files(const ExportRequest& request) override;
   void quit() override;
 
-  /// These are for the Python engine. The first does the quick part of an export, which
-  /// export_files() then finishes. The second lists the layers that a lower precision changes, with
-  /// the worst first.
-  Export draft_export(const ExportRequest& request);
+  /// These are for the Python engine. A draft is the quick part of an export, and other workers can
+  /// be asked between each start and its finish.
+  void start_draft(const ExportRequest& request);
+  Export finish_draft();
+  void start_export(const ExportRequest& request);
+  Export finish_export();
+  /// Lists the layers that a lower precision changes, with the worst first.
   std::vector<LayerError> layer_errors(const LoadRequest& request);
 
   /// Has the worker begin on describe(), for which a command must start.

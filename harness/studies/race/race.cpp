@@ -48,6 +48,7 @@ class RaceRun {
     open_experiment();
     run_heat(0);
     if (lacks_fp32_form()) race_in_own_precision();
+    if (can_go_on()) export_entries();
     for (std::size_t index = 1; index < racers_.size() && can_go_on(); ++index) run_heat(index);
     run_final();
     for (Racer& racer : racers_)
@@ -117,22 +118,25 @@ class RaceRun {
   }
 
   void open_experiment() {
+    forks_ = std::make_shared<ForkServer>(Launch{});
+    outcome_of([&] { forks_ = std::make_shared<ForkServer>(racers_.front().spec.launch()); });
     // An entry's folder is made only when it runs.
     const auto log_of = [this](std::size_t index) { return files_of(index).log(); };
     experiment_ = std::make_unique<Experiment>(
         mapped(racers_, [](const Racer& racer) { return Variant{.spec = racer.spec}; }), driver_,
-        ExperimentRules{.question = Question::Kind::kSize,
-                        .threshold = [](const ComparisonRow& /*row*/) { return kSmallestGain; },
-                        .follows = driver_.cost_of(racers_.front().spec).name,
-                        .budget = plan_.budget,
-                        .style = TurnStyle::kEqualTimes,
-                        .outputs = OutputRule::kRecord,
-                        .tolerance = plan_.tolerance,
-                        .forking = {.is_allowed = plan_.may_fork, .mixes_runtimes = true},
-                        .patience_s = plan_.patience_s,
-                        .log_of = log_of,
-                        .sits_out = [this](std::size_t index) { return sits_out(index); },
-                        .on_sample = [this] { take_stock(); }});
+        ExperimentRules{
+            .question = Question::Kind::kSize,
+            .threshold = [](const ComparisonRow& /*row*/) { return kSmallestGain; },
+            .follows = driver_.cost_of(racers_.front().spec).name,
+            .budget = plan_.budget,
+            .style = TurnStyle::kEqualTimes,
+            .outputs = OutputRule::kRecord,
+            .tolerance = plan_.tolerance,
+            .forking = {.is_allowed = plan_.may_fork, .server = forks_, .mixes_runtimes = true},
+            .patience_s = plan_.patience_s,
+            .log_of = log_of,
+            .sits_out = [this](std::size_t index) { return sits_out(index); },
+            .on_sample = [this] { take_stock(); }});
   }
 
   const CaseFiles& files_of(std::size_t index) {
@@ -153,6 +157,20 @@ class RaceRun {
   static void end(Racer& racer, const Outcome& outcome) {
     racer.result.status = outcome.status;
     racer.result.error = outcome.error;
+  }
+
+  /// The reference's heat has shown what the model imports, and how much memory it takes.
+  void export_entries() {
+    const Racer& reference = racers_.front();
+    if (!reference.entry.peak_rss_bytes || reference.result.settings.is_on_gpu()) return;
+    std::vector<ExportOrder> cases;
+    for (std::size_t index = 1; index < racers_.size(); ++index) {
+      const CaseSpec& spec = racers_[index].spec;
+      if (spec.is_exported() && outcome_of([&] { require_runnable(spec); }).status == Status::kOk)
+        cases.push_back({spec, files_of(index).log()});
+    }
+    export_ahead(std::move(cases), *reference.entry.peak_rss_bytes, patience(),
+                 plan_.may_fork ? std::optional(forks_->imports()) : std::nullopt);
   }
 
   void run_heat(std::size_t index) {
@@ -182,21 +200,43 @@ class RaceRun {
   }
 
   /// An entry cannot lose to a less accurate one, which the user may not accept.
-  [[nodiscard]] bool loses_to(std::size_t index, std::size_t rival) const {
+  [[nodiscard]] bool can_lose_to(std::size_t index, std::size_t rival) const {
     const RaceEntry& own = racers_[index].entry;
     const RaceEntry& other = racers_[rival].entry;
     const bool is_as_accurate = other.accurate || (!own.accurate && other.output_error &&
                                                    other.output_error <= own.output_error);
-    return racers_[rival].is_ok() && is_as_accurate && standings().is_clearly_slower(index, rival);
+    return rival != index && racers_[rival].is_ok() && is_as_accurate;
   }
 
-  /// An entry comes back if its rival turns out to have been lucky.
+  [[nodiscard]] std::ranges::iota_view<std::size_t, std::size_t> positions() const {
+    return std::views::iota(std::size_t{0}, racers_.size());
+  }
+
+  [[nodiscard]] bool is_dropped(std::size_t index) const {
+    return std::ranges::any_of(positions(), [&](std::size_t rival) {
+      return can_lose_to(index, rival) && standings().is_clearly_slower(index, rival);
+    });
+  }
+
+  [[nodiscard]] bool can_still_win(std::size_t index) const {
+    return racers_[index].is_ok() && !is_dropped(index) &&
+           std::ranges::none_of(positions(), [&](std::size_t rival) {
+             return can_lose_to(index, rival) &&
+                    standings().settled_verdict(rival, index) == Verdict::kRegressed;
+           });
+  }
+
+  /// An entry needs turns while it can win, and its place against the reference or another such
+  /// entry is open. It comes back if its rival turns out to have been lucky.
   bool sits_out(std::size_t index) {
-    Racer& racer = racers_[index];
-    if (!racer.is_ok()) return true;
-    return racer.entry.dropped =
-               std::ranges::any_of(std::views::iota(std::size_t{0}, racers_.size()),
-                                   [&](std::size_t rival) { return loses_to(index, rival); });
+    if (!racers_[index].is_ok()) return true;
+    racers_[index].entry.dropped = is_dropped(index);
+    return !can_still_win(index) || std::ranges::none_of(positions(), [&](std::size_t rival) {
+      const bool matters =
+          rival == 0 ||
+          ((can_lose_to(index, rival) || can_lose_to(rival, index)) && can_still_win(rival));
+      return matters && !standings().settled_verdict(rival, index);
+    });
   }
 
   /// Brings the entries up to date with the experiment, and saves them.
@@ -348,6 +388,7 @@ class RaceRun {
   Result summary_;
   RunStore store_;
   std::map<std::size_t, CaseFiles> files_;
+  std::shared_ptr<ForkServer> forks_;
   std::unique_ptr<Experiment> experiment_;
   bool has_fp32_form_ = true;
   std::map<std::pair<std::string, std::string>, std::vector<LayerError>> error_layers_;

@@ -53,6 +53,15 @@ bool Standings::can_tell_apart(std::size_t first, std::size_t second) const {
   return is_change(judge(*evidence, Better::kLower, question_.threshold));
 }
 
+std::optional<Verdict> Standings::settled_verdict(std::size_t first, std::size_t second) const {
+  const std::vector<PairSamples> pairs = tally_->pairs(first, second, series_.name);
+  if (pairs.size() < kFirstCheck) return std::nullopt;
+  Question question = question_;
+  question.kind = Question::Kind::kChange;
+  const Answer answer = judge_pairs(pairs, question);
+  return answer.is_settled ? std::optional(answer.verdict) : std::nullopt;
+}
+
 double Standings::lowest_cost(std::size_t entry) const {
   double lowest = std::numeric_limits<double>::infinity();
   for (const PairSamples& pair : tally_->pairs(entry, entry, series_.name))

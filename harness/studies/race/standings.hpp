@@ -26,6 +26,9 @@ class Standings {
   /// These two need entries that have run. A difference within the threshold is a tie.
   [[nodiscard]] bool can_tell_apart(std::size_t first, std::size_t second) const;
   [[nodiscard]] bool is_clearly_slower(std::size_t entry, std::size_t rival) const;
+  /// Returns the judge's verdict on the second entry against the first, once their turns together
+  /// have settled it and are enough to show its size.
+  [[nodiscard]] std::optional<Verdict> settled_verdict(std::size_t first, std::size_t second) const;
 
  private:
   [[nodiscard]] double lowest_cost(std::size_t entry) const;
