@@ -119,6 +119,22 @@ TEST_CASE("a plain change in even steps is confirmed by short pairs") {
   CHECK(ran.spent_s < 25);
 }
 
+TEST_CASE("a pair ends once more rounds could not matter, and not while its rounds scatter") {
+  const auto seconds_for = [](double ratio, double noise) {
+    std::array randoms{std::mt19937(1), std::mt19937(2)};
+    const auto step_ms = [&](const Process& process, int) {
+      return (process.variant == 1 ? 2 * ratio : 2) *
+             std::lognormal_distribution(0.0, noise)(randoms.at(process.variant));
+    };
+    const Ran ran = run({.step_ms = step_ms, .start_s = 0.6});
+    CHECK(ran.verdict == (ratio > 1 ? Verdict::kRegressed : Verdict::kUnchanged));
+    CHECK_THAT(ran.sustained.ratio.value(), WithinRel(ratio, 0.03));
+    return ran.spent_s;
+  };
+  CHECK(seconds_for(1, 0.005) < 0.6 * seconds_for(1, 0.1));
+  CHECK(seconds_for(2, 0.02) < 5.5);
+}
+
 TEST_CASE("stalls do not keep equal sides from being unchanged, and hide no work of a side's own") {
   enum Work : std::uint8_t { kNone, kAtOneStep, kAtRandom };
   const Work work = GENERATE(kNone, kAtOneStep, kAtRandom);

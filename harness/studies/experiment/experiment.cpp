@@ -39,6 +39,9 @@ Experiment::Experiment(std::vector<Variant> variants, Driver& driver, Experiment
     limits_.timed_steps = std::max(limits_.timed_steps, pacing.timed_steps);
     entrants_.push_back({std::move(variant), {.warmup_steps = pacing.warmup_steps}});
   }
+  if (entrants_.size() == 2 && seeks_change())
+    limits_.threshold =
+        std::min(question_for(1, primary_).reported_from(), question_for(1, cost_).reported_from());
 }
 
 void Experiment::run(const RunStore* store, Progress* progress, std::optional<double> seconds) {
@@ -166,13 +169,15 @@ bool Experiment::is_plain(std::span<const double> ratios, double luck) const {
   return is_plain_change(ratios, question_for(1, cost_).reported_from(), luck);
 }
 
+bool Experiment::seeks_change() const {
+  return rules_.question == Question::Kind::kChange || rules_.question == Question::Kind::kBisect;
+}
+
 /// Longer turns would not tell whether a large gap is luck; only more pairs do.
 Errand Experiment::next_errand() const {
   if (rules_.style == TurnStyle::kBrief) return Errand::kMeasure;
   if (tally_.size() == 0) return Errand::kScout;
-  const bool seeks_change =
-      rules_.question == Question::Kind::kChange || rules_.question == Question::Kind::kBisect;
-  if (!seeks_change || tally_.size() > kFirstCheck) return Errand::kMeasure;
+  if (!seeks_change() || tally_.size() > kFirstCheck) return Errand::kMeasure;
   std::vector<double> ratios = cost_ratios(cost_, Heap::kOrdinary);
   ratios += cost_ratios(cost_, Heap::kSteady);
   return is_plain(ratios, 0) ? Errand::kConfirm : Errand::kMeasure;

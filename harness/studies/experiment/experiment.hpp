@@ -101,6 +101,7 @@ class Experiment {
   [[nodiscard]] std::vector<double> cost_ratios(const Series& series, Heap heap) const;
   [[nodiscard]] double heap_luck(std::size_t variant) const;
   [[nodiscard]] bool is_plain(std::span<const double> ratios, double luck) const;
+  [[nodiscard]] bool seeks_change() const;
   [[nodiscard]] Errand next_errand() const;
   [[nodiscard]] Heap next_heap() const;
   void choose_heap();

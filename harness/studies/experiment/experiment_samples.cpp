@@ -42,6 +42,17 @@ void add_throughput(TimedProcess& process, const CaseSpec& spec) {
   process.series.push_back(throughput_series(samples * 1e3 / mean(sustained->samples)));
 }
 
+/// The first to take its memory may get other pages than the last, so lineups alternate the order.
+void warm_up_in_turn(Lineup lineup, const TurnLimits& limits, std::span<Pace> paces,
+                     bool is_reversed) {
+  if (is_reversed) {
+    std::ranges::reverse(lineup);
+    std::ranges::reverse(paces);
+  }
+  warm_up(lineup, limits, paces);
+  if (is_reversed) std::ranges::reverse(paces);
+}
+
 }  // namespace
 
 void Experiment::take_sample(const Positions& positions, const RunStore* store) {
@@ -124,7 +135,8 @@ Outcome Experiment::with_warm_lineup(const Positions& positions, const RunStore*
       rules_.on_start(positions[place], *lineup[place]);
     std::vector<Pace> paces =
         mapped(positions, [&](std::size_t variant) { return entrants_[variant].pace; });
-    warm_up(lineup, limits_, paces);
+    warm_up_in_turn(lineup, limits_, paces,
+                    /*is_reversed=*/samples(positions.back()) % 2 == 1);
     starter_->note_warm();
     const double setup_s = starter_->lineup_s() - starter_->unrepeated_s() + starter_->pending_s();
     work(lineup, plan_turns(lineup, limits_, paces, setup_s, next_errand()), setup_s);

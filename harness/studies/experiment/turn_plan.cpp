@@ -183,9 +183,15 @@ TurnPlan plan_equal_steps(const TurnLimits& limits, const Needs& needs, double s
             .rounds = static_cast<int>(rounds)};
   }
   const double block = std::max<double>(needs.shortest_block(), std::ceil(in_a_row / kMostRounds));
-  return {.block = static_cast<int>(block),
-          .rounds = static_cast<int>(std::clamp<double>(
-              std::ceil(steps / block), is_brief ? 1 : kFewestRounds, kMostRounds))};
+  TurnPlan plan{.block = static_cast<int>(block),
+                .rounds = static_cast<int>(std::clamp<double>(
+                    std::ceil(steps / block), is_brief ? 1 : kFewestRounds, kMostRounds))};
+  // A scout that finds no change goes on, as rare work is what it is for.
+  if (limits.threshold && limits.times_steps && !is_brief && !needs.is_uneven)
+    plan.early_end = {
+        std::log1p(*limits.threshold), in_a_row,
+        errand == Errand::kScout ? HUGE_VAL : std::max(in_a_row, kScoutingStepsIfAlike)};
+  return plan;
 }
 
 }  // namespace

@@ -25,6 +25,8 @@ struct TurnLimits {
   bool times_steps = true;
   /// A turn may have to start its processes, so each contender gets only one.
   bool has_one_round = false;
+  /// The smallest change that matters, if a pair is only asked whether there is one.
+  std::optional<double> threshold;
 };
 
 /// What is known of how a variant's steps go.
@@ -53,6 +55,15 @@ struct Pace {
   void note_alike(std::vector<double> steps_ms, std::size_t first_step);
 };
 
+/// The rounds of a pair may end before their count, once more could not matter to the verdict.
+struct EarlyEnd {
+  /// The logarithm of the smallest change that matters.
+  double threshold = 0;
+  /// They need this many steps if the change is far past that, and otherwise the second count.
+  double steps_if_plain = 0;
+  double steps = 0;
+};
+
 struct TurnPlan {
   int block = 1;
   int rounds = 1;
@@ -67,6 +78,7 @@ struct TurnPlan {
   bool may_have_recurring_work = true;
   int least_steps = 0;
   bool times_steps = true;
+  std::optional<EarlyEnd> early_end;
 
   [[nodiscard]] int block_of(std::size_t contender) const {
     return own_blocks.empty() ? block : own_blocks.at(contender);

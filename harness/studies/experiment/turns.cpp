@@ -1,8 +1,10 @@
 #include "studies/experiment/turns.hpp"
 
+#include <cmath>
 #include <numeric>
 
 #include "analysis/statistics/cycles.hpp"
+#include "analysis/statistics/estimate.hpp"
 #include "base/statistics.hpp"
 #include "run/steps/trends.hpp"
 
@@ -36,11 +38,15 @@ bool has_lone_heavy_step(const TimedProcess& process) {
 class TurnTaking {
  public:
   TurnTaking(const Lineup& lineup, const TurnPlan& plan)
-      : lineup_(lineup), plan_(plan), timed_(lineup.size()), peaks_(lineup.size()) {}
+      : lineup_(lineup),
+        plan_(plan),
+        timed_(lineup.size()),
+        peaks_(lineup.size()),
+        turns_ms_(lineup.size()) {}
 
   void take_rounds(std::mt19937& random) {
     for (const Positions& round : random_rounds(lineup_.size(), plan_.rounds, random)) {
-      if (is_overdue()) return;
+      if (is_overdue() || has_enough()) return;
       for (const std::size_t place : round)
         add(place,
             lineup_[place]->take_turn(plan_.block_of(place), rounds_ == 0 ? plan_.lead_in : 0));
@@ -51,7 +57,7 @@ class TurnTaking {
   [[nodiscard]] bool wants_more_rounds() const {
     constexpr int kMostPlans = 3;
     return plan_.times_steps && plan_.may_have_recurring_work &&
-           rounds_ < kMostPlans * plan_.rounds && stepped_s_ < plan_.longest_s &&
+           rounds_ < kMostPlans * plan_.rounds && stepped_s_ < plan_.longest_s && !has_enough() &&
            std::ranges::any_of(timed_, has_lone_heavy_step);
   }
 
@@ -77,10 +83,33 @@ class TurnTaking {
            std::ssize(timed_.front().steps.steps_ms) >= plan_.least_steps;
   }
 
+  /// The end depends on how far the rounds scatter, so it hardly moves their estimate.
+  [[nodiscard]] bool has_enough() const {
+    constexpr double kShortestS = 0.25;
+    constexpr double kFarPast = 0.25;
+    // An error this small leaves the first check of the pairs as narrow as the threshold.
+    constexpr double kErrorToThreshold = 1.0 / 12;
+    constexpr double kErrorToPlainChange = 1.0 / 25;
+    if (!plan_.early_end || rounds_ < kFewestRounds || stepped_s_ < kShortestS) return false;
+    std::vector<double> log_ratios;
+    for (std::size_t round = 0; round < turns_ms_.front().size(); ++round)
+      log_ratios.push_back(std::log(turns_ms_.back()[round] / turns_ms_.front()[round]));
+    const Estimate change = estimate_mean(log_ratios);
+    const auto steps = static_cast<double>(rounds_ * plan_.block);
+    const double beyond = std::abs(change.center) - plan_.early_end->threshold;
+    return beyond > kFarPast
+               ? steps >= plan_.early_end->steps_if_plain &&
+                     change.standard_error < kErrorToPlainChange * beyond
+               : steps >= plan_.early_end->steps &&
+                     change.standard_error < kErrorToThreshold * plan_.early_end->threshold;
+  }
+
   void add(std::size_t place, Turn turn) {
     ProcessSamples& steps = timed_[place].steps;
     const Stepped& reply = turn.reply;
-    stepped_s_ += std::reduce(turn.steps_ms.begin(), turn.steps_ms.end()) / 1e3;
+    stepped_s_ +=
+        turns_ms_[place].emplace_back(std::reduce(turn.steps_ms.begin(), turn.steps_ms.end())) /
+        1e3;
     steps.steps_ms += turn.steps_ms;
     steps.batch_sizes += reply.batch_sizes;
     steps.usage += reply.usage;
@@ -96,6 +125,7 @@ class TurnTaking {
   const TurnPlan& plan_;
   std::vector<TimedProcess> timed_;
   std::vector<std::vector<PeakReading>> peaks_;
+  std::vector<std::vector<double>> turns_ms_;
   int rounds_ = 0;
   double stepped_s_ = 0;
 };

@@ -59,6 +59,7 @@ LiveEvaluator::LiveEvaluator(const TuningSpace& space, Driver& driver, CaseFiles
       baseline_outputs_(std::move(best_.outputs)),
       baseline_environment_(best_.live->facts().environment),
       baseline_loaded_(best_.live->facts().loaded) {
+  if (space.baseline.runner().runs_in_python()) imports_ = best_.live->imports();
   // What is tried on a command changes no arithmetic.
   if (!baseline_outputs_.is_checkable() && !space.baseline.is_command()) {
     throw std::runtime_error(
@@ -67,11 +68,21 @@ LiveEvaluator::LiveEvaluator(const TuningSpace& space, Driver& driver, CaseFiles
   }
 }
 
+/// The baseline starts anew, and shows what there is to import.
+RemoteWorker* LiveEvaluator::parent_for(const CaseSpec& spec) {
+  if (!imports_ || !spec.runner().runs_in_python()) return nullptr;
+  const Launch launch = spec.launch();
+  if (!launch.instances.empty()) return nullptr;
+  if (!forks_ || !ForkServer::can_share(forks_->launch(), launch))
+    forks_.emplace(launch).add_imports(*imports_);
+  return forks_->parent();
+}
+
 LiveEvaluator::Candidate LiveEvaluator::start(const CaseSpec& spec, const CaseDeadline& deadline) {
   auto live = std::make_unique<LiveVariant>(Variant{.spec = spec}, driver_);
   live->prepare(files_.log(), CaseDeadline(std::nullopt));
   const Stopwatch watch;
-  live->start(files_.log(), deadline);
+  live->start(files_.log(), deadline, parent_for(spec));
   live->start_loading();
   live->finish_loading();
   OutputTrace outputs = live->trace_outputs(/*losses=*/0);

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "os/process/pauses.hpp"
+#include "run/workers/fork_server.hpp"
 #include "studies/experiment/live_variant.hpp"
 #include "studies/tune/search.hpp"
 
@@ -40,6 +41,7 @@ class LiveEvaluator : public Evaluator {
     OutputTrace outputs;
   };
 
+  RemoteWorker* parent_for(const CaseSpec& spec);
   Candidate start(const CaseSpec& spec, const CaseDeadline& deadline);
   void check_outputs(const OutputTrace& outputs, Attempt& attempt);
   bool is_repeatable();
@@ -52,6 +54,9 @@ class LiveEvaluator : public Evaluator {
   double budget_s_;
   std::function<void(const Attempt&)> report_;
   Stopwatch watch_;
+  /// What the baseline imported, and a process with all that for the last launch that was tried.
+  std::optional<std::vector<std::string>> imports_;
+  std::optional<ForkServer> forks_;
   Candidate best_;
   Cost baseline_;
   OutputTrace baseline_outputs_;
