@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from benchmarks import (
+    answers,
     commands,
     comparisons,
     costs,
@@ -36,6 +37,9 @@ GROUPS: dict[str, Callable[[], Iterable[Row]]] = {
     "smoke": costs.smoke,
     "nightly": costs.nightly,
     "build": costs.build,
+    **{f"answers-{size}": partial(answers.of_model, size) for size in answers.SIZES},
+    "answers-other": answers.of_others,
+    "answers-capacity": answers.exact_capacity,
     **{f"find-{key}": partial(detection.small_changes, x) for key, x in SUBJECTS},
     **{f"identical-{key}": partial(detection.identical_sides, x) for key, x in SUBJECTS},
     "periodic": training_loops.periodic_work,
