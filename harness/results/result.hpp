@@ -217,10 +217,17 @@ struct CaseResult {
   }
 };
 
-enum class Producer : std::uint8_t { kUserbench, kTorchBench, kGoogleBenchmark };
+enum class Producer : std::uint8_t {
+  kUserbench,
+  kTorchBench,
+  kGoogleBenchmark,
+  kPytestBenchmark,
+  kHyperfine
+};
 
-constexpr EnumNames<Producer, 3> names_of(Producer) {
-  return {{"userbench", "torchbench", "google-benchmark"}, Producer::kUserbench};
+constexpr EnumNames<Producer, 5> names_of(Producer) {
+  return {{"userbench", "torchbench", "google-benchmark", "pytest-benchmark", "hyperfine"},
+          Producer::kUserbench};
 }
 
 /// One part of a plan that was split.

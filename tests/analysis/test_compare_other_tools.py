@@ -1,5 +1,9 @@
-"""Verdicts on the files of TorchBench and Google Benchmark."""
+"""Verdicts on the files of other tools."""
 
+import json
+import statistics
+
+import pytest
 from saved_runs import compare, torchbench, verdicts
 from support import QUICK, load, shared_data
 
@@ -62,3 +66,50 @@ def test_google_benchmark_units_aggregates_rates_and_errors(userbench):
         "a_items_per_second": "improved",
         "b_real_time": "failed",
     }
+
+
+def seconds_near(usual):
+    times = [usual * (1 + index * 7 % 5 / 500) for index in range(50)]
+    return times, statistics.median(times)
+
+
+def pytest_benchmark(usual, day=1):
+    times, median = seconds_near(usual)
+    return {
+        "machine_info": {"node": "box", "cpu": {"brand_raw": "A CPU"}},
+        "commit_info": {"id": "unversioned", "branch": "(unknown)"},
+        "datetime": f"2026-01-{day:02}T00:00:00.123456+00:00",
+        "benchmarks": [{"fullname": "t.py::step", "stats": {"median": median, "data": times}}],
+    }
+
+
+def hyperfine(usual, day=1, status=0):
+    times, median = seconds_near(usual)
+    entry = {"command": "t.py::step", "median": median, "times": times, "user": day}
+    return {"results": [entry | {"exit_codes": [0] * 49 + [status]}]}
+
+
+@pytest.mark.parametrize("tool", [pytest_benchmark, hyperfine])
+def test_files_of_timed_runs_open_in_every_command(userbench, tool):
+    row = compare(userbench, tool(0.01), tool(0.03), status=1)["rows"]["t.py::step_latency"]
+    assert (row["control"], row["ratio"]) == pytest.approx((10.04, 3))
+    assert row["basis"] == "steps"
+    for day in range(1, 21):
+        night = tool((0.01 if day < 14 else 0.03) * (1 + day % 3 / 100), day)
+        userbench.write(f"nights/202601{day:02}000000.json", json.dumps(night))
+    assert "10.1 ms" in userbench("show nights/20260101000000.json").stdout
+    (change,) = userbench.json("history nights", status=1)["changes"]
+    assert change["metric"] == "t.py::step_latency"
+    assert "1 metric in 20 runs" in userbench("report nights").stdout
+
+
+def test_a_failed_command_of_hyperfine_has_no_time(userbench):
+    result = compare(userbench, hyperfine(0.01), hyperfine(0.001, status=127), status=3)
+    assert "status 127" in result["rows"]["t.py::step_latency"]["note"]
+
+
+def test_a_file_without_any_time_is_refused(userbench):
+    userbench.write("runs/other.json", json.dumps({"benchmarks": [{"name": "a", "speed": "high"}]}))
+    for command in ("show", "export --format csv", "report"):
+        assert "has no times" in userbench(f"{command} runs/other.json", status=2).stderr
+    assert userbench("history runs", status=None).returncode in (2, 3)

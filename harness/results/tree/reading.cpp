@@ -10,6 +10,7 @@
 #include "os/time/utc.hpp"
 #include "results/documents.hpp"
 #include "results/other_tools/google_benchmark.hpp"
+#include "results/other_tools/timed_runs.hpp"
 #include "results/tree/parsing.hpp"
 #include "results/tree/repeated_runs.hpp"
 #include "results/tree/result_file.hpp"
@@ -40,13 +41,36 @@ bool is_per_process(const Json& document, const fs::path& file) {
          std::ranges::any_of(bare, [&](const std::string& key) { return metrics.contains(key); });
 }
 
-Result parse_any_tools(const Json& document, const std::string& source) {
-  if (!document.contains("benchmarks")) return parse_summary(document, source);
-  try {
-    return parse_google_benchmark(document);
-  } catch (const std::exception& error) {
-    throw InputError("{}: damaged Google Benchmark result: {}", source, describe_json_error(error));
+struct OtherTool {
+  const char* name;
+  Result (*parse)(const Json& document);
+};
+
+/// TorchBench is not among them, as its files have our own form.
+std::optional<OtherTool> tool_that_wrote(const Json& document) {
+  if (document.contains("benchmarks")) {
+    return document.contains("machine_info")
+               ? OtherTool{"pytest-benchmark", parse_pytest_benchmark}
+               : OtherTool{"Google Benchmark", parse_google_benchmark};
   }
+  const Json& results = member_or_null(document, "results");
+  if (results.is_array() && !results.empty() && results.front().contains("command"))
+    return OtherTool{"hyperfine", parse_hyperfine};
+  return std::nullopt;
+}
+
+Result parse_any_tools(const Json& document, const std::string& source) {
+  const std::optional<OtherTool> tool = tool_that_wrote(document);
+  if (!tool) return parse_summary(document, source);
+  Result result;
+  try {
+    result = tool->parse(document);
+  } catch (const std::exception& error) {
+    throw InputError("{}: damaged {} result: {}", source, tool->name, describe_json_error(error));
+  }
+  if (result.cases.empty())
+    throw InputError("{}: has no times, as a result of {} would", source, tool->name);
+  return result;
 }
 
 std::optional<Result> read_if_run(const fs::path& file, Detail detail) {
@@ -60,7 +84,7 @@ std::optional<Result> read_if_run(const fs::path& file, Detail detail) {
                                                         : parse_outline(text, file.string()));
   // A later format need not have the keys by which we know a run.
   if (document.contains("run_id")) require_known_schema(document, file);
-  if (!document.contains("benchmarks") &&
+  if (!tool_that_wrote(document) &&
       (!document.contains("metrics") || is_per_process(document, file)))
     return std::nullopt;
   Result result = parse_result(document, file);
