@@ -5,6 +5,7 @@
 #include "analysis/compare/limits.hpp"
 #include "base/errors.hpp"
 #include "base/json.hpp"
+#include "base/shell.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "cli/commands.hpp"
@@ -31,7 +32,8 @@ OptionSpecs tree_options() {
       {"branch", 0, kRepeated, kCommandLine, "GLOB",
        "Include only the results from branches whose name matches this pattern", "Filters"},
       {"tool", 0, kList, kCommandLine, "LIST",
-       "Include only the results written by these tools: userbench, torchbench or google-benchmark",
+       "Include only the results written by these tools: userbench, torchbench, google-benchmark, "
+       "pytest-benchmark or hyperfine",
        "Filters"},
       {"setting", 0, kRepeated, kCommandLine, "K=V",
        "Include only the cases that have this setting, as in test=eval", "Filters"},
@@ -57,8 +59,8 @@ Selection read_selection(const Options& options) {
   for (auto [key, pairs] : {std::pair{"setting", &selection.settings}, {"tag", &selection.tags}})
     for (const Value& pair : options.all(key)) pairs->push_back(pair.as_assignment());
   for (const Value& tool : options.all("tool"))
-    selection.tools.push_back(
-        tool.as_choice("tool", {"userbench", "torchbench", "google-benchmark"}));
+    selection.tools.push_back(tool.as_choice(
+        "tool", {"userbench", "torchbench", "google-benchmark", "pytest-benchmark", "hyperfine"}));
   return selection;
 }
 
@@ -94,6 +96,13 @@ Policy read_tree_policy(const Flags& flags) {
   return read_policy(options);
 }
 
+std::string policy_flags(const Flags& flags) {
+  const fs::path file = policy_file(flags);
+  const std::optional<std::string> threshold = flags.options.text("threshold");
+  return (fs::exists(file) ? " --policy " + shell_quote(file.string()) : "") +
+         (threshold ? " --threshold " + shell_quote(*threshold) : "");
+}
+
 std::vector<const Change*> changes_named(const History& history, const std::vector<Value>& ids) {
   std::vector<std::string> alerts;
   for (const Change& change : history.changes)
@@ -122,6 +131,9 @@ OptionSpecs confirm_options() {
                      "dismiss the alert if they are equally fast"},
                     {"budget", 0, kSingle, kCommandLine, "SECONDS",
                      "Let --confirm spend up to this many seconds on each alert (default: 60)"},
+                    {"timeout", 0, kSingle, kCommandLine, "SECONDS",
+                     "Give up a build or a measurement that takes longer than this many seconds "
+                     "(default: after 10 minutes without progress)"},
                     build_option(),
                     in_place_option()};
   specs += program_options();
@@ -133,7 +145,8 @@ OptionSpecs confirm_options() {
 /// measured is not saved, so that the next call tries it again.
 void confirm_alerts(History& history, const Flags& flags, const Policy& policy) {
   Options options = flags.options.only(confirm_options());
-  if (const Value* budget = options.find("budget")) std::ignore = budget->as_seconds();
+  for (const char* key : {"budget", "timeout"})
+    if (const Value* seconds = options.find(key)) std::ignore = seconds->as_seconds();
   const fs::path tree = flags.operands.front();
   options.add({.key = "results"},
               {fs::is_directory(tree) ? tree : fs::absolute(tree).parent_path()});
@@ -230,7 +243,8 @@ int report_command(const Words& words) {
   History history(read_run_outlines(flags->operands.front()), read_selection(options));
   history.judge(policy, max_age_s);
   const fs::path page =
-      write_site(history, policy, options.text("output").value_or("report"), options.is_on("logs"));
+      write_site(history, policy, policy_flags(*flags), options.text("output").value_or("report"),
+                 options.is_on("logs"));
   emit(options,
        printable(fmt::format("{} in {}: {}", format_count(history.series.size(), "metric"),
                              format_count(history.runs.size(), "run"), page.string())) +

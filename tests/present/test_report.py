@@ -340,3 +340,77 @@ def test_a_run_under_load_draws_latency_against_throughput(page, userbench):
     userbench("report results")
     page.open(userbench.folder / "report")
     assert (len(page.all(".loads polyline")), len(page.all(".loads circle"))) == (2, 6)
+
+
+@on("chromium-disk")
+def test_last_nights_failures_are_on_a_phones_first_screen(page, userbench):
+    for night in range(20):
+        cases = {f"m{n}": (40 if night < 15 else 60 if n < 6 else 20) for n in range(12)}
+        cases |= {"flaky": 100 if night < 19 else {"status": "failed", "error": "out of memory"}}
+        write_night(userbench, night, cases)
+    userbench("report tree")
+    page.resize(390, 720)
+    page.open(userbench.folder / "report")
+    (failure,) = page.all(".news.warn li")
+    assert "out of memory" in failure.text
+    assert failure.rect["y"] + failure.rect["height"] < 720
+
+
+def test_a_link_keeps_its_branch_when_another_appears(page, userbench):
+    write_nights(userbench, [7, 7])
+    userbench("report tree")
+    page.open(userbench.folder / "report")
+    link = page.browser.current_url
+    for night in (2, 3):
+        write_night(userbench, night, {"a": 60}, branch="trial")
+    userbench("report tree")
+    page.open(link)
+    assert "7.00 ms" in page.column("metrics", 3)
+
+
+@on("chromium-disk")
+def test_a_value_is_drawn_where_it_is_or_pointed_to(page, userbench):
+    write_nights(userbench, noisy([10] * 9 + [200] + [10] * 15 + [54, 54]))
+    userbench("report tree")
+    page.open(userbench.folder / "report", metric="a-eval_latency")
+    ticks = {x.text: x.rect["y"] for x in page.all(".chart text.end")}
+    assert page.all("circle.dot")[-1].rect["y"] < ticks["40.0 ms"]
+    assert (len(page.all("circle.dot")), len(page.all("path.dot.off"))) == (26, 1)
+
+
+@on("chromium-disk")
+def test_the_page_warns_of_what_the_terminal_does(page, userbench):
+    for night, ms in enumerate([10, 10.2, 9.9, 22, 22.3]):
+        write_night(userbench, night, {"a": {"ms": ms, "warnings": ["it was overloaded"]}})
+    said = userbench("history tree").stdout
+    userbench("report tree")
+    page.open(userbench.folder / "report")
+    size = page.texts(".news.bad li b")[0]
+    assert f"a-eval_latency ({size})" in said
+    assert page.text(".news .hint").removesuffix(".")[1:] in said
+    page.click(".lead a")
+    assert "it was overloaded" in page.column("cases")[0] and not page.all(".badge.good")
+
+
+@on("chromium-disk")
+def test_the_table_has_the_largest_regression_and_a_return_is_no_news(page, userbench):
+    steps = zip([40] * 10 + [60] * 10 + [66] * 10, [9] * 10 + [18] * 10 + [9] * 10, strict=True)
+    for night, (worse, back) in enumerate(steps):
+        write_night(userbench, night, {"worse": worse, "back": back})
+    userbench("report tree")
+    page.open(userbench.folder / "report")
+    assert page.rows("metrics")[0][5] == "+50.0%"
+    assert page.texts(".news")[1].startswith("0 improved")
+
+
+@on("chromium-disk")
+def test_choosing_one_run_and_then_the_other_compares_those_under_the_policy(page, userbench):
+    write_nights(userbench, [10] * 5 + [20] * 10)
+    userbench.write("tree/policy.yaml", "threshold: 9%\n")
+    userbench("report tree")
+    page.open(userbench.folder / "report", metric="a-eval_latency")
+    page.click("section .chooser:first-child option", commit_of(9)[:10])
+    page.click("section .chooser:last-child option", commit_of(12)[:10])
+    assert f"{commit_of(9)[:10]}..{commit_of(12)[:10]}" in page.text()
+    page.click("a", "every metric")
+    assert page.text(".command").endswith("--policy tree/policy.yaml")

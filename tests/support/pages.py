@@ -19,11 +19,11 @@ class Page:
         self.is_chromium = browser.name == "chrome"
         self.resize(1200)
 
-    def resize(self, width):
+    def resize(self, width, height=900):
         if not self.is_chromium:
             self.browser.set_window_size(width, 1000)
             return
-        size = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
+        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
         self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
 
     def open(self, site, **state):

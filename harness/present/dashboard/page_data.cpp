@@ -4,6 +4,7 @@
 
 #include "analysis/compare/differences.hpp"
 #include "analysis/history/score.hpp"
+#include "analysis/history/suspects.hpp"
 #include "base/json.hpp"
 #include "base/shell.hpp"
 #include "base/text.hpp"
@@ -11,6 +12,7 @@
 #include "present/comparison/wording.hpp"
 #include "present/dashboard/cells.hpp"
 #include "present/history/document.hpp"
+#include "present/history/text.hpp"
 #include "present/race/wording.hpp"
 
 namespace userbench {
@@ -35,7 +37,9 @@ class Numbering {
 /// The page draws the cells and sentences that the terminal prints.
 Json race_json(const Race& race, const TableView& view) {
   Json bars = Json::array();
+  Json unranked = Json::array();
   for (const RaceEntry& entry : race.entries) {
+    if (!entry.rank) unranked.push_back({{"id", entry.id}, {"name", entry.name}});
     if (entry.rank)
       bars.push_back({{"id", entry.id},
                       {"share", bar_share(race, entry)},
@@ -45,6 +49,7 @@ Json race_json(const Race& race, const TableView& view) {
   const RaceEntry* winner = find_item(race.entries, race.winner, &RaceEntry::id);
   return {{"ranking", ranking_grid(race)},
           {"bars", bars},
+          {"unranked", unranked},
           {"layers", layer_grid(race, view)},
           {"verdict", verdict_sentences(race)},
           {"command", winner == nullptr ? "" : winner->command},
@@ -66,9 +71,12 @@ class PageData {
     Json::array_t changes;
     Json::array_t problems;
     Json::array_t tracks;
+    Json::array_t suspects;
     for (const SavedRun& run : history_.runs) runs.push_back(run_json(run));
     std::map<Track, std::vector<const MetricHistory*>> by_track;
     for (const MetricHistory& metric : history_.series) {
+      if (const std::optional<double> ratio = suspected_ratio(metric))
+        suspects.push_back({{"series", series.size()}, {"ratio", *ratio}});
       series.push_back(series_json(metric));
       by_track[metric.track].push_back(&metric);
     }
@@ -82,7 +90,9 @@ class PageData {
       tracks.push_back(track_json(track, by_track[track]));
     Json json{{"tracks", std::move(tracks)},
               {"environments", environments_.values()},
-              {"skipped", history_.skipped.size()}};
+              {"skipped", history_.skipped.size()},
+              {"doubt", describe_doubt(history_)}};
+    json["suspects"] = std::move(suspects);
     json["problems"] = std::move(problems);
     json["changes"] = std::move(changes);
     json["runs"] = std::move(runs);
@@ -186,7 +196,11 @@ class PageData {
 
 }  // namespace
 
-Json page_data(const History& history) { return PageData(history).build(); }
+Json page_data(const History& history, const std::string& policy_flags) {
+  Json json = PageData(history).build();
+  json["policy_flags"] = policy_flags;
+  return json;
+}
 
 std::string run_key(const SavedRun& run) {
   return stable_hash(run.result.run_id + run.time + run.file.filename().string());

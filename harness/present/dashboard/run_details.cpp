@@ -27,7 +27,9 @@ std::string end_of_log(const SavedRun& run, const CaseResult& entry) {
   std::ifstream(file)
       .seekg(static_cast<std::streamoff>(size - end.size()))
       .read(end.data(), std::ssize(end));
-  return Secrets().hide(size > kMostBytes ? end.substr(end.find('\n') + 1) : end);
+  // The cut may have halved a secret, so the first line goes, or the first half of a very long one.
+  end = Secrets().hide(end);
+  return size > kMostBytes ? end.substr(std::min(end.find('\n'), end.size() / 2) + 1) : end;
 }
 
 Json case_json(const SavedRun& run, const CaseResult& entry, bool with_log) {

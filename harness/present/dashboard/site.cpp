@@ -241,8 +241,8 @@ class Attachments {
 
 }  // namespace
 
-fs::path write_site(const History& history, const Policy& policy, const fs::path& folder,
-                    bool with_logs) {
+fs::path write_site(const History& history, const Policy& policy, const std::string& policy_flags,
+                    const fs::path& folder, bool with_logs) {
   fs::path page = folder / "index.html";
   if (try_read_file(page).value_or(std::string(kSignature)).find(kSignature) == std::string::npos)
     throw InputError("-o: {} is not a folder that 'userbench report' wrote; name another folder",
@@ -254,7 +254,7 @@ fs::path write_site(const History& history, const Policy& policy, const fs::path
   // The page comes after all that it links to, and the old page's files go only then.
   Attachments attachments(folder, history, policy, with_logs);
   attachments.add_all();
-  write_file(page, page_with(with_tilde(dump_line(page_data(history)))));
+  write_file(page, page_with(with_tilde(dump_line(page_data(history, policy_flags)))));
   attachments.remove_others();
   return page;
 }

@@ -109,15 +109,7 @@ std::string describe_verdict(const History& history) {
   if (!history.gaps.empty())
     text = fmt::format("the latest run has {}; {}", format_count(history.gaps.size(), "problem"),
                        text);
-  std::size_t runs = 0;
-  for (const MetricHistory& series : history.series) runs = std::max(runs, series.readings.size());
-  if (runs < 2 * kShortestPlateau)
-    return fmt::format("{} (finding one takes {} runs; 'userbench compare' judges two)", text,
-                       2 * kShortestPlateau);
-  if (alerts == 0 && runs < kRunsToKnowNoise)
-    text += fmt::format(" (no series has {} runs yet, so noise can hide even a large change)",
-                        kRunsToKnowNoise);
-  return text;
+  return text + describe_doubt(history);
 }
 
 std::string render_change(const Change& change) {
@@ -161,6 +153,18 @@ std::string markdown_table(const std::string& title, const std::vector<const Cha
 }
 
 }  // namespace
+
+std::string describe_doubt(const History& history) {
+  std::size_t runs = 0;
+  for (const MetricHistory& series : history.series) runs = std::max(runs, series.readings.size());
+  if (runs < 2 * kShortestPlateau)
+    return fmt::format(" (finding one takes {} runs; 'userbench compare' judges two)",
+                       2 * kShortestPlateau);
+  if (runs >= kRunsToKnowNoise || std::ranges::any_of(history.changes, &Change::is_alert))
+    return "";
+  return fmt::format(" (no series has {} runs yet, so noise can hide even a large change)",
+                     kRunsToKnowNoise);
+}
 
 std::string render_history(const History& history) {
   std::string text = printable(describe_tree(history)) + '\n';

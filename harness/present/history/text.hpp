@@ -13,4 +13,7 @@ std::string render_history(const History& history);
 /// text.
 std::string render_history_markdown(const History& history);
 
+/// Says why the lack of an alert means little, in brackets after a space, if that is so.
+std::string describe_doubt(const History& history);
+
 }  // namespace userbench

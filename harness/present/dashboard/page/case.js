@@ -51,7 +51,7 @@ function caseDetails(run, entry, details) {
   const { steps, median } = entry;
   return [
     tiles([
-      ["Status", statusBadge(entry.status)],
+      ["Status", statusBadge(run, entry)],
       ...headings.map((name, index) => /** @type {[string, Child]} */ ([name, figures[index]])),
     ]),
     facts([

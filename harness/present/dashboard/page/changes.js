@@ -1,10 +1,11 @@
-import { data, runLink } from "./data.js";
+import { data, isReturn, runLink } from "./data.js";
 import { badge, command, facts, html } from "./dom.js";
 import { formatChange, formatCommit, formatQuantity } from "./format.js";
 import { cellsTable } from "./table.js";
 
 /** @param {Change} change */
 export function stateBadge(change) {
+  if (isReturn(change)) return badge("returned", "plain");
   if (change.kind === "improved") return badge("improved", "good");
   if (change.alert) return badge("regressed", "bad");
   if (change.recovered) return badge("recovered", "plain");

@@ -3,6 +3,8 @@ import { drawAtWidth, fill, html, svg } from "./dom.js";
 import { formatChange, formatDay } from "./format.js";
 
 const MARGIN = { right: 16, top: 26, bottom: 26 };
+/** The newest values may be the start of a change, so they are never taken for outliers. */
+const FRESH_RUNS = 3;
 
 /** About `count` round ticks. @param {number} low @param {number} high @param {number} count */
 export function roundTicks(low, high, count) {
@@ -37,7 +39,8 @@ function rangeFor(values, plateaus) {
   if (edges.length > 0) {
     const [bottom, top] = extentOf(edges);
     const reach = Math.max(1.5 * (top - bottom), 0.1 * top);
-    [low, high] = [Math.max(low, bottom - reach), Math.min(high, top + reach)];
+    const usual = [Math.max(low, bottom - reach), Math.min(high, top + reach)];
+    [low, high] = extentOf([...usual, ...values.slice(-FRESH_RUNS)]);
   }
   const padding = Math.max(0.06 * (high - low), 0.012 * high);
   return [Math.max(0, low - padding), high + padding];
@@ -153,21 +156,27 @@ function changeMarks(changes, at) {
     });
 }
 
-/** @param {Chart} chart @param {Scales} at */
+/** An arrow at the edge points to a value past it. @param {number[]} place @param {boolean} isAbove */
+function offScaleMark([x, y], isAbove) {
+  const d = `M${x - 5},${y}h10l-5,${isAbove ? -9 : 9}z`;
+  return svg("path", { class: "dot off", d });
+}
+
+/** The line is broken where a value is off the scale. @param {Chart} chart @param {Scales} at */
 function dataMarks(chart, at) {
-  const values = chart.points.values.slice(at.first);
-  const places = values.map((value, index) => [at.x(at.first + index), at.y(value)]);
-  const dots = places.map(([cx, cy], index) => {
-    const isOffScale = values[index] < at.low || values[index] > at.high;
-    if (!isOffScale && at.pitch < 6) return null;
-    return svg("circle", {
-      class: isOffScale ? "dot off" : "dot",
-      cx,
-      cy,
-      r: isOffScale ? 3.5 : 2.5,
-    });
+  /** @type {number[][][]} */
+  const pieces = [[]];
+  const dots = chart.points.values.slice(at.first).map((value, index) => {
+    const [cx, cy] = [at.x(at.first + index), at.y(value)];
+    if (value < at.low || value > at.high) {
+      pieces.push([]);
+      return offScaleMark([cx, cy], value > at.high);
+    }
+    pieces[pieces.length - 1].push([cx, cy]);
+    return at.pitch >= 6 && svg("circle", { class: "dot", cx, cy, r: 2.5 });
   });
-  return [svg("path", { class: "line", d: pathThrough(places) }), dots];
+  const line = pieces.filter((piece) => piece.length > 0).map(pathThrough);
+  return [svg("path", { class: "line", d: line.join("") }), dots];
 }
 
 /**

@@ -14,7 +14,7 @@ function verdictBadge({ cells: [, , , , , verdict] }) {
 
 /** @param {Run[]} runs the earlier and the later */
 function compareCommand([earlier, later]) {
-  return command(`userbench compare ${earlier.path} ${later.path}`);
+  return command(`userbench compare ${earlier.path} ${later.path}${data.policy_flags}`);
 }
 
 /**

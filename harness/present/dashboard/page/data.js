@@ -26,6 +26,14 @@ export function changesOf(series) {
   }));
 }
 
+/** Whether an improvement does little more than undo the step before it. @param {Change} change */
+export function isReturn(change) {
+  const changes = changesBySeries[change.series];
+  const step = changes[changes.findIndex(({ id }) => id === change.id) - 1];
+  if (change.kind !== "improved" || !step?.recovered) return false;
+  return Math.abs(Math.log(change.ratio * step.ratio)) < Math.abs(Math.log(step.ratio)) / 2;
+}
+
 /** @param {string | null} key */
 export function runIndex(key) {
   return data.runs.findIndex((run) => run.key === key);
@@ -104,7 +112,10 @@ function loadDetails(run) {
       const script = html("script", {
         src: `runs/${run.key}.js`,
         load: () => resolve(Reflect.get(script, "details")),
-        error: reject,
+        error: () => {
+          loadedRuns.delete(run);
+          reject();
+        },
       });
       document.head.append(script);
     });

@@ -14,7 +14,7 @@ export function formatDuration(ms) {
   const size = Math.abs(ms);
   if (size >= 1e3) return `${formatNumber(ms / 1e3)} s`;
   if (size >= 1 || size === 0) return `${formatNumber(ms)} ms`;
-  return size >= 1e-3 ? `${formatNumber(ms * 1e3)} µs` : `${formatNumber(ms * 1e6)} ns`;
+  return size >= 1e-3 ? `${formatNumber(ms * 1e3)} us` : `${formatNumber(ms * 1e6)} ns`;
 }
 
 /** @param {number} value @param {string} unit */
@@ -37,8 +37,8 @@ export function formatShare(share) {
 
 /** @param {number} ratio */
 export function formatChange(ratio) {
-  if (ratio >= 2) return `${formatNumber(ratio)}×`;
-  return `${ratio < 0.9995 ? "−" : "+"}${formatShare(Math.abs(ratio - 1))}`;
+  if (ratio >= 2) return `${formatNumber(ratio)}x`;
+  return `${ratio < 0.9995 ? "-" : "+"}${formatShare(Math.abs(ratio - 1))}`;
 }
 
 /** @param {number} count @param {string} noun */

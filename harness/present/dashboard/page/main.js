@@ -51,8 +51,10 @@ history.scrollRestoration = "manual";
 addEventListener("click", () => history.replaceState({ scroll: scrollY }, ""), { capture: true });
 addEventListener("grown", restoreScroll);
 addEventListener("hashchange", () => {
-  pendingScroll = history.state?.scroll ?? 0;
-  show().focus({ preventScroll: true });
+  const wasChoosing = document.activeElement instanceof HTMLSelectElement;
+  pendingScroll = history.state?.scroll ?? (wasChoosing ? scrollY : 0);
+  const heading = show();
+  ((wasChoosing && document.querySelector("select")) || heading).focus({ preventScroll: true });
   scrollTo(0, 0);
   restoreScroll();
 });

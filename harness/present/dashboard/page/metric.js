@@ -73,6 +73,12 @@ function explorer(series) {
     firstClick = firstClick === null ? point : null;
   }
 
+  /** The other side gives way, so that this one stays. @param {number} side @param {number} point */
+  function choose(side, point) {
+    if (side === 0) pick(point, point < picks[1] ? picks[1] : count - 1);
+    else pick(point > picks[0] ? picks[0] : Math.max(0, point - 1), point);
+  }
+
   /** A is always the earlier run. @param {number[]} points */
   function pick(...points) {
     picks.splice(0, 2, ...points.toSorted((a, b) => a - b));
@@ -110,7 +116,7 @@ function explorer(series) {
   runs.reverse();
   /** @type {HTMLElement[]} */
   const choosers = ["A", "B"].map((letter, side) =>
-    chooser(letter, runs, `${picks[side]}`, (point) => pick(Number(point), picks[1 - side])),
+    chooser(letter, runs, `${picks[side]}`, (point) => choose(side, Number(point))),
   );
   /** @type {[string, string][]} */
   const spans = SPANS.filter((span) => span < count).map((span) => [

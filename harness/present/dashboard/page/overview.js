@@ -5,6 +5,7 @@ import {
   caseLink,
   changesOf,
   data,
+  isReturn,
   metricLink,
   problemOf,
   runLink,
@@ -32,7 +33,12 @@ const RECENT_RUNS = 14;
 /** @param {Change} change */
 function isNews(change) {
   const age = data.series[change.series].values.length - change.end;
-  return change.alert || (change.kind === "improved" && age <= RECENT_RUNS);
+  return change.alert || (change.kind === "improved" && !isReturn(change) && age <= RECENT_RUNS);
+}
+
+/** Puts the larger change first. @param {Change} a @param {Change} b */
+function bySize(a, b) {
+  return Math.abs(Math.log(b.ratio)) - Math.abs(Math.log(a.ratio));
 }
 
 /** @param {string} title @param {string} tone @param {Child[]} items @param {string} none */
@@ -88,25 +94,27 @@ function problemItem({ kind, case: id, detail, run, counts }) {
   ];
 }
 
+/** @param {Data["suspects"][number]} suspect */
+function suspectItem({ series, ratio }) {
+  return [
+    html("div", {}, metricLink(data.series[series]), html("b", {}, formatChange(ratio))),
+    html("small", {}, "There are too few runs for an alert, but the latest look much worse."),
+    placeOf(data.series[series].track),
+  ];
+}
+
 function newsCards() {
-  const news = data.changes
-    .filter(isNews)
-    .sort((a, b) => Math.abs(Math.log(b.ratio)) - Math.abs(Math.log(a.ratio)));
+  const news = data.changes.filter(isNews).sort(bySize);
   const items = (/** @type {string} */ kind) =>
     news.filter((change) => change.kind === kind).map(changeItem);
-  const tooFew = data.runs.length < 6 && "A lasting change takes six runs to show.";
   return html(
     "div",
     { class: "cards" },
     data.runs.length > 1 && [
-      newsCard("regressed", "bad", items("regressed"), tooFew || "No regression stands."),
-      newsCard(
-        "improved",
-        "good",
-        items("improved"),
-        tooFew || `None in the last ${RECENT_RUNS} runs.`,
-      ),
+      newsCard("regressed", "bad", items("regressed"), `No regression stands${data.doubt}.`),
+      newsCard("improved", "good", items("improved"), `None in the last ${RECENT_RUNS} runs.`),
     ],
+    data.suspects.length > 0 && newsCard("suspected", "bad", data.suspects.map(suspectItem), ""),
     newsCard("failed", "warn", data.problems.map(problemItem), "The latest run is complete."),
   );
 }
@@ -140,7 +148,7 @@ function metricRow(series, newestRun) {
   const previous = series.values.at(-2);
   const changes = changesOf(series);
   const change =
-    changes.findLast(({ alert }) => alert) ??
+    changes.filter(({ alert }) => alert).sort(bySize)[0] ??
     changes.findLast(isNews) ??
     changes.findLast(({ reason, recovered }) => reason !== null && !recovered);
   const isOdd =
@@ -243,8 +251,8 @@ export function overview() {
   const track =
     measured.find(({ name }) => name === route().get("track")) ??
     data.tracks[(freshest ?? newest).track];
-  // A copied link must show this machine, whichever finishes last tonight.
-  if (measured.length > 1) remember({ track: track.name });
+  // A copied link must show this machine and branch, whichever finishes last tonight.
+  remember({ track: track.name });
   /** @param {string} name */
   const choose = (name) => location.assign(linkTo({ ...Object.fromEntries(route()), track: name }));
   const series = data.series.filter((one) => data.tracks[one.track] === track);

@@ -73,7 +73,10 @@ export function profileSections({ span, layers, layer_notes, operators, notes, f
       section(
         "GPU time",
         hint(gpu.limit),
-        gpu.layers && [hint("These times are those of one step."), cellsTable("GPU layers", gpu.layers, 25)],
+        gpu.layers && [
+          hint("These times are those of one step."),
+          cellsTable("GPU layers", gpu.layers, 25),
+        ],
         hint(span),
         cellsTable("kernels", gpu.kernels, 12),
         flameGraph(gpu.flame),

@@ -38,6 +38,12 @@ export function raceSections(run, race) {
       race.verdict.map((sentence) => html("p", {}, sentence)),
       race.command && html("p", {}, command(race.command)),
       race.bars.length > 0 && [speedupChart(run, race), gridTable("entries", race.ranking, 1)],
+      race.unranked.length > 0 &&
+        hint(
+          "These entries did not run: ",
+          race.unranked.map(({ id, name }, index) => [index > 0 && ", ", caseLink(run, id, name)]),
+          ".",
+        ),
       race.remarks.map((sentence) => hint(sentence)),
     ),
     race.layers.length > 0 && section("Time in each layer", gridTable("layers", race.layers, 0)),

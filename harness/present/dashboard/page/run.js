@@ -5,9 +5,12 @@ import { loadSection } from "./loads.js";
 import { raceSections } from "./race.js";
 import { columnsOf, table } from "./table.js";
 
-/** @param {string} status */
-export function statusBadge(status) {
-  return badge(status, status === "ok" ? "good" : status === "unsupported" ? "plain" : "warn");
+/** Only a case that gave no cause for a warning is green. @param {Run} run @param {Case} entry */
+export function statusBadge(run, { id, status, warnings }) {
+  if (run.race?.bars.some((bar) => bar.id === id && !bar.accurate))
+    return badge("inaccurate", "warn");
+  if (status === "unsupported") return badge(status, "plain");
+  return badge(status, status === "ok" && warnings.length === 0 ? "good" : "warn");
 }
 
 /** @param {Fields} environment */
@@ -53,16 +56,16 @@ function caseTable(run, details) {
   const columns = [
     {
       title: "Case",
-      cell: ({ id, error }) => [
+      cell: ({ id, error, warnings }) => [
         caseLink(run, id),
-        error && html("small", { class: "reason" }, error),
+        [error, ...warnings].map((text) => text && html("small", { class: "reason" }, text)),
       ],
       value: ({ id }) => id,
       style: "words",
     },
     {
       title: "Status",
-      cell: ({ status }) => statusBadge(status),
+      cell: (entry) => statusBadge(run, entry),
       value: ({ status }) => (status === "ok" ? "z" : status),
     },
   ];
@@ -123,7 +126,7 @@ export function runsView() {
       title: "Where",
       cell: (run) => [where(run), html("small", {}, formatFields(run.tags))],
       value: where,
-      style: "wide",
+      style: data.tracks.length > 1 ? "words" : "wide",
     },
     {
       title: "Cases",

@@ -50,7 +50,10 @@ export function table({ name, columns, rows, sort = "", text, limit = ROWS_AT_FI
   const headings = columns.map((column) => {
     const reorder = () => {
       const first = column.style?.includes("figure") ? `-${column.title}` : column.title;
-      order = order === first ? (first === column.title ? `-${first}` : column.title) : first;
+      const orders = [first, first === column.title ? `-${first}` : column.title];
+      // A table with an order of its own, such as a tree, returns to that with the third click.
+      if (sort === "") orders.push("");
+      order = orders[(orders.indexOf(order) + 1) % orders.length];
       remember({ [`sort-${name}`]: order });
       draw();
     };

@@ -10,6 +10,12 @@ interface Data {
   /** Oldest first. */
   changes: Change[];
   problems: Problem[];
+  /** Young series whose latest values look much worse than their first. */
+  suspects: { series: number; ratio: number }[];
+  /** Why no alert may mean little, in brackets after a space, or nothing. */
+  doubt: string;
+  /** What `compare` needs to judge as this report does, each flag after a space. */
+  policy_flags: string;
   tracks: Track[];
   environments: Fields[];
   skipped: number;
@@ -39,6 +45,7 @@ interface Race {
   ranking: Grid;
   /** There is one for each entry of the ranking. */
   bars: { id: string; share: number; accurate: boolean; wins: boolean }[];
+  unranked: { id: string; name: string }[];
   layers: Grid;
   verdict: string[];
   command: string;
