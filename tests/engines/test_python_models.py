@@ -315,3 +315,23 @@ def test_a_step_has_the_garbage_collector_that_the_users_program_has(userbench, 
     userbench(f"run cpu -m net.py:make {ONE_STEP}")
     (log,) = userbench.folder.glob("results/cpu/*/*/log.txt")
     assert f"collector True {seen}" in log.read_text()
+
+
+@pytest.mark.parametrize(
+    ("source", "said"),
+    [
+        (
+            "import argparse\nparser = argparse.ArgumentParser()\n"
+            "parser.add_argument('--width', required=True)\nparser.parse_args()",
+            "odd.py:4: the following arguments are required: --width; a model's file gets no",
+        ),
+        (
+            "import os\nraise ValueError('cannot read ' + os.fsdecode(b'caf\\xe9.jpg'))",
+            "odd.py:2: ValueError: cannot read caf?.jpg",
+        ),
+    ],
+)
+def test_a_failure_that_is_no_plain_exception_gives_its_cause(userbench, source, said):
+    userbench.write("odd.py", source)
+    (case,) = userbench.json("run cpu -m odd.py:make", status=3)["cases"]
+    assert said in case["error"]

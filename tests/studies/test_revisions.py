@@ -194,3 +194,21 @@ def test_bad_input(userbench, repository, flags, message):
 
 def test_outside_a_repository_it_says_so(userbench):
     assert "needs a git repository" in userbench("ab --base main", status=2).stderr
+
+
+def test_a_build_that_hangs_is_given_up_after_the_timeout(userbench, repository):
+    repository.commit_step_times([10])
+    done = userbench(f"ab {SCRIPTED} --base main --timeout 1 --build 'sleep 1000'", status=2)
+    assert "--build was not finished after 1 s; raise --timeout" in done.stderr
+    wait_until(lambda: not processes_in(userbench.folder))
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a repository to another user")
+def test_a_repository_of_another_owner_works_once_git_trusts_it(userbench, repository, monkeypatch):
+    repository.commit_step_times([10, 30])
+    config = userbench.write("gitconfig", f"[safe]\ndirectory = {userbench.folder}\n")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(config))
+    for folder in (userbench.folder, userbench.folder / ".git"):
+        os.chown(folder, 12345, 12345)
+    result = userbench.json(f"ab {SCRIPTED} --base main~1 --head main", status=1)
+    assert result["rows"][0]["ratio"] == pytest.approx(3)

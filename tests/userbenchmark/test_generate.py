@@ -184,3 +184,24 @@ def test_compiled_decoding_with_a_static_cache_computes_the_same(userbench):
     sides = "--treatment='--backend compile' --require-same-output --threshold 90000%"
     pretrained(userbench, "qwen2")
     userbench(f"ab --suite generate --weights qwen2 {SHORT} {sides} --budget 0.1")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["gpt_neox", "mixtral"])
+def test_a_folder_whose_names_transformers_changes_as_it_loads(userbench, kind):
+    config = transformers.AutoConfig.for_model(kind, **LLAMA)
+    model = transformers.AutoModelForCausalLM.from_config(config).eval()
+    model.save_pretrained(userbench.folder / "saved")
+    userbench(f"run generate --weights saved {SHORT} --niter 1")
+
+    source = f"""\
+import torch, transformers
+
+def make():
+    model = transformers.{type(model).__name__}(transformers.AutoConfig.from_pretrained("saved"))
+    model.register_forward_hook(lambda *_: torch.save(model.state_dict(), "loaded.pt"))
+    return model, dict(input_ids=torch.ones(1, 4, dtype=torch.int64), use_cache=False)
+"""
+    userbench.write("net.py", source)
+    userbench(f"run cpu -m net.py:make --weights saved {ONE_STEP}")
+    torch.testing.assert_close(torch.load(userbench.folder / "loaded.pt"), model.state_dict())

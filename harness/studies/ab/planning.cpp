@@ -130,10 +130,12 @@ Options side_options(const Suite& suite, const Options& shared, std::size_t side
 std::shared_ptr<const Workspace> workspace_of(const Repository& repository,
                                               const std::string& commit, const Options& options) {
   const fs::path results = options.text("results").value_or(kDefaultResultsRoot);
+  const Value* timeout = options.find("timeout");
   return std::make_shared<Workspace>(
       repository,
       Checkout::Recipe{commit, options.text("build").value_or(""), own_folders(results),
-                       options.text("python").value_or("")},
+                       options.text("python").value_or(""),
+                       timeout == nullptr ? std::nullopt : std::optional(timeout->as_seconds())},
       options.is_on("in_place"));
 }
 

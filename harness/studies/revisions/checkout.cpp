@@ -145,9 +145,13 @@ void mend_outward_link(const Repository& repository, const fs::path& tree, const
 /// is.
 void make_clone(const Repository& repository, const std::string& commit, const fs::path& tree,
                 bool with_files) {
-  const ProgramOutput clone = run_program(
-      {"git", "clone", "--shared", "--no-checkout", "--template=", repository.root(), tree});
-  if (!clone.succeeded) throw InputError(printable("git failed: " + clone.errors));
+  // git has just accepted the repository's owner, and a clone would ask again under another path.
+  const ProgramOutput clone =
+      run_program({"git", "-c", "safe.directory=*", "clone", "--shared", "--no-checkout",
+                   "--template=", "--upload-pack=git -c 'safe.directory=*' upload-pack",
+                   repository.root(), tree});
+  if (!clone.succeeded)
+    throw InputError(printable("git failed: " + join(split(clone.errors, '\n'), " ")));
   write_file(tree / ".git/HEAD", commit + '\n');
   // The user's own repository writes the files, since it has their filters, such as Git LFS.
   std::ignore =
@@ -184,14 +188,14 @@ void copy_working_tree(const Repository& repository, const std::vector<std::stri
   std::ranges::for_each(untracked, copy);
 }
 
-void build(const std::string& command, const Repository& repository, const fs::path& folder,
+void build(const Checkout::Recipe& recipe, const Repository& repository, const fs::path& folder,
            const fs::path& log) {
   const SweptFolder scratch;
   const std::vector real{log.parent_path(), scratch.path()};
   const auto view = OverlaidView::make({{repository.root(), scratch.path() / "own"}}, real);
   Caretaker caretaker(log, Secrets({}));
   ChildProcess shell(caretaker.tended(
-      {.arguments = {"sh", "-c", command},
+      {.arguments = {"sh", "-c", recipe.build},
        .variables = {{"PWD", folder},
                      {"USERBENCH_REPOSITORY", repository.root()},
                      {"TMPDIR", scratch.path()}},
@@ -199,10 +203,18 @@ void build(const std::string& command, const Repository& repository, const fs::p
        .confinement = view ? view->confinement()
                            : write_protection({repository.root()}, real).value_or(Confinement{})}));
   caretaker.watch_group(shell.pid());
-  const ExitStatus status = shell.finish(Clock::now() + std::chrono::weeks(1));
+  const Clock::time_point limit =
+      Clock::now() +
+      (recipe.build_timeout_s ? to_duration(*recipe.build_timeout_s) : std::chrono::weeks(1));
+  const ExitStatus status = shell.finish(limit);
+  const bool is_overdue = Clock::now() >= limit;
   caretaker.finish();
   CaseDeadline(std::nullopt).check(Clock::now());
   if (status.code == 0 && status.signal == 0) return;
+  if (is_overdue) {
+    throw InputError("--build was not finished after {:g} s; raise --timeout, or see {}",
+                     recipe.build_timeout_s.value_or(0), log.string());
+  }
   const std::vector<std::string> lines = split(read_file(log), '\n');
   throw InputError(printable(fmt::format("--build failed; {} ends with: {}", log.string(),
                                          lines.empty() ? "nothing" : lines.back())));
@@ -258,7 +270,7 @@ Checkout::Checkout(const Repository& repository, const Recipe& recipe) {
     print_note("Building {}; its output goes to {}",
                recipe.commit.empty() ? "a copy of the working tree" : short_hash(recipe.commit),
                (home / "build.log").string());
-    build(recipe.build, repository, folder, home / "build.log");
+    build(recipe, repository, folder, home / "build.log");
   }
   write_file(home / ".ready", seal_of(tree_));
 }

@@ -18,6 +18,7 @@ class Checkout : NonCopyable {
     std::vector<fs::path> left_out;
     /// The interpreter that --python gave, if any.
     std::string python;
+    std::optional<double> build_timeout_s;
   };
 
   /// Throws an InputError if it cannot be made, and a CaseStop on a stop signal.

@@ -104,8 +104,11 @@ std::vector<std::string> Repository::without_ignored(std::vector<std::string> na
 
 std::optional<std::string> Repository::revert_of(const std::string& commit,
                                                  const std::string& last) const {
+  // With --reference, git gives only the start of the hash.
+  constexpr std::size_t kShortestHash = 7;
   const std::string revert =
-      git({"rev-list", "-1", "--grep=This reverts commit " + commit, commit + ".." + last, "--"});
+      git({"rev-list", "-1", "--grep=This reverts commit " + commit.substr(0, kShortestHash),
+           commit + ".." + last, "--"});
   return revert.empty() ? std::nullopt : std::optional(revert);
 }
 

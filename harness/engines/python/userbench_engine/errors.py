@@ -68,6 +68,14 @@ def gpu_advice(error: BaseException) -> str:
     return "; --device cuda puts the model and its inputs on the GPU" if is_split else ""
 
 
+def complaint_of_argparse(error: BaseException) -> str:
+    """argparse prints it, and exits with a mere number."""
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        if frame.f_globals.get("__name__") == "argparse" and frame.f_code.co_name == "error":
+            return str(frame.f_locals.get("message", ""))
+    return ""
+
+
 def explain(error: BaseException) -> str:
     if isinstance(error, UsageError):
         return str(error)
@@ -75,6 +83,11 @@ def explain(error: BaseException) -> str:
         return f"{place_in_user_code(error)}the GPU is out of memory; use a smaller batch or model"
     if is_out_of_memory(error):
         return f"{place_in_user_code(error)}out of memory; use smaller inputs or a smaller model"
+    if isinstance(error, SystemExit) and (complaint := complaint_of_argparse(error)):
+        return (
+            f"{place_in_user_code(error)}{complaint}; a model's file gets no arguments, so give "
+            "them defaults, or run it as a script after --"
+        )
     cause = ": ".join(filter(None, [type(error).__name__, first_sentence(error)]))
     if isinstance(error, ModuleNotFoundError):
         cause += f"; install it for {sys.executable}, or choose another interpreter with --python"

@@ -73,6 +73,21 @@ def require_same_kinds(saved: dict[str, Any], weights: dict[str, Any], file: str
             raise UsageError(f"{file} has '{name}', so the model has too few layers for it")
 
 
+def fill_weights(module: torch.nn.Module, saved: dict[str, Any]) -> list[str]:
+    """Returns the names of the weights that were not among those."""
+    weights = module.state_dict(keep_vars=True)
+    missing = module.load_state_dict(saved, strict=False).missing_keys
+    # A weight that two layers share may be saved under either of its names.
+    loaded = {id(weight) for name, weight in weights.items() if name not in missing}
+    return [name for name in missing if id(weights[name]) not in loaded]
+
+
+def renamed_by_transformers(model: Any, folder: str) -> dict[str, Any]:
+    """It saves some models' weights under other names and shapes than it runs them with."""
+    twin, report = model.from_pretrained(folder, config=model.config, output_loading_info=True)
+    return {key: x for key, x in twin.state_dict().items() if key not in report["missing_keys"]}
+
+
 def load_weights(recipe: Recipe, file: str) -> None:
     if recipe.module is None:
         raise UsageError("--weights needs a model that is a torch.nn.Module")
@@ -87,12 +102,11 @@ def load_weights(recipe: Recipe, file: str) -> None:
         saved = load_safetensors(Path(file))
     else:
         saved = load_as_data(file)
-    weights = recipe.module.state_dict(keep_vars=True)
-    require_same_kinds(saved, weights, file)
-    missing = recipe.module.load_state_dict(saved, strict=False).missing_keys
-    # A weight that two layers share may be saved under either of its names.
-    loaded = {id(weight) for name, weight in weights.items() if name not in missing}
-    if missing := [name for name in missing if id(weights[name]) not in loaded]:
+    require_same_kinds(saved, recipe.module.state_dict(), file)
+    missing = fill_weights(recipe.module, saved)
+    if missing and Path(file).is_dir() and hasattr(recipe.module, "from_pretrained"):
+        missing = fill_weights(recipe.module, renamed_by_transformers(recipe.module, file))
+    if missing:
         raise UsageError(f"{file} has no '{missing[0]}'; are these the weights of another model?")
 
 

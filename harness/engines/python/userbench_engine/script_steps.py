@@ -95,13 +95,13 @@ class ScriptSteps:
         """userbench listens only until it has heard from the first script."""
         with socket.socket(socket.AF_UNIX) as connection, contextlib.suppress(OSError):
             connection.connect(f"\0{self.socket_name}")
-            self.channel = connection.makefile("rw")
+            self.channel = connection.makefile("rw", encoding="utf-8", errors="replace")
         return self.channel is not None
 
     def send(self, message: Message) -> None:
         assert self.channel is not None
         with contextlib.suppress(OSError):
-            print(json.dumps(message), file=self.channel, flush=True)
+            print(json.dumps(message, ensure_ascii=False), file=self.channel, flush=True)
 
     def parts(self) -> ScriptParts:
         owner = self.owner()

@@ -42,7 +42,10 @@ def serve() -> None:
     server = Server()
     for descriptor in (REQUESTS, REPLIES):
         os.set_inheritable(descriptor, False)
-    with os.fdopen(REQUESTS) as requests, os.fdopen(REPLIES, "w", buffering=1) as replies:
+    with (
+        os.fdopen(REQUESTS, encoding="utf-8") as requests,
+        os.fdopen(REPLIES, "w", buffering=1, encoding="utf-8", errors="replace") as replies,
+    ):
         for line in requests:
             request = json.loads(line)
             if request["op"] == "quit":
@@ -50,4 +53,4 @@ def serve() -> None:
             reply = server.reply_to(request)
             sys.stdout.flush()
             if reply is not NO_REPLY:
-                replies.write(json.dumps(reply) + "\n")
+                replies.write(json.dumps(reply, ensure_ascii=False) + "\n")
