@@ -41,8 +41,8 @@ double highest_that_holds(double high, const std::function<bool(double rate)>& h
 /// A stream leaves time for others, but a longer one that can confirm the target is worth more than
 /// two that cannot.
 std::int64_t stream_length(const Target& target, double rate, double left_s, bool has_held) {
-  // This many times the least count confirms a rate within a few percent of the capacity.
-  constexpr double kAmple = 10;
+  // This many times the least count confirms a rate within about a tenth of the capacity.
+  constexpr double kAmple = 5;
   constexpr double kShortestS = 2;
   const auto least = static_cast<double>(requests_to_confirm(target.percentile));
   const double wanted =
@@ -99,7 +99,7 @@ std::vector<Trial> search_capacity(const Target& target, const QueueModel& first
   constexpr std::size_t kMostTries = 12;
   // Live times vary, so a stream aims a little below what the model allows.
   constexpr double kMargin = 0.97;
-  constexpr double kWorthATry = 1.05;
+  constexpr double kWorthATry = 1.1;
   const std::int64_t confirming = requests_to_confirm(target.percentile);
   std::vector<Trial> tries;
   double held = 0;

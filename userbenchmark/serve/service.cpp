@@ -156,7 +156,8 @@ LoadPoint Service::open_loop(double rate, std::int64_t requests) {
 
 Served Service::search(const Target& target, double budget_s) {
   constexpr double kShareForPeak = 0.08;
-  constexpr double kLongestPeakS = 2;
+  constexpr double kLongestPeakS = 1;
+  constexpr double kLongestPilotS = 3;
   Served served{.reported = alone_, .capacity = 0};
   const auto shapes = static_cast<double>(shapes_alone_ms_.size());
   const auto shapes_within = static_cast<std::size_t>(std::ceil(target.percentile / 100 * shapes));
@@ -171,6 +172,10 @@ Served Service::search(const Target& target, double budget_s) {
   const double peak_s = std::min(kLongestPeakS, kShareForPeak * budget_s);
   const double peak = closed_loop(clients, peak_s, clients, kMostRequests).throughput;
   const std::int64_t confirming = requests_to_confirm(target.percentile);
+  // Batches take other times with pauses between them, so a short stream measures those.
+  const double pilot_rate = std::max(peak / 4, estimate_capacity(target, model_of_last(), peak));
+  const double pilot_s = std::min(kLongestPilotS, kShareForPeak * budget_s);
+  served.loads = {open_loop(pilot_rate, std::llround(pilot_rate * pilot_s))};
   const auto try_rate = [&](double rate, std::int64_t requests) {
     observe_("searching", seconds_since(start) / budget_s);
     Trial trial{open_loop(rate, requests), model_of_last()};
@@ -181,7 +186,7 @@ Served Service::search(const Target& target, double budget_s) {
   };
   const std::vector<Trial> tries =
       search_capacity(target, model_of_last(), peak, budget_s - seconds_since(start), try_rate);
-  served.loads = mapped(tries, &Trial::point);
+  served.loads += mapped(tries, &Trial::point);
   for (const Trial& trial : tries | std::views::reverse) {
     if (trial.point.holds != true) continue;
     std::tie(served.reported, served.capacity) = std::pair(trial.point, trial.point.rate);

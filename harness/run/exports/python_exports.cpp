@@ -150,7 +150,10 @@ void export_together(std::span<const ExportOrder> orders, std::size_t at_once,
                      const std::optional<std::vector<std::string>>& imports) {
   std::optional<ForkServer> server;
   if (imports && orders.size() > at_once)
-    server.emplace(helper_launch(orders.front().spec, Engine::Kind::kPython)).add_imports(*imports);
+    server
+        .emplace(helper_launch(orders.front().spec, Engine::Kind::kPython),
+                 ForkServer::Copies::kOverlap)
+        .add_imports(*imports);
   std::list<Exporter> busy;
   std::set<std::string> begun;
   for (const ExportOrder& order : orders) {

@@ -15,14 +15,15 @@ bool ForkServer::can_share(const Launch& first, const Launch& second) {
          first.instances.empty() && second.instances.empty();
 }
 
-ForkServer::ForkServer(Launch launch) : launch_(std::move(launch)) {
+ForkServer::ForkServer(Launch launch, Copies copies) : launch_(std::move(launch)), copies_(copies) {
   launch_.workspace.reset();
   launch_.side_variables.clear();
 }
 
 RemoteWorker* ForkServer::parent() {
   if (!obstacle_.empty()) return nullptr;
-  if (starting_s_ < kShareForRestarts * seconds_since(started_)) worker_.reset();
+  if (copies_ == Copies::kEndTogether && starting_s_ < kShareForRestarts * seconds_since(started_))
+    worker_.reset();
   if (worker_ && has_all_imports_) return &*worker_;
 
   const Clock::time_point now = Clock::now();

@@ -11,7 +11,10 @@ class ForkServer {
   /// Whether workers of the two launches can be copies of one process.
   static bool can_share(const Launch& first, const Launch& second);
 
-  explicit ForkServer(Launch launch);
+  /// Its copies end with the process that they came from, so that must last if they do.
+  enum class Copies : std::uint8_t { kEndTogether, kOverlap };
+
+  explicit ForkServer(Launch launch, Copies copies = Copies::kEndTogether);
 
   /// Returns the worker to fork from, or null if it cannot be done and workers must start anew.
   RemoteWorker* parent();
@@ -25,6 +28,7 @@ class ForkServer {
 
  private:
   Launch launch_;
+  Copies copies_;
   std::vector<std::string> imports_;
   std::optional<RemoteWorker> worker_;
   bool knows_imports_ = false;

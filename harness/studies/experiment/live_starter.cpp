@@ -44,6 +44,17 @@ RemoteWorker* LiveStarter::parent_for(const Positions& positions) {
   return parent;
 }
 
+bool LiveStarter::has_compilers_parent(std::size_t variant) const {
+  return is_forked_ && forking_.mixes_runtimes && variant > 0 &&
+         can_be_forked(variants_[variant].spec) &&
+         variants_[variant].spec.settings.backend == kCompileBackend;
+}
+
+RemoteWorker* LiveStarter::compilers_parent() {
+  const auto compiles = [&](std::size_t variant) { return has_compilers_parent(variant); };
+  return compilers_ && std::ranges::any_of(positions_, compiles) ? compilers_->parent() : nullptr;
+}
+
 bool LiveStarter::may_be_script(std::size_t variant) const {
   const CaseSpec& spec = variants_[variant].spec;
   return spec.is_command() && (scripts_.contains(variant) || starts_python(spec.subject.command)) &&
@@ -86,14 +97,16 @@ Lineup LiveStarter::start(const StartRequest& request) {
   watch_ = {};
   RemoteWorker* parent = parent_for(positions_);
   is_forked_ = parent != nullptr;
+  RemoteWorker* compilers = compilers_parent();
   unrepeated_s_ = watch_.seconds();
 
   std::vector<std::size_t> order(live_.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::shuffle(order, std::random_device{});
   for (const std::size_t place : order) {
-    live_[place].start(request.log_of(positions_[place]), request.deadline(),
-                       can_be_forked(chosen[place].spec) ? parent : nullptr);
+    RemoteWorker* own = can_be_forked(chosen[place].spec) ? parent : nullptr;
+    if (compilers != nullptr && has_compilers_parent(positions_[place])) own = compilers;
+    live_[place].start(request.log_of(positions_[place]), request.deadline(), own);
   }
   // Scripts will be alive together anyway, but another command may not bear a second copy.
   for (const std::size_t place : order)
@@ -109,6 +122,10 @@ Lineup LiveStarter::start(const StartRequest& request) {
 
 /// A module that only one variant imports may change how it runs, so that one is not shared.
 void LiveStarter::note_warm() {
+  for (std::size_t place = 0; place < live_.size() && !compilers_; ++place) {
+    if (has_compilers_parent(positions_[place]))
+      compilers_.emplace(forking_.server->launch()).add_imports(live_[place].imports());
+  }
   if (!is_forked_ || forking_.server->knows_imports()) return;
   std::optional<std::vector<std::string>> shared;
   for (std::size_t place = 0; place < live_.size(); ++place) {

@@ -27,7 +27,10 @@ class LiveStarter : public Starter {
   void note_warm() override;
   std::optional<std::size_t> end() override;
   [[nodiscard]] std::unique_ptr<Starter> one_at_a_time(std::string_view error) const override;
-  void close() override { forking_.server.reset(); }
+  void close() override {
+    forking_.server.reset();
+    compilers_.reset();
+  }
 
   [[nodiscard]] double lineup_s() const override { return watch_.seconds(); }
   [[nodiscard]] double unrepeated_s() const override { return unrepeated_s_; }
@@ -35,12 +38,16 @@ class LiveStarter : public Starter {
 
  private:
   RemoteWorker* parent_for(const Positions& positions);
+  [[nodiscard]] bool has_compilers_parent(std::size_t variant) const;
+  RemoteWorker* compilers_parent();
   [[nodiscard]] bool may_be_script(std::size_t variant) const;
   void note_kind_of_step(std::size_t variant, const ProcessFacts& facts);
 
   std::vector<Variant> variants_;
   Driver* driver_;
   Forking forking_;
+  /// Importing torch.compile takes seconds and much memory, so only its own variants start with it.
+  std::optional<ForkServer> compilers_;
   std::string method_;
   /// The commands that have proved to take steps.
   std::set<std::size_t> scripts_;

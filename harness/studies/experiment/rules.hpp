@@ -19,6 +19,8 @@ struct Budget {
   /// How much longer it may go on while its estimate is past the threshold, but undecided.
   double extension_s = 0;
 
+  [[nodiscard]] bool is_default() const { return extension_s > 0; }
+
   /// A budget that the user typed is a promise. A default one may be spent three times.
   static Budget of(double seconds, bool is_default) {
     return {seconds, is_default ? 2 * seconds : 0};

@@ -44,7 +44,7 @@ constexpr int kLeadInToAhead = 2;
 
 /// With equal times, a contender's turns are this long, and it has this much in all.
 constexpr double kOwnTurnMs = 30;
-constexpr double kOwnRoundsS = 0.4;
+constexpr double kOwnRoundsS = 0.25;
 
 int steps_in_turn(double step_ms, double turn_ms = kShortestTurnMs) {
   return static_cast<int>(std::min(kLargestBlock, std::ceil(turn_ms / step_ms)));

@@ -22,6 +22,8 @@ namespace userbench {
 namespace {
 
 constexpr int kLayerSteps = 3;
+/// Such an entry cannot win, so a default budget gives it only a rough figure.
+constexpr std::size_t kTurnsIfInaccurate = 3;
 constexpr std::size_t kErrorLayersKept = 10;
 
 std::vector<Racer> racers_of(const RacePlan& plan) {
@@ -220,6 +222,7 @@ class RaceRun {
 
   [[nodiscard]] bool can_still_win(std::size_t index) const {
     return racers_[index].is_ok() && !is_dropped(index) &&
+           (racers_[index].entry.accurate || !plan_.budget.is_default()) &&
            std::ranges::none_of(positions(), [&](std::size_t rival) {
              return can_lose_to(index, rival) &&
                     standings().settled_verdict(rival, index) == Verdict::kRegressed;
@@ -231,6 +234,8 @@ class RaceRun {
   bool sits_out(std::size_t index) {
     if (!racers_[index].is_ok()) return true;
     racers_[index].entry.dropped = is_dropped(index);
+    if (!racers_[index].entry.accurate && plan_.budget.is_default())
+      return racers_[index].entry.dropped || experiment_->samples(index) >= kTurnsIfInaccurate;
     return !can_still_win(index) || std::ranges::none_of(positions(), [&](std::size_t rival) {
       const bool matters =
           rival == 0 ||

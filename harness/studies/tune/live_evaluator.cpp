@@ -39,6 +39,12 @@ class SamePair : public Starter {
   Stopwatch watch_;
 };
 
+std::shared_ptr<ForkServer> new_server(const CaseSpec& spec) {
+  const Launch launch = spec.launch();
+  if (!spec.runner().runs_in_python() || !launch.instances.empty()) return nullptr;
+  return std::make_shared<ForkServer>(launch, ForkServer::Copies::kOverlap);
+}
+
 double least_s_of(const std::vector<Choice>& choices) {
   double seconds = 0;
   for (const Choice& choice : choices) seconds = std::max(seconds, choice.least_s);
@@ -54,12 +60,12 @@ LiveEvaluator::LiveEvaluator(const TuningSpace& space, Driver& driver, CaseFiles
       files_(std::move(files)),
       budget_s_(budget_s),
       report_(std::move(report)),
-      best_(start(space.baseline, CaseDeadline(std::nullopt))),
+      best_(start(space.baseline, CaseDeadline(std::nullopt), new_server(space.baseline))),
       baseline_(best_.cost),
       baseline_outputs_(std::move(best_.outputs)),
       baseline_environment_(best_.live->facts().environment),
       baseline_loaded_(best_.live->facts().loaded) {
-  if (space.baseline.runner().runs_in_python()) imports_ = best_.live->imports();
+  if (best_.server) best_.server->add_imports(imports_ = best_.live->imports());
   // What is tried on a command changes no arithmetic.
   if (!baseline_outputs_.is_checkable() && !space.baseline.is_command()) {
     throw std::runtime_error(
@@ -68,27 +74,32 @@ LiveEvaluator::LiveEvaluator(const TuningSpace& space, Driver& driver, CaseFiles
   }
 }
 
-/// The baseline starts anew, and shows what there is to import.
-RemoteWorker* LiveEvaluator::parent_for(const CaseSpec& spec) {
-  if (!imports_ || !spec.runner().runs_in_python()) return nullptr;
-  const Launch launch = spec.launch();
-  if (!launch.instances.empty()) return nullptr;
-  if (!forks_ || !ForkServer::can_share(forks_->launch(), launch))
-    forks_.emplace(launch).add_imports(*imports_);
-  return forks_->parent();
+/// Most candidates differ from the best only in how they load, and so can share its parent.
+std::shared_ptr<ForkServer> LiveEvaluator::server_for(const CaseSpec& spec) const {
+  if (best_.server && spec.runner().runs_in_python() &&
+      ForkServer::can_share(best_.server->launch(), spec.launch()))
+    return best_.server;
+  std::shared_ptr<ForkServer> server = new_server(spec);
+  if (server) server->add_imports(imports_);
+  return server;
 }
 
-LiveEvaluator::Candidate LiveEvaluator::start(const CaseSpec& spec, const CaseDeadline& deadline) {
+LiveEvaluator::Candidate LiveEvaluator::start(const CaseSpec& spec, const CaseDeadline& deadline,
+                                              std::shared_ptr<ForkServer> server) {
   auto live = std::make_unique<LiveVariant>(Variant{.spec = spec}, driver_);
   live->prepare(files_.log(), CaseDeadline(std::nullopt));
   const Stopwatch watch;
-  live->start(files_.log(), deadline, parent_for(spec));
+  live->start(files_.log(), deadline, server ? server->parent() : nullptr);
   live->start_loading();
   live->finish_loading();
   OutputTrace outputs = live->trace_outputs(/*losses=*/0);
   Pace pace;
   warm_up({live.get()}, {.budget_s = budget_s_}, {&pace, 1});
-  return {std::move(live), spec, {watch.seconds(), pace.step_ms}, std::move(outputs)};
+  return {std::move(server),
+          std::move(live),
+          spec,
+          {watch.seconds(), pace.step_ms},
+          std::move(outputs)};
 }
 
 double LiveEvaluator::search_s() const {
@@ -123,7 +134,7 @@ std::vector<Choice> LiveEvaluator::milder_forms(const Choice& choice, const Atte
 
 bool LiveEvaluator::is_repeatable() {
   if (space_.baseline.is_command() && !is_repeatable_) {
-    const OutputTrace again = start(space_.baseline, CaseDeadline(std::nullopt)).outputs;
+    const OutputTrace again = start(space_.baseline, CaseDeadline(std::nullopt), nullptr).outputs;
     is_repeatable_ =
         userbench::check_outputs(baseline_outputs_, again, kFloat32Tolerance).sameness !=
         Sameness::kDifferent;
@@ -169,11 +180,12 @@ Attempt LiveEvaluator::challenge(const std::vector<Choice>& choices, const std::
   const Outcome outcome = outcome_of([&] {
     const CaseSpec spec = space_.candidate(choices);
     attempt.tolerance = space_.tolerance_for(spec.settings.completed_by(baseline_loaded_.settings));
-    Candidate challenger = start(
-        spec,
-        CaseDeadline::for_each_wait(std::max(
-            kPatienceShare * budget_s_,
-            kLeastPatienceS + (kPatienceFactor * (baseline_.setup_s + least_s_of(choices))))));
+    Candidate challenger =
+        start(spec,
+              CaseDeadline::for_each_wait(std::max(
+                  kPatienceShare * budget_s_,
+                  kLeastPatienceS + (kPatienceFactor * (baseline_.setup_s + least_s_of(choices))))),
+              server_for(spec));
     check_outputs(std::exchange(challenger.outputs, {}), attempt);
     if (attempt.status != AttemptStatus::kOutputDiffers) race(challenger, attempt);
     if (attempt.status == AttemptStatus::kFaster) best_ = std::move(challenger);

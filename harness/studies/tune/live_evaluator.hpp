@@ -35,14 +35,16 @@ class LiveEvaluator : public Evaluator {
     double step_ms = 0;
   };
   struct Candidate {
+    std::shared_ptr<ForkServer> server;
     std::unique_ptr<LiveVariant> live;
     CaseSpec spec;
     Cost cost;
     OutputTrace outputs;
   };
 
-  RemoteWorker* parent_for(const CaseSpec& spec);
-  Candidate start(const CaseSpec& spec, const CaseDeadline& deadline);
+  [[nodiscard]] std::shared_ptr<ForkServer> server_for(const CaseSpec& spec) const;
+  Candidate start(const CaseSpec& spec, const CaseDeadline& deadline,
+                  std::shared_ptr<ForkServer> server);
   void check_outputs(const OutputTrace& outputs, Attempt& attempt);
   bool is_repeatable();
   void race(Candidate& challenger, Attempt& attempt);
@@ -54,9 +56,8 @@ class LiveEvaluator : public Evaluator {
   double budget_s_;
   std::function<void(const Attempt&)> report_;
   Stopwatch watch_;
-  /// What the baseline imported, and a process with all that for the last launch that was tried.
-  std::optional<std::vector<std::string>> imports_;
-  std::optional<ForkServer> forks_;
+  /// What the baseline imported, which forked candidates start with.
+  std::vector<std::string> imports_;
   Candidate best_;
   Cost baseline_;
   OutputTrace baseline_outputs_;
