@@ -249,6 +249,17 @@ TEST_CASE("a steady heap narrows the interval where the ordinary one is only luc
   CHECK(ran.latency.pairs.size() == 5);
 }
 
+TEST_CASE("two stray steady pairs do not leave the verdict to a heap that is all luck") {
+  const auto step_ms = [](const Process& process, int) {
+    if (process.variant == 0) return 20.0;
+    if (process.heap == Heap::kSteady) return process.lineup <= 3 ? 19.5 : 20.0;
+    return std::array{25.0, 20.0, 16.0}.at(static_cast<std::size_t>(process.lineup % 3));
+  };
+  const Ran ran = run({.step_ms = step_ms, .start_s = 0.3}, {60}, true);
+  CHECK(ran.heap == Heap::kSteady);
+  CHECK(ran.verdict == Verdict::kUnchanged);
+}
+
 TEST_CASE("page faults that strike one side twice by chance are no change, unless they go on") {
   const std::size_t side = GENERATE(0U, 1U);
   const int last_unlucky = GENERATE(2, 4, 1000);

@@ -186,8 +186,11 @@ Errand Experiment::next_errand() const {
 /// The first pair has the ordinary heap. A steady one is worth trying only for a small change, and
 /// only if there is time for enough pairs to show their own spread.
 Heap Experiment::next_heap() const {
-  if (!rules_.may_steady_heap || tally_.size() == 0 || tally_.size() > samples())
-    return tally_.heap();
+  if (!rules_.may_steady_heap || tally_.size() == 0) return tally_.heap();
+  if (const std::size_t uncounted = tally_.size() - samples(); uncounted > 0) {
+    // If the ordinary pairs settle nothing, a few steady ones may have disagreed only by chance.
+    return samples() >= kFirstCheck && uncounted < kFirstCheck ? Heap::kSteady : tally_.heap();
+  }
   const bool has_time = spent_s_ + (kFirstCheck * last_sample_s_) <= rules_.budget.seconds;
   return has_time && tally_.size() < kFirstCheck &&
                  !is_plain(cost_ratios(cost_, Heap::kOrdinary), heap_luck(1))
