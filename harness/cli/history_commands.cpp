@@ -133,7 +133,7 @@ OptionSpecs confirm_options() {
                      "Let --confirm spend up to this many seconds on each alert (default: 60)"},
                     {"timeout", 0, kSingle, kCommandLine, "SECONDS",
                      "Give up a build or a measurement that takes longer than this many seconds "
-                     "(default: after 10 minutes without progress)"},
+                     "(default: only a measurement, after 10 minutes without progress)"},
                     build_option(),
                     in_place_option()};
   specs += program_options();

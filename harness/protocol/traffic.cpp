@@ -4,6 +4,7 @@
 #include <barrier>
 #include <cmath>
 #include <deque>
+#include <future>
 #include <mutex>
 #include <thread>
 
@@ -181,17 +182,22 @@ Traffic play_traffic(const TrafficRequest& request, const BatchHandler& handle,
     answer_batches(queue, handle, instance);
   };
   {
+    // No thread may wait for one that cannot start.
+    std::promise<bool> starting;
+    const std::shared_future<bool> have_all_started = starting.get_future();
     std::vector<std::jthread> others;
     try {
       for (int instance = 1; instance < request.instances; ++instance)
-        others.emplace_back(run, instance);
-    } catch (const std::system_error& error) {
-      queue.traffic().gave_up = true;
-      for (auto absent = request.instances - std::ssize(others); absent > 0; --absent)
-        ready.arrive_and_drop();
+        others.emplace_back([&run, have_all_started, instance] {
+          if (have_all_started.get()) run(instance);
+        });
+    } catch (const std::exception& error) {
+      starting.set_value(false);
+      others.clear();
       throw Failure("cannot start {} threads: {}; lower --instances", request.instances,
                     error.what());
     }
+    starting.set_value(true);
     run(0);
   }
   return std::move(queue.traffic());

@@ -111,11 +111,11 @@ IValue map_tensors(const IValue& value,
   return dict;
 }
 
-Values batched(const Values& request, int count, std::int64_t batch_size) {
+Values batched(const Values& request, int count, std::optional<std::int64_t> batch_size) {
   const auto join = [&](const at::Tensor& tensor) {
     if (tensor.dim() == 0) return tensor.clone();
     const at::IntArrayRef sizes = tensor.sizes();
-    const auto axis = std::ranges::find(sizes, batch_size) - sizes.begin();
+    const auto axis = std::ranges::find(sizes, batch_size.value_or(sizes.front())) - sizes.begin();
     return at::cat(std::vector(static_cast<std::size_t>(count), tensor), axis % tensor.dim());
   };
   Values batch;

@@ -27,7 +27,7 @@ c10::IValue map_tensors(const c10::IValue& value,
 
 /// Joins `count` copies of a request as a server makes a batch: along each tensor's first axis of
 /// `batch_size`, or else its very first.
-Values batched(const Values& request, int count, std::int64_t batch_size);
+Values batched(const Values& request, int count, std::optional<std::int64_t> batch_size);
 
 /// Returns a hash that changes with any tensor's shape or content, and with any container's size.
 std::size_t fingerprint(const Values& values);

@@ -245,7 +245,8 @@ def test_trying_measures_each_fix_and_then_those_that_helped(userbench):
     found = load(userbench.folder / "found.json")
     trials = [finding["tried"] for finding in found["findings"]] + [found["cases"][0]["together"]]
     assert [trial["ratio"] for trial in trials] == pytest.approx([0.5, 0.8, 0.4], rel=0.01)
-    assert all(trial["interval"][1] < 1 and trial["command"] in text for trial in trials)
+    assert all(trial["interval"][1] < 1 and f"Tried {trial['flags']}:" in text for trial in trials)
+    assert trials[-1]["command"] in text
     assert "--allocator pool --backend torchscript: 2.50x faster" in text
     (saved,) = userbench.folder.glob("results/explain/*.json")
     assert userbench(f"show {saved}").stdout == text

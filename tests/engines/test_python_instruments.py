@@ -104,7 +104,8 @@ def test_backward_has_the_module_and_the_source_line_of_its_forward(userbench, r
 
 def test_only_the_chosen_steps_have_hooks_or_a_profiler(userbench, run):
     (case,) = run(f"Watched --input 1x3x4x4 {QUICK} --profile-iters 0,2 --profile-stack")
-    assert log_lines(userbench, case, "watched ") == [ON, OFF, ON, OFF, OFF, OFF]
+    # The last three come after the timed steps, and give Python's times without stacks.
+    assert log_lines(userbench, case, "watched ") == [ON, OFF, ON, OFF, OFF, OFF, ON, ON, ON]
     assert case["profile"]["steps"] == [0, 2]
 
 

@@ -134,7 +134,13 @@ def test_fetching_a_batch_is_part_of_the_step_even_from_a_generator_that_ends(tr
 
 def test_the_users_own_step_gets_phases_and_modules(train):
     case = train(f"with_step {QUICK} --profile-memory --group-by module")
-    assert set(case["profile"]["phases_us"]) == {"data", "forward", "backward", "optimizer"}
+    assert set(case["profile"]["phases_us"]) == {
+        "data",
+        "forward",
+        "backward",
+        "optimizer",
+        "other",
+    }
     assert phases_of(case, "aten::threshold_backward") == {"backward"}
     rows = case["profile"]["rows"]
     assert {row["module"] for row in rows if row["name"] == "aten::threshold_backward"} == {

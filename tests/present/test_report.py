@@ -380,7 +380,7 @@ def test_a_value_is_drawn_where_it_is_or_pointed_to(page, userbench):
 
 @on("chromium-disk")
 def test_the_page_warns_of_what_the_terminal_does(page, userbench):
-    for night, ms in enumerate([10, 10.2, 9.9, 22, 22.3]):
+    for night, ms in enumerate([8, 12, 10, 19, 28, 22]):
         write_night(userbench, night, {"a": {"ms": ms, "warnings": ["it was overloaded"]}})
     said = userbench("history tree").stdout
     userbench("report tree")

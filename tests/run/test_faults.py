@@ -90,7 +90,7 @@ def test_a_full_stdout_is_a_failure_that_loses_no_result(userbench):
 
 
 def set_aside_if_cut(userbench, trace):
-    """A kill during a flush cuts a trace short. docs/tracing.md promises that it is still read."""
+    """A kill during a flush cuts a trace short. docs/timing.md promises that it is still read."""
     try:
         load(trace)
     except json.JSONDecodeError:

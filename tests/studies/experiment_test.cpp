@@ -120,19 +120,24 @@ TEST_CASE("a plain change in even steps is confirmed by short pairs") {
 }
 
 TEST_CASE("a pair ends once more rounds could not matter, and not while its rounds scatter") {
-  const auto seconds_for = [](double ratio, double noise) {
+  const auto seconds_for = [](double noise) {
     std::array randoms{std::mt19937(1), std::mt19937(2)};
     const auto step_ms = [&](const Process& process, int) {
-      return (process.variant == 1 ? 2 * ratio : 2) *
-             std::lognormal_distribution(0.0, noise)(randoms.at(process.variant));
+      return 2 * std::lognormal_distribution(0.0, noise)(randoms.at(process.variant));
     };
     const Ran ran = run({.step_ms = step_ms, .start_s = 0.6});
-    CHECK(ran.verdict == (ratio > 1 ? Verdict::kRegressed : Verdict::kUnchanged));
-    CHECK_THAT(ran.sustained.ratio.value(), WithinRel(ratio, 0.03));
+    CHECK(ran.verdict == Verdict::kUnchanged);
     return ran.spent_s;
   };
-  CHECK(seconds_for(1, 0.005) < 0.6 * seconds_for(1, 0.1));
-  CHECK(seconds_for(2, 0.02) < 5.5);
+  CHECK(seconds_for(0.005) < 0.6 * seconds_for(0.1));
+}
+
+TEST_CASE("quicker steps do not hide rare work that outweighs them") {
+  const auto step_ms = [](const Process& process, int step) {
+    if (process.variant == 0) return 3.0;
+    return step % 100 == 99 ? 302.0 : 2.0;
+  };
+  CHECK(run({.step_ms = step_ms, .start_s = 1}).sustained.verdict == Verdict::kRegressed);
 }
 
 TEST_CASE("stalls do not keep equal sides from being unchanged, and hide no work of a side's own") {

@@ -43,7 +43,8 @@ def test_a_real_change_is_found_explained_and_saved(userbench):
     assert (row["verdict"], row["basis"]) == ("regressed", "paired")
     assert row["interval"][0] < row["ratio"] < row["interval"][1]
     assert "conv" in row["causes"][0]["name"]
-    assert (row["causes"][0]["control_calls"], row["causes"][0]["treatment_calls"]) == (3, 81)
+    assert (row["causes"][0]["control_calls"], row["causes"][0]["treatment_calls"]) == (1, 40)
+    assert row["causes"][0]["module"].startswith("layer1.*.conv")
     assert sum(cause["delta_ms"] for cause in row["causes"]) == pytest.approx(
         row["treatment"] - row["control"]
     )

@@ -5,7 +5,7 @@ import signal
 
 import jsonschema
 import pytest
-from support import QUICK, ROOT, load, wait_until
+from support import QUICK, ROOT, load, wait_until, without_rival_warning
 
 EFFECTS = {
     "backend=torchscript": {"gain": 1.2, "error": 1e-6},
@@ -61,10 +61,11 @@ def test_the_fastest_accurate_entry_wins_and_faster_ones_name_their_price(userbe
     assert winner["latency_ms"] == pytest.approx(100 / 1.2)
     assert (reference["output_error"], reference["settings"]["backend"]) == (0, "eager")
     loser = entries["eager fp16"]
-    assert (loser["status"], loser["processes"], winner["processes"]) == ("ok", 1, 8)
+    assert (loser["status"], loser["processes"], winner["processes"]) == ("ok", 1, 5)
     assert loser["interval"][0] < 0.1 < loser["interval"][1]
     assert "--tolerance 0.02 would accept it" in done.stdout
-    assert done.stdout.endswith(f"  {winner['command']}\n")
+    lines = list(filter(None, without_rival_warning(done.stdout.splitlines())))
+    assert lines[-1] == f"  {winner['command']}"
 
     rerun = userbench.json(f"{winner['command'].removeprefix('userbench ')} {QUICK}")
     assert rerun["metrics"]["tiny-eval_latency"] == pytest.approx(winner["latency_ms"])

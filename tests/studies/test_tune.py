@@ -166,3 +166,15 @@ def test_on_a_real_model_every_candidate_runs_and_matches(userbench):
     assert errors["--channels-last"] < 1e-5 < errors["--precision bf16"]
     assert result["interval"][0] <= result["speedup"] <= result["interval"][1]
     userbench(f"run cpu -c best.yaml {QUICK}")
+
+
+@pytest.mark.slow
+def test_a_library_that_cannot_be_forked_does_not_stop_the_search(userbench):
+    source = "from threading import *\nThread(target=Event().wait, daemon=True).start()"
+    installed = userbench.write("venv/lib/site-packages/restless.py", source).parent
+    userbench.write(
+        "net.py", "import restless, torch\nmake = lambda: (torch.nn.Linear(4, 4), torch.ones(1, 4))"
+    )
+    flags = f"--env PYTHONPATH={installed} --backend eager --allocator system --threads 1"
+    tuning = userbench.json(f"tune -m net.py:make {flags} --budget 30")
+    assert tuning["status"] == "ok" and tuning["attempts"]

@@ -80,7 +80,7 @@ def install():
         device_count=lambda: 1,
         set_device=lambda index: None,
         current_stream=lambda index: None,
-        get_device_properties=lambda index: types.SimpleNamespace(name="Late GPU"),
+        get_device_properties=lambda index: types.SimpleNamespace(name="Late GPU", major=9),
         max_memory_allocated=lambda index: Queue.held,
         synchronize=synchronize,
         Event=Event,

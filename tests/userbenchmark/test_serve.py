@@ -4,6 +4,7 @@ import json
 
 import jsonschema
 import pytest
+import torch
 from support import ROOT, load
 
 MODELS = """\
@@ -245,3 +246,11 @@ def test_instances_that_cannot_start_fail_at_once(userbench, model):
         "cannot start 1024 threads"
         in userbench(f"run serve {flags}", status=3, prefix=limited).stdout
     )
+
+
+def test_an_axis_of_one_is_not_taken_for_the_batch(userbench):
+    model = torch.jit.trace(torch.nn.Conv2d(1, 2, 3), torch.ones(8, 1, 5, 5))
+    model.save(userbench.folder / "gray.pt")
+    flags = "--input 8x1x5x5 --threads 1 --concurrency 4 --max-batch 4 --max-wait 50 --niter 8"
+    (case,) = userbench.json(f"run serve -m gray.pt {flags}")["cases"]
+    assert case["processes"][0]["loads"][0]["mean_batch"] == 4

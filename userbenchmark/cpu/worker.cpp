@@ -33,9 +33,9 @@ class Autocast : NonCopyable {
 
 class ModelSteps : public Workload {
  public:
-  ModelSteps(const ModelDefinition& definition, const RunStyle& style, std::int64_t batch_size,
-             bool training)
-      : loaded_(load_model(definition, style, batch_size, training)),
+  ModelSteps(const ModelDefinition& definition, const RunStyle& style,
+             std::optional<std::int64_t> batch_size, bool training)
+      : loaded_(load_model(definition, style, batch_size.value_or(1), training)),
         batch_size_(batch_size),
         loss_name_(definition.train.loss),
         draws_any_integers_(std::ranges::any_of(definition.inputs, &InputSpec::draws_any_integers)),
@@ -183,7 +183,7 @@ class ModelSteps : public Workload {
   }
 
   LoadedModel loaded_;
-  std::int64_t batch_size_;
+  std::optional<std::int64_t> batch_size_;
   std::string loss_name_;
   bool draws_any_integers_;
   bool autocast_;
@@ -209,8 +209,7 @@ std::unique_ptr<Workload> load_model_steps(const LoadRequest& request) {
   const RunStyle style = RunStyle::of(request.settings);
   const bool training = request.settings.trains();
   if (training) require_trainable(definition, style);
-  return std::make_unique<ModelSteps>(definition, style, request.settings.batch_size.value_or(1),
-                                      training);
+  return std::make_unique<ModelSteps>(definition, style, request.settings.batch_size, training);
 }
 
 class SavedOutputs : public Workload {

@@ -42,11 +42,11 @@ double highest_that_holds(double high, const std::function<bool(double rate)>& h
 /// two that cannot.
 std::int64_t stream_length(const Target& target, double rate, double left_s, bool has_held) {
   // This many times the least count confirms a rate within about a tenth of the capacity.
-  constexpr double kAmple = 5;
+  constexpr double kAmple = 10;
   constexpr double kShortestS = 2;
   const auto least = static_cast<double>(requests_to_confirm(target.percentile));
   const double wanted =
-      std::min(std::max(kAmple * least, kShortestS * rate), rate * left_s / (has_held ? 2 : 3));
+      std::min(std::max(kAmple * least, kShortestS * rate), rate * left_s / (has_held ? 2 : 4));
   const bool can_confirm = least / rate <= (has_held ? left_s : left_s / 2);
   return std::clamp<std::int64_t>(
       static_cast<std::int64_t>(std::max(wanted, can_confirm ? least : 0)), 1, kMostRequests);
@@ -99,7 +99,9 @@ std::vector<Trial> search_capacity(const Target& target, const QueueModel& first
   constexpr std::size_t kMostTries = 12;
   // Live times vary, so a stream aims a little below what the model allows.
   constexpr double kMargin = 0.97;
+  // A failure may have been chance, so the gap up to it is worth closing further.
   constexpr double kWorthATry = 1.1;
+  constexpr double kWorthATryBelowFailure = 1.05;
   const std::int64_t confirming = requests_to_confirm(target.percentile);
   std::vector<Trial> tries;
   double held = 0;
@@ -115,7 +117,7 @@ std::vector<Trial> search_capacity(const Target& target, const QueueModel& first
     // What made a stream fail may not be in the model, so the next one is well below it.
     if (failed) rate = std::min(rate, std::lerp(held, *failed, held > 0 ? 0.5 : 0.85));
     if (rate == 0 && held == 0) rate = failed.value_or(highest_rate) / 2;
-    if (rate < kWorthATry * held) break;
+    if (rate < (failed ? kWorthATryBelowFailure : kWorthATry) * held) break;
     const std::int64_t requests = length(rate);
     if ((has_confirmed && requests < confirming) || (!tries.empty() && requests < 2)) break;
 

@@ -8,7 +8,7 @@
 #include "analysis/compare/comparison.hpp"
 
 // Estimates the ratio of treatment to control from each kind of data. Values must be above 0.
-// `alpha` is the metric's share of kSuiteAlpha. docs/comparing.md gives the methods.
+// `alpha` is the metric's share of kSuiteAlpha. docs/methods.md gives the methods.
 namespace userbench {
 
 /// The chance of any false alarm in a whole comparison.

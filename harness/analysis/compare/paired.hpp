@@ -7,7 +7,7 @@
 #include "analysis/compare/evidence.hpp"
 
 // Every live comparison asks judge_pairs() what its pairs of processes show, and whether it needs
-// more of them. docs/ab.md gives the method.
+// more of them. docs/methods.md gives the method.
 namespace userbench {
 
 /// A few pairs cannot show their own spread, so they are taken to have this standard deviation. It

@@ -107,8 +107,10 @@ Found scalar_reads(const Observation& seen, Ledger& ledger) {
   const Tally loops = ledger.claim([&](const ProfileRow& row) {
     const bool repeats =
         static_cast<double>(row.calls) >= looped && row.average_us() < kLongestInLoopUs;
+    // Python goes over a tensor by splitting it into its rows.
     return reads.contains(row.module) && is_in_model(row) &&
-           (is_tiny(row) || (row.module && (repeats || is_glue(row))));
+           (is_tiny(row) || row.name == "aten::unbind" ||
+            (row.module && (repeats || is_glue(row))));
   });
   return Ledger::placed(
       {.kind = "scalar_reads",

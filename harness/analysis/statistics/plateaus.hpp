@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-// Finds where noisy series changed for good. docs/history.md gives the method.
+// Finds where noisy series changed for good. docs/methods.md gives the method.
 namespace userbench {
 
 /// A stretch over which a series held its level.

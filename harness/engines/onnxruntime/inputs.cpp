@@ -195,13 +195,13 @@ class InputMaker {
 }  // namespace
 
 std::vector<Ort::Value> batched(const std::vector<Ort::Value>& request, int count,
-                                std::int64_t batch_size) {
+                                std::optional<std::int64_t> batch_size) {
   return mapped(request, [&](const Ort::Value& tensor) {
     const Ort::TensorTypeAndShapeInfo info = tensor.GetTensorTypeAndShapeInfo();
     const ElementType& type = *find_element_type(info.GetElementType());
     Sizes shape = info.GetShape();
     const auto copies = static_cast<std::size_t>(shape.empty() ? 1 : count);
-    auto axis = std::ranges::find(shape, batch_size);
+    auto axis = batch_size ? std::ranges::find(shape, *batch_size) : shape.end();
     if (axis == shape.end()) axis = shape.begin();
     const std::size_t slices =
         std::accumulate(shape.begin(), axis, std::size_t{1}, std::multiplies{});

@@ -22,6 +22,6 @@ GraphInputs make_graph_inputs(const Ort::Session& session, const ModelDefinition
 /// Joins `count` copies of a request as a server makes a batch: along each tensor's first axis of
 /// `batch_size`, or else its very first.
 std::vector<Ort::Value> batched(const std::vector<Ort::Value>& request, int count,
-                                std::int64_t batch_size);
+                                std::optional<std::int64_t> batch_size);
 
 }  // namespace userbench

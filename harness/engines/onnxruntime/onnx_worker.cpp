@@ -126,8 +126,7 @@ class OnnxWorker : public Worker {
           instance == 0 ? session_ : other_sessions_[static_cast<std::size_t>(instance) - 1];
       const std::vector<Ort::Value>& one =
           shape == 0 ? inputs_.values : other_shapes[static_cast<std::size_t>(shape) - 1];
-      count == 1 ? run(session, one)
-                 : run(session, batched(one, count, settings_.batch_size.value_or(1)));
+      count == 1 ? run(session, one) : run(session, batched(one, count, settings_.batch_size));
     });
   }
 

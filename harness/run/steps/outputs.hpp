@@ -8,7 +8,8 @@
 #include "analysis/compare/comparison.hpp"
 #include "run/case_spec.hpp"
 
-// The one check of whether two ways to run a model compute the same. docs/ab.md gives the method.
+// The one check of whether two ways to run a model compute the same. docs/methods.md gives the
+// method.
 namespace userbench {
 
 /// The error that reordering float32 sums explains, as a fraction of a tensor's largest magnitude.

@@ -26,6 +26,8 @@ constexpr double kMostTurnsToSetup = 3;
 constexpr double kShortestRoundsS = 0.5;
 constexpr double kBriefRoundsS = 0.1;
 constexpr double kMostRounds = 200;
+/// With an error this small, the first check of the pairs is as narrow as the threshold.
+constexpr double kErrorToThreshold = 1.0 / 12;
 
 /// Where steps can vary, a lineup may take the first share of the budget to get enough of them in a
 /// row. No lineup is lengthened past the second.
@@ -186,11 +188,11 @@ TurnPlan plan_equal_steps(const TurnLimits& limits, const Needs& needs, double s
   TurnPlan plan{.block = static_cast<int>(block),
                 .rounds = static_cast<int>(std::clamp<double>(
                     std::ceil(steps / block), is_brief ? 1 : kFewestRounds, kMostRounds))};
-  // A scout that finds no change goes on, as rare work is what it is for.
-  if (limits.threshold && limits.times_steps && !is_brief && !needs.is_uneven)
-    plan.early_end = {
-        std::log1p(*limits.threshold), in_a_row,
-        errand == Errand::kScout ? HUGE_VAL : std::max(in_a_row, kScoutingStepsIfAlike)};
+  // A scout goes on whatever it finds, as rare work is what it is for.
+  if (limits.threshold && limits.times_steps && !is_brief && !needs.is_uneven &&
+      errand != Errand::kScout)
+    plan.early_end = {kErrorToThreshold * std::log1p(*limits.threshold),
+                      std::max(in_a_row, kScoutingStepsIfAlike)};
   return plan;
 }
 

@@ -57,10 +57,8 @@ struct Pace {
 
 /// The rounds of a pair may end before their count, once more could not matter to the verdict.
 struct EarlyEnd {
-  /// The logarithm of the smallest change that matters.
-  double threshold = 0;
-  /// They need this many steps if the change is far past that, and otherwise the second count.
-  double steps_if_plain = 0;
+  /// The standard error of the rounds must be below this, after at least that many steps.
+  double error = 0;
   double steps = 0;
 };
 

@@ -86,22 +86,13 @@ class TurnTaking {
   /// The end depends on how far the rounds scatter, so it hardly moves their estimate.
   [[nodiscard]] bool has_enough() const {
     constexpr double kShortestS = 0.25;
-    constexpr double kFarPast = 0.25;
-    // An error this small leaves the first check of the pairs as narrow as the threshold.
-    constexpr double kErrorToThreshold = 1.0 / 12;
-    constexpr double kErrorToPlainChange = 1.0 / 25;
-    if (!plan_.early_end || rounds_ < kFewestRounds || stepped_s_ < kShortestS) return false;
+    if (!plan_.early_end || rounds_ < kFewestRounds || stepped_s_ < kShortestS ||
+        rounds_ * plan_.block < plan_.early_end->steps)
+      return false;
     std::vector<double> log_ratios;
     for (std::size_t round = 0; round < turns_ms_.front().size(); ++round)
       log_ratios.push_back(std::log(turns_ms_.back()[round] / turns_ms_.front()[round]));
-    const Estimate change = estimate_mean(log_ratios);
-    const auto steps = static_cast<double>(rounds_ * plan_.block);
-    const double beyond = std::abs(change.center) - plan_.early_end->threshold;
-    return beyond > kFarPast
-               ? steps >= plan_.early_end->steps_if_plain &&
-                     change.standard_error < kErrorToPlainChange * beyond
-               : steps >= plan_.early_end->steps &&
-                     change.standard_error < kErrorToThreshold * plan_.early_end->threshold;
+    return estimate_mean(log_ratios).standard_error < plan_.early_end->error;
   }
 
   void add(std::size_t place, Turn turn) {

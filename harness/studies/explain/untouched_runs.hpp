@@ -14,7 +14,7 @@ struct Proof {
 };
 
 /// The first steps of a case without any fix: twice from its own seed, and then from others.
-/// docs/explaining.md gives the method.
+/// docs/methods.md gives the method.
 class UntouchedRuns {
  public:
   /// How many losses a trace should have.

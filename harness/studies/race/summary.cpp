@@ -65,20 +65,24 @@ std::vector<Metric> metrics_of(const RaceEntry& entry, const Series& ranked) {
 }
 
 /// An entry shares the rank of the one before it, unless it can be told from the first of that
-/// rank.
+/// rank, or from its first accurate one, whose figure may be far more exact.
 void rank(std::vector<RaceEntry>& entries, const std::vector<std::size_t>& order,
           const Standings& standings) {
   std::optional<std::size_t> leader;
+  std::optional<std::size_t> best_accurate;
   for (int place = 1; const std::size_t index : order) {
     RaceEntry& entry = entries[index];
     if (!entry.speedup) return;
-    if (leader && !standings.can_tell_apart(*leader, index)) {
+    if (leader && !standings.can_tell_apart(*leader, index) &&
+        !standings.can_tell_apart(best_accurate.value_or(*leader), index)) {
       entry.rank = entries[*leader].rank;
       entry.tied = entries[*leader].tied = true;
     } else {
       entry.rank = place;
       leader = index;
+      best_accurate.reset();
     }
+    if (entry.accurate && !best_accurate) best_accurate = index;
     ++place;
   }
 }

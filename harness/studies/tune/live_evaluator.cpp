@@ -65,7 +65,7 @@ LiveEvaluator::LiveEvaluator(const TuningSpace& space, Driver& driver, CaseFiles
       baseline_outputs_(std::move(best_.outputs)),
       baseline_environment_(best_.live->facts().environment),
       baseline_loaded_(best_.live->facts().loaded) {
-  if (best_.server) best_.server->add_imports(imports_ = best_.live->imports());
+  if (best_.server) imports_ = best_.live->imports();
   // What is tried on a command changes no arithmetic.
   if (!baseline_outputs_.is_checkable() && !space.baseline.is_command()) {
     throw std::runtime_error(
@@ -74,13 +74,16 @@ LiveEvaluator::LiveEvaluator(const TuningSpace& space, Driver& driver, CaseFiles
   }
 }
 
-/// Most candidates differ from the best only in how they load, and so can share its parent.
-std::shared_ptr<ForkServer> LiveEvaluator::server_for(const CaseSpec& spec) const {
-  if (best_.server && spec.runner().runs_in_python() &&
-      ForkServer::can_share(best_.server->launch(), spec.launch()))
-    return best_.server;
+/// Most candidates differ from the best only in how they load, and so can share its parent. The
+/// baseline's own imports nothing more, as it would take the baseline with it if that failed.
+std::shared_ptr<ForkServer> LiveEvaluator::server_for(const CaseSpec& spec) {
   std::shared_ptr<ForkServer> server = new_server(spec);
-  if (server) server->add_imports(imports_);
+  if (!server) return nullptr;
+  for (const std::shared_ptr<ForkServer>& known : {best_.server, usual_server_})
+    if (known && known->knows_imports() && ForkServer::can_share(known->launch(), server->launch()))
+      return known;
+  server->add_imports(imports_);
+  if (ForkServer::can_share(space_.baseline.launch(), server->launch())) usual_server_ = server;
   return server;
 }
 

@@ -42,7 +42,7 @@ class LiveEvaluator : public Evaluator {
     OutputTrace outputs;
   };
 
-  [[nodiscard]] std::shared_ptr<ForkServer> server_for(const CaseSpec& spec) const;
+  std::shared_ptr<ForkServer> server_for(const CaseSpec& spec);
   Candidate start(const CaseSpec& spec, const CaseDeadline& deadline,
                   std::shared_ptr<ForkServer> server);
   void check_outputs(const OutputTrace& outputs, Attempt& attempt);
@@ -58,6 +58,8 @@ class LiveEvaluator : public Evaluator {
   Stopwatch watch_;
   /// What the baseline imported, which forked candidates start with.
   std::vector<std::string> imports_;
+  /// It has those imports, and the baseline's way of starting.
+  std::shared_ptr<ForkServer> usual_server_;
   Candidate best_;
   Cost baseline_;
   OutputTrace baseline_outputs_;
