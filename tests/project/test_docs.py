@@ -112,7 +112,9 @@ def test_every_link_leads_somewhere_and_every_page_is_listed():
             assert target.exists(), f"{page.name}: {path}"
             assert not anchor or anchor in anchors(target), f"{page.name}: {path}#{anchor}"
     readme = (ROOT / "README.md").read_text()
-    assert [page.name for page in PAGES if page.name not in readme] == ["README.md"]
+    unlisted = [page.name for page in PAGES if page.name not in readme]
+    assert unlisted == ["README.md", "architecture.md"]  # the second is for contributors
+    assert "docs/architecture.md" in (ROOT / "CONTRIBUTING.md").read_text()
 
 
 def test_the_flag_reference_is_current(userbench):
@@ -249,14 +251,14 @@ def test_a_command_measures_a_small_model(copy_of_reader, onnx_python, command):
 
 @pytest.mark.parametrize(("page", "text"), blocks("yaml"), ids=lambda value: value.split()[0])
 def test_a_yaml_file_loads(copy_of_reader, page, text):
-    if page == "action.md":
+    if page == "ci.md":
         given = yaml.safe_load(text)["jobs"]["speed"]["steps"][-1]["with"]
         assert given.keys() <= yaml.safe_load((ROOT / "action.yml").read_text())["inputs"].keys()
         assert copy_of_reader(f"ab --dryrun {given['flags']}").stdout
         return
     copy_of_reader.write("shown.yaml", text)
     uses = {
-        "comparing.md": "compare old.json old.json --policy shown.yaml",
+        "ab.md": "compare old.json old.json --policy shown.yaml",
         "models.md": f"run cpu -m shown.yaml -b 2 --dim image=32 -t eval,train {QUICK}",
     }
     assert copy_of_reader(uses.get(page, "run cpu -c shown.yaml --dryrun")).stdout
