@@ -159,10 +159,14 @@ def waiting() -> Iterator[Row]:
 
 
 def unseen_architectures() -> Iterator[Row]:
-    """An entry counts if the race planned it, which is if its runtime has that precision."""
+    """An entry counts if the race planned it, which is if its runtime has that precision.
+
+    More turns would not change which entries run, so the budget is short.
+    """
     ran = planned = 0
     for model in UNSEEN:
-        entries = result_of(f"race -m {model} --python {python()}", worst_status=3)["entries"]
+        flags = f"-m {model} --budget 1 --python {python()}"
+        entries = result_of(f"race {flags}", worst_status=3)["entries"]
         failed = [entry for entry in entries if entry["status"] != "ok"]
         ran, planned = ran + len(entries) - len(failed), planned + len(entries)
         reasons = "".join(f"; {entry['name']}: {entry['error'][:200]}" for entry in failed)
