@@ -5,6 +5,7 @@
 #include "base/text_table.hpp"
 #include "cli/commands.hpp"
 #include "models/spec/model_config.hpp"
+#include "os/console.hpp"
 #include "os/input/shipped_configs.hpp"
 #include "results/documents.hpp"
 #include "userbenchmark/suite.hpp"

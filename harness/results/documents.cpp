@@ -1,18 +1,12 @@
 #include "results/documents.hpp"
 
 #include "os/process/secrets.hpp"
+#include "results/members.hpp"
 #include "results/metrics.hpp"
 #include "results/other_tools/torchbench.hpp"
 
 namespace userbench {
 namespace {
-
-/// Returns a member that may be absent, without the copy that Json::value() makes.
-const Json& member_or_null(const Json& object, const char* key) {
-  static const Json null;
-  const auto found = object.find(key);
-  return found == object.end() ? null : *found;
-}
 
 Json environ_json(const Result& result) {
   Json json = result.environment;

@@ -38,18 +38,56 @@ double highest_that_holds(double high, const std::function<bool(double rate)>& h
   return low;
 }
 
+/// What a search knows so far, and the time that it has left.
+struct Bracket {
+  double held = 0;
+  std::optional<double> failed;
+  double highest_rate = 0;
+  double left_s = 0;
+
+  /// A failure may have been chance, so the gap up to it is worth closing further.
+  [[nodiscard]] bool is_worth_trying(double rate) const {
+    return rate >= (failed ? 1.05 : 1.1) * held;
+  }
+
+  void note(double rate, const LoadPoint& point) {
+    if (point.holds == true) {
+      held = rate;
+    } else {
+      failed = rate;
+    }
+    left_s -= static_cast<double>(point.requests) /
+              (point.overloaded && point.throughput > 0 ? point.throughput : rate);
+  }
+};
+
 /// A stream leaves time for others, but a longer one that can confirm the target is worth more than
 /// two that cannot.
-std::int64_t stream_length(const Target& target, double rate, double left_s, bool has_held) {
+std::int64_t stream_length(const Target& target, double rate, const Bracket& bracket) {
   // This many times the least count confirms a rate within about a tenth of the capacity.
   constexpr double kAmple = 10;
   constexpr double kShortestS = 2;
+  const double left_s = bracket.left_s;
+  const bool has_held = bracket.held > 0;
   const auto least = static_cast<double>(requests_to_confirm(target.percentile));
   const double wanted =
       std::min(std::max(kAmple * least, kShortestS * rate), rate * left_s / (has_held ? 2 : 4));
   const bool can_confirm = least / rate <= (has_held ? left_s : left_s / 2);
   return std::clamp<std::int64_t>(
       static_cast<std::int64_t>(std::max(wanted, can_confirm ? least : 0)), 1, kMostRequests);
+}
+
+double next_rate(const Target& target, const QueueModel& model, const Bracket& bracket) {
+  // Live times vary, so a stream aims a little below what the model allows.
+  constexpr double kMargin = 0.97;
+  const auto would_hold = [&](double rate) {
+    return meets(target, rate, model.play(rate, stream_length(target, rate, bracket)), model);
+  };
+  const double rate = kMargin * highest_that_holds(bracket.highest_rate, would_hold);
+  if (rate == 0 && bracket.held == 0) return bracket.failed.value_or(bracket.highest_rate) / 2;
+  if (!bracket.failed) return rate;
+  // What made a stream fail may not be in the model, so the next one is well below it.
+  return std::min(rate, std::lerp(bracket.held, *bracket.failed, bracket.held > 0 ? 0.5 : 0.85));
 }
 
 }  // namespace
@@ -97,39 +135,19 @@ double estimate_capacity(const Target& target, const QueueModel& model, double h
 std::vector<Trial> search_capacity(const Target& target, const QueueModel& first_model,
                                    double highest_rate, double budget_s, const TryRate& try_rate) {
   constexpr std::size_t kMostTries = 12;
-  // Live times vary, so a stream aims a little below what the model allows.
-  constexpr double kMargin = 0.97;
-  // A failure may have been chance, so the gap up to it is worth closing further.
-  constexpr double kWorthATry = 1.1;
-  constexpr double kWorthATryBelowFailure = 1.05;
   const std::int64_t confirming = requests_to_confirm(target.percentile);
   std::vector<Trial> tries;
-  double held = 0;
-  std::optional<double> failed;
-  double left_s = budget_s;
+  Bracket bracket{.highest_rate = highest_rate, .left_s = budget_s};
   bool has_confirmed = false;
   while (tries.size() < kMostTries) {
-    const QueueModel& model = tries.empty() ? first_model : tries.back().model;
-    const auto length = [&](double rate) { return stream_length(target, rate, left_s, held > 0); };
-    double rate = kMargin * highest_that_holds(highest_rate, [&](double own) {
-                    return meets(target, own, model.play(own, length(own)), model);
-                  });
-    // What made a stream fail may not be in the model, so the next one is well below it.
-    if (failed) rate = std::min(rate, std::lerp(held, *failed, held > 0 ? 0.5 : 0.85));
-    if (rate == 0 && held == 0) rate = failed.value_or(highest_rate) / 2;
-    if (rate < (failed ? kWorthATryBelowFailure : kWorthATry) * held) break;
-    const std::int64_t requests = length(rate);
+    const double rate =
+        next_rate(target, tries.empty() ? first_model : tries.back().model, bracket);
+    if (!bracket.is_worth_trying(rate)) break;
+    const std::int64_t requests = stream_length(target, rate, bracket);
     if ((has_confirmed && requests < confirming) || (!tries.empty() && requests < 2)) break;
-
     const LoadPoint& point = tries.emplace_back(try_rate(rate, requests)).point;
-    if (point.holds == true) {
-      held = rate;
-      has_confirmed = has_confirmed || requests >= confirming;
-    } else {
-      failed = rate;
-    }
-    left_s -= static_cast<double>(point.requests) /
-              (point.overloaded && point.throughput > 0 ? point.throughput : rate);
+    bracket.note(rate, point);
+    has_confirmed = has_confirmed || (point.holds == true && requests >= confirming);
   }
   return tries;
 }

@@ -2,6 +2,7 @@
 
 #include "base/json.hpp"
 #include "base/sequences.hpp"
+#include "results/members.hpp"
 #include "results/metrics.hpp"
 #include "results/other_tools/torchbench.hpp"
 

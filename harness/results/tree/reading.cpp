@@ -9,6 +9,7 @@
 #include "os/process/parallel.hpp"
 #include "os/time/utc.hpp"
 #include "results/documents.hpp"
+#include "results/members.hpp"
 #include "results/other_tools/google_benchmark.hpp"
 #include "results/other_tools/timed_runs.hpp"
 #include "results/tree/parsing.hpp"

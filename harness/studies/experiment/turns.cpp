@@ -90,6 +90,7 @@ class TurnTaking {
         rounds_ * plan_.block < plan_.early_end->steps)
       return false;
     std::vector<double> log_ratios;
+    log_ratios.reserve(turns_ms_.front().size());
     for (std::size_t round = 0; round < turns_ms_.front().size(); ++round)
       log_ratios.push_back(std::log(turns_ms_.back()[round] / turns_ms_.front()[round]));
     return estimate_mean(log_ratios).standard_error < plan_.early_end->error;

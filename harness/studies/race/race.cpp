@@ -210,6 +210,10 @@ class RaceRun {
     return rival != index && racers_[rival].is_ok() && is_as_accurate;
   }
 
+  [[nodiscard]] bool compete(std::size_t one, std::size_t other) const {
+    return can_lose_to(one, other) || can_lose_to(other, one);
+  }
+
   [[nodiscard]] std::ranges::iota_view<std::size_t, std::size_t> positions() const {
     return std::views::iota(std::size_t{0}, racers_.size());
   }
@@ -237,9 +241,7 @@ class RaceRun {
     if (!racers_[index].entry.accurate && plan_.budget.is_default())
       return racers_[index].entry.dropped || experiment_->samples(index) >= kTurnsIfInaccurate;
     return !can_still_win(index) || std::ranges::none_of(positions(), [&](std::size_t rival) {
-      const bool matters =
-          rival == 0 ||
-          ((can_lose_to(index, rival) || can_lose_to(rival, index)) && can_still_win(rival));
+      const bool matters = rival == 0 || (compete(index, rival) && can_still_win(rival));
       return matters && !standings().settled_verdict(rival, index);
     });
   }
