@@ -2,7 +2,6 @@
 
 #include "base/json.hpp"
 #include "base/sequences.hpp"
-#include "results/members.hpp"
 #include "results/metrics.hpp"
 #include "results/other_tools/torchbench.hpp"
 
@@ -54,9 +53,9 @@ Result parse_hyperfine(const Json& document) {
   CaseIndex cases(result);
   for (const Json& entry : document.at("results")) {
     CaseResult& added = add_named_case(cases, entry.at("command"));
-    const Json& codes = member_or_null(entry, "exit_codes");
-    const auto failed =
-        std::find_if(codes.begin(), codes.end(), [](const Json& code) { return code != 0; });
+    const auto codes =
+        optional_member<Json::array_t>(entry, "exit_codes").value_or(Json::array_t{});
+    const auto failed = std::ranges::find_if(codes, [](const Json& code) { return code != 0; });
     if (failed == codes.end()) {
       add_seconds(added, entry, "times");
       continue;
