@@ -44,6 +44,8 @@ def test_a_planted_fault_ranks_first_and_is_gone_once_mended(userbench, monkeypa
         monkeypatch.delenv("KMP_BLOCKTIME")  # as users have it
     else:
         flags += " --threads 1"
+    if kind == "optimizer_loop":
+        flags += " -b 2"  # or on a CPU with bf16, its products in float32 cost about as much
     faulty, mended = (f"{flags} {planted_faults.side_flags(kind, x)}" for x in (False, True))
     printed = run_planted(userbench, kind, faulty, *((20, 5) if kind in LONG_STEPS else ()))
     first, *others = userbench.json("explain latest")["findings"]
