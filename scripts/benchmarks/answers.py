@@ -16,6 +16,7 @@ from benchmarks import trees
 from benchmarks.detection import git
 from benchmarks.measuring import ROOT, USERBENCH, Row, seconds
 from benchmarks.racing import python
+from benchmarks.serving import FIXED_TIME
 
 RELEASE = "b4af11a"
 BUILD = """
@@ -50,18 +51,6 @@ if __name__ == "__main__":
     with torch.no_grad():
         for _ in range(3):
             model(x)
-"""
-EXACT = """
-import time, torch
-
-def make():
-    def model(x):
-        end = time.perf_counter() + 0.01
-        while time.perf_counter() < end:
-            pass
-        return x
-
-    return model, torch.ones(1, 4)
 """
 # Erlang's formula gives this for an M/D/1 queue of 10 ms, with a p99 of 50 ms.
 EXACT_CAPACITY = 56.0
@@ -201,7 +190,7 @@ def of_others() -> Iterator[Row]:
 
 
 def exact_capacity() -> Iterator[Row]:
-    Path("net.py").write_text(EXACT)
+    Path("net.py").write_text(FIXED_TIME.format(seconds=0.01))
     arguments = f"run serve {MODEL} --target p99=50ms --budget 240"
     question = Question("", arguments, 0, lambda x: x["metrics"])
     took, metrics = ask(USERBENCH, question, Path("cache").resolve())

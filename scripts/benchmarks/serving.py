@@ -17,7 +17,7 @@ import time, torch
 
 def make():
     def model(x):
-        end = time.perf_counter() + 0.002
+        end = time.perf_counter() + {seconds}
         while time.perf_counter() < end:
             pass
     return model, torch.ones(1)
@@ -48,7 +48,7 @@ def stream(flags: str) -> Any:
 
 
 def queueing() -> Iterator[Row]:
-    Path("fixed.py").write_text(FIXED_TIME)
+    Path("fixed.py").write_text(FIXED_TIME.format(seconds=0.002))
     # A busy queue's mean settles slowly. These lengths leave at most about 2% of sampling error.
     for load, seconds in ((0.3, 20), (0.5, 30), (0.8, 200)):
         point = stream(f"-m fixed.py:make --rate {500 * load} --budget {seconds}")

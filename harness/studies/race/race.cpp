@@ -192,9 +192,8 @@ class RaceRun {
   }
 
   void run_final() {
-    const bool has_rivals =
-        std::ranges::any_of(std::views::iota(std::size_t{1}, racers_.size()),
-                            [&](std::size_t index) { return !sits_out(index); });
+    const bool has_rivals = std::ranges::any_of(
+        positions() | std::views::drop(1), [&](std::size_t index) { return !sits_out(index); });
     std::optional<Progress> progress;
     if (has_rivals && can_go_on()) progress.emplace("final round", 1, 1);
     if (can_go_on()) experiment_->run(nullptr, progress ? &*progress : nullptr);
