@@ -51,10 +51,12 @@ struct LoadRequest {
   std::string definition;
   /// Code that is compiled for this case must name its kernels to a profiler, which slows it.
   bool instrumented = false;
+  /// No step of it will be timed, so others may use the machine while it loads.
+  bool is_untimed = false;
 
   void json_members(auto& member) {
     JSON_EACH(member.required, suite, settings);
-    member.if_set("instrumented", instrumented);
+    JSON_EACH(member.if_set, instrumented, is_untimed);
     member.embedded("definition", definition);
   }
 };

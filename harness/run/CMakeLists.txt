@@ -10,5 +10,5 @@ userbench_part(run USES abilities core model_specs present topology LINKS indica
           planning/model_options.cpp planning/parameters.cpp planning/resolver.cpp
           steps/disturbances.cpp steps/outputs.cpp steps/pacer.cpp steps/step_driver.cpp
           steps/step_loop.cpp steps/stopping.cpp steps/trends.cpp steps/warnings.cpp
-          workers/fork_server.cpp workers/instances.cpp workers/recordings.cpp workers/remote_instances.cpp
+          workers/fork_pool.cpp workers/instances.cpp workers/recordings.cpp workers/remote_instances.cpp
           workers/remote_worker.cpp)

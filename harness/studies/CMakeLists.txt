@@ -13,7 +13,7 @@ userbench_part(studies USES suites LINKS yaml-cpp::yaml-cpp
           explain/edits.cpp explain/fix_contest.cpp explain/reading.cpp explain/trials.cpp
           explain/untouched_runs.cpp
           policy/acknowledge.cpp policy/policy_file.cpp
-          race/planning.cpp race/race.cpp race/saving.cpp race/standings.cpp race/summary.cpp
+          race/contention.cpp race/planning.cpp race/race.cpp race/saving.cpp race/standings.cpp race/summary.cpp
           revisions/checkout.cpp revisions/command_workspaces.cpp
           revisions/repository.cpp revisions/workspace.cpp
           timeit/output.cpp timeit/snippet.cpp timeit/snippet_compiler.cpp

@@ -23,7 +23,7 @@ class SimulatedCommits : public CommitProber {
   }
 
   std::optional<ComparisonRow> compare(const std::string& base, const std::string& head,
-                                       bool /*confirms*/) override {
+                                       Inquiry /*inquiry*/) override {
     ++comparisons;
     const double ratio =
         (times_.at(std::stoul(head)) / times_.at(std::stoul(base))) + error_(random_);
@@ -37,7 +37,7 @@ class SimulatedCommits : public CommitProber {
   }
 
   std::vector<int> culprits() {
-    const ComparisonRow overall = compare(line_.front(), line_.back(), false).value();
+    const ComparisonRow overall = compare(line_.front(), line_.back(), {}).value();
     return mapped(find_culprits(line_, overall, kThreshold, *this),
                   [](const Culprit& culprit) { return std::stoi(culprit.commit); });
   }

@@ -36,7 +36,7 @@ double doubt_from_rounds(std::span<const PairSamples> pairs, std::span<const dou
 }
 
 double worst_luck(const Question& question) {
-  return std::max(kWorstLuck, question.luck + kUsualLuck);
+  return std::max(question.worst_luck, question.luck + kUsualLuck);
 }
 
 /// Adds up the doubt from the rounds, from the usual luck, and from what the pairs disagree on.
@@ -90,11 +90,6 @@ Answer check(std::span<const PairSamples> pairs, std::span<const double> log_rat
   return answer;
 }
 
-bool are_beyond_luck(std::span<const double> log_ratios, double luck) {
-  const auto [least, most] = std::ranges::minmax(log_ratios);
-  return log_ratios.size() > 1 && (least > luck || most < -luck);
-}
-
 Answer find_change(std::span<const PairSamples> pairs, std::span<const double> log_ratios,
                    const Question& question) {
   for (std::size_t count = kFirstCheck; count <= pairs.size(); ++count) {
@@ -105,12 +100,17 @@ Answer find_change(std::span<const PairSamples> pairs, std::span<const double> l
     if (answer.is_settled) return answer;
   }
   Answer answer = check(pairs, log_ratios, question, kFinalShare);
-  answer.is_settled = answer.is_clear && pairs.size() < kFirstCheck &&
-                      are_beyond_luck(log_ratios, worst_luck(question));
+  answer.is_settled = answer.is_clear && pairs.size() > 1 && pairs.size() < kFirstCheck &&
+                      (question.is_rough || are_all_beyond(log_ratios, worst_luck(question)));
   return answer;
 }
 
 }  // namespace
+
+bool are_all_beyond(std::span<const double> log_ratios, double gap) {
+  return !log_ratios.empty() &&
+         (std::ranges::min(log_ratios) > gap || std::ranges::max(log_ratios) < -gap);
+}
 
 std::optional<double> pair_log_ratio(const PairSamples& pair) {
   if (pair.adds_up) return log_ratio_of(mean(pair.control), mean(pair.treatment));

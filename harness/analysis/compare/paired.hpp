@@ -15,8 +15,9 @@ namespace userbench {
 inline constexpr double kUsualLuck = 0.04;
 
 /// The logarithm of the most by which chance alone sets two processes apart, unless the question
-/// knows of more luck.
+/// knows of more luck. The second is for a steady heap.
 inline constexpr double kWorstLuck = 0.5;
+inline constexpr double kWorstSteadyLuck = 0.3;
 
 struct Question {
   enum class Kind : std::uint8_t {
@@ -36,6 +37,9 @@ struct Question {
   double alpha = kSuiteAlpha;
   Better better = Better::kLower;
   double luck = kUsualLuck;
+  double worst_luck = kWorstLuck;
+  /// The answer only guides a search, whose end is checked anew. So any clear look settles it.
+  bool is_rough = false;
   /// The smallest step of the clock, in the unit of the samples.
   double resolution = 0;
 
@@ -56,6 +60,9 @@ struct Answer {
   /// More pairs are not needed.
   bool is_settled = false;
 };
+
+/// Whether there are some, and all lie further than `gap` from zero on the same side.
+bool are_all_beyond(std::span<const double> log_ratios, double gap);
 
 /// Makes one sample of a pair of processes, the logarithm of treatment over control. Unless its
 /// values add up, that is the median over its rounds: most noise hits both turns of a round alike,

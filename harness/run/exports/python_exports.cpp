@@ -5,9 +5,9 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "os/console.hpp"
+#include "os/files/content_hash.hpp"
 #include "os/machine/machine.hpp"
 #include "os/process/signals.hpp"
-#include "run/workers/fork_server.hpp"
 
 namespace userbench {
 namespace {
@@ -38,94 +38,177 @@ std::string identity(const CaseSpec& spec) {
                     target_of(spec)});
 }
 
-std::map<std::string, CachedExport>& known_exports() {
-  static std::map<std::string, CachedExport> by_identity;
-  return by_identity;
+/// What this command has learnt of each identity.
+struct Known {
+  std::map<std::string, CachedExport> exports;
+  std::map<std::string, Outcome> refusals;
+  std::map<std::string, double> compile_s;
+};
+
+Known& known() {
+  static Known known;
+  return known;
 }
 
-/// An export that a worker is making: first its draft, and then the rest if the cache lacks it.
-class Exporter {
+/// Work that a Python worker does in a few requests, beside others.
+class Helper : public Interface {
  public:
-  Exporter(const ExportOrder& order, const CaseDeadline& deadline, RemoteWorker* parent)
+  Helper(const ExportOrder& order, const CaseDeadline& deadline, ForkParent parent)
       : spec_(order.spec),
         identity_(identity(spec_)),
-        request_{spec_.load_request(), draft_.folder()},
-        python_(helper_launch(spec_, Engine::Kind::kPython), order.log, deadline, parent) {
-    python_.start_draft(request_);
-  }
+        parent_(std::move(parent)),
+        python_(helper_launch(spec_, Engine::Kind::kPython), order.log, deadline,
+                parent_.worker.get()) {}
 
   [[nodiscard]] const RemoteWorker& worker() const { return python_; }
+  [[nodiscard]] const std::string& case_identity() const { return identity_; }
+  /// Waits for the worker's next reply. Returns whether the work is done.
+  virtual bool advance() = 0;
 
-  /// Waits for the worker's next reply. Returns whether the export is now known.
-  bool advance() {
+ protected:
+  [[nodiscard]] const CaseSpec& spec() const { return spec_; }
+  RemoteWorker& python() { return python_; }
+
+ private:
+  CaseSpec spec_;
+  std::string identity_;
+  ForkParent parent_;
+  RemoteWorker python_;
+};
+
+/// Takes a case's first step, so that its timed processes find their kernels in Inductor's cache.
+class Compiler : public Helper {
+ public:
+  /// An empty export marks a case as compiled. If the mark is outdated, that costs only time.
+  static std::string mark_of(const CaseSpec& spec) {
+    return dump_line({identity(spec), content_hashes(spec.named_files()),
+                      environment_variables()["TORCHINDUCTOR_CACHE_DIR"]});
+  }
+
+  Compiler(const ExportOrder& order, const CaseDeadline& deadline, ForkParent parent)
+      : Helper(order, deadline, std::move(parent)) {
+    LoadRequest request = spec().load_request();
+    request.is_untimed = true;
+    python().start_loading(request);
+  }
+
+  bool advance() override {
+    if (!std::exchange(has_loaded_, true)) {
+      python().finish_loading();
+      python().start_steps({.count = 1});
+      return false;
+    }
+    python().finish_steps();
+    known().compile_s[case_identity()] = watch_.seconds();
+    ExportDraft().keep_as(mark_of(spec()), {});
+    return true;
+  }
+
+ private:
+  Stopwatch watch_;
+  bool has_loaded_ = false;
+};
+
+/// Makes an export: first its draft, and then the rest if the cache lacks it.
+class Exporter : public Helper {
+ public:
+  Exporter(const ExportOrder& order, const CaseDeadline& deadline, ForkParent parent)
+      : Helper(order, deadline, std::move(parent)),
+        request_{spec().load_request(), draft_.folder()} {
+    python().start_draft(request_);
+  }
+
+  bool advance() override {
     std::optional<CachedExport> made = begun_ ? finish() : take_draft();
     if (!made || !begun_) return false;
     made->files.fingerprint = begun_->fingerprint;
     made->files.loaded.sources = begun_->loaded.sources;
     made->files.loaded.packages = begun_->loaded.packages;
-    known_exports().emplace(identity_, std::move(*made));
+    known().exports.emplace(case_identity(), std::move(*made));
     return true;
   }
 
  private:
   /// The key is what the exporter made of the model, so nothing that went into that is missed.
   std::optional<CachedExport> take_draft() {
-    const Export& begun = begun_.emplace(python_.finish_draft());
+    const Export& begun = begun_.emplace(python().finish_draft());
     // A graph only names the user's own operators, whose code a compiler may then take in.
-    key_ = dump_line({begun.fingerprint, target_of(spec_), begun.loaded.settings,
-                      spec_.workload(begun.loaded.sources.hashes)});
+    key_ = dump_line({begun.fingerprint, target_of(spec()), begun.loaded.settings,
+                      spec().workload(begun.loaded.sources.hashes)});
     if (std::optional<CachedExport> cached = find_export(key_)) return cached;
     print_note("Exporting {} ...", describe());
-    python_.start_export(request_);
+    python().start_export(request_);
     return std::nullopt;
   }
 
   CachedExport finish() {
-    CachedExport made = draft_.keep_as(key_, python_.finish_export());
+    CachedExport made = draft_.keep_as(key_, python().finish_export());
     print_note("Exported {} in {:.1f} s", describe(), made.seconds);
     return made;
   }
 
   [[nodiscard]] std::string describe() const {
-    const Settings& settings = spec_.settings;
-    return fmt::format("{} for {}{}", spec_.subject.name, settings.backend,
+    const Settings& settings = spec().settings;
+    return fmt::format("{} for {}{}", spec().subject.name, settings.backend,
                        settings.names_lower_precision() ? " in " + settings.precision : "");
   }
 
-  CaseSpec spec_;
-  std::string identity_;
   ExportDraft draft_;
   ExportRequest request_;
-  RemoteWorker python_;
   std::optional<Export> begun_;
   std::string key_;
 };
 
-RemoteWorker* exporters_parent(const CaseSpec& spec, std::optional<ForkServer>& server) {
-  const Launch launch = helper_launch(spec, Engine::Kind::kPython);
-  return server && ForkServer::can_share(server->launch(), launch) ? server->parent() : nullptr;
-}
+using Helpers = std::list<std::unique_ptr<Helper>>;
 
 /// Waits until one of them has an answer or is overdue, and removes it if it is over.
-void advance_one(std::list<Exporter>& busy) {
-  const auto deadline_of = [](const Exporter& own) { return own.worker().reply_deadline(); };
+void advance_one(Helpers& busy) {
+  const auto deadline_of = [](const auto& own) { return own->worker().reply_deadline(); };
   auto next = std::ranges::min_element(busy, {}, deadline_of);
   const std::vector<Awaited> awaited =
-      mapped(busy, [](const Exporter& own) { return own.worker().awaited(); });
+      mapped(busy, [](const auto& own) { return own->worker().awaited(); });
   if (const std::optional<std::size_t> ready = wait_for_any(awaited, deadline_of(*next)))
     next = std::next(busy.begin(), static_cast<std::ptrdiff_t>(*ready));
   bool is_over = true;
-  outcome_of([&] { is_over = next->advance(); });
+  const Outcome outcome = outcome_of([&] { is_over = (*next)->advance(); });
+  if (outcome.status == Status::kUnsupported) known().refusals[(*next)->case_identity()] = outcome;
   if (is_over) busy.erase(next);
+}
+
+bool is_done(const CaseSpec& spec) {
+  if (spec.settings.backend == kCompileBackend)
+    return find_export(Compiler::mark_of(spec)).has_value();
+  return known().exports.contains(identity(spec)) || known().refusals.contains(identity(spec));
+}
+
+std::unique_ptr<Helper> start_helper(const ExportOrder& order, const CaseDeadline& deadline,
+                                     ForkPool* pool) {
+  const ForkParent parent =
+      pool == nullptr
+          ? ForkParent{}
+          : pool->parent(helper_launch(order.spec, Engine::Kind::kPython), fork_role(order.spec));
+  if (order.spec.settings.backend == kCompileBackend)
+    return std::make_unique<Compiler>(order, deadline, parent);
+  return std::make_unique<Exporter>(order, deadline, parent);
 }
 
 }  // namespace
 
+ForkPool::Role fork_role(const CaseSpec& spec) {
+  const std::string& backend = spec.settings.backend;
+  return backend == kCompileBackend || backend == "aoti" ? ForkPool::Role::kCompiler
+                                                         : ForkPool::Role::kPlain;
+}
+
 Launch helper_launch(const CaseSpec& spec, Engine::Kind kind) {
-  return {.command = spec.engine.bundled(kind).command(),
-          .variables = spec.own_variables(),
-          .workspace = spec.layout.workspace,
-          .side_variables = spec.layout.side_variables};
+  Launch launch{.command = spec.engine.bundled(kind).command(),
+                .variables = spec.own_variables(),
+                .workspace = spec.layout.workspace,
+                .side_variables = spec.layout.side_variables};
+  // It can then have the same parent as the timed workers, and undoes this itself.
+  if (spec.layout.binds_threads && kind == Engine::Kind::kPython)
+    launch.variables.merge(thread_binding_variables(environment_variables()));
+  return launch;
 }
 
 Settings settings_after_export(const Settings& settings) {
@@ -137,35 +220,47 @@ Settings settings_after_export(const Settings& settings) {
 
 CachedExport export_from_python(const ExportOrder& order, const CaseDeadline& deadline) {
   const std::string model = identity(order.spec);
-  if (!known_exports().contains(model)) {
-    Exporter exporter(order, deadline, nullptr);
+  if (known().refusals.contains(model)) known().refusals.at(model).throw_unless_ok();
+  if (!known().exports.contains(model)) {
+    Exporter exporter(order, deadline, {});
     while (!exporter.advance()) {
     }
   }
-  return known_exports().at(model);
+  return known().exports.at(model);
 }
 
 void export_together(std::span<const ExportOrder> orders, std::size_t at_once,
-                     const CaseDeadline& deadline,
-                     const std::optional<std::vector<std::string>>& imports) {
-  std::optional<ForkServer> server;
-  if (imports && orders.size() > at_once)
-    server
-        .emplace(helper_launch(orders.front().spec, Engine::Kind::kPython),
-                 ForkServer::Copies::kOverlap)
-        .add_imports(*imports);
-  std::list<Exporter> busy;
-  std::set<std::string> begun;
+                     const CaseDeadline& deadline, ForkPool* pool) {
+  std::vector<const ExportOrder*> open;
+  std::set<std::string> identities;
   for (const ExportOrder& order : orders) {
-    while (busy.size() >= at_once) advance_one(busy);
-    if (stop_signal()) return;
     outcome_of([&] {
-      const std::string model = identity(order.spec);
-      if (!known_exports().contains(model) && begun.insert(model).second)
-        busy.emplace_back(order, deadline, exporters_parent(order.spec, server));
+      if (!is_done(order.spec) && identities.insert(identity(order.spec)).second)
+        open.push_back(&order);
     });
   }
+  // The others fill the time in which the compiler gets ready.
+  const auto compiling = std::ranges::stable_partition(open, [](const ExportOrder* order) {
+    return fork_role(order->spec) == ForkPool::Role::kPlain;
+  });
+  if (pool != nullptr && !compiling.empty())
+    pool->prepare(helper_launch(compiling.front()->spec, Engine::Kind::kPython),
+                  ForkPool::Role::kCompiler);
+  Helpers busy;
+  for (const ExportOrder* order : open) {
+    // Nobody would answer a helper's draft while we wait for the compiler.
+    const bool awaits_compiler = !compiling.empty() && order == compiling.front();
+    while (busy.size() >= (awaits_compiler ? 1 : at_once)) advance_one(busy);
+    if (stop_signal()) return;
+    outcome_of([&] { busy.push_back(start_helper(*order, deadline, pool)); });
+  }
   while (!busy.empty()) advance_one(busy);
+}
+
+std::optional<double> seconds_compiled_ahead(const CaseSpec& spec) {
+  if (spec.settings.backend != kCompileBackend || known().compile_s.empty()) return std::nullopt;
+  const auto found = known().compile_s.find(identity(spec));
+  return found == known().compile_s.end() ? std::nullopt : std::optional(found->second);
 }
 
 }  // namespace userbench

@@ -68,7 +68,10 @@ class Stager {
     staged_.is_exported = true;
   }
 
+  [[nodiscard]] const CaseSpec& spec() const { return spec_; }
+
   Staged finish() {
+    staged_.compile_s = seconds_compiled_ahead(spec_);
     staged_.request = spec_.load_request();
     return std::move(staged_);
   }
@@ -143,26 +146,31 @@ Staged stage(const CaseSpec& spec, const fs::path& log, const CaseDeadline& dead
   return stager.finish();
 }
 
-void export_ahead(std::vector<ExportOrder> cases, std::int64_t model_bytes,
-                  const CaseDeadline& deadline,
-                  const std::optional<std::vector<std::string>>& imports) {
+void export_ahead(const std::vector<ExportOrder>& cases, std::int64_t model_bytes,
+                  const CaseDeadline& deadline, ForkPool* pool) {
   // An exporter holds the model, its graph and its file.
   constexpr std::int64_t kCopiesOfModel = 4;
   const std::int64_t fitting = available_memory_bytes().value_or(0) /
                                std::max<std::int64_t>(1, kCopiesOfModel * model_bytes);
   const auto at_once = std::min<std::int64_t>(read_cpu_limits().usable_threads(), fitting);
   if (at_once < 2) return;
-  // Compiling takes longest, so it starts first. On a GPU it times kernels, and must be alone.
-  std::ranges::stable_partition(
-      cases, [](const ExportOrder& own) { return own.spec.settings.backend == "aoti"; });
   std::vector<ExportOrder> orders;
   for (const auto& [spec, log] : cases) {
+    // On a GPU a compiler times its kernels, and must be alone.
     if (spec.refusal || !is_staged(spec) || spec.settings.is_on_gpu()) continue;
     outcome_of([&] {
-      if (auto order = Stager(spec, log, deadline).prepare_export()) orders.push_back(*order);
+      Stager stager(spec, log, deadline);
+      if (const std::optional<ExportOrder> order = stager.prepare_export()) {
+        orders.push_back(*order);
+      } else if (spec.settings.backend == kCompileBackend) {
+        orders.push_back({stager.spec(), log});
+      }
     });
   }
-  export_together(orders, static_cast<std::size_t>(at_once), deadline, imports);
+  // The longest jobs start first.
+  std::ranges::stable_partition(
+      orders, [](const ExportOrder& own) { return own.spec.settings.backend == "aoti"; });
+  export_together(orders, static_cast<std::size_t>(at_once), deadline, pool);
 }
 
 std::vector<LayerError> find_layer_errors(const CaseSpec& spec, const fs::path& log,
@@ -172,6 +180,7 @@ std::vector<LayerError> find_layer_errors(const CaseSpec& spec, const fs::path& 
         "the error of each layer can be measured only for a model that has Python code");
   CaseSpec eager = spec;
   eager.settings.backend.clear();
+  eager.layout.binds_threads = false;
   eager.engine = spec.engine.bundled(Kind::kPython);
   const Staged staged = stage(eager, log, deadline);
   return RemoteWorker(helper_launch(eager, Kind::kPython), log, deadline)

@@ -16,6 +16,8 @@ struct Staged {
   std::vector<std::string> notes;
   /// The model ran as the last of the exports.
   bool is_exported = false;
+  /// How long it took to load and compile, if that was done ahead.
+  std::optional<double> compile_s;
 
   /// Returns what the runner said as it loaded, with what the files no longer tell.
   [[nodiscard]] Loaded completed(Loaded loaded) const;
@@ -26,12 +28,10 @@ struct Staged {
 /// Makes the files that the case needs, or finds them in the cache. It throws as a worker does.
 Staged stage(const CaseSpec& spec, const fs::path& log, const CaseDeadline& deadline);
 
-/// Makes the exports of these cases side by side, as far as there are cores and memory for
-/// processes of `model_bytes`, so that stage() finds them ready. With `imports`, the exporters are
-/// forked from one process that has those modules.
-void export_ahead(std::vector<ExportOrder> cases, std::int64_t model_bytes,
-                  const CaseDeadline& deadline,
-                  const std::optional<std::vector<std::string>>& imports);
+/// Makes the exports of these cases and compiles them side by side, as far as there are cores and
+/// memory for processes of `model_bytes`, so that stage() finds them ready. `pool` may be null.
+void export_ahead(const std::vector<ExportOrder>& cases, std::int64_t model_bytes,
+                  const CaseDeadline& deadline, ForkPool* pool);
 
 /// Returns the layers whose lower precision adds error to the case's output, with the worst first.
 /// Throws Unsupported unless the model has Python code.

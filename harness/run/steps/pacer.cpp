@@ -1,8 +1,10 @@
 #include "run/steps/pacer.hpp"
 
+#include <cmath>
 #include <numeric>
 
 #include "base/sequences.hpp"
+#include "base/statistics.hpp"
 #include "os/process/presence.hpp"
 #include "run/steps/stopping.hpp"
 
@@ -49,6 +51,7 @@ void Pacer::accept(const Instances::Reply& reply) {
   if (!reply.stepped.sources.files.empty()) sources_ = reply.stepped.sources.hashes;
   samples_->compilation = reply.stepped.compilation;
   if (is_recording_ && was_paused) paused_recordings_.push_back(next_index_ - 1);
+  if (is_recording_ && phase_ == Phase::kProfiling && is_profile_enough()) to_record_.clear();
   if (kept_ms_ == nullptr) return;
   samples_->peak_rss_bytes = std::max(samples_->peak_rss_bytes, reply.stepped.peak_rss_bytes);
   samples_->library_bytes = reply.stepped.library_bytes;
@@ -66,6 +69,17 @@ void Pacer::accept(const Instances::Reply& reply) {
   samples_->usage += reply.stepped.usage;
   if (const auto peak = reply.stepped.peak_rss_bytes) peaks_.push_back({next_index_, *peak});
   if (!samples_->rival_pid) samples_->rival_pid = rival_process();
+}
+
+/// More profiled steps only guard against a stall, and a slow step that took the usual time had
+/// none.
+bool Pacer::is_profile_enough() const {
+  constexpr double kSlowStepMs = 1000;
+  constexpr double kUsualWithin = 0.05;
+  if (!plan_.profiling.steps.empty() || plan_.wanted_steps >= kStepsToSeeRecurringWork ||
+      plan_.profiling.record.memory || samples_->steps_ms.empty() || last_step_ms_ < kSlowStepMs)
+    return false;
+  return std::abs((last_step_ms_ / median(samples_->steps_ms)) - 1) <= kUsualWithin;
 }
 
 int Pacer::steps_to_overlap() const {

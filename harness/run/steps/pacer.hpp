@@ -50,6 +50,7 @@ class Pacer {
   [[nodiscard]] const FileHashes& sources() const { return sources_; }
 
  private:
+  [[nodiscard]] bool is_profile_enough() const;
   int steps_wanted();
   [[nodiscard]] int steps_to_overlap() const;
   /// Records the next step instead if that is due, and else stops short of the next that is.

@@ -22,6 +22,9 @@ constexpr double kShortestWarmupMs = 200;
 /// The median is tight when its 95% confidence interval is within this fraction either way. That is
 /// believed only after a second of steps, because neighbouring steps resemble each other.
 constexpr double kTightWithin = 0.01;
+/// Processes differ by about this much, so more steps of one are worth only a share of the budget.
+constexpr double kTightAtLastWithin = 0.03;
+constexpr double kShareForTightest = 0.25;
 constexpr std::size_t kFewestForTight = 10;
 constexpr double kShortestTimingMs = 1000;
 /// Sustained time is known once one slow step more or less would move it by no more than this.
@@ -59,13 +62,15 @@ bool has_settled(std::span<const double> warmup_ms) {
   return std::abs((median(warmup_ms.last(third)) / before) - 1) <= kSettledWithin;
 }
 
-bool is_tight(std::span<const double> steps_ms) {
+bool is_tight(std::span<const double> steps_ms, double budget_s) {
   if (steps_ms.size() < kFewestForTight) return false;
   if (sum(steps_ms) < kShortestTimingMs && steps_ms.size() < kPlentyOfSteps) return false;
   const std::optional<Interval> interval = median_interval(steps_ms);
   const double middle = median(steps_ms);
-  return interval && interval->low >= middle * (1 - kTightWithin) &&
-         interval->high <= middle * (1 + kTightWithin) &&
+  const double within =
+      sum(steps_ms) < kShareForTightest * budget_s * 1e3 ? kTightWithin : kTightAtLastWithin;
+  return interval && interval->low >= middle * (1 - within) &&
+         interval->high <= middle * (1 + within) &&
          (heaviest_share(steps_ms) <= kHeaviestStepShare || steps_ms.size() >= kMostForMean);
 }
 
@@ -83,7 +88,8 @@ Decision decide_warmup(const Pacing& pacing, std::span<const double> warmup_ms) 
 Decision decide_timing(const Pacing& pacing, std::span<const double> warmup_ms,
                        std::span<const double> steps_ms, std::size_t wanted_steps) {
   if (pacing.timed_steps) return decide_by_count(*pacing.timed_steps, steps_ms, "niter");
-  if (steps_ms.size() >= wanted_steps && is_tight(steps_ms)) return {.reason = "tight"};
+  if (steps_ms.size() >= wanted_steps && is_tight(steps_ms, pacing.budget_s))
+    return {.reason = "tight"};
   const double budget_ms = pacing.budget_s * 1e3;
   // A long --nwarmup may overrun its half of the budget, but the timed steps keep their half.
   const double allowed_ms = budget_ms - std::min(sum(warmup_ms), budget_ms / 2);

@@ -141,9 +141,15 @@ std::vector<std::string> RemoteWorker::imports() {
   return call<Json>("imports", Json::object()).value("modules", std::vector<std::string>{});
 }
 
-void RemoteWorker::import(const std::vector<std::string>& modules) {
-  call<Json>("import", {{"modules", modules}});
+std::vector<std::string> RemoteWorker::first_imports(const LoadRequest& request) {
+  return call<Json>("first_imports", request).at("modules");
 }
+
+void RemoteWorker::start_importing(const std::vector<std::string>& modules, bool with_compiler) {
+  send("import", {{"modules", modules}, {"compiler", with_compiler}});
+}
+
+void RemoteWorker::finish_importing() { receive<Json>("import"); }
 
 Traffic RemoteWorker::answer(const TrafficRequest& request) {
   auto traffic = call<Traffic>("answer", request);

@@ -58,7 +58,10 @@ class RemoteWorker : public Worker {
   /// These are for an engine that forks. The first returns the modules that this worker needed, and
   /// that any worker could have imported before it loaded its case.
   std::vector<std::string> imports();
-  void import(const std::vector<std::string>& modules);
+  /// Returns those that the case would import before anything else. The worker cannot load it then.
+  std::vector<std::string> first_imports(const LoadRequest& request);
+  void start_importing(const std::vector<std::string>& modules, bool with_compiler);
+  void finish_importing();
 
   /// These serve to wait on several workers' replies at once.
   [[nodiscard]] Awaited awaited() const { return {replies_.read_end.get(), process_.pid()}; }

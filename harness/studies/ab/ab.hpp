@@ -36,6 +36,8 @@ struct AbPlan {
   /// The cases share this budget, in place of each one's own.
   std::optional<double> total_budget_s;
   bool bisect = false;
+  /// See ExperimentRules::is_rough.
+  bool is_rough = false;
   /// If this names a series, a case ends once that one is settled.
   std::string follows;
   /// The user gave no budget, so an undecided change may get more than the default one.

@@ -99,8 +99,7 @@ class LiveProber : public CommitProber {
       state_.shared_hash = hash_of_shared_files(state_);
     };
     // What both ends import is no cause of their difference, so the search can import it just once.
-    if (const std::vector<CaseSpec>& cases = plan.sides[kControl].plan.cases; cases.size() == 1)
-      plan.forking.server = forks_ = std::make_shared<ForkServer>(cases.front().launch());
+    if (plan.sides[kControl].plan.cases.size() == 1) plan.forking.pool = forks_;
     Comparison comparison = measure(plan, "overall");
     std::erase_if(comparison.rows,
                   [](const ComparisonRow& row) { return row.report_only || row.left_out; });
@@ -128,20 +127,25 @@ class LiveProber : public CommitProber {
   }
 
   std::optional<ComparisonRow> compare(const std::string& base, const std::string& head,
-                                       bool confirms) override {
-    for (const Probe& probe : state_.probes)
-      if (probe.base == base && probe.head == head && probe.confirms == confirms) return probe.row;
+                                       Inquiry inquiry) override {
+    const bool is_rough = inquiry.large_size.has_value();
+    for (const Probe& probe : state_.probes) {
+      if (std::tie(probe.base, probe.head, probe.confirms) ==
+              std::tie(base, head, inquiry.confirms) &&
+          (is_rough || !probe.rough))
+        return probe.row;
+    }
     if (state_.skip_reasons.contains(base) || state_.skip_reasons.contains(head))
       return std::nullopt;
-    ComparisonRow row = try_commits(base, head, confirms);
+    ComparisonRow row = try_commits(base, head, inquiry);
     if (state_.shared_hash != hash_of_shared_files(state_))
       throw Failure("{} changed during the bisection; run this again",
                     list_briefly(state_.shared_files));
     const auto blamed = [&] { return row.has_control_failed ? base : head; };
     // A commit that has run before was only unlucky, and the search cannot go on without it.
-    if (!row.interval && has_run(blamed())) row = try_commits(base, head, confirms);
+    if (!row.interval && has_run(blamed())) row = try_commits(base, head, inquiry);
     if (row.interval) {
-      state_.probes.push_back({base, head, confirms, row});
+      state_.probes.push_back({base, head, inquiry.confirms, row, is_rough});
     } else if (has_run(blamed())) {
       throw Failure("commit {} ran before and does not now ({}); run this again to go on",
                     short_hash(blamed()), row.note);
@@ -178,12 +182,12 @@ class LiveProber : public CommitProber {
   }
 
   /// The row has no interval if one of the commits did not build or run.
-  ComparisonRow try_commits(const std::string& base, const std::string& head, bool confirms) {
+  ComparisonRow try_commits(const std::string& base, const std::string& head, Inquiry inquiry) {
     SideWorkspaces workspaces;
     try {
       workspaces[kControl] = workspace(base);
       workspaces[kTreatment] = workspace(head);
-      ComparisonRow row = measure_followed(plan_ab(suite_, options_, workspaces), confirms);
+      ComparisonRow row = measure_followed(plan_ab(suite_, options_, workspaces), inquiry);
       row.pairs.clear();
       if (row.verdict >= Verdict::kMissing) row.interval.reset();
       return row;
@@ -209,7 +213,7 @@ class LiveProber : public CommitProber {
                                            short_hash(culprit.commit), short_hash(*revert));
       if (!has_item(state_.notes, note)) state_.notes.push_back(note);
       const std::optional<ComparisonRow> since =
-          *revert == state_.bad ? std::nullopt : compare(*revert, state_.bad, false);
+          *revert == state_.bad ? std::nullopt : compare(*revert, state_.bad, {});
       if (!since || since->verdict != Verdict::kRegressed) continue;
       std::ranges::move(
           find_culprits(repository_.line_between(*revert, state_.bad), *since, threshold_, *this),
@@ -232,7 +236,7 @@ class LiveProber : public CommitProber {
     return result;
   }
 
-  ComparisonRow measure_followed(AbPlan plan, bool confirms) {
+  ComparisonRow measure_followed(AbPlan plan, Inquiry inquiry) {
     const std::string& id = followed_.info.case_id;
     for (AbSide& side : plan.sides) {
       if (side.plan.cases.size() > 1)
@@ -240,13 +244,18 @@ class LiveProber : public CommitProber {
       if (side.plan.cases.empty()) throw InputError("it has no case {}", id);
     }
     // Telling the two halves apart takes fewer pairs than sizing a change does.
+    const bool confirms = inquiry.confirms;
     plan.bisect = !confirms;
+    // Work that recurs shows only in long turns.
+    plan.is_rough = inquiry.large_size && followed_.info.quantity == quantity::kLatency;
     plan.explains = confirms;
     plan.follows = followed_.metric.substr(id.size() + 1);
-    if (!confirms && forks_ && forks_->knows_imports()) plan.forking.server = forks_;
+    if (!confirms && forks_->knows_imports()) plan.forking.pool = forks_;
     plan.warns_of_same_code = false;
     plan.policy = {.threshold = confirms ? threshold_ : 2 * threshold_};
-    const Comparison result = measure(plan, confirms ? "confirm" : "probe");
+    if (inquiry.large_size) plan.policy.threshold = std::expm1(*inquiry.large_size);
+    const std::string kind = confirms ? "confirm" : "probe";
+    const Comparison result = measure(plan, inquiry.large_size ? "rough" : kind);
     const auto row = std::ranges::find_if(result.rows, [&](const ComparisonRow& each) {
       return each.info.quantity == followed_.info.quantity;
     });
@@ -259,7 +268,7 @@ class LiveProber : public CommitProber {
   Bisection& state_;
   RunStore& store_;
   std::map<std::string, std::shared_ptr<const Workspace>> workspaces_;
-  std::shared_ptr<ForkServer> forks_;
+  std::shared_ptr<ForkPool> forks_ = std::make_shared<ForkPool>();
   ComparisonRow followed_;
   double threshold_ = 0;
 };

@@ -26,8 +26,10 @@ struct Probe {
   /// A confirmation is measured afresh, with its causes.
   bool confirms = false;
   ComparisonRow row;
+  /// It could tell only a large change.
+  bool rough = false;
 
-  JSON_MEMBERS(base, head, confirms, row)
+  JSON_MEMBERS(base, head, confirms, row, rough)
 };
 
 /// What `bisect` has found so far. It is saved after every probe, and is all that resuming needs.

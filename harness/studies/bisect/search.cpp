@@ -5,6 +5,11 @@
 namespace userbench {
 namespace {
 
+/// Half of such a regression is more than the luck of two pairs.
+constexpr double kLargeRegression = 0.4;
+/// A rough search ends with two exact comparisons, so it saves nothing in a shorter line.
+constexpr std::size_t kFewestForRoughSearch = 4;
+
 class CulpritSearch {
  public:
   CulpritSearch(double threshold, CommitProber& prober)
@@ -12,8 +17,10 @@ class CulpritSearch {
 
   /// Both ends of `line` run, and the last is worse than the first by `size`, as a logarithm.
   std::vector<Culprit> search(std::span<const std::string> line, double size) {
+    if (line.size() > kFewestForRoughSearch && size > std::max(kLargeRegression, 4 * limit_))
+      return search_roughly(line, size);
     for (const std::size_t middle : nearest_to_middle(line.size())) {
-      if (const auto older = prober_->compare(line.front(), line[middle], false))
+      if (const auto older = prober_->compare(line.front(), line[middle], {}))
         return search_halves(line, middle, *older, size);
     }
     return confirm(line);
@@ -42,14 +49,39 @@ class CulpritSearch {
     std::vector<Culprit> found = search(line.first(middle + 1), worsening(older));
     // The difference of two estimates is rough, so it only says whether to measure the newer half.
     if (size - worsening(older) <= limit_ / 2) return found;
-    const std::optional<ComparisonRow> newer = prober_->compare(line[middle], line.back(), false);
-    if (newer && is_worse(*newer)) found += search(newer_line, worsening(*newer));
-    return found;
+    return found += search_if_worse(newer_line);
+  }
+
+  /// Narrows down a large step by quick comparisons. Exact ones then clear the commits on each side
+  /// of it, and so also find any step that the quick ones passed over.
+  std::vector<Culprit> search_roughly(std::span<const std::string> line, double size) {
+    std::span step = line;
+    while (const auto half = half_with_step(step, size)) step = *half;
+    std::vector<Culprit> found = search_if_worse({line.data(), &step.front() + 1});
+    found += confirm(step);
+    return found +=
+           search_if_worse(line.last(static_cast<std::size_t>(&line.back() - &step.back()) + 1));
+  }
+
+  std::optional<std::span<const std::string>> half_with_step(std::span<const std::string> line,
+                                                             double size) {
+    for (const std::size_t middle : nearest_to_middle(line.size())) {
+      if (const auto older = prober_->compare(line.front(), line[middle], {.large_size = size}))
+        return worsening(*older) > size / 2 ? line.first(middle + 1) : line.subspan(middle);
+    }
+    return std::nullopt;
+  }
+
+  std::vector<Culprit> search_if_worse(std::span<const std::string> line) {
+    if (line.size() < 2) return {};
+    const std::optional<ComparisonRow> row = prober_->compare(line.front(), line.back(), {});
+    return row && is_worse(*row) ? search(line, worsening(*row)) : std::vector<Culprit>{};
   }
 
   /// No commit between the ends of `line` runs.
   std::vector<Culprit> confirm(std::span<const std::string> line) {
-    const std::optional<ComparisonRow> row = prober_->compare(line.front(), line.back(), true);
+    const std::optional<ComparisonRow> row =
+        prober_->compare(line.front(), line.back(), {.confirms = true});
     if (!row || row->verdict != Verdict::kRegressed) return {};
     if (line.size() == 2) {
       std::vector<Culprit> merged = search_merged(line.front(), line.back());
@@ -65,10 +97,7 @@ class CulpritSearch {
 
   /// A merge is to blame itself only if the branch that it merged was no slower by itself.
   std::vector<Culprit> search_merged(const std::string& parent, const std::string& commit) {
-    const std::vector<std::string> branch = prober_->merged_line(parent, commit);
-    if (branch.size() < 2) return {};
-    const std::optional<ComparisonRow> row = prober_->compare(branch.front(), branch.back(), false);
-    return row && is_worse(*row) ? search(branch, worsening(*row)) : std::vector<Culprit>{};
+    return search_if_worse(prober_->merged_line(parent, commit));
   }
 
   double limit_;

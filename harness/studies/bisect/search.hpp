@@ -7,12 +7,21 @@
 
 namespace userbench {
 
+/// Why two commits are compared.
+struct Inquiry {
+  /// A confirmation sizes the change afresh, and finds its causes.
+  bool confirms = false;
+  /// If this is set, the only question is whether most of a regression of this size, as a
+  /// logarithm, lies between them.
+  std::optional<double> large_size;
+};
+
 /// What the search for culprits asks of a repository and of the machine.
 class CommitProber : public Interface {
  public:
   /// Compares two commits, and returns nothing if one of them does not build or run.
   virtual std::optional<ComparisonRow> compare(const std::string& base, const std::string& head,
-                                               bool confirms) = 0;
+                                               Inquiry inquiry) = 0;
   /// If `commit` is a merge, this returns the line of commits that it brought into `parent`,
   /// starting at the commit that they branched from.
   virtual std::vector<std::string> merged_line(const std::string& parent,

@@ -19,6 +19,9 @@ using Positions = std::vector<std::size_t>;
 /// The ordinary heap is the one that the user's program has. A steady one varies less by chance.
 enum class Heap : std::uint8_t { kOrdinary, kSteady };
 
+/// A runtime that compiles as it runs has usually done so by its third step.
+inline constexpr int kWarmupSteps = 3;
+
 /// What a variant's processes have told of themselves so far.
 struct ProcessFacts {
   Fields environment;
@@ -29,8 +32,11 @@ struct ProcessFacts {
   /// The time of its exports when they were made, of loading, and of its first step.
   double prepare_s = 0;
   int steps_run = 0;
+  /// There are at most kWarmupSteps of these.
+  std::vector<double> first_steps_ms;
   double last_step_ms = 0;
   int batches_ahead = 0;
+  std::int64_t peak_bytes = 0;
   /// A reason to doubt its last turn.
   std::string warning;
 

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "analysis/statistics/sequential.hpp"
+#include "base/statistics.hpp"
 #include "os/console.hpp"
 #include "os/process/signals.hpp"
 #include "studies/experiment/luck.hpp"
@@ -17,7 +18,7 @@ constexpr std::size_t kFewestSamples = 2;
 /// Samples vary in length, yet the budget is a promise, and a slow one must not run into --timeout.
 constexpr double kMargin = 1.25;
 constexpr double kSafeShareOfTimeout = 0.75;
-/// Nobody minds waiting for a few samples this quick, and they narrow the interval a lot.
+/// A few samples this quick narrow the interval a lot, which is worth a budget that the user gave.
 constexpr double kQuickSampleS = 1.5;
 
 }  // namespace
@@ -39,6 +40,7 @@ Experiment::Experiment(std::vector<Variant> variants, Driver& driver, Experiment
     limits_.timed_steps = std::max(limits_.timed_steps, pacing.timed_steps);
     entrants_.push_back({std::move(variant), {.warmup_steps = pacing.warmup_steps}});
   }
+  limits_.seeks_recurring_work = rules_.follows != primary_.name || primary_.name == cost_.name;
   if (entrants_.size() == 2 && seeks_change())
     limits_.threshold =
         std::min(question_for(1, primary_).reported_from(), question_for(1, cost_).reported_from());
@@ -94,7 +96,7 @@ bool Experiment::wants_sample(double left_s) {
   };
   if (std::ranges::all_of(others, [&](std::size_t variant) { return is_settled(variant); })) {
     return fewest < kFirstCheck && last_sample_s_ < kQuickSampleS && fits_in(left_s) &&
-           rules_.style != TurnStyle::kBrief;
+           rules_.style != TurnStyle::kBrief && !rules_.budget.is_default() && !rules_.is_rough;
   }
   if (fits_in(left_s)) return true;
   // Only this once may a clear look end it, as each look spends some of the error rate.
@@ -162,7 +164,26 @@ std::vector<double> Experiment::cost_ratios(const Series& series, Heap heap) con
 double Experiment::heap_luck(std::size_t variant) const {
   const bool is_same_heap = spec(0).settings.allocator == spec(variant).settings.allocator;
   const bool doubts = rules_.doubts_page_faults && is_same_heap && tally_.heap() == Heap::kOrdinary;
-  return doubts ? tally_.gap_from_page_faults(variant) : 0;
+  if (!doubts) return 0;
+  const double gap = tally_.gap_from_page_faults(variant);
+  if (!is_large_on_both_heaps()) return gap;
+  return std::min(gap, std::abs(mean(cost_ratios(cost_, Heap::kOrdinary)) -
+                                mean(cost_ratios(cost_, Heap::kSteady))));
+}
+
+/// A steady heap has no page faults to be lucky with, so one pair on it can vouch for the others.
+bool Experiment::is_large_on_both_heaps() const {
+  if (!rules_.may_steady_heap) return false;
+  std::vector<double> ratios = cost_ratios(cost_, Heap::kSteady);
+  return !ratios.empty() &&
+         are_all_beyond(ratios += cost_ratios(cost_, Heap::kOrdinary), kWorstSteadyLuck);
+}
+
+bool Experiment::allocates_alike() const {
+  const std::vector<PairSamples> pairs = tally_.pairs(0, 1, quantity::kAllocated);
+  return !pairs.empty() && std::ranges::all_of(pairs, [](const PairSamples& pair) {
+    return pair.control == pair.treatment;
+  });
 }
 
 bool Experiment::is_plain(std::span<const double> ratios, double luck) const {
@@ -176,24 +197,28 @@ bool Experiment::seeks_change() const {
 /// Longer turns would not tell whether a large gap is luck; only more pairs do.
 Errand Experiment::next_errand() const {
   if (rules_.style == TurnStyle::kBrief) return Errand::kMeasure;
-  if (tally_.size() == 0) return Errand::kScout;
+  if (rules_.is_rough) return Errand::kConfirm;
+  if (tally_.size() == 0) return limits_.seeks_recurring_work ? Errand::kScout : Errand::kMeasure;
   if (!seeks_change() || tally_.size() > kFirstCheck) return Errand::kMeasure;
   std::vector<double> ratios = cost_ratios(cost_, Heap::kOrdinary);
   ratios += cost_ratios(cost_, Heap::kSteady);
   return is_plain(ratios, 0) ? Errand::kConfirm : Errand::kMeasure;
 }
 
-/// The first pair has the ordinary heap. A steady one is worth trying only for a small change, and
-/// only if there is time for enough pairs to show their own spread.
+/// The first pair has the ordinary heap. A steady one is worth trying only for a change that luck
+/// could explain, and only if there is time for enough pairs to show their own spread.
 Heap Experiment::next_heap() const {
   if (!rules_.may_steady_heap || tally_.size() == 0) return tally_.heap();
+  if (is_large_on_both_heaps()) return Heap::kOrdinary;
   if (const std::size_t uncounted = tally_.size() - samples(); uncounted > 0) {
     // If the ordinary pairs settle nothing, a few steady ones may have disagreed only by chance.
     return samples() >= kFirstCheck && uncounted < kFirstCheck ? Heap::kSteady : tally_.heap();
   }
+  const std::vector<double> ratios = cost_ratios(cost_, Heap::kOrdinary);
   const bool has_time = spent_s_ + (kFirstCheck * last_sample_s_) <= rules_.budget.seconds;
-  return has_time && tally_.size() < kFirstCheck &&
-                 !is_plain(cost_ratios(cost_, Heap::kOrdinary), heap_luck(1))
+  const bool is_quicker = are_all_beyond(ratios, kWorstSteadyLuck) &&
+                          !are_all_beyond(ratios, std::max(kWorstLuck, heap_luck(1) + kUsualLuck));
+  return has_time && tally_.size() < kFirstCheck && (is_quicker || !is_plain(ratios, heap_luck(1)))
              ? Heap::kSteady
              : Heap::kOrdinary;
 }
@@ -203,10 +228,11 @@ void Experiment::choose_heap() {
     const std::vector<double> steady = cost_ratios(series, Heap::kSteady);
     return steady.size() >= kFewestSamples &&
            heaps_disagree(cost_ratios(series, Heap::kOrdinary), steady,
-                          question_for(1, series).reported_from());
+                          question_for(1, series).reported_from(), allocates_alike());
   };
   if (!rules_.may_steady_heap || (heap_ == Heap::kOrdinary && tally_.size() == samples())) return;
-  tally_.count_on(disagrees(primary_) || disagrees(cost_) ? Heap::kOrdinary : Heap::kSteady);
+  const bool needs_ordinary = is_large_on_both_heaps() || disagrees(primary_) || disagrees(cost_);
+  tally_.count_on(needs_ordinary ? Heap::kOrdinary : Heap::kSteady);
 }
 
 void Experiment::warn(const std::string& warning) {

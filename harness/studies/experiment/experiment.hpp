@@ -82,6 +82,8 @@ class Experiment {
     std::optional<OutputCheck> output_check;
     std::optional<std::string> lost_values;
     std::int64_t most_steps = 0;
+    /// How many of a process's first steps have proved slow, on each heap.
+    std::map<Heap, int> cold_steps;
   };
   /// How a lineup ended, and which variant is out if that was badly.
   struct Ending {
@@ -100,12 +102,15 @@ class Experiment {
   bool wants_sample(double left_s);
   [[nodiscard]] std::vector<double> cost_ratios(const Series& series, Heap heap) const;
   [[nodiscard]] double heap_luck(std::size_t variant) const;
+  [[nodiscard]] bool is_large_on_both_heaps() const;
+  [[nodiscard]] bool allocates_alike() const;
   [[nodiscard]] bool is_plain(std::span<const double> ratios, double luck) const;
   [[nodiscard]] bool seeks_change() const;
   [[nodiscard]] Errand next_errand() const;
   [[nodiscard]] Heap next_heap() const;
   void choose_heap();
 
+  [[nodiscard]] bool wants_profiles() const;
   Ending sample_once(const Positions& positions, const RunStore* store);
   Ending sample_apart(const Positions& positions, const RunStore* store, Ending together);
   Outcome with_warm_lineup(const Positions& positions, const RunStore* store,
@@ -133,8 +138,9 @@ class Experiment {
   std::mt19937 random_{std::random_device{}()};
   std::optional<CaseFiles> files_;
   std::vector<std::string> warnings_;
-  /// The heap of the lineup under way.
+  /// These two are of the lineup under way.
   Heap heap_ = Heap::kOrdinary;
+  Errand errand_ = Errand::kScout;
   /// This is decided when the budget first runs out.
   std::optional<bool> is_extended_;
   std::size_t most_alive_ = 0;

@@ -88,6 +88,8 @@ Question Experiment::question_for(std::size_t variant, const Series& series) con
           .luck = series.quantity == quantity::kAllocated
                       ? 0
                       : std::max(rules_.luck, heap_luck(variant)),
+          .worst_luck = is_large_on_both_heaps() ? kWorstSteadyLuck : kWorstLuck,
+          .is_rough = rules_.is_rough,
           .resolution =
               limits_.times_steps && series.quantity == quantity::kLatency ? kClockTickMs : 0};
 }

@@ -57,6 +57,7 @@ void warm_up_in_turn(Lineup lineup, const TurnLimits& limits, std::span<Pace> pa
 
 void Experiment::take_sample(const Positions& positions, const RunStore* store) {
   heap_ = next_heap();
+  errand_ = next_errand();
   Ending ending = sample_once(positions, store);
   if (ending.outcome.status == Status::kOk) most_alive_ = std::max(most_alive_, positions.size());
   // If as many have run together before, a failure is the variant's own.
@@ -88,6 +89,15 @@ Experiment::Ending Experiment::sample_apart(const Positions& positions, const Ru
   return apart;
 }
 
+/// The causes of a plain change stand out in one pair's profiles.
+bool Experiment::wants_profiles() const {
+  const bool has_enough = errand_ == Errand::kConfirm && causes_.has_profiles();
+  return causes_.wants_profiles() && !has_enough && tally_.size() > 1 && heap_ == tally_.heap() &&
+         !limits_.has_one_round && !spec(0).needs_instrumented_copy() &&
+         !spec(1).needs_instrumented_copy() &&
+         contrast(1, primary_).leans_to_change(question_for(1, primary_));
+}
+
 Experiment::Ending Experiment::sample_once(const Positions& positions, const RunStore* store) {
   bool has_mixed = false;
   const Outcome ending = with_warm_lineup(
@@ -103,10 +113,7 @@ Experiment::Ending Experiment::sample_once(const Positions& positions, const Run
         if (rules_.explains) check_budget(setup_s, timed);
         add_sample(positions, lineup, std::move(timed));
         // Profiling after the timed turns, and only when it looks needed, costs no fresh processes.
-        if (causes_.wants_profiles() && tally_.size() > 1 && !limits_.has_one_round &&
-            !spec(0).needs_instrumented_copy() && !spec(1).needs_instrumented_copy() &&
-            contrast(1, primary_).leans_to_change(question_for(1, primary_)))
-          causes_.profile(lineup, plan, random_);
+        if (wants_profiles()) causes_.profile(lineup, plan, random_);
       });
   const std::optional<std::size_t> failed = starter_->end();
   last_sample_s_ = starter_->lineup_s() - starter_->unrepeated_s();
@@ -133,13 +140,17 @@ Outcome Experiment::with_warm_lineup(const Positions& positions, const RunStore*
     if (rules_.outputs != OutputRule::kIgnore) check_outputs(positions, lineup);
     for (std::size_t place = 0; rules_.on_start && place < positions.size(); ++place)
       rules_.on_start(positions[place], *lineup[place]);
-    std::vector<Pace> paces =
-        mapped(positions, [&](std::size_t variant) { return entrants_[variant].pace; });
+    std::vector<Pace> paces = mapped(positions, [&](std::size_t variant) {
+      Entrant& entrant = entrants_[variant];
+      const auto cold = entrant.cold_steps.find(heap_);
+      entrant.pace.cold_steps = cold == entrant.cold_steps.end() ? kWarmupSteps : cold->second;
+      return entrant.pace;
+    });
     warm_up_in_turn(lineup, limits_, paces,
                     /*is_reversed=*/samples(positions.back()) % 2 == 1);
     starter_->note_warm();
     const double setup_s = starter_->lineup_s() - starter_->unrepeated_s() + starter_->pending_s();
-    work(lineup, plan_turns(lineup, limits_, paces, setup_s, next_errand()), setup_s);
+    work(lineup, plan_turns(lineup, limits_, paces, setup_s, errand_), setup_s);
   });
 }
 
@@ -184,7 +195,9 @@ void Experiment::add_sample(const Positions& positions, const Lineup& lineup,
     if (entrant.most_steps == 0) entrant.lost_values = lineup[place]->look_for_lost_values();
     const std::vector<double>& steps_ms = timed[place].steps.steps_ms;
     entrant.most_steps = std::max<std::int64_t>(entrant.most_steps, std::ssize(steps_ms));
-    if (const ProcessFacts& facts = timed[place].facts; facts.loaded.steps_vary) {
+    const ProcessFacts& facts = timed[place].facts;
+    entrant.cold_steps.try_emplace(heap_, count_cold_steps(facts.first_steps_ms, steps_ms));
+    if (facts.loaded.steps_vary) {
       entrant.pace.note(steps_ms);
     } else {
       entrant.pace.note_alike(steps_ms,
@@ -195,7 +208,8 @@ void Experiment::add_sample(const Positions& positions, const Lineup& lineup,
     if (!timed[place].facts.warning.empty()) warn(timed[place].facts.warning);
   }
   // Allocations seldom vary, so two samples do unless the verdict depends on them.
-  if (counts(quantity::kAllocated) || (causes_.is_on() && tally_.size() < 2))
+  const bool needs_allocations = causes_.is_on() || (rules_.may_steady_heap && limits_.times_steps);
+  if (counts(quantity::kAllocated) || (needs_allocations && tally_.size() < 2))
     causes_.add_allocations(lineup, timed);
   require_measured(primary_.name, timed);
   for (const std::string& name : rules_.counted) require_measured(name, timed);

@@ -13,46 +13,73 @@ namespace {
 
 bool can_be_forked(const CaseSpec& spec) { return spec.runner().runs_in_python(); }
 
+/// A module that only one variant imports may change how it runs, so that one is not shared.
+std::vector<std::string> shared_modules(const std::vector<std::vector<std::string>>& lists) {
+  std::vector<std::string> shared = lists.front();
+  for (const std::vector<std::string>& list : lists) {
+    const std::set<std::string> own(list.begin(), list.end());
+    std::erase_if(shared, [&](const std::string& module) { return !own.contains(module); });
+  }
+  return shared;
+}
+
+std::string forking_is_off(std::string_view reason) {
+  return fmt::format("Forking is off, so each Python process did its own imports: {}.", reason);
+}
+
 }  // namespace
 
 /// Variants that were forked from different processes would each keep their parent's luck, so this
-/// returns null unless one will do for all.
-RemoteWorker* LiveStarter::parent_for(const Positions& positions) {
+/// returns nothing unless one will do for all.
+std::optional<Launch> LiveStarter::shared_launch() {
   std::vector<Launch> launches;
-  for (const std::size_t variant : positions)
+  for (const std::size_t variant : positions_)
     if (can_be_forked(variants_[variant].spec))
       launches.push_back(variants_[variant].spec.launch());
-  if (!forking_.is_allowed || launches.empty()) return nullptr;
+  if (!forking_.is_allowed || launches.empty()) return std::nullopt;
   const auto refuse = [&](std::string_view reason) {
-    method_ =
-        fmt::format("Forking is off, so each Python process did its own imports: {}.", reason);
-    return nullptr;
+    method_ = forking_is_off(reason);
+    return std::nullopt;
   };
-  if (launches.size() < positions.size() && !forking_.mixes_runtimes)
+  if (launches.size() < positions_.size() && !forking_.mixes_runtimes)
     return refuse("a side runs in another engine");
   if (!launches.front().instances.empty()) return refuse("the processes are pinned to cores");
   for (const Launch& launch : launches) {
-    if (!ForkServer::can_share(launch, launches.front()))
+    if (!ForkPool::can_share(launch, launches.front()))
       return refuse("the sides differ in their interpreter, variables, allocator or cores");
   }
-  std::shared_ptr<ForkServer>& server = forking_.server;
-  if (!server || !ForkServer::can_share(server->launch(), launches.front()))
-    server = std::make_shared<ForkServer>(launches.front());
-  RemoteWorker* parent = server->parent();
-  if (parent == nullptr) return refuse(server->obstacle());
-  method_ = "Python processes were forked after their imports; --no-fork starts each anew.";
-  return parent;
+  return launches.front();
 }
 
-bool LiveStarter::has_compilers_parent(std::size_t variant) const {
-  return is_forked_ && forking_.mixes_runtimes && variant > 0 &&
-         can_be_forked(variants_[variant].spec) &&
-         variants_[variant].spec.settings.backend == kCompileBackend;
+/// Without this, the first lineup would do the imports, and the parent would then do them again.
+void LiveStarter::guess_imports(const Launch& launch) {
+  std::vector<std::vector<std::string>> lists;
+  for (const std::size_t variant : positions_)
+    if (can_be_forked(variants_[variant].spec))
+      lists.push_back(first_imports(variants_[variant].spec, forking_.pool->parent(launch)));
+  forking_.pool->expect_imports(shared_modules(lists));
 }
 
-RemoteWorker* LiveStarter::compilers_parent() {
-  const auto compiles = [&](std::size_t variant) { return has_compilers_parent(variant); };
-  return compilers_ && std::ranges::any_of(positions_, compiles) ? compilers_->parent() : nullptr;
+std::vector<ForkParent> LiveStarter::choose_parents() {
+  std::vector<ForkParent> parents(positions_.size());
+  const std::optional<Launch> launch = shared_launch();
+  is_forked_ = false;
+  if (!launch) return parents;
+  ForkPool& pool = *forking_.pool;
+  if (!forking_.mixes_runtimes) pool.renew_where_cheap();
+  if (!pool.knows_imports()) guess_imports(*launch);
+  const ForkParent plain = pool.parent(*launch);
+  is_forked_ = plain.worker != nullptr;
+  method_ = is_forked_
+                ? "Python processes were forked after their imports; --no-fork starts each anew."
+                : forking_is_off(plain.obstacle);
+  for (std::size_t place = 0; place < parents.size() && is_forked_; ++place) {
+    const CaseSpec& spec = variants_[positions_[place]].spec;
+    const bool compiles = forking_.mixes_runtimes && spec.settings.backend == kCompileBackend;
+    if (can_be_forked(spec))
+      parents[place] = compiles ? pool.parent(*launch, ForkPool::Role::kCompiler) : plain;
+  }
+  return parents;
 }
 
 bool LiveStarter::may_be_script(std::size_t variant) const {
@@ -95,22 +122,18 @@ Lineup LiveStarter::start(const StartRequest& request) {
         .prepare(request.log_of(positions_[place]), request.deadline());
   }
   watch_ = {};
-  RemoteWorker* parent = parent_for(positions_);
-  is_forked_ = parent != nullptr;
-  RemoteWorker* compilers = compilers_parent();
+  const std::vector<ForkParent> parents = choose_parents();
   unrepeated_s_ = watch_.seconds();
 
   std::vector<std::size_t> order(live_.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::shuffle(order, std::random_device{});
-  for (const std::size_t place : order) {
-    RemoteWorker* own = can_be_forked(chosen[place].spec) ? parent : nullptr;
-    if (compilers != nullptr && has_compilers_parent(positions_[place])) own = compilers;
-    live_[place].start(request.log_of(positions_[place]), request.deadline(), own);
-  }
+  for (const std::size_t place : order)
+    live_[place].start(request.log_of(positions_[place]), request.deadline(), parents[place]);
   // Scripts will be alive together anyway, but another command may not bear a second copy.
   for (const std::size_t place : order)
-    if (may_be_script(positions_[place])) live_[place].start_command();
+    if (!chosen[place].spec.is_command() || may_be_script(positions_[place]))
+      live_[place].start_describing();
   for (const std::size_t place : order) {
     live_[place].start_loading();
     note_kind_of_step(positions_[place], live_[place].facts());
@@ -120,22 +143,12 @@ Lineup LiveStarter::start(const StartRequest& request) {
   return mapped(live_, [](LiveVariant& variant) -> Contender* { return &variant; });
 }
 
-/// A module that only one variant imports may change how it runs, so that one is not shared.
 void LiveStarter::note_warm() {
-  for (std::size_t place = 0; place < live_.size() && !compilers_; ++place) {
-    if (has_compilers_parent(positions_[place]))
-      compilers_.emplace(forking_.server->launch()).add_imports(live_[place].imports());
-  }
-  if (!is_forked_ || forking_.server->knows_imports()) return;
-  std::optional<std::vector<std::string>> shared;
-  for (std::size_t place = 0; place < live_.size(); ++place) {
-    if (!can_be_forked(variants_[positions_[place]].spec)) continue;
-    const std::vector<std::string> modules = live_[place].imports();
-    if (!shared) shared = modules;
-    const std::set<std::string> own(modules.begin(), modules.end());
-    std::erase_if(*shared, [&](const std::string& module) { return !own.contains(module); });
-  }
-  forking_.server->add_imports(shared.value_or(std::vector<std::string>{}));
+  if (!is_forked_ || forking_.pool->knows_imports()) return;
+  std::vector<std::vector<std::string>> lists;
+  for (std::size_t place = 0; place < live_.size(); ++place)
+    if (can_be_forked(variants_[positions_[place]].spec)) lists.push_back(live_[place].imports());
+  forking_.pool->learn_imports(shared_modules(lists));
   // This lineup's start says nothing of later ones, which import nothing.
   unrepeated_s_ = watch_.seconds();
 }

@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "run/workers/fork_server.hpp"
+#include "run/workers/fork_pool.hpp"
 #include "studies/experiment/live_variant.hpp"
 
 namespace userbench {
@@ -10,8 +10,8 @@ namespace userbench {
 /// How an experiment may make its processes from one that has done their imports.
 struct Forking {
   bool is_allowed = true;
-  /// A process to fork from that several experiments share. Without it, each has its own.
-  std::shared_ptr<ForkServer> server;
+  /// The processes to fork from, if the experiment shares them with others.
+  std::shared_ptr<ForkPool> pool;
   /// The variants run on several runtimes. Those that can be forked then are, even if others
   /// cannot.
   bool mixes_runtimes = false;
@@ -21,33 +21,30 @@ struct Forking {
 class LiveStarter : public Starter {
  public:
   LiveStarter(std::vector<Variant> variants, Driver& driver, Forking forking)
-      : variants_(std::move(variants)), driver_(&driver), forking_(std::move(forking)) {}
+      : variants_(std::move(variants)), driver_(&driver), forking_(std::move(forking)) {
+    if (!forking_.pool) forking_.pool = std::make_shared<ForkPool>();
+  }
 
   Lineup start(const StartRequest& request) override;
   void note_warm() override;
   std::optional<std::size_t> end() override;
   [[nodiscard]] std::unique_ptr<Starter> one_at_a_time(std::string_view error) const override;
-  void close() override {
-    forking_.server.reset();
-    compilers_.reset();
-  }
+  void close() override { forking_.pool = std::make_shared<ForkPool>(); }
 
   [[nodiscard]] double lineup_s() const override { return watch_.seconds(); }
   [[nodiscard]] double unrepeated_s() const override { return unrepeated_s_; }
   [[nodiscard]] std::string method() const override { return method_; }
 
  private:
-  RemoteWorker* parent_for(const Positions& positions);
-  [[nodiscard]] bool has_compilers_parent(std::size_t variant) const;
-  RemoteWorker* compilers_parent();
+  std::optional<Launch> shared_launch();
+  void guess_imports(const Launch& launch);
+  std::vector<ForkParent> choose_parents();
   [[nodiscard]] bool may_be_script(std::size_t variant) const;
   void note_kind_of_step(std::size_t variant, const ProcessFacts& facts);
 
   std::vector<Variant> variants_;
   Driver* driver_;
   Forking forking_;
-  /// Importing torch.compile takes seconds and much memory, so only its own variants start with it.
-  std::optional<ForkServer> compilers_;
   std::string method_;
   /// The commands that have proved to take steps.
   std::set<std::size_t> scripts_;

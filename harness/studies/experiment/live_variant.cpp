@@ -4,6 +4,19 @@
 
 namespace userbench {
 
+std::vector<std::string> first_imports(const CaseSpec& spec, const ForkParent& parent) {
+  std::vector<std::string> modules;
+  // Whatever fails here fails again as the case loads, and is reported then.
+  if (parent.worker && spec.subject.model) {
+    outcome_of([&] {
+      modules = RemoteWorker(spec.launch(), "/dev/null", CaseDeadline(spec.timeout_s),
+                             parent.worker.get())
+                    .first_imports(spec.load_request());
+    });
+  }
+  return modules;
+}
+
 void LiveVariant::taking_blame(const std::function<void()>& work) {
   const Outcome outcome = outcome_of(work);
   has_failed_ = has_failed_ || outcome.status != Status::kOk;
@@ -22,12 +35,14 @@ void LiveVariant::prepare(const fs::path& log, const CaseDeadline& deadline) {
   taking_blame([&] { staged_ = stage(variant_.spec, log, deadline); });
 }
 
-void LiveVariant::start(const fs::path& log, const CaseDeadline& deadline, RemoteWorker* parent) {
+void LiveVariant::start(const fs::path& log, const CaseDeadline& deadline, ForkParent parent) {
+  parent_ = std::move(parent);
   facts_.named_files = content_hashes(variant_.spec.named_files());
-  taking_blame([&] { workers_.emplace(variant_.spec.launch(), log, deadline, parent); });
+  taking_blame(
+      [&] { workers_.emplace(variant_.spec.launch(), log, deadline, parent_.worker.get()); });
 }
 
-void LiveVariant::start_command() {
+void LiveVariant::start_describing() {
   taking_blame([&] { workers_->at(0).start_describing(); });
 }
 
@@ -59,10 +74,14 @@ void LiveVariant::load(const fs::path& log, const CaseDeadline& deadline) {
 }
 
 void LiveVariant::note(const Stepped& reply, double seconds) {
-  if (!std::exchange(has_stepped_, true)) facts_.prepare_s += seconds;
+  if (!std::exchange(has_stepped_, true))
+    facts_.prepare_s = std::max(facts_.prepare_s + seconds, staged_.compile_s.value_or(0));
+  for (const double ms : reply.steps_ms)
+    if (facts_.first_steps_ms.size() < kWarmupSteps) facts_.first_steps_ms.push_back(ms);
   if (!reply.sources.files.empty()) facts_.loaded.sources = reply.sources;
   for (const std::string& sentence : reply.notes)
     if (!has_item(facts_.loaded.notes, sentence)) facts_.loaded.notes.push_back(sentence);
+  facts_.peak_bytes = reply.peak_rss_bytes.value_or(facts_.peak_bytes);
   facts_.batches_ahead = std::max(facts_.batches_ahead, reply.batches_ahead);
 }
 

@@ -6,6 +6,10 @@
 
 namespace userbench {
 
+/// Returns the modules that the case will import before anything else, as far as a copy of `parent`
+/// can tell without loading it.
+std::vector<std::string> first_imports(const CaseSpec& spec, const ForkParent& parent);
+
 /// Fresh processes of a variant. Once loaded they are stopped except during a call, because an idle
 /// worker's threads spin. They end with this object.
 class LiveVariant : public Contender {
@@ -14,11 +18,11 @@ class LiveVariant : public Contender {
 
   /// These four come first. Several variants can go through each together, which saves time.
   void prepare(const fs::path& log, const CaseDeadline& deadline);
-  void start(const fs::path& log, const CaseDeadline& deadline, RemoteWorker* parent = nullptr);
+  void start(const fs::path& log, const CaseDeadline& deadline, ForkParent parent = {});
   void start_loading();
   void finish_loading();
-  /// After start(), this lets a command get going beside others.
-  void start_command();
+  /// After start(), this lets a command or an interpreter get going beside others.
+  void start_describing();
   /// Does all four.
   void load(const fs::path& log, const CaseDeadline& deadline);
 
@@ -42,6 +46,7 @@ class LiveVariant : public Contender {
 
   Variant variant_;
   Driver* driver_;
+  ForkParent parent_;
   std::optional<RemoteInstances> workers_;
   std::optional<Abilities> abilities_;
   Staged staged_;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "analysis/compare/paired.hpp"
 #include "base/statistics.hpp"
 #include "os/memory/allocators.hpp"
 
@@ -69,18 +70,17 @@ void steady_the_heaps(std::vector<Variant>& variants) {
 }
 
 bool is_plain_change(std::span<const double> ordinary, double threshold, double heap_luck) {
-  const double plain = heap_luck + std::max(kPlainChange, 2 * std::log1p(threshold));
-  return !ordinary.empty() &&
-         (std::ranges::min(ordinary) > plain || std::ranges::max(ordinary) < -plain);
+  return are_all_beyond(ordinary, heap_luck + std::max(kPlainChange, 2 * std::log1p(threshold)));
 }
 
 bool heaps_disagree(std::span<const double> ordinary, std::span<const double> steady,
-                    double threshold) {
+                    double threshold, bool allocates_alike) {
   // One pair with the ordinary heap is seldom further than this from the truth.
   constexpr double kLeastGap = 0.02;
   constexpr double kShareOfChange = 0.2;
   const double change = median(steady);
-  const double ordinary_change = median(ordinary);
+  // If the sides make the same tensors, a cost that some pair lacks is the luck of a layout.
+  const double ordinary_change = allocates_alike ? std::ranges::min(ordinary) : median(ordinary);
   const double limit = std::log1p(threshold);
   if (change <= limit && ordinary_change > std::max(limit, kLeastGap)) return true;
   const double allowed = std::max({kLeastGap, limit / 2, kShareOfChange * std::abs(change)});

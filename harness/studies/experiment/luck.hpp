@@ -31,6 +31,6 @@ bool is_plain_change(std::span<const double> ordinary, double threshold, double 
 /// The second says whether the ordinary heap tells another story, which is then the one that
 /// counts.
 bool heaps_disagree(std::span<const double> ordinary, std::span<const double> steady,
-                    double threshold);
+                    double threshold, bool allocates_alike = false);
 
 }  // namespace userbench

@@ -59,6 +59,8 @@ struct ExperimentRules {
   /// The chance of a false alarm, which the counted series of all variants share.
   double alpha = kSuiteAlpha;
   double luck = kUsualLuck;
+  /// The change sought is large, and the answer is checked later, so two brief pairs will do.
+  bool is_rough = false;
   Budget budget;
   TurnStyle style = TurnStyle::kEqualSteps;
   /// Whether pairs may run on a steady heap, for as long as the ordinary one agrees with them.

@@ -14,8 +14,6 @@ namespace {
 /// A turn starts on cold caches, so short steps run in blocks of at least this long.
 constexpr double kShortestTurnMs = 10;
 constexpr double kLargestBlock = 5000;
-/// A runtime that compiles as it runs has usually done so by its third step.
-constexpr int kWarmupSteps = 3;
 /// Steps longer than this share of the budget get no more warm-up.
 constexpr double kSlowStepShare = 0.02;
 
@@ -25,9 +23,10 @@ constexpr double kSamplesWanted = 24;
 constexpr double kMostTurnsToSetup = 3;
 constexpr double kShortestRoundsS = 0.5;
 constexpr double kBriefRoundsS = 0.1;
+constexpr double kConfirmingRoundsS = 0.15;
 constexpr double kMostRounds = 200;
-/// With an error this small, the first check of the pairs is as narrow as the threshold.
-constexpr double kErrorToThreshold = 1.0 / 12;
+/// With an error this small, the first check of the pairs is under half as wide as the threshold.
+constexpr double kErrorToThreshold = 1.0 / 6;
 
 /// Where steps can vary, a lineup may take the first share of the budget to get enough of them in a
 /// row. No lineup is lengthened past the second.
@@ -46,7 +45,7 @@ constexpr int kLeadInToAhead = 2;
 
 /// With equal times, a contender's turns are this long, and it has this much in all.
 constexpr double kOwnTurnMs = 30;
-constexpr double kOwnRoundsS = 0.25;
+constexpr double kOwnRoundsS = 0.125;
 
 int steps_in_turn(double step_ms, double turn_ms = kShortestTurnMs) {
   return static_cast<int>(std::min(kLargestBlock, std::ceil(turn_ms / step_ms)));
@@ -107,7 +106,7 @@ struct Needs {
   }
 };
 
-void take_first_steps(Contender& contender, const Pace& pace, double budget_s) {
+void take_first_steps(Contender& contender, const Pace& pace, int cold_steps, double budget_s) {
   const ProcessFacts& facts = contender.facts();
   if (facts.steps_run == 0) contender.take_turn(1);
   if (pace.warmup_steps) {
@@ -119,7 +118,7 @@ void take_first_steps(Contender& contender, const Pace& pace, double budget_s) {
   const auto step_ms = [&] {
     return pace.step_ms == 0 && facts.steps_run > 1 ? facts.last_step_ms : pace.step_ms;
   };
-  while (facts.steps_run < kWarmupSteps && step_ms() <= kSlowStepShare * budget_s * 1e3)
+  while (facts.steps_run < cold_steps && step_ms() <= kSlowStepShare * budget_s * 1e3)
     contender.take_turn(1);
 }
 
@@ -167,12 +166,12 @@ TurnPlan plan_equal_steps(const TurnLimits& limits, const Needs& needs, double s
   const double spare_s = is_brief ? 0 : (limits.budget_s / kSamplesWanted) - setup_s;
   // Fewer pairs than the first check cannot decide a small change, so their number comes first.
   const double longest_s = std::max(setup_s / 4, (limits.budget_s / (kFirstCheck + 2)) - setup_s);
-  const double worth_s =
-      errand == Errand::kConfirm ? 0 : std::clamp(spare_s, setup_s, kMostTurnsToSetup * setup_s);
-  const double rounds_s =
-      is_brief ? kBriefRoundsS : std::max(kShortestRoundsS, std::min(longest_s, worth_s));
+  const double worth_s = std::clamp(spare_s, setup_s, kMostTurnsToSetup * setup_s);
+  double rounds_s = std::max(kShortestRoundsS, std::min(longest_s, worth_s));
+  if (is_brief || errand == Errand::kConfirm)
+    rounds_s = is_brief ? kBriefRoundsS : kConfirmingRoundsS;
   const double in_a_row =
-      limits.times_steps
+      limits.times_steps && (limits.seeks_recurring_work || needs.ahead > 0)
           ? steps_in_a_row(
                 needs, needs.steps_vary ? kShareForVaryingSteps * limits.budget_s : spare_s, errand)
           : 0;
@@ -188,11 +187,12 @@ TurnPlan plan_equal_steps(const TurnLimits& limits, const Needs& needs, double s
   TurnPlan plan{.block = static_cast<int>(block),
                 .rounds = static_cast<int>(std::clamp<double>(
                     std::ceil(steps / block), is_brief ? 1 : kFewestRounds, kMostRounds))};
-  // A scout goes on whatever it finds, as rare work is what it is for.
-  if (limits.threshold && limits.times_steps && !is_brief && !needs.is_uneven &&
-      errand != Errand::kScout)
-    plan.early_end = {kErrorToThreshold * std::log1p(*limits.threshold),
-                      std::max(in_a_row, kScoutingStepsIfAlike)};
+  if (!limits.threshold || !limits.times_steps || is_brief || needs.is_uneven) return plan;
+  // A scout goes on however exact its rounds are, as rare work is what it is for.
+  plan.early_end = {
+      errand == Errand::kScout ? 0 : kErrorToThreshold * std::log1p(*limits.threshold),
+      std::max(in_a_row, std::min(steps, kScoutingStepsIfAlike)),
+      std::min<double>(in_a_row, needs.steps_vary ? kStepsToSeeRecurringWork : 0)};
   return plan;
 }
 
@@ -241,9 +241,21 @@ void Pace::note_alike(std::vector<double> steps_ms, std::size_t first_step) {
   step_ms = mean_ms;
 }
 
+int count_cold_steps(std::span<const double> first_ms, std::span<const double> timed_ms) {
+  constexpr double kWarmWithin = 1.05;
+  // Quick steps are too cheap to spare, and too noisy to judge one by one.
+  constexpr double kWorthSparingMs = 50;
+  const double usual_ms = median(timed_ms);
+  if (first_ms.size() < kWarmupSteps || usual_ms < kWorthSparingMs) return kWarmupSteps;
+  int cold = kWarmupSteps;
+  while (cold > 1 && first_ms[static_cast<std::size_t>(cold) - 1] <= kWarmWithin * usual_ms) --cold;
+  return cold;
+}
+
 void warm_up(const Lineup& lineup, const TurnLimits& limits, std::span<Pace> paces) {
+  const int cold_steps = std::ranges::max(paces, {}, &Pace::cold_steps).cold_steps;
   for (std::size_t place = 0; place < lineup.size(); ++place)
-    take_first_steps(*lineup[place], paces[place], limits.budget_s);
+    take_first_steps(*lineup[place], paces[place], cold_steps, limits.budget_s);
   const Needs needs(lineup, paces);
   for (std::size_t place = 0; place < lineup.size(); ++place) {
     Contender& contender = *lineup[place];

@@ -23,6 +23,8 @@ struct TurnLimits {
   TurnStyle style = TurnStyle::kEqualSteps;
   /// Whether a unit of work is a step, and so has a sustained time.
   bool times_steps = true;
+  /// A question about the typical step alone has no need to look for rare ones.
+  bool seeks_recurring_work = true;
   /// A turn may have to start its processes, so each contender gets only one.
   bool has_one_round = false;
   /// The smallest change that matters, if a pair is only asked whether there is one.
@@ -36,6 +38,8 @@ struct Pace {
   /// A lineup needs this many steps to see the recurring work that an earlier one saw.
   int least_steps = 0;
   std::optional<int> warmup_steps;
+  /// How many of a process's first steps are slower than the later ones.
+  int cold_steps = kWarmupSteps;
   /// Its steps differ so much that the mean of a few would depend on which they are.
   bool is_uneven = false;
   /// A slower step has recurred at a fixed distance, which a short lineup might not reach.
@@ -60,6 +64,9 @@ struct EarlyEnd {
   /// The standard error of the rounds must be below this, after at least that many steps.
   double error = 0;
   double steps = 0;
+  /// A large gain needs those steps at any error, and a large slowdown only these. No rare work can
+  /// make up for a slower latency, but it could undo a gain.
+  double steps_if_slowed = 0;
 };
 
 struct TurnPlan {
@@ -82,6 +89,9 @@ struct TurnPlan {
     return own_blocks.empty() ? block : own_blocks.at(contender);
   }
 };
+
+/// Returns how many of the first steps a process with these timed ones had to leave out.
+int count_cold_steps(std::span<const double> first_ms, std::span<const double> timed_ms);
 
 /// Takes each contender through its warm-up, and fills in the paces that were unknown.
 void warm_up(const Lineup& lineup, const TurnLimits& limits, std::span<Pace> paces);

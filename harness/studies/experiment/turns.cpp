@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "analysis/compare/paired.hpp"
 #include "analysis/statistics/cycles.hpp"
 #include "analysis/statistics/estimate.hpp"
 #include "base/statistics.hpp"
@@ -85,15 +86,19 @@ class TurnTaking {
 
   /// The end depends on how far the rounds scatter, so it hardly moves their estimate.
   [[nodiscard]] bool has_enough() const {
-    constexpr double kShortestS = 0.25;
-    if (!plan_.early_end || rounds_ < kFewestRounds || stepped_s_ < kShortestS ||
-        rounds_ * plan_.block < plan_.early_end->steps)
-      return false;
+    constexpr double kShortestS = 0.15;
+    constexpr double kSureAt = 0.001;
+    if (!plan_.early_end || rounds_ < kFewestRounds || stepped_s_ < kShortestS) return false;
     std::vector<double> log_ratios;
     log_ratios.reserve(turns_ms_.front().size());
     for (std::size_t round = 0; round < turns_ms_.front().size(); ++round)
       log_ratios.push_back(std::log(turns_ms_.back()[round] / turns_ms_.front()[round]));
-    return estimate_mean(log_ratios).standard_error < plan_.early_end->error;
+    const Estimate change = estimate_mean(log_ratios);
+    const bool is_large = std::abs(change.center) - change.half_width(kSureAt) > kWorstSteadyLuck;
+    const EarlyEnd& end = *plan_.early_end;
+    return rounds_ * plan_.block >=
+               (is_large && change.center > 0 ? end.steps_if_slowed : end.steps) &&
+           (is_large || change.standard_error < end.error);
   }
 
   void add(std::size_t place, Turn turn) {

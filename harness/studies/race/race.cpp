@@ -13,6 +13,7 @@
 #include "run/run_record.hpp"
 #include "run/trust.hpp"
 #include "studies/experiment/experiment.hpp"
+#include "studies/race/contention.hpp"
 #include "studies/race/saving.hpp"
 #include "studies/race/summary.hpp"
 #include "trace/profile/grouping.hpp"
@@ -22,8 +23,6 @@ namespace userbench {
 namespace {
 
 constexpr int kLayerSteps = 3;
-/// Such an entry cannot win, so a default budget gives it only a rough figure.
-constexpr std::size_t kTurnsIfInaccurate = 3;
 constexpr std::size_t kErrorLayersKept = 10;
 
 std::vector<Racer> racers_of(const RacePlan& plan) {
@@ -120,8 +119,6 @@ class RaceRun {
   }
 
   void open_experiment() {
-    forks_ = std::make_shared<ForkServer>(Launch{});
-    outcome_of([&] { forks_ = std::make_shared<ForkServer>(racers_.front().spec.launch()); });
     // An entry's folder is made only when it runs.
     const auto log_of = [this](std::size_t index) { return files_of(index).log(); };
     experiment_ = std::make_unique<Experiment>(
@@ -134,7 +131,7 @@ class RaceRun {
             .style = TurnStyle::kEqualTimes,
             .outputs = OutputRule::kRecord,
             .tolerance = plan_.tolerance,
-            .forking = {.is_allowed = plan_.may_fork, .server = forks_, .mixes_runtimes = true},
+            .forking = {.is_allowed = plan_.may_fork, .pool = forks_, .mixes_runtimes = true},
             .patience_s = plan_.patience_s,
             .log_of = log_of,
             .sits_out = [this](std::size_t index) { return sits_out(index); },
@@ -168,11 +165,12 @@ class RaceRun {
     std::vector<ExportOrder> cases;
     for (std::size_t index = 1; index < racers_.size(); ++index) {
       const CaseSpec& spec = racers_[index].spec;
-      if (spec.is_exported() && outcome_of([&] { require_runnable(spec); }).status == Status::kOk)
+      if ((spec.is_exported() || spec.settings.backend == kCompileBackend) &&
+          outcome_of([&] { require_runnable(spec); }).status == Status::kOk)
         cases.push_back({spec, files_of(index).log()});
     }
-    export_ahead(std::move(cases), *reference.entry.peak_rss_bytes, patience(),
-                 plan_.may_fork ? std::optional(forks_->imports()) : std::nullopt);
+    export_ahead(cases, *reference.entry.peak_rss_bytes, patience(),
+                 plan_.may_fork ? forks_.get() : nullptr);
   }
 
   void run_heat(std::size_t index) {
@@ -192,57 +190,19 @@ class RaceRun {
   }
 
   void run_final() {
-    const bool has_rivals = std::ranges::any_of(
-        positions() | std::views::drop(1), [&](std::size_t index) { return !sits_out(index); });
+    const bool has_rivals =
+        std::ranges::any_of(std::views::iota(std::size_t{1}, racers_.size()),
+                            [&](std::size_t index) { return !sits_out(index); });
     std::optional<Progress> progress;
     if (has_rivals && can_go_on()) progress.emplace("final round", 1, 1);
     if (can_go_on()) experiment_->run(nullptr, progress ? &*progress : nullptr);
     if (progress) progress->finish("done");
   }
 
-  /// An entry cannot lose to a less accurate one, which the user may not accept.
-  [[nodiscard]] bool can_lose_to(std::size_t index, std::size_t rival) const {
-    const RaceEntry& own = racers_[index].entry;
-    const RaceEntry& other = racers_[rival].entry;
-    const bool is_as_accurate = other.accurate || (!own.accurate && other.output_error &&
-                                                   other.output_error <= own.output_error);
-    return rival != index && racers_[rival].is_ok() && is_as_accurate;
-  }
-
-  [[nodiscard]] bool compete(std::size_t one, std::size_t other) const {
-    return can_lose_to(one, other) || can_lose_to(other, one);
-  }
-
-  [[nodiscard]] std::ranges::iota_view<std::size_t, std::size_t> positions() const {
-    return std::views::iota(std::size_t{0}, racers_.size());
-  }
-
-  [[nodiscard]] bool is_dropped(std::size_t index) const {
-    return std::ranges::any_of(positions(), [&](std::size_t rival) {
-      return can_lose_to(index, rival) && standings().is_clearly_slower(index, rival);
-    });
-  }
-
-  [[nodiscard]] bool can_still_win(std::size_t index) const {
-    return racers_[index].is_ok() && !is_dropped(index) &&
-           (racers_[index].entry.accurate || !plan_.budget.is_default()) &&
-           std::ranges::none_of(positions(), [&](std::size_t rival) {
-             return can_lose_to(index, rival) &&
-                    standings().settled_verdict(rival, index) == Verdict::kRegressed;
-           });
-  }
-
-  /// An entry needs turns while it can win, and its place against the reference or another such
-  /// entry is open. It comes back if its rival turns out to have been lucky.
   bool sits_out(std::size_t index) {
-    if (!racers_[index].is_ok()) return true;
-    racers_[index].entry.dropped = is_dropped(index);
-    if (!racers_[index].entry.accurate && plan_.budget.is_default())
-      return racers_[index].entry.dropped || experiment_->samples(index) >= kTurnsIfInaccurate;
-    return !can_still_win(index) || std::ranges::none_of(positions(), [&](std::size_t rival) {
-      const bool matters = rival == 0 || (compete(index, rival) && can_still_win(rival));
-      return matters && !standings().settled_verdict(rival, index);
-    });
+    const Contention contention(racers_, standings(), !plan_.budget.is_default());
+    if (racers_[index].is_ok()) racers_[index].entry.dropped = contention.is_dropped(index);
+    return !contention.needs_turns(index);
   }
 
   /// Brings the entries up to date with the experiment, and saves them.
@@ -394,7 +354,7 @@ class RaceRun {
   Result summary_;
   RunStore store_;
   std::map<std::size_t, CaseFiles> files_;
-  std::shared_ptr<ForkServer> forks_;
+  std::shared_ptr<ForkPool> forks_ = std::make_shared<ForkPool>();
   std::unique_ptr<Experiment> experiment_;
   bool has_fp32_form_ = true;
   std::map<std::pair<std::string, std::string>, std::vector<LayerError>> error_layers_;

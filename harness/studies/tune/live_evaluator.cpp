@@ -39,12 +39,6 @@ class SamePair : public Starter {
   Stopwatch watch_;
 };
 
-std::shared_ptr<ForkServer> new_server(const CaseSpec& spec) {
-  const Launch launch = spec.launch();
-  if (!spec.runner().runs_in_python() || !launch.instances.empty()) return nullptr;
-  return std::make_shared<ForkServer>(launch, ForkServer::Copies::kOverlap);
-}
-
 double least_s_of(const std::vector<Choice>& choices) {
   double seconds = 0;
   for (const Choice& choice : choices) seconds = std::max(seconds, choice.least_s);
@@ -60,12 +54,12 @@ LiveEvaluator::LiveEvaluator(const TuningSpace& space, Driver& driver, CaseFiles
       files_(std::move(files)),
       budget_s_(budget_s),
       report_(std::move(report)),
-      best_(start(space.baseline, CaseDeadline(std::nullopt), new_server(space.baseline))),
+      best_(start(space.baseline, CaseDeadline(std::nullopt))),
       baseline_(best_.cost),
       baseline_outputs_(std::move(best_.outputs)),
       baseline_environment_(best_.live->facts().environment),
       baseline_loaded_(best_.live->facts().loaded) {
-  if (best_.server) imports_ = best_.live->imports();
+  if (space.baseline.runner().runs_in_python()) forks_.learn_imports(best_.live->imports());
   // What is tried on a command changes no arithmetic.
   if (!baseline_outputs_.is_checkable() && !space.baseline.is_command()) {
     throw std::runtime_error(
@@ -74,35 +68,49 @@ LiveEvaluator::LiveEvaluator(const TuningSpace& space, Driver& driver, CaseFiles
   }
 }
 
-/// Most candidates differ from the best only in how they load, and so can share its parent. The
-/// baseline's own imports nothing more, as it would take the baseline with it if that failed.
-std::shared_ptr<ForkServer> LiveEvaluator::server_for(const CaseSpec& spec) {
-  std::shared_ptr<ForkServer> server = new_server(spec);
-  if (!server) return nullptr;
-  for (const std::shared_ptr<ForkServer>& known : {best_.server, usual_server_})
-    if (known && known->knows_imports() && ForkServer::can_share(known->launch(), server->launch()))
-      return known;
-  server->add_imports(imports_);
-  if (ForkServer::can_share(space_.baseline.launch(), server->launch())) usual_server_ = server;
-  return server;
+ForkParent LiveEvaluator::parent_for(const CaseSpec& spec) {
+  if (!spec.runner().runs_in_python()) return {};
+  const Launch launch = spec.launch();
+  if (!forks_.knows_imports()) forks_.expect_imports(first_imports(spec, forks_.parent(launch)));
+  return forks_.parent(launch);
 }
 
-LiveEvaluator::Candidate LiveEvaluator::start(const CaseSpec& spec, const CaseDeadline& deadline,
-                                              std::shared_ptr<ForkServer> server) {
+/// Exporting leaves cores idle, so the first candidate that needs it has its knob's other choices
+/// prepared beside it.
+void LiveEvaluator::export_siblings(const std::vector<Choice>& choices) {
+  const auto needs_work = [](const CaseSpec& spec) {
+    return spec.is_exported() || spec.settings.backend == kCompileBackend;
+  };
+  if (has_exported_ahead_ || !needs_work(space_.candidate(choices))) return;
+  has_exported_ahead_ = true;
+  const Knob* backends = find_item(space_.knobs, "backend", &Knob::name);
+  if (backends == nullptr) return;
+  std::vector<Choice> others = choices;
+  std::erase_if(others, [&](const Choice& own) {
+    return has_item(backends->choices, own.flags, &Choice::flags);
+  });
+  std::vector<ExportOrder> orders;
+  for (const Choice& backend : backends->choices) {
+    std::vector<Choice> sibling = others;
+    sibling.push_back(backend);
+    if (has_time(sibling) && can_combine(sibling))
+      orders.push_back({space_.candidate(sibling), files_.log()});
+  }
+  export_ahead(orders, baseline_.peak_bytes, CaseDeadline(search_s() - watch_.seconds()), &forks_);
+}
+
+LiveEvaluator::Candidate LiveEvaluator::start(const CaseSpec& spec, const CaseDeadline& deadline) {
   auto live = std::make_unique<LiveVariant>(Variant{.spec = spec}, driver_);
   live->prepare(files_.log(), CaseDeadline(std::nullopt));
   const Stopwatch watch;
-  live->start(files_.log(), deadline, server ? server->parent() : nullptr);
+  live->start(files_.log(), deadline, parent_for(spec));
   live->start_loading();
   live->finish_loading();
   OutputTrace outputs = live->trace_outputs(/*losses=*/0);
   Pace pace;
   warm_up({live.get()}, {.budget_s = budget_s_}, {&pace, 1});
-  return {std::move(server),
-          std::move(live),
-          spec,
-          {watch.seconds(), pace.step_ms},
-          std::move(outputs)};
+  const Cost cost{watch.seconds(), pace.step_ms, live->facts().peak_bytes};
+  return {std::move(live), spec, cost, std::move(outputs)};
 }
 
 double LiveEvaluator::search_s() const {
@@ -137,7 +145,7 @@ std::vector<Choice> LiveEvaluator::milder_forms(const Choice& choice, const Atte
 
 bool LiveEvaluator::is_repeatable() {
   if (space_.baseline.is_command() && !is_repeatable_) {
-    const OutputTrace again = start(space_.baseline, CaseDeadline(std::nullopt), nullptr).outputs;
+    const OutputTrace again = start(space_.baseline, CaseDeadline(std::nullopt)).outputs;
     is_repeatable_ =
         userbench::check_outputs(baseline_outputs_, again, kFloat32Tolerance).sameness !=
         Sameness::kDifferent;
@@ -178,17 +186,17 @@ void LiveEvaluator::race(Candidate& challenger, Attempt& attempt) {
 }
 
 Attempt LiveEvaluator::challenge(const std::vector<Choice>& choices, const std::string& change) {
+  outcome_of([&] { export_siblings(choices); });
   const Stopwatch watch;
   Attempt attempt{.change = change, .flags = flags_of(choices), .status = AttemptStatus::kNoFaster};
   const Outcome outcome = outcome_of([&] {
     const CaseSpec spec = space_.candidate(choices);
     attempt.tolerance = space_.tolerance_for(spec.settings.completed_by(baseline_loaded_.settings));
-    Candidate challenger =
-        start(spec,
-              CaseDeadline::for_each_wait(std::max(
-                  kPatienceShare * budget_s_,
-                  kLeastPatienceS + (kPatienceFactor * (baseline_.setup_s + least_s_of(choices))))),
-              server_for(spec));
+    Candidate challenger = start(
+        spec,
+        CaseDeadline::for_each_wait(std::max(
+            kPatienceShare * budget_s_,
+            kLeastPatienceS + (kPatienceFactor * (baseline_.setup_s + least_s_of(choices))))));
     check_outputs(std::exchange(challenger.outputs, {}), attempt);
     if (attempt.status != AttemptStatus::kOutputDiffers) race(challenger, attempt);
     if (attempt.status == AttemptStatus::kFaster) best_ = std::move(challenger);

@@ -4,7 +4,6 @@
 #include <memory>
 
 #include "os/process/pauses.hpp"
-#include "run/workers/fork_server.hpp"
 #include "studies/experiment/live_variant.hpp"
 #include "studies/tune/search.hpp"
 
@@ -33,18 +32,18 @@ class LiveEvaluator : public Evaluator {
     /// The time to start, load and warm up.
     double setup_s = 0;
     double step_ms = 0;
+    std::int64_t peak_bytes = 0;
   };
   struct Candidate {
-    std::shared_ptr<ForkServer> server;
     std::unique_ptr<LiveVariant> live;
     CaseSpec spec;
     Cost cost;
     OutputTrace outputs;
   };
 
-  std::shared_ptr<ForkServer> server_for(const CaseSpec& spec);
-  Candidate start(const CaseSpec& spec, const CaseDeadline& deadline,
-                  std::shared_ptr<ForkServer> server);
+  ForkParent parent_for(const CaseSpec& spec);
+  Candidate start(const CaseSpec& spec, const CaseDeadline& deadline);
+  void export_siblings(const std::vector<Choice>& choices);
   void check_outputs(const OutputTrace& outputs, Attempt& attempt);
   bool is_repeatable();
   void race(Candidate& challenger, Attempt& attempt);
@@ -56,10 +55,8 @@ class LiveEvaluator : public Evaluator {
   double budget_s_;
   std::function<void(const Attempt&)> report_;
   Stopwatch watch_;
-  /// What the baseline imported, which forked candidates start with.
-  std::vector<std::string> imports_;
-  /// It has those imports, and the baseline's way of starting.
-  std::shared_ptr<ForkServer> usual_server_;
+  ForkPool forks_;
+  bool has_exported_ahead_ = false;
   Candidate best_;
   Cost baseline_;
   OutputTrace baseline_outputs_;

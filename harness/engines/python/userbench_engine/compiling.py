@@ -1,5 +1,6 @@
 """torch.compile, whether --backend or the user's own code calls it."""
 
+import importlib
 import os
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ import torch
 
 from userbench_engine import Message
 from userbench_engine.kernel_marks import mark_kernels
+from userbench_engine.process import unbound_thread
 from userbench_engine.recipe import Recipe
 from userbench_engine.user_files import short_path
 
@@ -20,6 +22,13 @@ def use_environments_compiler() -> None:
     """A conda environment names its own compiler only when it is activated."""
     for compiler in Path(sys.base_prefix, "bin").glob("*-conda-linux-gnu-g++"):
         os.environ.setdefault("CXX", str(compiler))
+
+
+def ready_compiler() -> None:
+    """Inductor builds and loads a probe for each instruction set, once in every process."""
+    importlib.import_module("torch._inductor.compile_fx")
+    with unbound_thread():
+        importlib.import_module("torch._inductor.cpu_vec_isa").pick_vec_isa()
 
 
 def compile_recipe(recipe: Recipe, instrumented: bool, uses_graphs: bool) -> None:

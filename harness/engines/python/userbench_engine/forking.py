@@ -16,8 +16,11 @@ from typing import Any
 import torch
 
 from userbench_engine import Message
+from userbench_engine.compiling import ready_compiler
 from userbench_engine.confinement import confine
 from userbench_engine.errors import Unsupported, UsageError
+from userbench_engine.importing import leading_imports
+from userbench_engine.libraries import LIBRARIES
 from userbench_engine.process import forget_openmp_process, tune_malloc
 from userbench_engine.user_files import imported_files, is_users_own
 
@@ -53,13 +56,26 @@ def installed_modules() -> list[str]:
     return [name for name, file in imported_files().items() if not is_users_own(file)]
 
 
-def import_all(modules: list[str]) -> None:
+def first_imports(request: Message) -> list[str]:
+    place = request["definition"].get("source", "").rpartition(":")[0]
+    modules = [place] if place in LIBRARIES else []
+    if place.endswith(".py"):
+        modules += leading_imports(place)
+    if request["settings"].get("test") == "train":
+        modules.append("torch._dynamo")  # as every optimizer does
+    return modules
+
+
+def import_all(modules: list[str], with_compiler: bool) -> None:
     # GNU OpenMP hangs in a copy of a process that has run anything in parallel.
     torch.set_num_threads(1)
     for name in modules:
         if name not in sys.modules:
             with contextlib.suppress(Exception):  # the copy that needs it then imports it
                 importlib.import_module(name)
+    if with_compiler:
+        with contextlib.suppress(Exception):
+            ready_compiler()
     if threads := threading.enumerate()[1:]:
         raise Unsupported(f"an import started the thread {threads[0].name}")
     if any(x.resolve().name == "nvidia-uvm" for x in list(Path("/proc/self/fd").iterdir())):

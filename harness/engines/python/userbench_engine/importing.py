@@ -1,10 +1,12 @@
 """Imports what `FILE.py:NAME` or `MODULE:NAME` names."""
 
+import ast
 import difflib
 import importlib
 import importlib.util
 import os
 import sys
+from collections.abc import Iterator
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
@@ -53,7 +55,7 @@ def cache_only_installed_bytecode() -> None:
     SourceFileLoader.set_data = set_data  # type: ignore[assignment,method-assign]
 
 
-def import_place(place: str) -> ModuleType:
+def set_search_path(place: str) -> None:
     cache_only_installed_bytecode()
     # A script that reads its arguments as it is imported must not see ours.
     sys.argv = [place]
@@ -62,9 +64,39 @@ def import_place(place: str) -> ModuleType:
     import_from_checkout()
     taken = [index for index, folder in enumerate(sys.path) if Path(folder) in given]
     sys.path.insert(max(taken, default=-1) + 1, str(Path.cwd()))
+
+
+def import_place(place: str) -> ModuleType:
+    set_search_path(place)
     if place.endswith(".py"):
         return import_file(in_checkout(Path(place).absolute()))
     return importlib.import_module(place)
+
+
+def is_library(module: str) -> bool:
+    spec = importlib.util.find_spec(module.partition(".")[0])
+    return spec is not None and spec.origin is not None and not is_users_own(spec.origin)
+
+
+def leading_imports(place: str) -> Iterator[str]:
+    """Yields the libraries that a file imports before any code of the user's has run."""
+    file = in_checkout(Path(place).absolute())
+    if file.with_name("__init__.py").exists():
+        return
+    set_search_path(place)
+    sys.path.insert(0, str(file.parent))
+    for node in ast.parse(file.read_bytes()).body:
+        if isinstance(node, ast.Import):
+            modules = [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.module and node.level == 0:
+            modules = [node.module]
+        elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+            continue
+        else:
+            return
+        if not all(map(is_library, modules)):
+            return
+        yield from modules
 
 
 def find_member(module: ModuleType, place: str, name: str) -> Any:

@@ -191,6 +191,12 @@ class Job:
     def steps_vary(self) -> bool:
         return self.recipe.data is not None or self.recipe.step is not None or self.test == "train"
 
+    def may_have_recurring_work(self) -> bool:
+        """Our own training loop does the same in every step, unless it has the user's optimizer."""
+        recipe = self.recipe
+        has_own_optimizer = self.test == "train" and recipe.optimizer is not None
+        return recipe.data is not None or recipe.step is not None or has_own_optimizer
+
     def prepare(self) -> None:
         """Does what must happen before a step, and is not part of its time."""
         self.feed.prepare()

@@ -18,7 +18,13 @@ from userbench_engine.edits import Edits
 from userbench_engine.errors import Unsupported, UsageError, explain, is_out_of_memory
 from userbench_engine.feeds import RanOut, batches_ahead, epoch_steps
 from userbench_engine.first_steps import take_other_seed, watching_step
-from userbench_engine.forking import VariableWatch, fork_worker, import_all, installed_modules
+from userbench_engine.forking import (
+    VariableWatch,
+    first_imports,
+    fork_worker,
+    import_all,
+    installed_modules,
+)
 from userbench_engine.garbage import resume_full_collections
 from userbench_engine.generation import Generation
 from userbench_engine.job import Job
@@ -91,6 +97,7 @@ class Session:
             "export": self.export,
             "layer_errors": self.layer_errors,
             "imports": self.imports,
+            "first_imports": lambda request: {"modules": first_imports(request)},
             "import": self.import_modules,
             "fork": self.fork,
         }
@@ -148,6 +155,8 @@ class Session:
 
     def load(self, request: Message) -> Message:
         settings, start = request["settings"], time.perf_counter_ns()
+        if request.get("is_untimed"):
+            leave_cpus_to_helpers()
         fixes = LoopFixes(settings, Edits())
         loaded = self.open_model(request)
         if torch.get_num_threads() != settings["threads"]:
@@ -180,7 +189,7 @@ class Session:
             "sources": facts.get("sources", self.sources()),
             "packages": installed_packages(),
             "notes": self.take_notes() + self.job.style.notes,
-            "steps_vary": self.job.steps_vary() and "source" in self.definition,
+            "steps_vary": self.job.may_have_recurring_work() and "source" in self.definition,
             "edit": fixes.edits.text(),
             "epoch_steps": epoch_steps(loaded.recipe.data),
             "shows_weights": settings["test"] == "train" and bool(self.trained_weights()),
@@ -197,6 +206,7 @@ class Session:
 
     def draft(self, request: Message) -> Message:
         definition, folder = request["definition"], Path(request["folder"])
+        leave_cpus_to_helpers()  # exporters run side by side
         if "file" in definition:
             self.drafted = draft_conversion(Path(definition["file"]), request["settings"], folder)
             return self.drafted.describe()
@@ -209,7 +219,8 @@ class Session:
         return self.drafted.describe()
 
     def export(self, _: Message) -> Message:
-        return self.drafted.finish()
+        with unbound_thread():
+            return self.drafted.finish()
 
     def layer_errors(self, request: Message) -> Message:
         reduce_to_first_batch(self.open_model(request), [])
@@ -417,7 +428,7 @@ class Session:
         return {"modules": [] if self.variables.has_seen_one else installed_modules()}
 
     def import_modules(self, request: Message) -> Message:
-        import_all(request["modules"])
+        import_all(request["modules"], request["compiler"])
         return {}
 
     def fork(self, request: Message) -> Message:
