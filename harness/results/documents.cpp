@@ -51,8 +51,10 @@ void planning_members(auto& result, auto&& member) {
 void read_metrics(const Json& document, Result& result) {
   const Json& infos = member_or_null(document, "metric_info");
   CaseIndex cases(result);
+  std::vector<Metric> metrics;
+  metrics.reserve(document.at("metrics").size());
   for (const auto& [key, value] : document.at("metrics").items()) {
-    Metric metric{.key = key};
+    Metric& metric = metrics.emplace_back(Metric{.key = key});
     if (value.is_array()) {
       metric.samples = value.get<std::vector<double>>();
     } else {
@@ -61,6 +63,9 @@ void read_metrics(const Json& document, Result& result) {
     metric.info = complete_info(key, optional_member<MetricInfo>(infos, key.c_str()), result);
     definition_members(metric, JsonReader{member_or_null(infos, key.c_str())});
     if (result.predates_sustained && was_redefined(metric.info)) metric.is_former = true;
+  }
+  if (result.producer == Producer::kTorchBench) set_failures_apart(metrics);
+  for (Metric& metric : metrics) {
     CaseResult& owner = cases.find_or_add(metric.info.case_id, Status::kOk);
     add_saved_metric(owner, std::move(metric));
   }

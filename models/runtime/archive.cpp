@@ -3,6 +3,8 @@
 #include <caffe2/serialize/inline_container.h>
 #include <torch/csrc/jit/serialization/import_read.h>
 
+#include <fstream>
+
 #include "base/errors.hpp"
 #include "models/runtime/values.hpp"
 
@@ -11,7 +13,18 @@ namespace {
 
 using namespace std::string_view_literals;
 
+constexpr const char* kPackageFolder = "data/aotinductor/";
+
+/// The packages of PyTorch 2.6 and 2.7 lack the root folder that its own reader requires.
+bool is_rootless_package(const std::string& file) {
+  constexpr std::size_t kFirstNameAt = 30;
+  std::string start(kFirstNameAt + "version"sv.size(), '\0');
+  std::ifstream(file).read(start.data(), std::ssize(start));
+  return start.starts_with("PK") && start.ends_with("version");
+}
+
 std::vector<std::string> records_of(const std::string& file) {
+  if (is_rootless_package(file)) return {kPackageFolder};
   try {
     return caffe2::serialize::PyTorchStreamReader(file).getAllRecords();
   } catch (const c10::Error& error) {
@@ -70,6 +83,7 @@ void require_whole_records(const std::string& file, const std::vector<at::Tensor
 }
 
 std::string read_record(const std::string& file, const std::string& name) {
+  if (is_rootless_package(file)) return "";
   caffe2::serialize::PyTorchStreamReader reader(file);
   if (!reader.hasRecord(name)) return "";
   const auto [data, size] = reader.getRecord(name);
@@ -103,7 +117,7 @@ void check_model_archive(const std::string& file, ModelFormat format) {
     return std::ranges::any_of(
         records, [&](const std::string& record) { return record.starts_with(start); });
   };
-  if (has("data/aotinductor/")) {
+  if (has(kPackageFolder)) {
     TORCH_CHECK(format == ModelFormat::kCompiled, file,
                 " is an AOTInductor package; rename it to end in .pt2");
     return;

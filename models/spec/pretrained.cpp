@@ -31,7 +31,9 @@ void require_usual(const Json& config, const Json& usual) {
 }
 
 Parameters llama_sizes(const Json& config) {
-  Json rope = config.value("rope_parameters", config.value("rope_scaling", Json::object()));
+  // Where there are both, transformers takes the older key.
+  Json rope = config.value("rope_scaling", Json::object());
+  if (rope.empty()) rope = config.value("rope_parameters", rope);
   if (rope.contains("type")) rope["rope_type"] = Json(rope["type"]);
   const bool is_scaled = rope.value("rope_type", "") == "llama3";
   if (!is_scaled) require_usual(rope, {{"rope_type", "default"}});

@@ -38,6 +38,7 @@ GROUPS: dict[str, Callable[[], Iterable[Row]]] = {
     "nightly": costs.nightly,
     "build": costs.build,
     **{f"answers-{size}": partial(answers.of_model, size) for size in answers.SIZES},
+    "answers-ways": answers.of_each_way_in,
     "answers-other": answers.of_others,
     "answers-capacity": answers.exact_capacity,
     **{f"find-{key}": partial(detection.small_changes, x) for key, x in SUBJECTS},

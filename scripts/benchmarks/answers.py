@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from benchmarks import trees
+from benchmarks import trees, wheel
 from benchmarks.detection import git
 from benchmarks.measuring import ROOT, USERBENCH, Row, seconds
 from benchmarks.racing import python
@@ -52,6 +52,15 @@ if __name__ == "__main__":
         for _ in range(3):
             model(x)
 """
+LOOP = """
+import os, torch, net
+
+model, x = getattr(net, os.environ["MODEL"])()
+with torch.no_grad():
+    for _ in range(100_000):
+        model(x)
+"""
+API = "import net, userbench\nprint(userbench.ab(net.make(), net.slower()).verdict)\n"
 # Erlang's formula gives this for an M/D/1 queue of 10 ms, with a p99 of 50 ms.
 EXACT_CAPACITY = 56.0
 SIZES = {
@@ -179,13 +188,44 @@ def of_model(size: str) -> Iterator[Row]:
 def of_others() -> Iterator[Row]:
     Path("project").mkdir()
     with contextlib.chdir("project"):
-        trees.write_tree("nights", 1000, trees.template([]))
+        trees.write_tree("nights", 1000, trees.template([], release()))
         headline = "run cpu --model resnet50 --profile"
         yield from side_by_side(
             [
                 Question(f"`{headline}`", headline, 1.5, latency),
                 Question("`report` on 1,000 runs", "report nights", 2, lambda x: len(x["changes"])),
             ]
+        )
+
+
+def of_each_way_in() -> Iterator[Row]:
+    """The release has only the first two ways in, so the others stand beside its Python model."""
+    built_in = "ab -m resnet18 --control=--batch-size=1 --treatment=--batch-size=2"
+    yield from side_by_side(
+        [
+            Question("A built-in model", built_in, 3, verdict),
+            Question("The same in training", f"{built_in} -t train", 3, verdict),
+        ]
+    )
+    Path("net.py").write_text(NET.format(**SIZES["small"], calls=1))
+    Path("loop.py").write_text(LOOP)
+    Path("api.py").write_text(API)
+    environment = wheel.install(Path("venv").resolve())
+    doubling = questions("small")[0]
+    before, _ = ask(release(), doubling, Path("cache").resolve())
+    sides = ["--control=--env=MODEL=make", "--treatment=--env=MODEL=slower"]
+    for what, command in {
+        "A Python model, by the wheel": [environment / "userbench", *doubling.arguments.split()],
+        "A script": [USERBENCH, "ab", *sides, "--", python(), "loop.py"],
+        "The Python API": [environment / "python", "api.py"],
+    }.items():
+        start = time.perf_counter()
+        said = subprocess.run(list(map(str, command)), capture_output=True, text=True)
+        now = time.perf_counter() - start
+        if "regressed" not in said.stdout:
+            raise SystemExit(f"{what} found no regression:\n{said.stdout}{said.stderr}")
+        yield Row(
+            what, f"{before / now:.2f}x ({now:.1f} s; {before:.1f} s)", "3x", before >= 3 * now
         )
 
 

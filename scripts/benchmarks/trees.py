@@ -21,14 +21,12 @@ CASES = 50  # with a latency and a peak of memory each, which are judged apart
 SLOT = "<slot>"
 
 
-def template(flags: list[str]) -> list[str]:
+def template(flags: list[str], program: Path = USERBENCH) -> list[str]:
     """The text of a real summary, with its case repeated, split where each run differs."""
     case = ["run", "cpu", "-m", "resnet18", "-b", "1", "--dim", "image=32", "--nwarmup", "10"]
     case += ["--niter", "30", "--metrics", "latencies,cpu_peak_mem", "--results", "seed"]
     real = json.loads(
-        subprocess.check_output(
-            [USERBENCH, *case, *flags, "--json", "-"], stderr=subprocess.DEVNULL
-        )
+        subprocess.check_output([program, *case, *flags, "--json", "-"], stderr=subprocess.DEVNULL)
     )
     text = {key: json.dumps(real[key]) for key in ("cases", "metric_info")}
     real |= {"run_id": SLOT, "metrics": {}, "metric_info": {}, "cases": []}

@@ -113,3 +113,30 @@ def test_a_file_without_any_time_is_refused(userbench):
     for command in ("show", "export --format csv", "report"):
         assert "has no times" in userbench(f"{command} runs/other.json", status=2).stderr
     assert userbench("history runs", status=None).returncode in (2, 3)
+
+
+def of_test_bench(**metrics):
+    key = "model=a, test=eval, device=cuda, bs=None, extra_args=[], metric={}".format
+    return {"name": "test_bench", "environ": {}, "metrics": {key(k): v for k, v in metrics.items()}}
+
+
+def test_one_failed_metric_does_not_discard_the_latency_beside_it(userbench):
+    sides = (of_test_bench(gpu_peak_mem="failed", latencies=ms) for ms in (10.5, 21.0))
+    rows = compare(userbench, *sides, status=3)["rows"].values()
+    assert {row["verdict"]: row["ratio"] for row in rows} == {"failed": None, "regressed": 2}
+
+
+def test_a_case_without_a_value_is_not_exported_as_ok(userbench):
+    userbench.write("none.json", json.dumps(of_test_bench(latencies=None)))
+    assert ",missing," in userbench("export none.json --format csv").stdout
+
+
+def test_the_file_of_one_process_has_one_case(userbench):
+    metrics = {"latency": 3, "throughput": 4, "cpu_peak_mem": 1}
+    userbench.write(
+        "metrics-123.json", json.dumps({"name": "cpu", "environ": {}, "metrics": metrics})
+    )
+    rows = userbench("export metrics-123.json --format csv").stdout.splitlines()[1:]
+    assert [row.split(",")[0:5:4] for row in rows] == [
+        ["cpu", x] for x in ("ms", "samples/s", "GB")
+    ]

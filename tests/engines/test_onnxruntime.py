@@ -187,3 +187,9 @@ def test_the_python_engine_serves_a_file_on_several_instances(run, userbench, on
     flags = "-m fixed.onnx --instances 2 --concurrency 4 --niter 50 --engine python"
     (case,) = userbench.json(f"run serve {flags} --python {onnx_python}")["cases"]
     assert (case["status"], case["settings"]["instances"]) == ("ok", 2)
+
+
+@pytest.mark.parametrize("engine", ["", "--engine python"])
+def test_weights_of_four_bits_are_not_called_int8(run, onnx_python, engine):
+    (case,) = run(f"four.onnx {engine} --python {onnx_python}")
+    assert case["settings"]["precision"] == "int4"

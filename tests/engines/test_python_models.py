@@ -335,3 +335,12 @@ def test_a_failure_that_is_no_plain_exception_gives_its_cause(userbench, source,
     userbench.write("odd.py", source)
     (case,) = userbench.json("run cpu -m odd.py:make", status=3)["cases"]
     assert said in case["error"]
+
+
+def test_a_thread_that_the_model_leaves_running_does_not_hold_up_the_exit(userbench):
+    start = "threading.Thread(target=threading.Event().wait).start()"
+    farewell = "atexit.register(lambda: open('exited', 'w').close())"
+    make = "def make():\n    return torch.nn.Tanh(), torch.ones(2)"
+    userbench.write("net.py", f"import atexit, threading, torch\n{start}\n{farewell}\n{make}\n")
+    userbench(f"run cpu -m net.py:make {ONE_STEP}")
+    assert (userbench.folder / "exited").exists(), "it had to be killed"

@@ -76,3 +76,28 @@ def test_the_weights_of_a_deeper_network_are_refused(userbench, model):
 
     torch.save(dict(torchvision.models.resnet34().state_dict()), userbench.folder / "deep.pt")
     assert "too few layers" in userbench(f"run cpu -m {model} --weights deep.pt", status=3).stdout
+
+
+def test_bf16_keeps_rotary_frequencies_as_from_pretrained_does(userbench):
+    sizes = "hidden_size=8, intermediate_size=8, num_attention_heads=1, num_hidden_layers=1"
+    userbench.write(
+        "net.py",
+        f"""import torch, transformers
+def check(model, _):
+    assert model.norm.weight.dtype == torch.bfloat16
+    assert model.rotary_emb.inv_freq.dtype == torch.float32
+def make():
+    model = transformers.LlamaModel(transformers.LlamaConfig({sizes}))
+    model.register_forward_pre_hook(check)
+    return model, torch.ones(1, 4, dtype=torch.int64)
+""",
+    )
+    (case,) = userbench.json(f"run cpu -m net.py:make --precision bf16 {ONE_STEP}")["cases"]
+    assert case["status"] == "ok"
+
+
+def test_int8_is_unsupported_by_a_pytorch_without_its_tensors(userbench):
+    make = "def make():\n    return torch.nn.Linear(4, 4), torch.ones(1, 4)\n"
+    userbench.write("net.py", f"import torch\ndel torch.qint8\n{make}")
+    (case,) = userbench.json("run cpu -m net.py:make --precision int8", status=3)["cases"]
+    assert case["status"] == "unsupported" and "has no qint8 tensors" in case["error"]

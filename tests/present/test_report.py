@@ -414,3 +414,56 @@ def test_choosing_one_run_and_then_the_other_compares_those_under_the_policy(pag
     assert f"{commit_of(9)[:10]}..{commit_of(12)[:10]}" in page.text()
     page.click("a", "every metric")
     assert page.text(".command").endswith("--policy tree/policy.yaml")
+
+
+@on("chromium-disk")
+def test_a_link_to_a_pair_that_is_no_longer_judged_still_has_its_figures(page, userbench):
+    write_nights(userbench, [10, 10, 10.2])
+    userbench("report tree")
+    page.open(userbench.folder / "report", metric="a-eval_latency")
+    page.click("section .chooser:first-child option", commit_of(0)[:10])
+    page.click("a", "every metric")
+    link, before = page.browser.current_url, page.rows("metrics")
+    for night in range(3, 28):
+        write_night(userbench, night, {f"m{n}": 10 for n in range(50)} | {"a": 10})
+    userbench("report tree")
+    page.open(link)
+    assert "has no verdict" in page.text()
+    assert sorted(page.rows("metrics")) == sorted(row[:4] for row in before)
+
+
+@on("chromium-disk")
+def test_a_long_tree_of_layers_shows_its_slowest_in_its_place(page, userbench):
+    names = [f"part_{letter}{other}" for letter in "abcdef" for other in "uvwxyz"]
+    rows = [
+        {"name": "op", "module": name, "calls": 2, "self_us": 99 + n, "total_us": 99 + n}
+        for n, name in enumerate(names)
+    ]
+    layers = {"steps": [0, 1], "rows": rows, "modules": {"": "Net"} | {x: x for x in names}}
+    write_night(userbench, 0, {"a": {"ms": 5, "profile": layers}})
+    userbench("report tree")
+    page.open(userbench.folder / "report")
+    page.click("td a", "a-eval")
+    shown = [text.split()[0] for text in page.column("layers") if "part_" in text]
+    assert len(shown) > 20 and shown == names[-len(shown) :]
+
+
+@on("chromium-disk")
+def test_results_of_ab_are_said_to_be_left_out(page, userbench):
+    write_nights(userbench, [10, 10])
+    worker = userbench.scripted_worker("scripted")
+    userbench(f"ab -m tiny.yaml --worker {worker} --niter 3 --results tree")
+    assert "left out 1 result of 'ab'" in userbench("history tree").stdout
+    userbench("report tree")
+    page.open(userbench.folder / "report")
+    assert "1 result of ab left out" in page.text(".lead")
+
+
+@on("chromium-disk")
+def test_the_models_of_a_test_bench_file_share_their_columns(page, userbench):
+    key = "model={}, test=eval, device=cuda, bs=None, extra_args=[], metric=latencies".format
+    run = {"name": "test_bench", "environ": {}, "metrics": {key("a"): 1.5, key("b"): 2.5}}
+    userbench.write("bench.json", json.dumps(run))
+    userbench("report bench.json")
+    page.open(userbench.folder / "report")
+    assert [row[-1] for row in page.rows("cases")] == ["1.50 ms", "2.50 ms"]

@@ -8,6 +8,14 @@ import pytest
 from nights import noisy, write_night, write_nights
 from support import QUICK, load, wait_until, with_own_mounts
 
+LOADED = """\
+import torch
+
+def make():
+    data = torch.utils.data.DataLoader(torch.ones(64, 4), batch_size=4, num_workers=2)
+    return {"model": torch.nn.Linear(4, 4), "data": data}
+"""
+
 
 def test_no_acknowledgement_is_lost(userbench):
     for night, ms in enumerate(noisy([40] * 10 + [60] * 5)):
@@ -86,3 +94,27 @@ def test_an_experiment_leaves_no_file_of_openmp(userbench, engine):
     done = userbench(f"ab {flags}", prefix=with_own_mounts(script))
     assert "tiny-eval_latency" in done.stderr
     assert done.stdout.split() == ["mine"]
+
+
+@pytest.mark.slow
+def test_a_loaders_workers_leave_no_files(userbench, tmp_path_factory):
+    userbench.write("net.py", LOADED)
+    scratch = tmp_path_factory.mktemp("t")
+    script = f'mount -t tmpfs shm /dev/shm && TMPDIR={scratch} "$@" >&2; ls /dev/shm {scratch}'
+    done = userbench("ab -m net.py:make --budget 2", prefix=with_own_mounts(script))
+    assert "net.make-eval_latency" in done.stderr
+    assert "pymp" not in done.stdout and "KMP" not in done.stdout
+
+
+@pytest.mark.slow
+def test_an_export_onto_a_full_disk_names_that(userbench):
+    userbench.write(
+        "net.py",
+        "import torch\ndef make():\n    return torch.nn.Linear(4, 1 << 18), torch.ones(1, 4)\n",
+    )
+    script = (
+        'mkdir small && mount -t tmpfs -o size=1m none small && USERBENCH_CACHE=$PWD/small "$@"'
+    )
+    command = f"run cpu -m net.py:make --backend torchscript {QUICK}"
+    done = userbench(command, status=3, prefix=with_own_mounts(script))
+    assert "No space left on device; free some" in done.stdout

@@ -102,6 +102,12 @@ TEST_CASE("timing goes on until one slow step more or less would not move the me
              WithinRel(7, 0.02));
 }
 
+TEST_CASE("a median within 3% is worth only a quarter of the budget") {
+  const ProcessSamples samples = run([](int index) { return index % 2 == 0 ? 39.5 : 40.5; });
+  CHECK(samples.stop_reason == "tight");
+  CHECK_THAT(sum(samples.steps_ms), WithinAbs(2700, 300));
+}
+
 TEST_CASE("noisy steps use up the budget, of which warm-up takes at most half") {
   const ProcessSamples samples = run([](int index) { return 400.0 * std::pow(0.96, index); });
   CHECK(samples.warmup_stop_reason == "budget");

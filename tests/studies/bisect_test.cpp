@@ -80,6 +80,11 @@ TEST_CASE("a commit that there was no time to confirm is named as likely") {
   CHECK_THAT(text, ContainsSubstring("raise --budget"));
 }
 
+TEST_CASE("a small step on either side of a doubling is found as well") {
+  SimulatedCommits commits(32, {{4, 1.15}, {15, 2}, {27, 1.15}}, 0, 1);
+  CHECK(commits.culprits() == std::vector{4, 15, 27});
+}
+
 TEST_CASE("a slow drift has no culprit") {
   std::map<int, double> ratios;
   for (int commit = 1; commit < 32; ++commit) ratios[commit] = 1.01;

@@ -304,6 +304,24 @@ TEST_CASE("twice the work with twice the page faults still ends after two pairs"
   CHECK(ran.lineups == 2);
 }
 
+TEST_CASE("a change too large for a steady heap's luck ends after one pair on each heap") {
+  const auto slower_on = [](std::optional<Heap> heap) {
+    return Script{[=](const Process& process, int) {
+      return process.variant == 1 && heap.value_or(process.heap) == process.heap ? 30 : 20;
+    }};
+  };
+  const Ran both = run(slower_on(std::nullopt), {60}, true);
+  CHECK((both.verdict == Verdict::kRegressed && both.heap == Heap::kOrdinary));
+  CHECK(both.lineups <= 3);
+  CHECK(run(slower_on(Heap::kOrdinary), {60}, true).lineups >= 5);
+}
+
+TEST_CASE("slow steps are warmed up only as long as the first process needed") {
+  CHECK(count_cold_steps(std::vector{900.0, 101.0, 99.0}, std::vector{100.0}) == 1);
+  CHECK(count_cold_steps(std::vector{900.0, 100.0, 400.0}, std::vector{100.0}) == 3);
+  CHECK(count_cold_steps(std::vector{9.0, 1.0, 1.0}, std::vector{1.0}) == 3);
+}
+
 TEST_CASE("a budget too small for a steady heap goes wholly to the ordinary one") {
   const Ran ran = run({[](const Process&, int) { return 20; }}, {10}, true);
   CHECK(ran.heap == Heap::kOrdinary);

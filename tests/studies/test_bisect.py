@@ -1,11 +1,12 @@
 """`bisect` and `history --confirm`, on real repositories whose step times are scripted."""
 
 import json
+import os
 import signal
 
 import pytest
 from repositories import SCRIPTED
-from support import QUICK, load, wait_until
+from support import QUICK, load, program, wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -45,9 +46,10 @@ def test_a_culprit_in_a_merged_branch_is_named_and_not_the_merge(userbench, repo
     assert culprit["commit"] == slow
 
 
-def test_a_reverted_commit_does_not_take_the_blame_for_a_later_one(userbench, repository):
+@pytest.mark.parametrize("form", ["--no-reference", "--reference"])
+def test_a_reverted_commit_does_not_take_the_blame_for_a_later_one(userbench, repository, form):
     start, _, reverted, *_ = repository.commit_step_times([10, 10, 20, 20, 20])
-    repository.git("revert", "--no-edit", reverted)
+    repository.git("revert", "--no-edit", form, reverted)
     _, real, _ = repository.commit_step_times([10, 20, 20])
     result = userbench.json(f"bisect {start} main {SCRIPTED}", status=1)
     assert [culprit["commit"] for culprit in result["culprits"]] == [real]
@@ -166,3 +168,25 @@ def test_a_worker_that_neither_commit_holds_dismisses_no_alert(userbench, reposi
         "neither commit holds its worker"
         in userbench(f"history results {CONFIRM}", status=1).stdout
     )
+
+
+def test_a_commit_that_runs_out_of_time_is_the_culprit(userbench, repository):
+    worker = userbench.folder / "worker"
+    worker.write_text(worker.read_text().replace("\n", "\n[ -e hangs ] && sleep 600\n", 1))
+    repository.commit_step_times([10, 10, 10])
+    culprit = repository.commit("hang", {"hangs": ""})
+    repository.commit_step_times([10, 10])
+    done = userbench(f"bisect main~5 main {SCRIPTED} --timeout 4 --json results/a.json", status=1)
+    (found,) = load(userbench.folder / "results/a.json")["culprits"]
+    assert (found["commit"], found["times_out"], "ratio" in found) == (culprit, True, False)
+    assert "hang\n  It runs out of time" in done.stdout
+    assert userbench("show results/a.json").stdout == done.stdout
+
+
+def test_an_old_git_is_named(userbench, repository):
+    repository.commit_step_times([10, 20])
+    old = f'[ "$1" = version ] && exec echo git version 2.25.1\nexec {program("git")} "$@"'
+    userbench.write("old/git", f"#!/bin/sh\n{old}\n").chmod(0o755)
+    path = ["env", f"PATH={userbench.folder}/old:{os.environ['PATH']}"]
+    done = userbench(f"bisect main~1 main {SCRIPTED}", status=2, prefix=path)
+    assert "needs git 2.30 or later, and this is git version 2.25.1" in done.stderr

@@ -107,3 +107,11 @@ def test_a_library_without_bytecode_gets_it_and_the_users_folder_does_not(userbe
     userbench(f"run cpu -m net.py:make --niter 1 --env PYTHONPATH={library.parent}")
     cached = [file.name.partition(".")[0] for file in userbench.folder.rglob("*.pyc")]
     assert cached == ["library"]
+
+
+def test_the_imports_that_a_file_starts_with_are_done_once(userbench):
+    userbench.write("site-packages/library.py", "open('imports', 'a').write('.')\n")
+    userbench.write("net.py", "import library\n" + NET.format(""))
+    done = userbench(f"ab -m net.py:make {PAIRS} --budget 0.1 --env PYTHONPATH=site-packages")
+    assert (userbench.folder / "imports").read_text() == "."
+    assert "fork" not in done.stdout.replace(str(userbench.folder), "")

@@ -46,3 +46,14 @@ for index, node in enumerate(model.graph.node):
     classes = str(["net.Net", f"torch.nn.{node.op_type}", "aten.op"])
     node.metadata_props.add(key="pkg.torch.onnx.class_hierarchy", value=classes)
 onnx.save(model, folder / "newer.onnx")
+
+packed = onnx.numpy_helper.from_array(torch.ones(4, 1, 16, dtype=torch.uint8).numpy(), "packed")
+scales = onnx.numpy_helper.from_array(torch.ones(4).numpy(), "scales")
+sizes = {"K": 32, "N": 4, "bits": 4, "block_size": 32}
+product = onnx.helper.make_node(
+    "MatMulNBits", ["x", "packed", "scales"], ["y"], domain="com.microsoft", **sizes
+)
+x, y = (onnx.helper.make_tensor_value_info(name, 1, [1, n]) for name, n in (("x", 32), ("y", 4)))
+graph = onnx.helper.make_graph([product], "four_bits", [x], [y], [packed, scales])
+versions = [onnx.helper.make_opsetid("", 17), onnx.helper.make_opsetid("com.microsoft", 1)]
+onnx.save(onnx.helper.make_model(graph, opset_imports=versions, ir_version=9), folder / "four.onnx")

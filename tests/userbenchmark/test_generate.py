@@ -83,6 +83,18 @@ def test_logits_equal_transformers_in_prefill_and_in_cached_decode(userbench, na
     torch.testing.assert_close(decode, expected[:, 15], atol=1e-4, rtol=0)
 
 
+@pytest.mark.slow
+def test_rope_scaling_beside_rope_parameters_counts_as_in_from_pretrained(userbench):
+    pretrained(userbench, "llama")
+    config = userbench.folder / "llama/config.json"
+    config.write_text(json.dumps(load(config) | {"rope_scaling": SCALING}))
+    prefill, _ = native_logits(userbench, f"--weights llama -b 2 {SHORT}")
+    model = transformers.AutoModelForCausalLM.from_pretrained(config.parent)
+    torch.manual_seed(1338)
+    expected = model(torch.randint(200, (2, 16))).logits[:, 11].detach()
+    torch.testing.assert_close(prefill, expected, atol=1e-4, rtol=0)
+
+
 def test_each_phase_has_its_figures_its_limit_and_its_layers(userbench):
     flags = "--prompt 12 --tokens 5 -b 2 --threads 1 --nwarmup 1 --niter 1 --group-by module"
     done = userbench(f"run generate -m small.yaml {flags} --json out.json")
@@ -154,10 +166,18 @@ def test_bad_input(userbench, flags, message):
 
 
 @pytest.mark.slow
-def test_a_mixture_counts_the_experts_that_a_token_goes_through(userbench):
+@pytest.mark.parametrize("key", ["num_experts_per_tok", "top_k_experts"])
+def test_a_mixture_counts_the_experts_that_a_token_goes_through(userbench, key):
     sizes = LLAMA | {"intermediate_size": 4096, "num_local_experts": 4, "num_experts_per_tok": 2}
-    make = f"transformers.MixtralForCausalLM(transformers.MixtralConfig(**{sizes}))"
-    userbench.write("moe.py", f"import transformers\ndef make():\n    return {make}\n")
+    userbench.write(
+        "moe.py",
+        f"""import transformers
+def make():
+    model = transformers.MixtralForCausalLM(transformers.MixtralConfig(**{sizes}))
+    vars(model.config).update({{"num_experts_per_tok": None, "{key}": 2}})
+    return model
+""",
+    )
     summary = userbench.json(f"run generate -m moe.py:make {SHORT} {ONE_STEP}")
     (rate,) = re.findall(r"Prefill computes (\S+) GFLOP/s", " ".join(summary["cases"][0]["notes"]))
     expert_flops = 2 * 12 * (2 * 2 * 3 * 64 * 4096)

@@ -9,7 +9,7 @@
 namespace userbench {
 
 History::History(SavedTree tree, const Selection& selection)
-    : runs(std::move(tree.runs)), skipped(std::move(tree.skipped)) {
+    : runs(std::move(tree.runs)), skipped(std::move(tree.skipped)), comparisons(tree.comparisons) {
   if (runs.empty()) throw InputError("{}: no results below this folder", tree.path.string());
   const auto has_cases = [](const SavedRun& run) { return !run.result.cases.empty(); };
   const bool had_cases = std::ranges::any_of(runs, has_cases);

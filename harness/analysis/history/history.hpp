@@ -16,6 +16,8 @@ struct History : NonCopyable {
   std::vector<SavedRun> runs;
   /// The files that could not be read.
   std::vector<fs::path> skipped;
+  /// How many saved comparisons were left out.
+  std::size_t comparisons = 0;
   std::vector<MetricHistory> series;
   /// The oldest change comes first.
   std::vector<Change> changes;

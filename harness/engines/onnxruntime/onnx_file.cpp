@@ -23,6 +23,15 @@ bool is_quantized(const GraphNode& node) {
   return std::regex_search(node.op_type, names);
 }
 
+/// Operators on weights of fewer than eight bits say how many.
+std::string quantization_of(const onnx::GraphProto& graph) {
+  std::int64_t bits = 8;
+  for (const onnx::NodeProto& node : graph.node())
+    for (const onnx::AttributeProto& attribute : node.attribute())
+      if (attribute.name() == "bits") bits = std::min<std::int64_t>(bits, attribute.i());
+  return fmt::format("int{}", bits);
+}
+
 void count_weights(const onnx::GraphProto& source, OnnxFile& read) {
   const std::map<int, std::string> precisions{{onnx::TensorProto::FLOAT, kFullPrecision},
                                               {onnx::TensorProto::FLOAT16, "fp16"},
@@ -36,7 +45,7 @@ void count_weights(const onnx::GraphProto& source, OnnxFile& read) {
     if (precisions.contains(weight.data_type())) counts[precisions.at(weight.data_type())] += count;
   }
   read.precision = std::ranges::any_of(read.graph.nodes, is_quantized)
-                       ? kQuantizedPrecision
+                       ? quantization_of(source)
                        : std::ranges::max_element(counts, {}, [](const auto& count) {
                            return count.second;
                          })->first;

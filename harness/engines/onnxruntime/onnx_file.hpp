@@ -12,7 +12,7 @@ namespace userbench {
 struct OnnxFile {
   Graph graph;
   std::int64_t parameters = 0;
-  /// The precision of most of its weights, or int8 if it has quantized operators.
+  /// The precision of most of its weights, or of its quantized operators if it has any.
   std::string precision;
   /// The files beside it that hold its weights.
   std::set<std::string> external_files;

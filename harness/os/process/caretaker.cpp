@@ -62,6 +62,9 @@ void serve(int orders, int output, int log_file, const std::string& mark, const 
   for (int round = 0; round < kMostRounds && log.copy_from(output); ++round) {
   }
   log.close();
+  // The Python engine has multiprocessing keep its sockets there.
+  std::error_code absent;
+  fs::remove_all(fs::temp_directory_path(absent) / ("pymp-" + mark), absent);
 }
 
 }  // namespace

@@ -121,7 +121,6 @@ std::string render_comparison(const Comparison& comparison) {
   for (const RowNote& note : row_notes(comparison))
     notes += printable(fmt::format("{}: {}", note.subject, note.text)) + '\n';
   for (const std::string& note : comparison.notes) notes += printable(note) + '\n';
-  for (const std::string& sentence : comparison.method) notes += printable(sentence) + '\n';
   if (!notes.empty()) text += '\n' + notes;
   return text + fmt::format("\nVerdict: {} ({})\n", to_string(comparison.verdict()),
                             describe_totals(comparison));
@@ -147,8 +146,7 @@ std::string render_comparison_markdown(const Comparison& comparison) {
   std::string notes;
   for (const RowNote& note : row_notes(comparison))
     notes += "- " + markdown_code(fmt::format("{}: {}", note.subject, note.text)) + '\n';
-  for (const auto* sentences : {&comparison.notes, &comparison.method})
-    for (const std::string& note : *sentences) notes += "- " + markdown_code(note) + '\n';
+  for (const std::string& note : comparison.notes) notes += "- " + markdown_code(note) + '\n';
   if (!notes.empty()) text += '\n' + notes;
   if (const std::string unchanged = markdown_rows(comparison, false); !unchanged.empty())
     text += fmt::format("\n<details><summary>Unchanged</summary>\n{}\n</details>\n", unchanged);

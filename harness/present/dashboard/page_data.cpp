@@ -91,6 +91,7 @@ class PageData {
     Json json{{"tracks", std::move(tracks)},
               {"environments", environments_.values()},
               {"skipped", history_.skipped.size()},
+              {"comparisons", history_.comparisons},
               {"doubt", describe_doubt(history_)}};
     json["suspects"] = std::move(suspects);
     json["problems"] = std::move(problems);

@@ -58,7 +58,8 @@ Json run_details(const SavedRun& run, bool with_logs) {
   const Result& result = run.result;
   const bool has_processes =
       std::ranges::any_of(result.cases, [](const CaseResult& entry) { return entry.was_timed(); });
-  return {{"table", has_processes ? cells_json(cases_table(result)) : Json()},
+  // A race's figures come from its turns with the reference, and are in its entries' metrics.
+  return {{"table", has_processes && !result.race ? cells_json(cases_table(result)) : Json()},
           {"curves", load_curves(result)},
           {"best", describe_best_capacity(result)},
           {"cases", mapped(result.cases, [&](const CaseResult& entry) {

@@ -23,12 +23,14 @@ std::string to_csv(const Result& result) {
     const auto fact = [&](const char* key) {
       return cell(field<std::string>(result.environment_of(entry), key).value_or(""));
     };
-    const auto add_row = [&](const std::string& figure) {
-      text += fmt::format("{},{},{},{},{},{},{}\r\n", cell(entry.id), to_string(entry.status),
-                          figure, fact("machine"), fact("commit"), fact("timestamp"),
-                          cell(one_line(entry.error)));
-    };
     const std::vector<Figure> figures = figures_of(entry);
+    const bool lacks_values = entry.status == Status::kOk && figures.empty();
+    const auto add_row = [&](const std::string& figure) {
+      text +=
+          fmt::format("{},{},{},{},{},{},{}\r\n", cell(entry.id),
+                      lacks_values ? "missing" : to_string(entry.status), figure, fact("machine"),
+                      fact("commit"), fact("timestamp"), cell(one_line(entry.error)));
+    };
     for (const Figure& figure : figures) {
       add_row(fmt::format("{},{},{},{}", cell(figure.metric->key), figure.value,
                           cell(figure.info().unit), to_string(figure.info().better)));

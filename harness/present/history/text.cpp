@@ -24,6 +24,8 @@ std::string describe_tree(const History& history) {
     return each.track == history.series.front().track;
   });
   if (!has_one_track) text += "; each machine, branch and suite is judged apart";
+  if (history.comparisons > 0)
+    text += fmt::format("; left out {} of 'ab'", format_count(history.comparisons, "result"));
   if (!history.skipped.empty()) {
     text +=
         fmt::format("; skipped {}, the last by name being {}",

@@ -34,7 +34,11 @@ std::string describe_result(const Race& race, const RaceEntry& entry) {
   } else if (!entry.accurate) {
     words.emplace_back(entry.output_error || !entry.notes.empty() ? "inaccurate" : "unchecked");
   }
-  if (entry.tied) words.emplace_back("tied");
+  // An inaccurate entry's figure is rough, and a tie with it takes nothing from an accurate one.
+  const auto is_equal = [&](const RaceEntry& other) {
+    return &other != &entry && other.rank == entry.rank && (other.accurate || !entry.accurate);
+  };
+  if (entry.tied && std::ranges::any_of(race.entries, is_equal)) words.emplace_back("tied");
   if (entry.dropped) words.emplace_back("dropped early");
   return join(words, ", ");
 }

@@ -1,5 +1,7 @@
 #include "results/other_tools/torchbench.hpp"
 
+#include <set>
+
 #include "base/text.hpp"
 #include "results/metrics.hpp"
 
@@ -47,6 +49,9 @@ MetricInfo read_key(const std::string& key, const Result& result) {
   if (std::optional<MetricInfo> info = read_assignments(key)) return *info;
   for (const MetricKind& kind : metric_kinds()) {
     if (kind.option.empty()) continue;
+    // The file of one process has one case, which its keys do not name.
+    if (key == kind.name || key == kind.option || key == fmt::format("iter_{}", kind.option))
+      return kind.info(result.name);
     for (const std::string& ending :
          {fmt::format("_{}", kind.name), fmt::format("_iter_{}", kind.option)}) {
       if (key.ends_with(ending)) return kind.info(key.substr(0, key.size() - ending.size()));
@@ -87,6 +92,21 @@ MetricInfo complete_info(const std::string& key, std::optional<MetricInfo> saved
   const std::string name = names_case ? key.substr(saved->case_id.size() + 1) : "";
   saved->quantity = names_case && !name.starts_with("iter_") ? name : read_key(key, run).quantity;
   return std::move(*saved);
+}
+
+void set_failures_apart(std::vector<Metric>& metrics) {
+  std::set<std::string> timed;
+  for (const Metric& metric : metrics)
+    if (metric.info.quantity == quantity::kLatency && std::holds_alternative<double>(metric.value))
+      timed.insert(metric.info.case_id);
+  for (Metric& metric : metrics) {
+    if (!std::holds_alternative<std::string>(metric.value) || !timed.contains(metric.info.case_id))
+      continue;
+    CaseResult alone{.status = Status::kOk};
+    Metric copy = metric;
+    read_value(copy, alone);
+    if (alone.status != Status::kOk) metric.info.case_id += '-' + metric.info.quantity;
+  }
 }
 
 void add_saved_metric(CaseResult& owner, Metric metric) {

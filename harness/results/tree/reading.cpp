@@ -123,10 +123,10 @@ std::vector<fs::path> files_below(const fs::path& path) {
   return files;
 }
 
-std::vector<SavedRun> read_folder(const fs::path& path, std::vector<fs::path>& damaged,
-                                  Detail detail = Detail::kWhole) {
+SavedTree read_folder(const fs::path& path, Detail detail = Detail::kWhole) {
   const std::vector<fs::path> files = files_below(path);
-  std::vector<SavedRun> runs(files.size());
+  SavedTree tree{.path = path, .runs = std::vector<SavedRun>(files.size())};
+  std::vector<SavedRun>& runs = tree.runs;
   std::vector<std::string> errors(files.size());
   for_each_in_parallel(files.size(), [&](std::size_t index) {
     try {
@@ -137,9 +137,10 @@ std::vector<SavedRun> read_folder(const fs::path& path, std::vector<fs::path>& d
     }
   });
   for (std::size_t index = 0; index < files.size(); ++index) {
+    if (files[index].filename().string().starts_with("comparison-")) ++tree.comparisons;
     if (errors[index].empty()) continue;
     print_warning("skipped " + errors[index]);
-    damaged.push_back(files[index]);
+    tree.skipped.push_back(files[index]);
   }
   std::erase_if(runs, [](const SavedRun& run) { return run.file.empty(); });
   // When runs began in the same second, the later one took a later folder name.
@@ -147,7 +148,7 @@ std::vector<SavedRun> read_folder(const fs::path& path, std::vector<fs::path>& d
     return std::tie(run.time, run.result.folder, run.file);
   });
   drop_repeated_runs(runs);
-  return runs;
+  return tree;
 }
 
 }  // namespace
@@ -192,16 +193,13 @@ Result parse_result(const Json& document, const std::string& source) {
 Result read_result(const fs::path& file) { return parse_result(read_document(file), file); }
 
 std::vector<SavedRun> read_runs(const fs::path& path) {
-  std::vector<fs::path> damaged;
-  return fs::is_directory(path) ? read_folder(path, damaged)
+  return fs::is_directory(path) ? read_folder(path).runs
                                 : std::vector{saved_run(path, read_result(path))};
 }
 
 SavedTree read_run_outlines(const fs::path& path) {
-  SavedTree tree{path};
-  tree.runs =
-      fs::is_directory(path) ? read_folder(path, tree.skipped, Detail::kOutline) : read_runs(path);
-  return tree;
+  return fs::is_directory(path) ? read_folder(path, Detail::kOutline)
+                                : SavedTree{path, read_runs(path)};
 }
 
 SavedRun read_with_steps(const SavedRun& outline) {
@@ -233,9 +231,8 @@ std::vector<SavedRun> read_runs_named(const std::string& name, const fs::path& r
     if (runs.empty()) throw InputError("{}: no results below this folder", name);
     return runs;
   }
-  std::vector<fs::path> damaged;
-  std::vector<SavedRun> runs =
-      fs::is_directory(results_root) ? read_folder(results_root, damaged) : std::vector<SavedRun>{};
+  SavedTree tree = fs::is_directory(results_root) ? read_folder(results_root) : SavedTree{};
+  std::vector<SavedRun>& runs = tree.runs;
   const std::string suite = runs.empty() ? "" : runs.back().result.name;
   const bool has_others =
       std::erase_if(runs, [&](const SavedRun& run) { return run.result.name != suite; }) > 0;
@@ -245,7 +242,7 @@ std::vector<SavedRun> read_runs_named(const std::string& name, const fs::path& r
                      has_others ? " of the latest suite, " + suite : "");
   }
   SavedRun& chosen = runs[runs.size() - 1 - static_cast<std::size_t>(*back)];
-  for (const fs::path& file : damaged) {
+  for (const fs::path& file : tree.skipped) {
     if (time_in(file.stem()) <= chosen.time) continue;
     throw InputError("{}: the later run {} cannot be read; remove it, or name the files", name,
                      file.string());

@@ -39,6 +39,8 @@ struct SavedTree {
   std::vector<SavedRun> runs;
   /// The files that could not be read.
   std::vector<fs::path> skipped;
+  /// How many saved comparisons lie among the runs. They have no place in a history.
+  std::size_t comparisons = 0;
 };
 
 /// Reads the same runs without their steps or profile rows, which is far quicker.

@@ -119,7 +119,10 @@ class Exporter : public Helper {
   }
 
   bool advance() override {
-    std::optional<CachedExport> made = begun_ ? finish() : take_draft();
+    std::optional<CachedExport> made;
+    const Outcome outcome = outcome_of([&] { made = begun_ ? finish() : take_draft(); });
+    if (outcome.status == Status::kFailed) throw_if_disk_is_full();
+    outcome.throw_unless_ok();
     if (!made || !begun_) return false;
     made->files.fingerprint = begun_->fingerprint;
     made->files.loaded.sources = begun_->loaded.sources;
@@ -129,6 +132,17 @@ class Exporter : public Helper {
   }
 
  private:
+  /// PyTorch's writers abort on a full disk, or give an error that does not name it.
+  void throw_if_disk_is_full() const {
+    constexpr std::uintmax_t kLeastRoom = 1U << 20U;
+    std::error_code unknown;
+    if (fs::space(draft_.folder(), unknown).available < kLeastRoom) {
+      throw Failure(
+          "cannot write in {}: No space left on device; free some, or set USERBENCH_CACHE",
+          exports_folder().string());
+    }
+  }
+
   /// The key is what the exporter made of the model, so nothing that went into that is missed.
   std::optional<CachedExport> take_draft() {
     const Export& begun = begun_.emplace(python().finish_draft());

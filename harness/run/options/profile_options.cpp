@@ -65,7 +65,10 @@ RecordOptions read_record_options(const Options& options) {
 
 OptionSpecs profile_options() {
   return {
-      {"profile", 0, kSwitch, kCase, "", "Profile three steps after the timed ones", "Profiling"},
+      {"profile", 0, kSwitch, kCase, "",
+       "Profile three steps after the timed ones, or one that takes over a second and as long as "
+       "they did",
+       "Profiling"},
       {"profile_iters", 0, kList, kCase, "0,5-7",
        "Profile the steps that have these numbers, counting every step of the worker from 0",
        "Profiling", "profile"},

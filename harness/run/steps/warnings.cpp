@@ -43,17 +43,21 @@ std::vector<std::string> trend_warnings(const CaseResult& result) {
   return warnings;
 }
 
-/// These faults put the figures in doubt. Page faults do not, so a case that has findings leaves
-/// them to those.
-std::vector<std::string> fault_warnings(const Observation& seen, bool has_trend) {
-  constexpr double kLargeShare = 0.1;
+/// These faults put the figures in doubt.
+std::vector<std::string> fault_warnings(const Observation& seen) {
   std::vector<std::string> warnings;
   for (const rules::Found& found : {rules::threads(seen), rules::recompiles(seen)})
     if (found) warnings.push_back(as_warning(*found, seen));
-  const rules::Found faults = rules::page_faults(seen);
-  if (faults && faults->share >= kLargeShare && !has_trend && seen.profile.rows.empty())
-    warnings.push_back(as_warning(*faults, seen));
   return warnings;
+}
+
+/// Page faults do not, so a case that has findings leaves them to those.
+rules::Found heavy_page_faults(const Observation& seen, bool has_trend) {
+  constexpr double kLargeShare = 0.1;
+  const rules::Found faults = rules::page_faults(seen);
+  return faults && faults->share >= kLargeShare && !has_trend && seen.profile.rows.empty()
+             ? faults
+             : std::nullopt;
 }
 
 /// These say what is wrong with the program that runs the steps.
@@ -91,7 +95,11 @@ std::vector<std::string> find_lasting_warnings(const CaseResult& result,
                                                const Fields& environment) {
   const Observation seen = observe_here(result, environment);
   std::vector<std::string> warnings = drift_warnings(result, seen);
-  warnings += fault_warnings(seen, !warnings.empty());
+  const rules::Found faults = heavy_page_faults(seen, !warnings.empty());
+  warnings += fault_warnings(seen);
+  // Without its figures, one sentence serves every side that has the fault.
+  if (faults)
+    warnings.push_back("page faults take over a tenth of the CPU time. " + faults->advice);
   return warnings += build_warnings(environment);
 }
 
@@ -121,7 +129,9 @@ std::vector<std::string> find_warnings(const CaseSpec& spec, const CaseResult& r
               "--profile-iters");
   }
   warnings += build_warnings(environment);
-  warnings += fault_warnings(seen, has_trend);
+  warnings += fault_warnings(seen);
+  if (const rules::Found faults = heavy_page_faults(seen, has_trend))
+    warnings.push_back(as_warning(*faults, seen));
   warnings += find_disturbances(result, seen);
   return warnings;
 }

@@ -123,6 +123,9 @@ ChildProcess RemoteWorker::start(const Launch& launch, RemoteWorker* parent) {
     command.folder = command.variables["PWD"] = place->folder;
     command.confinement = place->confinement;
   }
+  // This counts a control group's limit too, and a forked worker keeps its parent's limit.
+  if (const auto bytes = available_memory_bytes(); bytes && parent == nullptr && !is_relay_)
+    command.variables["USERBENCH_AVAILABLE_BYTES"] = fmt::to_string(*bytes);
   if (parent == nullptr) return ChildProcess(command);
   return ChildProcess([&] { return parent->fork(command); });
 }

@@ -65,7 +65,6 @@ std::vector<std::string> describe_method(const std::deque<Experiment>& experimen
     if (!sentence.empty() && !has_item(method, sentence)) method.push_back(sentence);
   };
   add(borrowed);
-  std::map<std::string, std::vector<std::string>> unchecked;
   for (const Experiment& experiment : experiments) {
     if (rests_on_steady_heap(experiment)) {
       const bool is_pooled =
@@ -77,13 +76,21 @@ std::vector<std::string> describe_method(const std::deque<Experiment>& experimen
                       is_pooled ? ", through the tensor pool" : ""));
     }
     add(experiment.starter().method());
+  }
+  return method;
+}
+
+std::vector<std::string> describe_unchecked(const std::deque<Experiment>& experiments) {
+  std::map<std::string, std::vector<std::string>> by_reason;
+  for (const Experiment& experiment : experiments) {
     if (const auto& check = experiment.output_check();
         check && check->sameness == Sameness::kUnchecked)
-      unchecked[check->reason].push_back(experiment.id());
+      by_reason[check->reason].push_back(experiment.id());
   }
-  for (const auto& [reason, ids] : unchecked)
-    add(fmt::format("The outputs of {} are unchecked: {}.", list_briefly(ids), reason));
-  return method;
+  return mapped(by_reason, [](const auto& group) {
+    return fmt::format("The outputs of {} are unchecked: {}.", list_briefly(group.second),
+                       group.first);
+  });
 }
 
 /// Runs an experiment for each case that both sides have, and makes one comparison of them.
@@ -168,6 +175,7 @@ class AbRun {
         result.notes.push_back(fmt::format("{}: {}", experiment.id(), warning));
     }
     result.notes += remarks.all();
+    result.notes += describe_unchecked(experiments_);
     result.rows += unpaired_rows_;
     plan_.policy.enforce(result);
     return result;

@@ -118,6 +118,10 @@ class LiveProber : public CommitProber {
 
   std::vector<Culprit> find(const std::vector<std::string>& line, const ComparisonRow& overall) {
     followed_ = overall;
+    if (head_timed_out(overall)) {
+      threshold_ = default_threshold(Basis::kPaired);
+      return {find_first_timeout(line, *this)};
+    }
     // A regression that is barely past the threshold may come in two smaller steps.
     threshold_ = std::min(overall.threshold.value_or(default_threshold(Basis::kPaired)),
                           std::expm1(worsening(overall) / 2));
@@ -143,8 +147,8 @@ class LiveProber : public CommitProber {
                     list_briefly(state_.shared_files));
     const auto blamed = [&] { return row.has_control_failed ? base : head; };
     // A commit that has run before was only unlucky, and the search cannot go on without it.
-    if (!row.interval && has_run(blamed())) row = try_commits(base, head, inquiry);
-    if (row.interval) {
+    if (!is_answer(row) && has_run(blamed())) row = try_commits(base, head, inquiry);
+    if (is_answer(row)) {
       state_.probes.push_back({base, head, inquiry.confirms, row, is_rough});
     } else if (has_run(blamed())) {
       throw Failure("commit {} ran before and does not now ({}); run this again to go on",
@@ -154,7 +158,7 @@ class LiveProber : public CommitProber {
       state_.skip_reasons[blamed()] = row.note;
     }
     save();
-    return row.interval ? std::optional(row) : std::nullopt;
+    return is_answer(row) ? std::optional(row) : std::nullopt;
   }
 
   std::vector<std::string> merged_line(const std::string& parent,
@@ -179,6 +183,10 @@ class LiveProber : public CommitProber {
   [[nodiscard]] bool has_run(const std::string& commit) const {
     return commit == state_.good || commit == state_.bad ||
            has_item(state_.probes, commit, &Probe::head);
+  }
+
+  [[nodiscard]] bool is_answer(const ComparisonRow& row) const {
+    return row.interval || (head_timed_out(followed_) && head_timed_out(row));
   }
 
   /// The row has no interval if one of the commits did not build or run.
@@ -315,7 +323,8 @@ int run_bisection(const Suite& suite, const Options& options, const std::string&
   LiveProber prober(suite, options, repository, state, store);
   try {
     prober.size_regression();
-    if (state.overall && state.overall->verdict == Verdict::kRegressed)
+    if (state.overall &&
+        (state.overall->verdict == Verdict::kRegressed || head_timed_out(*state.overall)))
       state.culprits = prober.find(line, *state.overall);
     for (Culprit& culprit : state.culprits) culprit.subject = repository.subject(culprit.commit);
     state.finished = true;
@@ -327,6 +336,7 @@ int run_bisection(const Suite& suite, const Options& options, const std::string&
   print_note("Bisection: " + store.summary_path().string());
   if (const std::optional<int> signal = stop_signal()) return kExitSignalBase + *signal;
   if (!delivered) return kExitCaseFailed;
+  if (!state.culprits.empty()) return kExitRegressed;
   return Comparison{.rows = {state.overall.value_or(ComparisonRow{})}}.exit_status(
       options.is_on("strict"));
 }

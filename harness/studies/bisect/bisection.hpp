@@ -15,8 +15,16 @@ struct Culprit {
   double ratio = 1;
   Interval interval;
   std::vector<Cause> causes;
+  /// It is the first that runs out of time, so its change has no size.
+  bool times_out = false;
 
-  JSON_MEMBERS(commit, subject, parent, suspects, ratio, interval, causes)
+  void json_members(auto& member) {
+    JSON_EACH(member, commit, subject, parent, suspects);
+    member.if_set("times_out", times_out);
+    if (!times_out) {
+      JSON_EACH(member, ratio, interval, causes);
+    }
+  }
 };
 
 /// One live comparison of two commits.

@@ -10,6 +10,16 @@ constexpr double kLargeRegression = 0.4;
 /// A rough search ends with two exact comparisons, so it saves nothing in a shorter line.
 constexpr std::size_t kFewestForRoughSearch = 4;
 
+/// Returns the positions between the ends of a line, in the order in which to try them.
+std::vector<std::size_t> nearest_to_middle(std::size_t count) {
+  std::vector<std::size_t> positions;
+  for (std::size_t position = 1; position + 1 < count; ++position) positions.push_back(position);
+  std::ranges::stable_sort(positions, {}, [&](std::size_t position) {
+    return std::abs(static_cast<double>(position) - (static_cast<double>(count - 1) / 2));
+  });
+  return positions;
+}
+
 class CulpritSearch {
  public:
   CulpritSearch(double threshold, CommitProber& prober)
@@ -27,16 +37,6 @@ class CulpritSearch {
   }
 
  private:
-  /// Returns the positions between the ends of a line, in the order in which to try them.
-  static std::vector<std::size_t> nearest_to_middle(std::size_t count) {
-    std::vector<std::size_t> positions;
-    for (std::size_t position = 1; position + 1 < count; ++position) positions.push_back(position);
-    std::ranges::stable_sort(positions, {}, [&](std::size_t position) {
-      return std::abs(static_cast<double>(position) - (static_cast<double>(count - 1) / 2));
-    });
-    return positions;
-  }
-
   /// A comparison that ran out of time counts by its estimate, as each culprit is confirmed anyway.
   [[nodiscard]] bool is_worse(const ComparisonRow& row) const { return worsening(row) > limit_; }
 
@@ -113,6 +113,23 @@ double worsening(const ComparisonRow& row) {
 std::vector<Culprit> find_culprits(std::span<const std::string> line, const ComparisonRow& overall,
                                    double threshold, CommitProber& prober) {
   return CulpritSearch(threshold, prober).search(line, worsening(overall));
+}
+
+bool head_timed_out(const ComparisonRow& row) {
+  return row.verdict == Verdict::kFailed && !row.has_control_failed &&
+         row.note.starts_with(to_string(Status::kTimeout));
+}
+
+Culprit find_first_timeout(std::span<const std::string> line, CommitProber& prober) {
+  for (const std::size_t middle : nearest_to_middle(line.size())) {
+    if (const auto row = prober.compare(line.front(), line[middle], {}))
+      return find_first_timeout(
+          head_timed_out(*row) ? line.first(middle + 1) : line.subspan(middle), prober);
+  }
+  return {.commit = line.back(),
+          .parent = line.front(),
+          .suspects = {line.begin() + 1, line.end() - 1},
+          .times_out = true};
 }
 
 }  // namespace userbench

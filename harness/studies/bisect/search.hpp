@@ -7,6 +7,9 @@
 
 namespace userbench {
 
+/// Whether the later commit of a comparison ran out of time, and the earlier one did not.
+bool head_timed_out(const ComparisonRow& row);
+
 /// Why two commits are compared.
 struct Inquiry {
   /// A confirmation sizes the change afresh, and finds its causes.
@@ -35,5 +38,8 @@ std::vector<Culprit> find_culprits(std::span<const std::string> line, const Comp
 
 /// Returns the logarithm of a row's ratio, with the sign that makes a regression positive.
 double worsening(const ComparisonRow& row);
+
+/// Returns the first commit that runs out of time. The last of `line` does, and its first does not.
+Culprit find_first_timeout(std::span<const std::string> line, CommitProber& prober);
 
 }  // namespace userbench

@@ -17,10 +17,10 @@ std::string describe_change(double ratio, const Interval& interval) {
 }
 
 std::string render_culprit(const Culprit& culprit) {
-  std::string text =
-      fmt::format("\nCommit {}: {}\n  {} against {}", short_hash(culprit.commit),
-                  printable(culprit.subject), describe_change(culprit.ratio, culprit.interval),
-                  culprit.suspects.empty() ? "its parent" : short_hash(culprit.parent));
+  std::string text = fmt::format(
+      "\nCommit {}: {}\n  {} against {}", short_hash(culprit.commit), printable(culprit.subject),
+      culprit.times_out ? "It runs out of time" : describe_change(culprit.ratio, culprit.interval),
+      culprit.suspects.empty() ? "its parent" : short_hash(culprit.parent));
   if (!culprit.causes.empty() && !culprit.causes.front().module.value_or("").empty())
     text += ", with the largest part in " + printable(culprit.causes.front().module.value_or(""));
   text += ".\n";
@@ -45,6 +45,8 @@ std::string describe_verdict(const Bisection& bisection) {
   if (!bisection.finished) return "unfinished; run the same command again to go on";
   if (!bisection.overall) return "nothing was measured";
   const ComparisonRow& overall = *bisection.overall;
+  if (head_timed_out(overall))
+    return "regressed, past the timeout; a larger --timeout sizes the change";
   if (overall.verdict >= Verdict::kMissing)
     return "GOOD, the control, and BAD, the treatment, must both run; " + overall.note;
   if (overall.verdict == Verdict::kInconclusive)

@@ -1,6 +1,7 @@
 #include "studies/revisions/repository.hpp"
 
 #include <cstdlib>
+#include <regex>
 #include <set>
 
 #include "base/errors.hpp"
@@ -15,6 +16,14 @@ std::string output_of(const ProgramOutput& git, const std::string& what_failed) 
   throw InputError(printable(what_failed + ": " + join(split(git.errors, '\n'), " ")));
 }
 
+void require_recent_git() {
+  const std::string said(trim(capture_output({"git", "version"}).value_or("")));
+  std::smatch numbers;
+  if (std::regex_search(said, numbers, std::regex(R"((\d+)\.(\d+))")) &&
+      std::pair(std::stoi(numbers[1]), std::stoi(numbers[2])) < std::pair(2, 30))
+    throw InputError("comparing revisions needs git 2.30 or later, and this is {}", said);
+}
+
 }  // namespace
 
 std::string short_hash(const std::string& commit) { return commit.substr(0, 9); }
@@ -22,6 +31,7 @@ std::string short_hash(const std::string& commit) { return commit.substr(0, 9); 
 Repository Repository::of_current_folder() {
   // A git hook sets these. A build that inherited them would work on the user's own index.
   for (const char* name : {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"}) unsetenv(name);
+  require_recent_git();
   return Repository(output_of(run_program({"git", "rev-parse", "--show-toplevel"}),
                               "comparing revisions needs a git repository; run this in one"));
 }

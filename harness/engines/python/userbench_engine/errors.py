@@ -9,6 +9,7 @@ from types import FrameType
 from userbench_engine.user_files import is_users_own, short_path
 
 LONGEST_MESSAGE = 300
+OLDEST_PYTORCH = "2.6"
 GPU_IS_FULL = re.compile("CUDA (error: )?out of memory|_STATUS_ALLOC_FAILED")
 QUOTING = "Original Traceback"
 QUOTED_FRAME = re.compile(r'File "(.+)", line (\d+), in (\S+)')
@@ -68,6 +69,14 @@ def gpu_advice(error: BaseException) -> str:
     return "; --device cuda puts the model and its inputs on the GPU" if is_split else ""
 
 
+def version_advice() -> str:
+    """An older PyTorch can do most jobs, so its age is named only when something fails."""
+    version = getattr(sys.modules.get("torch"), "__version__", None)
+    if version is None or version >= OLDEST_PYTORCH:
+        return ""
+    return f"; this is PyTorch {version}, and userbench may need {OLDEST_PYTORCH} or later"
+
+
 def complaint_of_argparse(error: BaseException) -> str:
     """argparse prints it, and exits with a mere number."""
     for frame, _ in traceback.walk_tb(error.__traceback__):
@@ -91,4 +100,4 @@ def explain(error: BaseException) -> str:
     cause = ": ".join(filter(None, [type(error).__name__, first_sentence(error)]))
     if isinstance(error, ModuleNotFoundError):
         cause += f"; install it for {sys.executable}, or choose another interpreter with --python"
-    return place_in_user_code(error) + cause + gpu_advice(error)
+    return place_in_user_code(error) + cause + gpu_advice(error) + version_advice()

@@ -21,7 +21,7 @@ from userbench_engine.confinement import confine
 from userbench_engine.errors import Unsupported, UsageError
 from userbench_engine.importing import leading_imports
 from userbench_engine.libraries import LIBRARIES
-from userbench_engine.process import forget_openmp_process, tune_malloc
+from userbench_engine.process import tune_malloc
 from userbench_engine.user_files import imported_files, is_users_own
 
 # Each copy keeps blocks of random sizes, so that its tensors do not lie where the last one's did.
@@ -110,7 +110,6 @@ def fork_worker(request: Message) -> int:
     if middle := os.fork():
         os.close(writing)
         os.waitpid(middle, 0)
-        forget_openmp_process(middle)
         with os.fdopen(reading) as report:
             if worker := report.read():
                 return int(worker)

@@ -16,6 +16,7 @@ from userbench_engine.trees import bytes_held
 # Recurrent models such as Mamba have the second.
 CACHE_NAMES = ("past_key_values", "cache_params")
 EXPERT_COUNTS = ("num_local_experts", "num_experts", "n_routed_experts")
+CHOSEN_EXPERT_COUNTS = ("num_experts_per_tok", "top_k_experts", "moe_topk")
 
 
 def matrices_of(layer: Any) -> list[Any]:
@@ -29,8 +30,12 @@ def matrices_of(layer: Any) -> list[Any]:
 
 def share_of_experts(config: Any) -> float:
     """Returns the share of a mixture's experts that one token goes through."""
-    count = next(filter(None, (getattr(config, name, None) for name in EXPERT_COUNTS)), None)
-    return float(getattr(config, "num_experts_per_tok", count) / count) if count else 1.0
+
+    def first_of(names: tuple[str, ...]) -> int | None:
+        return next(filter(None, (getattr(config, name, None) for name in names)), None)
+
+    count, chosen = first_of(EXPERT_COUNTS), first_of(CHOSEN_EXPERT_COUNTS)
+    return chosen / count if count and chosen else 1.0
 
 
 def require_generating(model: Any, length: int) -> None:

@@ -118,7 +118,7 @@ def mark_kernels(model: torch.nn.Module) -> None:
     ):
         setattr(owner, name, replacement)
     # Inductor's cache would take two models that differ only in their names for the same.
-    if hasattr(torch.compiler.config, "cache_key_tag"):
+    if hasattr(getattr(torch.compiler, "config", None), "cache_key_tag"):
         marks = repr(finder.table).encode() + Path(__file__).read_bytes()
         torch.compiler.config.cache_key_tag += hashlib.sha256(marks).hexdigest()
     else:

@@ -42,6 +42,14 @@ def module_of(node: Any, is_wrapped: bool) -> str:
     return path.partition(".")[2] if is_wrapped else path
 
 
+def quantization_of_graph(model: Any) -> str | None:
+    nodes = model.graph.node
+    widths = [x.i for node in nodes for x in node.attribute if x.name == "bits"]
+    if any(QUANTIZED_OPERATORS.search(node.op_type) for node in nodes):
+        return f"int{min(widths, default=8)}"
+    return None
+
+
 def kept_nodes(model: Any, settings: Message) -> list[str]:
     is_wrapped = any(entry.key == MODULES_KEY for entry in model.metadata_props)
     modules = {node.name: module_of(node, is_wrapped) for node in model.graph.node}
@@ -83,12 +91,15 @@ def convert(source: Path, target: Path, settings: Message) -> list[str]:
     logging.disable(logging.WARNING)
     model = onnx.load(source)
     is_large = sum(len(x.raw_data) for x in model.graph.initializer) > LARGEST_WHOLE_FILE
-    was_quantized = any(QUANTIZED_OPERATORS.search(node.op_type) for node in model.graph.node)
-    if was_quantized and precision != "int8":
+    was_quantized = quantization_of_graph(model)
+    if was_quantized and precision != was_quantized:
         raise Unsupported(NO_FP32_FORM)
     kept = kept_nodes(model, settings)
     if precision == "fp16":
-        model = float16.convert_float_to_float16(model, keep_io_types=True, node_block_list=kept)
+        # Inferring shapes would write the model as one protocol buffer.
+        model = float16.convert_float_to_float16(
+            model, keep_io_types=True, disable_shape_infer=is_large, node_block_list=kept
+        )
         onnx.save(model, target, save_as_external_data=is_large)
         return []
     unshare_transposed_weights(model)

@@ -13,7 +13,12 @@ import torch
 from userbench_engine import Message
 from userbench_engine.errors import Unsupported
 from userbench_engine.model_files import ModelFile
-from userbench_engine.onnx_files import MODULES_KEY, QUANTIZED_OPERATORS, external_files_of, require
+from userbench_engine.onnx_files import (
+    MODULES_KEY,
+    external_files_of,
+    quantization_of_graph,
+    require,
+)
 from userbench_engine.onnx_inputs import GraphInputs
 from userbench_engine.process import unbound_thread
 
@@ -51,11 +56,10 @@ def facts_of(file: Path) -> Message:
     counts: collections.Counter[str] = collections.Counter({"fp32": 0})
     for weight in model.graph.initializer:
         counts[PRECISIONS.get(weight.data_type, "")] += math.prod(weight.dims)
-    is_quantized = any(QUANTIZED_OPERATORS.search(node.op_type) for node in model.graph.node)
     precision = max(filter(None, counts), key=counts.__getitem__)
     return {
         "parameters": counts.total(),
-        "settings": {"precision": "int8" if is_quantized else precision},
+        "settings": {"precision": quantization_of_graph(model) or precision},
         "sources": list(map(str, external_files_of(model, file))),
     }
 

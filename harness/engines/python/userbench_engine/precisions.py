@@ -93,6 +93,11 @@ def describe_unusual_linears(module: torch.nn.Module, kept: set[str]) -> str:
 
 def quantized(module: torch.nn.Module, kept: set[str]) -> tuple[torch.nn.Module, int]:
     """Gives each layer int8 weights, and returns how many have them. Inputs are scaled per call."""
+    if not hasattr(torch, "qint8"):
+        raise Unsupported(
+            f"PyTorch {torch.__version__} has no qint8 tensors, which int8 needs; use --backend "
+            "onnxruntime, or quantize the model yourself"
+        )
     from torch.ao import quantization
 
     fold_computed_weights(module.eval())

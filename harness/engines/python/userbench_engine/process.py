@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import multiprocessing
 import os
 import platform
 import re
@@ -38,7 +39,8 @@ def peak_resident_bytes() -> int | None:
 def limit_memory() -> None:
     with contextlib.suppress(OSError):  # a sandbox may refuse it
         Path("/proc/self/oom_score_adj").write_text("1000")
-    held, free = bytes_in("/proc/self/status", "VmData"), bytes_in("/proc/meminfo", "MemAvailable")
+    held = bytes_in("/proc/self/status", "VmData")
+    free = int(os.environ.pop("USERBENCH_AVAILABLE_BYTES", "0"))
     soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
     if held and free and soft == resource.RLIM_INFINITY:
         resource.setrlimit(resource.RLIMIT_DATA, (held + int(MEMORY_SHARE * free), hard))
@@ -64,9 +66,22 @@ def leave_cpus_to_helpers() -> None:
             os.environ.pop(name, None)
 
 
-def forget_openmp_process(pid: int) -> None:
+def forget_openmp_process() -> None:
     """OpenMP makes this file for every process, and removes it only at a normal exit."""
-    Path(f"/dev/shm/__KMP_REGISTERED_LIB_{pid}_{os.getuid()}").unlink(missing_ok=True)
+    Path(f"/dev/shm/__KMP_REGISTERED_LIB_{os.getpid()}_{os.getuid()}").unlink(missing_ok=True)
+
+
+def name_folder_of_sockets() -> None:
+    """A loader's workers are killed with us, so userbench removes this folder for them."""
+    if mark := os.getenv("USERBENCH_JANITOR"):
+        folder = Path(os.getenv("TMPDIR", "/tmp"), f"pymp-{mark}")
+        with contextlib.suppress(OSError):  # multiprocessing then chooses its own
+            folder.mkdir(mode=0o700, exist_ok=True)
+            vars(multiprocessing.current_process())["_config"]["tempdir"] = str(folder)
+
+
+def leave_nothing_of_children() -> None:
+    os.register_at_fork(before=name_folder_of_sockets, after_in_child=forget_openmp_process)
 
 
 def tune_malloc(tunables: str) -> None:

@@ -16,6 +16,7 @@ import torch
 from torch.nn.modules.module import register_module_forward_hook, register_module_forward_pre_hook
 from torch.optim import Optimizer
 
+from userbench_engine.process import leave_nothing_of_children
 from userbench_engine.recipe import SEED
 from userbench_engine.script_fixes import ScriptFixes
 from userbench_engine.script_functions import FunctionWatch
@@ -157,6 +158,7 @@ def after_module(module: torch.nn.Module, _: Any, output: Any) -> None:
 def hook_script() -> None:
     order = json.loads(os.environ.get("USERBENCH_SCRIPT", "null"))
     if order is not None:
+        leave_nothing_of_children()
         # Two starts can then be checked against each other. A script's own seed comes later.
         torch.manual_seed(SEED + int(os.getenv("RANK", "0")))
         fixes = ScriptFixes(order["fixes"], trains=lambda: FINDERS[0].has_optimizer)

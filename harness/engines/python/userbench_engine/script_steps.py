@@ -116,7 +116,7 @@ class ScriptSteps:
     def begin(self) -> None:
         if torch.utils.data.get_worker_info() is not None or not self.connect():
             return
-        forget_openmp_process(os.getpid())
+        forget_openmp_process()
         self.gpu = Gpu.in_use()
         if self.threads and torch.get_num_threads() != self.threads:
             self.fixes.edits.say(f"Call torch.set_num_threads({self.threads}) before the loop.")

@@ -1,8 +1,10 @@
 """Reads requests and writes replies, a line of JSON each."""
 
+import atexit
 import json
 import os
 import sys
+import threading
 import traceback
 from collections.abc import Callable
 
@@ -38,6 +40,15 @@ class Server:
 
 
 def serve() -> None:
+    answer_requests()
+    # Python would wait for a thread that the model has left running.
+    if any(not thread.daemon for thread in threading.enumerate()[1:]):
+        atexit._run_exitfuncs()
+        sys.stdout.flush()
+        os._exit(0)
+
+
+def answer_requests() -> None:
     postpone_full_collections()
     server = Server()
     for descriptor in (REQUESTS, REPLIES):

@@ -43,6 +43,7 @@ from userbench_engine.preparing import (
 from userbench_engine.process import (
     describe_environment,
     leave_cpus_to_helpers,
+    leave_nothing_of_children,
     limit_memory,
     peak_resident_bytes,
     unbound_thread,
@@ -69,6 +70,7 @@ class Session:
     def __init__(self) -> None:
         use_environments_compiler()
         limit_memory()
+        leave_nothing_of_children()
         self.definition: Message = {}
         self.settings: Message = {}
         self.requests: Requests | None = None

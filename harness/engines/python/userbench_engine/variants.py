@@ -43,6 +43,13 @@ def own_precision(module: torch.nn.Module | None, batch: Any) -> str:
     return next(name for name, known in DTYPES.items() if known == dtype)
 
 
+def holds_rotary_frequencies(layer: torch.nn.Module) -> bool:
+    """from_pretrained leaves them in float32, as rounding them would spoil later positions."""
+    is_of_transformers = type(layer).__module__.startswith("transformers.")
+    has_frequencies = any(name.endswith("inv_freq") for name in layer._buffers)
+    return is_of_transformers and has_frequencies and not layer._parameters
+
+
 class Style:
     """Converts a model as it is made, and then each batch to match."""
 
@@ -89,7 +96,7 @@ class Style:
         for path in shielded:
             shield(layers[path].float(), self.dtype)
         for path, layer in layers.items():
-            if path not in shielded:
+            if path not in shielded and not holds_rotary_frequencies(layer):
                 layer._apply(self.convert_tensor, recurse=False)
 
     def quantize(self, recipe: Recipe, kept: set[str], test: str) -> None:

@@ -1,7 +1,7 @@
 import { commitRange, lineList } from "./changes.js";
 import { caseAt, caseLink, data, metricLink, runLink, withDetails } from "./data.js";
 import { badge, breakable, command, facts, hint, html, linkTo, section, tiles } from "./dom.js";
-import { formatQuantity } from "./format.js";
+import { formatChange, formatQuantity } from "./format.js";
 import { cellsTable, table } from "./table.js";
 
 /** @type {Record<string, string>} */
@@ -111,6 +111,28 @@ function rowsTable(runs, { rows }) {
   return table({ name: "metrics", columns, rows, sort: "-Change", text });
 }
 
+/** The two runs' values, for a pair that the report has not judged. @param {number[]} indexes */
+function valuesTable(indexes) {
+  /** @param {Series} series @param {number} side */
+  const valueIn = (series, side) => series.values[series.runs.indexOf(indexes[side])];
+  /** @type {Column<Series>[]} */
+  const sides = ["A", "B"].map((title, side) => ({
+    title,
+    cell: (series) => formatQuantity(valueIn(series, side), series.unit),
+    style: "figure wide",
+  }));
+  /** @param {Series} series */
+  const ratio = (series) => valueIn(series, 1) / valueIn(series, 0);
+  /** @type {Column<Series>[]} */
+  const columns = [
+    { title: "Metric", cell: (series) => metricLink(series), value: ({ key }) => key },
+    ...sides,
+    { title: "Change", cell: (one) => formatChange(ratio(one)), value: ratio, style: "figure" },
+  ];
+  const rows = data.series.filter(({ runs }) => indexes.every((index) => runs.includes(index)));
+  return section("Metrics", table({ name: "metrics", columns, rows, text: ({ key }) => key }));
+}
+
 /** @param {number[]} indexes of the earlier and the later run @returns {View} */
 export function compareView(indexes) {
   const runs = indexes.map((index) => data.runs[index]);
@@ -138,7 +160,7 @@ export function compareView(indexes) {
         ["A", [runLink(runs[0]), html("small", {}, runs[0].file)]],
         ["B", [runLink(runs[1]), html("small", {}, runs[1].file)]],
       ]),
-      withComparison(runs, draw),
+      withComparison(runs, draw, valuesTable(indexes)),
     ],
   };
 }

@@ -261,6 +261,7 @@ export function overview() {
     data.tracks[newest.track].name,
     formatCount(data.runs.length, "run"),
     data.skipped > 0 && `${formatCount(data.skipped, "damaged file")} skipped`,
+    data.comparisons > 0 && `${formatCount(data.comparisons, "result")} of ab left out`,
   ];
   return {
     title: "Latest run",

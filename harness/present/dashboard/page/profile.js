@@ -1,5 +1,5 @@
 import { fill, hint, html, section } from "./dom.js";
-import { cellsTable } from "./table.js";
+import { cellsTable, treeTable } from "./table.js";
 
 /** Draws the frames from the top down. Choosing a frame zooms to it. @param {Frame} root */
 function flameGraph(root) {
@@ -75,7 +75,7 @@ export function profileSections({ span, layers, layer_notes, operators, notes, f
         hint(gpu.limit),
         gpu.layers && [
           hint("These times are those of one step."),
-          cellsTable("GPU layers", gpu.layers, 25),
+          treeTable("GPU layers", gpu.layers),
         ],
         hint(span),
         cellsTable("kernels", gpu.kernels, 12),
@@ -83,7 +83,7 @@ export function profileSections({ span, layers, layer_notes, operators, notes, f
       ),
     section(
       `Layers${host}`,
-      layers && cellsTable("layers", layers, 25),
+      layers && treeTable("layers", layers),
       layer_notes.map((note) => hint(note)),
     ),
     section(

@@ -39,9 +39,10 @@ export function caseFigures({ table: printed, cases }) {
   }
   const named = cases.map(({ id, metrics }) => {
     const pairs = metrics?.rows ?? [];
-    return new Map(
-      pairs.map(([key, value]) => [key.replace(id, "").replace(/^[_, ]+/, "") || "value", value]),
-    );
+    // TorchBench's test_bench spells out the case in each key, and ends with the metric.
+    const nameOf = (/** @type {string} */ key) =>
+      key.replace(id, "").replace(/^(model=.*, metric=|[_, ]+)/, "") || "value";
+    return new Map(pairs.map(([key, value]) => [nameOf(key), value]));
   });
   const headings = [...new Set(named.flatMap((figures) => [...figures.keys()]))];
   const rows = named.map((figures) => headings.map((name) => figures.get(name) ?? ""));

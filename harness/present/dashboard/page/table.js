@@ -40,8 +40,9 @@ function matcherFor(query) {
  * @param {string} [options.sort] a column's title, after "-" for descending
  * @param {(row: Row) => string} [options.text] what a search looks through
  * @param {number} [options.limit] how many rows it shows until asked for all
+ * @param {Column<Row>} [options.weight] in the table's own order, it shows the rows largest in this
  */
-export function table({ name, columns, rows, sort = "", text, limit = ROWS_AT_FIRST }) {
+export function table({ name, columns, rows, sort = "", text, limit = ROWS_AT_FIRST, weight }) {
   let order = route().get(`sort-${name}`) ?? sort;
   let query = route().get(`find-${name}`) ?? "";
   const body = html("tbody");
@@ -69,7 +70,11 @@ export function table({ name, columns, rows, sort = "", text, limit = ROWS_AT_FI
     }
     const matches = matcherFor(query);
     const found = rows.filter((row) => matches(text?.(row) ?? ""));
-    const shown = sortedRows(found, columns[sorting], descending).slice(0, limit);
+    const largest = new Set(sortedRows(found, weight, true).slice(0, limit));
+    const shown =
+      sorting < 0
+        ? found.filter((row) => largest.has(row))
+        : sortedRows(found, columns[sorting], descending).slice(0, limit);
     const cells = (/** @type {Row} */ row) =>
       columns.map((column) => html("td", { class: column.style ?? null }, column.cell(row)));
     fill(
@@ -140,4 +145,18 @@ export function columnsOf({ headings, texts }) {
 export function cellsTable(name, cells, limit) {
   const text = limit ? (/** @type {string[]} */ row) => row.join(" ") : undefined;
   return table({ name, columns: columnsOf(cells), rows: cells.rows, text, limit });
+}
+
+/** Lays out a tree of modules. @param {string} name @param {Cells} cells */
+export function treeTable(name, cells) {
+  const columns = columnsOf(cells);
+  const weight = columns.find(({ title }) => title === "Total");
+  return table({
+    name,
+    columns,
+    rows: cells.rows,
+    text: (row) => row.join(" "),
+    limit: 25,
+    weight,
+  });
 }

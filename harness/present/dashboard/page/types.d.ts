@@ -19,6 +19,7 @@ interface Data {
   tracks: Track[];
   environments: Fields[];
   skipped: number;
+  comparisons: number;
 }
 
 interface Run {
