@@ -143,7 +143,9 @@ def release() -> Path:
 
 
 def ask(program: Path, question: Question, cache: Path) -> tuple[float, object]:
-    caches = {"USERBENCH_CACHE": str(cache), "TORCHINDUCTOR_CACHE_DIR": str(cache / "inductor")}
+    # Inductor keeps its kernels and its precompiled headers below TMPDIR.
+    cache.mkdir(parents=True, exist_ok=True)
+    caches = {"USERBENCH_CACHE": str(cache), "TMPDIR": str(cache)}
     flags = ["--python", python()] if ".py:" in question.arguments else []
     start = time.perf_counter()
     done = subprocess.run(

@@ -146,7 +146,7 @@ def test_exported_weights_make_a_built_in_model_compute_what_its_twin_does(userb
     assert "dict(model.state_dict())" in error_of(userbench, "-m tiny.yaml --weights ordered.pt")
 
 
-def test_a_compiled_package_obeys_the_thread_count(userbench):
+def test_a_compiled_package_obeys_the_thread_count_and_needs_no_root_folder(userbench):
     export(userbench, "nets:pointwise net.pt2")
     counts = []
     for threads in (1, 3):
@@ -155,6 +155,14 @@ def test_a_compiled_package_obeys_the_thread_count(userbench):
         log = (userbench.case_folder("net-eval") / "log.txt").read_text()
         counts.append(max(map(int, re.findall(r"team=(\d+)", log)), default=1))
     assert counts == [1, 3]
+
+    # PyTorch 2.6 and 2.7 give a package no root folder.
+    package = (userbench.folder / "net.pt2").rename(userbench.folder / "new.pt2")
+    with zipfile.ZipFile(package) as new, zipfile.ZipFile(package.with_stem("net"), "w") as old:
+        old.writestr("version", "1")
+        for name in (name for name in new.namelist() if "/data/aotinductor/" in name):
+            old.writestr(name.partition("/")[2], new.read(name))
+    assert userbench.json(f"run cpu -m net.yaml {QUICK}")["cases"][0]["status"] == "ok"
 
 
 @pytest.mark.parametrize("source", ["timm:test_vit", "transformers:./bert"])

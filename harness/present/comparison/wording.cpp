@@ -84,7 +84,10 @@ std::vector<RowNote> row_notes(const Comparison& comparison) {
   std::vector<RowNote> notes;
   std::map<std::string, std::vector<std::string>> metrics_by_note;
   for (const ComparisonRow& row : comparison.rows) {
-    const std::string period = row.longest_period ? describe_period(*row.longest_period) : "";
+    // Work too rare to be seen casts no doubt on a regression.
+    const std::string period = row.longest_period && row.verdict != Verdict::kRegressed
+                                   ? describe_period(*row.longest_period)
+                                   : "";
     for (const std::string& text : {row.note, period}) {
       if (text.empty() || row.derived) continue;
       std::vector<std::string>& metrics = metrics_by_note[text];

@@ -81,8 +81,9 @@ class Compiler : public Helper {
  public:
   /// An empty export marks a case as compiled. If the mark is outdated, that costs only time.
   static std::string mark_of(const CaseSpec& spec) {
+    Variables variables = environment_variables();
     return dump_line({identity(spec), content_hashes(spec.named_files()),
-                      environment_variables()["TORCHINDUCTOR_CACHE_DIR"]});
+                      variables["TORCHINDUCTOR_CACHE_DIR"], variables["TMPDIR"]});
   }
 
   Compiler(const ExportOrder& order, const CaseDeadline& deadline, ForkParent parent)

@@ -188,10 +188,11 @@ TurnPlan plan_equal_steps(const TurnLimits& limits, const Needs& needs, double s
                 .rounds = static_cast<int>(std::clamp<double>(
                     std::ceil(steps / block), is_brief ? 1 : kFewestRounds, kMostRounds))};
   if (!limits.threshold || !limits.times_steps || is_brief || needs.is_uneven) return plan;
+  const double usual_steps = limits.seeks_recurring_work ? kScoutingStepsIfAlike : 0;
   // Rare work is what a scout is for, so only a large slowdown ends its turns early.
   plan.early_end = {
       kErrorToThreshold * std::log1p(*limits.threshold),
-      errand == Errand::kScout ? steps : std::max(in_a_row, std::min(steps, kScoutingStepsIfAlike)),
+      errand == Errand::kScout ? steps : std::max(in_a_row, std::min(steps, usual_steps)),
       std::min<double>(in_a_row, needs.steps_vary ? kStepsToSeeRecurringWork : 0)};
   return plan;
 }

@@ -59,7 +59,7 @@ LiveEvaluator::LiveEvaluator(const TuningSpace& space, Driver& driver, CaseFiles
       baseline_outputs_(std::move(best_.outputs)),
       baseline_environment_(best_.live->facts().environment),
       baseline_loaded_(best_.live->facts().loaded) {
-  if (space.baseline.runner().runs_in_python()) forks_.learn_imports(best_.live->imports());
+  if (space.baseline.runner().runs_in_python()) forks_->learn_imports(best_.live->imports());
   // What is tried on a command changes no arithmetic.
   if (!baseline_outputs_.is_checkable() && !space.baseline.is_command()) {
     throw std::runtime_error(
@@ -71,8 +71,8 @@ LiveEvaluator::LiveEvaluator(const TuningSpace& space, Driver& driver, CaseFiles
 ForkParent LiveEvaluator::parent_for(const CaseSpec& spec) {
   if (!spec.runner().runs_in_python()) return {};
   const Launch launch = spec.launch();
-  if (!forks_.knows_imports()) forks_.expect_imports(first_imports(spec, forks_.parent(launch)));
-  return forks_.parent(launch);
+  if (!forks_->knows_imports()) forks_->expect_imports(first_imports(spec, forks_->parent(launch)));
+  return forks_->parent(launch);
 }
 
 /// Exporting leaves cores idle, so the first candidate that needs it has its knob's other choices
@@ -96,7 +96,8 @@ void LiveEvaluator::export_siblings(const std::vector<Choice>& choices) {
     if (has_time(sibling) && can_combine(sibling))
       orders.push_back({space_.candidate(sibling), files_.log()});
   }
-  export_ahead(orders, baseline_.peak_bytes, CaseDeadline(search_s() - watch_.seconds()), &forks_);
+  export_ahead(orders, baseline_.peak_bytes, CaseDeadline(search_s() - watch_.seconds()),
+               forks_.get());
 }
 
 LiveEvaluator::Candidate LiveEvaluator::start(const CaseSpec& spec, const CaseDeadline& deadline) {

@@ -25,6 +25,7 @@ class LiveEvaluator : public Evaluator {
 
   [[nodiscard]] const Fields& baseline_environment() const { return baseline_environment_; }
   [[nodiscard]] const Loaded& baseline_loaded() const { return baseline_loaded_; }
+  [[nodiscard]] const std::shared_ptr<ForkPool>& forks() const { return forks_; }
   [[nodiscard]] double baseline_ms() const { return baseline_.step_ms; }
 
  private:
@@ -55,7 +56,7 @@ class LiveEvaluator : public Evaluator {
   double budget_s_;
   std::function<void(const Attempt&)> report_;
   Stopwatch watch_;
-  ForkPool forks_;
+  std::shared_ptr<ForkPool> forks_ = std::make_shared<ForkPool>();
   bool has_exported_ahead_ = false;
   Candidate best_;
   Cost baseline_;

@@ -19,7 +19,9 @@
 namespace userbench {
 namespace {
 
-void find_best(const TunePlan& plan, Driver& driver, RunStore& store, Tuning& tuning) {
+/// Returns the processes that have done the model's imports.
+std::shared_ptr<ForkPool> find_best(const TunePlan& plan, Driver& driver, RunStore& store,
+                                    Tuning& tuning) {
   print_note("Tuning {} for up to {:g} s", tuning.id, plan.budget_s);
   LiveEvaluator evaluator(plan.space, driver, store.open_case("search"), plan.budget_s,
                           [&](const Attempt& attempt) {
@@ -37,11 +39,12 @@ void find_best(const TunePlan& plan, Driver& driver, RunStore& store, Tuning& tu
   tuning.untried = std::move(found.untried);
   if (const std::optional<int> rival = rival_process())
     print_warning(tuning.warnings.emplace_back(rival_warning(*rival)));
+  return evaluator.forks();
 }
 
 /// The search keeps whatever was lucky, so only new processes can say what it is worth.
 void confirm(const TunePlan& plan, Driver& driver, const RunStore& store, double budget_s,
-             Tuning& tuning) {
+             std::shared_ptr<ForkPool> forks, Tuning& tuning) {
   const CaseSpec best = plan.space.candidate(tuning.best);
   Experiment experiment(
       {{"control", plan.space.baseline}, {"treatment", best}}, driver,
@@ -49,7 +52,8 @@ void confirm(const TunePlan& plan, Driver& driver, const RunStore& store, double
        .follows = quantity::kSustained,
        .budget = {budget_s, plan.extension_s},
        .outputs = OutputRule::kWarn,
-       .tolerance = plan.space.tolerance_for(best.settings.completed_by(tuning.settings.saved()))});
+       .tolerance = plan.space.tolerance_for(best.settings.completed_by(tuning.settings.saved())),
+       .forking = {.pool = std::move(forks), .mixes_runtimes = true}});
   Progress progress("against the current settings", 1, 1);
   experiment.run(&store, &progress);
   progress.finish(format_count(experiment.samples(), "pair"));
@@ -89,8 +93,9 @@ int run_tune(const TunePlan& plan) {
   StepDriver driver;
   driver.pools_instances = plan.objective == quantity::kThroughput;
   const Outcome outcome = outcome_of([&] {
-    find_best(plan, driver, store, tuning);
-    if (!tuning.best.empty()) confirm(plan, driver, store, plan.budget_s - watch.seconds(), tuning);
+    const std::shared_ptr<ForkPool> forks = find_best(plan, driver, store, tuning);
+    if (!tuning.best.empty())
+      confirm(plan, driver, store, plan.budget_s - watch.seconds(), forks, tuning);
     CaseDeadline(std::nullopt).check(Clock::now());
     if (!tuning.best.empty()) return;
     tuning.speedup = 1;
