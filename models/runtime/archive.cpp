@@ -17,10 +17,12 @@ constexpr const char* kPackageFolder = "data/aotinductor/";
 
 /// The packages of PyTorch 2.6 and 2.7 lack the root folder that its own reader requires.
 bool is_rootless_package(const std::string& file) {
-  constexpr std::size_t kFirstNameAt = 30;
-  std::string start(kFirstNameAt + "version"sv.size(), '\0');
+  // A zip file's first header ends with the name's length, that of some padding, and the name.
+  constexpr std::size_t kNameLengthAt = 26;
+  constexpr std::string_view kEnd = "\7\0\0\0version"sv;
+  std::string start(kNameLengthAt + kEnd.size(), '\0');
   std::ifstream(file).read(start.data(), std::ssize(start));
-  return start.starts_with("PK") && start.ends_with("version");
+  return start.starts_with("PK") && start.ends_with(kEnd);
 }
 
 std::vector<std::string> records_of(const std::string& file) {

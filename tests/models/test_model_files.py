@@ -231,3 +231,10 @@ def test_a_tensor_that_is_cut_short_inside_a_valid_archive(userbench):
         for name in whole.namelist():
             cut.writestr(name, whole.read(name)[: 100 if name.endswith("data/0") else None])
     assert "lacks 16284 bytes" in userbench("run cpu -m cut.pt --input 1x64", status=3).stdout
+
+
+def test_a_file_may_be_named_like_the_first_record_of_a_package(userbench):
+    torch.jit.script(torch.nn.Linear(4, 2)).save(userbench.folder / "version2.pt")
+    assert (
+        userbench.json(f"run cpu -m version2.pt --input 1x4 {QUICK}")["cases"][0]["status"] == "ok"
+    )

@@ -85,6 +85,12 @@ TEST_CASE("a small step on either side of a doubling is found as well") {
   CHECK(commits.culprits() == std::vector{4, 15, 27});
 }
 
+TEST_CASE("a large change that is spread over commits takes few comparisons") {
+  SimulatedCommits commits(64, {{10, 1.15}, {40, 1.15}, {50, 1.15}}, 0, 1);
+  CHECK(commits.culprits() == std::vector{10, 40, 50});
+  CHECK(commits.comparisons <= 25);
+}
+
 TEST_CASE("a slow drift has no culprit") {
   std::map<int, double> ratios;
   for (int commit = 1; commit < 32; ++commit) ratios[commit] = 1.01;

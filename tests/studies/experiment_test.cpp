@@ -316,6 +316,14 @@ TEST_CASE("a change too large for a steady heap's luck ends after one pair on ea
   CHECK(run(slower_on(Heap::kOrdinary), {60}, true).lineups >= 5);
 }
 
+TEST_CASE("a slow start is no regression") {
+  const auto step_ms = [](const Process& process, int step) {
+    return process.variant == 1 && step < 15 ? 20 : 10;
+  };
+  CHECK(run({.step_ms = step_ms, .start_s = 0.2}, {60}, true).latency.verdict !=
+        Verdict::kRegressed);
+}
+
 TEST_CASE("slow steps are warmed up only as long as the first process needed") {
   CHECK(count_cold_steps(std::vector{900.0, 101.0, 99.0}, std::vector{100.0}) == 1);
   CHECK(count_cold_steps(std::vector{900.0, 100.0, 400.0}, std::vector{100.0}) == 3);

@@ -56,7 +56,7 @@ def test_a_real_change_is_found_explained_and_saved(userbench):
 
 
 def test_the_paired_interval_is_scipys_at_the_looks_share_of_the_error_rate(userbench):
-    flags = "-m tiny.yaml --env JITTER=0.05 --treatment='--env STEP_MS=30' --niter 5"
+    flags = "--budget 60 -m tiny.yaml --env JITTER=0.05 --treatment='--env STEP_MS=30' --niter 5"
     row, _ = scripted(userbench, flags, status=1)["rows"]
     samples = [
         statistics.median(np.log(pair["treatment_ms"]) - np.log(pair["control_ms"]))
@@ -80,7 +80,8 @@ def test_pairs_are_fresh_and_the_idle_side_is_stopped(userbench):
 
 def test_built_in_models_run_at_batch_one_and_it_says_so(userbench):
     assert "batch 1" in scripted(userbench, "-m resnet18")["notes"][0]
-    assert scripted(userbench, "-m resnet18 -b 8")["notes"] == []
+    (only,) = scripted(userbench, "-m resnet18 -b 8")["notes"]
+    assert "unchecked" in only
     planned = userbench("ab -m resnet18,tiny.yaml --treatment='--threads 7' --dryrun").stdout
     assert [line.split()[8] for line in planned.splitlines()] == ["1", "1", "2", "2"]
     assert ["--threads 7" in line for line in planned.splitlines()] == [False, True] * 2

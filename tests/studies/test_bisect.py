@@ -190,3 +190,11 @@ def test_an_old_git_is_named(userbench, repository):
     path = ["env", f"PATH={userbench.folder}/old:{os.environ['PATH']}"]
     done = userbench(f"bisect main~1 main {SCRIPTED}", status=2, prefix=path)
     assert "needs git 2.30 or later, and this is git version 2.25.1" in done.stderr
+
+
+def test_a_timeout_that_no_commit_meets_blames_none(userbench, repository):
+    worker = userbench.folder / "worker"
+    worker.write_text(worker.read_text().replace("\n", "\nsleep 0.7\n", 1))
+    repository.commit_step_times([10, 10])
+    done = userbench(f"bisect main~1 main {SCRIPTED} --timeout 1", status=3)
+    assert "must both run; timeout" in done.stdout

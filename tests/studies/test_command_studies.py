@@ -37,7 +37,7 @@ def test_a_script_without_a_seed_is_checked_by_its_loss(userbench, repository):
 def test_a_script_that_differs_from_itself_is_unchecked(userbench):
     command = looping(userbench, scale="(1 + int.from_bytes(__import__('os').urandom(3)))")
     result = result_of(userbench, "ab", f"{ANY_SPEED} {command}")
-    assert any("two starts of the script differ" in line for line in result["method"])
+    assert any("two starts of the script differ" in line for line in result["notes"])
     assert not any("outputs differ" in note for note in result["notes"])
 
 

@@ -115,3 +115,12 @@ def test_the_imports_that_a_file_starts_with_are_done_once(userbench):
     done = userbench(f"ab -m net.py:make {PAIRS} --budget 0.1 --env PYTHONPATH=site-packages")
     assert (userbench.folder / "imports").read_text() == "."
     assert "fork" not in done.stdout.replace(str(userbench.folder), "")
+
+
+def test_a_library_gets_the_users_copy_of_a_module_that_is_also_installed(userbench):
+    userbench.write("site-packages/library.py", "from project import WHOSE\n")
+    userbench.write("site-packages/project.py", "WHOSE = 'installed'\n")
+    userbench.write("project.py", "WHOSE = 'mine'\n")
+    userbench.write("net.py", "import library\n" + NET.format("assert library.WHOSE == 'mine'"))
+    flags = f"{PAIRS} --budget 0.1 --env PYTHONPATH={userbench.folder}/site-packages"
+    assert userbench.json(f"ab -m net.py:make {flags}")["rows"][0]["ratio"] > 0

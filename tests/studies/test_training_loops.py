@@ -114,7 +114,7 @@ def test_work_in_every_tenth_step_regresses_the_sustained_time(userbench):
     assert rows["latency"]["verdict"] != "regressed" == rows["sustained"]["verdict"]
     assert 2.5 < rows["sustained"]["ratio"] < 4.5
     assert "the treatment has a slow step in every 10" in done.stdout
-    assert f"recurs at least once in {rows['sustained']['longest_period']} steps" in done.stdout
+    assert "recurs at least" not in done.stdout, "that casts no doubt on a regression"
 
 
 def test_a_run_saves_the_mean_step_and_the_rate_that_goes_with_it(userbench):

@@ -106,7 +106,7 @@ def test_a_submodule_without_its_commit_is_refused_and_not_kept(
     repository.git(*allowed, *advice[1:])
     userbench.write("inner/notes", "")
     result = userbench.json(command, status=1)
-    assert result["rows"][0]["ratio"] == pytest.approx(2) and "inner/notes" in result["method"][0]
+    assert result["rows"][0]["ratio"] == pytest.approx(2) and "inner/notes" in result["notes"][-1]
 
 
 @pytest.mark.slow

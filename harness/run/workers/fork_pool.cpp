@@ -49,7 +49,8 @@ void ForkPool::prepare(const Launch& launch, Role role) {
       server.parent.worker =
           std::make_shared<RemoteWorker>(server.launch, "/dev/null", CaseDeadline(std::nullopt));
     }
-    server.parent.worker->start_importing(imports_, role == Role::kCompiler);
+    // A model that allows no imports may set variables which the compiler reads as it is imported.
+    server.parent.worker->start_importing(imports_, role == Role::kCompiler && !imports_.empty());
     server.is_importing = server.has_all_imports = true;
   });
 }

@@ -58,13 +58,11 @@ std::string describe_borrowed(const Workspace* control) {
                                      list_briefly(names));
 }
 
-std::vector<std::string> describe_method(const std::deque<Experiment>& experiments,
-                                         const std::string& borrowed) {
+std::vector<std::string> describe_method(const std::deque<Experiment>& experiments) {
   std::vector<std::string> method;
   const auto add = [&](const std::string& sentence) {
     if (!sentence.empty() && !has_item(method, sentence)) method.push_back(sentence);
   };
-  add(borrowed);
   for (const Experiment& experiment : experiments) {
     if (rests_on_steady_heap(experiment)) {
       const bool is_pooled =
@@ -138,7 +136,7 @@ class AbRun {
     Comparison result{.control = summarize(kControl),
                       .treatment = summarize(kTreatment),
                       .notes = plan_.notes,
-                      .method = describe_method(experiments_, borrowed_)};
+                      .method = describe_method(experiments_)};
     if (std::ranges::any_of(experiments_, [](const Experiment& experiment) {
           return !experiment.environment(kTreatment).empty();
         })) {
@@ -176,6 +174,7 @@ class AbRun {
     }
     result.notes += remarks.all();
     result.notes += describe_unchecked(experiments_);
+    if (!borrowed_.empty()) result.notes.push_back(borrowed_);
     result.rows += unpaired_rows_;
     plan_.policy.enforce(result);
     return result;

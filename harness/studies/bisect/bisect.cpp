@@ -120,7 +120,7 @@ class LiveProber : public CommitProber {
     followed_ = overall;
     if (head_timed_out(overall)) {
       threshold_ = default_threshold(Basis::kPaired);
-      return {find_first_timeout(line, *this)};
+      return find_first_timeout(line, *this);
     }
     // A regression that is barely past the threshold may come in two smaller steps.
     threshold_ = std::min(overall.threshold.value_or(default_threshold(Basis::kPaired)),

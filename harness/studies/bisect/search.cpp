@@ -7,6 +7,7 @@ namespace {
 
 /// Half of such a regression is more than the luck of two pairs.
 constexpr double kLargeRegression = 0.4;
+constexpr double kLeastShareOfStep = 0.6;
 /// A rough search ends with two exact comparisons, so it saves nothing in a shorter line.
 constexpr std::size_t kFewestForRoughSearch = 4;
 
@@ -20,6 +21,16 @@ std::vector<std::size_t> nearest_to_middle(std::size_t count) {
   return positions;
 }
 
+std::span<const std::string> narrow_to_timeout(std::span<const std::string> line,
+                                               CommitProber& prober) {
+  for (const std::size_t middle : nearest_to_middle(line.size())) {
+    if (const auto row = prober.compare(line.front(), line[middle], {}))
+      return narrow_to_timeout(head_timed_out(*row) ? line.first(middle + 1) : line.subspan(middle),
+                               prober);
+  }
+  return line;
+}
+
 class CulpritSearch {
  public:
   CulpritSearch(double threshold, CommitProber& prober)
@@ -27,8 +38,9 @@ class CulpritSearch {
 
   /// Both ends of `line` run, and the last is worse than the first by `size`, as a logarithm.
   std::vector<Culprit> search(std::span<const std::string> line, double size) {
-    if (line.size() > kFewestForRoughSearch && size > std::max(kLargeRegression, 4 * limit_))
-      return search_roughly(line, size);
+    if (line.size() > kFewestForRoughSearch && size > std::max(kLargeRegression, 4 * limit_)) {
+      if (const auto step = find_step_roughly(line, size)) return search_around(line, *step);
+    }
     for (const std::size_t middle : nearest_to_middle(line.size())) {
       if (const auto older = prober_->compare(line.front(), line[middle], {}))
         return search_halves(line, middle, *older, size);
@@ -52,24 +64,29 @@ class CulpritSearch {
     return found += search_if_worse(newer_line);
   }
 
-  /// Narrows down a large step by quick comparisons. Exact ones then clear the commits on each side
-  /// of it, and so also find any step that the quick ones passed over.
-  std::vector<Culprit> search_roughly(std::span<const std::string> line, double size) {
-    std::span step = line;
-    while (const auto half = half_with_step(step, size)) step = *half;
+  /// Narrows down a large step by quick comparisons. `left` is the share of `size` that lies in
+  /// `line`. Returns nothing if the change is spread out.
+  std::optional<std::span<const std::string>> find_step_roughly(std::span<const std::string> line,
+                                                                double size, double left = 1) {
+    for (const std::size_t middle : nearest_to_middle(line.size())) {
+      if (const auto older = prober_->compare(line.front(), line[middle], {.large_size = size})) {
+        const double share = worsening(*older) / size;
+        const double larger = std::max(share, left - share);
+        if (larger < kLeastShareOfStep) return std::nullopt;
+        return find_step_roughly(share > left / 2 ? line.first(middle + 1) : line.subspan(middle),
+                                 size, std::min(larger, 1.0));
+      }
+    }
+    return line;
+  }
+
+  /// Exact comparisons clear the commits on each side, and so find any step that was passed over.
+  std::vector<Culprit> search_around(std::span<const std::string> line,
+                                     std::span<const std::string> step) {
     std::vector<Culprit> found = search_if_worse({line.data(), &step.front() + 1});
     found += confirm(step);
     return found +=
            search_if_worse(line.last(static_cast<std::size_t>(&line.back() - &step.back()) + 1));
-  }
-
-  std::optional<std::span<const std::string>> half_with_step(std::span<const std::string> line,
-                                                             double size) {
-    for (const std::size_t middle : nearest_to_middle(line.size())) {
-      if (const auto older = prober_->compare(line.front(), line[middle], {.large_size = size}))
-        return worsening(*older) > size / 2 ? line.first(middle + 1) : line.subspan(middle);
-    }
-    return std::nullopt;
   }
 
   std::vector<Culprit> search_if_worse(std::span<const std::string> line) {
@@ -120,16 +137,17 @@ bool head_timed_out(const ComparisonRow& row) {
          row.note.starts_with(to_string(Status::kTimeout));
 }
 
-Culprit find_first_timeout(std::span<const std::string> line, CommitProber& prober) {
-  for (const std::size_t middle : nearest_to_middle(line.size())) {
-    if (const auto row = prober.compare(line.front(), line[middle], {}))
-      return find_first_timeout(
-          head_timed_out(*row) ? line.first(middle + 1) : line.subspan(middle), prober);
-  }
-  return {.commit = line.back(),
-          .parent = line.front(),
-          .suspects = {line.begin() + 1, line.end() - 1},
-          .times_out = true};
+std::vector<Culprit> find_first_timeout(std::span<const std::string> line, CommitProber& prober) {
+  // The sides share one timeout, which may be too short for any two commits.
+  const std::optional<ComparisonRow> alone = prober.compare(line.front(), line.front(), {});
+  if (!alone || head_timed_out(*alone)) return {};
+  const std::span step = narrow_to_timeout(line, prober);
+  const auto again = prober.compare(step.front(), step.back(), {.confirms = true});
+  if (!again || !head_timed_out(*again)) return {};
+  return {{.commit = step.back(),
+           .parent = step.front(),
+           .suspects = {step.begin() + 1, step.end() - 1},
+           .times_out = true}};
 }
 
 }  // namespace userbench

@@ -39,7 +39,7 @@ std::vector<Culprit> find_culprits(std::span<const std::string> line, const Comp
 /// Returns the logarithm of a row's ratio, with the sign that makes a regression positive.
 double worsening(const ComparisonRow& row);
 
-/// Returns the first commit that runs out of time. The last of `line` does, and its first does not.
-Culprit find_first_timeout(std::span<const std::string> line, CommitProber& prober);
+/// The last of `line` has run out of time. Returns the first that does, unless none is to blame.
+std::vector<Culprit> find_first_timeout(std::span<const std::string> line, CommitProber& prober);
 
 }  // namespace userbench

@@ -45,7 +45,7 @@ std::string describe_verdict(const Bisection& bisection) {
   if (!bisection.finished) return "unfinished; run the same command again to go on";
   if (!bisection.overall) return "nothing was measured";
   const ComparisonRow& overall = *bisection.overall;
-  if (head_timed_out(overall))
+  if (head_timed_out(overall) && !bisection.culprits.empty())
     return "regressed, past the timeout; a larger --timeout sizes the change";
   if (overall.verdict >= Verdict::kMissing)
     return "GOOD, the control, and BAD, the treatment, must both run; " + overall.note;

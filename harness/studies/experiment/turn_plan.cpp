@@ -72,6 +72,8 @@ struct Needs {
   /// The time in which each takes one step.
   double all_step_s = 0;
   bool steps_vary = false;
+  /// Even in our own loop, a layer may do more in some steps of training.
+  bool trains_users_code = false;
   bool is_uneven = false;
   bool has_seen_enough = true;
   /// Some step has been slow in each of several processes.
@@ -87,6 +89,8 @@ struct Needs {
       slowest_ms = std::max(slowest_ms, step_ms);
       all_step_s += step_ms / 1e3;
       steps_vary = steps_vary || facts.loaded.steps_vary;
+      trains_users_code =
+          trains_users_code || (facts.loaded.shows_weights && !facts.loaded.sources.files.empty());
       is_uneven = is_uneven || paces[place].is_uneven;
       has_seen_enough = has_seen_enough && paces[place].most_steps >= kStepsToSeeRecurringWork;
       has_recurring_work =
@@ -153,7 +157,8 @@ double steps_in_a_row(const Needs& needs, double affordable_s, Errand errand) {
   const bool may_be_short =
       errand == Errand::kConfirm || (needs.has_seen_enough && !needs.is_uneven);
   double wanted = needs.steps_vary && !may_be_short ? kStepsToSeeRecurringWork : 0;
-  if (errand == Errand::kScout) wanted = needs.steps_vary ? kScoutingSteps : kScoutingStepsIfAlike;
+  if (errand == Errand::kScout)
+    wanted = needs.steps_vary || needs.trains_users_code ? kScoutingSteps : kScoutingStepsIfAlike;
   if (needs.ahead > 0) wanted = std::max(wanted, 2.0 * needs.shortest_block());
   // Two restarts show the length of an epoch, and one still shows that a restart is slow.
   if (needs.epoch_steps <= affordable) wanted = std::max(wanted, 2 * needs.epoch_steps);
@@ -170,10 +175,11 @@ TurnPlan plan_equal_steps(const TurnLimits& limits, const Needs& needs, double s
   double rounds_s = std::max(kShortestRoundsS, std::min(longest_s, worth_s));
   if (is_brief || errand == Errand::kConfirm)
     rounds_s = is_brief ? kBriefRoundsS : kConfirmingRoundsS;
+  const bool may_vary = needs.steps_vary || (errand == Errand::kScout && needs.trains_users_code);
   const double in_a_row =
-      limits.times_steps && (limits.seeks_recurring_work || needs.ahead > 0)
-          ? steps_in_a_row(
-                needs, needs.steps_vary ? kShareForVaryingSteps * limits.budget_s : spare_s, errand)
+      limits.times_steps && (limits.seeks_recurring_work || may_vary || needs.ahead > 0)
+          ? steps_in_a_row(needs, may_vary ? kShareForVaryingSteps * limits.budget_s : spare_s,
+                           errand)
           : 0;
   const double steps = std::max(rounds_s / needs.all_step_s, in_a_row);
   if (needs.ahead > 0) {
@@ -188,12 +194,18 @@ TurnPlan plan_equal_steps(const TurnLimits& limits, const Needs& needs, double s
                 .rounds = static_cast<int>(std::clamp<double>(
                     std::ceil(steps / block), is_brief ? 1 : kFewestRounds, kMostRounds))};
   if (!limits.threshold || !limits.times_steps || is_brief || needs.is_uneven) return plan;
-  const double usual_steps = limits.seeks_recurring_work ? kScoutingStepsIfAlike : 0;
+  // Fewer steps than these might all be those of a slow start.
+  const double warm_steps =
+      errand == Errand::kConfirm
+          ? 0
+          : std::min(std::max(rounds_s, spare_s) / needs.all_step_s, kScoutingStepsIfAlike);
   // Rare work is what a scout is for, so only a large slowdown ends its turns early.
   plan.early_end = {
       kErrorToThreshold * std::log1p(*limits.threshold),
-      errand == Errand::kScout ? steps : std::max(in_a_row, std::min(steps, usual_steps)),
-      std::min<double>(in_a_row, needs.steps_vary ? kStepsToSeeRecurringWork : 0)};
+      errand == Errand::kScout ? std::numeric_limits<double>::infinity()
+                               : std::max(in_a_row, std::min(steps, kScoutingStepsIfAlike)),
+      std::max(warm_steps,
+               std::min<double>(in_a_row, needs.steps_vary ? kStepsToSeeRecurringWork : 0))};
   return plan;
 }
 

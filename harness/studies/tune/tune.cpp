@@ -53,7 +53,7 @@ void confirm(const TunePlan& plan, Driver& driver, const RunStore& store, double
        .budget = {budget_s, plan.extension_s},
        .outputs = OutputRule::kWarn,
        .tolerance = plan.space.tolerance_for(best.settings.completed_by(tuning.settings.saved())),
-       .forking = {.pool = std::move(forks), .mixes_runtimes = true}});
+       .forking = {.pool = std::move(forks)}});
   Progress progress("against the current settings", 1, 1);
   experiment.run(&store, &progress);
   progress.finish(format_count(experiment.samples(), "pair"));

@@ -4,25 +4,28 @@ import contextlib
 import gc
 import importlib
 import os
+import pkgutil
 import random
 import sys
 import tempfile
 import threading
 import traceback
 from collections.abc import Iterator
+from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from userbench_engine import Message
+from userbench_engine.checkout import in_checkout
 from userbench_engine.compiling import ready_compiler
 from userbench_engine.confinement import confine
 from userbench_engine.errors import Unsupported, UsageError
 from userbench_engine.importing import leading_imports
 from userbench_engine.libraries import LIBRARIES
 from userbench_engine.process import tune_malloc
-from userbench_engine.user_files import imported_files, is_users_own
+from userbench_engine.user_files import imported_files, is_installed, is_users_own
 
 # Each copy keeps blocks of random sizes, so that its tensors do not lie where the last one's did.
 HEAP_PADDING: list[bytes] = []
@@ -52,18 +55,32 @@ class VariableWatch:
             os.putenv = put
 
 
+def shadows_a_library(name: str) -> bool:
+    """A library that is imported early would take the installed module, and not the user's."""
+    folders = [folder for folder in sys.path if is_installed(Path(folder).resolve())]
+    return PathFinder.find_spec(name, folders) is not None
+
+
 def installed_modules() -> list[str]:
-    return [name for name, file in imported_files().items() if not is_users_own(file)]
+    files = imported_files()
+    own = {name for name, file in files.items() if is_users_own(file)}
+    if any(shadows_a_library(name) for name in own if "." not in name):
+        return []
+    return [name for name in files if name not in own]
 
 
 def first_imports(request: Message) -> list[str]:
     place = request["definition"].get("source", "").rpartition(":")[0]
     modules = [place] if place in LIBRARIES else []
+    trains = request["settings"].get("test") == "train"
     if place.endswith(".py"):
         modules += leading_imports(place)
-    if request["settings"].get("test") == "train":
-        modules.append("torch._dynamo")  # as every optimizer does
-    return modules
+        trains = trains and b"environ" not in in_checkout(Path(place).absolute()).read_bytes()
+    folders = [folder for folder in sys.path if not is_installed(Path(folder).resolve())]
+    if any(shadows_a_library(module.name) for module in pkgutil.iter_modules(folders)):
+        return []
+    # Every optimizer imports this, which reads its variables then.
+    return [*modules, "torch._dynamo"] if trains else modules
 
 
 def import_all(modules: list[str], with_compiler: bool) -> None:
