@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "base/errors.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "os/console.hpp"
