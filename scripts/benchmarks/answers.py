@@ -84,6 +84,7 @@ type Result = dict[str, Any]
 class Question:
     what: str
     arguments: str
+    # How many times as soon as the release the answer should come.
     floor: float
     answer: Callable[[Result], object]
     # The command runs again with the caches that the question before it filled.
@@ -160,17 +161,20 @@ def ask(program: Path, question: Question, cache: Path) -> tuple[float, object]:
     return took, question.answer(json.loads(done.stdout))
 
 
+def against_release(what: str, ratio: float, floor: float, detail: str) -> Row:
+    return Row(what, f"{ratio:.2f}x{detail}", f"{1 / floor:.2f}x", ratio * floor <= 1)
+
+
 def side_by_side(asked: list[Question]) -> Iterator[Row]:
-    gains, cache = [], Path()
+    ratios, cache = [], Path()
     for number, question in enumerate(asked):
         cache = cache if question.keeps_caches else Path(f"../cache{number}").resolve()
         before, old_answer = ask(release(), question, cache / "release")
         now, answer = ask(USERBENCH, question, cache / "now")
-        gains.append(before / now)
-        measured = f"{gains[-1]:.2f}x ({now:.1f} s: {answer}; {before:.1f} s: {old_answer})"
-        yield Row(question.what, measured, f"{question.floor}x", gains[-1] >= question.floor)
-    mean = statistics.geometric_mean(gains)
-    yield Row("The geometric mean", f"{mean:.2f}x", "2.5x", mean >= 2.5)
+        ratios.append(now / before)
+        detail = f" ({now:.1f} s: {answer}; {before:.1f} s: {old_answer})"
+        yield against_release(question.what, ratios[-1], question.floor, detail)
+    yield against_release("The geometric mean", statistics.geometric_mean(ratios), 2.5, "")
 
 
 def of_model(size: str) -> Iterator[Row]:
@@ -226,9 +230,7 @@ def of_each_way_in() -> Iterator[Row]:
         now = time.perf_counter() - start
         if "regressed" not in said.stdout:
             raise SystemExit(f"{what} found no regression:\n{said.stdout}{said.stderr}")
-        yield Row(
-            what, f"{before / now:.2f}x ({now:.1f} s; {before:.1f} s)", "3x", before >= 3 * now
-        )
+        yield against_release(what, now / before, 3, f" ({now:.1f} s; {before:.1f} s)")
 
 
 def exact_capacity() -> Iterator[Row]:
