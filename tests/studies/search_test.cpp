@@ -72,6 +72,12 @@ TEST_CASE("a setting that cannot go with the best so far is tried in its place")
   CHECK(evaluator.asked.at(1) == "b1");
 }
 
+TEST_CASE("a winner that had to make way comes back beside a setting that it can go with") {
+  TableEvaluator evaluator({{"a1", 90}, {"b1", 80}, {"b2", 85}, {"a1 b2", 40}});
+  evaluator.clash = "a1 b1";
+  CHECK(flags_of(search({{"a", {{"a1"}}}, {"b", {{"b1"}, {"b2"}}}}, evaluator).best) == "a1 b2");
+}
+
 TEST_CASE("a setting that spoils the outputs is tried in milder forms until one holds") {
   TableEvaluator evaluator({{"milder", 80}, {"mildest", 70}});
   evaluator.milder = {{"mild"}, {"milder"}, {"mildest"}};

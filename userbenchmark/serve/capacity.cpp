@@ -71,7 +71,7 @@ std::int64_t stream_length(const Target& target, double rate, const Bracket& bra
   const bool has_held = bracket.held > 0;
   const auto least = static_cast<double>(requests_to_confirm(target.percentile));
   const double wanted =
-      std::min(std::max(kAmple * least, kShortestS * rate), rate * left_s / (has_held ? 2 : 4));
+      std::min(std::max(kAmple * least, kShortestS * rate), rate * left_s / (has_held ? 3 : 4));
   const bool can_confirm = least / rate <= (has_held ? left_s : left_s / 2);
   return std::clamp<std::int64_t>(
       static_cast<std::int64_t>(std::max(wanted, can_confirm ? least : 0)), 1, kMostRequests);

@@ -76,13 +76,16 @@ ForkParent LiveEvaluator::parent_for(const CaseSpec& spec) {
 }
 
 /// Exporting leaves cores idle, so the first candidate that needs it has its knob's other choices
-/// prepared beside it.
+/// prepared beside it. Those that compile wait for the first of their own kind, as a setting that
+/// wins in between would have them compile again.
 void LiveEvaluator::export_siblings(const std::vector<Choice>& choices) {
   const auto needs_work = [](const CaseSpec& spec) {
     return spec.is_exported() || spec.settings.backend == kCompileBackend;
   };
-  if (has_exported_ahead_ || !needs_work(space_.candidate(choices))) return;
-  has_exported_ahead_ = true;
+  const bool compiles = least_s_of(choices) > 0;
+  if (!needs_work(space_.candidate(choices)) ||
+      std::exchange(compiles ? has_compiled_ahead_ : has_exported_ahead_, true))
+    return;
   const Knob* backends = find_item(space_.knobs, "backend", &Knob::name);
   if (backends == nullptr) return;
   std::vector<Choice> others = choices;
@@ -93,7 +96,7 @@ void LiveEvaluator::export_siblings(const std::vector<Choice>& choices) {
   for (const Choice& backend : backends->choices) {
     std::vector<Choice> sibling = others;
     sibling.push_back(backend);
-    if (has_time(sibling) && can_combine(sibling))
+    if ((backend.least_s > 0) == compiles && has_time(sibling) && can_combine(sibling))
       orders.push_back({space_.candidate(sibling), files_.log()});
   }
   export_ahead(orders, baseline_.peak_bytes, CaseDeadline(search_s() - watch_.seconds()),

@@ -58,6 +58,7 @@ class LiveEvaluator : public Evaluator {
   Stopwatch watch_;
   std::shared_ptr<ForkPool> forks_ = std::make_shared<ForkPool>();
   bool has_exported_ahead_ = false;
+  bool has_compiled_ahead_ = false;
   Candidate best_;
   Cost baseline_;
   OutputTrace baseline_outputs_;

@@ -20,7 +20,7 @@ std::vector<Choice> choices_in(const Selection& selection) {
 class Search {
  public:
   Search(std::size_t knobs, Evaluator& evaluator)
-      : evaluator_(evaluator), best_(knobs), seen_{best_} {}
+      : evaluator_(evaluator), best_(knobs), winners_(knobs), seen_{best_} {}
 
   /// Returns whether the change made the best candidate faster.
   bool try_change(std::size_t knob, const Choice* choice) {
@@ -40,27 +40,41 @@ class Search {
   [[nodiscard]] bool has_tried(const Choice& choice) const { return tried_.contains(&choice); }
 
  private:
-  /// Returns the best selection with that choice, and without those that cannot go with it.
+  /// Returns that choice with each other knob's winner that can go with it. Those of the best
+  /// selection come first, and then any that it had to drop.
   [[nodiscard]] Selection changed(std::size_t knob, const Choice* choice) const {
+    const auto can_run = [&](const Selection& own) {
+      return evaluator_.can_combine(choices_in(own));
+    };
     Selection next = best_;
     next[knob] = choice;
-    if (evaluator_.can_combine(choices_in(next))) return next;
-    Selection fewer(best_.size());
-    fewer[knob] = choice;
-    if (!evaluator_.can_combine(choices_in(fewer))) return next;
-    for (std::size_t other = 0; other < next.size(); ++other) {
-      fewer[other] = next[other];
-      if (!evaluator_.can_combine(choices_in(fewer))) fewer[other] = nullptr;
+    if (!can_run(next)) {
+      Selection alone(best_.size());
+      alone[knob] = choice;
+      if (!can_run(alone)) return next;
+      next = alone;
     }
-    return fewer;
+    for (const Selection& source : {best_, winners_}) {
+      for (std::size_t other = 0; other < next.size(); ++other) {
+        if (other == knob || next[other] != nullptr || source[other] == nullptr) continue;
+        next[other] = source[other];
+        if (!can_run(next)) next[other] = nullptr;
+      }
+    }
+    return next;
   }
 
   [[nodiscard]] std::string describe(const Selection& next, std::size_t knob) const {
     std::vector<std::string> parts;
     if (next[knob] != nullptr) parts.push_back(next[knob]->flags);
-    for (std::size_t other = 0; other < next.size(); ++other)
-      if (next[other] == nullptr && best_[other] != nullptr)
+    for (std::size_t other = 0; other < next.size(); ++other) {
+      if (next[other] == best_[other]) continue;
+      if (next[other] == nullptr) {
         parts.push_back("without " + best_[other]->flags);
+      } else if (other != knob) {
+        parts.push_back("with " + next[other]->flags);
+      }
+    }
     return join(parts, ", ");
   }
 
@@ -71,7 +85,10 @@ class Search {
     seen_.insert(next);
     tried_.insert(choice);
     Attempt attempt = evaluator_.challenge(choices_in(next), describe(next, knob));
-    if (attempt.status == AttemptStatus::kFaster) best_ = next;
+    if (attempt.status == AttemptStatus::kFaster) {
+      best_ = next;
+      winners_[knob] = choice;
+    }
     if (choice != nullptr && !was_timed(attempt.status)) ruled_out_.insert(choice);
     return attempt;
   }
@@ -80,6 +97,8 @@ class Search {
   /// Selections point to these as they do to the knobs' own choices.
   std::deque<Choice> milder_;
   Selection best_;
+  /// The choice that last won at each knob, even if a later winner could not go with it.
+  Selection winners_;
   /// Each of these selections has lost to the best one, or to one that did.
   std::set<Selection> seen_;
   std::set<const Choice*> tried_;
