@@ -330,6 +330,19 @@ TEST_CASE("slow steps are warmed up only as long as the first process needed") {
   CHECK(count_cold_steps(std::vector{9.0, 1.0, 1.0}, std::vector{1.0}) == 3);
 }
 
+TEST_CASE("an entry of a race is not warmed up for as long as its rival") {
+  const auto steps_taken = [](TurnStyle style) {
+    double clock_s = 0;
+    ScriptedContender known([](int) { return 100.0; }, clock_s);
+    ScriptedContender unknown([](int) { return 100.0; }, clock_s);
+    std::array paces{Pace{.step_ms = 100, .cold_steps = 1}, Pace{}};
+    warm_up({&known, &unknown}, {.budget_s = 60, .style = style}, paces);
+    return std::pair(known.facts().steps_run, unknown.facts().steps_run);
+  };
+  CHECK(steps_taken(TurnStyle::kEqualTimes) == std::pair(1, 3));
+  CHECK(steps_taken(TurnStyle::kEqualSteps) == std::pair(3, 3));
+}
+
 TEST_CASE("a budget too small for a steady heap goes wholly to the ordinary one") {
   const Ran ran = run({[](const Process&, int) { return 20; }}, {10}, true);
   CHECK(ran.heap == Heap::kOrdinary);

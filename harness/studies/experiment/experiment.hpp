@@ -111,6 +111,7 @@ class Experiment {
   void choose_heap();
 
   [[nodiscard]] bool wants_profiles() const;
+  void profile(const Lineup& lineup, TurnPlan plan);
   Ending sample_once(const Positions& positions, const RunStore* store);
   Ending sample_apart(const Positions& positions, const RunStore* store, Ending together);
   Outcome with_warm_lineup(const Positions& positions, const RunStore* store,

@@ -98,6 +98,17 @@ bool Experiment::wants_profiles() const {
          contrast(1, primary_).leans_to_change(question_for(1, primary_));
 }
 
+/// One round will do for a change that no stall could imitate.
+void Experiment::profile(const Lineup& lineup, TurnPlan plan) {
+  constexpr double kLongStallMs = 100;
+  const ComparisonRow row = contrast(1, primary_).row;
+  const double change_ms = row.treatment.value_or(0) - row.control.value_or(0);
+  if (row.info.unit == "ms" && std::abs(change_ms) > kLongStallMs &&
+      std::abs(std::log(row.ratio.value_or(1))) > kWorstSteadyLuck)
+    plan.rounds = 1;
+  causes_.profile(lineup, plan, random_);
+}
+
 Experiment::Ending Experiment::sample_once(const Positions& positions, const RunStore* store) {
   bool has_mixed = false;
   const Outcome ending = with_warm_lineup(
@@ -113,7 +124,7 @@ Experiment::Ending Experiment::sample_once(const Positions& positions, const Run
         if (rules_.explains) check_budget(setup_s, timed);
         add_sample(positions, lineup, std::move(timed));
         // Profiling after the timed turns, and only when it looks needed, costs no fresh processes.
-        if (wants_profiles()) causes_.profile(lineup, plan, random_);
+        if (wants_profiles()) profile(lineup, plan);
       });
   const std::optional<std::size_t> failed = starter_->end();
   last_sample_s_ = starter_->lineup_s() - starter_->unrepeated_s();
@@ -227,10 +238,12 @@ void Experiment::add_sample(const Positions& positions, const Lineup& lineup,
 }
 
 /// The first lineup may have done imports or scouted, and then the second says what a pair costs.
+/// A plain change needs no more budget.
 void Experiment::check_budget(double setup_s, const std::vector<TimedProcess>& timed) {
   const bool is_untypical = tally_.size() == 0 && (starter_->unrepeated_s() > setup_s ||
                                                    timed.front().facts.loaded.steps_vary);
-  if (is_untypical || std::exchange(has_checked_budget_, true)) return;
+  if (is_untypical || errand_ == Errand::kConfirm || std::exchange(has_checked_budget_, true))
+    return;
   double sample_s = setup_s;
   double step_ms = 0;
   for (const TimedProcess& own : timed) {
@@ -255,10 +268,10 @@ void Experiment::finish(const RunStore* store) {
   if (causes_.is_on() && !causes_.has_profiles() && !stop_signal() &&
       is_change(rows().front().verdict)) {
     heap_ = tally_.heap();
-    const auto profile = [&](const Lineup& lineup, const TurnPlan& plan, double) {
-      causes_.profile(lineup, plan, random_);
+    const auto work = [&](const Lineup& lineup, const TurnPlan& plan, double) {
+      profile(lineup, plan);
     };
-    const Outcome ending = with_warm_lineup({0, 1}, store, profile, /*is_only_profiled=*/true);
+    const Outcome ending = with_warm_lineup({0, 1}, store, work, /*is_only_profiled=*/true);
     starter_->end();
     spent_s_ += starter_->lineup_s();
     if (ending.status != Status::kOk) warn("no causes, as profiling failed: " + ending.error);

@@ -266,9 +266,12 @@ int count_cold_steps(std::span<const double> first_ms, std::span<const double> t
 }
 
 void warm_up(const Lineup& lineup, const TurnLimits& limits, std::span<Pace> paces) {
-  const int cold_steps = std::ranges::max(paces, {}, &Pace::cold_steps).cold_steps;
-  for (std::size_t place = 0; place < lineup.size(); ++place)
-    take_first_steps(*lineup[place], paces[place], cold_steps, limits.budget_s);
+  const int most_cold_steps = std::ranges::max(paces, {}, &Pace::cold_steps).cold_steps;
+  for (std::size_t place = 0; place < lineup.size(); ++place) {
+    const bool keeps_in_step = limits.style != TurnStyle::kEqualTimes;
+    take_first_steps(*lineup[place], paces[place],
+                     keeps_in_step ? most_cold_steps : paces[place].cold_steps, limits.budget_s);
+  }
   const Needs needs(lineup, paces);
   for (std::size_t place = 0; place < lineup.size(); ++place) {
     Contender& contender = *lineup[place];

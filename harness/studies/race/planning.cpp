@@ -219,6 +219,7 @@ RacePlan plan_race(const Suite& suite, const Options& flags) {
   plan.budget = Budget::of(flags, kDefaultRaceBudgetS);
   if (const Value* timeout = flags.find("timeout")) plan.patience_s = timeout->as_seconds();
   plan.saved_winner = flags.text("save").value_or("");
+  plan.names_precisions = flags.find("precision") != nullptr;
   plan.may_fork = !flags.is_on("no_fork");
   return plan;
 }

@@ -15,6 +15,8 @@ struct RacePlan {
   Budget budget;
   std::optional<double> patience_s;
   bool may_fork = true;
+  /// The user chose the precisions, and so wants to know about each.
+  bool names_precisions = false;
   /// Where to keep the winner's file, if anywhere.
   fs::path saved_winner;
   std::vector<std::string> notes;

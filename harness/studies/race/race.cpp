@@ -323,12 +323,13 @@ class RaceRun {
   }
 
   /// The layers depend on the model and the precision, so entries that share those share the
-  /// search.
+  /// search. It is slow, so it leaves out an entry that nobody asked about and nobody would choose.
   void add_error_layers(Racer& racer) {
     const Settings& settings = racer.spec.settings;
     const bool is_wanted = settings.precision == kQuantizedPrecision ||
                            (is_by_module() && settings.precision.ends_with("16") &&
                             !settings.precision.starts_with("amp"));
+    if (racer.entry.dropped && !plan_.names_precisions && !is_by_module()) return;
     if (!is_wanted || !racer.entry.output_error || !has_python_code(racer.spec)) return;
     const auto [known, is_new] =
         error_layers_.try_emplace({racer.result.workload, settings.precision});
