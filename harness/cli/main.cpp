@@ -38,9 +38,12 @@ int run(const Words& words) {
   if (words.size() > 1 && words.front() == kRelayFlag) return relay_command(words[1]);
   const Menu menu{
       "command", kCommands,
-      "Benchmark and profile PyTorch models on LibTorch.\n\nUsage: userbench COMMAND [flags]\n\n"
+      "Time PyTorch scripts and models, find what to fix, and tell whether a change is real.\n\n"
+      "Usage: userbench COMMAND [flags]\n\n"
       "Commands:\n",
-      "\nTry:\n  userbench run cpu --model resnet50 --profile\n  userbench COMMAND --help\n"
+      "\nTry:\n  userbench explain --try -- python train.py\n  userbench ab --base main -- python "
+      "train.py\n"
+      "  userbench run cpu --model resnet50 --profile\n  userbench COMMAND --help\n"
       "  userbench --version\n"};
   if (words != Words{kManFlag}) return dispatch(menu, words);
   print_result(man_page_head());

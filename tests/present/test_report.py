@@ -376,6 +376,7 @@ def test_a_value_is_drawn_where_it_is_or_pointed_to(page, userbench):
     ticks = {x.text: x.rect["y"] for x in page.all(".chart text.end")}
     assert page.all("circle.dot")[-1].rect["y"] < ticks["40.0 ms"]
     assert (len(page.all("circle.dot")), len(page.all("path.dot.off"))) == (26, 1)
+    assert "A triangle points to a value off the scale." in page.text()
 
 
 @on("chromium-disk")

@@ -133,6 +133,7 @@ function explorer(series) {
 
   const legend = hint(
     usualOf(series) && `The band is the level ± ${BAND} deviations of its noise. `,
+    html("span", { class: "off-scale" }, "A triangle points to a value off the scale. "),
     count > 1 && "Pick two points to compare them.",
   );
   const spanChooser =
