@@ -3,12 +3,12 @@
 namespace userbench {
 
 /// An entry cannot lose to a less accurate one, which the user may not accept.
-bool Contention::can_lose_to(std::size_t index, std::size_t rival) const {
-  const RaceEntry& own = racers_->at(index).entry;
-  const RaceEntry& other = racers_->at(rival).entry;
+bool Contention::can_lose_to(std::size_t loser, std::size_t winner) const {
+  const RaceEntry& own = racers_->at(loser).entry;
+  const RaceEntry& other = racers_->at(winner).entry;
   const bool is_as_accurate = other.accurate || (!own.accurate && other.output_error &&
                                                  other.output_error <= own.output_error);
-  return rival != index && racers_->at(rival).is_ok() && is_as_accurate;
+  return winner != loser && racers_->at(winner).is_ok() && is_as_accurate;
 }
 
 bool Contention::is_dropped(std::size_t index) const {

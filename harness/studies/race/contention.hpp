@@ -19,7 +19,7 @@ class Contention {
 
  private:
   [[nodiscard]] auto positions() const { return std::views::iota(std::size_t{0}, racers_->size()); }
-  [[nodiscard]] bool can_lose_to(std::size_t index, std::size_t rival) const;
+  [[nodiscard]] bool can_lose_to(std::size_t loser, std::size_t winner) const;
   [[nodiscard]] bool can_still_win(std::size_t index) const;
 
   const std::vector<Racer>* racers_;
