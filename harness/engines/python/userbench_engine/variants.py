@@ -45,9 +45,9 @@ def own_precision(module: torch.nn.Module | None, batch: Any) -> str:
 
 def holds_rotary_frequencies(layer: torch.nn.Module) -> bool:
     """from_pretrained leaves them in float32, as rounding them would spoil later positions."""
-    is_of_transformers = type(layer).__module__.startswith("transformers.")
-    has_frequencies = any(name.endswith("inv_freq") for name in layer._buffers)
-    return is_of_transformers and has_frequencies and not layer._parameters
+    if not type(layer).__module__.startswith("transformers.") or layer._parameters:
+        return False
+    return any(name.endswith("inv_freq") for name in layer._buffers)
 
 
 class Style:
