@@ -55,6 +55,25 @@ def test_the_printed_lines_give_the_gain_again(userbench):
     assert again < 0.6 and again == pytest.approx(best["ratio"], abs=0.15)
 
 
+def test_the_printed_lines_name_a_compiler_that_the_script_would_not_find(userbench, onnx_python):
+    loop = """\
+def forward(self, x):
+    if not torch.compiler.is_compiling():
+        time.sleep(0.06)
+    return self.head(x)
+
+Net.forward = forward
+with torch.no_grad(), torch.autocast("cpu", torch.bfloat16):
+    for _ in range(10**9):
+        model(x)
+"""
+    script(userbench, loop)
+    unactivated = {name: value for name, value in os.environ.items() if name != "CXX"}
+    text = userbench(f"{TRY} -- {onnx_python} train.py", env=unactivated).stdout
+    assert "model.compile()" in text
+    assert f"export CXX={os.path.dirname(onnx_python)}/x86_64-conda-linux-gnu-g++" in text
+
+
 def test_a_faster_wrong_run_is_never_offered(userbench):
     _, text, trial, best = tried(userbench, "optimizer.param_groups[0]['lr'] = 0.015")
     assert trial["outcome"] == "output differs" and trial["loss_gap"] > 0.001

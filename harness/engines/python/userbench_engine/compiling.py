@@ -1,7 +1,9 @@
 """torch.compile, whether --backend or the user's own code calls it."""
 
+import functools
 import importlib
 import os
+import shlex
 import sys
 from pathlib import Path
 from typing import Any
@@ -18,10 +20,15 @@ from userbench_engine.user_files import short_path
 VISIBLE_KERNELS = {"cpp.enable_kernel_profile": True}
 
 
-def use_environments_compiler() -> None:
-    """A conda environment names its own compiler only when it is activated."""
-    for compiler in Path(sys.base_prefix, "bin").glob("*-conda-linux-gnu-g++"):
-        os.environ.setdefault("CXX", str(compiler))
+@functools.cache
+def use_environments_compiler() -> str:
+    """A conda environment names its own compiler only when it is activated. This returns the line
+    that does the same for the user's program, as another compiler's code can be far slower."""
+    compiler = next(Path(sys.base_prefix, "bin").glob("*-conda-linux-gnu-g++"), None)
+    if compiler is None or "CXX" in os.environ:
+        return ""
+    os.environ["CXX"] = str(compiler)
+    return f"export CXX={shlex.quote(str(compiler))}\n"
 
 
 def ready_compiler() -> None:

@@ -69,8 +69,7 @@ class ScriptFixes:
         self.other_seed = settings.get("other_seed")
         self.needs_model = self.precision != "fp32" or self.compiles or self.channels_last
         self.is_watching = self.needs_model or self.other_seed is not None
-        if self.compiles:
-            use_environments_compiler()
+        self.exports = use_environments_compiler() if self.compiles else ""
         if self.is_watching:
             self.watch()
 
@@ -140,4 +139,4 @@ class ScriptFixes:
             raise Unsupported("tf32 needs a script that uses a GPU; try amp_bf16")
         if self.compiles and compilations_so_far() == 0:
             raise Unsupported("torch.compile compiled nothing; unset TORCHDYNAMO_DISABLE if set")
-        return self.edits.text()
+        return self.exports + self.edits.text()

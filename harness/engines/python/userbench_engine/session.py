@@ -160,6 +160,7 @@ class Session:
         if request.get("is_untimed"):
             leave_cpus_to_helpers()
         fixes = LoopFixes(settings, Edits())
+        exports = use_environments_compiler() if settings.get("backend") == "compile" else ""
         loaded = self.open_model(request)
         if torch.get_num_threads() != settings["threads"]:
             self.notes.append(
@@ -192,7 +193,7 @@ class Session:
             "packages": installed_packages(),
             "notes": self.take_notes() + self.job.style.notes,
             "steps_vary": self.job.may_have_recurring_work() and "source" in self.definition,
-            "edit": fixes.edits.text(),
+            "edit": exports + fixes.edits.text(),
             "epoch_steps": epoch_steps(loaded.recipe.data),
             "shows_weights": settings["test"] == "train" and bool(self.trained_weights()),
         }
