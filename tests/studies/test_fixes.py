@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from support import ROOT, load
@@ -71,7 +72,7 @@ with torch.no_grad(), torch.autocast("cpu", torch.bfloat16):
     unactivated = {name: value for name, value in os.environ.items() if name != "CXX"}
     text = userbench(f"{TRY} -- {onnx_python} train.py", env=unactivated).stdout
     assert "model.compile()" in text
-    assert f"export CXX={os.path.dirname(onnx_python)}/x86_64-conda-linux-gnu-g++" in text
+    assert f"export CXX={Path(onnx_python).parent}/x86_64-conda-linux-gnu-g++" in text
 
 
 def test_a_faster_wrong_run_is_never_offered(userbench):
