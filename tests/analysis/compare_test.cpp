@@ -98,12 +98,12 @@ TEST_CASE("causes are for each step, name the shapes, and add up") {
   CHECK_THAT(causes[2].delta_ms, WithinRel(0.4, 1e-9));
 }
 
-TEST_CASE("one disturbed profile among several does not become the cause") {
+TEST_CASE("stalls in most of a few profiles do not become the cause") {
   const auto with = [](double conv_us, double mm_us) {
     return profile_of({{"conv", 2, conv_us, conv_us}, {"mm", 2, mm_us, mm_us}});
   };
   const auto causes = find_causes({with(6e4, 1e3), with(8e4, 1e3), with(6e4, 1e3)},
-                                  {with(6e4, 3e3), with(8e4, 3e3), with(2e5, 3e3)}, 1);
+                                  {with(6e4, 3e3), with(2e5, 3e3), with(2e5, 3e3)}, 1);
   CHECK(causes.front().name == "mm");
   CHECK(causes.size() == 2);
 }

@@ -23,6 +23,9 @@ constexpr double kLargeRemainder = 0.15;
 constexpr double kProminentShare = 0.2;
 constexpr double kSubtreeShare = 2.0 / 3;
 
+/// Fewer pairs of profiles cannot outvote the stalls of a busy machine.
+constexpr std::size_t kFewestPairs = 8;
+
 /// One per-step figure from each profile of the control, or of the treatment.
 class Observations {
  public:
@@ -126,7 +129,6 @@ class Sides {
 
   /// With enough pairs of profiles, a part's change must have one direction in clearly most.
   [[nodiscard]] bool is_beyond_noise(const Part& part) const {
-    constexpr std::size_t kFewestPairs = 8;
     if (control_.profiles != treatment_.profiles || control_.profiles < kFewestPairs) return true;
     const std::vector<double> before = control_.by_part.at(part).ms.over(control_.profiles);
     const std::vector<double> after = treatment_.by_part.at(part).ms.over(treatment_.profiles);
@@ -241,6 +243,10 @@ std::vector<Cause> causes_in_rows(std::vector<Profile> control, std::vector<Prof
       for (Profile& profile : *side) profile = change(std::move(profile));
   };
   change_each(without_stall);
+  if (control.size() == treatment.size() && control.size() < kFewestPairs) {
+    take_least_times(control);
+    take_least_times(treatment);
+  }
   const RollUp roll_up = blocks == Blocks::kRolledUp
                              ? blocks_that_changed_alike(control, treatment, delta_ms)
                              : RollUp();

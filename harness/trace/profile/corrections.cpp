@@ -3,7 +3,6 @@
 #include <tuple>
 
 #include "base/sequences.hpp"
-#include "trace/profile/grouping.hpp"
 
 namespace userbench {
 namespace {
@@ -17,6 +16,14 @@ void set_self_time(Profile& profile, ProfileRow& row, double us) {
   if (!row.phase) return;
   const auto phase = profile.phases_us.find(std::string(to_string(*row.phase)));
   if (phase != profile.phases_us.end()) phase->second = std::max(0.0, phase->second + change_us);
+}
+
+using Place = std::tuple<std::string, std::optional<std::string>, std::optional<Phase>>;
+
+std::map<Place, ProfileRow> by_place(const Profile& profile) {
+  std::map<Place, ProfileRow> rows;
+  for (const ProfileRow& row : profile.rows) rows[{row.name, row.module, row.phase}].add(row);
+  return rows;
 }
 
 }  // namespace
@@ -33,14 +40,24 @@ Profile without_stall(Profile profile) {
   return profile;
 }
 
-void take_python_times(Profile& traced, const Profile& plain) {
-  const auto by_place = [](const Profile& profile) {
-    std::map<std::tuple<std::string, std::optional<std::string>, std::optional<Phase>>, ProfileRow>
-        rows;
-    for (const ProfileRow& row : regroup(profile.rows, {.modules = true}))
-      rows[{row.name, row.module, row.phase}] = row;
-    return rows;
+void take_least_times(std::vector<Profile>& profiles) {
+  auto places = mapped(profiles, by_place);
+  const auto step_us = [&](std::size_t index, const ProfileRow& row) {
+    return places[index][{row.name, row.module, row.phase}].self_us / profiles[index].step_count();
   };
+  for (std::size_t own = 0; own < profiles.size(); ++own) {
+    for (ProfileRow& row : profiles[own].rows) {
+      const double own_us = step_us(own, row);
+      double least_us = own_us;
+      for (std::size_t other = 0; other < profiles.size(); ++other)
+        least_us = std::min(least_us, step_us(other, row));
+      if (least_us < own_us && own_us > 0 && !row.waits_for_workers())
+        set_self_time(profiles[own], row, row.self_us * least_us / own_us);
+    }
+  }
+}
+
+void take_python_times(Profile& traced, const Profile& plain) {
   const auto slowed = by_place(traced);
   const auto usual = by_place(without_stall(plain));
   const double steps = traced.step_count() / plain.step_count();
