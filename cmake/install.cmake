@@ -3,7 +3,7 @@
 include(CMakePackageConfigHelpers)
 
 set(package_folder lib/cmake/userbench)
-set(programs userbench)
+set(programs userbench userbench-hook)
 if(USERBENCH_WITH_TORCH)
   list(APPEND programs userbench-worker userbench-pool)
 endif()

@@ -32,6 +32,13 @@ function(userbench_programs name folder)
   set_target_properties(${name} PROPERTIES
     OUTPUT_NAME userbench RUNTIME_OUTPUT_DIRECTORY "${folder}/bin")
 
+  add_library(${name}-hook MODULE "${PROJECT_SOURCE_DIR}/harness/run/commands/hook_library.cpp")
+  target_compile_options(${name}-hook PRIVATE -fno-sanitize=all)
+  target_link_libraries(${name}-hook PRIVATE -nodefaultlibs -fno-sanitize=all c)
+  set_target_properties(${name}-hook PROPERTIES
+    OUTPUT_NAME userbench-hook LIBRARY_OUTPUT_DIRECTORY "${folder}/lib")
+  add_dependencies(${name} ${name}-hook)
+
   if(USERBENCH_WITH_TORCH)
     add_executable(${name}-worker "${PROJECT_SOURCE_DIR}/harness/worker/main.cpp"
       "${PROJECT_SOURCE_DIR}/harness/worker/malloc_start.cpp" ${own_HALVES})

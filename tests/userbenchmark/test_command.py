@@ -131,6 +131,17 @@ def test_another_sitecustomize_still_runs(userbench):
     assert log.read_text() == "mine ran\n" * 2
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("allowing", ["overlay", "landlock", "nothing"])
+def test_steps_are_found_in_a_command_that_replaces_pythonpath(userbench, allowing):
+    training(userbench, steps=20)
+    userbench.write("own/sitecustomize.py", "print('mine ran')\n")
+    userbench.write("train.sh", f"export PYTHONPATH=own\n{sys.executable} train.py\n")
+    result = userbench.json(f"run {QUICK} -- bash train.sh", preexec_fn=kernel(allowing))
+    assert result["cases"][0]["settings"]["step"] == "optimizer"
+    assert (case_folder(userbench, "*train*") / "log.txt").read_text() == "mine ran\n"
+
+
 def test_no_secret_among_the_arguments_is_saved(userbench):
     command = (
         "-- true --hf-token abcdefghijklmnop --url=x:qrstuvwxyzqrstuv --tokenizer bert-base-cased"

@@ -1,5 +1,6 @@
 #include "run/commands/script.hpp"
 
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -35,13 +36,29 @@ bool is_from_our_user(int socket) {
   return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
 }
 
+/// Returns the variables that make each Python process of a command import the hook.
+Variables hook_variables() {
+  // LD_PRELOAD cannot quote a space in a path, so the library goes by a descriptor of ours.
+  static const Descriptor library(
+      open((program_folder() / "../lib/libuserbench-hook.so").c_str(), O_RDONLY | O_CLOEXEC));
+  const std::string folder = python_engine_folder() / "hook";
+  Variables given = environment_variables();
+  const auto joined = [](const std::string& first, const std::string& second) {
+    return first + (first.empty() || second.empty() ? "" : ":") + second;
+  };
+  return {{"USERBENCH_HOOK", folder},
+          {"PYTHONPATH", joined(folder, given["PYTHONPATH"])},
+          {"LD_PRELOAD",
+           joined(given["LD_PRELOAD"], fmt::format("/proc/{}/fd/{}", getpid(), library.get()))},
+          // A sanitized program would otherwise refuse to start beside a preloaded library.
+          {"ASAN_OPTIONS", joined("verify_asan_link_order=0", given["ASAN_OPTIONS"])}};
+}
+
 }  // namespace
 
 Script::Script(const RelayOrder& order, Variables variables) {
   const auto [listener, name] = listen_unnamed();
-  const std::string own_path = environment_variables()["PYTHONPATH"];
-  variables["PYTHONPATH"] =
-      (python_engine_folder() / "hook").string() + (own_path.empty() ? "" : ":") + own_path;
+  variables.merge(hook_variables());
   variables["USERBENCH_SCRIPT"] = dump_line(
       {{"socket", name}, {"step", order.step}, {"threads", order.threads}, {"fixes", order.fixes}});
   pid_ = Spawner(order.words, std::move(variables)).start();
