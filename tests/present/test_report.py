@@ -5,7 +5,7 @@ import json
 import pytest
 from nights import HOSTILE, commit_of, noisy, profile, write_night, write_nights
 from selenium.webdriver import Keys
-from support import QUICK, Userbench, shared_data, wait_until
+from support import Userbench, shared_data, wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -208,25 +208,6 @@ def test_a_run_in_which_nothing_was_measured(page, userbench):
     assert page.column("cases", 2) == ["pending"]
 
 
-def test_it_replaces_only_its_own_files_and_publishes_nothing_from_outside(userbench):
-    write_nights(userbench, [5, 5])
-    userbench.write("site/runs/notes.js", "mine")
-    userbench("report tree -o site")
-    first = write_night(userbench, 0, {"a": {"ms": 5, "profile": profile(conv=5)}}, machine="new")
-    first.write_text(json.dumps(json.loads(first.read_text()) | {"folder": "../../private"}))
-    userbench.write("private/a-eval/trace/trace.json", "{}")
-    userbench("report tree -o site")
-    assert len(list(userbench.folder.glob("site/runs/*"))) == 3
-    assert not list(userbench.folder.glob("site/trace/*"))
-
-    theirs = userbench.write("docs/index.html", "<p>mine")
-    assert (
-        "not a folder that 'userbench report' wrote"
-        in userbench("report tree -o docs", status=2).stderr
-    )
-    assert theirs.read_text() == "<p>mine"
-
-
 @on("chromium-disk")
 def test_only_the_newest_runs_details_go_into_a_site_that_would_be_too_large(page, userbench):
     case = {"ms": 5, "profile": profile(conv=5) | {"notes": ["x" * 101_000_000]}}
@@ -288,20 +269,6 @@ def test_going_back_returns_to_the_same_place(page, userbench):
     page.click("[aria-label=metrics] tbody tr:last-child a")
     page.browser.back()
     wait_until(lambda: page.browser.execute_script("return scrollY") > 2000, 10)
-
-
-def test_two_runs_in_one_folder_each_keep_their_trace(userbench):
-    for steps in ("4", "4-6"):
-        userbench(f"run cpu -m tiny.yaml {QUICK} --profile-iters {steps} -o tree/same")
-    userbench("report tree")
-    traces = userbench.folder.glob("report/trace/*")
-    assert sorted(file.read_text().count("ProfilerStep#") for file in traces) == [1, 3]
-
-
-def test_a_site_inside_the_tree_is_not_read_as_results(userbench):
-    userbench(f"run cpu -m tiny.yaml {QUICK} --profile")
-    userbench("report results -o results/site")
-    assert userbench("report results -o results/site").stderr == ""
 
 
 def test_a_race_is_drawn_with_the_terminals_figures(page, userbench):

@@ -197,24 +197,24 @@ bool is_done(const CaseSpec& spec) {
   return known().exports.contains(identity(spec)) || known().refusals.contains(identity(spec));
 }
 
+ForkPool::Role helper_role(const CaseSpec& spec) {
+  const std::string& backend = spec.settings.backend;
+  return backend == kCompileBackend || backend == "aoti" ? ForkPool::Role::kCompiler
+                                                         : ForkPool::Role::kPlain;
+}
+
 std::unique_ptr<Helper> start_helper(const ExportOrder& order, const CaseDeadline& deadline,
                                      ForkPool* pool) {
   const ForkParent parent =
       pool == nullptr
           ? ForkParent{}
-          : pool->parent(helper_launch(order.spec, Engine::Kind::kPython), fork_role(order.spec));
+          : pool->parent(helper_launch(order.spec, Engine::Kind::kPython), helper_role(order.spec));
   if (order.spec.settings.backend == kCompileBackend)
     return std::make_unique<Compiler>(order, deadline, parent);
   return std::make_unique<Exporter>(order, deadline, parent);
 }
 
 }  // namespace
-
-ForkPool::Role fork_role(const CaseSpec& spec) {
-  const std::string& backend = spec.settings.backend;
-  return backend == kCompileBackend || backend == "aoti" ? ForkPool::Role::kCompiler
-                                                         : ForkPool::Role::kPlain;
-}
 
 Launch helper_launch(const CaseSpec& spec, Engine::Kind kind) {
   Launch launch{.command = spec.engine.bundled(kind).command(),
@@ -255,9 +255,12 @@ void export_together(std::span<const ExportOrder> orders, std::size_t at_once,
         open.push_back(&order);
     });
   }
-  // The others fill the time in which the compiler gets ready.
+  // The longest jobs start first, but the plain ones fill the time in which the compiler gets
+  // ready.
+  std::ranges::stable_partition(
+      open, [](const ExportOrder* order) { return order->spec.settings.backend == "aoti"; });
   const auto compiling = std::ranges::stable_partition(open, [](const ExportOrder* order) {
-    return fork_role(order->spec) == ForkPool::Role::kPlain;
+    return helper_role(order->spec) == ForkPool::Role::kPlain;
   });
   if (pool != nullptr && !compiling.empty())
     pool->prepare(helper_launch(compiling.front()->spec, Engine::Kind::kPython),

@@ -16,9 +16,6 @@ struct ExportOrder {
   fs::path log;
 };
 
-/// Returns the kind of process that the case's exporter or its runner is best forked from.
-ForkPool::Role fork_role(const CaseSpec& spec);
-
 /// Returns how to start an engine that prepares files for the case.
 Launch helper_launch(const CaseSpec& spec, Engine::Kind kind);
 

@@ -146,6 +146,10 @@ Staged stage(const CaseSpec& spec, const fs::path& log, const CaseDeadline& dead
   return stager.finish();
 }
 
+bool is_prepared_ahead(const CaseSpec& spec) {
+  return spec.is_exported() || spec.settings.backend == kCompileBackend;
+}
+
 void export_ahead(const std::vector<ExportOrder>& cases, std::int64_t model_bytes,
                   const CaseDeadline& deadline, ForkPool* pool) {
   // An exporter holds the model, its graph and its file.
@@ -167,9 +171,6 @@ void export_ahead(const std::vector<ExportOrder>& cases, std::int64_t model_byte
       }
     });
   }
-  // The longest jobs start first.
-  std::ranges::stable_partition(
-      orders, [](const ExportOrder& own) { return own.spec.settings.backend == "aoti"; });
   export_together(orders, static_cast<std::size_t>(at_once), deadline, pool);
 }
 

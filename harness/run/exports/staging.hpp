@@ -28,6 +28,9 @@ struct Staged {
 /// Makes the files that the case needs, or finds them in the cache. It throws as a worker does.
 Staged stage(const CaseSpec& spec, const fs::path& log, const CaseDeadline& deadline);
 
+/// Whether the case is exported or compiled, which export_ahead() can do.
+bool is_prepared_ahead(const CaseSpec& spec);
+
 /// Makes the exports of these cases and compiles them side by side, as far as there are cores and
 /// memory for processes of `model_bytes`, so that stage() finds them ready. `pool` may be null.
 void export_ahead(const std::vector<ExportOrder>& cases, std::int64_t model_bytes,

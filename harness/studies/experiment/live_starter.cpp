@@ -13,6 +13,20 @@ namespace {
 
 bool can_be_forked(const CaseSpec& spec) { return spec.runner().runs_in_python(); }
 
+/// Returns the installed modules at the top of the case's file.
+std::vector<std::string> first_imports(const CaseSpec& spec, const ForkParent& parent) {
+  std::vector<std::string> modules;
+  // Whatever fails here fails again as the case loads, and is reported then.
+  if (parent.worker && spec.subject.model) {
+    outcome_of([&] {
+      modules = RemoteWorker(spec.launch(), "/dev/null", CaseDeadline(spec.timeout_s),
+                             parent.worker.get())
+                    .first_imports(spec.load_request());
+    });
+  }
+  return modules;
+}
+
 /// A module that only one variant imports may change how it runs, so that one is not shared.
 std::vector<std::string> shared_modules(const std::vector<std::vector<std::string>>& lists) {
   std::vector<std::string> shared = lists.front();
@@ -28,6 +42,14 @@ std::string forking_is_off(std::string_view reason) {
 }
 
 }  // namespace
+
+void guess_imports(ForkPool& pool, const Launch& launch, const std::vector<CaseSpec>& cases) {
+  if (pool.knows_imports()) return;
+  std::vector<std::vector<std::string>> lists;
+  for (const CaseSpec& spec : cases)
+    if (can_be_forked(spec)) lists.push_back(first_imports(spec, pool.parent(launch)));
+  pool.expect_imports(shared_modules(lists));
+}
 
 /// Variants that were forked from different processes would each keep their parent's luck, so this
 /// returns nothing unless one will do for all.
@@ -51,15 +73,6 @@ std::optional<Launch> LiveStarter::shared_launch() {
   return launches.front();
 }
 
-/// Without this, the first lineup would do the imports, and the parent would then do them again.
-void LiveStarter::guess_imports(const Launch& launch) {
-  std::vector<std::vector<std::string>> lists;
-  for (const std::size_t variant : positions_)
-    if (can_be_forked(variants_[variant].spec))
-      lists.push_back(first_imports(variants_[variant].spec, forking_.pool->parent(launch)));
-  forking_.pool->expect_imports(shared_modules(lists));
-}
-
 std::vector<ForkParent> LiveStarter::choose_parents() {
   std::vector<ForkParent> parents(positions_.size());
   const std::optional<Launch> launch = shared_launch();
@@ -67,7 +80,8 @@ std::vector<ForkParent> LiveStarter::choose_parents() {
   if (!launch) return parents;
   ForkPool& pool = *forking_.pool;
   if (!forking_.mixes_runtimes) pool.renew_where_cheap();
-  if (!pool.knows_imports()) guess_imports(*launch);
+  guess_imports(pool, *launch,
+                mapped(positions_, [&](std::size_t own) { return variants_[own].spec; }));
   const ForkParent plain = pool.parent(*launch);
   is_forked_ = plain.worker != nullptr;
   method_ = is_forked_

@@ -17,6 +17,10 @@ struct Forking {
   bool mixes_runtimes = false;
 };
 
+/// Until the pool knows better, this has its parents import what all the cases seem to need. The
+/// first workers would otherwise do those imports, and the parent would then do them again.
+void guess_imports(ForkPool& pool, const Launch& launch, const std::vector<CaseSpec>& cases);
+
 /// Starts fresh processes for every lineup.
 class LiveStarter : public Starter {
  public:
@@ -37,7 +41,6 @@ class LiveStarter : public Starter {
 
  private:
   std::optional<Launch> shared_launch();
-  void guess_imports(const Launch& launch);
   std::vector<ForkParent> choose_parents();
   [[nodiscard]] bool may_be_script(std::size_t variant) const;
   void note_kind_of_step(std::size_t variant, const ProcessFacts& facts);

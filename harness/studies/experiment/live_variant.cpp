@@ -4,19 +4,6 @@
 
 namespace userbench {
 
-std::vector<std::string> first_imports(const CaseSpec& spec, const ForkParent& parent) {
-  std::vector<std::string> modules;
-  // Whatever fails here fails again as the case loads, and is reported then.
-  if (parent.worker && spec.subject.model) {
-    outcome_of([&] {
-      modules = RemoteWorker(spec.launch(), "/dev/null", CaseDeadline(spec.timeout_s),
-                             parent.worker.get())
-                    .first_imports(spec.load_request());
-    });
-  }
-  return modules;
-}
-
 void LiveVariant::taking_blame(const std::function<void()>& work) {
   const Outcome outcome = outcome_of(work);
   has_failed_ = has_failed_ || outcome.status != Status::kOk;

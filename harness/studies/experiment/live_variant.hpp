@@ -6,10 +6,6 @@
 
 namespace userbench {
 
-/// Returns the modules that the case will import before anything else, as far as a copy of `parent`
-/// can tell without loading it.
-std::vector<std::string> first_imports(const CaseSpec& spec, const ForkParent& parent);
-
 /// Fresh processes of a variant. Once loaded they are stopped except during a call, because an idle
 /// worker's threads spin. They end with this object.
 class LiveVariant : public Contender {

@@ -165,7 +165,7 @@ class RaceRun {
     std::vector<ExportOrder> cases;
     for (std::size_t index = 1; index < racers_.size(); ++index) {
       const CaseSpec& spec = racers_[index].spec;
-      if ((spec.is_exported() || spec.settings.backend == kCompileBackend) &&
+      if (is_prepared_ahead(spec) &&
           outcome_of([&] { require_runnable(spec); }).status == Status::kOk)
         cases.push_back({spec, files_of(index).log()});
     }

@@ -71,7 +71,7 @@ LiveEvaluator::LiveEvaluator(const TuningSpace& space, Driver& driver, CaseFiles
 ForkParent LiveEvaluator::parent_for(const CaseSpec& spec) {
   if (!spec.runner().runs_in_python()) return {};
   const Launch launch = spec.launch();
-  if (!forks_->knows_imports()) forks_->expect_imports(first_imports(spec, forks_->parent(launch)));
+  guess_imports(*forks_, launch, {spec});
   return forks_->parent(launch);
 }
 
@@ -79,11 +79,8 @@ ForkParent LiveEvaluator::parent_for(const CaseSpec& spec) {
 /// prepared beside it. Those that compile wait for the first of their own kind, as a setting that
 /// wins in between would have them compile again.
 void LiveEvaluator::export_siblings(const std::vector<Choice>& choices) {
-  const auto needs_work = [](const CaseSpec& spec) {
-    return spec.is_exported() || spec.settings.backend == kCompileBackend;
-  };
   const bool compiles = least_s_of(choices) > 0;
-  if (!needs_work(space_.candidate(choices)) ||
+  if (!is_prepared_ahead(space_.candidate(choices)) ||
       std::exchange(compiles ? has_compiled_ahead_ : has_exported_ahead_, true))
     return;
   const Knob* backends = find_item(space_.knobs, "backend", &Knob::name);

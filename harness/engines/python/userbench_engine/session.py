@@ -5,18 +5,17 @@ import functools
 import json
 import os
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 import torch
 
 from userbench_engine import NO_REPLY, Message
 from userbench_engine.arguments import INTEGER_LIMIT, draws_any_integers
-from userbench_engine.compiling import Compilations, compilations_so_far, use_environments_compiler
-from userbench_engine.device import Gpu, StepClock
+from userbench_engine.compiling import use_environments_compiler
+from userbench_engine.device import Gpu
 from userbench_engine.edits import Edits
 from userbench_engine.errors import Unsupported, UsageError, explain, is_out_of_memory
-from userbench_engine.feeds import RanOut, batches_ahead, epoch_steps
+from userbench_engine.feeds import batches_ahead, epoch_steps
 from userbench_engine.first_steps import take_other_seed, watching_step
 from userbench_engine.forking import (
     VariableWatch,
@@ -28,11 +27,10 @@ from userbench_engine.forking import (
 from userbench_engine.garbage import resume_full_collections
 from userbench_engine.generation import Generation
 from userbench_engine.job import Job
-from userbench_engine.labels import label
 from userbench_engine.layer_errors import rank_layers
 from userbench_engine.loading import Loaded, files_named_in, load_recipe
 from userbench_engine.loop_fixes import LoopFixes
-from userbench_engine.onnx_sessions import OnnxModel, OnnxRecorder
+from userbench_engine.onnx_sessions import OnnxModel
 from userbench_engine.precisions import DTYPES
 from userbench_engine.preparing import (
     draft_conversion,
@@ -47,25 +45,22 @@ from userbench_engine.process import (
     limit_memory,
     peak_resident_bytes,
     unbound_thread,
-    usage_since,
-    usage_so_far,
 )
 from userbench_engine.read_files import ReadFiles, installed_packages
-from userbench_engine.recording import LONGEST_CATCHING_UP_S, Recorder
 from userbench_engine.requests import Requests
 from userbench_engine.sampling import sample_outputs, sample_weights, trained_weights
+from userbench_engine.stepping import Stepper
 from userbench_engine.traffic import play_traffic
 from userbench_engine.user_files import ENGINE
 from userbench_engine.variants import gradient_mode
 
 PROTOCOL = 1
 OUTPUT_SAMPLE_SIZE = 4096
-# Dynamo gives up on a function long before this, so more would be a model that resets it.
-MOST_TRIES_OF_A_STEP = 100
 
 
 class Session:
     job: Job
+    stepper: Stepper
 
     def __init__(self) -> None:
         use_environments_compiler()
@@ -76,15 +71,9 @@ class Session:
         self.requests: Requests | None = None
         # What the user should know of how the model is run. Each reply takes those that are new.
         self.notes: list[str] = []
-        self.steps_run = 0
-        self.recorder: Recorder | OnnxRecorder | None = None
-        # userbench reads a recorder's files after its last reply, so it must live on.
-        self.concluded: Recorder | OnnxRecorder | None = None
-        self.has_recorded = False
         self.variables = VariableWatch()
         # A built-in model has no files of the user's.
         self.read_files: ReadFiles | None = None
-        self.compilations = Compilations()
 
     def answer(self, request: Message) -> Message:
         handlers = {
@@ -92,7 +81,7 @@ class Session:
             "load": self.load,
             "step": self.step,
             "answer": self.answer_traffic,
-            "profile": self.profile,
+            "profile": lambda _: self.stepper.profile(),
             "outputs": self.outputs,
             "weights": self.weights,
             "draft": self.draft,
@@ -110,14 +99,14 @@ class Session:
     def explain(self, error: BaseException) -> str:
         """Adds to the error what in the case may have caused it."""
         text, specs = explain(error), self.definition.get("inputs", [])
-        if isinstance(error, UsageError) or is_out_of_memory(error) or not hasattr(self, "job"):
+        if isinstance(error, UsageError) or is_out_of_memory(error) or not hasattr(self, "stepper"):
             return text
         if draws_any_integers(specs) and ("out of range" in text or "out of bounds" in text):
             return (
                 f"{text}; userbench drew integers from 0 to {INTEGER_LIMIT - 1}, so give their "
                 "range, as in --input 2x7:int64:0..50"
             )
-        if self.steps_run == 0 and self.was_resized:
+        if self.stepper.steps_run == 0 and self.was_resized:
             return f"{text}; if -b resized a wrong axis, give the callable a 'batch_size' argument"
         return text
 
@@ -177,7 +166,7 @@ class Session:
         if "other_seed" in settings:
             take_other_seed(settings["other_seed"])
         resume_full_collections()
-        self.compilations = Compilations()
+        self.stepper = Stepper(self.job, settings.get("backend"))
         found = self.job.found_settings()
         facts = loaded.file.facts if loaded.file else {}
         wanted = settings.get("precision")
@@ -233,31 +222,6 @@ class Session:
         with torch.no_grad():
             return {"layers": rank_layers(job, request["settings"]["precision"])}
 
-    def time_step(self) -> float:
-        step, gpu = self.job.step, self.job.gpu
-        if gpu is not None:
-            gpu.wait()
-        start = time.perf_counter_ns()
-        step()
-        if gpu is not None:
-            gpu.wait()
-        return (time.perf_counter_ns() - start) / 1e6
-
-    def run_step(self, attempt: Callable[[], float], once: bool = False) -> float:
-        """Runs a step again if it found no batch, or spent its time on compiling."""
-        for _ in range(MOST_TRIES_OF_A_STEP):
-            self.job.prepare()
-            try:
-                step_ms = attempt()
-            except RanOut:
-                continue
-            if not self.compilations.took_part_in(step_ms, self.steps_run == 0) or once:
-                self.steps_run += 1
-                if self.job.recipe.data is not None:
-                    self.job.batch_sizes.count(self.job.batch)
-                return step_ms
-        raise UsageError("the model is compiled anew in every step, so none can be timed")
-
     def step(self, request: Message) -> Message:
         if gpu := self.job.gpu:
             gpu.begin_steps()
@@ -267,12 +231,13 @@ class Session:
             self.job.mode,
             watching_step(reply) if is_watched else contextlib.nullcontext(),
         ):
-            reply |= (self.record_steps if request.get("record") else self.time_steps)(request)
+            take = self.stepper.record_steps if request.get("record") else self.stepper.time_steps
+            reply |= take(request)
         # The first step may read more, and any may write a file that seemed to be an input.
         if (files := self.read_files) and (files.is_reading or files.is_outdated):
             reply["sources"] = self.sources()
             files.is_reading = False
-        self.check_steps()
+        self.stepper.check_steps()
         if self.job.file is not None:
             self.job.file.remove_unpacked()
         if self.may_have_helpers():
@@ -285,71 +250,9 @@ class Session:
         return reply | {
             "series": self.job.take_series() + series,
             "batch_sizes": self.job.batch_sizes.take(),
-            "compilation": self.compilations.report(),
+            "compilation": self.stepper.compilations.report(),
             "notes": self.take_notes() + notes,
         }
-
-    def check_steps(self) -> None:
-        """Fails a case whose steps were not what it is saved as."""
-        if self.job.gpu is None and Gpu.in_use():
-            raise UsageError("its step uses a GPU that loading it did not; add --device cuda")
-        if self.job.gpu is not None and self.job.gpu.peak_bytes() == 0:
-            raise UsageError("it has nothing on the GPU; return its 'model', or move that yourself")
-        if self.job.eval_mode is not None:
-            self.job.eval_mode.check()
-        if self.job.is_compiled and compilations_so_far() == 0:
-            raise UsageError(
-                "torch.compile compiled nothing, so its steps are eager ones; see the case's log, "
-                "and unset TORCHDYNAMO_DISABLE if that is set"
-            )
-
-    def time_bare_steps(self, count: int) -> list[float]:
-        """Our own work between steps costs the next one a few microseconds, so this does none."""
-        step = self.job.bare_step()
-        if step is None or compilations_so_far() > 0 or self.job.gpu is not None:
-            return []
-        self.job.output = None
-        clock, steps_ns = time.perf_counter_ns, []
-        for _ in range(count):
-            start = clock()
-            step()
-            steps_ns.append(clock() - start)
-        self.steps_run += count
-        return [ns / 1e6 for ns in steps_ns]
-
-    def time_overlapping_steps(self, count: int) -> list[float]:
-        """The host may prepare a step while the GPU is still at work on the one before."""
-        clock, counted, has_run_out = StepClock(self.job.gpu), [], False
-
-        def attempt() -> float:
-            nonlocal has_run_out
-            if has_run_out or getattr(self.job.feed, "copies", False):
-                clock.end_step()  # what prepare() did then is no part of a step
-            has_run_out = True
-            self.job.step()
-            has_run_out = False
-            clock.end_step()
-            return (clock.ends_ns[-1] - clock.ends_ns[-2]) / 1e6
-
-        for _ in range(count):
-            self.run_step(attempt)
-            counted.append(len(clock.ends_ns) - 2)
-        attempts_ms = clock.finish()
-        return [attempts_ms[index] for index in counted]
-
-    def time_steps(self, request: Message) -> Message:
-        before = usage_so_far()
-        if self.job.gpu is not None and self.job.steps_vary() and request["count"] > 1:
-            steps_ms = self.time_overlapping_steps(request["count"])
-        else:
-            # The last step goes the long way, which keeps its output.
-            steps_ms = self.time_bare_steps(request["count"] - 1)
-        once, left = request.get("once", False), request["count"] - len(steps_ms)
-        steps_ms += [self.run_step(self.time_step, once) for _ in range(left)]
-        usage = usage_since(before)
-        # The profiler's memory cannot be told from the model's afterwards.
-        peak = None if self.has_recorded else peak_resident_bytes()
-        return {"steps_ms": steps_ms, "peak_rss_bytes": peak, "usage": usage}
 
     def answer_traffic(self, request: Message) -> Message:
         self.requests = self.requests or Requests(self.job, self.settings, request["definitions"])
@@ -363,59 +266,6 @@ class Session:
         mode = functools.partial(gradient_mode, self.settings, self.job.recipe)
         reply = play_traffic(request, self.requests.answer, mode)
         return reply | {"peak_rss_bytes": peak_resident_bytes()}
-
-    def use_up_prefetched_batches(self) -> None:
-        """A loader's workers get ahead between recordings, which would hide any wait for them."""
-        deadline = time.monotonic() + LONGEST_CATCHING_UP_S
-        recipe = self.job.recipe
-        for _ in range(2 * batches_ahead(recipe.data) if recipe.streams_data() else 0):
-            if time.monotonic() < deadline:
-                self.job.prepare()
-                self.job.step()
-
-    def lead_in(self) -> None:
-        """After the pause between two recordings, a short step can be a third slower."""
-        if self.job.test == "eval" and self.job.recipe.data is None:  # so the step changes nothing
-            self.job.prepare()
-            self.job.step()
-
-    def make_recorder(self, options: Message) -> Recorder | OnnxRecorder:
-        if isinstance(self.job.called, OnnxModel):
-            return OnnxRecorder(self.job.called, self.job.first_arguments().keywords)
-        return Recorder(self.job, options)
-
-    def record_step(self, recorder: Recorder | OnnxRecorder) -> float:
-        if isinstance(recorder, OnnxRecorder):
-            return recorder.record(self.steps_run)
-        self.job.output = self.job.loss = None
-        with recorder.recording(self.steps_run):
-            for name, work in self.job.phases:
-                with label(name) if name else contextlib.nullcontext():
-                    work()
-        return recorder.step_ms
-
-    def record_steps(self, request: Message) -> Message:
-        self.has_recorded = True
-        recorder = self.recorder = self.recorder or self.make_recorder(request)
-        if isinstance(recorder, Recorder):
-            recorder.release_files()
-        reply: Message = {"steps_ms": [], "recordings": []}
-        for _ in range(request["count"]):
-            self.use_up_prefetched_batches()
-            if request.get("lead_in"):
-                self.lead_in()
-            reply["steps_ms"].append(self.run_step(lambda: self.record_step(recorder)))
-            reply["recordings"] += recorder.hand_over()
-        return reply
-
-    def profile(self, _: Message) -> Message:
-        self.concluded, self.recorder = self.recorder, None
-        if self.concluded is None:
-            raise UsageError("'profile' came before any recorded step")
-        profile = self.concluded.conclude()
-        if self.settings.get("backend") == "cudagraph":
-            profile["module_note"] = "A CUDA graph hides its modules; an eager run shows them."
-        return profile
 
     def outputs(self, request: Message) -> Message:
         most = request.get("most", OUTPUT_SAMPLE_SIZE)

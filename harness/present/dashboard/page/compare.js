@@ -20,7 +20,7 @@ function compareCommand([earlier, later]) {
 /**
  * @param {Run[]} runs the earlier and the later
  * @param {(comparison: Comparison) => Child} draw
- * @param {Child} [otherwise] what to show if the report does not hold this comparison
+ * @param {() => Child} otherwise makes what to show if the report does not hold this comparison
  */
 function withComparison(runs, draw, otherwise) {
   if (runs[0] === runs[1]) return hint("Both are the same run.");
@@ -28,7 +28,7 @@ function withComparison(runs, draw, otherwise) {
     const comparison = comparisons[runs[0].key];
     if (comparison) return draw(comparison);
     const reason = "This report has no verdict on these two runs. This command gives it: ";
-    return [otherwise, hint(reason, compareCommand(runs))];
+    return [otherwise(), hint(reason, compareCommand(runs))];
   });
 }
 
@@ -74,7 +74,7 @@ export function pointComparison(series, points) {
       row?.causes && cellsTable("operators", row.causes),
     ];
   };
-  return withComparison(runs, draw, values);
+  return withComparison(runs, draw, () => values);
 }
 
 /** @param {Run[]} runs @param {Comparison} comparison */
@@ -160,7 +160,7 @@ export function compareView(indexes) {
         ["A", [runLink(runs[0]), html("small", {}, runs[0].file)]],
         ["B", [runLink(runs[1]), html("small", {}, runs[1].file)]],
       ]),
-      withComparison(runs, draw, valuesTable(indexes)),
+      withComparison(runs, draw, () => valuesTable(indexes)),
     ],
   };
 }
