@@ -1,4 +1,4 @@
-"""Usage: bundle.py PROGRAM LIBRARIES LICENCES
+"""Usage: bundle.py PROGRAM HOOK LIBRARIES LICENCES
 
 Copies the libraries that the program takes from this conda environment, has it find them from its
 own place, and copies the licences of those and of the libraries that are compiled in.
@@ -60,12 +60,13 @@ def copy_licences(libraries: set[Path], folder: Path) -> None:
             shutil.copy(text, own)
 
 
-def bundle(program: Path, folder: Path, licences: Path) -> None:
+def bundle(program: Path, hook: Path, folder: Path, licences: Path) -> None:
     libraries = libraries_of(program)
     folder.mkdir(parents=True, exist_ok=True)
     for name, file in libraries.items():
         relocate(Path(shutil.copy(file, folder / name)), "$ORIGIN")
     relocate(program, PROGRAM_RPATH)
+    relocate(hook, "$ORIGIN")
     copy_licences(set(libraries.values()), licences)
 
 

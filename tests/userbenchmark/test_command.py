@@ -137,9 +137,9 @@ def test_steps_are_found_in_a_command_that_replaces_pythonpath(userbench, allowi
     training(userbench, steps=20)
     userbench.write("own/sitecustomize.py", "print('mine ran')\n")
     userbench.write("train.sh", f"export PYTHONPATH=own\n{sys.executable} train.py\n")
-    result = userbench.json(f"run {QUICK} -- bash train.sh", preexec_fn=kernel(allowing))
-    assert result["cases"][0]["settings"]["step"] == "optimizer"
-    assert (case_folder(userbench, "*train*") / "log.txt").read_text() == "mine ran\n"
+    case = case_of(userbench, f"{QUICK} --name it -- bash train.sh", preexec_fn=kernel(allowing))
+    assert case["settings"]["step"] == "optimizer"
+    assert (case_folder(userbench, "it") / "log.txt").read_text() == "mine ran\n"
 
 
 def test_no_secret_among_the_arguments_is_saved(userbench):
