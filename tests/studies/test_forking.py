@@ -11,13 +11,18 @@ pytestmark = pytest.mark.slow
 
 PAIRS = "--niter 3 --budget 60 --threshold 90000%"
 NET = """\
-import os, sys, torch
+import os, sys, time, torch
 {}
 print("seen", os.getpid(), "xmlrpc" in sys.modules, "wave" in sys.modules, torch.rand(1).item())
 import xmlrpc
 
+class Net(torch.nn.Module):
+    def forward(self, x):
+        time.sleep(0.05)  # so that no stall looks like a change, which would take other pairs
+        return x.tanh()
+
 def make():
-    return torch.nn.Tanh(), torch.ones(1 << 18)
+    return Net(), torch.ones(1 << 18)
 """
 
 
