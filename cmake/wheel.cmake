@@ -7,5 +7,5 @@ set(share "${SKBUILD_DATA_DIR}/share")
 include(cmake/shared_files.cmake)
 install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY
   COMMAND [[${Python_EXECUTABLE}]] [[${PROJECT_SOURCE_DIR}/packaging/wheel/bundle.py]]
-    [[${SKBUILD_SCRIPTS_DIR}/userbench]] [[${SKBUILD_DATA_DIR}/lib/libuserbench-hook.so]]
+    [[${SKBUILD_SCRIPTS_DIR}/userbench]] [[${SKBUILD_DATA_DIR}/lib/$<TARGET_FILE_NAME:userbench-hook>]]
     [[${SKBUILD_DATA_DIR}/libexec/userbench]] [[${SKBUILD_METADATA_DIR}/licenses]])")

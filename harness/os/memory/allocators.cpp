@@ -72,27 +72,25 @@ std::vector<std::string> allocator_names() {
 
 fs::path pool_library() { return program_folder().parent_path() / "lib/libuserbench-pool.so"; }
 
-Variables allocator_variables(const std::string& name, const Variables& given) {
+Variables allocator_variables(const std::string& name, Variables given) {
   Variables variables{{kRequestVariable, name}};
   if (name == kPoolAllocator) variables["USERBENCH_POOL_LIBRARY"] = pool_library();
   const auto* library = std::ranges::find(kLibraries, name, &MallocLibrary::name);
   if (library == kLibraries.end()) return variables;
-  std::string& preloaded = variables["LD_PRELOAD"] = find_library(*library);
-  if (given.contains("LD_PRELOAD")) preloaded += ':' + given.at("LD_PRELOAD");
+  variables["LD_PRELOAD"] = join_by_colon(find_library(*library), given["LD_PRELOAD"]);
   if (name == "jemalloc" && !given.contains("MALLOC_CONF"))
     variables["MALLOC_CONF"] = kJemallocSettings;
   return variables;
 }
 
-Variables steady_heap_variables(const Variables& given) {
+Variables steady_heap_variables(Variables given) {
   // By default, whether freed memory goes back to the kernel, and must be faulted in again in the
   // next step, depends on the order of a process's first allocations. Blocks of 32 MiB or more
   // always go back, and still do. Huge pages spread each tensor evenly over the caches.
-  std::string tunables =
+  const std::string tunables =
       "glibc.malloc.trim_threshold=1099511627776:glibc.malloc.mmap_threshold=33554432:"
       "glibc.malloc.top_pad=67108864:glibc.malloc.hugetlb=1";
-  if (given.contains("GLIBC_TUNABLES")) tunables += ':' + given.at("GLIBC_TUNABLES");
-  return {{"GLIBC_TUNABLES", tunables}};
+  return {{"GLIBC_TUNABLES", join_by_colon(tunables, given["GLIBC_TUNABLES"])}};
 }
 
 bool is_heap_variable(std::string_view name) {

@@ -18,10 +18,10 @@ fs::path pool_library();
 
 /// The variables to add to `given` so that a process starts with the allocator `name`. Throws an
 /// InputError if the allocator's library is not installed.
-Variables allocator_variables(const std::string& name, const Variables& given);
+Variables allocator_variables(const std::string& name, Variables given);
 
 /// Returns the variable to add to `given` so that glibc's malloc treats every process alike.
-Variables steady_heap_variables(const Variables& given);
+Variables steady_heap_variables(Variables given);
 
 /// Whether setting this variable chooses or tunes malloc.
 bool is_heap_variable(std::string_view name);

@@ -93,6 +93,10 @@ Variables environment_variables() {
   return variables;
 }
 
+std::string join_by_colon(const std::string& first, const std::string& second) {
+  return first + (first.empty() || second.empty() ? "" : ":") + second;
+}
+
 std::vector<std::string> assignments_over_ours(Variables variables) {
   variables.merge(environment_variables());
   return mapped(variables, [](const auto& own) { return own.first + '=' + own.second; });

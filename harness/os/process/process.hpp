@@ -18,6 +18,9 @@ using Variables = std::map<std::string, std::string>;
 /// This process's environment.
 Variables environment_variables();
 
+/// Joins two values of a variable such as PATH. Either may be empty.
+std::string join_by_colon(const std::string& first, const std::string& second);
+
 /// Returns this process's environment with these on top, each as NAME=VALUE.
 std::vector<std::string> assignments_over_ours(Variables variables);
 

@@ -38,20 +38,19 @@ bool is_from_our_user(int socket) {
 
 /// Returns the variables that make each Python process of a command import the hook.
 Variables hook_variables() {
+  const fs::path file = program_folder().parent_path() / "lib/libuserbench-hook.so";
   // LD_PRELOAD cannot quote a space in a path, so the library goes by a descriptor of ours.
-  static const Descriptor library(
-      open((program_folder() / "../lib/libuserbench-hook.so").c_str(), O_RDONLY | O_CLOEXEC));
+  static const Descriptor library(open(file.c_str(), O_RDONLY | O_CLOEXEC));
+  if (library.get() < 0)
+    throw Failure("cannot open {}: {}; install userbench again", file.string(), errno_text());
   const std::string folder = python_engine_folder() / "hook";
   Variables given = environment_variables();
-  const auto joined = [](const std::string& first, const std::string& second) {
-    return first + (first.empty() || second.empty() ? "" : ":") + second;
-  };
+  const std::string preloaded = fmt::format("/proc/{}/fd/{}", getpid(), library.get());
   return {{"USERBENCH_HOOK", folder},
-          {"PYTHONPATH", joined(folder, given["PYTHONPATH"])},
-          {"LD_PRELOAD",
-           joined(given["LD_PRELOAD"], fmt::format("/proc/{}/fd/{}", getpid(), library.get()))},
+          {"PYTHONPATH", join_by_colon(folder, given["PYTHONPATH"])},
+          {"LD_PRELOAD", join_by_colon(given["LD_PRELOAD"], preloaded)},
           // A sanitized program would otherwise refuse to start beside a preloaded library.
-          {"ASAN_OPTIONS", joined("verify_asan_link_order=0", given["ASAN_OPTIONS"])}};
+          {"ASAN_OPTIONS", join_by_colon("verify_asan_link_order=0", given["ASAN_OPTIONS"])}};
 }
 
 }  // namespace

@@ -257,11 +257,13 @@ void export_together(std::span<const ExportOrder> orders, std::size_t at_once,
   }
   // The longest jobs start first, but the plain ones fill the time in which the compiler gets
   // ready.
-  std::ranges::stable_partition(
-      open, [](const ExportOrder* order) { return order->spec.settings.backend == "aoti"; });
-  const auto compiling = std::ranges::stable_partition(open, [](const ExportOrder* order) {
-    return helper_role(order->spec) == ForkPool::Role::kPlain;
+  const auto compiles = [](const ExportOrder* order) {
+    return helper_role(order->spec) == ForkPool::Role::kCompiler;
+  };
+  std::ranges::stable_sort(open, {}, [&](const ExportOrder* order) {
+    return std::pair(compiles(order), order->spec.settings.backend != "aoti");
   });
+  const std::span compiling(std::ranges::find_if(open, compiles), open.end());
   if (pool != nullptr && !compiling.empty())
     pool->prepare(helper_launch(compiling.front()->spec, Engine::Kind::kPython),
                   ForkPool::Role::kCompiler);
