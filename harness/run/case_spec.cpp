@@ -164,7 +164,7 @@ Launch CaseSpec::launch() const {
         {kRelayFlag,
          dump_line(RelayOrder{subject.command,
                               field<std::string>(settings.others, kStepSetting).value_or(kAutoStep),
-                              settings.threads, fixes})};
+                              settings.threads, layout.binds_threads, fixes})};
   }
   Variables given = engine.variables;
   given.merge(environment_variables());

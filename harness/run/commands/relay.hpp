@@ -21,10 +21,12 @@ struct RelayOrder {
   /// A value of --step.
   std::string step;
   std::optional<std::int64_t> threads;
+  /// Whether each of a script's turns starts on the same CPU.
+  bool places_threads = false;
   /// The settings that the hook applies to the script's models, optimizers and loaders.
   Fields fixes;
 
-  JSON_MEMBERS(words, step, threads, fixes)
+  JSON_MEMBERS(words, step, threads, places_threads, fixes)
 };
 
 /// Whether the command's own program is Python, or a launcher of it.

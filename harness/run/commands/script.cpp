@@ -58,8 +58,11 @@ Variables hook_variables() {
 Script::Script(const RelayOrder& order, Variables variables) {
   const auto [listener, name] = listen_unnamed();
   variables.merge(hook_variables());
-  variables["USERBENCH_SCRIPT"] = dump_line(
-      {{"socket", name}, {"step", order.step}, {"threads", order.threads}, {"fixes", order.fixes}});
+  variables["USERBENCH_SCRIPT"] = dump_line({{"socket", name},
+                                             {"step", order.step},
+                                             {"threads", order.threads},
+                                             {"places_threads", order.places_threads},
+                                             {"fixes", order.fixes}});
   pid_ = Spawner(order.words, std::move(variables)).start();
   wait_for_ranks(listener.get());
 }

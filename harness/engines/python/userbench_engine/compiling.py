@@ -11,8 +11,8 @@ from typing import Any
 import torch
 
 from userbench_engine import Message
+from userbench_engine.cpus import unbound_thread
 from userbench_engine.kernel_marks import mark_kernels
-from userbench_engine.process import unbound_thread
 from userbench_engine.recipe import Recipe
 from userbench_engine.user_files import short_path
 

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 
 from userbench_engine import Message
+from userbench_engine.cpus import unbound_thread
 from userbench_engine.errors import Unsupported
 from userbench_engine.model_files import ModelFile
 from userbench_engine.onnx_files import (
@@ -20,7 +21,6 @@ from userbench_engine.onnx_files import (
     require,
 )
 from userbench_engine.onnx_inputs import GraphInputs
-from userbench_engine.process import unbound_thread
 
 PURPOSE = "running an ONNX file"
 # These are ONNX's numbers for the types of elements.

@@ -8,12 +8,11 @@ import platform
 import re
 import resource
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
 import torch
 
-from userbench_engine import CPUS_AT_START, Message
+from userbench_engine import Message
 from userbench_engine.nvml import driver_version
 
 # A worker leaves the rest of the available memory, so that it fails before the machine swaps.
@@ -44,26 +43,6 @@ def limit_memory() -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
     if held and free and soft == resource.RLIM_INFINITY:
         resource.setrlimit(resource.RLIMIT_DATA, (held + int(MEMORY_SHARE * free), hard))
-
-
-@contextlib.contextmanager
-def unbound_thread() -> Iterator[None]:
-    """OpenMP binds every worker's main thread to one core, where they would load in sequence."""
-    bound = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, CPUS_AT_START)
-    try:
-        yield
-    finally:
-        if bound != CPUS_AT_START:
-            os.sched_setaffinity(0, bound)
-
-
-def leave_cpus_to_helpers() -> None:
-    """A loader's workers inherit this thread's CPUs and variables, so this undoes our binding."""
-    if "USERBENCH_BOUND" in os.environ:
-        os.sched_setaffinity(0, CPUS_AT_START)
-        for name in ("OMP_PROC_BIND", "OMP_PLACES"):
-            os.environ.pop(name, None)
 
 
 def forget_openmp_process() -> None:

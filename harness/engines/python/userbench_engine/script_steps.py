@@ -15,6 +15,7 @@ import torch
 
 from userbench_engine import Message
 from userbench_engine.compiling import compilations_so_far
+from userbench_engine.cpus import waking_on_first_cpu
 from userbench_engine.device import Gpu, StepClock
 from userbench_engine.errors import explain
 from userbench_engine.feeds import batches_ahead
@@ -67,6 +68,7 @@ def rank_and_ranks() -> tuple[int, int]:
 class ScriptSteps:
     def __init__(self, order: Message, fixes: ScriptFixes) -> None:
         self.socket_name, self.kind, self.threads = order["socket"], order["step"], order["threads"]
+        self.places_threads = order["places_threads"]
         self.fixes = fixes
         self.channel: IO[str] | None = None
         self.conversation: Generator[None, None, None] | None = None
@@ -102,6 +104,14 @@ class ScriptSteps:
         assert self.channel is not None
         with contextlib.suppress(OSError):
             print(json.dumps(message, ensure_ascii=False), file=self.channel, flush=True)
+
+    def exchange(self, reply: Message) -> str:
+        """Returns the next request, or nothing at the end. Ranks cannot all have the first CPU."""
+        assert self.channel is not None
+        takes_turns = self.places_threads and self.steps_run > 0 and rank_and_ranks()[1] == 1
+        with waking_on_first_cpu(takes_turns):
+            self.send(reply)
+            return self.channel.readline()
 
     def parts(self) -> ScriptParts:
         owner = self.owner()
@@ -180,11 +190,10 @@ class ScriptSteps:
         return ids | {"environ": describe_environment(), "loaded": loaded}
 
     def converse(self) -> Generator[None, None, None]:
-        assert self.channel is not None
         try:
-            self.send((yield from self.greet()))
-            for request in map(json.loads, self.channel):
-                self.send((yield from self.answer(request)))
+            reply = yield from self.greet()
+            while line := self.exchange(reply):
+                reply = yield from self.answer(json.loads(line))
         except ConnectionResetError:  # another process is the one that is measured
             return
         except Exception as error:

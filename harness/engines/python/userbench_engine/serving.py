@@ -9,6 +9,7 @@ import traceback
 from collections.abc import Callable
 
 from userbench_engine import NO_REPLY, Message
+from userbench_engine.cpus import is_bound_by_us, waking_on_first_cpu
 from userbench_engine.errors import Unsupported, explain
 from userbench_engine.garbage import postpone_full_collections
 
@@ -57,11 +58,14 @@ def answer_requests() -> None:
         os.fdopen(REQUESTS, encoding="utf-8") as requests,
         os.fdopen(REPLIES, "w", buffering=1, encoding="utf-8", errors="replace") as replies,
     ):
-        for line in requests:
+        line = requests.readline()
+        while line:
             request = json.loads(line)
             if request["op"] == "quit":
                 return
             reply = server.reply_to(request)
             sys.stdout.flush()
-            if reply is not NO_REPLY:
-                replies.write(json.dumps(reply, ensure_ascii=False) + "\n")
+            with waking_on_first_cpu(request["op"] == "step" and is_bound_by_us()):
+                if reply is not NO_REPLY:
+                    replies.write(json.dumps(reply, ensure_ascii=False) + "\n")
+                line = requests.readline()

@@ -12,6 +12,7 @@ import torch
 from userbench_engine import NO_REPLY, Message
 from userbench_engine.arguments import INTEGER_LIMIT, draws_any_integers
 from userbench_engine.compiling import use_environments_compiler
+from userbench_engine.cpus import leave_cpus_to_helpers, unbound_thread
 from userbench_engine.device import Gpu
 from userbench_engine.edits import Edits
 from userbench_engine.errors import Unsupported, UsageError, explain, is_out_of_memory
@@ -40,11 +41,9 @@ from userbench_engine.preparing import (
 )
 from userbench_engine.process import (
     describe_environment,
-    leave_cpus_to_helpers,
     leave_nothing_of_children,
     limit_memory,
     peak_resident_bytes,
-    unbound_thread,
 )
 from userbench_engine.read_files import ReadFiles, installed_packages
 from userbench_engine.requests import Requests
