@@ -168,7 +168,8 @@ def identical_sides(subject: Subject) -> Iterator[Row]:
 
 def cheap_pairs() -> Iterator[Row]:
     forked, anew = (
-        len(SUBJECTS["transformer"].compare(0, 0, *flags)["pairs"]) for flags in ([], ["--no-fork"])
+        len(SUBJECTS["transformer"].compare(0, 0, "--budget=60", *flags)["pairs"])
+        for flags in ([], ["--no-fork"])
     )
     yield Row("Pairs of the small BERT in 60 s", str(forked), "at least 15", forked >= 15)
     yield Row("The same with `--no-fork`", str(anew))
