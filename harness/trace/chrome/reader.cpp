@@ -182,6 +182,7 @@ class ChromeReader {
       warnings.push_back(fmt::format("{}: left out {} without both a beginning and an end",
                                      file.string(), format_count(unmatched, "event")));
     }
+    drop_bystanders();
     trim_overshoots();
     for (Thread& thread : timeline_.threads) {
       thread.name = thread_names_[{thread.process, thread.id}];
@@ -253,6 +254,18 @@ class ChromeReader {
         event.stack = timeline_.stacks.intern(join(split(text_of(value), ';'), "\n"));
       }
     }
+  }
+
+  /// With stacks, every Python thread is recorded, and the waits of a progress bar's or a logger's
+  /// would count as the steps' time.
+  void drop_bystanders() {
+    std::vector<bool> runs_operators(timeline_.threads.size());
+    for (const Event& event : timeline_.events)
+      if (event.category == Category::kOperator) runs_operators[event.thread] = true;
+    if (!has_item(runs_operators, true)) return;
+    std::erase_if(timeline_.events, [&](const Event& event) {
+      return event.category == Category::kPythonFrame && !runs_operators[event.thread];
+    });
   }
 
   NameId thread_of(const RawEvent& raw, bool is_device) {
