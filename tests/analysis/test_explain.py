@@ -2,12 +2,14 @@
 
 import contextlib
 import fcntl
+import itertools
 import json
 import os
 import pty
 import shutil
 import struct
 import termios
+import threading
 
 import planted_faults
 import pytest
@@ -91,6 +93,31 @@ def test_anyones_trace_gives_its_faults_with_their_lines_but_no_limits(userbench
     (steps,) = found["cases"]
     assert steps["limits"] is None and any("gflops_per_s" in row for row in steps["operators"])
     assert "does not say how to run" in userbench("explain python.json --try", status=2).stderr
+
+
+def test_a_thread_that_only_waits_is_no_part_of_a_traces_steps(userbench):
+    is_done = threading.Event()
+
+    def bystander():
+        while not is_done.wait(0.005):
+            pass
+
+    threading.Thread(target=bystander, daemon=True).start()
+    found = python_trace(userbench, *planted_faults.scalar_reads(), with_stack=True)
+    is_done.set()
+    assert "bystander" in (userbench.folder / "python.json").read_text()
+    assert "bystander" not in userbench("trace table python.json --rows -1").stdout
+    assert kinds(found)[0] == "scalar_reads"
+
+
+def test_a_traces_slow_steps_are_not_taken_for_the_cost_of_its_stacks(userbench):
+    (model, inputs), count = planted_faults.scalar_reads(), itertools.count()
+    matrix = torch.randn(1024, 1024)
+
+    def uneven(x):
+        return model(x), matrix @ matrix if next(count) % 4 == 0 else None
+
+    assert "scalar_reads" in kinds(python_trace(userbench, uneven, inputs, with_stack=True))
 
 
 def test_a_trace_with_nothing_but_times(userbench):

@@ -142,7 +142,7 @@ std::optional<std::string> describe_stall(const Observation& seen) {
   // A shared machine's speed often moves by less than this between two moments.
   constexpr double kLargeShare = 0.25;
   if (seen.profile.has_device()) return std::nullopt;
-  const Ledger ledger(seen.profile, seen.step_ms);
+  const Ledger ledger(seen.profile, seen.step_ms, seen.is_trace);
   const double stalled = ledger.share(ledger.stalled_us());
   if (stalled < kLargeShare) return std::nullopt;
   if (!seen.profile.overhead_us()) {

@@ -68,7 +68,7 @@ std::vector<Finding> find_faults(const Observation& seen) {
   if (seen.profile.has_device() && !DeviceTime(seen).is_incidental()) {
     for (Finding& finding : find_device_faults(seen)) keep(std::move(finding));
   } else if (seen.profile.has_device() || !seen.settings.is_on_gpu()) {
-    Ledger ledger(seen.profile, seen.step_ms);
+    Ledger ledger(seen.profile, seen.step_ms, seen.is_trace);
     // The compiler calls operators too, and a trace cannot tell those from the model's.
     if (seen.is_trace && seen.compilation) ledger.claim(is_in_model);
     for (const auto rule : kProfileRules) keep(rule(seen, ledger));

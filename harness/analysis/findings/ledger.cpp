@@ -51,14 +51,14 @@ RowTest named(std::vector<std::string_view> names) {
   };
 }
 
-Ledger::Ledger(const Profile& profile, std::optional<double> timed_ms)
+Ledger::Ledger(const Profile& profile, std::optional<double> timed_ms, bool is_trace)
     : span_(profile.steps.empty() ? "in all" : "a step") {
   const double steps = profile.step_count();
   for (const ProfileRow& row : profile.rows)
     entries_.push_back({&row, static_cast<double>(row.calls) / steps, row.self_us / steps});
   const double profiled_us = profile.self_total_us() / steps;
   const double estimate_us = profile.overhead_us().value_or(0) / steps;
-  const double added_us = timed_ms ? profiled_us - (*timed_ms * 1e3) : 0;
+  const double added_us = timed_ms && !is_trace ? profiled_us - (*timed_ms * 1e3) : 0;
   if (added_us > 0 && !profile.has_plain_times &&
       std::ranges::any_of(profile.rows, has_python_stack)) {
     // Following Python's lines for stacks can make its code hundreds of times slower.

@@ -35,8 +35,9 @@ struct Tally {
 class Ledger {
  public:
   /// It takes out the profiler's own cost, and adds to each tiny operator the glue around it. If
-  /// the time of a step without the profiler is known, the entries add up to that.
-  Ledger(const Profile& profile, std::optional<double> timed_ms);
+  /// the usual time of a step is known, the entries add up to that. In a trace, that time includes
+  /// the profiler's cost, and so says nothing of it.
+  Ledger(const Profile& profile, std::optional<double> timed_ms, bool is_trace = false);
 
   [[nodiscard]] Tally sum(const RowTest& test) const;
   Tally claim(const RowTest& test);
