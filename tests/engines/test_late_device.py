@@ -97,7 +97,7 @@ def test_run_cpu_hides_the_gpus(user):
 
 def test_a_comparison_leaves_a_model_where_its_code_put_it(user):
     sides = "--control='--param ms=10' --treatment='--param ms=40'"
-    result = user.json(f"ab -m net.py:forward {sides} --niter 3 --budget 0.1", status=1)
+    result = user.json(f"ab -m net.py:forward {sides} --niter 15 --budget 0.1", status=1)
     assert result["rows"][0]["control"] >= 10 and 3 < result["rows"][0]["ratio"] < 4.1
 
 

@@ -72,7 +72,11 @@ def test_a_table_is_pythons_key_averages(userbench, work, option):
     shapes = option == "record_shapes"
     rows = userbench.json("trace table python.json" + " --group-by shape" * shapes)["rows"]
     ours = {(row["name"], row.get("shapes", "[]")): row for row in rows}
-    for event in profiler.events():  # an address would differ in the next process
+    # The test runner has a thread that only waits.
+    events = profiler.events()
+    working = {event.device_resource_id for event in events if event.name.startswith("aten::")}
+    events[:] = [x for x in events if x.device_resource_id in working or not x.is_python_function]
+    for event in events:  # an address would differ in the next process
         event.name = re.sub(r" at 0x\w+>$", ">", event.name)
     theirs = {
         (row.key, str(row.input_shapes or []) if shapes else "[]"): row
