@@ -196,6 +196,8 @@ class LiveProber : public CommitProber {
       workspaces[kControl] = workspace(base);
       workspaces[kTreatment] = workspace(head);
       ComparisonRow row = measure_followed(plan_ab(suite_, options_, workspaces), inquiry);
+      // Which of two copies of a commit is running as the time ends is chance.
+      if (base == head) row.has_control_failed = false;
       row.pairs.clear();
       if (row.verdict >= Verdict::kMissing) row.interval.reset();
       return row;
